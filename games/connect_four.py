@@ -1,0 +1,112 @@
+"""Connect Four.
+
+A column takes `rows + 1` bits, from its bottom up, with column 1 lowest. Its highest set bit is
+a *cap*, which sits on the first empty cell. Under the cap, 1 is an X and 0 is an O:
+
+    bits 0 0 1 0 1   are the column   X O . .   read from the bottom (the right-hand bit)
+"""
+
+from collections.abc import Iterator
+
+from games.errors import PositionError
+from games.game import DRAW, LOSS, Game, Value
+from games.grid import Grid, bits
+from games.limits import require_bits
+from games.notation import EMPTY, read_board, require_turn_counts, write_board
+
+
+class ConnectFour(Game):
+    """Take turns to drop a piece into a column that has room, X first.
+
+    Whoever makes a line of their pieces, along a row, a column or any diagonal, wins. A full
+    board with no line is a draw.
+    """
+
+    title = "Connect Four"
+    notation = (
+        "A position is the board's rows from the top, with / between them and . for an empty "
+        "cell. A move is the number of a column, from 1 on the left."
+    )
+
+    def __init__(self, cols: int = 7, rows: int = 6, line: int = 4) -> None:
+        require_bits(max(cols, 0) * (rows + 1))
+        Grid(rows, cols, layers=1).lines(line)  # refuses sizes that make no board
+        self.cols, self.rows, self.line = cols, rows, line
+        self.height = rows + 1
+        self.first_column = (1 << self.height) - 1
+        self.floor = sum(1 << col * self.height for col in range(cols))
+        self.board = self.floor * ((1 << rows) - 1)
+        diagonal = min(rows, cols)
+        rooms = (1, rows), (self.height, cols), (rows, diagonal), (rows + 2, diagonal)
+        self.steps = tuple(step for step, room in rooms if room >= line)
+
+    def start(self) -> int:
+        return self.floor
+
+    def _filled(self, state: int) -> int:
+        """The cells under the caps."""
+        filled = 0
+        for _ in range(self.rows):
+            filled = (state | filled) >> 1 & self.board
+        return filled
+
+    def _has_line(self, pieces: int) -> bool:
+        found = 0
+        for step in self.steps:
+            runs = pieces
+            for _ in range(self.line - 1):
+                runs &= runs >> step
+            found |= runs
+        return found != 0
+
+    def tier(self, state: int) -> int:
+        return self._filled(state).bit_count()
+
+    def moves(self, state: int) -> Iterator[int]:
+        filled = self._filled(state)
+        is_cross = 1 - filled.bit_count() % 2
+        for cap in bits(filled + self.floor & self.board):
+            yield state + (cap << is_cross)  # the cap moves up, leaving a 1 or a 0
+
+    def ending(self, state: int) -> Value | None:
+        filled = self._filled(state)
+        last_mover = filled & (state if filled.bit_count() % 2 else ~state)
+        if self._has_line(last_mover):
+            return LOSS
+        return DRAW if filled == self.board else None
+
+    def symmetries(self, state: int) -> Iterator[int]:
+        mirrored = 0
+        for col in range(self.cols):
+            column = state >> col * self.height & self.first_column
+            mirrored |= column << (self.cols - 1 - col) * self.height
+        yield mirrored
+
+    def mover(self, state: int) -> str:
+        return "XO"[self.tier(state) % 2]
+
+    def format(self, state: int) -> str:
+        filled = self._filled(state)
+        cells = (
+            "OX"[state >> index & 1] if filled >> index & 1 else EMPTY
+            for row in reversed(range(self.rows))
+            for index in range(row, self.cols * self.height, self.height)
+        )
+        return write_board("".join(cells), self.cols)
+
+    def parse(self, text: str) -> int:
+        cells = read_board(text, self.rows, self.cols)
+        require_turn_counts(cells.count("X"), cells.count("O"))
+        state = 0
+        for col in range(self.cols):
+            pile = cells[col :: self.cols].lstrip(EMPTY)
+            if EMPTY in pile:
+                raise PositionError(f"A piece in column {col + 1} has an empty cell under it.")
+            state |= int("1" + pile.replace("X", "1").replace("O", "0"), 2) << col * self.height
+        filled = self._filled(state)
+        if self._has_line(filled & (state if self.mover(state) == "X" else ~state)):
+            raise PositionError("No game reaches this position: play went on after a line.")
+        return state
+
+    def move_name(self, state: int, child: int) -> str:
+        return str(((state ^ child).bit_length() - 1) // self.height + 1)

@@ -1,0 +1,147 @@
+"""Positions as users write and play them: a state, and whose turn it is.
+
+In some games the state does not say who moves, because it makes no difference to play. The
+mover is then carried here, beside the state.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from games.errors import PositionError, SolvoxError, UsageError, quoted
+from games.game import Game, Move, overrides, result
+from games.limits import STATE_BITS, TEXT_LENGTH
+from games.notation import ShapeError, split_mover, tidy
+
+_MOVES_LISTED = 60
+
+
+class Position(NamedTuple):
+    state: int
+    to_move: str
+
+
+def position_of(game: Game, state: int, otherwise: str = "X") -> Position:
+    """A state as a position. `otherwise` moves if the state does not tell."""
+    return Position(state, _told_mover(game, state) or otherwise)
+
+
+def start_position(game: Game) -> Position:
+    return position_of(game, game.start())
+
+
+def after(game: Game, position: Position, move: Move) -> Position:
+    return position_of(game, move.state, "O" if position.to_move == "X" else "X")
+
+
+def legal_moves(game: Game, state: int) -> list[Move]:
+    """The named moves, or none at a finished position."""
+    return [] if result(game, state) else list(game.named_moves(state))
+
+
+def write_position(game: Game, position: Position) -> str:
+    text = game.format(position.state)
+    if game.mover(position.state) or split_mover(text)[1]:
+        return text
+    return f"{text} {position.to_move}"
+
+
+def read_position(game: Game, text: str) -> Position:
+    """The position that some text stands for. Only a table can tell whether play reaches it."""
+    if not isinstance(text, str):
+        raise PositionError(f"A position is text, not {type(text).__name__}.")
+    if len(text) > TEXT_LENGTH:
+        raise PositionError(
+            f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
+        )
+    text = tidy(text)
+    board, stated = split_mover(text)
+    if stated is None:
+        return position_of(game, _parse(game, text))
+    whole = _try_parse(game, text)
+    if isinstance(whole, int) and split_mover(game.format(whole))[1] == stated:
+        return position_of(game, whole)  # the game's own notation names the mover
+    state = _try_parse(game, board)
+    if isinstance(state, PositionError):
+        if isinstance(whole, int):
+            return position_of(game, whole)  # the last mark was a cell, set apart by a space
+        raise whole if isinstance(state, ShapeError) and type(whole) is not ShapeError else state
+    position = position_of(game, state, stated)
+    if position.to_move != stated:
+        raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
+    return position
+
+
+def find_move(moves: Iterable[Move], text: str) -> Move | None:
+    """The move with this name. Letter case counts only where it tells two moves apart."""
+    by_name = {move.name: move for move in moves}
+    text = tidy(text)
+    if text in by_name:
+        return by_name[text]
+    alike = [move for name, move in by_name.items() if _loosely(name) == _loosely(text)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Position:
+    """The position after some named moves, given as a list or as one string."""
+    names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
+    for number, name in enumerate(names, 1):
+        legal = legal_moves(game, position.state)
+        move = find_move(legal, str(name))
+        if move is None:
+            why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
+            raise UsageError(
+                f"Cannot play move {number}, {quoted(name)}, at "
+                f"{quoted(write_position(game, position))}. {why}"
+            )
+        position = after(game, position, move)
+    return position
+
+
+def list_moves(moves: list[Move]) -> str:
+    names = " ".join(move.name for move in moves[:_MOVES_LISTED])
+    more = len(moves) - _MOVES_LISTED
+    return f"{names} and {more} more" if more > 0 else names
+
+
+def _split_moves(game: Game, position: Position, text: str) -> list[str]:
+    if len(text) > TEXT_LENGTH:
+        raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
+    if any("," in move.name for move in legal_moves(game, position.state)):
+        return tidy(text).split()
+    return tidy(text).replace(",", " ").split()
+
+
+def _loosely(name: str) -> list[str]:
+    """Ignores case, the order of cells joined by +, and a zero for a final O."""
+    name = name.lower().replace("\u2013", "-")
+    if name[-1:] == "o":
+        name = name[:-1] + "0"
+    return sorted(name.split("+"))
+
+
+def _told_mover(game: Game, state: int) -> str | None:
+    return game.mover(state) or split_mover(game.format(state))[1]
+
+
+def _try_parse(game: Game, text: str) -> int | PositionError:
+    try:
+        return _parse(game, text)
+    except PositionError as error:
+        return error
+
+
+def _parse(game: Game, text: str) -> int:
+    if overrides(game, "format") and not overrides(game, "parse"):
+        raise PositionError("This game has format() but no parse(), so it cannot read positions.")
+    try:
+        state = game.parse(text)
+    except SolvoxError:
+        raise
+    except Exception as error:  # a user's own parse() need not check its input
+        raise PositionError(
+            f"Cannot read the position {quoted(text)} ({error}). "
+            f"The start is written {quoted(game.format(game.start()))}."
+        ) from error
+    if not isinstance(state, int) or state < 0 or state >> STATE_BITS:
+        raise PositionError(f"{quoted(text)} is not a position of this game.")
+    return state

@@ -1,0 +1,144 @@
+"""The games on a strip. Their states are counts, not bitboards, so a strip can be long."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from games.errors import PositionError, UsageError
+from games.game import LOSS, WIN, Game, Value
+from games.limits import STRIP_CELLS, require_range
+from games.notation import EMPTY, read_board, read_board_and_mover
+
+_MOST_PER_TURN = 3
+_COUNT_BITS = 16
+_COUNT = (1 << _COUNT_BITS) - 1
+
+
+class Oddswins(Game):
+    """X works from the left end of a strip and O from the right. X goes first.
+
+    On your turn, mark the next 1, 2 or 3 cells from your own end. When the strip is full,
+    whoever has an odd number of marks wins.
+    """
+
+    title = "Oddswins"
+    notation = (
+        "A position is the strip, with . for an empty cell, then a space and the player to move. "
+        "A move is the number of cells marked: 1, 2 or 3."
+    )
+    run_time = ("cells",)
+
+    # A state is `crosses << 17 | noughts << 1 | turn`, where turn is 1 if O moves.
+
+    def __init__(self, cells: int = 13) -> None:
+        require_range("cells", cells, 1, STRIP_CELLS)
+        if cells % 2 == 0:
+            raise UsageError(f"cells must be odd, so that one player ends odd; {cells} is even.")
+        self.cells = cells
+
+    def start(self) -> int:
+        return 0
+
+    def _counts(self, state: int) -> tuple[int, int]:
+        return state >> _COUNT_BITS + 1, state >> 1 & _COUNT
+
+    def tier(self, state: int) -> int:
+        crosses, noughts = self._counts(state)
+        return crosses + noughts
+
+    def moves(self, state: int) -> Iterator[int]:
+        one_mark = 2 if state & 1 else 2 << _COUNT_BITS
+        for marks in range(1, min(_MOST_PER_TURN, self.cells - self.tier(state)) + 1):
+            yield (state ^ 1) + marks * one_mark
+
+    def ending(self, state: int) -> Value | None:
+        crosses, noughts = self._counts(state)
+        if crosses + noughts < self.cells:
+            return None
+        mine = noughts if state & 1 else crosses
+        return WIN if mine % 2 else LOSS
+
+    def mover(self, state: int) -> str:
+        return "XO"[state & 1]
+
+    def format(self, state: int) -> str:
+        crosses, noughts = self._counts(state)
+        strip = ("X" * crosses).ljust(self.cells - noughts, EMPTY) + "O" * noughts
+        return f"{strip} {self.mover(state)}"
+
+    def parse(self, text: str) -> int:
+        strip, mover = read_board_and_mover(text, 1, self.cells)
+        if strip.lstrip("X").rstrip("O").strip(EMPTY):
+            raise PositionError("X's marks must run from the left end, and O's from the right.")
+        return (strip.count("X") << _COUNT_BITS | strip.count("O")) << 1 | (mover == "O")
+
+    def move_name(self, state: int, child: int) -> str:
+        return str(self.tier(child) - self.tier(state))
+
+
+_MODES = ("choose", "winners", "losers")
+_CHOOSE, _WINNERS, _LOSERS = range(3)
+
+
+class WinnersOrLosers(Game):
+    """Take turns to fill the next 1, 2 or 3 cells of a strip, both working from the left.
+
+    In winners mode, whoever fills the last cell wins. In losers mode, they lose. With
+    mode=choose, X's first turn is to choose the mode, and then O fills first.
+    """
+
+    title = "Winners or Losers"
+    notation = (
+        "A position is the strip, with . for an empty cell and X or O for a filled one; then the "
+        "mode, once chosen, and the player to move. A move is winners, losers, 1, 2 or 3."
+    )
+    run_time = ("cells",)
+
+    # A state is `filled << 2 | mode`.
+
+    def __init__(
+        self, cells: int = 12, mode: Literal["choose", "winners", "losers"] = "choose"
+    ) -> None:
+        require_range("cells", cells, 1, STRIP_CELLS)
+        self.cells = cells
+        self.first_mode = _MODES.index(mode)
+
+    def start(self) -> int:
+        return self.first_mode
+
+    def tier(self, state: int) -> int:
+        return state >> 2
+
+    def moves(self, state: int) -> Iterator[int]:
+        if state == _CHOOSE:
+            yield _WINNERS
+            yield _LOSERS
+        else:
+            for marks in range(1, min(_MOST_PER_TURN, self.cells - self.tier(state)) + 1):
+                yield state + (marks << 2)
+
+    def ending(self, state: int) -> Value | None:
+        if self.tier(state) < self.cells:
+            return None
+        return LOSS if state & 3 == _WINNERS else WIN
+
+    def format(self, state: int) -> str:
+        strip = ("X" * self.tier(state)).ljust(self.cells, EMPTY)
+        return strip if state == _CHOOSE else f"{strip} {_MODES[state & 3]}"
+
+    def parse(self, text: str) -> int:
+        mode = self.first_mode
+        for named in _WINNERS, _LOSERS:
+            if text.lower().endswith(_MODES[named]):
+                text, mode = text[: -len(_MODES[named])], named
+                break
+        filled = read_board(text, 1, self.cells).rstrip(EMPTY)
+        if EMPTY in filled:
+            raise PositionError("The filled cells must run from the left end, with no gap.")
+        if self.first_mode not in (_CHOOSE, mode):
+            raise PositionError(f"This game has mode={_MODES[self.first_mode]}.")
+        if filled and mode == _CHOOSE:
+            raise PositionError("Say which mode was chosen: put winners or losers after the strip.")
+        return len(filled) << 2 | mode
+
+    def move_name(self, state: int, child: int) -> str:
+        return _MODES[child] if state == _CHOOSE else str(self.tier(child) - self.tier(state))

@@ -1,0 +1,1 @@
+"""Strongly solve two-player games."""

@@ -1,0 +1,1 @@
+"""Turns a game's functions into machine code."""

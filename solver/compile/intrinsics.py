@@ -1,0 +1,33 @@
+"""Machine operations that numba does not offer. LLVM lowers each for whatever CPU is there."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+@intrinsic
+def bit_count(typing: Any, number: Any) -> Any:
+    """`int.bit_count`, which counts the bits of the absolute value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(_magnitude(builder, arguments[0]))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def bit_length(typing: Any, number: Any) -> Any:
+    """`int.bit_length`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = builder.ctlz(_magnitude(builder, arguments[0]), ir.Constant(ir.IntType(1), 0))
+        return builder.sub(ir.Constant(zeros.type, 64), zeros)
+
+    return types.int64(types.int64), emit
+
+
+def _magnitude(builder: Any, number: Any) -> Any:
+    is_negative = builder.icmp_signed("<", number, ir.Constant(number.type, 0))
+    return builder.select(is_negative, builder.neg(number), number)

@@ -1,0 +1,58 @@
+"""Numba's options and its on-disk cache, in one place."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compiles a function that Python calls. It releases the GIL, and its code is cached."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with contextlib.suppress(RuntimeError, OSError):  # no folder is writable: compile every time
+        compiled._cache = _ForgivingCache(function)
+    return cast(F, compiled)
+
+
+def inlined(function: F) -> F:
+    """Compiles a helper that only kernels call, into each of them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache that is full, read-only or damaged costs a compilation and nothing more."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Numba notices edits to a kernel's own file only, not to helpers in the files near it.
+        folder = Path(self._py_func.__code__.co_filename).parent
+        return *super()._index_key(signature, codegen), _sources_digest(folder)
+
+
+@functools.cache
+def _sources_digest(folder: Path) -> str:
+    here = Path(__file__)
+    digest = hashlib.sha256()
+    for file in [*sorted(folder.glob("*.py")), here, here.with_name("intrinsics.py")]:
+        if b"@kernel" in (source := file.read_bytes()) or b"@in" in source or file == here:
+            digest.update(source)
+    return digest.hexdigest()
