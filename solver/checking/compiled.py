@@ -1,0 +1,52 @@
+"""Holds a game's compiled rules against the same rules run as plain Python."""
+
+import reprlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.game import Value
+from games.limits import MOVES
+from solver.checking.probe import Probe
+
+_States = NDArray[np.int64]
+
+
+def compare_rules(probe: Probe, compiled: Any, states: Iterable[int]) -> None:
+    from solver.compile.rules import PlainRules
+
+    plain = PlainRules(probe.game)
+    room = np.empty(MOVES * len(probe.weights), np.int64)
+
+    def expansion(rules: Any, one: _States) -> list[object]:
+        endings, ends, children = rules.expand(one, room)
+        offers = np.split(children[: ends[-1]], ends[:-1])
+        return [str(Value(endings[0]))] if endings[0] else [sorted(o.tolist()) for o in offers]
+
+    # Symmetries come before moves, because the children of an expansion are canonical.
+    questions: dict[str, Callable[[Any, _States], list[Any]]] = {
+        "tier()": lambda rules, one: rules.tiers(one).tolist(),
+        "symmetries()": lambda rules, one: sorted(rules.images(one)[1].tolist()),
+        "canonical()": lambda rules, one: rules.canonical(one).tolist(),
+        "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
+        "moves() or ending()": expansion,
+    }
+
+    def compare(state: int, what: str) -> None:
+        ask, one = questions[what], np.array([state], np.int64)
+        expected = probe.guarded(what, state, lambda: ask(plain, one))
+        found = probe.guarded(f"Compiled {what}", state, lambda: ask(compiled, one))
+        if found != expected:
+            raise probe.fault(
+                state,
+                f"The compiled rules differ from the plain ones: {what} gives "
+                f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
+                "Compiled ints have 64 bits, so look for a product or a shift that passes 2**63 "
+                "on the way, or a shift by 64 or more.",
+            )
+
+    for state in states:
+        for what in questions:
+            compare(state, what)

@@ -1,0 +1,191 @@
+"""Calls a game's methods without trusting them."""
+
+import itertools
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from typing import Any, NamedTuple, TypeVar
+
+from games.errors import RulesError, SolvoxError, quoted
+from games.game import Game, Value, overrides
+from games.limits import MOVES, STATE_BITS, TIERS
+from games.user_file import users_code
+
+T = TypeVar("T")
+
+
+class Facts(NamedTuple):
+    """All that the rules say about one state."""
+
+    ending: Value | None
+    tier: int
+    offers: list[list[int]]  # the children after each throw; without chance, one list
+
+    @property
+    def children(self) -> list[int]:
+        return [child for offer in self.offers for child in offer]
+
+
+class Probe:
+    """Each method returns a well-formed answer, or raises a RulesError that shows the position."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        #: Calls made and items yielded so far: a clock that gives the same reading on every run.
+        self.work = 0
+        self.weights = _throw_weights(game)
+
+    def start(self) -> int:
+        start = self.guarded("start()", None, lambda: self.game.start())
+        if flaw := _flaw_in(start):
+            raise RulesError(f"start() returned {flaw}")
+        return start
+
+    def facts(self, state: int) -> Facts:
+        ending = self.ending(state)
+        return Facts(ending, self.tier(state), [] if ending else self._offers(state))
+
+    def ending(self, state: int) -> Value | None:
+        ending = self.call("ending", state)
+        if ending is not None and not isinstance(ending, Value):
+            raise self.fault(
+                state,
+                f"ending() returned {reprlib.repr(ending)}. Return WIN, LOSS or DRAW (imported "
+                "from games) for the player to move, or None while play goes on.",
+            )
+        return ending
+
+    def tier(self, state: int) -> int:
+        tier = self.call("tier", state)
+        if not isinstance(tier, int | Integral) or not 0 <= int(tier) < TIERS:
+            raise self.fault(
+                state,
+                f"tier() returned {reprlib.repr(tier)}. "
+                f"A tier is a whole number from 0 to {TIERS - 1:,}.",
+            )
+        return int(tier)
+
+    def images(self, state: int) -> set[int]:
+        """The state's class: itself, and its image under each symmetry."""
+        return {state, *self._states("symmetries", state)}
+
+    def call(self, method: str, state: int, *more: int) -> Any:
+        return self.guarded(f"{method}()", state, lambda: getattr(self.game, method)(state, *more))
+
+    def listed(self, method: str, state: int, *more: int) -> list[Any]:
+        """What a method yields, which may be endless."""
+        given = self.call(method, state, *more)
+        if not isinstance(given, Iterable):
+            raise self.fault(
+                state,
+                f"{method}() returned {reprlib.repr(given)}. "
+                "It must yield its results one by one, or return a list of them.",
+            )
+        items = self.guarded(f"{method}()", state, lambda: [*itertools.islice(given, MOVES + 1)])
+        if len(items) > MOVES:
+            raise self.fault(
+                state,
+                f"{method}() yields more than {MOVES:,} results, which is the limit. "
+                "Does a loop in it never end?",
+            )
+        self.work += len(items)
+        return items
+
+    def guarded(self, what: str, state: int | None, action: Callable[[], T]) -> T:
+        """Runs some of the game's code, and reports an exception as the game's fault."""
+        self.work += 1
+        try:
+            return action()
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise self.fault(state, _failure(what, error)) from error
+
+    def fault(self, state: int | None, message: str, **others: int) -> RulesError:
+        """An error that shows the position, and any others under their keywords."""
+        shown = {} if state is None else {"position": state, **others}
+        proof = (f"\n  {label.replace('_', ' ')}: {self._show(s)}" for label, s in shown.items())
+        return RulesError(message + "".join(proof))
+
+    def _show(self, state: int) -> str:
+        if overrides(self.game, "format"):
+            try:
+                return f"{quoted(self.game.format(state), 200)} (state {state})"
+            except Exception:  # the fault being reported matters more than this one
+                pass
+        return f"state {state}"
+
+    def _offers(self, state: int) -> list[list[int]]:
+        if not self.game.throws:
+            offers = {"moves() yields no move": self._states("moves", state)}
+        else:
+            offers = {
+                f"moves_after() yields no move for the throw {throw!r}": self._states(
+                    "moves_after", state, number
+                )
+                for number, throw in enumerate(self.game.throws)
+            }
+        for complaint, children in offers.items():
+            if not children:
+                raise self.fault(
+                    state,
+                    f"The position is unfinished but has no move: {complaint}, and ending() "
+                    "returns None. Give it an ending, or yield a pass that changes whose turn "
+                    "it is.",
+                )
+        return list(offers.values())
+
+    def _states(self, method: str, state: int, *more: int) -> list[int]:
+        states = self.listed(method, state, *more)
+        for each in states:
+            if flaw := _flaw_in(each):
+                raise self.fault(state, f"{method}() yields {flaw}")
+        return states
+
+
+def _flaw_in(state: object) -> str | None:
+    if type(state) is not int:
+        way_out = (
+            "Wrap it in int()" if isinstance(state, Integral) else "Pack the position into one"
+        )
+        return (
+            f"{reprlib.repr(state)}, of type {type(state).__name__}, but a state is a Python int. "
+            f"{way_out}."
+        )
+    if state < 0:
+        return f"a negative state. A state is an int from 0 to 2**{STATE_BITS} - 1."
+    if state >> STATE_BITS:
+        return (
+            f"a state of {state.bit_length()} bits, and the limit is {STATE_BITS}. "
+            "Pack the position more tightly, or choose a smaller board."
+        )
+    return None
+
+
+def _failure(what: str, error: BaseException) -> str:
+    """The user's file and line if the error came from one, as when a signature is wrong."""
+    try:
+        with users_code():
+            raise error
+    except SolvoxError as explained:
+        return str(explained)
+    except (Exception, SystemExit):
+        return f"{what} failed: {type(error).__name__}: {error}"
+
+
+def _throw_weights(game: Game) -> list[int]:
+    throws = game.throws
+    if not isinstance(throws, Mapping) or not all(
+        isinstance(name, str) and name and type(weight) is int and weight > 0
+        for name, weight in throws.items()
+    ):
+        raise RulesError(
+            f"throws is {reprlib.repr(throws)}. It must be a dict from each throw's name to a "
+            'whole weight of 1 or more, such as {"six": 1, "other": 5}.'
+        )
+    if not throws and overrides(game, "moves_after") and not overrides(game, "moves"):
+        raise RulesError(
+            f"{type(game).__name__} has moves_after() but no throws. "
+            'List them with their weights, as in: throws = {"heads": 1, "tails": 1}'
+        )
+    return list(throws.values()) or [1]
