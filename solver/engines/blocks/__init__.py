@@ -1,0 +1,19 @@
+"""Solves Rubik's Magic a block of positions at a time, never visiting a move on its own.
+
+A position is a *layout* (who stands where) and the *faces* of its tiles. A layout has a *block* of
+bytes: a row for each way X's tiles can face and a column for each of O's, up to swapping a
+player's two faces. A half of a turn (flip, or place) takes a whole block to another by permuting
+rows and columns, which a vector shuffle does for 16 or 32 positions at once.
+
+    layouts.py   numbers the layouts of a tier
+    faces.py     how a half-move permutes a block's rows and columns
+    fold.py      applies such a permutation, with vectors.py or without
+    moves.py     the half-moves, forwards and backwards
+    endings.py   finished positions, and what a byte says
+    listing.py   blocks -> rows and their census
+    engine.py    the two passes over the tiers
+"""
+
+from solver.engines.blocks.engine import BlockEngine
+
+__all__ = ["BlockEngine"]

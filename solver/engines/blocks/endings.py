@@ -1,0 +1,70 @@
+"""Finished positions, and the *score*: the byte that holds a value and a remoteness.
+
+A score is `LEVEL` for a draw, more for a win and less for a loss, and further from `LEVEL` the
+fewer tiles the game ends with. So the best move has the highest score, and it passes up unchanged.
+A solved block holds scores for the player who has just moved.
+"""
+
+import numpy as np
+
+from games.game import DRAW, LOSS, WIN, Value
+from solver.compile.jit import inlined, kernel
+from solver.engines.blocks.faces import MOST_FACES
+from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, Tier, layout_at, squeeze
+from solver.engines.blocks.vectors import LANES, load, splat, store, where
+
+_LONGEST = MOST_CELLS + 1
+LEVEL = _LONGEST + 1
+SCORES = 2 * LEVEL
+
+
+def score_of(ending: Value, tiles: int) -> int:
+    """The score of a position that has ended so for the player to move."""
+    return LEVEL + (DRAW - ending) * (_LONGEST - tiles)
+
+
+@inlined
+def meaning(score: int, tiles: int, cells: int) -> tuple[int, int]:
+    """The value for the player to move, and the remoteness. Only a full board is drawn."""
+    if score == LEVEL:
+        return DRAW.value, cells - tiles
+    return LOSS.value if score > LEVEL else WIN.value, _LONGEST - abs(score - LEVEL) - tiles
+
+
+@kernel
+def mark_lines(
+    board: Board, tier: Tier, blocks: Bytes, movers: int, others: int, start: int, end: int
+) -> None:
+    """Writes `movers` where the mover's line ends the game, else `others` where the other's does."""
+    has_line = np.empty(MOST_FACES, np.uint8)
+    for index in range(start, end):
+        crosses, noughts = layout_at(tier, index)
+        locked = ~board.beside[(1 << board.cells) - 1 ^ crosses ^ noughts]
+        block = index * tier.area
+        for is_mover in range(2):
+            is_x = is_mover != tier.tiles % 2
+            tiles = crosses if is_x else noughts
+            counted = tiles if is_mover and not board.locked_only else tiles & locked
+            if not _find_lines(has_line, tier.rows if is_x else tier.cols, board, tiles, counted):
+                continue
+            mark = splat(movers if is_mover else others)
+            for col in range(0, tier.pitch, LANES):
+                for row in range(tier.rows):
+                    ended = splat(has_line[row]) if is_x else load(has_line, col, LANES)
+                    at = block + row * tier.pitch + col
+                    store(blocks, at, where(ended, mark, load(blocks, at, LANES)))
+
+
+@inlined
+def _find_lines(has_line: Bytes, faces: int, board: Board, tiles: int, counted: int) -> bool:
+    """Flags the faces of `tiles` that show a line among those `counted`, unless there are none."""
+    found = False
+    for line in board.lines:
+        if line & counted == line:
+            if not found:
+                has_line[:] = 0
+                found = True
+            members = squeeze(line, tiles)
+            for each in range(faces):
+                has_line[each] |= (each & members == 0) | (each & members == members)
+    return found

@@ -1,0 +1,51 @@
+"""Where one player's faces go when tiles move and the board turns.
+
+Faces are numbered as in games/magic_tiles.py: a bit for each tile but the last, set if it differs
+from the last. Turning one tile over therefore XORs the number with a constant, whatever the others
+show, and a whole map is built from one constant for each tile.
+"""
+
+import numpy as np
+
+from solver.compile.intrinsics import bit_count
+from solver.compile.jit import inlined
+from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, turned
+from solver.engines.blocks.vectors import LANES, load, splat, store, where, xor
+
+MOST_FACES = 1 << MOST_CELLS // 2 - 1
+
+_LANE_HAS_BIT = np.array([[lane & bit for lane in range(LANES)] for bit in range(LANES)], np.uint8)
+
+
+@inlined
+def map_faces(
+    maps: Bytes, at: int, board: Board, tiles: int, gone: int, come: int, turn: int
+) -> int:
+    """Writes at `maps[at:]` the new number of each of the faces of `tiles`.
+
+    The tile on `gone` moves to `come`, keeping its face, and then the board is turned. Either may
+    be 0, to add a tile or to take one away. Returns the XOR that turns over the tile on `come`.
+    """
+    after = turned(board, tiles ^ gone ^ come, turn)
+    first_lanes, mapped = splat(0), 1
+    store(maps, at, first_lanes)
+    while tiles & tiles - 1:
+        tile = tiles & -tiles
+        change = _turning_over(turned(board, come if tile == gone else tile, turn), after)
+        if mapped < LANES:
+            differs = load(_LANE_HAS_BIT, mapped * LANES, LANES)
+            first_lanes = where(differs, xor(first_lanes, change), first_lanes)
+            store(maps, at, first_lanes)
+        else:
+            for faces in range(at, at + mapped, LANES):
+                store(maps, faces + mapped, xor(load(maps, faces, LANES), change))
+        mapped *= 2
+        tiles ^= tile
+    return _turning_over(turned(board, come, turn), after)
+
+
+@inlined
+def _turning_over(tile: int, tiles: int) -> int:
+    """The XOR that turns over one of the tiles. For the last, every other one changes."""
+    own_bit = 1 << bit_count(tiles & tile - 1)
+    return 0 if tile == 0 else own_bit - (tiles < 2 * tile)

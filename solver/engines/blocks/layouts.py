@@ -1,0 +1,146 @@
+"""Numbers the layouts of a tier, in the order of their keys, with no search and no big table.
+
+X's tiles are turned to their least image. Each such set then has a block for *every* way of adding
+O's tiles. Where X's tiles are symmetric some of those blocks are images of each other, which costs
+a few percent more work and saves looking at O's tiles to choose the turn.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.grid import bits
+from games.rubiks_magic import RubiksMagic
+from solver.compile.intrinsics import bit_count
+from solver.compile.jit import inlined
+from solver.engines.blocks.vectors import LANES
+
+MOST_CELLS = 16
+
+Bytes = NDArray[np.uint8]
+Masks = NDArray[np.int64]
+
+
+class Board(NamedTuple):
+    """The board and the rules, as kernels read them. The tables are indexed by a set of cells."""
+
+    cells: int
+    locked_only: bool
+    lines: Masks
+    beside: Masks
+    images: NDArray[np.uint16]  # [turn, cells]
+    least_turn: NDArray[np.int8]  # a turn that gives the least image
+    least_rank: Masks  # the place of that image among the least images of its size
+    rank: Masks  # the set's place among all the sets of its size
+
+
+class Tier(NamedTuple):
+    """The layouts with one number of tiles, and the shape of their blocks."""
+
+    tiles: int
+    crosses: Masks  # least images
+    noughts: Masks  # a bit for each cell that X has left
+    rows: int
+    cols: int
+    pitch: int  # bytes from one row to the next: whole vectors
+    area: int  # bytes in a block
+
+    @property
+    def layouts(self) -> int:
+        return len(self.crosses) * len(self.noughts)
+
+    @property
+    def size(self) -> int:
+        """Bytes in all the blocks."""
+        return self.layouts * self.area
+
+    def cut(self, size: int, within: range | None = None) -> list[range]:
+        """The layouts, or some of them, in even runs whose blocks take about `size` at most."""
+        whole = range(self.layouts) if within is None else within
+        runs = -(-len(whole) * self.area // size)
+        step = -(-len(whole) // runs)
+        return [whole[start : start + step] for start in range(0, len(whole), step)]
+
+
+def survey(game: RubiksMagic) -> tuple[Board, list[Tier]]:
+    """The game's board, and its tiers from the empty board to the full one."""
+    grid = game.grid
+    sets = np.arange(grid.full + 1, dtype=np.int64)
+    images = np.zeros((grid.turns, len(sets)), np.int64)
+    beside = np.zeros_like(sets)
+    for cell in bits(grid.full):
+        beside[cell : 2 * cell] = beside[:cell] | grid.beside(cell)
+        for turn in range(grid.turns):
+            images[turn, cell : 2 * cell] = images[turn, :cell] | grid.turn(cell, turn)
+
+    least, sizes = images.min(axis=0), np.bitwise_count(sets)
+    of_size = [sets[sizes == size] for size in range((grid.cells + 1) // 2 + 1)]
+    least_of_size = [each[least[each] == each] for each in of_size]
+    board = Board(
+        cells=grid.cells,
+        locked_only=game.locked_only,
+        lines=np.array(game.lines.masks, np.int64),
+        beside=beside,
+        images=images.astype(np.uint16),
+        least_turn=images.argmin(axis=0).astype(np.int8),
+        least_rank=_ranks(least_of_size, len(sets))[least],
+        rank=_ranks(of_size, len(sets)),
+    )
+
+    def tier(tiles: int) -> Tier:
+        xs, os = (tiles + 1) // 2, tiles // 2
+        noughts = of_size[os][of_size[os] <= grid.full >> xs]
+        rows, cols = 1 << max(xs - 1, 0), 1 << max(os - 1, 0)
+        pitch = max(cols, LANES)
+        return Tier(tiles, least_of_size[xs], noughts, rows, cols, pitch, rows * pitch)
+
+    return board, [tier(tiles) for tiles in range(grid.cells + 1)]
+
+
+def _ranks(groups: list[Masks], sets: int) -> Masks:
+    ranks = np.zeros(sets, np.int64)
+    for group in groups:
+        ranks[group] = np.arange(len(group))
+    return ranks
+
+
+@inlined
+def turned(board: Board, cells: int, turn: int) -> int:
+    return np.int64(board.images[turn, cells])  # type: ignore[return-value]
+
+
+@inlined
+def layout_at(tier: Tier, index: int) -> tuple[int, int]:
+    """The crosses and noughts of a layout."""
+    x_rank, o_rank = divmod(index, len(tier.noughts))
+    crosses = tier.crosses[x_rank]
+    return crosses, _spread(tier.noughts[o_rank], ~crosses)
+
+
+@inlined
+def index_of(board: Board, tier: Tier, crosses: int, noughts: int) -> int:
+    """The inverse of `layout_at`."""
+    o_rank = board.rank[squeeze(noughts, ~crosses)]
+    return board.least_rank[crosses] * len(tier.noughts) + o_rank
+
+
+@inlined
+def squeeze(cells: int, among: int) -> int:
+    """A bit for each of `among`, set for those that are in `cells`."""
+    squeezed = 0
+    while cells:
+        squeezed |= 1 << bit_count(among & (cells & -cells) - 1)
+        cells &= cells - 1
+    return squeezed
+
+
+@inlined
+def _spread(squeezed: int, among: int) -> int:
+    """The inverse of `squeeze`."""
+    cells = 0
+    while squeezed:
+        cells |= among & -among & -(squeezed & 1)
+        among &= among - 1
+        squeezed >>= 1
+    return cells

@@ -1,0 +1,95 @@
+"""The halves of a turn. Each block *pulls* the best from the blocks that a half-move links it to.
+
+Backwards, the best is the mover's score. Forwards, it is whether any parent was reached. A flip
+can always be undone by a flip, so the same links serve both ways.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.compile.jit import inlined, kernel
+from solver.engines.blocks.faces import MOST_FACES, map_faces
+from solver.engines.blocks.fold import Link, fold
+from solver.engines.blocks.layouts import (
+    MOST_CELLS,
+    Board,
+    Bytes,
+    Tier,
+    index_of,
+    layout_at,
+    turned,
+)
+from solver.engines.blocks.vectors import prefetch
+
+_MOST_STEPS = 2 * MOST_CELLS  # more than the pairs of neighbouring cells
+_CACHE_LINE = 64
+
+
+@kernel
+def pull(
+    board: Board, tier: Tier, blocks: Bytes, source_tier: Tier, sources: Bytes, start: int, end: int
+) -> None:
+    """Fills the blocks of some layouts, by flips, by placing a tile or by taking one back.
+
+    Which of them follows from the sources' tier: the same one, the next or the one before.
+    """
+    added = source_tier.tiles - tier.tiles
+    x_steps = (tier.tiles % 2 == 0) == (added > 0)
+    steps = np.empty((_MOST_STEPS, 2), np.int64)
+    links = np.empty((_MOST_STEPS, 3), np.int64)
+    maps = np.empty(_MOST_STEPS * 2 * MOST_FACES, np.uint8)
+    for index in range(start, end):
+        crosses, noughts = layout_at(tier, index)
+        empty = (1 << board.cells) - 1 ^ crosses ^ noughts
+        count = _list_steps(steps, board, crosses if x_steps else noughts, empty, added)
+        for step in range(count):
+            gone, come = steps[step, 0], steps[step, 1]
+            x_gone, x_come, o_gone, o_come = (gone, come, 0, 0) if x_steps else (0, 0, gone, come)
+            x_after, o_after = crosses ^ x_gone ^ x_come, noughts ^ o_gone ^ o_come
+            turn = board.least_turn[x_after]
+            least = turned(board, x_after, turn), turned(board, o_after, turn)
+            source = index_of(board, source_tier, *least) * source_tier.area
+            for line in range(source, source + source_tier.area, _CACHE_LINE):
+                prefetch(sources, line)
+            at = step * 2 * MOST_FACES
+            links[step, 0] = source
+            links[step, 1] = map_faces(maps, at, board, crosses, x_gone, x_come, turn)
+            links[step, 2] = map_faces(maps, at + MOST_FACES, board, noughts, o_gone, o_come, turn)
+        block = index * tier.area
+        ours = blocks[block : block + tier.area]
+        for i in range(len(ours)):
+            ours[i] = 0
+        for step in range(count):
+            for face in range(0 if added > 0 else 1, 2):
+                link = Link(
+                    block,
+                    links[step, 0],
+                    step * 2 * MOST_FACES,
+                    links[step, 1] * face,
+                    links[step, 2] * face,
+                )
+                fold(tier, blocks, source_tier, sources, maps, link)
+
+
+@inlined
+def _list_steps(steps: NDArray[np.int64], board: Board, tiles: int, empty: int, added: int) -> int:
+    """Lists the cell that each half-move empties and the one that it fills, 0 for none."""
+    count = 0
+    leaving = 0 if added > 0 else tiles
+    while True:
+        gone = leaving & -leaving
+        leaving ^= gone
+        if added < 0:
+            steps[count, 0], steps[count, 1] = gone, 0
+            count += 1
+        else:
+            arriving = empty if added else empty & board.beside[gone]
+            while arriving:
+                steps[count, 0], steps[count, 1] = gone, arriving & -arriving
+                count += 1
+                arriving &= arriving - 1
+        if not leaving:
+            break
+    if count == 0:  # where no flip is possible, it is skipped
+        steps[0, 0] = steps[0, 1] = 0
+    return max(count, 1)
