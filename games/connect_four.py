@@ -8,8 +8,10 @@ a *cap*, which sits on the first empty cell. Under the cap, 1 is an X and 0 is a
 
 from collections.abc import Iterator
 
+from games.appearance import Appearance
 from games.errors import PositionError
 from games.game import DRAW, LOSS, Game, Value
+from games.gestures import drop
 from games.grid import Grid, bits
 from games.limits import require_bits
 from games.notation import EMPTY, read_board, require_turn_counts, write_board
@@ -27,6 +29,7 @@ class ConnectFour(Game):
         "A position is the board's rows from the top, with / between them and . for an empty "
         "cell. A move is the number of a column, from 1 on the left."
     )
+    appearance = Appearance("columns", "discs", drop, solvable={"cols": 5, "rows": 4})
 
     def __init__(self, cols: int = 7, rows: int = 6, line: int = 4) -> None:
         require_bits(max(cols, 0) * (rows + 1))

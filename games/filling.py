@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from games.appearance import Appearance
 from games.game import LOSS, WIN, Game, Value
+from games.gestures import any_cells, run_ends
 from games.grid import Grid, bits
 from games.limits import require_range
 
@@ -41,6 +43,7 @@ class Quox(_FillingGame):
 
     title = "Quox"
     notation = _BOARD_NOTATION + "A move is its cells joined by +, as in a1+c1."
+    appearance = Appearance("grid", "counters", any_cells)
 
     def __init__(self, rows: int = 3, cols: int = 3) -> None:
         require_range("rows", rows, 1, _LONGEST_QUOX_SIDE)
@@ -74,6 +77,7 @@ class Tactox(_FillingGame):
 
     title = "Tactox"
     notation = _BOARD_NOTATION + "A move is one cell, a1, or the two ends of a run, a1-c1."
+    appearance = Appearance("grid", "counters", run_ends)
 
     def __init__(self, rows: int = 4, cols: int = 4) -> None:
         super().__init__(rows, cols)

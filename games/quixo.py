@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from games.appearance import Appearance
 from games.game import LOSS, WIN, Game, Move, Value
+from games.gestures import take_and_push
 from games.grid import Grid
 from games.limits import require_range
 from games.notation import read_board_and_mover
@@ -22,6 +24,7 @@ class Quixo(Game):
         "then a space and the player to move. A move is the cell that the tile is taken from and "
         "the cell where it is put back, as in a1-d1. Cell a1 is top left."
     )
+    appearance = Appearance("grid", "cubes", take_and_push)
 
     def __init__(self, side: int = 4) -> None:
         require_range("side", side, 2, 5)

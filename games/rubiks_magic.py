@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
+from games.appearance import Appearance
 from games.errors import PositionError
 from games.game import DRAW, LOSS, WIN, Game, Value
+from games.gestures import flip_and_place
 from games.grid import bits
 from games.magic_tiles import Tiles
 from games.notation import require_turn_counts
@@ -35,6 +37,7 @@ class RubiksMagic(Game):
         "W), then places on a4. Cell a1 is top left."
     )
     shorthands: ClassVar = {"two-in-a-row": {"line": 2}}
+    appearance = Appearance("grid", "tiles", flip_and_place, {"X": "face up", "x": "face down"})
     #: The special engine that restates these rules. A subclass does not inherit it.
     engine = "blocks"
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from games.appearance import Appearance
 from games.errors import PositionError, UsageError
 from games.game import LOSS, WIN, Game, Value
+from games.gestures import furthest_cell
 from games.limits import STRIP_CELLS, require_range
 from games.notation import EMPTY, read_board, read_board_and_mover
 
@@ -25,6 +27,7 @@ class Oddswins(Game):
         "A position is the strip, with . for an empty cell, then a space and the player to move. "
         "A move is the number of cells marked: 1, 2 or 3."
     )
+    appearance = Appearance("strip", "marks", furthest_cell)
     run_time = ("cells",)
 
     # A state is `crosses << 17 | noughts << 1 | turn`, where turn is 1 if O moves.
@@ -91,6 +94,7 @@ class WinnersOrLosers(Game):
         "A position is the strip, with . for an empty cell and X or O for a filled one; then the "
         "mode, once chosen, and the player to move. A move is winners, losers, 1, 2 or 3."
     )
+    appearance = Appearance("strip", "counters", furthest_cell)
     run_time = ("cells",)
 
     # A state is `filled << 2 | mode`.

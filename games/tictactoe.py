@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+from games.appearance import Appearance
 from games.game import DRAW, LOSS, Value
 from games.grid import Grid, bits
 from games.placing import PlacingGame
@@ -82,6 +83,7 @@ class Diox(_EitherMarkGame):
 
     title = "Diox"
     throws: ClassVar = {"X": 3, "O": 3}
+    appearance = Appearance(die={"X": (2, 4, 6), "O": (1, 3, 5)})
 
     def moves_after(self, state: int, throw: int) -> Iterator[int]:
         for cell in bits(self.empty(state)):
