@@ -8,8 +8,9 @@ A solved block holds scores for the player who has just moved.
 import numpy as np
 
 from games.game import DRAW, LOSS, WIN, Value
-from solver.compile.jit import inlined, kernel
+from solver.compile.jit import kernel
 from solver.engines.blocks.faces import MOST_FACES
+from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, Tier, layout_at, squeeze
 from solver.engines.blocks.vectors import LANES, load, splat, store, where
 
@@ -23,7 +24,7 @@ def score_of(ending: Value, tiles: int) -> int:
     return LEVEL + (DRAW - ending) * (_LONGEST - tiles)
 
 
-@inlined
+@inline
 def meaning(score: int, tiles: int, cells: int) -> tuple[int, int]:
     """The value for the player to move, and the remoteness. Only a full board is drawn."""
     if score == LEVEL:
@@ -35,18 +36,19 @@ def meaning(score: int, tiles: int, cells: int) -> tuple[int, int]:
 def mark_lines(
     board: Board, tier: Tier, blocks: Bytes, movers: int, others: int, start: int, end: int
 ) -> None:
-    """Writes `movers` where the mover's line ends the game, else `others` where the other's does."""
+    """Writes `movers` where the mover's line ends the game, or else `others` for the other's."""
     has_line = np.empty(MOST_FACES, np.uint8)
     for index in range(start, end):
-        crosses, noughts = layout_at(tier, index)
+        crosses, noughts = layout_at(board, tier, index)
         locked = ~board.beside[(1 << board.cells) - 1 ^ crosses ^ noughts]
         block = index * tier.area
         for is_mover in range(2):
             is_x = is_mover != tier.tiles % 2
             tiles = crosses if is_x else noughts
             counted = tiles if is_mover and not board.locked_only else tiles & locked
-            if not _find_lines(has_line, tier.rows if is_x else tier.cols, board, tiles, counted):
+            if not board.holds_line[counted]:
                 continue
+            _find_lines(has_line, tier.rows if is_x else tier.cols, board, tiles, counted)
             mark = splat(movers if is_mover else others)
             for col in range(0, tier.pitch, LANES):
                 for row in range(tier.rows):
@@ -55,16 +57,12 @@ def mark_lines(
                     store(blocks, at, where(ended, mark, load(blocks, at, LANES)))
 
 
-@inlined
-def _find_lines(has_line: Bytes, faces: int, board: Board, tiles: int, counted: int) -> bool:
-    """Flags the faces of `tiles` that show a line among those `counted`, unless there are none."""
-    found = False
+@inline
+def _find_lines(has_line: Bytes, faces: int, board: Board, tiles: int, counted: int) -> None:
+    """Flags the faces of `tiles` that show a line among those `counted`."""
+    has_line[:] = 0
     for line in board.lines:
         if line & counted == line:
-            if not found:
-                has_line[:] = 0
-                found = True
-            members = squeeze(line, tiles)
+            members = squeeze(board, line, tiles)
             for each in range(faces):
                 has_line[each] |= (each & members == 0) | (each & members == members)
-    return found

@@ -1,4 +1,4 @@
-"""The inner loop of the engine: one block takes the best of itself and another, permuted.
+"""The inner loop of the engine: a block takes the best of itself and another, permuted.
 
 block[row, col] = max(block[row, col], source[row_map[row] ^ x_xor, col_map[col] ^ o_xor])
 """
@@ -6,36 +6,34 @@ block[row, col] = max(block[row, col], source[row_map[row] ^ x_xor, col_map[col]
 from collections.abc import Callable
 from typing import NamedTuple
 
-from solver.compile.jit import inlined
-from solver.engines.blocks.faces import MOST_FACES
+from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import Bytes, Tier
 from solver.engines.blocks.vectors import LANES, SHUFFLES, larger, load, shuffle, store, xor
 
 
 class Link(NamedTuple):
-    """Where the two blocks and the maps start. The column map follows `MOST_FACES` later."""
+    """A half-move between two blocks. The first four are where each starts in its array."""
 
     block: int
     source: int
     row_map: int
+    col_map: int
     x_xor: int
     o_xor: int
 
 
-Fold = Callable[[Tier, Bytes, Tier, Bytes, Bytes, Link], None]
+Fold = Callable[[Tier, Bytes, int, Bytes, Bytes, Link], None]
 
 
-@inlined
+@inline
 def fold_bytewise(
-    tier: Tier, blocks: Bytes, source_tier: Tier, sources: Bytes, maps: Bytes, link: Link
+    tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
 ) -> None:
     """For a CPU that has no byte shuffle."""
-    col_map = maps[link.row_map + MOST_FACES :]
+    row_map, col_map = maps[link.row_map :], maps[link.col_map :]
     for row in range(tier.rows):
         ours = blocks[link.block + row * tier.pitch :]
-        theirs = sources[
-            link.source + (maps[link.row_map + row] ^ link.x_xor) * source_tier.pitch :
-        ]
+        theirs = sources[link.source + (row_map[row] ^ link.x_xor) * source_pitch :]
         for col in range(tier.cols):
             ours[col] = max(ours[col], theirs[(col_map[col] ^ link.o_xor) & 255])
 
@@ -43,22 +41,36 @@ def fold_bytewise(
 def fold_by_shuffles(lanes: int) -> Fold:
     """A fold for blocks whose rows are a multiple of `lanes` bytes."""
 
-    @inlined
-    def fold(
-        tier: Tier, blocks: Bytes, source_tier: Tier, sources: Bytes, maps: Bytes, link: Link
+    @inline
+    def fold_rows(
+        tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
     ) -> None:
+        row_map = maps[link.row_map :]
         for col in range(0, tier.pitch, lanes):
-            wanted = load(maps, link.row_map + MOST_FACES + col, lanes)
-            # A shuffle sees one part of a row, and gives 0, which never wins, for the other parts.
-            for part in range(0, source_tier.pitch, LANES):
-                picks = xor(wanted, link.o_xor ^ part)
-                for row in range(tier.rows):
-                    ours = link.block + row * tier.pitch + col
-                    theirs = (
-                        maps[(link.row_map + row) & 0xFFFFFF] ^ link.x_xor
-                    ) * source_tier.pitch
-                    found = shuffle(load(sources, link.source + part + theirs, LANES), picks)
-                    store(blocks, ours, larger(load(blocks, ours, lanes), found))
+            picks = xor(load(maps, link.col_map + col, lanes), link.o_xor)
+            for row in range(tier.rows):
+                ours = link.block + row * tier.pitch + col
+                theirs = link.source + (row_map[row] ^ link.x_xor) * source_pitch
+                best = load(blocks, ours, lanes)
+                # A shuffle sees one part of a row. For the others it gives 0, which never wins.
+                for part in range(0, source_pitch, LANES):
+                    choices = load(sources, theirs + part, LANES)
+                    best = larger(best, shuffle(choices, xor(picks, part)))
+                store(blocks, ours, best)
+
+    @inline
+    def fold(
+        tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
+    ) -> None:
+        # With a constant pitch, the loop over parts unrolls and their picks stay in registers.
+        if source_pitch == 16:
+            fold_rows(tier, blocks, 16, sources, maps, link)
+        elif source_pitch == 32:
+            fold_rows(tier, blocks, 32, sources, maps, link)
+        elif source_pitch == 64:
+            fold_rows(tier, blocks, 64, sources, maps, link)
+        else:
+            fold_rows(tier, blocks, 128, sources, maps, link)
 
     return fold
 
@@ -68,12 +80,12 @@ _fold_narrow = fold_by_shuffles(LANES) if SHUFFLES else fold_bytewise
 _fold_wide = fold_by_shuffles(_WIDEST) if _WIDEST > LANES else _fold_narrow
 
 
-@inlined
+@inline
 def fold(
-    tier: Tier, blocks: Bytes, source_tier: Tier, sources: Bytes, maps: Bytes, link: Link
+    tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
 ) -> None:
     """The fastest fold that the CPU and the block's rows allow."""
     if tier.pitch >= _WIDEST:
-        _fold_wide(tier, blocks, source_tier, sources, maps, link)
+        _fold_wide(tier, blocks, source_pitch, sources, maps, link)
     else:
-        _fold_narrow(tier, blocks, source_tier, sources, maps, link)
+        _fold_narrow(tier, blocks, source_pitch, sources, maps, link)

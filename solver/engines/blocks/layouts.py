@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from games.grid import bits
 from games.rubiks_magic import RubiksMagic
 from solver.compile.intrinsics import bit_count
-from solver.compile.jit import inlined
+from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.vectors import LANES
 
 MOST_CELLS = 16
@@ -27,12 +27,15 @@ class Board(NamedTuple):
 
     cells: int
     locked_only: bool
-    lines: Masks
+    lines: Masks  # a plain list
+    holds_line: NDArray[np.bool_]
     beside: Masks
     images: NDArray[np.uint16]  # [turn, cells]
     least_turn: NDArray[np.int8]  # a turn that gives the least image
     least_rank: Masks  # the place of that image among the least images of its size
     rank: Masks  # the set's place among all the sets of its size
+    squeezed: Bytes  # [among, cells]: `squeeze` for eight cells
+    spread: Bytes  # its inverse
 
 
 class Tier(NamedTuple):
@@ -77,15 +80,19 @@ def survey(game: RubiksMagic) -> tuple[Board, list[Tier]]:
     least, sizes = images.min(axis=0), np.bitwise_count(sets)
     of_size = [sets[sizes == size] for size in range((grid.cells + 1) // 2 + 1)]
     least_of_size = [each[least[each] == each] for each in of_size]
+    squeezed, spread = _squeezings()
     board = Board(
         cells=grid.cells,
         locked_only=game.locked_only,
         lines=np.array(game.lines.masks, np.int64),
+        holds_line=np.any([sets & line == line for line in game.lines.masks], axis=0),
         beside=beside,
         images=images.astype(np.uint16),
         least_turn=images.argmin(axis=0).astype(np.int8),
         least_rank=_ranks(least_of_size, len(sets))[least],
         rank=_ranks(of_size, len(sets)),
+        squeezed=squeezed,
+        spread=spread,
     )
 
     def tier(tiles: int) -> Tier:
@@ -105,42 +112,44 @@ def _ranks(groups: list[Masks], sets: int) -> Masks:
     return ranks
 
 
-@inlined
+def _squeezings() -> tuple[Bytes, Bytes]:
+    among, cells = np.indices((256, 256), np.uint8)
+    squeezed, spread = np.zeros_like(cells), np.zeros_like(cells)
+    for cell in range(8):
+        counts, place = among >> cell & 1, np.bitwise_count(among & (1 << cell) - 1)
+        squeezed |= (cells >> cell & counts) << place
+        spread |= (cells >> place & counts) << cell
+    return squeezed, spread
+
+
+@inline
 def turned(board: Board, cells: int, turn: int) -> int:
     return np.int64(board.images[turn, cells])  # type: ignore[return-value]
 
 
-@inlined
-def layout_at(tier: Tier, index: int) -> tuple[int, int]:
+@inline
+def layout_at(board: Board, tier: Tier, index: int) -> tuple[int, int]:
     """The crosses and noughts of a layout."""
-    x_rank, o_rank = divmod(index, len(tier.noughts))
-    crosses = tier.crosses[x_rank]
-    return crosses, _spread(tier.noughts[o_rank], ~crosses)
+    crosses, noughts = (
+        tier.crosses[index // len(tier.noughts)],
+        tier.noughts[index % len(tier.noughts)],
+    )
+    low_cells, high_cells = ~crosses & 255, ~crosses >> 8 & 255
+    low = board.spread[low_cells, noughts & 255]
+    high = board.spread[high_cells, noughts >> bit_count(low_cells) & 255]
+    return crosses, high * 256 + low
 
 
-@inlined
+@inline
 def index_of(board: Board, tier: Tier, crosses: int, noughts: int) -> int:
     """The inverse of `layout_at`."""
-    o_rank = board.rank[squeeze(noughts, ~crosses)]
+    o_rank = board.rank[squeeze(board, noughts, ~crosses)]
     return board.least_rank[crosses] * len(tier.noughts) + o_rank
 
 
-@inlined
-def squeeze(cells: int, among: int) -> int:
+@inline
+def squeeze(board: Board, cells: int, among: int) -> int:
     """A bit for each of `among`, set for those that are in `cells`."""
-    squeezed = 0
-    while cells:
-        squeezed |= 1 << bit_count(among & (cells & -cells) - 1)
-        cells &= cells - 1
-    return squeezed
-
-
-@inlined
-def _spread(squeezed: int, among: int) -> int:
-    """The inverse of `squeeze`."""
-    cells = 0
-    while squeezed:
-        cells |= among & -among & -(squeezed & 1)
-        among &= among - 1
-        squeezed >>= 1
-    return cells
+    low = board.squeezed[among & 255, cells & 255]
+    high = board.squeezed[among >> 8 & 255, cells >> 8 & 255]
+    return high * (1 << bit_count(among & 255)) + low

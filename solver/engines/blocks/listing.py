@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined, kernel
+from solver.compile.jit import kernel
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
+from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import Board, Bytes, Tier, layout_at, turned
 from solver.rows import Census, Rows
 
@@ -67,7 +68,7 @@ def _list(
     maps = np.empty(2 * MOST_FACES, np.uint8)
     count = np.uint64(0)
     for index in range(start, end):
-        crosses, noughts = layout_at(tier, index)
+        crosses, noughts = layout_at(board, tier, index)
         fixing = _fixing_turns(board, crosses, noughts)
         if not fixing:
             continue
@@ -88,7 +89,7 @@ def _list(
     return int(count)
 
 
-@inlined
+@inline
 def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
     """How many turns leave the layout as it is, or 0 if one gives a lesser layout."""
     fixing = 0
@@ -100,7 +101,7 @@ def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
     return fixing
 
 
-@inlined
+@inline
 def _drop_images(
     flags: Bytes, maps: Bytes, board: Board, tier: Tier, crosses: int, noughts: int
 ) -> None:

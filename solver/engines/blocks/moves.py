@@ -7,9 +7,11 @@ can always be undone by a flip, so the same links serve both ways.
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined, kernel
+from solver.compile.intrinsics import bit_count
+from solver.compile.jit import kernel
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.fold import Link, fold
+from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import (
     MOST_CELLS,
     Board,
@@ -22,7 +24,11 @@ from solver.engines.blocks.layouts import (
 from solver.engines.blocks.vectors import prefetch
 
 _MOST_STEPS = 2 * MOST_CELLS  # more than the pairs of neighbouring cells
+_PLACES = MOST_CELLS // 2 + 1  # that a tile can have among its owner's, or none
+_SLOTS = _PLACES * _PLACES + _MOST_STEPS
 _CACHE_LINE = 64
+
+Ints = NDArray[np.int64]
 
 
 @kernel
@@ -37,42 +43,64 @@ def pull(
     x_steps = (tier.tiles % 2 == 0) == (added > 0)
     steps = np.empty((_MOST_STEPS, 2), np.int64)
     links = np.empty((_MOST_STEPS, 3), np.int64)
-    maps = np.empty(_MOST_STEPS * 2 * MOST_FACES, np.uint8)
+    maps, xors = np.empty(2 * _SLOTS * MOST_FACES, np.uint8), np.empty(2 * _SLOTS, np.int64)
+    xors[:] = -1
     for index in range(start, end):
-        crosses, noughts = layout_at(tier, index)
+        crosses, noughts = layout_at(board, tier, index)
         empty = (1 << board.cells) - 1 ^ crosses ^ noughts
         count = _list_steps(steps, board, crosses if x_steps else noughts, empty, added)
+
+        # Find all the sources before reading any, so that they come from memory side by side.
         for step in range(count):
             gone, come = steps[step, 0], steps[step, 1]
             x_gone, x_come, o_gone, o_come = (gone, come, 0, 0) if x_steps else (0, 0, gone, come)
             x_after, o_after = crosses ^ x_gone ^ x_come, noughts ^ o_gone ^ o_come
             turn = board.least_turn[x_after]
-            least = turned(board, x_after, turn), turned(board, o_after, turn)
-            source = index_of(board, source_tier, *least) * source_tier.area
+            x_least, o_least = turned(board, x_after, turn), turned(board, o_after, turn)
+            source = index_of(board, source_tier, x_least, o_least) * source_tier.area
             for line in range(source, source + source_tier.area, _CACHE_LINE):
                 prefetch(sources, line)
-            at = step * 2 * MOST_FACES
             links[step, 0] = source
-            links[step, 1] = map_faces(maps, at, board, crosses, x_gone, x_come, turn)
-            links[step, 2] = map_faces(maps, at + MOST_FACES, board, noughts, o_gone, o_come, turn)
+            links[step, 1] = _map_slot(maps, xors, 0, step, board, crosses, x_gone, x_come, turn)
+            links[step, 2] = _map_slot(maps, xors, 1, step, board, noughts, o_gone, o_come, turn)
+
         block = index * tier.area
-        ours = blocks[block : block + tier.area]
-        for i in range(len(ours)):
-            ours[i] = 0
+        blocks[block : block + tier.area] = 0
         for step in range(count):
-            for face in range(0 if added > 0 else 1, 2):
-                link = Link(
-                    block,
-                    links[step, 0],
-                    step * 2 * MOST_FACES,
-                    links[step, 1] * face,
-                    links[step, 2] * face,
-                )
-                fold(tier, blocks, source_tier, sources, maps, link)
+            source, x_slot, o_slot = links[step, 0], links[step, 1], links[step, 2]
+            row_map, col_map = x_slot * MOST_FACES, o_slot * MOST_FACES
+            # A flipped tile is turned over. A placed one may be, or not.
+            for over in range(0 if added > 0 else 1, 2):
+                x_xor, o_xor = xors[x_slot] * over, xors[o_slot] * over
+                link = Link(block, source, row_map, col_map, x_xor, o_xor)
+                fold(tier, blocks, source_tier.pitch, sources, maps, link)
 
 
-@inlined
-def _list_steps(steps: NDArray[np.int64], board: Board, tiles: int, empty: int, added: int) -> int:
+@inline
+def _map_slot(
+    maps: Bytes,
+    xors: Ints,
+    player: int,
+    step: int,
+    board: Board,
+    tiles: int,
+    gone: int,
+    come: int,
+    turn: int,
+) -> int:
+    """The slot of `maps` and `xors` that holds the result of `map_faces`.
+
+    Most steps need no turn. Only the moving tile's place in line matters then, so maps are reused.
+    """
+    places = bit_count(tiles & -gone) * _PLACES + bit_count((tiles ^ gone ^ come) & -come)
+    slot = player * _SLOTS + (_PLACES * _PLACES + step if turn else places)
+    if turn or xors[slot] < 0:
+        xors[slot] = map_faces(maps, slot * MOST_FACES, board, tiles, gone, come, turn)
+    return slot
+
+
+@inline
+def _list_steps(steps: Ints, board: Board, tiles: int, empty: int, added: int) -> int:
     """Lists the cell that each half-move empties and the one that it fills, 0 for none."""
     count = 0
     leaving = 0 if added > 0 else tiles
