@@ -31,3 +31,28 @@ def bit_length(typing: Any, number: Any) -> Any:
 def _magnitude(builder: Any, number: Any) -> Any:
     is_negative = builder.icmp_signed("<", number, ir.Constant(number.type, 0))
     return builder.select(is_negative, builder.neg(number), number)
+
+
+@intrinsic
+def shift_left(typing: Any, number: Any, count: Any) -> Any:
+    """`<<`, defined for any count. The machine's own takes the count modulo 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number, count = arguments
+        fits = builder.icmp_unsigned("<", count, ir.Constant(count.type, 64))
+        return builder.select(fits, builder.shl(number, count), ir.Constant(count.type, 0))
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def shift_right(typing: Any, number: Any, count: Any) -> Any:
+    """`>>`, defined for any count."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number, count = arguments
+        most = ir.Constant(count.type, 63)
+        fits = builder.icmp_unsigned("<", count, most)
+        return builder.ashr(number, builder.select(fits, count, most))
+
+    return types.int64(types.int64, types.int64), emit

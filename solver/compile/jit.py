@@ -13,18 +13,33 @@ from numba.core.caching import FunctionCache
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
-    """Compiles a function that Python calls. It releases the GIL, and its code is cached."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+def kernel(function: F, *, checked: bool = False) -> F:
+    """Compiles a function that Python calls. It releases the GIL, and its code is cached.
+
+    `checked` code raises, as Python does, on a bad index or a division by zero.
+    """
+    compiled = numba.njit(nogil=True, **_options(checked))(function)
     with contextlib.suppress(RuntimeError, OSError):  # no folder is writable: compile every time
         compiled._cache = _ForgivingCache(function)
     return cast(F, compiled)
 
 
-def inlined(function: F) -> F:
+def inlined(function: F, *, checked: bool = False) -> F:
     """Compiles a helper that only kernels call, into each of them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    options = {"no_cpython_wrapper": True, "forceinline": True, **_options(checked)}
+    return cast(F, numba.njit(**options)(function))
+
+
+def is_cached(compiled: Any) -> bool:
+    """Whether a kernel has been compiled before, in this process or another."""
+    with contextlib.suppress(Exception):
+        return bool(compiled.overloads or compiled._cache._cache_file._load_index())
+    return False
+
+
+def _options(checked: bool) -> dict[str, Any]:
+    errors = "python" if checked else "numpy"
+    return {"no_cfunc_wrapper": True, "boundscheck": checked, "error_model": errors}
 
 
 class _ForgivingCache(FunctionCache):

@@ -1,0 +1,180 @@
+"""Rewrites generators and comprehensions as plain loops, which numba compiles best.
+
+`for x in generator(): BODY` becomes the generator's own code, with `x = value; BODY` in place of
+each `yield value`.
+"""
+
+import ast
+import copy
+from collections.abc import Callable, Iterator
+
+from solver.compile.constants import UnsupportedError
+
+Block = list[ast.stmt]
+Namer = Callable[[str], str]  # makes a variable's name that nothing else has
+Comprehension = ast.GeneratorExp | ast.ListComp
+_SCOPES = (ast.FunctionDef, ast.Lambda)
+_LOOPS = (ast.For, ast.While)
+
+
+def statements(text: str, like: ast.AST, **holes: ast.AST | Block) -> Block:
+    """Code from a template, placed on `like`'s line. A name in `holes` stands for that tree."""
+
+    class Fill(ast.NodeTransformer):
+        def visit_Expr(self, node: ast.Expr) -> ast.AST | Block:
+            hole = holes.get(getattr(node.value, "id", ""))
+            return hole if isinstance(hole, list) else self.generic_visit(node)
+
+        def visit_Name(self, node: ast.Name) -> ast.AST | Block:
+            return holes.get(node.id, node)
+
+    module = ast.parse(text)
+    for node in ast.walk(module):
+        ast.copy_location(node, like)
+    return Fill().visit(module).body
+
+
+def expression(text: str, like: ast.AST, **holes: ast.AST) -> ast.expr:
+    (statement,) = statements(text, like, **holes)
+    assert isinstance(statement, ast.Expr)
+    return statement.value
+
+
+def own_nodes(nodes: Block, skipping: tuple[type, ...] = _SCOPES) -> Iterator[ast.AST]:
+    """Every node in a block, but not those inside nested functions."""
+    waiting: list[ast.AST] = list(nodes)
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if not isinstance(node, skipping):
+            waiting += ast.iter_child_nodes(node)
+
+
+def replace(block: Block, rewrite: Callable[[ast.stmt], Block | None], *, loops: bool) -> Block:
+    """The block with statements rewritten, at any depth, inside its loops too if asked."""
+    result: Block = []
+    for statement in block:
+        if (replacement := rewrite(statement)) is not None:
+            result += replacement or statements("pass", statement)
+            continue
+        if not isinstance(statement, _SCOPES):
+            inner = ["body"] if loops or not isinstance(statement, _LOOPS) else []
+            for part in [statement, *getattr(statement, "cases", ())]:
+                for name in *inner, "orelse":
+                    if hasattr(part, name):
+                        setattr(part, name, replace(getattr(part, name), rewrite, loops=loops))
+        result.append(statement)
+    return result
+
+
+def is_generator(body: Block) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(body))
+
+
+def as_generator(body: Block, fresh: Namer) -> Block:
+    """A function that yields or returns a collection, as one that has only simple yields."""
+    returns_items = not is_generator(body)
+    gathered = _gathering_list(body) if returns_items else None
+
+    def rewrite(statement: ast.stmt) -> Block | None:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)]) if name == gathered:
+                return []
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)), [item])) if name == gathered:
+                return statements("yield ITEM", statement, ITEM=item)
+            case ast.Return(value=ast.expr() as items) if returns_items:
+                rest = [] if gathered else yield_each(items, fresh)
+                return rest + statements("return", statement)
+            case ast.Expr(value=ast.YieldFrom(value=items)):
+                return yield_each(items, fresh)
+        return None
+
+    body = replace(body, rewrite, loops=True)
+    return body[:-1] if len(body) > 1 and isinstance(body[-1], ast.Return) else body
+
+
+def yield_each(items: ast.expr, fresh: Namer) -> Block:
+    if isinstance(items, ast.List | ast.Tuple):
+        if not any(isinstance(item, ast.Starred) for item in items.elts):
+            return [statements("yield ITEM", items, ITEM=item)[0] for item in items.elts]
+    elif isinstance(items, Comprehension):
+        body = statements("yield ITEM", items, ITEM=items.elt)
+        for clause in reversed(items.generators):
+            for test in reversed(clause.ifs):
+                body = statements("if TEST: BODY", items, TEST=test, BODY=body)
+            body = statements(
+                "for EACH in ALL: BODY", items, EACH=clause.target, ALL=clause.iter, BODY=body
+            )
+        return body
+    item = fresh("item")
+    return statements(f"for {item} in ITEMS: yield {item}", items, ITEMS=items)
+
+
+def inline(loop: ast.For, generator: Block, fresh: Namer) -> Block:
+    """The loop, run inside the code of the generator that it loops over."""
+    done, passed, broken = fresh("done"), fresh("passed"), fresh("broken")
+
+    def from_generator(statement: ast.stmt) -> Block | None:
+        match statement:
+            case ast.Return():
+                return _leave(done, statement)
+            case ast.Expr(value=ast.Yield(value=ast.expr() as item)):
+                target, body = copy.deepcopy((loop.target, loop.body))
+                body = _leavable(passed, replace(body, from_loop, loops=False), loop)
+                return statements("EACH = ITEM\nBODY", statement, EACH=target, ITEM=item, BODY=body)
+            case ast.Assign(value=ast.Yield()) | ast.Expr(value=ast.Yield()):
+                raise UnsupportedError("Write each yield as a statement: `yield value`.")
+        return None
+
+    def from_loop(statement: ast.stmt) -> Block | None:
+        if isinstance(statement, ast.Break):
+            noted = statements(f"{broken} = True", statement) if loop.orelse else []
+            return noted + _leave(done, statement)
+        return _leave(passed, statement) if isinstance(statement, ast.Continue) else None
+
+    block = _leavable(done, replace(generator, from_generator, loops=True), loop)
+    if loop.orelse:
+        template = f"{broken} = False\nLOOP\nif not {broken}: ELSE"
+        return statements(template, loop, LOOP=block, ELSE=loop.orelse)
+    return block or statements("pass", loop)
+
+
+def _leave(flag: str, like: ast.AST) -> Block:
+    return statements(f"{flag} = True\nbreak", like)
+
+
+def _leavable(flag: str, block: Block, like: ast.AST) -> Block:
+    """Python cannot break out of several loops at once, so each loop passes the flag outward."""
+
+    def sets_flag(nodes: Block) -> bool:
+        return any(isinstance(node, ast.Name) and node.id == flag for node in own_nodes(nodes))
+
+    def pass_outward(statement: ast.stmt) -> Block | None:
+        if not isinstance(statement, _LOOPS) or not sets_flag([statement]):
+            return None
+        statement.body = replace(statement.body, pass_outward, loops=True)
+        statement.orelse = replace(statement.orelse, pass_outward, loops=True)
+        return [statement, *statements(f"if {flag}: break", like)]
+
+    if not sets_flag(block):
+        return block
+    body = replace(block, pass_outward, loops=True)
+    return statements(f"{flag} = False\nwhile True:\n  BODY\n  break", like, BODY=body)
+
+
+def _gathering_list(body: Block) -> str | None:
+    """The name of a list that is only started empty, appended to and returned."""
+    nodes = list(own_nodes(body, skipping=()))
+    returned = {getattr(node.value, "id", None) for node in nodes if isinstance(node, ast.Return)}
+    name = returned.pop() if len(returned) == 1 else None
+    plain_uses = starts = 0
+    for node in nodes:
+        match node:
+            case ast.Assign([ast.Name(used)], ast.List([])) if used == name and node in body:
+                starts += 1
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(used), "append"), [_])) if used == name:
+                plain_uses += 1
+            case ast.Return():
+                plain_uses += 1
+    uses = sum(isinstance(node, ast.Name) and node.id == name for node in nodes)
+    return name if starts == 1 and uses == plain_uses + 1 else None

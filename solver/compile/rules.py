@@ -1,0 +1,122 @@
+"""A game's rules applied to whole arrays of states, as plain Python or as machine code."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.errors import RulesError
+from games.game import LOSS, WIN, Game, result
+from games.limits import MOVES, STATE_BITS
+from games.user_file import users_code
+
+States = NDArray[np.int64]
+
+
+class Expansion(NamedTuple):
+    """The moves from the first `len(endings)` states."""
+
+    endings: NDArray[np.int8]  # 0 where play goes on, else a Value
+    ends: NDArray[np.int32]  # where each state's children end; with chance, each throw's
+    children: States  # canonical
+
+
+class Rules(ABC):
+    """`misere` is applied. Compiled rules release the GIL."""
+
+    @abstractmethod
+    def expand(self, states: States, room: States) -> Expansion:
+        """The children of as many states as fit in `room`, which holds at least MOVES."""
+
+    @abstractmethod
+    def canonical(self, states: States) -> States: ...
+
+    @abstractmethod
+    def tiers(self, states: States) -> States: ...
+
+    @abstractmethod
+    def class_sizes(self, states: States) -> States: ...
+
+    @abstractmethod
+    def images(self, states: States) -> tuple[States, States]:
+        """Where each state's images end, and all the different images, its own first."""
+
+
+class PlainRules(Rules):
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    def expand(self, states: States, room: States) -> Expansion:
+        game = self.game
+        endings: list[int] = []
+        ends: list[int] = []
+        children: list[int] = []
+        with users_code():
+            for state in states.tolist():
+                ending = result(game, state)
+                groups = self._moves_by_throw(state, finished=ending is not None)
+                if len(children) + sum(map(len, groups)) > len(room):
+                    break
+                endings.append(ending or 0)
+                for group in groups:
+                    children += map(game.canonical, group)
+                    ends.append(len(children))
+        room[: len(children)] = children
+        return Expansion(
+            np.array(endings, np.int8), np.array(ends, np.int32), room[: len(children)]
+        )
+
+    def _moves_by_throw(self, state: int, finished: bool) -> list[list[int]]:
+        game = self.game
+        if finished:
+            return [[]] * max(1, len(game.throws))
+        offers = [game.moves_after(state, throw) for throw in range(len(game.throws))]
+        groups = [list(itertools.islice(each, MOVES + 1)) for each in offers or [game.moves(state)]]
+        if sum(map(len, groups)) > MOVES:
+            raise too_many_moves(state)
+        for child in itertools.chain(*groups):
+            if not isinstance(child, int | np.integer) or not 0 <= child < 1 << STATE_BITS:
+                raise RulesError(
+                    f"A move from {game.format(state)} leads to {child!r}. A state must be a "
+                    f"whole number from 0 up, and the limit is {STATE_BITS} bits."
+                )
+        return groups
+
+    def canonical(self, states: States) -> States:
+        return self._each(self.game.canonical, states)
+
+    def tiers(self, states: States) -> States:
+        return self._each(self.game.tier, states)
+
+    def class_sizes(self, states: States) -> States:
+        return self._each(self.game.class_size, states)
+
+    def images(self, states: States) -> tuple[States, States]:
+        with users_code():
+            classes = [dict.fromkeys([s, *self.game.symmetries(s)]) for s in states.tolist()]
+        ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
+        return ends, np.fromiter(itertools.chain(*classes), np.int64)
+
+    def _each(self, rule: Callable[[int], Any], states: States) -> States:
+        with users_code():
+            return np.fromiter(map(rule, states.tolist()), np.int64, len(states))
+
+
+def compiled_rules(game: Game) -> Rules:
+    """Raises RulesError, with the user's file and line, if the rules cannot be compiled."""
+    from solver.compile.compiled import CompiledRules  # imports numba
+
+    rules = CompiledRules(game)
+    rules.prepare()
+    return rules
+
+
+def swap_results(endings: NDArray[np.int8]) -> NDArray[np.int8]:
+    return np.where(endings == 0, np.int8(0), np.int8(WIN + LOSS) - endings)
+
+
+def too_many_moves(state: int) -> RulesError:
+    return RulesError(f"The state {state} has more than {MOVES:,} moves, which is the limit.")
