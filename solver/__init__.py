@@ -1,1 +1,85 @@
-"""Strongly solve two-player games."""
+"""Strongly solve two-player games, and ask questions of their tables.
+
+Each name is imported when it is first used, so that a query never waits for numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from solver.version import __version__ as __version__
+
+_EXPORTS = {
+    "games.errors": (
+        *("PositionError", "ResourceError", "RulesError"),
+        *("SolvoxError", "TableError", "UsageError"),
+    ),
+    "games.spec": ("load_game",),
+    "solver.analysis.answer": ("Answer", "MoveAnswer"),
+    "solver.analysis.batch": ("BatchAnswer", "query_batch"),
+    "solver.analysis.catalogue": ("GameInfo", "RulesPage", "games", "rules"),
+    "solver.analysis.compare": ("compare",),
+    "solver.analysis.export": ("export",),
+    "solver.analysis.query": ("query",),
+    "solver.analysis.stats": ("stats",),
+    "solver.analysis.sweep": ("sweep",),
+    "solver.analysis.verify": ("verify",),
+    "solver.checking": ("check",),
+    "solver.cli.play": ("play",),
+    "solver.progress": ("Progress",),
+    "solver.results": ("CensusRow", "Chances", "Outcome", "ResultList", "Summary"),
+    "solver.solving": ("open_table", "solve"),
+    "solver.store.listing": ("TableInfo", "list_tables", "remove_table"),
+    "solver.store.table": ("Outcomes", "Row", "Table"),
+    "solver.web": ("serve",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if TYPE_CHECKING:  # the same names again, for editors and type checkers
+    from games.errors import PositionError as PositionError
+    from games.errors import ResourceError as ResourceError
+    from games.errors import RulesError as RulesError
+    from games.errors import SolvoxError as SolvoxError
+    from games.errors import TableError as TableError
+    from games.errors import UsageError as UsageError
+    from games.spec import load_game as load_game
+    from solver.analysis.answer import Answer as Answer
+    from solver.analysis.answer import MoveAnswer as MoveAnswer
+    from solver.analysis.batch import BatchAnswer as BatchAnswer
+    from solver.analysis.batch import query_batch as query_batch
+    from solver.analysis.catalogue import GameInfo as GameInfo
+    from solver.analysis.catalogue import RulesPage as RulesPage
+    from solver.analysis.catalogue import games as games
+    from solver.analysis.catalogue import rules as rules
+    from solver.analysis.compare import compare as compare
+    from solver.analysis.export import export as export
+    from solver.analysis.query import query as query
+    from solver.analysis.stats import stats as stats
+    from solver.analysis.sweep import sweep as sweep
+    from solver.analysis.verify import verify as verify
+    from solver.checking import check as check
+    from solver.cli.play import play as play
+    from solver.progress import Progress as Progress
+    from solver.results import CensusRow as CensusRow
+    from solver.results import Chances as Chances
+    from solver.results import Outcome as Outcome
+    from solver.results import ResultList as ResultList
+    from solver.results import Summary as Summary
+    from solver.solving import open_table as open_table
+    from solver.solving import solve as solve
+    from solver.store.listing import TableInfo as TableInfo
+    from solver.store.listing import list_tables as list_tables
+    from solver.store.listing import remove_table as remove_table
+    from solver.store.table import Outcomes as Outcomes
+    from solver.store.table import Row as Row
+    from solver.store.table import Table as Table
+    from solver.web import serve as serve
+else:
+    __all__ = sorted([*_HOMES, "__version__"])
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'solver' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

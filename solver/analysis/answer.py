@@ -1,0 +1,77 @@
+"""What a query returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from games.game import Game
+from solver.results import HIDDEN, OPTIONAL, Chances, Result
+
+
+@dataclass(frozen=True)
+class MoveAnswer(Result):
+    """A move. Its value is for the player who makes it, and its remoteness counts it."""
+
+    move: str
+    #: Where it leads.
+    position: str
+    value: str | None
+    remoteness: int | None
+    #: In a game of chance, best among the moves of its throw.
+    best: bool
+    throw: str | None = field(default=None, metadata=OPTIONAL)
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True)
+class Answer(Result):
+    """A position's value for the player to move, and its moves, best first."""
+
+    game: str
+    position: str
+    to_move: str
+    value: str | None
+    remoteness: int | None
+    moves: list[MoveAnswer]
+    _rules: Game = field(repr=False, compare=False, metadata=HIDDEN)
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+    #: Best moves to the end, if asked for, and the position after each.
+    line: list[str] | None = field(default=None, metadata=OPTIONAL)
+    line_positions: list[str] | None = field(default=None, metadata=OPTIONAL)
+
+    def __str__(self) -> str:
+        return verdict(self.to_move, self.value, self.remoteness, self.chances)
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [move.to_dict() for move in self.moves]
+
+    def _columns(self) -> list[str]:
+        return ["move", "position", "value", "remoteness", "best"]
+
+    def _repr_html_(self) -> str:
+        from solver.analysis.answer_html import answer_html
+
+        return answer_html(self, self._rules)
+
+
+def verdict(mover: str, value: str | None, remoteness: int | None, chances: Chances | None) -> str:
+    """An outcome in words, such as "X to move wins in 10 plies"."""
+    if remoteness == 0:
+        if value == "draw":
+            return "The game is over: a draw"
+        winner = mover if value == "win" else "XO".replace(mover, "")
+        ended = "won" if value == "win" else f"lost, and {winner} has won"
+        return f"The game is over: {mover} to move has {ended}"
+    if value is None:
+        return f"{mover} to move has these chances: {chances}"
+    verb = {"win": "wins", "draw": "draws", "loss": "loses"}[value]
+    if remoteness is not None:
+        return f"{mover} to move {verb} in {remoteness:,} {'ply' if remoteness == 1 else 'plies'}"
+    how = f"whatever is thrown: {chances}" if chances else "by endless play"
+    return f"{mover} to move {verb} {how}"
+
+
+def move_verdict(move: MoveAnswer) -> str:
+    """A move's outcome in short, such as "loss in 2"."""
+    if move.remoteness is not None:
+        return f"{move.value} in {move.remoteness:,}"
+    return str(move.chances) if move.chances else f"{move.value}, endless"

@@ -1,0 +1,100 @@
+"""Answers many positions, a chunk at a time, so that any number of them streams."""
+
+import io
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import BinaryIO, cast
+
+from games.catalogue import built_in_name
+from games.errors import PositionError
+from games.game import Game
+from games.position import read_position, write_position
+from games.spec import GameLike
+from games.user_file import users_code
+from solver.analysis.batch_file import BadRow, positions_in, require_readable, shortened
+from solver.progress import QUIET, Progress
+from solver.results import OPTIONAL, Chances, Result
+from solver.solving import open_table
+from solver.store.places import Folder
+from solver.store.table import Address, Table, address_of, find, outcome_at, unreachable
+
+# A chunk reads each row group at most once, so the larger the better.
+_CHUNK_ROWS = 1 << 17
+_CHUNK_CHARACTERS = 32 << 20
+_ROWS_PER_UPDATE = 2048
+
+
+@dataclass(frozen=True)
+class BatchAnswer(Result):
+    """One position's value for the player to move, or why it has none."""
+
+    position: str
+    value: str | None
+    remoteness: int | None
+    error: str | None
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+
+
+def query_batch(
+    game: GameLike,
+    positions: Iterable[str] | os.PathLike[str] | BinaryIO,
+    *,
+    tables: Folder | None = None,
+    solve: bool = True,
+    progress: Progress = QUIET,
+) -> Iterator[BatchAnswer]:
+    """An answer for each position, in order. A bad one gets an `error`, and the rest go on.
+
+    `positions` is a list or stream of texts, or a batch file: its path, or open in binary mode.
+    """
+    if isinstance(positions, str | os.PathLike):
+        require_readable(positions)  # a mistake should not wait for a solve
+    table = open_table(game, tables=tables, solve=solve, progress=progress)
+    if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
+        return _answers(table, positions_in(positions, table.game), progress)
+    return _answers(table, cast(Iterable[str], positions), progress)
+
+
+def _answers(
+    table: Table, texts: Iterable[str | BadRow], progress: Progress
+) -> Iterator[BatchAnswer]:
+    chunk: list[tuple[str, Address | str]] = []
+    characters = 0
+    with table:
+        for count, text in enumerate(texts, 1):
+            chunk.append(_read(table.game, text))
+            characters += len(chunk[-1][0])
+            if count % _ROWS_PER_UPDATE == 0:
+                progress.update("Reading positions", count, None)
+            if len(chunk) == _CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
+                yield from _answer_chunk(table, chunk)
+                chunk, characters = [], 0
+        yield from _answer_chunk(table, chunk)
+
+
+def _read(game: Game, text: str | BadRow) -> tuple[str, Address | str]:
+    """The position as solvox writes it and its address, or as it was given and its error."""
+    if isinstance(text, BadRow):
+        return text.text, text.error
+    try:
+        with users_code():
+            position = read_position(game, text)
+            address = address_of(game, position.state, trusted=built_in_name(game) is not None)
+            return write_position(game, position), address
+    except PositionError as error:
+        return shortened(str(text)), str(error)
+
+
+def _answer_chunk(table: Table, chunk: list[tuple[str, Address | str]]) -> Iterator[BatchAnswer]:
+    found, rows = find(table, [where for _, where in chunk if isinstance(where, Address)])
+    indices = itertools.count()
+    for text, where in chunk:
+        if isinstance(where, str):
+            yield BatchAnswer(text, None, None, where)
+        elif found[index := next(indices)]:
+            outcome = outcome_at(rows, index)
+            yield BatchAnswer(text, outcome.value, outcome.remoteness, None, outcome.chances)
+        else:
+            yield BatchAnswer(text, None, None, str(unreachable(text)))

@@ -1,0 +1,199 @@
+"""The positions in a batch file, however a person or a spreadsheet saved it."""
+
+import codecs
+import contextlib
+import csv
+import io
+import itertools
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from games.errors import PositionError, UsageError, quoted
+from games.game import Game
+from games.limits import TEXT_LENGTH
+from games.notation import tidy
+from games.position import read_position
+from games.user_file import users_code
+
+_DELIMITERS = ",;\t"
+_HEADERS = ("position", "positions")
+_LINES_SEARCHED = 100  # for the header
+_LINES_IN_CELL = 64
+_ECHOED = 200
+_BYTE_ORDER_MARKS = {
+    **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a spreadsheet or a zip archive",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"\x1f\x8b": "compressed",
+    b"PAR1": "Parquet",
+    b"%PDF": "a PDF",
+}
+_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*")
+
+
+class BadRow(NamedTuple):
+    text: str
+    error: str
+
+
+class _Header(NamedTuple):
+    delimiter: str
+    column: int
+    width: int
+
+
+def require_readable(path: str | os.PathLike[str]) -> None:
+    """It opens nothing, as the path may be a pipe that can be read only once."""
+    with _reading(path):
+        os.stat(path)
+
+
+def positions_in(source: Any, game: Game) -> Iterator[str | BadRow]:
+    """From a path, or a file that is open in binary mode."""
+    with _reading(getattr(source, "name", source)), contextlib.ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            source = stack.enter_context(open(source, "rb"))
+        lines = _lines(source)
+        head = list(itertools.islice(lines, _LINES_SEARCHED))
+        for number, line in enumerate(head):
+            if header := _header_in(line):
+                _require_no_position(head[:number], game)
+                yield from _column(itertools.chain(head[number + 1 :], lines), header)
+                return
+        yield from (_alone(line, game) for line in itertools.chain(head, lines))
+
+
+def shortened(text: str) -> str:
+    """A bad row as it is echoed: short, and with nothing that a terminal would act on."""
+    shown = "".join(c if c.isprintable() else " " for c in text[:_ECHOED]).strip()
+    return shown if len(text) <= _ECHOED else f"{shown}..."
+
+
+@contextlib.contextmanager
+def _reading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"Cannot read the file {quoted(name, 300)}: {error.strerror}.") from None
+
+
+def _lines(file: Any) -> Iterator[str]:
+    """Those that are not empty. No line is ever held whole, so an endless one is refused."""
+    start = file.read(4)
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(_encoding(start))(errors="replace"), translate=True
+    )
+    blocks = itertools.chain([start], iter(lambda: file.read(TEXT_LENGTH), b""), [b""])
+    rest, number = "", 0
+    for block in blocks:
+        *lines, rest = (rest + decoder.decode(block, final=not block)).split("\n")
+        if not block or len(rest) > TEXT_LENGTH:
+            lines.append(rest)
+        for line in lines:
+            number += 1
+            if len(line) > TEXT_LENGTH:
+                raise UsageError(
+                    f"Line {number:,} of the batch is longer than the limit, {TEXT_LENGTH:,} "
+                    "characters. Put one position on each line."
+                )
+            if not _NOTHING.fullmatch(line):
+                yield line
+
+
+def _encoding(start: bytes) -> str:
+    for signature, kind in _NOT_TEXT.items():
+        if start.startswith(signature):
+            raise UsageError(f"The batch file is {kind}, not text. Save it as CSV.")
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    if 0 in start[:2]:
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line.replace("\0", " ")], delimiter=delimiter, skipinitialspace=True))
+
+
+def _header_in(line: str) -> _Header | None:
+    found = []
+    for delimiter in _DELIMITERS:
+        names = [tidy(name).lower().lstrip("# ") for name in _split(line, delimiter)]
+        heading = next((heading for heading in _HEADERS if heading in names), None)
+        if heading and names.count(heading) > 1:
+            raise UsageError(f"The batch has two columns named {heading}. Rename one.")
+        if heading:
+            found.append(_Header(delimiter, names.index(heading), len(names)))
+    return max(found, key=lambda header: header.width, default=None)
+
+
+def _require_no_position(titles: list[str], game: Game) -> None:
+    """Lines above the header are skipped, which must never lose a position."""
+    for line in titles:
+        if _is_position(line.strip(_DELIMITERS), game):
+            raise UsageError(
+                f"The batch has a position, {quoted(line)}, above its header. "
+                "Move the header to the top."
+            )
+
+
+def _column(lines: Iterator[str], header: _Header) -> Iterator[str | BadRow]:
+    for cells in _records(lines, header.delimiter):
+        text = cells[header.column] if header.column < len(cells) else ""
+        if not text.strip():
+            yield BadRow("", "This row has no position.")
+        elif header.width > 1 and any(map(str.strip, cells[header.width :])):
+            yield BadRow(shortened(text), "This row has more columns than the header.")
+        elif header.width == 1 and any(map(str.strip, cells[1:])):
+            yield header.delimiter.join(cells)  # a position may hold commas of its own
+        elif text.strip().lower() not in _HEADERS:  # files were joined, each with its header
+            yield text.rstrip(_DELIMITERS)
+
+
+def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
+    """A quoted cell may run over lines, but a stray quote must not swallow the rows after it."""
+    ahead: deque[str] = deque()
+    while line := ahead.popleft() if ahead else next(lines, None):
+        if '"' not in line:
+            yield line.split(delimiter)
+            continue
+        ahead.extend(itertools.islice(lines, _LINES_IN_CELL - len(ahead)))
+        text = (f"{each}\n" for each in itertools.chain([line], ahead))
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            yield next(reader)
+        except csv.Error:
+            yield [cell.strip(' "') for cell in _split(line, delimiter)]
+        else:
+            for _ in range(reader.line_num - 1):
+                ahead.popleft()
+
+
+def _alone(line: str, game: Game) -> str | BadRow:
+    """A line of a file that has no header."""
+    if not any(delimiter in line for delimiter in _DELIMITERS) or _is_position(line, game):
+        return line
+    cells = max((_split(line, delimiter) for delimiter in _DELIMITERS), key=len)
+    filled = [cell for cell in cells if cell.strip()]
+    if len(filled) == 1:
+        return filled[0]
+    return BadRow(
+        shortened(line),
+        "This row has several columns, and no header says which to read. Name one `position`.",
+    )
+
+
+def _is_position(text: str, game: Game) -> bool:
+    try:
+        with users_code():
+            read_position(game, text)
+    except PositionError:
+        return False
+    return True

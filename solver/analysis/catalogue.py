@@ -1,0 +1,88 @@
+"""The built-in games, and any game's rules page."""
+
+import inspect
+import textwrap
+from dataclasses import dataclass
+
+from games.catalogue import CATALOGUE, title_of
+from games.game import Game
+from games.options import Setting, options_of
+from games.position import after, legal_moves, start_position, write_position
+from games.spec import GameLike, load_game, name_of
+from games.user_file import users_code
+from solver.results import Result, ResultList
+from solver.store.listing import list_tables
+from solver.store.places import Folder
+
+_EXAMPLE_PLIES = 3
+_PAGE_WIDTH = 80
+_MISERE = "This is the misère form: wherever these rules end the game, win and loss are swapped."
+
+
+@dataclass(frozen=True)
+class GameInfo(Result):
+    name: str
+    title: str
+    #: Each option's default.
+    options: dict[str, Setting]
+    #: Whether the game has a table with those defaults.
+    solved: bool
+    #: The names of all its variants that have tables.
+    tables: list[str]
+
+
+@dataclass(frozen=True)
+class RulesPage(Result):
+    game: str
+    title: str
+    #: Paragraphs, with an empty line between them.
+    rules: str
+    notation: str
+    options: dict[str, Setting]
+    #: A few moves from the start, and the position that they lead to.
+    example_moves: list[str]
+    example_position: str
+
+    def __str__(self) -> str:
+        paragraphs = [f"{self.title} ({self.game})", *self.rules.split("\n\n"), self.notation]
+        return "\n\n".join(
+            textwrap.fill(text, _PAGE_WIDTH, break_on_hyphens=False) for text in paragraphs if text
+        )
+
+
+def games(*, tables: Folder | None = None) -> ResultList[GameInfo]:
+    """The built-in games, their options, and which of them are solved."""
+    ready = [t.game for t in list_tables(tables=tables) if t.game and t.status == "ready"]
+    listed: ResultList[GameInfo] = ResultList()
+    for name, entry in CATALOGUE.items():
+        game = load_game(name)
+        base = name_of(game).partition(":")[0]
+        variants = [each for each in ready if each.partition(":")[0] == base]
+        if entry.misere:
+            variants = [each for each in variants if each.endswith("misere")]
+        defaults = {option.name: option.default for option in options_of(entry.kind).values()}
+        listed.append(GameInfo(name, title_of(game), defaults, name_of(game) in ready, variants))
+    return listed
+
+
+def rules(game: GameLike) -> RulesPage:
+    """A game's rules and notation, with an example."""
+    loaded = load_game(game)
+    text = inspect.cleandoc(type(loaded).__doc__ or "This game's class has no docstring.")
+    if loaded.options["misere"]:
+        text += f"\n\n{_MISERE}"
+    with users_code():
+        example = _example(loaded)
+    return RulesPage(
+        name_of(loaded), title_of(loaded), text, loaded.notation, dict(loaded.options), *example
+    )
+
+
+def _example(game: Game) -> tuple[list[str], str]:
+    names, position = [], start_position(game)
+    for _ in range(_EXAMPLE_PLIES):
+        if moves := legal_moves(game, position.state):
+            move = moves[len(moves) // 2]
+            names.append(move.name)
+            position = after(game, position, move)
+    return names, write_position(game, position)

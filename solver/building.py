@@ -1,0 +1,152 @@
+"""Runs an engine, and writes what it gives as a table. The heavy imports wait until then."""
+
+import contextlib
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from games.catalogue import title_of
+from games.game import DRAW, LOSS, WIN, Game
+from games.spec import name_of
+from games.user_file import users_code
+from solver.faults import clear_faults
+from solver.machine import memory_budget, thread_count
+from solver.progress import QUIET, Progress
+from solver.results import Outcome, Summary
+from solver.rows import Engine
+from solver.store.identity import Identity
+from solver.store.manifest import Manifest, write_manifest
+from solver.version import __version__
+
+if TYPE_CHECKING:
+    from solver.engines.job import Job
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a solve may use. None stands for whatever the machine has."""
+
+    threads: int | None = None
+    memory: str | int | None = None
+    cluster: str | None = None
+    progress: Progress = QUIET
+
+    def __post_init__(self) -> None:
+        """A wrong setting is refused even if the table is there, and before any work is touched."""
+        if self.threads is not None:
+            thread_count(self.threads)
+        if self.memory is not None:
+            memory_budget(self.memory)
+
+
+def build_table(
+    game: Game, identity: Identity, work: Path, means: Means, root: int | None = None
+) -> Path:
+    """Solves the game, or what lies below `root`. Returns the table's folder, inside `work`."""
+    from solver.store.writer import write_parts
+
+    began = time.perf_counter()
+    folder = work / "table"
+    with _running(game, means, work, root) as (engine, job):
+        parts, census = write_parts(engine.waves(), job, work / "drafts", folder, bool(game.throws))
+        start = engine.start()
+    by_value: Counter[int] = Counter()
+    for (_, value, _), positions in census.items():
+        by_value[value] += positions
+    summary = {
+        **_plain_outcome(start.values.item(0), start.remoteness.item(0)),
+        "chances": None if start.chances is None else start.chances[0].tolist(),
+        "positions": by_value.total(),
+        **{"wins": by_value[WIN], "losses": by_value[LOSS], "draws": by_value[DRAW]},
+        "rows": sum(part.rows for part in parts),
+        "seconds": _seconds_since(began),
+    }
+    census_rows = [
+        {"tier": tier, **_plain_outcome(value, remoteness), "positions": positions}
+        for (tier, value, remoteness), positions in sorted(census.items())
+        if positions
+    ]
+    about = __version__, name_of(game), title_of(game), identity
+    write_manifest(folder, Manifest(*about, summary, census_rows, parts))
+    return folder
+
+
+def solve_start(game: Game, means: Means, tables: Path) -> Summary:
+    """The start's value alone, with no table."""
+    began = time.perf_counter()
+    # Workers on other machines share the tables folder, and not the temporary one.
+    shared = None if means.cluster in (None, "local") else tables
+    with temporary_folder(shared) as work, _running(game, means, work) as (engine, _):
+        start = engine.start()
+    chances = None if start.chances is None else start.chances[0]
+    return Summary(
+        name_of(game),
+        dict(game.options),
+        **vars(Outcome.from_row(start.values.item(0), start.remoteness.item(0), chances)),
+        **dict.fromkeys(("positions", "wins", "losses", "draws", "rows", "table")),
+        seconds=_seconds_since(began),
+    )
+
+
+@contextlib.contextmanager
+def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
+    with clear_faults(parent or Path(tempfile.gettempdir())):
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".solvox-", dir=parent) as folder:
+            yield Path(folder)
+
+
+@contextlib.contextmanager
+def _running(
+    game: Game, means: Means, work: Path, root: int | None = None
+) -> Iterator[tuple[Engine, "Job"]]:
+    from solver.checking import quick_check
+    from solver.engines.choose import engine_for
+    from solver.engines.job import Job
+    from solver.workers import Workers
+
+    try:
+        with users_code(), Workers(thread_count(means.threads)) as workers:
+            quick_check(game)
+            progress = _Relay(means.progress)
+            job = Job(workers, memory_budget(means.memory), work / "scratch", progress)
+            with engine_for(game, job, cluster=means.cluster, root=root) as engine:
+                yield engine, job
+    except _Stopped as stopped:
+        raise stopped.args[0] from None
+
+
+class _Stopped(BaseException):
+    """Carries a caller's exception past the handlers that would blame the game's rules."""
+
+
+class _Relay(Progress):
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def update(self, stage: str, done: float, total: float | None) -> None:
+        self._call(self._progress.update, stage, done, total)
+
+    def notice(self, message: str) -> None:
+        self._call(self._progress.notice, message)
+
+    @staticmethod
+    def _call(method: Callable[..., None], *arguments: Any) -> None:
+        try:
+            method(*arguments)
+        except Exception as error:
+            raise _Stopped(error) from None
+
+
+def _plain_outcome(value: int, remoteness: int) -> dict[str, Any]:
+    outcome = Outcome.from_row(value, remoteness)
+    return {"value": outcome.value, "remoteness": outcome.remoteness}
+
+
+def _seconds_since(began: float) -> float:
+    return round(time.perf_counter() - began, 3)

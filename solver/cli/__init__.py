@@ -1,0 +1,90 @@
+"""The `solvox` command: a thin layer over the Python API, with one module for each command."""
+
+import contextlib
+import errno
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from games.errors import SolvoxError, UsageError, quoted, suggestion
+from solver.version import __version__
+
+#: Each is the name of a module here, whose `command` is imported only when it is needed.
+COMMANDS = (
+    *("games", "rules", "solve", "query", "stats", "compare", "sweep"),
+    *("verify", "export", "check", "play", "serve", "tables", "completion"),
+)
+FAULT, WRONG_CALL = 1, 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in COMMANDS:
+            command: click.Command = importlib.import_module(f"solver.cli.{name}").command
+            return command
+        if ctx.resilient_parsing or name.startswith("-"):
+            return None
+        ctx.fail(f"Unknown command {quoted(name)}.{suggestion(name, COMMANDS)}")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except SolvoxError as error:
+            _stop(f"Error: {error}", WRONG_CALL if isinstance(error, UsageError) else FAULT)
+        except KeyboardInterrupt:
+            _stop(
+                "Interrupted. A solve resumes from its finished work when run again.", INTERRUPTED
+            )
+        except MemoryError:
+            _stop("Error: Out of memory. Close other programs, or try a smaller game.", FAULT)
+        except OSError as error:
+            _abandon_output()
+            if error.errno == errno.EPIPE:
+                raise click.exceptions.Exit(PIPE_CLOSED) from None
+            where = f": {error.filename}" if error.filename else ""
+            _stop(f"Error: {error.strerror or error}{where}.", FAULT)
+
+
+@click.group(
+    "solvox",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog='\b\nExample:\n  solvox solve tictactoe\n  solvox query tictactoe --moves "b2 a1"',
+)
+@click.version_option(__version__, "--version", message="solvox %(version)s")
+def solvox() -> None:
+    """Strongly solve two-player games, and ask questions of their tables.
+
+    A GAME is NAME[:OPTION,...], as in rubiks-magic:line=2,misere, or your own ./my_game.py.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a user's text may not fit the locale
+            stream.reconfigure(errors="backslashreplace")
+    solvox.main(arguments, prog_name="solvox", windows_expand_args=False)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    click.echo(message, err=True)
+    raise click.exceptions.Exit(code)
+
+
+def _abandon_output() -> None:
+    """If the output cannot be written, Python would try again at exit and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

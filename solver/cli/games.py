@@ -1,0 +1,27 @@
+import click
+
+import solver
+from solver.cli.options import csv_option, json_option, require_one_of, subcommand, tables_option
+from solver.cli.output import columns_text, options_text, print_csv, print_json
+
+
+@subcommand("games", "", "--json")
+@tables_option
+@json_option
+@csv_option
+def command(tables: str | None, as_json: bool, as_csv: bool) -> None:
+    """List the games, their options and which are solved."""
+    require_one_of(json=as_json, csv=as_csv)
+    games = solver.games(tables=tables)
+    if as_json:
+        return print_json(games)
+    if as_csv:
+        rows = ([g.name, g.title, options_text(g.options), g.solved] for g in games)
+        return print_csv(["name", "title", "options", "solved"], rows)
+    lines = [[g.name, g.title, _solved(g), options_text(g.options)] for g in games]
+    click.echo(columns_text([["game", "title", "solved", "options"], *lines]))
+
+
+def _solved(game: "solver.GameInfo") -> str:
+    others = len(game.tables) - game.solved
+    return ("yes" if game.solved else "no") + (f" (+{others} other)" if others else "")

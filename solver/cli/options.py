@@ -1,0 +1,80 @@
+"""The arguments and options that commands share."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from games.catalogue import CATALOGUE
+from games.errors import UsageError
+from games.spec import load_game
+
+Handler = Callable[..., None]
+
+# What begins with a dash is a board, as in -X-/---/--O, unless it spells a word.
+_OPTION = re.compile(r"--|--?(?![-xo]*$)[a-z][-a-z]*(=.*)?", re.DOTALL)
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        with_value = {name for option in options if not option.is_flag for name in option.opts}
+        known = {name for option in options for name in option.opts}
+        return super().parse_args(
+            ctx,
+            [
+                # A space hides the dash from click, and readers of positions ignore it.
+                f" {word}" if before not in with_value | {"--"} and _is_board(word, known) else word
+                for before, word in zip(["", *args], args, strict=False)
+            ],
+        )
+
+
+def _is_board(word: str, options: set[str]) -> bool:
+    return word[:1] == "-" and word not in ("-", *options) and not _OPTION.fullmatch(word)
+
+
+def subcommand(name: str, *examples: str) -> Callable[[Handler], click.Command]:
+    """Like `click.command`. Each example is what follows `solvox NAME` on a command line."""
+    lines = "".join(f"\n  solvox {name} {example}".rstrip() for example in examples)
+    return click.command(name, cls=_Command, epilog=f"\b\nExample:{lines}")
+
+
+def complete_game(_: click.Context, __: click.Parameter, begun: str) -> list[CompletionItem]:
+    if begun.startswith((".", "/", "~")):
+        return [CompletionItem(begun, type="file")]
+    return [CompletionItem(name) for name in CATALOGUE if name.startswith(begun.lower())]
+
+
+misere_option = click.option("--misere", is_flag=True, help="Swap win and loss at every ending.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+no_solve_option = click.option(
+    "--no-solve", is_flag=True, help="Fail if the table is missing, rather than solve it."
+)
+tables_option = click.option(
+    "--tables",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="Where tables live. [default: $SOLVOX_TABLES, ./tables, or your data folder]",
+)
+
+
+def game_argument(handler: Handler) -> Handler:
+    """GAME and --misere, which reach the handler as one loaded `game`."""
+
+    @functools.wraps(handler)
+    def with_game(*, game: str, misere: bool, **others: Any) -> None:
+        handler(game=load_game(game, misere=misere), **others)
+
+    return click.argument("game", shell_complete=complete_game)(misere_option(with_game))
+
+
+def require_one_of(**given: object) -> None:
+    """Refuses two options that exclude each other."""
+    flags = [f"--{name.replace('_', '-')}" for name, setting in given.items() if setting]
+    if len(flags) > 1:
+        raise UsageError(f"{flags[0]} cannot go with {flags[1]}. Leave one out.")

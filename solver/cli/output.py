@@ -1,0 +1,91 @@
+"""Results as text, JSON and CSV, on standard output."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from games.gestures import board_in
+from games.limits import BOARD_SIDE
+from games.options import Setting
+from solver.analysis.answer import verdict
+from solver.results import Result, ResultList, Summary, csv_cell
+
+_COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
+_COUNTS = ("positions", "wins", "losses", "draws", "rows")
+
+
+def print_json(result: Result | ResultList[Any]) -> None:
+    content = result.to_dict() if isinstance(result, Result) else result.to_list()
+    click.echo(json.dumps(content, indent=2))
+
+
+def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(csv_cell, header))
+    writer.writerows(map(csv_cell, row) for row in rows)
+
+
+def styled(text: str, **style: Any) -> str:
+    """`click.echo` drops the style in a pipe."""
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return text if is_plain else click.style(text, **style)
+
+
+def coloured(text: str, value: str | None) -> str:
+    """Text in the colour of a value."""
+    return styled(text, fg=_COLOURS[value]) if value in _COLOURS else text
+
+
+def columns_text(rows: Iterable[Sequence[object]], right: Iterable[int] = ()) -> str:
+    """Rows lined up in columns. Those of numbers, and those listed in `right`, align right."""
+    table = [list(row) for row in rows]
+    numeric = {n for row in table for n, cell in enumerate(row) if type(cell) is int} | {*right}
+    texts = [[_cell_text(cell) for cell in row] for row in table]
+    widths = [max(len(click.unstyle(t)) for t in column) for column in zip(*texts, strict=True)]
+    lines = []
+    for row in texts:
+        gaps = [" " * (width - len(click.unstyle(t))) for t, width in zip(row, widths, strict=True)]
+        cells = (gaps[n] + t if n in numeric else t + gaps[n] for n, t in enumerate(row))
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def board_text(position: str) -> str:
+    """A position as a board with its cells named, or as it is if it shows no board."""
+    board = board_in(position)
+    if not board.cells or board.cols == len(board.cells) or board.cols > BOARD_SIDE:
+        return position
+    rows = [
+        board.cells[first : first + board.cols] for first in range(0, len(board.cells), board.cols)
+    ]
+    letters = " ".join(chr(ord("a") + col) for col in range(board.cols))
+    lines = [f"   {letters}", *(f"{n:>2} {' '.join(row)}" for n, row in enumerate(rows, 1))]
+    return "\n".join([*lines, board.caption]).rstrip()
+
+
+def options_text(options: Mapping[str, Setting]) -> str:
+    """Switches that are off stand in brackets."""
+    return " ".join(
+        name if setting is True else f"[{name}]" if setting is False else f"{name}={setting}"
+        for name, setting in options.items()
+    )
+
+
+def summary_text(summary: Summary) -> str:
+    said = verdict("X", summary.value, summary.remoteness, summary.chances)
+    said = said.replace("X to move", "the first player")
+    headline = f"{summary.game}: {coloured(said[0].lower() + said[1:], summary.value)}."
+    counts = [(name, getattr(summary, name)) for name in _COUNTS]
+    lines = columns_text(count for count in counts if count[1] is not None).splitlines()
+    lines += [f"{'seconds':<11}{summary.seconds:,.2f}"]
+    lines += [f"{'table':<11}{summary.table}"] if summary.table else []
+    return "\n  ".join([headline, *lines])
+
+
+def _cell_text(cell: object) -> str:
+    return "-" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)

@@ -1,0 +1,140 @@
+import itertools
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+import solver
+from games.errors import UsageError
+from games.game import Game
+from solver.analysis.answer import Answer, move_verdict
+from solver.cli import FAULT
+from solver.cli.bars import TerminalProgress
+from solver.cli.options import (
+    csv_option,
+    game_argument,
+    json_option,
+    no_solve_option,
+    require_one_of,
+    subcommand,
+    tables_option,
+)
+from solver.cli.output import board_text, coloured, columns_text, print_csv, print_json, styled
+from solver.results import flattened
+
+
+@subcommand(
+    "query",
+    "tictactoe XO./.X./...",
+    'rubiks-magic --moves "a1U a1Ec3D" --line',
+    "tictactoe --batch positions.csv",
+)
+@game_argument
+@click.argument("position", nargs=-1, metavar="[POSITION]")
+@click.option("--moves", multiple=True, metavar='"MOVE..."', help="Play these moves first.")
+@click.option("--line", is_flag=True, help="Show best play to the end.")
+@click.option(
+    "--batch",
+    metavar="FILE",
+    type=click.Path(readable=False, allow_dash=True),
+    help="Answer each position in a file, or - for standard input, as CSV.",
+)
+@click.option("--from-here", is_flag=True, help="Solve only what can follow, and store nothing.")
+@no_solve_option
+@tables_option
+@json_option
+@csv_option
+def command(
+    game: Game,
+    position: tuple[str, ...],
+    moves: tuple[str, ...],
+    line: bool,
+    batch: str | None,
+    from_here: bool,
+    no_solve: bool,
+    tables: str | None,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """Give the value of a position and of each move, best first.
+
+    POSITION is the start if it is left out. A move's value is for the player who makes it.
+    """
+    require_one_of(json=as_json, csv=as_csv)
+    require_one_of(line=line, csv=as_csv)
+    if batch is not None:
+        if position or moves or line or from_here:
+            raise UsageError("--batch cannot go with a POSITION, --moves, --line or --from-here.")
+        return _print_batch(game, batch, tables, not no_solve, as_json)
+    with TerminalProgress() as progress:
+        answer = solver.query(
+            game,
+            " ".join(position) if position else None,
+            moves=" ".join(moves),
+            line=line,
+            from_here=from_here,
+            tables=tables,
+            solve=not no_solve,
+            progress=progress,
+        )
+    if as_json:
+        print_json(answer)
+    elif as_csv:
+        records = [flattened(record) for record in answer._records()]
+        print_csv(list(records[0]) if records else answer._columns(), (r.values() for r in records))
+    else:
+        click.echo("\n\n".join(_answer_text(answer, game)))
+
+
+def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
+    yield board_text(answer.position)
+    yield coloured(f"{answer}.", answer.value)
+    for throw, moves in itertools.groupby(answer.moves, lambda move: move.throw):
+        rows = [
+            [m.move, coloured(move_verdict(m), m.value), "best" * m.best, m.position] for m in moves
+        ]
+        yield ("" if throw is None else f"If the throw is {throw}:\n") + columns_text(rows)
+    if not answer.line or not answer.line_positions:
+        return
+    supposing = ", if the likeliest throw comes every time" if game.throws else ""
+    yield styled(f"Best line{supposing}: {' '.join(answer.line)}", bold=True)
+    for ply, (move, position) in enumerate(zip(answer.line, answer.line_positions, strict=True), 1):
+        yield f"{ply}. {move}\n{board_text(position)}"
+    if answer.remoteness is None and not game.throws:
+        yield "Play goes on like this for ever."
+
+
+def _print_batch(game: Game, file: str, tables: str | None, solve: bool, as_json: bool) -> None:
+    failures = 0
+
+    def counting(answers: Iterator[solver.BatchAnswer]) -> Iterator[solver.BatchAnswer]:
+        nonlocal failures
+        for answer in answers:
+            failures += answer.error is not None
+            yield answer
+
+    with TerminalProgress() as progress:
+        source = sys.stdin.buffer if file == "-" else Path(file)
+        answers = solver.query_batch(game, source, tables=tables, solve=solve, progress=progress)
+        first = list(itertools.islice(answers, 1))  # a file that is refused prints no header
+        if sys.stdout.isatty():
+            progress.stop()
+        answers = counting(itertools.chain(first, answers))
+        if as_json:
+            _print_json_list(answers)
+        else:
+            rows = ((a.position, a.value, a.remoteness, a.error) for a in answers)
+            print_csv(["position", "value", "remoteness", "error"], rows)
+    sys.stdout.flush()
+    if failures:
+        click.echo(f"Rows with an error: {failures:,}. See the error column.", err=True)
+        raise click.exceptions.Exit(FAULT)
+
+
+def _print_json_list(answers: Iterator["solver.BatchAnswer"]) -> None:
+    sys.stdout.write("[")
+    for number, answer in enumerate(answers):
+        sys.stdout.write(f"{',' * (number > 0)}\n  {json.dumps(answer.to_dict())}")
+    sys.stdout.write("\n]\n")

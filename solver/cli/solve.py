@@ -1,0 +1,66 @@
+import click
+
+import solver
+from games.game import Game
+from solver.analysis.query import query_table
+from solver.cli.bars import TerminalProgress
+from solver.cli.options import game_argument, json_option, subcommand, tables_option
+from solver.cli.output import print_json, summary_text
+
+_OPENINGS_LISTED = 12
+
+
+@subcommand("solve", "rubiks-magic", "oddswins:cells=15 --json", "./my_game.py --memory 600M")
+@game_argument
+@click.option("--force", is_flag=True, help="Solve again, even if the table is there.")
+@click.option("--no-table", is_flag=True, help="Find the start's value only, and store nothing.")
+@click.option("--threads", type=int, metavar="N", help="[default: the cores that may be used]")
+@click.option(
+    "--memory", metavar="SIZE", help="A cap such as 600M. [default: most of what is free]"
+)
+@click.option("--cluster", metavar="local|ADDRESS", help="Run the work on Dask.")
+@tables_option
+@json_option
+def command(
+    game: Game,
+    force: bool,
+    no_table: bool,
+    threads: int | None,
+    memory: str | None,
+    cluster: str | None,
+    tables: str | None,
+    as_json: bool,
+) -> None:
+    """Solve a game and store its table.
+
+    It returns at once if the table is there. A solve that was stopped resumes.
+    """
+    with TerminalProgress() as progress:
+        summary = solver.solve(
+            game,
+            tables=tables,
+            force=force,
+            table=not no_table,
+            threads=threads,
+            memory=memory,
+            cluster=cluster,
+            progress=progress,
+        )
+    if as_json:
+        return print_json(summary)
+    click.echo(summary_text(summary))
+    if summary.table:
+        with solver.open_table(game, tables=tables, solve=False) as table:
+            _print_openings(query_table(table))
+
+
+def _print_openings(start: "solver.Answer") -> None:
+    if start.value in ("win", "draw") and not start.chances:
+        keeping = [move.move for move in start.moves if move.value == start.value]
+        names = " ".join(keeping[:_OPENINGS_LISTED]) + " ..." * (len(keeping) > _OPENINGS_LISTED)
+        if len(keeping) < len(start.moves):
+            click.echo(
+                f"Only {len(keeping)} of {len(start.moves)} openings can {start.value}: {names}"
+            )
+        elif keeping:
+            click.echo(f"Every opening can {start.value}.")

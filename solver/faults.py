@@ -1,0 +1,34 @@
+"""Turns the machine's failures into errors that say what to do."""
+
+import contextlib
+import errno
+from collections.abc import Iterator
+from pathlib import Path
+
+from games.errors import ResourceError
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+@contextlib.contextmanager
+def clear_faults(folder: Path) -> Iterator[None]:
+    """For work that writes in a folder."""
+    try:
+        yield
+    except MemoryError as error:
+        raise ResourceError(
+            "Out of memory. Set --memory below what is free, so that the work spills to disk."
+        ) from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if error.errno in _FULL:
+            way_out = "The disk is full: free some space, or choose another with --tables."
+        elif error.errno in _FORBIDDEN:
+            way_out = "Make the folder writable, or choose another with --tables."
+        else:
+            way_out = "Choose another folder with --tables."
+        raise ResourceError(
+            f"Cannot write in {folder}: {error.strerror or error}. {way_out}"
+        ) from error

@@ -1,0 +1,148 @@
+"""Reads one Parquet part, and decodes no byte that has not matched the manifest's checksum.
+
+Parquet's own checksums cover neither the footer nor the pages' headers.
+"""
+
+import bisect
+import contextlib
+import hashlib
+import io
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from solver.rows import Rows
+from solver.store import columns
+from solver.store.files import Damage, open_plain
+from solver.store.manifest import Part
+
+_MOST_GROUP_ROWS = 1 << 20
+_MOST_SPAN_BYTES = 64 << 20
+
+
+class PartReader:
+    """Safe on any thread. It keeps no file open, so a table can be replaced under it."""
+
+    def __init__(self, folders: Sequence[Path], part: Part, chance: bool) -> None:
+        self.part = part
+        self.groups = len(part.span_ends) - 1
+        self._folders, self._chance = folders, chance
+
+    def check_size(self) -> None:
+        with self._open():
+            pass
+
+    def check_whole(self) -> None:
+        with self._open() as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != self.part.sha256:  # type: ignore[arg-type]
+                raise Damage(self.part.file, "does not match its checksum")
+
+    def group_rows(self, group: int) -> int:
+        return int(self._footer.row_group(group).num_rows)
+
+    def group_of(self, key: int) -> int:
+        """The one row group that can hold a key."""
+        with self._decoding():
+            return bisect.bisect_left(range(self.groups - 1), key, key=self._last_key)
+
+    def read(self, group: int) -> Rows:
+        """A row group. In a part of several tiers it has them all, under the first one's name."""
+        with self._decoding():
+            stored = self._footer.row_group(group)
+            if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
+                raise ValueError("a row group is too large")
+            if any(stored.column(n).file_path for n in range(stored.num_columns)):
+                raise ValueError("it refers to another file")
+            table = pq.ParquetFile(
+                _Span(*self._span(group), self.part.bytes),
+                metadata=self._footer,
+                read_dictionary=["value"],
+                pre_buffer=False,
+                page_checksum_verification=True,
+            ).read_row_group(group, use_threads=False)
+            rows = columns.from_arrow(self.part.tiers[0][0], table, self._chance)
+            self._require_order(rows, group)
+        return rows
+
+    def _require_order(self, rows: Rows, group: int) -> None:
+        """A search among keys that are out of order would miss some."""
+        ascends = rows.keys[1:] > rows.keys[:-1]
+        if len(self.part.tiers) > 1:
+            ascends[np.cumsum([count for _, count in self.part.tiers[:-1]]) - 1] = True
+        first, last = int(rows.keys[0]), int(rows.keys[-1])
+        begins = first > self._last_key(group - 1) if group else first == self.part.first_key
+        if not (ascends.all() and begins and last == self._last_key(group)):
+            raise Damage(self.part.file, "has its keys out of order")
+
+    def _last_key(self, group: int) -> int:
+        if group == self.groups - 1:
+            return self.part.last_key
+        return int(self._footer.row_group(group).column(0).statistics.max_raw)
+
+    @cached_property
+    def _footer(self) -> pq.FileMetaData:
+        with self._decoding():
+            footer = pq.read_metadata(pa.BufferReader(b"PAR1" + self._span(self.groups)[1]))
+        if (footer.num_rows, footer.num_row_groups) != (self.part.rows, self.groups) or (
+            self.groups == 1 and footer.row_group(0).num_rows != self.part.rows
+        ):
+            raise Damage(self.part.file, "does not have the rows that the manifest lists")
+        return footer
+
+    def _span(self, number: int) -> tuple[int, bytes]:
+        """Where a span starts, and its bytes."""
+        start = self.part.span_ends[number - 1] if number else 0
+        with self._open() as file:
+            file.seek(start)
+            data = file.read(min(self.part.span_ends[number] - start, _MOST_SPAN_BYTES))
+        if zlib.crc32(data) != self.part.span_crc32[number]:
+            raise Damage(self.part.file, "does not match its checksum")
+        return start, data
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        with open_plain(self._folders, self.part.file) as file:
+            if (size := os.fstat(file.fileno()).st_size) != self.part.bytes:
+                raise Damage(self.part.file, f"has {size:,} bytes, not {self.part.bytes:,}")
+            try:
+                yield file
+            except OSError as error:
+                raise Damage(self.part.file, f"cannot be read ({error.strerror})") from None
+
+    @contextlib.contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (Damage, MemoryError):
+            raise
+        except Exception as error:  # checksums do not make a stranger's file well formed
+            raise Damage(self.part.file, f"is not a valid part ({error})") from None
+
+
+class _Span(io.RawIOBase):
+    """A file of which only some bytes, already in memory, can be read."""
+
+    def __init__(self, start: int, data: bytes, file_size: int) -> None:
+        self._start, self._data, self._size = start, data, file_size
+        self._at = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = (0, self._at, self._size)[whence] + offset
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        first = self._at - self._start
+        if not 0 <= first <= first + size <= len(self._data):
+            raise OSError("a column lies outside its row group")
+        self._at += size
+        return self._data[first : first + size]

@@ -1,0 +1,86 @@
+"""Writes one Parquet part. Every setting that decides a table's size and speed is here."""
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from solver.rows import Rows
+from solver.store import columns
+from solver.store.files import sync
+from solver.store.manifest import Part
+
+#: A lookup decodes a whole row group, and each group adds to its part's footer.
+GROUP_ROWS = 1 << 16
+#: A part is the unit of writing side by side, and of resuming.
+PART_ROWS = 1 << 24
+
+
+def write_part(path: Path, chunks: Iterable[Rows], chance: bool) -> Part | None:
+    """Writes rows that ascend by tier and key. If there are none, it leaves no file."""
+    tiers: Counter[int] = Counter()
+    keys: list[int] = []
+    schema = columns.schema(chance)
+    with pa.OSFile(str(path), "wb") as file, _writer(file, schema) as writer:
+        for group in _groups(chunks, chance, tiers):
+            keys += int(group.keys[0]), int(group.keys[-1])
+            writer.write_table(columns.to_arrow(group), row_group_size=GROUP_ROWS)
+    if not keys:
+        path.unlink()
+        return None
+    sync(path)
+    return describe_part(path, [list(tier) for tier in tiers.items()], keys[0], keys[-1])
+
+
+def _writer(file: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(
+        file,
+        schema,
+        compression="zstd",
+        use_dictionary=schema.names[1:],
+        column_encoding={"key": "DELTA_BINARY_PACKED"},
+        write_statistics=["key"],
+        write_page_checksum=True,
+        write_batch_size=GROUP_ROWS,
+        store_schema=False,  # so that every reader sees `value` as plain text
+    )
+
+
+def _groups(chunks: Iterable[Rows], chance: bool, tiers: Counter[int]) -> Iterator[Rows]:
+    """Recuts chunks into row groups, each good until the next, and counts each tier's rows."""
+    group, held = columns.blank(0, GROUP_ROWS, chance), 0
+    for chunk in chunks:
+        taken = 0
+        while count := min(len(chunk.keys) - taken, GROUP_ROWS - held):
+            some = columns.select(chunk, slice(taken, taken + count))
+            columns.fill(group, slice(held, held + count), some)
+            tiers[int(chunk.tier)] += count
+            taken, held = taken + count, (held + count) % GROUP_ROWS
+            if not held:
+                yield group
+    if held:
+        yield columns.select(group, slice(held))
+
+
+def describe_part(path: Path, tiers: list[list[int]], first_key: int, last_key: int) -> Part:
+    """The manifest's entry for a finished file."""
+    with path.open("rb") as file:
+        footer = pq.read_metadata(file)
+        size = file.seek(0, 2)
+        groups = map(footer.row_group, range(1, footer.num_row_groups))
+        starts = [
+            c.dictionary_page_offset or c.data_page_offset for c in (g.column(0) for g in groups)
+        ]
+        ends = [*starts, size - footer.serialized_size - len(b"sizePAR1"), size]
+        file.seek(0)
+        whole, crcs = hashlib.sha256(), []
+        for end in ends:
+            span = file.read(end - file.tell())
+            whole.update(span)
+            crcs.append(zlib.crc32(span))
+    rows = footer.num_rows
+    return Part(path.name, tiers, rows, first_key, last_key, size, whole.hexdigest(), ends, crcs)

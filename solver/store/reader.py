@@ -1,0 +1,174 @@
+"""A table's rows by tier and key. It knows nothing of the game's rules."""
+
+import bisect
+import contextlib
+import functools
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.errors import TableError, quoted
+from solver.progress import QUIET, Progress
+from solver.rows import Piece, Rows
+from solver.store import columns
+from solver.store.files import Damage
+from solver.store.identity import Identity
+from solver.store.manifest import Manifest, read_manifest
+from solver.store.part_reader import PartReader
+from solver.store.places import Place
+
+_GROUPS_CACHED = 64
+
+
+class _Run(NamedTuple):
+    """The rows of one tier in one part."""
+
+    reader: PartReader
+    within_group: slice
+
+
+class Reader:
+    """Safe on any thread. Every fault is a TableError that names the file and the way out."""
+
+    def __init__(self, place: Place, identity: Identity, game_name: str) -> None:
+        self.place, self._identity, self._game_name = place, identity, game_name
+        self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
+        self._adopt(self._read_manifest())
+
+    def close(self) -> None:
+        """Frees the cached rows."""
+        self._cached_group.cache_clear()
+
+    def lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
+        """Which of some canonical keys the tier holds, and a row for each, in the order given.
+
+        It reads each row group at most once. The rows of absent keys mean nothing.
+        """
+        manifest = self.manifest
+        try:
+            with self._naming_damage():
+                return self._lookup(tier, keys)
+        except TableError:
+            if (current := self._read_manifest()) == manifest:
+                raise
+        self._adopt(current)  # the game has been solved again since the table was opened
+        return self.lookup(tier, keys)
+
+    def pieces(self, tier: int) -> list[Piece]:
+        """A tier's row groups, in key order. Here `most_rows` is exact."""
+        with self._naming_damage():
+            return [
+                Piece(
+                    tier,
+                    len(range(run.reader.group_rows(group))[run.within_group]),
+                    functools.partial(self._load, tier, run, group),
+                )
+                for run in self._runs.get(tier, [])
+                for group in range(run.reader.groups)
+            ]
+
+    def chunks(self, tier: int | None = None) -> Iterator[Rows]:
+        """One tier's rows, or every tier's, ascending by tier and key."""
+        for each in self.tiers if tier is None else [tier]:
+            for piece in self.pieces(each):
+                yield from piece.load()
+
+    def check_sizes(self) -> None:
+        """Finds a part that is missing or cut short, without reading any."""
+        with self._naming_damage():
+            for reader in self._readers:
+                reader.check_size()
+
+    def check_files(self, progress: Progress = QUIET) -> None:
+        """Checks every byte, and that no stray part would mislead a program that reads them all."""
+        done = 0
+        with self._naming_damage():
+            for reader in self._readers:
+                reader.check_whole()
+                done += reader.part.bytes
+                progress.update("Checking files", done, self.bytes)
+            listed = {part.file for part in self.manifest.parts}
+            for path in sorted(self.place.folder.glob("*.parquet")):
+                if path.name not in listed:
+                    raise Damage(path.name, "is not listed in the manifest")
+
+    def fault(self, what: str) -> TableError:
+        """An error that says what is wrong with this table, and how to rebuild it."""
+        words = ["solvox", "solve", self._game_name, "--force"]
+        command = shlex.join([*words, "--tables", str(self.place.folder.parent)])
+        return TableError(f"{what} Rebuild the table with: {command}")
+
+    def _lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
+        found = np.zeros(len(keys), np.bool_)
+        answers = columns.blank(tier, len(keys), self._chance)
+        order = np.argsort(keys)
+        wanted = keys[order]
+        runs = self._runs.get(tier, [])
+        done = 0
+        while runs and done < len(wanted):
+            key = int(wanted[done])
+            run = runs[bisect.bisect_left(runs, key, hi=len(runs) - 1, key=_last_key)]
+            group = self._cached_group(run.reader, run.reader.group_of(key))
+            rows = columns.select(group, run.within_group)
+            end = int(wanted.searchsorted(rows.keys[-1], side="right"))
+            if end <= done:
+                break  # the rest lie beyond the tier's last key
+            at = rows.keys.searchsorted(wanted[done:end])
+            found[order[done:end]] = rows.keys[at] == wanted[done:end]
+            columns.fill(answers, order[done:end], columns.select(rows, at))
+            done = end
+        return found, answers
+
+    def _load(self, tier: int, run: _Run, group: int) -> Iterator[Rows]:
+        # A stream would flush the cache, but a group of many tiers is wanted many times.
+        read = self._cached_group if len(run.reader.part.tiers) > 1 else PartReader.read
+        with self._naming_damage():
+            rows = read(run.reader, group)
+        yield columns.select(rows, run.within_group, tier)
+
+    def _read_manifest(self) -> Manifest:
+        with self._naming_damage():
+            manifest = read_manifest(self.place.homes())
+        theirs, ours = manifest.identity, self._identity
+        if (theirs.name, theirs.options) != (ours.name, ours.options):
+            raise self.fault(
+                f"The table in {self.place.folder} is for {quoted(manifest.title)} "
+                f"({quoted(manifest.game, 300)}), not for {self._game_name}."
+            )
+        if theirs != ours:
+            raise self.fault(
+                f"The table in {self.place.folder} is for other rules of {self._game_name}."
+            )
+        return manifest
+
+    def _adopt(self, manifest: Manifest) -> None:
+        self._chance = manifest.summary["chances"] is not None
+        readers = [PartReader(self.place.homes(), part, self._chance) for part in manifest.parts]
+        runs: dict[int, list[_Run]] = {}
+        tiers: dict[int, int] = {}
+        for reader in readers:
+            first = 0
+            for tier, rows in reader.part.tiers:
+                runs.setdefault(tier, []).append(_Run(reader, slice(first, first + rows)))
+                tiers[tier] = tiers.get(tier, 0) + rows
+                first += rows
+        #: The number of rows in each tier, ascending by tier.
+        self.tiers = tiers
+        #: The size of all the parts.
+        self.bytes = sum(part.bytes for part in manifest.parts)
+        self._readers, self._runs, self.manifest = readers, runs, manifest
+
+    @contextlib.contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except Damage as damage:
+            path = self.place.folder / damage.file
+            raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
+
+
+def _last_key(run: _Run) -> int:
+    return run.reader.part.last_key

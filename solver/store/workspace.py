@@ -1,0 +1,119 @@
+"""Changes a table's folder safely: one process at a time, and in steps that a kill cannot split.
+
+A solve works in a hidden folder and renames the finished table into place. If a table is there
+already it is first renamed aside, where readers still find it and the next solve restores it.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from games.errors import ResourceError, SolvoxError
+from solver.progress import Progress
+from solver.store.files import delete, sync, write_durably
+from solver.store.places import MANIFEST, Place
+
+_POLL_SECONDS = 0.1
+
+
+@contextlib.contextmanager
+def locked(place: Place, progress: Progress | None) -> Iterator[None]:
+    """Holds the table's lock. It waits its turn if it has a `progress` to tell."""
+    import filelock
+
+    place.folder.parent.mkdir(parents=True, exist_ok=True)
+    held: list[os.stat_result] = []
+    lock = filelock.FileLock(place.lock, on_acquired=lambda file: held.append(os.fstat(file)))
+    waiting = False
+    while True:
+        with contextlib.suppress(filelock.Timeout):
+            lock.acquire(timeout=_POLL_SECONDS if waiting else 0)
+            # The last holder deletes the file, and a lock on a deleted file keeps no one out.
+            with contextlib.suppress(FileNotFoundError):
+                if os.path.samestat(held[-1], place.lock.stat()):
+                    break
+            lock.release()
+            continue
+        if progress is None:
+            raise ResourceError(f"{place.folder} is being solved. Wait for that, or stop it.")
+        if not waiting:
+            progress.notice(f"Another process is solving {place.folder.name}. Waiting for it.")
+        progress.update("Waiting", 0, None)
+        waiting = True
+    try:
+        _finish_replacing(place)
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            place.lock.unlink()
+        lock.release()
+
+
+@contextlib.contextmanager
+def work_folder(place: Place, stamp: str, progress: Progress) -> Iterator[Path]:
+    """A folder that keeps an interrupted solve's work, for the next one with the same stamp."""
+    _require_replaceable(place.folder)
+    stamp_file = place.work / "stamp"
+    try:
+        if stamp_file.is_file() and stamp_file.read_bytes() == stamp.encode():
+            progress.notice("Resuming an interrupted solve.")
+        else:
+            clear_work(place)
+            place.work.mkdir()
+            write_durably(stamp_file, stamp)
+        yield place.work
+    except (SolvoxError, OSError, MemoryError):  # it would fail again, or hold the disk full
+        with contextlib.suppress(OSError):
+            clear_work(place)
+        raise
+    clear_work(place)
+
+
+def clear_work(place: Place) -> None:
+    """The stamp goes first, so that half-deleted work is never resumed."""
+    if place.work.is_dir() and not place.work.is_symlink():
+        delete(place.work / "stamp")
+    delete(place.work)
+
+
+def publish(finished: Path, place: Place) -> None:
+    """Puts a finished table in its place. Call it under the lock."""
+    sync(finished)
+    try:
+        if os.path.lexists(place.folder):
+            os.rename(place.folder, place.earlier)
+        os.rename(finished, place.folder)
+        sync(place.folder.parent)
+    finally:
+        _finish_replacing(place)
+
+
+def remove(place: Place) -> None:
+    """Deletes a table and any unfinished work on it. Call it under the lock."""
+    clear_work(place)
+    if place.has_table():
+        os.rename(place.folder, place.work)  # so that no reader finds half of it
+        delete(place.work)
+
+
+def _finish_replacing(place: Place) -> None:
+    if not os.path.lexists(place.earlier):
+        return
+    if os.path.lexists(place.folder):
+        if not place.earlier.is_symlink():
+            delete(place.earlier / MANIFEST)  # first, so that what is left is not a table
+        delete(place.earlier)
+    else:
+        os.rename(place.earlier, place.folder)
+
+
+def _require_replaceable(folder: Path) -> None:
+    """A folder that happens to have the table's name may be someone's own."""
+    if not os.path.lexists(folder) or os.path.lexists(folder / MANIFEST):
+        return
+    if not folder.is_dir() or any(not path.match("part-*.parquet") for path in folder.iterdir()):
+        raise ResourceError(
+            f"{folder} is in the way, and it is not a table. Move it, or choose another folder "
+            "with --tables."
+        )

@@ -1,0 +1,181 @@
+"""Turns an engine's waves of solved rows into the parts of a table."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import itertools
+import json
+import os
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from solver.engines.job import Job
+from solver.machine import require_disk
+from solver.rows import Piece, Rows
+from solver.store import columns, part_writer
+from solver.store.files import Damage, delete, write_durably
+from solver.store.manifest import Part, in_order
+from solver.store.part_reader import PartReader
+from solver.store.part_writer import write_part
+
+#: Positions by tier, value code and remoteness.
+TierCensus = Counter[tuple[int, int, int]]
+
+_PARTS_PER_TIER = 8  # enough to keep a few threads busy
+_LEAST_GROUPS_PER_PART = 4
+_BYTES_PER_ROW = 2  # more than most tables take
+_HELD_IN_MEMORY = 16 << 20
+
+
+class Written(NamedTuple):
+    part: Part | None
+    census: TierCensus
+
+
+def write_parts(
+    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, chance: bool
+) -> tuple[list[Part], TierCensus]:
+    """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
+    drafts.mkdir(exist_ok=True)
+    written: list[Written] = []
+    large_tiers: set[int] = set()
+    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=drafts) as file:
+        held = _HeldRows(file, chance)
+        small: list[Piece] = []
+        for wave in waves:
+            units = []
+            for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
+                pieces = list(group)
+                if _most_rows(pieces) <= part_writer.GROUP_ROWS:
+                    small += held.keep(pieces)
+                    continue
+                large_tiers.add(tier)
+                for name, some in _cut(pieces):
+                    units.append(functools.partial(_write_once, drafts / name, some, chance))
+            written += job.workers.run(units)
+        written += job.workers.run(
+            [
+                functools.partial(_write, drafts / f"merged-{number}.parquet", some, chance)
+                for number, some in enumerate(_merge(small, large_tiers))
+            ]
+        )
+    census = held.census
+    for each in written:
+        census.update(each.census)
+    return _move_in([each.part for each in written if each.part], drafts, folder), census
+
+
+def _most_rows(pieces: Iterable[Piece]) -> int:
+    return sum(int(piece.most_rows) for piece in pieces)
+
+
+def _cut(pieces: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+    """One tier's parts, each with a name that only the same cut would give it again."""
+    least = _LEAST_GROUPS_PER_PART * part_writer.GROUP_ROWS
+    enough = min(max(_most_rows(pieces) // _PARTS_PER_TIER, least), part_writer.PART_ROWS)
+    cut = hashlib.sha256(str([int(piece.most_rows) for piece in pieces]).encode()).hexdigest()[:12]
+    first = rows = 0
+    for end, piece in enumerate(pieces, 1):
+        rows += piece.most_rows
+        if rows >= enough or end == len(pieces):
+            yield f"{piece.tier}-{cut}-{first}-{end}.parquet", pieces[first:end]
+            first, rows = end, 0
+
+
+def _merge(small: list[Piece], large_tiers: set[int]) -> Iterator[list[Piece]]:
+    """Runs of whole small tiers that fit in one row group and have no large tier among them."""
+    by_tier = {piece.tier: piece for piece in small}
+    run: list[Piece] = []
+    rows = 0
+    for tier in sorted(by_tier.keys() | large_tiers):
+        piece = by_tier.get(tier)
+        if run and (piece is None or rows + piece.most_rows > part_writer.GROUP_ROWS):
+            yield run
+            run, rows = [], 0
+        if piece is not None:
+            run.append(piece)
+            rows += piece.most_rows
+    if run:
+        yield run
+
+
+def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
+    for piece in pieces:
+        for rows in piece.load():
+            for (value, remoteness), positions in rows.census.items():
+                census[int(rows.tier), int(value), int(remoteness)] += int(positions)
+            yield rows
+
+
+def _write(path: Path, pieces: list[Piece], chance: bool) -> Written:
+    require_disk(path.parent, _most_rows(pieces) * _BYTES_PER_ROW)
+    census: TierCensus = Counter()
+    return Written(write_part(path, _counted(pieces, census), chance), census)
+
+
+def _write_once(path: Path, pieces: list[Piece], chance: bool) -> Written:
+    """Like `_write`, with a receipt that lets a later run skip the part if it is still sound."""
+    receipt = path.with_suffix(".json")
+    with contextlib.suppress(OSError, ValueError, TypeError, Damage):
+        check, text = receipt.read_text().split("\n")
+        if check == hashlib.sha256(text.encode()).hexdigest():
+            fields, counts = json.loads(text)
+            part = Part(**fields)
+            PartReader([path.parent], part, chance).check_whole()
+            return Written(part, Counter({tuple(kind): count for kind, count in counts}))
+    written = _write(path, pieces, chance)
+    if written.part:
+        text = json.dumps([vars(written.part), list(written.census.items())])
+        write_durably(receipt, f"{hashlib.sha256(text.encode()).hexdigest()}\n{text}")
+    return written
+
+
+def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:
+    """Gives the parts names that sort as their rows do."""
+    parts.sort(key=lambda part: (part.tiers[0][0], part.first_key))
+    if not in_order(parts):
+        raise RuntimeError("The engine gave rows that overlap.")
+    delete(folder)
+    folder.mkdir()
+    digits = max(5, len(str(len(parts))))
+    moved = []
+    for number, part in enumerate(parts):
+        name = f"part-{number:0{digits}}.parquet"
+        os.rename(drafts / part.file, folder / name)
+        moved.append(dataclasses.replace(part, file=name))
+    return moved
+
+
+class _HeldRows:
+    """Small tiers wait here until their neighbours are known, as waves come in any order."""
+
+    def __init__(self, file: IO[bytes], chance: bool) -> None:
+        self.census: TierCensus = Counter()
+        self._file, self._chance = file, chance
+        self._reading = threading.Lock()
+
+    def keep(self, pieces: list[Piece]) -> list[Piece]:
+        """One tier's pieces as one that outlives the wave, or none if they have no rows."""
+        start, counts = self._file.tell(), []
+        blank = columns.arrays(columns.blank(0, 0, self._chance))
+        for rows in _counted(pieces, self.census):
+            counts.append(len(rows.keys))
+            for column, like in zip(columns.arrays(rows), blank, strict=True):
+                self._file.write(column.astype(like.dtype, copy=False).tobytes())
+        tier = int(pieces[0].tier)
+        load = functools.partial(self._load, tier, start, counts)
+        return [Piece(tier, sum(counts), load)] if any(counts) else []
+
+    def _load(self, tier: int, start: int, counts: list[int]) -> Iterator[Rows]:
+        chunks = [columns.blank(tier, count, self._chance) for count in counts if count]
+        with self._reading:
+            self._file.seek(start)
+            for rows in chunks:
+                for column in columns.arrays(rows):
+                    self._file.readinto(column.data.cast("B"))  # type: ignore[attr-defined]
+        return iter(chunks)

@@ -1,0 +1,35 @@
+"""No test writes in the repository's tables/ or the user's own folder."""
+
+import pytest
+from click.testing import CliRunner
+
+from solver.cli import solvox
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_tables(tmp_path_factory):
+    """The default folder for tables, so that the whole session solves each game once."""
+    folder = tmp_path_factory.mktemp("shared-tables")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOLVOX_TABLES", str(folder))
+        yield folder
+
+
+@pytest.fixture
+def tables(tmp_path, monkeypatch):
+    """An empty folder, which is the default for tables during one test."""
+    folder = tmp_path / "tables"
+    folder.mkdir()
+    monkeypatch.setenv("SOLVOX_TABLES", str(folder))
+    return folder
+
+
+@pytest.fixture
+def run():
+    """Runs `solvox` in this process. The result has `exit_code`, `stdout` and `stderr`."""
+
+    def run(*arguments, input=None):
+        words = list(map(str, arguments))
+        return CliRunner().invoke(solvox, words, input=input, catch_exceptions=False)
+
+    return run
