@@ -7,7 +7,8 @@ BOARD_SIDE = 26  # a column is named by one letter
 STRIP_CELLS = 10_000
 TEXT_LENGTH = 65_536  # of a position, a game's name, or a line of a file
 MOVES = 1 << 16  # from one position
-TIERS = 1 << 31
+TIERS = 1 << 31  # a tier's number is below this
+DEPTH = 200_000  # tiers in a game, plus plies needed to reach the farthest position of each
 
 
 def require_range(option: str, number: int, least: int, most: int) -> None:

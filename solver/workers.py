@@ -1,6 +1,6 @@
 """Runs units of work side by side, on threads. The kernels inside them release the GIL."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from typing import Self, TypeVar
 
@@ -18,7 +18,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def each(self, units: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
+    def each(self, units: Sequence[Callable[[], T]]) -> Generator[tuple[int, T], None, None]:
         """Yields each unit's index and result as it finishes. Leaving early stops the rest."""
         if len(units) == 1:  # a long strip has thousands of these, too small to hand over
             yield 0, units[0]()

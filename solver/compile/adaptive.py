@@ -1,0 +1,81 @@
+"""Rules that start as plain Python and are compiled only once the work outgrows that."""
+
+import contextlib
+import threading
+import time
+
+from games.errors import RulesError
+from games.game import Game
+from solver.checking import check_compiled
+from solver.compile.compiled import CompiledRules
+from solver.compile.rules import Expansion, PlainRules, Rules, States
+from solver.compile.source import NoSourceError
+from solver.progress import Progress
+
+# Seconds of plain Python after which to load compiled code, and to compile it if need be.
+_WORTH_LOADING = 0.02
+_WORTH_COMPILING = 0.4
+_TOO_MANY_TO_TRY = 10_000  # states in one call
+
+
+class AdaptiveRules(Rules):
+    def __init__(self, game: Game, progress: Progress) -> None:
+        self._game, self._progress = game, progress
+        self._rules: Rules = PlainRules(game)
+        self._translated: CompiledRules | None = None
+        self._is_final = self._has_looked = False
+        self._lock = threading.Lock()
+        self._seconds = 0.0
+        self._states = 0
+
+    def compiled(self) -> Rules:
+        """Compiles now. The result is checked against the plain rules."""
+        if not isinstance(self._rules, CompiledRules):
+            rules = self._translated or CompiledRules(self._game)
+            rules.prepare()
+            check_compiled(self._game, rules)
+            self._rules, self._is_final = rules, True
+        return self._rules
+
+    def expand(self, states: States, room: States) -> Expansion:
+        if not self._is_final:
+            with self._lock:
+                self._reconsider(len(states))
+                if not self._is_final:
+                    began = time.thread_time()
+                    expansion = self._rules.expand(states, room)
+                    self._seconds += time.thread_time() - began
+                    self._states += len(expansion.endings)
+                    return expansion
+        return self._rules.expand(states, room)
+
+    def canonical(self, states: States) -> States:
+        return self._rules.canonical(states)
+
+    def tiers(self, states: States) -> States:
+        return self._rules.tiers(states)
+
+    def class_sizes(self, states: States) -> States:
+        return self._rules.class_sizes(states)
+
+    def images(self, states: States) -> tuple[States, States]:
+        return self._rules.images(states)
+
+    def _reconsider(self, coming: int) -> None:
+        expected = self._seconds * (1 + coming / max(1, self._states))
+        if self._is_final or (expected < _WORTH_LOADING and coming < _TOO_MANY_TO_TRY):
+            return
+        try:
+            if expected > _WORTH_COMPILING or coming >= _TOO_MANY_TO_TRY or self._is_at_hand():
+                self.compiled()
+        except NoSourceError as error:
+            self._progress.notice(f"{error} Solving in plain Python, which is far slower.")
+            self._is_final = True
+
+    def _is_at_hand(self) -> bool:
+        if not self._has_looked:
+            self._has_looked = True
+            with contextlib.suppress(RulesError):  # a small game need not compile at all
+                self._translated = CompiledRules(self._game)
+                return self._translated.is_at_hand()
+        return False

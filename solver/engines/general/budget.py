@@ -1,0 +1,69 @@
+"""How large the units of work may be, so that the process stays within its memory."""
+
+from games.errors import ResourceError
+from games.limits import MOVES
+from solver.machine import memory_in_use, size_text
+
+_MB = 1 << 20
+_COMPILER = 110 * _MB  # what loading or compiling kernels adds to the process
+_WRITER = 40 * _MB  # what the Parquet writer adds, beyond memory that units have freed
+_HELD_IN_MEMORY = 16 * _MB  # a job with less scratch than this writes no files
+_UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
+_LOOP_BYTES_PER_ROW = 36
+_MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must fit its score
+
+# Units are quickest while their arrays fit the processor's cache. But every unit of a tier reads
+# from most units of the tier before, so a large tier gets larger units, not ever more of them.
+_CACHE_KEYS = 1 << 19
+_FEWEST_KEYS = 1 << 14
+_UNITS_PER_TIER = 64
+_UNITS_PER_WORKER = 8
+
+
+class Budget:
+    def __init__(self, memory: int, threads: int, *, chance: bool) -> None:
+        self.memory, self.threads = memory, threads
+        self.held_in_memory = _HELD_IN_MEMORY
+        self._fixed = memory_in_use() + _COMPILER + _WRITER + _HELD_IN_MEMORY
+        self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if chance else 1)
+        self._spare = memory - self._fixed
+        #: The most keys that a unit may merge, and the most moves that it may make at once.
+        self.capacity = self._spare // (threads * self._key_bytes)
+        if self.capacity < 2 * MOVES:
+            least = self._fixed + 2 * MOVES * threads * self._key_bytes
+            raise ResourceError(
+                f"{size_text(memory)} of memory is too little: this solve needs at least "
+                f"{size_text(least * 1.05)} on {threads} threads. Raise --memory."
+            )
+
+    def share_with(self, workers: int, memory: int) -> None:
+        """Units will run on this many other workers, with this many bytes each to work in."""
+        self.threads = workers
+        self.capacity = max(2 * MOVES, min(self.capacity, memory // self._key_bytes))
+
+    def shard_keys(self, total: int) -> int:
+        """How many of a tier's `total` keys one unit should take."""
+        shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self.threads))
+        return min(self.capacity, shared_out, max(_CACHE_KEYS, total // _UNITS_PER_TIER))
+
+    def batch_edges(self, keys: int) -> int:
+        """How many moves a unit that takes this many keys should make at once."""
+        return min(self.capacity, max(MOVES, min(64 * keys, _CACHE_KEYS), 2 * keys))
+
+    def memory_for_loop(self, rows: int) -> int:
+        """The least memory in which a tier of this many rows, with moves inside it, is solved."""
+        units = self.threads * self._key_bytes * min(self.capacity, _CACHE_KEYS) // 2
+        return self._fixed + units + rows * _LOOP_BYTES_PER_ROW
+
+    def room_beside_loop(self, rows: int) -> int:
+        return self.memory - self.memory_for_loop(rows) - self._spare // 4
+
+    def require_loop(self, rows: int) -> None:
+        if self.memory_for_loop(rows) > self.memory or rows > _MOST_LOOP_ROWS:
+            raise ResourceError(
+                f"A tier with moves inside it must fit in memory, and have at most "
+                f"{_MOST_LOOP_ROWS:,} rows. This one has at least {rows:,}, so it needs at least "
+                f"{size_text(self.memory_for_loop(rows))}, of {size_text(self.memory)} allowed. "
+                "Raise --memory, give the game finer tiers, or answer one position with "
+                "`query --from-here`."
+            )

@@ -1,0 +1,23 @@
+"""Faults in a game's rules that only a whole solve may meet."""
+
+from games.errors import RulesError
+from games.game import Game
+from games.limits import STATE_BITS, TIERS
+from games.position import position_of, write_position
+
+NO_MOVE = "The position {} is not finished, but has no move (for some throw, if there are throws)."
+TIER_FALLS = "A move from {} goes back to an earlier tier. A move must never lower tier()."
+BAD_TIER = f"A move from {{}} leads to a tier that is not from 0 to {TIERS - 1:,}."
+TOO_WIDE = (
+    f"A move from {{}} leads to a negative state, or one past the limit of {STATE_BITS} bits."
+)
+UNSTEADY = "The rules give different moves to {} at different times. They must use only the state."
+CHANCE_LOOPS = "A move from {} stays in its tier. In a game of chance, each move must raise tier()."
+
+
+class Fault(Exception):
+    """Raised by a unit of work, which may be on a machine that cannot write the position."""
+
+    def explain(self, game: Game) -> RulesError:
+        message, state = self.args
+        return RulesError(message.format(repr(write_position(game, position_of(game, state)))))

@@ -1,0 +1,180 @@
+"""Tiers with moves inside them, where play may loop.
+
+Such a tier is worked on this machine, with a few numbers for each of its rows in memory. Its
+moves, which are many more, stay in scratch once they pass the room that is left.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.compile.jit import kernel
+from solver.engines.general import scores
+from solver.engines.general.budget import Budget
+from solver.engines.general.keysets import Index, Ints, Places, distinct, without
+from solver.engines.general.records import Array, Run, Shard
+from solver.engines.general.scores import NO_MOVE, Scores, is_draw, one_ply_before
+from solver.engines.general.units import Replies, Units
+from solver.workers import Workers
+
+
+class _Links(NamedTuple):
+    """Some rows of the tier: their best move out of it, and their moves within it."""
+
+    members: Array
+    exits: Array
+    ends: Array
+    targets: Array
+
+
+class LoopingTier:
+    def __init__(
+        self, tier: int, shards: Sequence[Shard], units: Units, workers: Workers, budget: Budget
+    ) -> None:
+        self._tier, self._shards = tier, shards
+        self._units, self._workers, self._budget = units, workers, budget
+        self._scratch = units.scratch
+        self._rows = sum(shard.keys.size for shard in shards)
+        budget.require_loop(self._rows)
+
+    def rest(self, on_round: Callable[[int], None]) -> list[Run]:
+        """The rows that only moves within the tier reach."""
+        known = self._scratch.keys([shard.keys.whole() for shard in self._shards])
+        levels = [known]  # each at most half of the one before, so that adding keys stays cheap
+        runs = [b.runs.get(self._tier) for shard in self._shards for b in shard.batches]
+        sources = [partial(self._new_in_run, run, levels) for run in runs if run]
+        while len(frontier := self._union(sources)):
+            levels.append(frontier)
+            while len(levels) > 2 and 2 * len(levels[-1]) > len(levels[-2]):
+                levels[-2:] = [distinct(np.concatenate(levels[-2:]))]
+            on_round(len(frontier))
+            self._rows += len(frontier)
+            step = self._budget.shard_keys(len(frontier))
+            sources = [
+                partial(self._new_children, frontier[first : first + step], levels)
+                for first in range(0, len(frontier), step)
+            ]
+        return self._scratch.save_runs([distinct(np.concatenate(levels[1:]))] if levels[1:] else [])
+
+    def _union(self, sources: Sequence[Callable[[], Ints]]) -> Ints:
+        return self._merged(keys for _, keys in self._workers.each(sources))
+
+    def _merged(self, key_sets: Iterator[Ints]) -> Ints:
+        merged, waiting = np.empty(0, np.int64), []
+        for keys in key_sets:
+            waiting.append(keys)
+            if sum(map(len, waiting)) > len(merged):
+                merged, waiting = distinct(np.concatenate([merged, *waiting])), []
+                self._budget.require_loop(self._rows + len(merged))
+        return distinct(np.concatenate([merged, *waiting])) if waiting else merged
+
+    def _new_in_run(self, run: Run, levels: list[Ints]) -> Ints:
+        return without(self._scratch.keys([run.whole()]), levels[0])
+
+    def _new_children(self, keys: Ints, levels: list[Ints]) -> Ints:
+        batches = self._units.children(self._tier, keys, self._budget.batch_edges(len(keys)))
+        inside = (children[self._tier] for *_, children in batches if self._tier in children)
+        return self._merged(reduce(without, levels, each) for each in inside)
+
+    def settle(
+        self, replies: Sequence[Replies], on_sweep: Callable[[], None]
+    ) -> tuple[Ints, NDArray[Any]]:
+        """All the tier's keys, and their outcomes."""
+        keys = self._scratch.keys([shard.keys.whole() for shard in self._shards])
+        keys.sort()
+        link = partial(self._link, Index(keys))
+        linking = [partial(link, *each) for each in zip(self._shards, replies, strict=True)]
+        links = list(itertools.chain(*self._workers.run(linking)))
+        del link, linking
+        state = np.zeros(len(keys), np.int32)  # whatever never improves on this is an endless draw
+        sweepers = self._sweepers(links, state)
+        # A draw's remoteness passes only through true draws, so those must be known first.
+        for timing_draws in False, True:
+            for backward in itertools.cycle((True, False)):
+                on_sweep()
+                sweeps = [partial(sweeper, timing_draws, backward) for sweeper in sweepers]
+                if not any(self._workers.run(sweeps[:: -1 if backward else 1])):
+                    break
+        self._scratch.delete(each.members.extent.file for each in links)
+        return keys, scores.outcomes_of(state)
+
+    def _sweepers(self, links: list[_Links], state: Scores) -> list[Callable[[bool, bool], bool]]:
+        def from_scratch(some: _Links, timing_draws: bool, backward: bool) -> bool:
+            return _sweep(*map(self._scratch.array, some), state, timing_draws, backward)
+
+        room, sweepers = self._budget.room_beside_loop(self._rows), []
+        for some in links:
+            room -= 8 * sum(array.extent.words for array in some)
+            if room > 0:
+                sweepers.append(partial(_sweep, *map(self._scratch.array, some), state))
+            else:
+                sweepers.append(partial(from_scratch, some))
+        return sweepers
+
+    def _link(self, index: Index, shard: Shard, replies: Replies) -> list[_Links]:
+        keys = self._scratch.keys([shard.keys.whole()])
+        members, links = index.places(keys), []
+        moves = self._units.moves(shard, keys)
+        for batch, (expansion, sent, places), answers in zip(
+            shard.batches, moves, replies, strict=True
+        ):
+            # Runs are in order of tier, so the one that stays within this tier comes first.
+            inside = batch.runs[self._tier].size if self._tier in batch.runs else 0
+            leaving = scores.move_scores(self._units.gather(answers))
+            worth = np.concatenate([np.full(inside, NO_MOVE, np.int32), leaving])
+            exits = scores.best_scores(expansion, places, worth)
+            count = _keep_inside(expansion.ends, places, index.places(sent[:inside]))
+            arrays = members[: batch.parents], exits, expansion.ends, places[:count]
+            links.append(_Links(*self._scratch.save_arrays(arrays)))
+            members = members[batch.parents :]
+        return links
+
+
+@kernel
+def _keep_inside(ends: Places, places: Places, rows: Places) -> int:
+    """Keeps the moves whose place is among `rows`, as those rows. Returns their count."""
+    first = kept = 0
+    for parent in range(len(ends)):
+        for edge in range(first, ends[parent]):
+            place = places[edge]
+            places[kept] = place
+            kept += place < len(rows)
+        first, ends[parent] = ends[parent], kept
+    for edge in range(kept):
+        places[edge] = rows[places[edge]]
+    return kept
+
+
+@kernel
+def _sweep(
+    members: Places,
+    exits: Scores,
+    ends: Places,
+    targets: Places,
+    state: Scores,
+    timing_draws: bool,
+    backward: bool,
+) -> bool:
+    """Gives each row its best move as things stand, and says whether any row changed.
+
+    A row only ever turns from a draw into a win or a loss, or gets nearer its end. So sweeps
+    reach the same result in any order, and threads may read each other's rows at any time.
+    """
+    changed = False
+    for step in range(len(members)):
+        row = len(members) - 1 - step if backward else step
+        before = state[members[row]]
+        if timing_draws and not is_draw(before):
+            continue
+        best = exits[row]
+        for edge in range(ends[row - 1] if row else 0, ends[row]):
+            best = max(best, one_ply_before(state[targets[edge]]))
+        if is_draw(best) and not timing_draws:
+            best = 0
+        if best != before:
+            state[members[row]], changed = best, True
+    return changed

@@ -1,0 +1,103 @@
+"""What units of work return: small descriptions of the data that they left in scratch."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.engines.general.packing import BLOCK, FIRST_KEY, Ints
+
+LAST_KEY = (1 << 63) - 1
+
+
+class Extent(NamedTuple):
+    """A range of 64-bit words in a scratch file."""
+
+    file: str
+    first_word: int
+    words: int
+    checksum: int
+
+
+class Array(NamedTuple):
+    extent: Extent
+    dtype: str
+    shape: tuple[int, ...]
+
+
+class Span(NamedTuple):
+    """The blocks of a run that overlap a range of keys."""
+
+    extent: Extent
+    most_keys: int
+
+
+class Run(NamedTuple):
+    """Distinct keys of one tier, ascending and packed."""
+
+    file: str
+    first_word: int
+    size: int
+    directory: bytes
+
+    def blocks(self) -> Ints:
+        return np.frombuffer(self.directory, np.int64).reshape(-1, 3)
+
+    def first_key(self) -> int:
+        return int(self.blocks()[0, FIRST_KEY])
+
+    def whole(self) -> Span:
+        return self._span(self.blocks(), 0, -1)
+
+    def spans(self, lows: Sequence[int]) -> Iterator[tuple[int, Span]]:
+        """For key ranges that begin at `lows`: each that overlaps this run, and its blocks."""
+        if len(lows) == 1:
+            yield 0, self.whole()
+            return
+        blocks = self.blocks()
+        firsts, last = blocks[:-1, FIRST_KEY], blocks[-1, FIRST_KEY]
+        starts = (firsts.searchsorted(lows, "right") - 1).clip(0).tolist()
+        stops = [*firsts.searchsorted(lows[1:]).tolist(), len(firsts)]
+        for index, (low, start, stop) in enumerate(zip(lows, starts, stops, strict=True)):
+            if start < stop and low <= last:
+                yield index, self._span(blocks, start, stop)
+
+    def _span(self, blocks: Ints, start: int, stop: int) -> Span:
+        _, first_word, before = blocks[start].tolist()
+        _, end_word, after = blocks[stop].tolist()
+        extent = Extent(
+            self.file, self.first_word + first_word, end_word - first_word, after - before
+        )
+        return Span(extent, self.size if stop < 0 else min(self.size, (stop - start) * BLOCK))
+
+
+class Batch(NamedTuple):
+    """Consecutive keys of a shard, whose children fit in memory together."""
+
+    parents: int
+    edges: int
+    runs: dict[int, Run]  # the distinct children, by tier
+
+
+class Shard(NamedTuple):
+    """A key range of one tier, explored."""
+
+    keys: Run
+    batches: list[Batch]
+
+
+class Solved(NamedTuple):
+    """A key range of one tier, solved."""
+
+    keys: Run
+    outcomes: Array
+    #: For each run that asked about this range, the outcomes of its keys there.
+    replies: list[Array]
+
+
+KINDS = (Extent, Array, Run, Batch, Shard, Solved)
+
+
+def high_of(lows: Sequence[int], index: int) -> int:
+    """The last key of the range that begins at `lows[index]`."""
+    return lows[index + 1] - 1 if index + 1 < len(lows) else LAST_KEY

@@ -1,0 +1,146 @@
+"""The two units of work. Their inputs and outputs are in scratch, so they can run anywhere.
+
+`explore` merges one key range of the runs that earlier tiers sent, and sends on runs of its own
+children. `solve` reads the replies to those runs, and replies in turn to the runs that it merged.
+No unit needs a whole tier, so its memory does not grow with the game.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.limits import MOVES, TIERS
+from solver.compile.jit import kernel
+from solver.compile.rules import Expansion, Rules
+from solver.engines.general import faults
+from solver.engines.general.chances import Chancy
+from solver.engines.general.faults import Fault
+from solver.engines.general.keysets import Index, Ints, Places, by_tier, distinct
+from solver.engines.general.records import Array, Batch, Shard, Solved, Span
+from solver.engines.general.scores import Decisive
+from solver.engines.general.scratch import Scratch
+
+#: For each batch of a shard, the replies to its runs, in the order of their keys.
+Replies = Sequence[Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Units:
+    rules: Rules
+    scoring: Decisive | Chancy
+    scratch: Scratch
+
+    def explore(
+        self, tier: int, spans: Sequence[Span], low: int, high: int, edges: int
+    ) -> Shard | None:
+        keys = distinct(self.scratch.keys(spans, low, high))
+        if not len(keys):
+            return None
+        batches = []
+        for parents, count, children in self.children(tier, keys, edges):
+            runs = dict(zip(children, self.scratch.save_runs(children.values()), strict=True))
+            batches.append(Batch(parents, count, runs))
+        return Shard(*self.scratch.save_runs([keys]), batches)
+
+    def children(
+        self, tier: int, keys: Ints, edges: int
+    ) -> Iterator[tuple[int, int, dict[int, Ints]]]:
+        """For each batch of at most `edges` moves: its parents, its moves, its children by tier."""
+        room = np.empty(edges, np.int64)
+        while len(keys):
+            endings, ends, children = self.rules.expand(keys, room)
+            if (stuck := _first_stuck(endings, ends)) >= 0:
+                raise Fault(faults.NO_MOVE, int(keys[stuck]))
+            unique = distinct(children)
+            if len(unique) and unique[0] < 0:
+                raise self._blame(faults.TOO_WIDE, keys, lambda states: states < 0)
+            grouped = by_tier(unique, self.rules.tiers(unique))
+            self._check_tiers(tier, keys, list(grouped))
+            yield len(endings), len(children), grouped
+            keys = keys[len(endings) :]
+
+    def solve(
+        self, shard: Shard, replies: Replies, asking: Sequence[Span], low: int, high: int
+    ) -> Solved:
+        keys = self.scratch.keys([shard.keys.whole()])
+        outcomes = [
+            self.scoring.outcomes(expansion, places, self.gather(answers))
+            for (expansion, _, places), answers in zip(
+                self.moves(shard, keys), replies, strict=True
+            )
+        ]
+        joined = np.concatenate(outcomes)
+        (saved,) = self.scratch.save_arrays([joined])
+        return Solved(shard.keys, saved, self._replies(keys, joined, asking, low, high))
+
+    def reply_from(self, solved: Solved, asking: Sequence[Span], low: int, high: int) -> Solved:
+        """The second half of `solve`, for a range whose outcomes are known already."""
+        keys, outcomes = (
+            self.scratch.keys([solved.keys.whole()]),
+            self.scratch.array(solved.outcomes),
+        )
+        return solved._replace(replies=self._replies(keys, outcomes, asking, low, high))
+
+    def moves(self, shard: Shard, keys: Ints) -> Iterator[tuple[Expansion, Ints, Places]]:
+        """For each batch: its moves, its runs joined, and each child's place in those."""
+        room = np.empty(max(MOVES, *(batch.edges for batch in shard.batches)), np.int64)
+        for batch in shard.batches:
+            parents, keys = keys[: batch.parents], keys[batch.parents :]
+            expansion = self.rules.expand(parents, room)
+            if (len(expansion.endings), len(expansion.children)) != batch[:2]:
+                raise Fault(faults.UNSTEADY, int(parents[0]))
+            sent = self.scratch.keys([run.whole() for run in batch.runs.values()])
+            try:
+                places = Index(sent).places(expansion.children)
+            except KeyError as missing:
+                raise Fault(faults.UNSTEADY, *missing.args) from None
+            yield expansion, sent, places
+
+    def gather(self, replies: Sequence[Array]) -> NDArray[Any]:
+        return np.concatenate([*map(self.scratch.array, replies)] or [np.empty(0, np.uint8)])
+
+    def _replies(
+        self, keys: Ints, outcomes: NDArray[Any], asking: Sequence[Span], low: int, high: int
+    ) -> list[Array]:
+        index = Index(keys)
+        return self.scratch.save_arrays(
+            outcomes.take(index.places(self.scratch.keys([span], low, high)), axis=0)
+            for span in asking
+        )
+
+    def _check_tiers(self, tier: int, keys: Ints, reached: list[int]) -> None:
+        tiers = self.rules.tiers
+        if min(reached, default=tier) < tier:
+            raise self._blame(faults.TIER_FALLS, keys, lambda states: tiers(states) < tier)
+        if max(reached, default=tier) >= TIERS:
+            raise self._blame(faults.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
+        if tier in reached and isinstance(self.scoring, Chancy):
+            raise self._blame(faults.CHANCE_LOOPS, keys, lambda states: tiers(states) == tier)
+
+    def _blame(
+        self, fault: str, keys: Ints, is_wrong: Callable[[Ints], NDArray[np.bool_]]
+    ) -> Fault:
+        """The fault, with the first key that has a wrong child."""
+        room = np.empty(MOVES, np.int64)
+        while len(keys):
+            endings, ends, children = self.rules.expand(keys, room)
+            for edge in is_wrong(children).nonzero()[0]:
+                parent = ends.searchsorted(edge, "right") * len(endings) // len(ends)
+                return Fault(fault, int(keys[parent]))
+            last, keys = keys[0], keys[len(endings) :]
+        return Fault(faults.UNSTEADY, int(last))
+
+
+@kernel
+def _first_stuck(endings: NDArray[np.int8], ends: Places) -> int:
+    """The first unfinished state that has no move for some throw, or -1."""
+    throws, previous = len(ends) // len(endings), 0
+    for parent in range(len(endings)):
+        for group in range(parent * throws, (parent + 1) * throws):
+            if (ends[group] == previous) & (endings[parent] == 0):
+                return parent
+            previous = ends[group]
+    return -1
