@@ -122,7 +122,9 @@ class Retrograde:
             units = [partial(self._units.reply_from, each) for each in settled]
         else:
             runs = [shard.keys for shard in tier.shards]
-            units = [partial(self._units.solve, *each) for each in zip(tier.shards, replies)]
+            units = [
+                partial(self._units.solve, *each) for each in zip(tier.shards, replies, strict=True)
+            ]
         lows = [0, *(run.first_key() for run in runs[1:])]
         asked = _spans(tier.asking, lows)
         units = [

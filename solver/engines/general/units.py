@@ -86,7 +86,7 @@ class Units:
 
     def moves(self, shard: Shard, keys: Ints) -> Iterator[tuple[Expansion, Ints, Places]]:
         """For each batch: its moves, its runs joined, and each child's place in those."""
-        room = np.empty(max(MOVES, *(batch.edges for batch in shard.batches)), np.int64)
+        room = np.empty(max(MOVES, *(max(batch[:2]) for batch in shard.batches)), np.int64)
         for batch in shard.batches:
             parents, keys = keys[: batch.parents], keys[batch.parents :]
             expansion = self.rules.expand(parents, room)
