@@ -23,7 +23,7 @@ _EXPORTS = {
     "solver.analysis.stats": ("stats",),
     "solver.analysis.sweep": ("sweep",),
     "solver.analysis.verify": ("verify",),
-    "solver.checking": ("check",),
+    "solver.checking": ("CheckResult", "check"),
     "solver.cli.play": ("play",),
     "solver.progress": ("Progress",),
     "solver.results": ("CensusRow", "Chances", "Outcome", "ResultList", "Summary"),
@@ -56,6 +56,7 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.analysis.stats import stats as stats
     from solver.analysis.sweep import sweep as sweep
     from solver.analysis.verify import verify as verify
+    from solver.checking import CheckResult as CheckResult
     from solver.checking import check as check
     from solver.cli.play import play as play
     from solver.progress import Progress as Progress

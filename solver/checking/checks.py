@@ -1,20 +1,23 @@
 """The three checks, and how much work each may do."""
 
-import dataclasses
 import random
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from games.catalogue import built_in_name
 from games.game import Game
 from games.limits import require_range
 from games.spec import GameLike, load_game, name_of
+from solver.checking.compiled import compare_rules
 from solver.checking.notation import check_notation, require_parse
 from solver.checking.playouts import check_moves, check_start, playout, spread
 from solver.checking.probe import Facts, Probe
 from solver.checking.symmetry import check_symmetric_start, check_symmetries
+from solver.compile.rules import Rules, compiled_rules
 from solver.progress import QUIET, Progress
+from solver.results import Result
 
 PLAYOUTS = 200
 _MOST_PLAYOUTS = 1_000_000
@@ -36,8 +39,8 @@ _BUILT_IN = _Effort(1, 1, 300, 3, 1)  # their tests are thorough, and a sweep pa
 _COMPILED = _Effort(20, 3_000, 3_000, 6, 0)
 
 
-@dataclasses.dataclass(frozen=True)
-class CheckResult:
+@dataclass(frozen=True)
+class CheckResult(Result):
     """What a check covered. A game that fails it raises RulesError instead."""
 
     game: str
@@ -45,9 +48,6 @@ class CheckResult:
     playouts: int
     #: Different positions that were examined, under both the plain and the compiled rules.
     positions: int
-
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
 
 
 def check(
@@ -57,9 +57,6 @@ def check(
 
     Raises RulesError, with a position that proves it, at the first fault.
     """
-    from solver.checking.compiled import compare_rules
-    from solver.compile.rules import compiled_rules
-
     require_range("playouts", playouts, 1, _MOST_PLAYOUTS)
     probe = Probe(load_game(game))
     states = _check_plain(probe, seed, _THOROUGH._replace(playouts=playouts), progress)
@@ -67,7 +64,7 @@ def check(
     progress.update("Compiling", 0, None)
     compiled = compiled_rules(probe.game)
     progress.update("Comparing compiled rules", 0, None)
-    compare_rules(probe, compiled, states)
+    compare_rules(probe, compiled, states, images=True)
     return CheckResult(name_of(probe.game), seed, playouts, len(states))
 
 
@@ -76,13 +73,11 @@ def quick_check(game: Game) -> None:
     _check_plain(Probe(game), 0, _BUILT_IN if built_in_name(game) else _USERS, QUIET)
 
 
-def check_compiled(game: Game, rules: Any) -> None:
+def check_compiled(game: Game, rules: Rules) -> None:
     """Briefly compares the game's `compiled_rules` with its plain ones."""
-    from solver.checking.compiled import compare_rules
-
     probe = Probe(game)
     sample = _sample(probe, random.Random(0), _COMPILED, QUIET)
-    compare_rules(probe, rules, (state for state, _ in sample))
+    compare_rules(probe, rules, (state for state, _ in sample), images=False)
 
 
 def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -> list[int]:

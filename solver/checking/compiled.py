@@ -5,34 +5,32 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.game import Value
 from games.limits import MOVES
 from solver.checking.probe import Probe
+from solver.compile.rules import PlainRules, Rules, States
 
-_States = NDArray[np.int64]
 
-
-def compare_rules(probe: Probe, compiled: Any, states: Iterable[int]) -> None:
-    from solver.compile.rules import PlainRules
-
+def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, images: bool) -> None:
+    """A solve needs no `images`, so they are optional: they take a compilation of their own."""
     plain = PlainRules(probe.game)
-    room = np.empty(MOVES * len(probe.weights), np.int64)
+    room = np.empty(MOVES, np.int64)
 
-    def expansion(rules: Any, one: _States) -> list[object]:
+    def expansion(rules: Rules, one: States) -> list[object]:
         endings, ends, children = rules.expand(one, room)
         offers = np.split(children[: ends[-1]], ends[:-1])
         return [str(Value(endings[0]))] if endings[0] else [sorted(o.tolist()) for o in offers]
 
-    # Symmetries come before moves, because the children of an expansion are canonical.
-    questions: dict[str, Callable[[Any, _States], list[Any]]] = {
+    # canonical() comes before moves(), because the children of an expansion are canonical.
+    questions: dict[str, Callable[[Rules, States], list[Any]]] = {
         "tier()": lambda rules, one: rules.tiers(one).tolist(),
-        "symmetries()": lambda rules, one: sorted(rules.images(one)[1].tolist()),
         "canonical()": lambda rules, one: rules.canonical(one).tolist(),
         "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
         "moves() or ending()": expansion,
     }
+    if images:
+        questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
 
     def compare(state: int, what: str) -> None:
         ask, one = questions[what], np.array([state], np.int64)

@@ -29,8 +29,8 @@ def check_notation(probe: Probe, state: int, facts: Facts, most_moves: int) -> N
     if not is_write_only(probe.game):
         for to_move in mover or "XO":
             _check_reads_back(probe, Position(state, to_move))
-    for child in facts.children[:most_moves] if mover else ():
-        if _mover(probe, child) == mover:
+    for child in facts.children[:most_moves]:
+        if mover and _mover(probe, child) == mover:
             teller = (
                 "mover()"
                 if probe.call("mover", child)

@@ -1,0 +1,149 @@
+"""Every position of a small board of each game is what the naive reference says it is."""
+
+import random
+from collections import Counter
+
+import pytest
+
+import solver
+from games.catalogue import CATALOGUE
+from games.game import result
+from games.position import legal_moves, read_position
+from games.spec import base_name, load_game
+from tests.reference import naive
+from tests.reference.catalogue import KINDS, reference
+
+SMALL = [
+    "tictactoe",
+    "tictactoe:rows=2,cols=4,line=2",
+    "wildox:rows=2,cols=3",
+    "wildox:rows=3,cols=3,line=2",
+    "quox",
+    "quox:rows=2,cols=4",
+    "tactox:rows=3,cols=3",
+    "tactox:rows=1,cols=6",
+    "blox:rows=3,cols=3",
+    "blox:rows=4,cols=2",
+    "oddswins",
+    "winners-or-losers",
+    "winners-or-losers:cells=9,mode=winners",
+    "winners-or-losers:cells=9,mode=losers",
+    "connect-four:cols=3,rows=3,line=3",
+    "connect-four:cols=4,rows=2",
+    "quixo:side=2",
+    "rubiks-magic:rows=2,cols=3",
+    "rubiks-magic:rows=3,cols=2,line=2",
+    "rubiks-magic:rows=2,cols=3,line=2,locked-only",
+]
+LARGER = [
+    "wildox:rows=3,cols=3",
+    "connect-four:cols=4,rows=4",
+    "quixo:side=3",
+    "rubiks-magic:rows=3,cols=3",
+    "rubiks-magic:rows=3,cols=3,two-in-a-row",
+    "rubiks-magic:rows=3,cols=3,locked-only",
+]
+SLOW = [pytest.mark.full, pytest.mark.flagship]
+MOST_MOVE_LISTS = 40_000
+QUERIES = 15
+
+with_misere = pytest.mark.parametrize("misere", [False, True], ids=["normal", "misere"])
+
+
+def sample(positions, most):
+    return random.Random(0).sample(sorted(positions), min(most, len(positions)))
+
+
+def require_same_rules(game, rules, positions):
+    for text in sample(positions, MOST_MOVE_LISTS):
+        state, to_move = read_position(game, text)
+        assert game.format(state) == text
+        assert to_move == (rules.mover(text) or "X")
+        ending = naive.result(rules, text, game.options["misere"])
+        assert str(result(game, state)) == str(ending), text
+        moves = sorted((move.name, game.format(move.state)) for move in legal_moves(game, state))
+        assert moves == ([] if ending else sorted(rules.moves(text).items())), text
+
+
+def expected_moves(rules, solved, text):
+    """Each move's value for its maker, its remoteness, and whether it is best."""
+    moves = {}
+    for name, child in rules.moves(text).items() if solved[text][1] != 0 else ():
+        value, plies = solved[child]
+        outcome = naive.OPPOSITE[value], None if plies is None else plies + 1
+        moves[name] = *outcome, outcome == solved[text]
+    return moves
+
+
+def test_every_game_has_a_reference():
+    assert {base_name(load_game(name)) for name in CATALOGUE} == set(KINDS)
+
+
+@with_misere
+@pytest.mark.parametrize("name", SMALL + [pytest.param(name, marks=SLOW) for name in LARGER])
+def test_every_position(name, misere):
+    game = load_game(name, misere=misere)
+    rules = reference(base_name(game), game.options)
+    solved = naive.solve(rules, misere)
+    require_same_rules(game, rules, solved)
+
+    table = solver.open_table(game)
+    found = table.probe(list(solved))
+    outcomes = zip(found.value, found.remoteness.tolist(), strict=True)
+    assert dict(zip(solved, outcomes, strict=True)) == solved
+
+    summary, counts = table.summary, Counter(value for value, _ in solved.values())
+    assert (summary.value, summary.remoteness) == solved[rules.start]
+    assert summary.positions == len(solved)
+    assert Counter(win=summary.wins, loss=summary.losses, draw=summary.draws) == counts
+    census = Counter()
+    for row in table.census:
+        census[row.value, row.remoteness] += row.positions
+    assert census == Counter(solved.values())
+
+    for text in sample(solved, QUERIES):
+        answer = solver.query(game, text)
+        moves = {move.move: (move.value, move.remoteness, move.best) for move in answer.moves}
+        assert moves == expected_moves(rules, solved, text), text
+
+
+@with_misere
+@pytest.mark.parametrize(
+    "name", ["diox:rows=2,cols=3", "diox:rows=2,cols=4,line=2", pytest.param("diox", marks=SLOW)]
+)
+def test_every_chance(name, misere):
+    game = load_game(name, misere=misere)
+    rules = reference("diox", game.options)
+    solved = naive.solve_chances(rules, misere)
+    require_same_rules(game, rules, solved)
+
+    table = solver.open_table(game)
+    assert table.summary.positions == len(solved)
+    for text, chances in solved.items():
+        found = table.probe(text)
+        assert (found.chances.win, found.chances.draw, found.chances.loss) == chances, text
+        assert found.value == dict(zip(chances, ["win", "draw", "loss"], strict=True)).get(1)
+        assert found.remoteness == (0 if rules.ending(text) else None)
+
+    for text in sample([text for text in solved if not rules.ending(text)], QUERIES):
+        best = set()
+        for _, moves in rules.throws(text):
+            merit = {name: naive.preference(solved[child][::-1]) for name, child in moves.items()}
+            best |= {name for name in moves if merit[name] == max(merit.values())}
+        assert {move.move for move in solver.query(game, text).moves if move.best} == best
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_connect_four_endgame_needs_no_table(seed, tables):
+    rules, dice = KINDS["connect-four"](rows=6, cols=7, line=4), random.Random(seed)
+    line = [rules.start]
+    while len(line) <= 30:
+        quiet = [child for child in rules.moves(line[-1]).values() if not rules.ending(child)]
+        line = [*line, dice.choice(quiet)] if quiet else [rules.start]
+    solved = naive.solve(rules, root=line[-1])
+
+    answer = solver.query("connect-four", line[-1], from_here=True, tables=tables)
+    assert (answer.value, answer.remoteness) == solved[line[-1]]
+    moves = {move.move: (move.value, move.remoteness, move.best) for move in answer.moves}
+    assert moves == expected_moves(rules, solved, line[-1])
+    assert not list(tables.rglob("*.parquet"))

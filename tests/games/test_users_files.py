@@ -1,0 +1,137 @@
+"""A user's own game, in a file or in the running process."""
+
+import json
+import subprocess
+import sysconfig
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import solver
+from games import LOSS, Game
+from games.errors import RulesError
+from games.limits import MOVES
+from games.spec import load_game
+from solver.compile.rules import compiled_rules
+
+TAKE_AWAY = """
+    from games import LOSS, Game
+    {setup}
+
+    class TakeAway(Game):
+        def __init__(self, stones=12):
+            self.stones = stones
+
+        def start(self):
+            return self.stones
+
+        def moves(self, state):
+            for taken in range(1, min(state, most()) + 1):
+                yield state - taken
+
+        def ending(self, state):
+            return LOSS if state == 0 else None
+"""
+
+
+def write(path, setup):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(textwrap.dedent(TAKE_AWAY).format(setup=setup))
+    return str(path)
+
+
+def outcome(game, tables):
+    summary = solver.solve(game, tables=tables)
+    return summary.value, summary.remoteness
+
+
+def compiled_children(game, state):
+    rules = compiled_rules(load_game(game))
+    return rules.expand(np.array([state]), np.empty(MOVES, np.int64)).children.tolist()
+
+
+def test_options_follow_the_files_name(tmp_path, tables):
+    game = write(tmp_path / "take away.py", "def most(): return 3")
+    assert outcome(game, tables) == ("loss", 6)
+    assert outcome(f"{game}:stones=13", tables) == ("win", 7)
+    assert outcome(f"{game}:STONES=13,misere", tables) == ("loss", 7)
+
+
+@pytest.mark.parametrize("in_helper", [False, True])
+def test_edited_rules_are_compiled_and_solved_afresh(tmp_path, tables, in_helper):
+    for most, expected in (3, ("loss", 6)), (4, ("win", 5)), (3, ("loss", 6)):
+        rule = f"def most(): return {most}"
+        (tmp_path / "house_rules.py").write_text(rule if in_helper else "")
+        game = write(tmp_path / "take.py", "from house_rules import most" if in_helper else rule)
+        assert outcome(game, tables) == expected
+        assert compiled_children(game, 12) == [11, 10, 9, 8][:most]
+
+
+def test_two_folders_may_hold_files_of_the_same_names(tmp_path, tables):
+    for folder, most, expected in ("a", 3, ("loss", 6)), ("b", 4, ("win", 5)):
+        game = write(tmp_path / folder / "take.py", "from house_rules import most")
+        (tmp_path / folder / "house_rules.py").write_text(f"def most(): return {most}")
+        assert outcome(game, tables) == expected
+
+
+@pytest.mark.parametrize("name", ["games.py", "solver.py", "random.py", "tictactoe.py"])
+def test_the_file_may_share_a_name_with_anything(tmp_path, tables, name):
+    write(tmp_path / name, "import random\ndef most(): return 3")
+    command = [Path(sysconfig.get_path("scripts"), "solvox"), "solve", f"./{name}", "--json"]
+    done = subprocess.run([*command, "--tables", tables], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["remoteness"] == 6
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_variants_in_one_process(tables, order):
+    variants = [("blox", "loss"), ("blox:misere", "win"), ("blox:rows=3,cols=3", "loss")]
+    for name, value in variants[::order]:
+        assert solver.solve(name, tables=tables).value == value
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("x = 1", "must define one subclass of games.Game"),
+        ("x = 1\ndef broken(:", "line 2"),
+        ("import no_such_helper", "line 1: ModuleNotFoundError"),
+        ("raise SystemExit", "line 1: SystemExit"),
+        ("from games import Game\nclass A(Game): pass\nclass B(Game): pass", "It defines: A, B"),
+    ],
+)
+def test_a_file_that_is_no_game(tmp_path, source, words):
+    (tmp_path / "mine.py").write_text(source)
+    with pytest.raises(RulesError, match=words):
+        solver.solve(tmp_path / "mine.py")
+
+
+class Wide(Game):
+    """Take 1 to 3 of 12 stones. The start has every one of its bits set."""
+
+    def __init__(self, bits=63):
+        self.top = (1 << bits) - 1
+
+    def start(self):
+        return self.top
+
+    def moves(self, state):
+        for taken in range(1, min(3, 12 - (self.top - state)) + 1):
+            yield state - taken
+
+    def ending(self, state):
+        return LOSS if self.top - state == 12 else None
+
+
+def test_all_63_bits_may_be_used(tables):
+    assert outcome(Wide(63), tables) == ("loss", 6)
+    answer = solver.query(Wide(63), str(2**63 - 2), tables=tables)
+    assert (answer.value, answer.remoteness) == ("win", 5)
+    assert compiled_children(Wide(63), 2**63 - 1) == [2**63 - 2, 2**63 - 3, 2**63 - 4]
+
+
+def test_64_bits_are_refused(tables):
+    with pytest.raises(RulesError, match="64 bits, and the limit is 63"):
+        solver.solve(Wide(64), tables=tables)
