@@ -75,3 +75,8 @@ def move_verdict(move: MoveAnswer) -> str:
     if move.remoteness is not None:
         return f"{move.value} in {move.remoteness:,}"
     return str(move.chances) if move.chances else f"{move.value}, endless"
+
+
+def is_mistake(answer: Answer, move: MoveAnswer) -> bool:
+    """Whether a move throws away the value, or some of the chances. A slower win does not."""
+    return not move.best if answer.chances else move.value != answer.value

@@ -52,7 +52,7 @@ def query(
     rules = load_game(game)
     if from_here and not solve:
         raise UsageError("--from-here solves, so it cannot go with --no-solve.")
-    first, last = _read(rules, position, moves)  # a mistake should not wait for a solve
+    first, last = read_question(rules, position, moves)  # a mistake should not wait for a solve
     if from_here:
         with users_code():
             _refuse_if_plainly_unreachable(rules, first)
@@ -70,10 +70,10 @@ def query_table(
     line: bool = False,
 ) -> Answer:
     """The same as `query`, from a table that is already open."""
-    return _answer(table, *_read(table.game, position, moves), line)
+    return _answer(table, *read_question(table.game, position, moves), line)
 
 
-def _read(
+def read_question(
     game: Game, position: str | Position | None, moves: str | Iterable[str]
 ) -> tuple[Position, Position]:
     """The position given, and the one after the moves."""
