@@ -1,0 +1,235 @@
+"""A game in the terminal, against the table."""
+
+import contextlib
+import difflib
+import random
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import click
+
+from games.errors import UsageError, quoted, suggestion
+from games.game import Game, Move
+from games.position import (
+    Position,
+    after,
+    find_move,
+    legal_moves,
+    list_moves,
+    read_position,
+    start_position,
+)
+from games.spec import GameLike, load_game
+from games.user_file import users_code
+from solver.analysis.answer import Answer, MoveAnswer, is_mistake, move_verdict
+from solver.analysis.catalogue import rules
+from solver.analysis.query import query_table
+from solver.cli.bars import TerminalProgress
+from solver.cli.options import game_argument, subcommand, tables_option
+from solver.cli.output import board_text, coloured, columns_text, styled
+from solver.solving import open_table
+from solver.store.places import Folder
+from solver.store.table import Table
+
+_SIDES = {"x": "X", "o": "O", "0": "O", "first": "X", "second": "O", "both": "XO"}
+_COMMANDS = {
+    "hint": "the best moves",
+    "moves": "the legal moves",
+    "undo": "take back your last move",
+    "rules": "the rules and the notation",
+    "help": "this list",
+    "quit": "stop, as does Ctrl-D",
+}
+_ALIASES = {"h": "hint", "m": "moves", "u": "undo", "r": "rules", "?": "help", "q": "quit"}
+_HINTS_SHOWN = 8
+
+
+@subcommand("play", "tictactoe", "rubiks-magic --side O --mistakes 0.2")
+@game_argument
+@click.argument("position", nargs=-1, metavar="[POSITION]")
+@click.option("--side", default="X", metavar="X|O|both", help="Yours. X moves first. [default: X]")
+@click.option("--mistakes", default=0.0, metavar="RATE", help="How often the table errs, 0 to 1.")
+@click.option("--seed", type=int, help="Makes the table's choices and the throws repeatable.")
+@tables_option
+def command(
+    game: Game,
+    position: tuple[str, ...],
+    side: str,
+    mistakes: float,
+    seed: int | None,
+    tables: str | None,
+) -> None:
+    """Play against the table, from the start or from POSITION.
+
+    Type a move, or hint, moves, undo, rules or quit.
+    """
+    play(game, " ".join(position) or None, side=side, mistakes=mistakes, seed=seed, tables=tables)
+
+
+def play(
+    game: GameLike,
+    position: str | None = None,
+    *,
+    side: str = "X",
+    mistakes: float = 0.0,
+    seed: int | None = None,
+    tables: Folder | None = None,
+) -> None:
+    """Plays a game against the table, on standard input and output.
+
+    `side` is yours: "X", "O" or "both". `mistakes` is the chance, from 0 to 1, that the table
+    throws the value away when it has a move that does so.
+    """
+    if str(side).lower() not in _SIDES:
+        raise UsageError(f"The side is X, O or both, not {quoted(side)}.")
+    if not 0 <= mistakes <= 1:
+        raise UsageError(f"The rate of mistakes is from 0 to 1, such as 0.2, not {mistakes:g}.")
+    loaded = load_game(game)
+    with users_code():
+        first = start_position(loaded) if position is None else read_position(loaded, position)
+    with TerminalProgress() as progress:
+        table = open_table(loaded, tables=tables, progress=progress)
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401  (it gives input() arrow keys and a history)
+    with table, users_code():
+        _Match(table, _SIDES[side.lower()], mistakes, random.Random(seed)).run(first)
+
+
+class _Ply(NamedTuple):
+    position: Position
+    answer: Answer
+    throw: str | None  # kept, so that undoing a move is no way to throw again
+
+    @property
+    def offered(self) -> list[MoveAnswer]:
+        return [move for move in self.answer.moves if move.throw == self.throw]
+
+
+class _Match:
+    def __init__(self, table: Table, sides: str, mistakes: float, dice: random.Random) -> None:
+        self.table, self.game = table, table.game
+        self.sides, self.mistakes, self.dice = sides, mistakes, dice
+        self.plies: list[_Ply] = []
+
+    def run(self, first: Position) -> None:
+        self._enter(first)
+        page, sides = rules(self.game), " and ".join(self.sides)
+        click.echo(f"{styled(page.title, bold=True)}. You play {sides}.")
+        click.echo(f"Type a move, or one of: {', '.join(_COMMANDS)}.")
+        while self.plies[-1].offered:
+            ply = self.plies[-1]
+            self._show(ply)
+            if ply.position.to_move not in self.sides:
+                self._reply(ply)
+            elif not self._take_turn(ply):
+                return
+        self._show(self.plies[-1])
+        click.echo(self._result(self.plies[-1].answer))
+
+    def _enter(self, position: Position) -> None:
+        answer, throws = query_table(self.table, position), self.game.throws
+        thrown = None
+        if throws and answer.moves:
+            thrown = self.dice.choices(list(throws), list(throws.values()))[0]
+        self.plies.append(_Ply(position, answer, thrown))
+
+    def _show(self, ply: _Ply) -> None:
+        click.echo(f"\n{board_text(ply.answer.position)}\n")
+        if ply.throw is not None:
+            click.echo(f"The throw gives {ply.throw}.")
+
+    def _legal(self, ply: _Ply) -> list[Move]:
+        return [m for m in legal_moves(self.game, ply.position.state) if m.throw == ply.throw]
+
+    def _reply(self, ply: _Ply) -> None:
+        errors = [move for move in ply.offered if is_mistake(ply.answer, move)]
+        errs = errors and self.dice.random() < self.mistakes
+        name = self.dice.choice(errors if errs else [m for m in ply.offered if m.best]).move
+        click.echo(f"The table plays {styled(name, bold=True)}.")
+        move = next(move for move in self._legal(ply) if move.name == name)
+        self._enter(after(self.game, ply.position, move))
+
+    def _take_turn(self, ply: _Ply) -> bool:
+        """Asks until the position changes. False if the player leaves."""
+        legal = self._legal(ply)
+        prompt = f"{ply.position.to_move} to move (such as {legal[len(legal) // 2].name})> "
+        for text in _typed_lines(prompt):
+            if move := _meant_move(legal, text, ply.throw):
+                self._enter(after(self.game, ply.position, move))
+                return True
+            word = _meant_command(text)
+            if word == "quit":
+                break
+            if word != "undo":
+                click.echo(self._response(word, text, ply))
+            elif self._undo():
+                return True
+        return False
+
+    def _undo(self) -> bool:
+        own = [n for n, ply in enumerate(self.plies[:-1]) if ply.position.to_move in self.sides]
+        if own:
+            del self.plies[own[-1] + 1 :]
+        else:
+            click.echo("There is no move of yours to take back.")
+        return bool(own)
+
+    def _response(self, word: str | None, text: str, ply: _Ply) -> str:
+        legal = self._legal(ply)
+        if word == "hint":
+            return _hint(ply)
+        if word == "moves":
+            return " ".join(move.name for move in legal)
+        if word == "rules":
+            return str(rules(self.game))
+        if word == "help":
+            return columns_text(_COMMANDS.items())
+        nearest = suggestion(text, [*(move.name for move in legal), *_COMMANDS])
+        return f"{quoted(text)} is not a move here.{nearest} The moves are: {list_moves(legal)}."
+
+    def _result(self, answer: Answer) -> str:
+        if answer.value == "draw":
+            return "The game is drawn."
+        winner = answer.to_move if answer.value == "win" else "XO".replace(answer.to_move, "")
+        who = "" if len(self.sides) > 1 else " You win!" if winner in self.sides else " You lose."
+        return f"{winner} has won.{who}"
+
+
+def _typed_lines(prompt: str) -> Iterator[str]:
+    """Until Ctrl-D or Ctrl-C."""
+    while True:
+        try:
+            text = input(prompt).strip()
+        except UnicodeDecodeError:
+            text = "\ufffd"
+        except (EOFError, KeyboardInterrupt):
+            click.echo()
+            return
+        if text:
+            yield text
+
+
+def _meant_move(legal: list[Move], text: str, throw: str | None) -> Move | None:
+    """Forgives stray spaces and stops, a missing + or -, and leaving out what was thrown."""
+    words = text.replace(",", " ").rstrip(". ").split()
+    spellings = [text, *(joint.join(words) for joint in ("", "+", "-")), text + (throw or "")]
+    return next(filter(None, (find_move(legal, each) for each in spellings)), None)
+
+
+def _meant_command(text: str) -> str | None:
+    word = text.lower()
+    if word in _ALIASES or word == "exit":
+        return _ALIASES.get(word, "quit")
+    return next(iter(difflib.get_close_matches(word[:20], _COMMANDS, 1, 0.75)), None)
+
+
+def _hint(ply: _Ply) -> str:
+    rows = [
+        [move.move, coloured(move_verdict(move), move.value), "best" * move.best]
+        for move in ply.offered[:_HINTS_SHOWN]
+    ]
+    more = len(ply.offered) - len(rows)
+    lines = [columns_text(rows), *([f"and {more} more, none better"] if more else [])]
+    return "\n".join(lines if ply.throw else [f"{ply.answer}.", *lines])

@@ -1,0 +1,21 @@
+import click
+
+import solver
+from solver.cli.options import complete_game, subcommand, tables_option
+from solver.web import HOST, PORT
+
+
+@subcommand("serve", "", "./my_game.py --port 8080 --no-browser")
+@click.argument("games", nargs=-1, metavar="[GAME]...", shell_complete=complete_game)
+@click.option("--host", default=HOST, show_default=True, help="The address to listen on.")
+@click.option("--port", default=PORT, show_default=True, help="0 takes any free port.")
+@click.option("--no-browser", is_flag=True, help="Do not open the page.")
+@tables_option
+def command(
+    games: tuple[str, ...], host: str, port: int, no_browser: bool, tables: str | None
+) -> None:
+    """Explore and play the games in a browser.
+
+    The built-in games are always there. GAME adds your own, and the page opens on the first.
+    """
+    solver.serve(*games, host=host, port=port, browser=not no_browser, tables=tables)

@@ -1,0 +1,137 @@
+"""The routes. Those under /api are public; those under /page are the page's own, and may change."""
+
+import contextlib
+import mimetypes
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+from fastapi import APIRouter, FastAPI, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from games.errors import ResourceError, SolvoxError, TableError, UsageError, quoted
+from games.user_file import users_code
+from solver.analysis.catalogue import games
+from solver.analysis.query import query_table, read_question
+from solver.version import __version__
+from solver.web import schemas
+from solver.web.covers import describe_game, list_games
+from solver.web.guard import Guard
+from solver.web.library import Library
+from solver.web.scenes import scenes
+from solver.web.solves import BusyError, Solves
+
+_STATIC = Path(__file__).with_name("static")
+_ANSWERS_AT_ONCE = 4  # the others wait their turn, which bounds the memory
+_STATUS_CODES = {UsageError: 400, TableError: 409, BusyError: 409, ResourceError: 503}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {
+        "model": schemas.Refusal,
+        "description": "400: bad input. 409: no table, or a damaged one.",
+    }
+}
+
+
+def make_app(library: Library, host: str) -> FastAPI:
+    solves = Solves()
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = _ANSWERS_AT_ONCE
+        yield
+        solves.cancel()
+
+    app = FastAPIOffline(
+        title="solvox",
+        version=__version__,
+        summary="The values of positions, from the tables on this machine.",
+        redoc_url=None,
+        static_url="/docs/static",
+        lifespan=lifespan,
+    )
+    app.add_middleware(Guard, host=host)
+    app.add_exception_handler(SolvoxError, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse_parameters)
+    app.include_router(_public_routes(library), prefix="/api")
+    app.include_router(_page_routes(library, solves), include_in_schema=False)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    return app
+
+
+def _public_routes(library: Library) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/query", response_model=schemas.Answer, responses=_REFUSALS)
+    def query(asked: Annotated[schemas.Question, Query()]) -> JSONResponse:
+        """A position's value and each move's, as `solvox query --json` prints. It never solves."""
+        variant, moves = library.variant(asked.game), " ".join(asked.moves)
+        position = asked.position or None
+        if not variant.is_solved():  # as on the command line, a mistake is named first
+            read_question(variant.game, position, moves)
+        answer = query_table(variant.table(), position, moves=moves, line=asked.line)
+        return JSONResponse(answer.to_dict())
+
+    @routes.get("/games", response_model=list[schemas.Game], name="games")
+    def built_in_games() -> JSONResponse:
+        """The built-in games and which are solved, as `solvox games --json` prints."""
+        return JSONResponse(games(tables=library.tables).to_list())
+
+    return routes
+
+
+def _page_routes(library: Library, solves: Solves) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.api_route("/", methods=["GET", "HEAD"])
+    async def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    @routes.get("/page/games")
+    def gallery() -> JSONResponse:
+        return _by_the_rules(lambda: list_games(library))
+
+    @routes.get("/page/game")
+    def cover(game: str) -> JSONResponse:
+        return _by_the_rules(lambda: describe_game(library.variant(game).game))
+
+    @routes.get("/page/scenes")
+    def scene(game: str, position: str = "", move: str = "", beside: str = "") -> JSONResponse:
+        second = library.variant(beside) if beside else None
+        return _by_the_rules(lambda: scenes(library.variant(game), position, move, second))
+
+    @routes.get("/page/solve")
+    def solve_status(game: str) -> JSONResponse:
+        return JSONResponse(solves.status(library.variant(game).name))
+
+    @routes.post("/page/solve")
+    def start_solve(game: str, force: bool = False) -> JSONResponse:
+        return JSONResponse(solves.start(library.variant(game), force), 202)
+
+    @routes.delete("/page/solve")
+    def cancel_solve(game: str) -> JSONResponse:
+        solves.cancel(library.variant(game).name)
+        return solve_status(game)
+
+    return routes
+
+
+def _by_the_rules(describe: Callable[[], Any]) -> JSONResponse:
+    """A fault in a user's game comes back with the user's file and line."""
+    with users_code():
+        return JSONResponse(describe())
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 500)
+    return JSONResponse({"detail": str(error)}, code)
+
+
+async def _refuse_parameters(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, RequestValidationError)
+    faults = (f"Parameter {quoted(each['loc'][-1])}: {each['msg']}." for each in error.errors())
+    return await _refuse(request, UsageError(" ".join([*faults, "See /docs."])))

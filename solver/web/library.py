@@ -1,0 +1,133 @@
+"""The games that a server offers, and the few tables that it keeps open."""
+
+import functools
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from games.catalogue import built_in_name
+from games.errors import UsageError, quoted
+from games.game import Game
+from games.options import Setting
+from games.spec import (
+    GameLike,
+    Spec,
+    changed_options,
+    load_game,
+    name_of,
+    read_built_in_spec,
+    read_options,
+)
+from games.user_file import file_of, load_game_class
+from solver.solving import locate, open_table
+from solver.store.places import MANIFEST, Folder, Place, tables_folder
+from solver.store.table import Table
+
+TABLES_KEPT_OPEN = 6
+
+_Stamp = list[tuple[int, int, int] | None]
+
+
+class Variant:
+    """A game with its options set, and its table as the disk has it now."""
+
+    def __init__(self, game: Game, tables: Path) -> None:
+        self.game, self.name, self.tables = game, name_of(game), tables
+        self._place: Place = locate(game, tables)[1]
+        self._lock = threading.Lock()
+        self._opened: tuple[_Stamp, Table] | None = None
+
+    def is_solved(self) -> bool:
+        return self._place.has_table()
+
+    def table(self) -> Table:
+        """Raises TableError if there is none: it never solves."""
+        with self._lock:
+            stamp = _stamp(home / MANIFEST for home in self._place.homes())
+            if self._opened is None or self._opened[0] != stamp:
+                self._opened = None
+                self._opened = stamp, open_table(self.game, tables=self.tables, solve=False)
+            return self._opened[1]
+
+
+class _OwnGame:
+    """A user's game. One from a file is loaded again when the file or a helper is edited."""
+
+    def __init__(self, kind: type[Game]) -> None:
+        self._kind, self._stamp = kind, _sources_stamp(kind)
+        self._lock = threading.Lock()
+
+    def kind(self) -> type[Game]:
+        with self._lock:
+            if (file := file_of(self._kind)) and _sources_stamp(self._kind) != self._stamp:
+                self._kind = load_game_class(str(file.path))
+                self._stamp = _sources_stamp(self._kind)
+            return self._kind
+
+
+class Library:
+    """A request's text only ever picks among these games. It is never used as a path."""
+
+    def __init__(self, games: Sequence[GameLike] = (), tables: Folder | None = None) -> None:
+        self.tables = tables_folder(tables)
+        #: The user's own games, as they were given, options included.
+        self.own: list[str] = []
+        self.first: str | None = None
+        self._own_by_name: dict[str, _OwnGame] = {}
+        self._variant = functools.lru_cache(TABLES_KEPT_OPEN)(self._build)
+        for given in games:
+            self._add(given)
+
+    def variant(self, text: str) -> Variant:
+        game = self.spec(text).build()
+        return self._variant(type(game), tuple(game.options.items()))
+
+    def spec(self, text: str) -> Spec:
+        text = text.strip()
+        for name, own in self._own_by_name.items():
+            if text == name or text.startswith(f"{name}:"):
+                kind = own.kind()
+                return Spec(kind, read_options(kind, text[len(name) + 1 :]))
+        if ".py" in text.lower():
+            raise UsageError(
+                f"Unknown game {quoted(text)}. A request cannot name a file: give your own "
+                "games when you start the server, as in: solvox serve ./my_game.py"
+            )
+        return read_built_in_spec(text)
+
+    def _add(self, given: GameLike) -> None:
+        game = load_game(given)
+        self.first = self.first or name_of(game)
+        if built_in_name(game) is None and family_of(game) not in self._own_by_name:
+            self.own.append(name_of(game))
+            own = self._own_by_name[family_of(game)] = _OwnGame(type(game))
+            if file := file_of(type(game)):  # other ways to spell the same path
+                for name in str(file.path), family_of(game).removeprefix("./"):
+                    self._own_by_name.setdefault(name, own)
+
+    def _build(self, kind: type[Game], settings: tuple[tuple[str, Setting], ...]) -> Variant:
+        return Variant(Spec(kind, dict(settings)).build(), self.tables)
+
+
+def family_of(game: Game) -> str:
+    """The canonical name without its options."""
+    options = ",".join(changed_options(game))
+    return name_of(game).removesuffix(f":{options}") if options else name_of(game)
+
+
+def _sources_stamp(kind: type[Game]) -> _Stamp:
+    file = file_of(kind)
+    sources = (getattr(module, "__file__", None) for module in file.modules) if file else ()
+    return _stamp(Path(source) for source in sources if source)
+
+
+def _stamp(files: Iterable[Path]) -> _Stamp:
+    """Differs once any of the files has been edited, replaced, made or removed."""
+    stamp: _Stamp = []
+    for file in files:
+        try:
+            facts = file.stat()
+            stamp.append((facts.st_ino, facts.st_mtime_ns, facts.st_size))
+        except OSError:
+            stamp.append(None)
+    return stamp

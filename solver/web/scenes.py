@@ -1,0 +1,127 @@
+"""A position as the page draws it. A game with no table gets the same scene, without values."""
+
+from typing import Any, NamedTuple
+
+from games.appearance import appearance_of
+from games.errors import PositionError, TableError
+from games.game import result
+from games.gestures import Turn, board_in
+from games.position import (
+    Position,
+    after,
+    find_move,
+    legal_moves,
+    play_moves,
+    read_position,
+    start_position,
+    write_position,
+)
+from solver.analysis.answer import Answer, MoveAnswer
+from solver.analysis.query import query_table
+from solver.web import wording
+from solver.web.library import Variant
+from solver.web.stages import Offer, stages_of
+
+
+class _Sight(NamedTuple):
+    """A position in one variant, with whatever its table says."""
+
+    variant: Variant
+    position: Position
+    moves: list[MoveAnswer]
+    answer: Answer | None = None
+    problem: str | None = None  # with a table that is there, but cannot be used
+
+
+def scenes(variant: Variant, text: str, move: str, beside: Variant | None) -> dict[str, Any]:
+    """The position, or the one after `move`; and the same board in the variant `beside`."""
+    game = variant.game
+    position = read_position(game, text) if text.strip() else start_position(game)
+    played = None
+    if move:
+        played = find_move(legal_moves(game, position.state), move)
+        position = play_moves(game, position, [move])
+    first, second, refusal = _look(variant, position), None, None
+    if beside:
+        try:
+            second = _look(beside, read_position(beside.game, write_position(game, position)))
+        except PositionError as error:
+            refusal = str(error)
+    differing = _differing(first, second) if second else set()
+    return {
+        "move": played and played.name,
+        "scene": _scene(first, differing),
+        "beside": second and _scene(second, differing),
+        "beside_refusal": refusal,
+    }
+
+
+def _look(variant: Variant, position: Position) -> _Sight:
+    game, problem = variant.game, None
+    if variant.is_solved():
+        try:
+            answer = query_table(variant.table(), position)
+            return _Sight(variant, position, answer.moves, answer)
+        except TableError as error:
+            problem = str(error)
+    moves = [
+        MoveAnswer(
+            m.name, write_position(game, after(game, position, m)), None, None, False, m.throw
+        )
+        for m in legal_moves(game, position.state)
+    ]
+    return _Sight(variant, position, moves, problem=problem)
+
+
+def _differing(one: _Sight, other: _Sight) -> set[str]:
+    """The moves that have another value in the other variant, or that only one allows."""
+    if not (one.answer and other.answer):
+        return set()
+    ours, theirs = ({(m.move, m.value, m.chances) for m in each.moves} for each in (one, other))
+    return {name for name, _, _ in ours ^ theirs}
+
+
+def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
+    game, answer, mover = sight.variant.game, sight.answer, sight.position.to_move
+    look, ending = appearance_of(game), result(game, sight.position.state)
+    text = write_position(game, sight.position)
+    board = board_in(text)
+    offers: dict[str | None, list[Offer]] = {}
+    for number, move in enumerate(sight.moves):
+        turn = Turn(move.move, mover, board, board_in(move.position))
+        covers, differs = board.changes(turn.after), move.move in differing
+        offer = Offer(number, move.move, look.gesture(turn), covers, differs)
+        offers.setdefault(move.throw, []).append(offer)
+    stages: dict[str, Any] = {}
+    for throw, offered in offers.items():
+        stages |= stages_of(board, offered, throw or "")
+    verdict = answer and wording.sentence(answer)
+    return {
+        "position": text,
+        "to_move": mover,
+        "board": board._asdict(),
+        "is_over": ending is not None,
+        "has_chance": bool(game.throws),
+        "verdict": wording.ending_sentence(mover, str(ending)) if ending else verdict,
+        "outcome": answer and wording.describe_outcome(answer),
+        "standing": answer and wording.standing(answer),
+        "problem": sight.problem,
+        "moves": [_move(move, answer, move.move in differing) for move in sight.moves],
+        "throws": [
+            {"name": name, "weight": weight, "faces": look.die.get(name, ()), "stage": name}
+            for name, weight in game.throws.items()
+            if name in offers
+        ],
+        "stages": stages,
+    }
+
+
+def _move(move: MoveAnswer, answer: Answer | None, differs: bool) -> dict[str, Any]:
+    return {
+        "move": move.move,
+        "throw": move.throw,
+        "outcome": answer and wording.describe_outcome(move),
+        "best": move.best,
+        "mistake": answer and wording.mistake(answer, move),
+        "differs": differs,
+    }

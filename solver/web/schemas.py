@@ -1,0 +1,59 @@
+"""The public routes' parameters and answers, as the OpenAPI pages describe them."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Value = Literal["win", "draw", "loss"]
+
+
+class _Exact(BaseModel):
+    # A misspelt parameter that was ignored would give the answer to another question.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Question(_Exact):
+    game: str = Field(description="NAME[:OPTION,...], such as rubiks-magic:line=2,misere")
+    position: str = Field("", description="Such as XO./.X./... The start, if it is left out.")
+    moves: list[str] = Field([], description="Moves to play first, such as b2 a1")
+    line: bool = Field(False, description="Add best play to the end.")
+
+
+class Chances(_Exact):
+    win: float
+    draw: float
+    loss: float
+
+
+class Move(_Exact):
+    move: str
+    position: str = Field(description="Where the move leads.")
+    value: Value | None = Field(description="For the player who makes the move.")
+    remoteness: int | None = Field(description="Plies to the end, this move included.")
+    best: bool
+    throw: str | None = Field(None, description="In a game of chance, the throw that allows it.")
+    chances: Chances | None = None
+
+
+class Answer(_Exact):
+    game: str
+    position: str
+    to_move: Literal["X", "O"]
+    value: Value | None = Field(description="For the player to move. Null if chance decides.")
+    remoteness: int | None = Field(description="Plies to the end. Null if no end need come.")
+    moves: list[Move] = Field(description="Best first.")
+    chances: Chances | None = None
+    line: list[str] | None = None
+    line_positions: list[str] | None = None
+
+
+class Game(_Exact):
+    name: str
+    title: str
+    options: dict[str, bool | int | str] = Field(description="Each option's default.")
+    solved: bool
+    tables: list[str] = Field(description="The variants that have tables.")
+
+
+class Refusal(_Exact):
+    detail: str = Field(description="The message that the command line gives.")

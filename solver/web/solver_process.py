@@ -1,0 +1,86 @@
+"""One solve for the page, run as `python -m solver.web.solver_process GAME TABLES [force]`.
+
+It writes its status as lines of JSON, and ends at once if its standard input is closed: that is
+how the server's death reaches it.
+"""
+
+import contextlib
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from games.errors import ResourceError, SolvoxError
+from games.spec import GameLike
+from solver.progress import Progress
+from solver.solving import solve
+from solver.store.places import Folder
+
+Status = dict[str, Any]
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_BEFORE_ESTIMATE = 1.0
+_NICENESS = 10  # so that the pages keep answering
+
+
+def running(stage: str, share: float | None = None, seconds_left: float | None = None) -> Status:
+    return {"state": "running", "stage": stage, "share": share, "seconds_left": seconds_left}
+
+
+def failed(message: str, is_too_big: bool = False) -> Status:
+    return {"state": "failed", "message": message, "is_too_big": is_too_big}
+
+
+def solve_and_report(
+    game: GameLike, tables: Folder, force: bool, report: Callable[[Status], None]
+) -> None:
+    try:
+        solve(game, tables=tables, force=force, progress=_Reporter(report))
+    except SolvoxError as error:
+        report(failed(str(error), isinstance(error, ResourceError)))
+    else:
+        report({"state": "done"})
+
+
+class _Reporter(Progress):
+    def __init__(self, report: Callable[[Status], None]) -> None:
+        self._report = report
+        self._stage, self._began, self._first_share, self._reported = "", 0.0, 0.0, 0.0
+
+    def update(self, stage: str, done: float, total: float | None) -> None:
+        now, share = time.monotonic(), min(done / total, 1) if total else None
+        if stage != self._stage:
+            self._stage, self._began, self._first_share = stage, now, share or 0
+        elif now - self._reported < _SECONDS_BETWEEN_REPORTS:
+            return
+        self._reported, left = now, None
+        if share and share > self._first_share and now - self._began > _SECONDS_BEFORE_ESTIMATE:
+            left = (now - self._began) * (1 - share) / (share - self._first_share)
+        counted = f"{stage}: {done:,.0f}" if done and share is None else stage
+        self._report(running(counted, share, left))
+
+
+def _end_with_input() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _main(game: str, tables: str, force: str = "") -> None:
+    reports = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a user's game may print
+    threading.Thread(target=_end_with_input, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+
+    def report(status: Status) -> None:
+        os.write(reports, f"{json.dumps(status)}\n".encode())
+
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        solve_and_report(game, tables, bool(force), report)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,108 @@
+"""The solves that pages ask for: one at a time, so that memory stays bounded."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import threading
+
+from games.catalogue import built_in_name
+from games.errors import ResourceError
+from games.user_file import file_of
+from solver.web import solver_process
+from solver.web.library import Variant
+from solver.web.solver_process import Status, failed, running, solve_and_report
+
+
+class BusyError(ResourceError):
+    """Another game is being solved."""
+
+
+class Solves:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: _Solve | None = None
+
+    def status(self, name: str) -> Status:
+        latest = self._latest
+        return latest.status if latest and latest.name == name else {"state": "idle"}
+
+    def start(self, variant: Variant, force: bool) -> Status:
+        with self._lock:
+            latest = self._latest
+            if latest is None or latest.status["state"] != "running":
+                latest = self._latest = _Solve(variant, force)
+            elif latest.name != variant.name:
+                raise BusyError(
+                    f"{latest.name} is being solved, and the server solves one game at a time. "
+                    "Wait for it, or cancel it on that game's page."
+                )
+            return latest.status
+
+    def cancel(self, name: str | None = None) -> None:
+        """Stops the solve of this game, or of any. Its finished work is kept for the next."""
+        with self._lock:
+            if self._latest and name in (None, self._latest.name):
+                self._latest.cancel()
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class _Solve:
+    def __init__(self, variant: Variant, force: bool) -> None:
+        self.name, self.status = variant.name, running("Starting")
+        self._variant, self._force, self._is_cancelled = variant, force, False
+        # A class from a notebook has no name by which another process could load it.
+        is_loadable = built_in_name(variant.game) or file_of(type(variant.game))
+        self._process = self._spawn() if is_loadable else None
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        if self._process:
+            self._process.kill()
+            self._thread.join()
+
+    def _spawn(self) -> "subprocess.Popen[bytes]":
+        # -P keeps out the current folder, where a user's game may be called games.py.
+        command = [sys.executable, "-P", "-m", solver_process.__name__]
+        return subprocess.Popen(
+            [*command, self.name, str(self._variant.tables), "force" * self._force],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        )
+
+    def _run(self) -> None:
+        try:
+            with contextlib.suppress(_CancelledError):
+                if self._process:
+                    self._follow(self._process)
+                else:
+                    game, tables = self._variant.game, self._variant.tables
+                    solve_and_report(game, tables, self._force, self._take)
+        finally:
+            if self.status["state"] == "running":
+                self.status = {"state": "cancelled"} if self._is_cancelled else self._death()
+
+    def _follow(self, process: "subprocess.Popen[bytes]") -> None:
+        with process:
+            assert process.stdout
+            for line in process.stdout:
+                self._take(json.loads(line))
+
+    def _take(self, status: Status) -> None:
+        if self._is_cancelled and status["state"] == "running":
+            raise _CancelledError
+        self.status = status
+
+    def _death(self) -> Status:
+        return failed(
+            "The solve ended without a result; it may have been killed. "
+            f"To see why, run it in a terminal: solvox solve {shlex.quote(self.name)}"
+        )

@@ -1,0 +1,42 @@
+// Builds elements. Text only ever becomes text nodes, so nothing that a user wrote is markup.
+
+export const byId = (id) => document.getElementById(id);
+
+const present = (children) => children.flat().filter((child) => child || child === 0);
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === false || value == null) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "class") element.setAttribute(name, present([value]).join(" "));
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, ...children);
+}
+
+export function html(tag, attributes = {}, ...children) {
+  return build(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** Replaces an element's children, leaving out those that are false, null or empty. */
+export function fill(element, ...children) {
+  element.replaceChildren(...present(children));
+  return element;
+}
+
+export function button(text, onclick, attributes = {}) {
+  return html("button", { type: "button", onclick, ...attributes }, text);
+}
+
+/** Shows an error's message in an element, or hides the element if there is no error. */
+export function showProblem(element, error) {
+  element.hidden = !error;
+  element.textContent = error?.message ?? "";
+}
+
+export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));

@@ -1,0 +1,52 @@
+// The moves played so far, and the moves on offer.
+
+import { button, fill, html } from "./dom.js";
+import { badge } from "./hints.js";
+
+const MOST_LISTED = 400;
+
+export function showPlayed(element, plies, at, onGoTo) {
+  const entry = ({ played }, number) => {
+    const mover = plies[number - 1]?.scene.to_move;
+    const text = played
+      ? [
+          html("small", { class: mover === "X" ? "cross" : "nought" }, `${number}. ${mover}`),
+          played.move,
+          played.mistake && html("em", { class: "mistake hint" }, `?? ${played.mistake}`),
+        ]
+      : "Start";
+    return html("li", {}, button(text, () => onGoTo(number), { "aria-current": number === at && "step" }));
+  };
+  const hadFocus = element.contains(document.activeElement);
+  fill(element, plies.map(entry));
+  const current = element.children[at];
+  element.scrollTop = current.offsetTop - element.clientHeight / 2;
+  if (hadFocus) current.firstChild.focus({ preventScroll: true });
+}
+
+/** Best first, unless hints are hidden: the order would give them away. */
+export function showMoves(element, moves, { hints, besideMoves, onPlay }) {
+  const others = new Map(besideMoves?.map((move) => [move.move, move]));
+  const byName = (one, other) => one.move.localeCompare(other.move, "en", { numeric: true });
+  const row = (move) =>
+    button(
+      [
+        html("code", {}, move.move),
+        html("span", { class: "words" }, hints && move.outcome?.words),
+        badge(move),
+        besideMoves && (others.has(move.move) ? badge(others.get(move.move)) : html("span", { class: "badge hint" }, "–")),
+      ],
+      () => onPlay(move.move),
+      { class: move.differs && "differs" },
+    );
+  const listed = (hints ? moves : moves.toSorted(byName)).slice(0, MOST_LISTED);
+  const unlisted = moves.length - listed.length;
+  fill(element, listed.map(row), unlisted > 0 && html("p", {}, `and ${unlisted} more, on the board`));
+}
+
+export function movesHeading(moves, { hints, besideMoves }) {
+  const count = `${moves.length} ${moves.length === 1 ? "move" : "moves"}`;
+  if (!hints || !moves[0]?.outcome) return count;
+  if (!besideMoves) return `${count}, best first`;
+  return `${count}: the variants differ on ${moves.filter((move) => move.differs).length}`;
+}
