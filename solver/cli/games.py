@@ -2,7 +2,8 @@ import click
 
 import solver
 from solver.cli.options import csv_option, json_option, require_one_of, subcommand, tables_option
-from solver.cli.output import columns_text, options_text, print_csv, print_json
+from solver.cli.output import options_text, print_csv, print_json
+from solver.layout import columns_text
 
 
 @subcommand("games", "", "--json")

@@ -13,6 +13,7 @@ from games.gestures import board_in
 from games.limits import BOARD_SIDE
 from games.options import Setting
 from solver.analysis.answer import verdict
+from solver.layout import columns_text
 from solver.results import Result, ResultList, Summary, csv_cell
 
 _COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
@@ -39,20 +40,6 @@ def styled(text: str, **style: Any) -> str:
 def coloured(text: str, value: str | None) -> str:
     """Text in the colour of a value."""
     return styled(text, fg=_COLOURS[value]) if value in _COLOURS else text
-
-
-def columns_text(rows: Iterable[Sequence[object]], right: Iterable[int] = ()) -> str:
-    """Rows lined up in columns. Those of numbers, and those listed in `right`, align right."""
-    table = [list(row) for row in rows]
-    numeric = {n for row in table for n, cell in enumerate(row) if type(cell) is int} | {*right}
-    texts = [[_cell_text(cell) for cell in row] for row in table]
-    widths = [max(len(click.unstyle(t)) for t in column) for column in zip(*texts, strict=True)]
-    lines = []
-    for row in texts:
-        gaps = [" " * (width - len(click.unstyle(t))) for t, width in zip(row, widths, strict=True)]
-        cells = (gaps[n] + t if n in numeric else t + gaps[n] for n, t in enumerate(row))
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
 
 
 def board_text(position: str) -> str:
@@ -85,7 +72,3 @@ def summary_text(summary: Summary) -> str:
     lines += [f"{'seconds':<11}{summary.seconds:,.2f}"]
     lines += [f"{'table':<11}{summary.table}"] if summary.table else []
     return "\n  ".join([headline, *lines])
-
-
-def _cell_text(cell: object) -> str:
-    return "-" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)

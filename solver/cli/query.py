@@ -21,7 +21,8 @@ from solver.cli.options import (
     subcommand,
     tables_option,
 )
-from solver.cli.output import board_text, coloured, columns_text, print_csv, print_json, styled
+from solver.cli.output import board_text, coloured, print_csv, print_json, styled
+from solver.layout import columns_text
 from solver.results import flattened
 
 

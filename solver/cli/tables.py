@@ -11,7 +11,8 @@ from solver.cli.options import (
     subcommand,
     tables_option,
 )
-from solver.cli.output import columns_text, print_csv, print_json
+from solver.cli.output import print_csv, print_json
+from solver.layout import columns_text
 from solver.machine import size_text
 from solver.store.places import tables_folder
 

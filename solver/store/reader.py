@@ -33,7 +33,8 @@ class _Run(NamedTuple):
 class Reader:
     """Safe on any thread. Every fault is a TableError that names the file and the way out."""
 
-    def __init__(self, place: Place, identity: Identity, game_name: str) -> None:
+    def __init__(self, place: Place, identity: Identity, game_name: str, chance: bool) -> None:
+        self._chance = chance
         self.place, self._identity, self._game_name = place, identity, game_name
         self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
         self._adopt(self._read_manifest())
@@ -75,6 +76,15 @@ class Reader:
         for each in self.tiers if tier is None else [tier]:
             for piece in self.pieces(each):
                 yield from piece.load()
+
+    def chunks_from(self, tier: int, key: int) -> Iterator[Rows]:
+        """One tier's rows, without the row groups that lie wholly before a key."""
+        runs = self._runs.get(tier, [])
+        first = bisect.bisect_left(runs, key, hi=max(len(runs) - 1, 0), key=_last_key)
+        with self._naming_damage():
+            for run in runs[first:]:
+                for group in range(run.reader.group_of(key), run.reader.groups):
+                    yield from self._load(tier, run, group)
 
     def check_sizes(self) -> None:
         """Finds a part that is missing or cut short, without reading any."""
@@ -138,14 +148,13 @@ class Reader:
                 f"The table in {self.place.folder} is for {quoted(manifest.title)} "
                 f"({quoted(manifest.game, 300)}), not for {self._game_name}."
             )
-        if theirs != ours:
+        if theirs != ours or self._chance != bool(manifest.summary["chances"]):
             raise self.fault(
                 f"The table in {self.place.folder} is for other rules of {self._game_name}."
             )
         return manifest
 
     def _adopt(self, manifest: Manifest) -> None:
-        self._chance = manifest.summary["chances"] is not None
         readers = [PartReader(self.place.homes(), part, self._chance) for part in manifest.parts]
         runs: dict[int, list[_Run]] = {}
         tiers: dict[int, int] = {}

@@ -177,7 +177,9 @@ def address_of(game: Game, state: int, *, trusted: bool = False) -> Address:
     raise unreachable(state)
 
 
-def find(table: Table, addresses: Sequence[Address]) -> tuple[NDArray[np.bool_], Rows]:
+def find(
+    table: Table, addresses: Sequence[Address] | NDArray[np.int64]
+) -> tuple[NDArray[np.bool_], Rows]:
     """Which addresses the table holds, and their rows, in the order given."""
     tiers, keys = np.array(addresses, np.int64).reshape(-1, 2).T
     found = np.zeros(len(keys), np.bool_)
