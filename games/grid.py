@@ -6,12 +6,15 @@ A set of cells is a bitboard. Cells count along the rows from the top left:
     a2 b2 c2      3 4 5
 """
 
+import itertools
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from games.errors import UsageError
 from games.limits import BOARD_SIDE, STATE_BITS, require_bits, require_range
 from games.notation import cell_name, read_board, write_board
+
+#: A reflection: a distance, the cells that trade places with those that far above them, and so on.
+Swaps = tuple[int, ...]
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -37,10 +40,12 @@ class Grid:
         self._has_west = self.full ^ left_edge
         self._has_east = self.full ^ left_edge << cols - 1
         self._has_south = self.full >> cols
-        self._turns = self._find_turns()
+        self._row_swaps = self._swaps(lambda row, col: (rows - 1 - row, col))
+        self._col_swaps = self._swaps(lambda row, col: (row, cols - 1 - col))
+        self._diagonal_swaps = self._swaps(lambda row, col: (col, row)) if rows == cols else ()
+        self._first_swaps = self._row_swaps or self._col_swaps
         #: The number of rotations and reflections that move cells differently, identity included.
-        self.turns = len(self._turns)
-        self._bytes = (self.cells * layers + 7) // 8
+        self.turns = 1 << (rows > 1) + (cols > 1) + (rows == cols > 1)
 
     def __repr__(self) -> str:
         return f"Grid({self.rows}, {self.cols}, {self.layers})"
@@ -68,18 +73,28 @@ class Grid:
         return across + [list(column) for column in zip(*across, strict=True)]
 
     def turn(self, state: int, turn: int) -> int:
-        """Every layer rotated or reflected. Turn 0 changes nothing; higher bits are dropped."""
-        image = 0
-        for byte in range(self._bytes):
-            entry = byte * 256 + (state >> 8 * byte & 255)
-            image |= self._byte_images[entry * self.turns + turn]
-        return image
+        """Every layer rotated or reflected in one of `turns` ways. Turn 0 changes nothing."""
+        if turn & 1:
+            state = _mirrored(state, self._first_swaps)
+        if turn & 2:
+            state = _mirrored(state, self._col_swaps)
+        return _mirrored(state, self._diagonal_swaps) if turn & 4 else state
 
     def images(self, state: int) -> Iterator[int]:
         """Yield the state under each turn. Bits above the layers, such as whose go it is, stay."""
-        above = state >> self.cells * self.layers << self.cells * self.layers
-        for turn in range(self.turns):
-            yield above | self.turn(state, turn)
+        yield from self._flips(state)
+        if self.turns == 8:
+            yield from self._flips(_mirrored(state, self._diagonal_swaps))
+
+    def _flips(self, state: int) -> Iterator[int]:
+        upside_down = _mirrored(state, self._row_swaps)
+        yield state
+        if self.rows > 1:
+            yield upside_down
+        if self.cols > 1:
+            yield _mirrored(state, self._col_swaps)
+        if self.turns > 2:
+            yield _mirrored(upside_down, self._col_swaps)
 
     def write(self, **marks: int) -> str:
         """A board as text: `write(X=x, O=o)` gives `X.O/.X./...`."""
@@ -94,33 +109,24 @@ class Grid:
         cells = read_board(text, self.rows, self.cols, marks)
         return [sum(1 << i for i, cell in enumerate(cells) if cell == mark) for mark in marks]
 
-    def _find_turns(self) -> list[tuple[int, ...]]:
-        """For each turn, the cell that each cell goes to."""
-        last_row, last_col = self.rows - 1, self.cols - 1
-        ways: list[Callable[[int, int], tuple[int, int]]] = [
-            lambda r, c: (r, c),
-            lambda r, c: (last_row - r, c),
-            lambda r, c: (r, last_col - c),
-            lambda r, c: (last_row - r, last_col - c),
-        ]
-        places = [divmod(cell, self.cols) for cell in range(self.cells)]
-        moved = [[way(*place) for place in places] for way in ways]
-        if self.rows == self.cols:
-            moved += [[(c, r) for r, c in turned] for turned in moved]
-        return list(dict.fromkeys(tuple(r * self.cols + c for r, c in turned) for turned in moved))
+    def _swaps(self, mirror: Callable[[int, int], tuple[int, int]]) -> Swaps:
+        lower_cells: dict[int, int] = {}
+        for cell in range(self.cells):
+            distance = self.bit(*mirror(*divmod(cell, self.cols))).bit_length() - 1 - cell
+            for layer in range(self.layers if distance > 0 else 0):
+                lower_cells[distance] = (
+                    lower_cells.get(distance, 0) | 1 << layer * self.cells + cell
+                )
+        return tuple(itertools.chain(*lower_cells.items()))
 
-    @cached_property
-    def _byte_images(self) -> tuple[int, ...]:
-        """Indexed by [byte of the state][its value][turn], so that one byte's turns adjoin."""
-        table: list[int] = []
-        for byte in range(self._bytes):
-            images = [0] * self.turns
-            for index in range(8 * byte, 8 * byte + 8):
-                layer, cell = divmod(index, self.cells)
-                moved = [(layer < self.layers) << layer * self.cells + t[cell] for t in self._turns]
-                images += [image | moved[i % self.turns] for i, image in enumerate(images)]
-            table += images
-        return tuple(table)
+
+def _mirrored(state: int, swaps: Swaps) -> int:
+    """Shifts and masks alone, so that compiled code does it to many states at once."""
+    for i in range(len(swaps) // 2):
+        distance, lower_cells = swaps[2 * i], swaps[2 * i + 1]
+        differing = (state ^ state >> distance) & lower_cells
+        state ^= differing | differing << distance
+    return state
 
 
 class Lines:
