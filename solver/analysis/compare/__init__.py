@@ -1,0 +1,91 @@
+"""Games side by side, and what becomes of each position from the first game to the others."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+
+from games.errors import UsageError
+from games.game import DRAW, LOSS, WIN, overrides
+from games.spec import GameLike, load_game, name_of
+from games.user_file import users_code
+from solver.analysis.compare.by_key import keys_match, tally_by_key
+from solver.analysis.compare.by_position import tally_by_position
+from solver.analysis.compare.comparison import Change, Comparison
+from solver.analysis.compare.earliest import earliest
+from solver.analysis.compare.openings import opening_board
+from solver.analysis.compare.tally import Tally
+from solver.analysis.compare.translation import boards_differ, reads_positions
+from solver.progress import QUIET, Progress
+from solver.results import VALUE_NAMES, ResultList
+from solver.rows import NO_VALUE
+from solver.solving import open_table
+from solver.store.places import Folder
+from solver.store.table import Table
+
+_CODES = WIN, DRAW, LOSS, NO_VALUE
+
+
+def compare(
+    *games: GameLike, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
+) -> Comparison:
+    """Holds each later game against the first, over the positions that play reaches in both.
+
+    Two games share a position if they write it alike and do not disagree on who moves.
+
+    >>> sum(change.positions for change in solver.compare("tictactoe", "misox").changes)
+    5478
+    """
+    if len(games) < 2:
+        raise UsageError("Give two games or more to compare, such as: tictactoe misox")
+    loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
+    with contextlib.ExitStack() as stack, users_code():
+        opened = [
+            stack.enter_context(open_table(game, tables=tables, solve=solve, progress=progress))
+            for game in loaded
+        ]
+        first, *later = opened
+        others = list({table.folder: table for table in later}.values())
+        tallies = _tallies(first, others, progress)
+        boards = [opening_board(table) for table in opened]
+        return Comparison(
+            ResultList(table.summary for table in opened),
+            ResultList(change for other in others for change in _changes(other, tallies[other])),
+            ResultList(move for board in boards for move in board.moves),
+            ResultList(each for other in others for each in earliest(first, other, tallies[other])),
+            [note for other in others for note in _notes(first, other, tallies[other])],
+            boards,
+        )
+
+
+def _tallies(first: Table, others: list[Table], progress: Progress) -> dict[Table, Tally]:
+    aligned = [other for other in others if keys_match(first, other)]
+    tallies = dict(zip(aligned, tally_by_key(first, aligned, progress), strict=True))
+    for other in others:
+        if other not in tallies:
+            is_hopeless = _is_unreadable(first, other) or boards_differ(first.game, other.game)
+            tallies[other] = Tally() if is_hopeless else tally_by_position(first, other, progress)
+    return tallies
+
+
+def _is_unreadable(first: Table, other: Table) -> bool:
+    return not reads_positions(first.game) and not reads_positions(other.game)
+
+
+def _changes(other: Table, tally: Tally) -> Iterator[Change]:
+    for old, new in itertools.product(_CODES, repeat=2):
+        if positions := int(tally.counts[old, new]):
+            yield Change(name_of(other.game), VALUE_NAMES[old], VALUE_NAMES[new], positions)
+
+
+def _notes(first: Table, other: Table, tally: Tally) -> Iterator[str]:
+    both = f"{name_of(first.game)} and {name_of(other.game)}"
+    if not tally.counts.any():
+        if _is_unreadable(first, other):
+            yield f"{both} have no parse(), so their positions cannot be matched."
+        else:
+            yield f"{both} share no board, so no position can change."
+    elif not overrides(first.game, "format") or not overrides(other.game, "format"):
+        yield (
+            f"{both} share the positions that have the same number. If a number means something "
+            "else in each, give the games format() and parse()."
+        )

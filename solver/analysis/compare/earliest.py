@@ -1,0 +1,88 @@
+"""The earliest positions where two games disagree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from games.position import Position, after, legal_moves, start_position
+from games.spec import name_of
+from solver.analysis.compare.tally import EXAMPLES, Example, Tally
+from solver.analysis.compare.translation import reads_positions, translate, write_for_both
+from solver.results import HIDDEN, Outcome, Result
+from solver.store.table import Table, address_of, find
+
+_POSITIONS_WALKED = 20_000
+
+
+@dataclass(frozen=True)
+class Disagreement(Result):
+    """A position whose value in `game` is not its value in the first game."""
+
+    game: str
+    position: str
+    from_: str | None
+    to: str | None
+    from_remoteness: int | None
+    to_remoteness: int | None
+    _outcomes: tuple[Outcome, Outcome] = field(repr=False, compare=False, metadata=HIDDEN)
+
+
+def earliest(first: Table, other: Table, tally: Tally) -> list[Disagreement]:
+    """By the first game's tiers or, where it has none, by plies from the start."""
+    movers: dict[Example, str] = {}
+    if tally.examples and len(first.reader.tiers) == 1 and reads_positions(other.game):
+        movers = dict(_nearest(first, other))
+    classes: dict[tuple[int, ...], Example] = {}
+    for example in *movers, *tally.examples:
+        classes.setdefault(example[:3], example)
+    return [
+        _disagreement(first, other, example, movers.get(example, "X"))
+        for example in list(classes.values())[:EXAMPLES]
+    ]
+
+
+def _disagreement(first: Table, other: Table, example: Example, mover: str) -> Disagreement:
+    position = write_for_both(first.game, example.state, other.game, example.other_state, mover)
+    old, new = first.probe(example.state), other.probe(example.other_state)
+    return Disagreement(
+        name_of(other.game),
+        position,
+        old.value,
+        new.value,
+        old.remoteness,
+        new.remoteness,
+        (old, new),
+    )
+
+
+def _nearest(first: Table, other: Table) -> Iterator[tuple[Example, str]]:
+    """Disagreements, each with its mover, until a ply has made them enough."""
+    classes = set()
+    for ply in _plies(first):
+        pairs = [
+            (position, address_of(first.game, position.state), theirs, address)
+            for position in ply
+            for theirs, address in translate(first.game, position.state, other.game).items()
+        ]
+        values = find(first, [pair[1] for pair in pairs])[1].values
+        found, others = find(other, [pair[3] for pair in pairs])
+        for at in (found & (values != others.values)).nonzero()[0]:
+            position, ours, state, theirs = pairs[at]
+            classes.add((ours, theirs))
+            yield Example(*ours, theirs.key, position.state, state), position.to_move
+        if len(classes) >= EXAMPLES:
+            return
+
+
+def _plies(table: Table) -> Iterator[list[Position]]:
+    """The positions that each ply first reaches, as far as a short walk goes."""
+    game = table.game
+    ply = [start_position(game)]
+    seen = {ply[0].state}
+    while ply:
+        yield ply
+        parents, ply = ply, []
+        for parent in parents:
+            for move in legal_moves(game, parent.state):
+                if move.state not in seen and len(seen) < _POSITIONS_WALKED:
+                    seen.add(move.state)
+                    ply.append(after(game, parent, move))

@@ -1,0 +1,45 @@
+"""What is learnt from the positions that two games share."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.game import WIN
+
+EXAMPLES = 5
+_CODES = WIN + 1
+
+
+class Example(NamedTuple):
+    """A shared position whose values differ. Examples sort by the first game's tier."""
+
+    tier: int
+    key: int
+    other_key: int
+    state: int
+    other_state: int
+
+
+class Tally:
+    def __init__(self) -> None:
+        #: Positions, by value code in the first game and in the other.
+        self.counts = np.zeros((_CODES, _CODES), np.int64)
+        #: The earliest disagreements, no two of them symmetric in both games.
+        self.examples: list[Example] = []
+
+    def count(
+        self, values: NDArray[np.int8], others: NDArray[np.int8], sizes: NDArray[np.int64] | int = 1
+    ) -> None:
+        np.add.at(self.counts.ravel(), values * _CODES + others, sizes)
+
+    def note(self, examples: Iterable[Example]) -> None:
+        classes: dict[tuple[int, ...], Example] = {}
+        for example in sorted([*self.examples, *examples]):
+            classes.setdefault(example[:3], example)
+        self.examples = list(classes.values())[:EXAMPLES]
+
+    def absorb(self, other: "Tally") -> None:
+        self.counts += other.counts
+        self.note(other.examples)

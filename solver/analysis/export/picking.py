@@ -1,0 +1,93 @@
+"""The rows that pass a filter: in the table's order, or shuffled by a seed."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.analysis.export.filters import Filter
+from solver.analysis.scanning import Scan, count_rows
+from solver.progress import Progress
+from solver.rows import Piece, Rows
+from solver.store.table import Table
+
+#: One picked row. Its lot is its place in the shuffle.
+PICK = np.dtype([("lot", "u8"), ("tier", "i8"), ("key", "i8"), ("value", "i1"), ("plies", "i4")])
+Picks = NDArray[np.void]
+
+_MOST_HELD = 1 << 21
+_UNIT_ROWS = 1 << 21
+_LAST_LOT = np.iinfo(np.uint64).max
+
+
+def in_order(table: Table, tiers: Iterable[int], wanted: Filter) -> Iterator[Picks]:
+    for tier in tiers:
+        for rows in table.reader.chunks(tier):
+            yield _picks(rows, np.flatnonzero(wanted.of_rows(rows)))
+
+
+def shuffled(
+    table: Table, tiers: Iterable[int], wanted: Filter, seed: int, needed: int, progress: Progress
+) -> Iterator[Picks]:
+    """Each pass over the table gives the next rows of the shuffle, about `needed` or more.
+
+    A row's lot depends only on its key and the seed, so threads and row groups play no part.
+    """
+    pieces = [piece for tier in tiers for piece in table.reader.pieces(tier)]
+    salt = np.random.default_rng(seed).integers(_LAST_LOT, dtype=np.uint64)
+    least = 0
+    while True:
+        draw = _Draw(wanted, salt, least, min(needed, _MOST_HELD))
+        for picks in Scan("Sampling", count_rows(pieces), progress).over(
+            pieces, draw.of, _UNIT_ROWS
+        ):
+            draw.add(picks)
+        yield draw.lowest
+        if len(draw.lowest) < draw.size or draw.most == _LAST_LOT:
+            return
+        least, needed = draw.most + 1, needed * 16
+
+
+class _Draw:
+    """Keeps the rows with the lowest lots, from `least` up."""
+
+    def __init__(self, wanted: Filter, salt: np.uint64, least: int, size: int) -> None:
+        self._wanted, self._salt, self._least = wanted, salt, least
+        self.size, self.most = size, int(_LAST_LOT)
+        self.lowest: Picks = np.empty(0, PICK)
+
+    def of(self, pieces: list[Piece]) -> Picks:
+        """The rows that may yet be among them. Safe on any thread."""
+        found = []
+        for piece in pieces:
+            for rows in piece.load():
+                kept = np.flatnonzero(self._wanted.of_rows(rows))
+                lots = _scramble(rows.keys[kept].view(np.uint64) + self._salt)
+                low = np.flatnonzero((self._least <= lots) & (lots <= self.most))
+                found.append(_picks(rows, kept[low]))
+                found[-1]["lot"] = lots[low]
+        return self._lowest_of(found)
+
+    def add(self, picks: Picks) -> None:
+        self.lowest = self._lowest_of([self.lowest, picks])
+        if len(self.lowest) == self.size:
+            self.most = int(self.lowest["lot"][-1])
+
+    def _lowest_of(self, groups: list[Picks]) -> Picks:
+        picks = np.concatenate(groups)
+        return picks[picks["lot"].argsort(kind="stable")[: self.size]]
+
+
+def _picks(rows: Rows, which: NDArray[np.intp]) -> Picks:
+    picks = np.zeros(len(which), PICK)
+    picks["tier"], picks["key"] = rows.tier, rows.keys[which]
+    picks["value"], picks["plies"] = rows.values[which], rows.remoteness[which]
+    return picks
+
+
+def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser. It is one to one, so no two rows draw the same lot."""
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        numbers ^= numbers >> np.uint64(shift)
+        numbers *= np.uint64(factor)
+    return numbers ^ numbers >> np.uint64(31)

@@ -1,0 +1,111 @@
+"""Solves a game at every setting of some of its options."""
+
+import itertools
+import time
+from collections.abc import Iterable
+
+from games.catalogue import title_of
+from games.errors import ResourceError, RulesError, UsageError
+from games.game import Game
+from games.options import Setting
+from games.spec import GameLike, Spec, changed_options, name_of, read_spec
+from solver.analysis.sweep.result import Point, Sweep
+from solver.analysis.sweep.settings import read_axes, spell
+from solver.progress import QUIET, Progress
+from solver.results import Summary
+from solver.solving import open_table
+from solver.solving import solve as solve_game
+from solver.store.places import Folder
+
+_SKIPPED_NAMED = 4
+_QUICK_SECONDS = 1
+
+
+def sweep(
+    game: GameLike | Spec,
+    /,
+    *options: str,
+    tables: Folder | None = None,
+    solve: bool = True,
+    progress: Progress = QUIET,
+    **named: str | Setting | Iterable[Setting],
+) -> Sweep:
+    """A summary for each setting that the game allows, and the period if the values repeat.
+
+    An option is text, such as "cells=1..199" or "line=2,3", or a keyword: `cells=range(1, 200)`.
+
+    >>> solver.sweep("oddswins", "cells=1..41").periods[0].length
+    8
+    """
+    spec = game if isinstance(game, Spec) else read_spec(game)
+    axes = read_axes(spec.kind, options, named)
+    allowed: dict[Point, Game] = {}
+    skipped: dict[str, str] = {}
+    for point in itertools.product(*axes.values()):
+        settings = dict(zip(axes, point, strict=True))
+        try:
+            allowed[point] = spec.build(**settings)
+        except (UsageError, RulesError) as refusal:
+            if not isinstance(refusal, UsageError) and not _is_refusal(refusal):
+                raise
+            skipped[spell(settings)] = str(refusal)
+    if skipped:
+        if not allowed:
+            raise UsageError(f"The game refuses every setting. {_first_reason(skipped)}")
+        progress.notice(_skipped_notice(skipped))
+    solved = {}
+    for done, (point, each) in enumerate(allowed.items()):
+        progress.update("Sweeping", done, len(allowed))
+        solved[point] = _summary(each, tables, solve, _Labelled(progress, done, len(allowed)))
+    return Sweep(_common_name(each, spec, axes), axes, solved, skipped)
+
+
+def _is_refusal(error: RulesError) -> bool:
+    """A user's own game may refuse a setting in Python's usual ways."""
+    return isinstance(error.__cause__, ValueError | AssertionError)
+
+
+def _summary(game: Game, tables: Folder | None, solve: bool, progress: Progress) -> Summary:
+    if not solve:
+        return open_table(game, tables=tables, solve=False).summary
+    try:
+        return solve_game(game, tables=tables, progress=progress)
+    except ResourceError as error:
+        raise ResourceError(
+            f"The sweep stopped at {name_of(game)}; the settings before it are stored. {error}"
+        ) from error
+
+
+class _Labelled(Progress):
+    """Keeps the sweep's own bar up through quick solves, and shows a slow solve's stages."""
+
+    def __init__(self, progress: Progress, done: int, total: int) -> None:
+        self._progress, self._label = progress, f"{done + 1} of {total}"
+        self._shown_from = time.monotonic() + _QUICK_SECONDS
+
+    def update(self, stage: str, done: float, total: float | None) -> None:
+        if time.monotonic() >= self._shown_from:
+            self._progress.update(f"{self._label}: {stage}", done, total)
+
+    def notice(self, message: str) -> None:
+        self._progress.notice(message)
+
+
+def _common_name(game: Game, spec: Spec, swept: Iterable[str]) -> str:
+    """The name without the options that vary."""
+    changed = changed_options(game)
+    base = name_of(game).rpartition(":")[0] if changed else name_of(game)
+    fixed = [each for each in changed if each.partition("=")[0] not in swept]
+    if spec.inverted and "misere" in swept:  # the settings are those of the name that was given
+        base = title_of(spec.build(**game.options | {"misere": False})).lower()
+    return f"{base}:{','.join(fixed)}" if fixed else base
+
+
+def _first_reason(skipped: dict[str, str]) -> str:
+    return "At {}: {}".format(*next(iter(skipped.items())))
+
+
+def _skipped_notice(skipped: dict[str, str]) -> str:
+    more = len(skipped) - _SKIPPED_NAMED
+    names = " ".join(itertools.islice(skipped, _SKIPPED_NAMED)) + f" and {more:,} more" * (more > 0)
+    return f"Skipped what the game refuses: {names}. {_first_reason(skipped)}"

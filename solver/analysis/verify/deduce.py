@@ -1,0 +1,75 @@
+"""What a position's row must hold, given the rows that its moves lead to.
+
+This restates the definitions of value, remoteness and chances, apart from the engines. Rows that
+all follow from their moves are the one true solution, even in a game with loops: a win or a loss
+counts down to an ending, so no cycle can prop itself up.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.game import DRAW, LOSS, WIN
+from solver.rows import NO_REMOTENESS, NO_VALUE
+
+_NEVER = np.iinfo(np.int32).max
+_CHANCE_COLUMNS = WIN, DRAW, LOSS
+
+
+class Results(NamedTuple):
+    values: NDArray[Any]
+    remoteness: NDArray[Any]
+    #: Win, draw, loss and their denominator, in lowest terms.
+    chances: NDArray[Any] | None = None
+
+
+def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Results) -> Results:
+    """For a game without chance. Each position has `counts` children, and these adjoin."""
+    values, remoteness = endings.copy(), np.zeros(len(endings), np.int64)
+    playing = counts > 0
+    if not playing.any():
+        return Results(values, remoteness)
+    counts = counts[playing]
+    firsts = np.cumsum(counts) - counts
+    for_mover = WIN + LOSS - children.values
+    best = np.maximum.reduceat(for_mover, firsts)
+    keeps_value = for_mover == np.repeat(best, counts)
+    ends = keeps_value & (children.remoteness != NO_REMOTENESS)
+    soonest = np.minimum.reduceat(np.where(ends, children.remoteness, _NEVER), firsts)
+    latest = np.maximum.reduceat(children.remoteness, firsts)
+    plies = np.where(best == LOSS, latest, soonest).astype(np.int64)
+    values[playing] = best
+    remoteness[playing] = np.where(plies == _NEVER, NO_REMOTENESS, plies + 1)
+    return Results(values, remoteness)
+
+
+def deduce_by_chance(
+    endings: NDArray[np.int8], counts: NDArray[np.int64], children: Results, weights: Sequence[int]
+) -> Results:
+    """`counts` has a column for each throw."""
+    assert children.chances is not None
+    playing = endings == 0
+    common = math.lcm(*np.unique(children.chances[:, 3]).tolist())
+    whole = common * sum(weights)
+    exact: Any = np.int64 if whole < 1 << 62 else object
+    chances = np.full((len(endings), 4), whole, exact)
+    for column, value in enumerate(_CHANCE_COLUMNS):
+        chances[endings != value, column] = 0
+    if playing.any():
+        offered = counts[playing].ravel()
+        firsts = np.cumsum(offered) - offered
+        scaled = children.chances.astype(exact)
+        wins, losses = (scaled[:, theirs] * (common // scaled[:, 3]) for theirs in (2, 0))
+        lead = np.maximum.reduceat(wins - losses, firsts)
+        is_best = wins - losses == np.repeat(lead, offered)
+        win = np.maximum.reduceat(np.where(is_best, wins, 0), firsts)
+        for column, share in enumerate((win, common - 2 * win + lead, win - lead)):
+            chances[playing, column] = share.reshape(-1, len(weights)) @ np.array(weights, exact)
+    values = np.full(len(endings), NO_VALUE, np.int8)
+    for column, value in enumerate(_CHANCE_COLUMNS):
+        values[chances[:, column] == whole] = value
+    lowest = chances // np.gcd.reduce(chances, axis=1)[:, None]
+    return Results(values, np.where(playing, NO_REMOTENESS, 0), lowest)

@@ -1,0 +1,81 @@
+"""Numbers a table's rows from 0, and finds them by key with a search of its own."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.analysis.verify.deduce import Results
+from solver.rows import Piece, Rows
+from solver.store import columns
+
+ABSENT = -1
+_BYTES_CACHED = 400 << 20
+_BYTES_PER_ROW, _BYTES_PER_CHANCE_ROW = 13, 45
+
+
+class RowIndex:
+    """Safe on any thread."""
+
+    def __init__(self, pieces: Sequence[Piece], last_keys: Mapping[Piece, int], chance: bool):
+        self._chance = chance
+        sizes = [piece.most_rows for piece in pieces]
+        #: The number of each piece's first row.
+        self.firsts = dict(zip(pieces, itertools.accumulate(sizes, initial=0), strict=False))
+        self.tiers = {
+            tier: list(some) for tier, some in itertools.groupby(pieces, lambda p: p.tier)
+        }
+        self._last_keys = {
+            tier: np.array([last_keys[piece] for piece in some], np.int64)
+            for tier, some in self.tiers.items()
+        }
+        largest = max(sizes) * (_BYTES_PER_CHANCE_ROW if chance else _BYTES_PER_ROW)
+        self.rows_of = functools.lru_cache(_BYTES_CACHED // largest)(_load)
+
+    def find(
+        self, tiers: NDArray[np.int64], keys: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int64], Results]:
+        """Each key's row number, or ABSENT, and what the row holds."""
+        numbers = np.full(len(keys), ABSENT, np.int64)
+        chances = np.zeros((len(keys), 4), np.int64) if self._chance else None
+        held = Results(np.zeros(len(keys), np.int8), np.zeros(len(keys), np.int32), chances)
+        for piece, which in self._by_piece(tiers, keys):
+            rows, wanted = self.rows_of(piece), keys[which]
+            at = rows.keys.searchsorted(wanted)
+            numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[piece] + at, ABSENT)
+            held.values[which], held.remoteness[which] = rows.values[at], rows.remoteness[at]
+            if chances is not None and rows.chances is not None:
+                chances[which] = rows.chances[at]
+        return numbers, held
+
+    def pick(self, tier: int, numbers: NDArray[np.int64]) -> Rows:
+        """Some of a tier's rows, by their ascending numbers within it."""
+        picked, first = columns.blank(tier, len(numbers), self._chance), 0
+        for piece in self.tiers[tier]:
+            low, high = numbers.searchsorted([first, first + piece.most_rows])
+            if low < high:
+                rows = columns.select(self.rows_of(piece), numbers[low:high] - first)
+                columns.fill(picked, slice(low, high), rows)
+            first += piece.most_rows
+        return picked
+
+    def _by_piece(
+        self, tiers: NDArray[np.int64], keys: NDArray[np.int64]
+    ) -> Iterator[tuple[Piece, NDArray[np.intp]]]:
+        """The pieces that can hold the keys, each with the indices of its own in key order."""
+        for tier in filter(self.tiers.__contains__, np.unique(tiers).tolist()):
+            which = np.flatnonzero(tiers == tier)
+            which = which[keys[which].argsort()]
+            ends = keys[which].searchsorted(self._last_keys[tier], side="right")
+            for number in np.flatnonzero(np.diff(ends, prepend=0)).tolist():
+                yield (
+                    self.tiers[tier][number],
+                    which[ends[number - 1] if number else 0 : ends[number]],
+                )
+
+
+def _load(piece: Piece) -> Rows:
+    (rows,) = piece.load()
+    return rows

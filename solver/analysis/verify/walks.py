@@ -1,0 +1,83 @@
+"""The two ways through a table: every row as play reaches it, or a seeded sample."""
+
+import functools
+import threading
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.analysis.scanning import Scan, count_rows
+from solver.analysis.verify.index import RowIndex
+from solver.analysis.verify.judge import Judge
+from solver.rows import Piece
+from solver.store.columns import select
+from solver.workers import Workers
+
+_ROWS_AT_ONCE = 1 << 14
+
+
+class _RowSet:
+    """One bit a row."""
+
+    def __init__(self, rows: int) -> None:
+        self._bits = np.zeros(rows // 8 + 1, np.uint8)
+        self._writing = threading.Lock()
+
+    def add(self, numbers: NDArray[np.int64]) -> None:
+        places, bits = numbers >> 3, (1 << (numbers & 7)).astype(np.uint8)
+        with self._writing:
+            np.bitwise_or.at(self._bits, places, bits)
+
+    def among(self, first: int, count: int) -> NDArray[np.bool_]:
+        bits = np.unpackbits(self._bits[first >> 3 : (first + count >> 3) + 1], bitorder="little")
+        return bits[first & 7 :][:count].view(np.bool_)
+
+
+def check_every_row(judge: Judge, index: RowIndex, workers: Workers, scan: Scan) -> None:
+    """Checks only rows that checked rows lead to, so what is left over is out of play's reach.
+
+    Asking merely for a parent would pass a loop of extra rows that lead to each other.
+    """
+    total = count_rows(list(index.firsts))
+    reached, checked = _RowSet(total), _RowSet(total)
+    reached.add(np.array([judge.start().number]))
+
+    def waiting(piece: Piece) -> NDArray[np.intp]:
+        span = index.firsts[piece], piece.most_rows
+        return np.flatnonzero(reached.among(*span) & ~checked.among(*span))
+
+    def check(piece: Piece, part: int) -> int:
+        at = waiting(piece)
+        at = at[at // _ROWS_AT_ONCE == part]
+        for children in judge.check(select(index.rows_of(piece), at)):
+            reached.add(children)
+        checked.add(index.firsts[piece] + at)
+        return len(at)
+
+    for pieces in index.tiers.values():
+        while units := [
+            functools.partial(check, piece, part)
+            for piece in pieces
+            for part in np.unique(waiting(piece) // _ROWS_AT_ONCE).tolist()
+        ]:
+            for _, rows in workers.each(units):
+                scan.advance(rows)
+        for piece in pieces:
+            if not (seen := checked.among(index.firsts[piece], piece.most_rows)).all():
+                rows = index.rows_of(piece)
+                raise judge.fault(rows, seen.argmin(), "is extra: no game reaches it")
+
+
+def check_sample(judge: Judge, index: RowIndex, size: int, seed: int, scan: Scan) -> None:
+    """Each tier gets an equal share, as far as it has rows: an error near the start costs most."""
+    random = np.random.default_rng(seed)
+    tiers = list(index.tiers.values())
+    tiers.sort(key=count_rows)
+    for left, pieces in zip(range(len(tiers), 0, -1), tiers, strict=True):
+        share = min(count_rows(pieces), -(-size // left))
+        numbers = np.sort(random.choice(count_rows(pieces), share, replace=False))
+        # A tier's rows go together, so that each row group of their children is read once.
+        for _ in judge.check(index.pick(pieces[0].tier, numbers)):
+            pass
+        size -= share
+        scan.advance(share)

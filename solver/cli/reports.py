@@ -1,0 +1,52 @@
+"""What the commands that print a report share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from solver.analysis.plots import picture_path
+from solver.cli.options import Handler, csv_option, json_option, no_solve_option, tables_option
+from solver.cli.output import print_csv, print_json
+from solver.results import flattened
+
+
+def _check_plot(ctx: click.Context, _: click.Parameter, file: str | None) -> str | None:
+    if file is not None and not ctx.resilient_parsing:
+        picture_path(file)
+    return file
+
+
+_plot_option = click.option(
+    "--plot",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    callback=_check_plot,
+    help="Save a picture too, as .png or .svg.",
+)
+
+
+def report_options(handler: Handler) -> Handler:
+    return _plot_option(no_solve_option(tables_option(json_option(csv_option(handler)))))
+
+
+def print_report(report: Any, plot: str | None, as_json: bool, as_csv: bool) -> None:
+    if as_json:
+        print_json(report)
+    elif as_csv:
+        print_records(report._records())
+    else:
+        click.echo(report)
+    save_plot(report, plot)
+
+
+def print_records(records: Sequence[dict[str, Any]], header: Sequence[str] = ()) -> None:
+    rows = [flattened(record) for record in records]
+    names = list(dict.fromkeys([*header, *(name for row in rows for name in row)]))
+    print_csv(names, ([row.get(name) for name in names] for row in rows))
+
+
+def save_plot(report: Any, plot: str | None) -> None:
+    if plot is not None:
+        report.plot(plot)
+        click.echo(f"Saved the plot as {plot}.", err=True)

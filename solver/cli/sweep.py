@@ -1,0 +1,45 @@
+import click
+
+import solver
+from games.spec import read_spec
+from solver.cli.bars import TerminalProgress
+from solver.cli.options import complete_game, misere_option, require_one_of, subcommand
+from solver.cli.reports import print_report, report_options
+
+
+@subcommand(
+    "sweep",
+    "oddswins cells=1..41",
+    "quox rows=1..4 cols=1..4 --plot quox.png",
+    "blox:rows=3 cols=2,3,4 misere=false,true --csv",
+)
+@click.argument("game", shell_complete=complete_game)
+@click.argument("options", nargs=-1, metavar="OPTION=A..B|OPTION=A,B,C...")
+@misere_option
+@report_options
+def command(
+    game: str,
+    options: tuple[str, ...],
+    misere: bool,
+    plot: str | None,
+    no_solve: bool,
+    tables: str | None,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """Solve a game over ranges of its options.
+
+    One option gives a table, and several a grid. It skips the settings that the game refuses, and
+    points out a period where the values repeat.
+    """
+    require_one_of(json=as_json, csv=as_csv)
+    # Not loaded here: the game may refuse its other options until the swept ones are set.
+    spec = read_spec(game)
+    if misere:
+        spec = spec._replace(settings={**spec.settings, "misere": True})
+    with TerminalProgress() as progress:
+        sweep = solver.sweep(spec, *options, tables=tables, solve=not no_solve, progress=progress)
+    if as_json or as_csv:
+        for period in sweep.periods:
+            click.echo(period, err=True)
+    print_report(sweep, plot, as_json, as_csv)
