@@ -17,7 +17,11 @@ from solver.store.manifest import Part
 #: A lookup decodes a whole row group, and each group adds to its part's footer.
 GROUP_ROWS = 1 << 16
 #: A part is the unit of writing side by side, and of resuming.
-PART_ROWS = 1 << 24
+PART_ROWS = 1 << 23
+
+_BATCH_ROWS = 1 << 13
+#: Remoteness would be smaller with a dictionary, but hashing it is the slowest step of a write.
+_BY_DIFFERENCES = ("key", "remoteness")
 
 
 def write_part(path: Path, chunks: Iterable[Rows], chance: bool) -> Part | None:
@@ -26,9 +30,9 @@ def write_part(path: Path, chunks: Iterable[Rows], chance: bool) -> Part | None:
     keys: list[int] = []
     schema = columns.schema(chance)
     with pa.OSFile(str(path), "wb") as file, _writer(file, schema) as writer:
-        for group in _groups(chunks, chance, tiers):
-            keys += int(group.keys[0]), int(group.keys[-1])
-            writer.write_table(columns.to_arrow(group), row_group_size=GROUP_ROWS)
+        for groups in _groups(chunks, chance, tiers):
+            keys += int(groups.keys[0]), int(groups.keys[-1])
+            writer.write_table(columns.to_arrow(groups), row_group_size=GROUP_ROWS)
     if not keys:
         path.unlink()
         return None
@@ -41,25 +45,32 @@ def _writer(file: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
         file,
         schema,
         compression="zstd",
-        use_dictionary=schema.names[1:],
-        column_encoding={"key": "DELTA_BINARY_PACKED"},
+        use_dictionary=[name for name in schema.names if name not in _BY_DIFFERENCES],
+        column_encoding=dict.fromkeys(_BY_DIFFERENCES, "DELTA_BINARY_PACKED"),
         write_statistics=["key"],
         write_page_checksum=True,
-        write_batch_size=GROUP_ROWS,
+        write_batch_size=_BATCH_ROWS,
+        max_rows_per_page=GROUP_ROWS,  # each page starts zstd afresh, which costs time and space
         store_schema=False,  # so that every reader sees `value` as plain text
     )
 
 
 def _groups(chunks: Iterable[Rows], chance: bool, tiers: Counter[int]) -> Iterator[Rows]:
-    """Recuts chunks into row groups, each good until the next, and counts each tier's rows."""
+    """Recuts chunks into runs of row groups, each good until the next. Counts each tier's rows."""
     group, held = columns.blank(0, GROUP_ROWS, chance), 0
     for chunk in chunks:
         taken = 0
-        while count := min(len(chunk.keys) - taken, GROUP_ROWS - held):
+        while left := len(chunk.keys) - taken:
+            in_place = 0 if held else left - left % GROUP_ROWS
+            count = in_place or min(left, GROUP_ROWS - held)
             some = columns.select(chunk, slice(taken, taken + count))
-            columns.fill(group, slice(held, held + count), some)
             tiers[int(chunk.tier)] += count
-            taken, held = taken + count, (held + count) % GROUP_ROWS
+            taken += count
+            if in_place:
+                yield some
+                continue
+            columns.fill(group, slice(held, held + count), some)
+            held = (held + count) % GROUP_ROWS
             if not held:
                 yield group
     if held:

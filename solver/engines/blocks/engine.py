@@ -14,7 +14,7 @@ from games.game import DRAW, LOSS, WIN, Game
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
 from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
-from solver.engines.blocks.listing import rows_of
+from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.blocks.moves import pull
 from solver.engines.job import Job
 from solver.machine import memory_in_use, require_disk, size_text
@@ -22,7 +22,7 @@ from solver.rows import Piece, Rows
 
 # In bytes of blocks.
 _UNIT_SIZE = 1 << 22
-_PIECE_SIZE = 1 << 24
+_PIECE_SIZE = 1 << 23
 
 _COMPILER_MEMORY = 150 << 20
 _WRITER_MEMORY = 60 << 20
@@ -44,6 +44,7 @@ class BlockEngine:
         self._board, self._tiers = survey(game)
         self._line_endings = (LOSS, WIN) if game.options["misere"] else (WIN, LOSS)
         self._blocks = self._halfway = np.empty(0, np.uint8)
+        self._idle_listers: list[Lister] = []
         self._start: Rows | None = None
         self._done, self._total = 0, 0
         self._reporting = threading.Lock()
@@ -57,44 +58,46 @@ class BlockEngine:
         return self._start
 
     def waves(self) -> Iterator[Sequence[Piece]]:
-        most_rows = sum(tier.layouts * tier.rows * tier.cols for tier in self._tiers)
-        reached_size = sum(tier.size for tier in self._tiers) // 8
-        spare = self._prepare(passes=2, more_memory=reached_size + _WRITER_MEMORY)
-        writers = threading.Semaphore(1 + spare // _WRITER_MEMORY)
-        require_disk(self._job.scratch, int(most_rows * _TABLE_BYTES_PER_ROW))
-        self._total += _ROW_COST * sum(tier.size for tier in self._tiers)
-
-        def load(tier: Tier, reached: Bytes, layouts: range) -> Iterator[Rows]:
-            with writers:
-                for run, rows in rows_of(self._board, tier, self._blocks, reached, layouts):
-                    if len(rows.keys):
-                        yield rows
-                    self._advance(_ROW_COST * len(run) * tier.area)
-
+        size = sum(tier.size for tier in self._tiers)
+        most_pieces = max(len(tier.cut(_PIECE_SIZE)) for tier in self._tiers)
+        writers = min(self._job.workers.threads, most_pieces)
+        require_disk(self._job.scratch, int(size * _TABLE_BYTES_PER_ROW))
+        self._prepare(passes=2, more_memory=size // 8 + writers * _WRITER_MEMORY)
+        self._total += _ROW_COST * size
         reached_by_tier = list(self._reach_tiers())
         for tier in self._score_tiers():
-            reached, done = reached_by_tier.pop(), self._done + _ROW_COST * tier.size
+            load = partial(self._load, tier, reached_by_tier.pop())
+            done = self._done + _ROW_COST * tier.size
             yield [
-                Piece(
-                    tier.tiles, len(run) * tier.rows * tier.cols, partial(load, tier, reached, run)
-                )
+                Piece(tier.tiles, len(run) * tier.rows * tier.cols, partial(load, run))
                 for run in tier.cut(_PIECE_SIZE)
             ]
-            self._advance(done - self._done)
+            self._advance(done - self._done)  # a resumed solve leaves some pieces unloaded
 
-    def _prepare(self, passes: int, more_memory: int) -> int:
-        """Makes room for the blocks, and returns the memory that is left."""
+    def _load(self, tier: Tier, reached: Bytes, layouts: range) -> Iterator[Rows]:
+        try:
+            lister = self._idle_listers.pop()
+        except IndexError:
+            lister = Lister(self._board)
+        for chunk in tier.cut(CHUNK_SIZE, layouts):
+            rows = lister.rows(tier, self._blocks, reached, chunk)
+            if len(rows.keys):
+                yield rows
+            self._advance(_ROW_COST * len(chunk) * tier.area)
+        self._idle_listers.append(lister)
+
+    def _prepare(self, passes: int, more_memory: int) -> None:
         largest = max(tier.size for tier in self._tiers)
         needed = memory_in_use() + _COMPILER_MEMORY + 2 * largest + more_memory
         if needed > self._job.memory:
             raise ResourceError(
-                f"This game needs about {size_text(needed)} of memory, and may use "
-                f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board."
+                f"This solve needs about {size_text(needed)} of memory, and may use "
+                f"{size_text(self._job.memory)}. Raise --memory, lower --threads or choose a "
+                "smaller board."
             )
         self._blocks, self._halfway = _aligned(largest), _aligned(largest)
         self._done = 0
         self._total = passes * sum(2 * _cost(tier, tier.layouts) for tier in self._tiers)
-        return self._job.memory - needed
 
     def _reach_tiers(self) -> Iterator[Bytes]:
         """Yields a bit for each byte of each tier: whether play gets there."""
@@ -136,7 +139,7 @@ class BlockEngine:
                 self._sweep(tier, partial(pull, board, tier, self._halfway, later, blocks))
             self._sweep(tier, partial(flip, tier))
             if tier.tiles == 0:
-                ((_, self._start),) = rows_of(board, tier, blocks, np.ones(2, np.uint8), range(1))
+                self._start = Lister(board).rows(tier, blocks, np.ones(2, np.uint8), range(1))
             yield tier
 
     def _sweep(self, tier: Tier, work: Callable[[int, int], None]) -> None:

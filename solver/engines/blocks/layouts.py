@@ -19,7 +19,7 @@ from solver.engines.blocks.vectors import LANES
 MOST_CELLS = 16
 
 Bytes = NDArray[np.uint8]
-Masks = NDArray[np.int64]
+Ints = NDArray[np.int64]
 
 
 class Board(NamedTuple):
@@ -27,13 +27,13 @@ class Board(NamedTuple):
 
     cells: int
     locked_only: bool
-    lines: Masks  # a plain list
+    lines: Ints  # a plain list
     holds_line: NDArray[np.bool_]
-    beside: Masks
+    beside: Ints
     images: NDArray[np.uint16]  # [turn, cells]
     least_turn: NDArray[np.int8]  # a turn that gives the least image
-    least_rank: Masks  # the place of that image among the least images of its size
-    rank: Masks  # the set's place among all the sets of its size
+    least_rank: Ints  # the place of that image among the least images of its size
+    rank: Ints  # the set's place among all the sets of its size
     squeezed: Bytes  # [among, cells]: `squeeze` for eight cells
     spread: Bytes  # its inverse
 
@@ -42,8 +42,8 @@ class Tier(NamedTuple):
     """The layouts with one number of tiles, and the shape of their blocks."""
 
     tiles: int
-    crosses: Masks  # least images
-    noughts: Masks  # a bit for each cell that X has left
+    crosses: Ints  # least images
+    noughts: Ints  # a bit for each cell that X has left
     rows: int
     cols: int
     pitch: int  # bytes from one row to the next: whole vectors
@@ -59,10 +59,9 @@ class Tier(NamedTuple):
         return self.layouts * self.area
 
     def cut(self, size: int, within: range | None = None) -> list[range]:
-        """The layouts, or some of them, in even runs whose blocks take about `size` at most."""
+        """The layouts, or some of them, in runs whose blocks take at most `size` bytes."""
         whole = range(self.layouts) if within is None else within
-        runs = -(-len(whole) * self.area // size)
-        step = -(-len(whole) // runs)
+        step = size // self.area
         return [whole[start : start + step] for start in range(0, len(whole), step)]
 
 
@@ -105,7 +104,7 @@ def survey(game: RubiksMagic) -> tuple[Board, list[Tier]]:
     return board, [tier(tiles) for tiles in range(grid.cells + 1)]
 
 
-def _ranks(groups: list[Masks], sets: int) -> Masks:
+def _ranks(groups: list[Ints], sets: int) -> Ints:
     ranks = np.zeros(sets, np.int64)
     for group in groups:
         ranks[group] = np.arange(len(group))

@@ -1,7 +1,5 @@
 """Turns solved blocks into a table's rows, and counts the positions that they stand for."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,39 +7,45 @@ from solver.compile.jit import kernel
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.inlining import inline
-from solver.engines.blocks.layouts import Board, Bytes, Tier, layout_at, turned
-from solver.rows import Census, Rows
+from solver.engines.blocks.layouts import Board, Bytes, Ints, Tier, layout_at, turned
+from solver.rows import Rows
 
-_CHUNK_SIZE = 1 << 18
+#: Bytes of blocks that are listed at once.
+CHUNK_SIZE = 1 << 19
 _TALLIES = 4  # neighbours mostly score alike, and would queue to add to a single tally
 
 
-def rows_of(
-    board: Board, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range
-) -> Iterator[tuple[range, Rows]]:
-    """Yields short runs of the layouts with their rows. `reached` has a bit for each byte."""
-    runs = tier.cut(_CHUNK_SIZE, layouts)
-    room = len(runs[0]) * tier.area
-    keys, scores = np.empty(room, np.int64), np.empty(room, np.uint8)
-    values, remoteness = np.empty(room, np.int8), np.empty(room, np.int32)
-    for run in runs:
-        tallies = np.zeros((SCORES, _TALLIES), np.int64)
-        listed = np.unpackbits(
-            reached[run.start * tier.area // 8 : run.stop * tier.area // 8], bitorder="little"
+class Lister:
+    """Keeps its arrays from one chunk to the next, as fresh memory is slow."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._keys, self._scores = np.empty(CHUNK_SIZE, np.int64), np.empty(CHUNK_SIZE, np.uint8)
+        self._values = np.empty(CHUNK_SIZE, np.int8)
+        self._remoteness = np.empty(CHUNK_SIZE, np.int32)
+
+    def rows(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Rows:
+        """The rows of a chunk of layouts. `reached` has a bit for each byte of the blocks."""
+        start, end = layouts.start, layouts.stop
+        flags = np.unpackbits(
+            reached[start * tier.area // 8 : end * tier.area // 8], bitorder="little"
         )
-        count = _list(board, tier, blocks, listed, run.start, run.stop, keys, scores, tallies)
-        _explain(scores[:count], tier.tiles, board.cells, values, remoteness)
-        census = _census(board, tier, tallies.sum(axis=1))
-        yield run, Rows(tier.tiles, keys[:count], values[:count], remoteness[:count], None, census)
+        tallies = np.zeros((SCORES, _TALLIES), np.int64)
+        count = _list(
+            self._board, tier, blocks, flags, self._keys, self._scores, tallies, start, end
+        )
 
+        face_swaps = 1 << min(tier.tiles, 2)
+        positions = tallies.sum(axis=1) * face_swaps
+        scores = np.flatnonzero(positions).astype(np.uint8)
+        kinds = zip(*(column.tolist() for column in self._explain(tier, scores)), strict=True)
+        census = dict(zip(kinds, positions[scores].tolist(), strict=True))
+        values, remoteness = self._explain(tier, self._scores[:count])
+        return Rows(tier.tiles, self._keys[:count], values, remoteness, census=census)
 
-def _census(board: Board, tier: Tier, images: NDArray[np.int64]) -> Census:
-    scores = np.flatnonzero(images).astype(np.uint8)
-    values, remoteness = np.empty(len(scores), np.int8), np.empty(len(scores), np.int32)
-    _explain(scores, tier.tiles, board.cells, values, remoteness)
-    face_swaps = 1 << min(tier.tiles, 2)
-    kinds = zip(values.tolist(), remoteness.tolist(), strict=True)
-    return dict(zip(kinds, (images[scores] * face_swaps).tolist(), strict=True))
+    def _explain(self, tier: Tier, scores: Bytes) -> tuple[NDArray[np.int8], NDArray[np.int32]]:
+        _explain(scores, tier.tiles, self._board.cells, self._values, self._remoteness)
+        return self._values[: len(scores)], self._remoteness[: len(scores)]
 
 
 @kernel
@@ -57,12 +61,12 @@ def _list(
     board: Board,
     tier: Tier,
     blocks: Bytes,
-    listed: Bytes,
+    reached: Bytes,
+    keys: Ints,
+    scores: Bytes,
+    tallies: Ints,
     start: int,
     end: int,
-    keys: NDArray[np.int64],
-    scores: Bytes,
-    tallies: NDArray[np.int64],
 ) -> int:
     """Lists the least key of each reached class, and tallies the turned images of each score."""
     maps = np.empty(2 * MOST_FACES, np.uint8)
@@ -72,7 +76,7 @@ def _list(
         fixing = _fixing_turns(board, crosses, noughts)
         if not fixing:
             continue
-        block, flags = blocks[index * tier.area :], listed[(index - start) * tier.area :]
+        block, flags = blocks[index * tier.area :], reached[(index - start) * tier.area :]
         images = len(board.images) // fixing
         for row in range(tier.rows):
             row_scores, row_flags = block[row * tier.pitch :], flags[row * tier.pitch :]

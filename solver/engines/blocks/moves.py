@@ -5,7 +5,6 @@ can always be undone by a flip, so the same links serve both ways.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solver.compile.intrinsics import bit_count
 from solver.compile.jit import kernel
@@ -16,6 +15,7 @@ from solver.engines.blocks.layouts import (
     MOST_CELLS,
     Board,
     Bytes,
+    Ints,
     Tier,
     index_of,
     layout_at,
@@ -27,8 +27,6 @@ _MOST_STEPS = 2 * MOST_CELLS  # more than the pairs of neighbouring cells
 _PLACES = MOST_CELLS // 2 + 1  # that a tile can have among its owner's, or none
 _SLOTS = _PLACES * _PLACES + _MOST_STEPS
 _CACHE_LINE = 64
-
-Ints = NDArray[np.int64]
 
 
 @kernel
