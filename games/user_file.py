@@ -84,6 +84,8 @@ def users_code() -> Iterator[None]:
 
 def is_users_file(filename: str) -> bool:
     """False for solvox, Python itself and installed packages."""
+    if filename.endswith((".pyx", ".pxi", ".pxd")):  # Cython gives no folder to tell by
+        return False
     libraries = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
     path = Path(filename).resolve()
     return not filename.startswith("<frozen") and not any(

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 #: The text of each value code.
 VALUE_NAMES: dict[int, str | None] = {NO_VALUE: None} | {int(v): str(v) for v in Value}
-_FORMULA = re.compile(r"[\t\r\n]|[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20]")
+# Where a formula could begin: some spreadsheets split a line at semicolons or tabs instead.
+_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 #: Metadata for a field that the JSON leaves out while it is None, and one that it never has.
 OPTIONAL, HIDDEN = {"optional": True}, {"hidden": True}
 
@@ -159,8 +160,8 @@ def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
 
 def csv_cell(cell: object) -> object:
     """A cell that no spreadsheet will take for a formula. Positions read back with the quote."""
-    if isinstance(cell, str) and _FORMULA.match(cell):
-        return f"'{cell}"
+    if isinstance(cell, str):
+        return _FORMULA.sub("'", cell)
     return str(cell).lower() if isinstance(cell, bool) else cell
 
 

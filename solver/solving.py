@@ -93,7 +93,7 @@ def locate(game: Game, tables: Folder | None) -> tuple[Identity, Place]:
 
 
 def _open(place: Place, game: Game, identity: Identity) -> Table:
-    return Table(game, Reader(place, identity, name_of(game)))
+    return Table(game, Reader(place, identity, name_of(game), bool(game.throws)))
 
 
 def _solve_into(place: Place, game: Game, identity: Identity, means: Means, force: bool) -> None:

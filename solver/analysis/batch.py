@@ -61,7 +61,7 @@ def _answers(
     table: Table, texts: Iterable[str | BadRow], progress: Progress
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
-    characters = 0
+    characters = count = 0
     with table:
         for count, text in enumerate(texts, 1):
             chunk.append(_read(table.game, text))
@@ -72,6 +72,8 @@ def _answers(
                 yield from _answer_chunk(table, chunk)
                 chunk, characters = [], 0
         yield from _answer_chunk(table, chunk)
+    if not count:
+        progress.notice("The batch holds no positions.")
 
 
 def _read(game: Game, text: str | BadRow) -> tuple[str, Address | str]:

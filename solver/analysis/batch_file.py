@@ -22,7 +22,9 @@ _DELIMITERS = ",;\t"
 _HEADERS = ("position", "positions")
 _LINES_SEARCHED = 100  # for the header
 _LINES_IN_CELL = 64
+_LONGEST_SKIPPED = 16 << 20  # a line longer than this may never end
 _ECHOED = 200
+_TOO_LONG = f"A line of the batch is longer than the limit, {TEXT_LENGTH:,} characters."
 _BYTE_ORDER_MARKS = {
     **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
@@ -34,7 +36,8 @@ _NOT_TEXT = {
     b"PAR1": "Parquet",
     b"%PDF": "a PDF",
 }
-_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*")
+# An empty row, or the fence around text that was pasted from Markdown.
+_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*|```\w*")
 
 
 class BadRow(NamedTuple):
@@ -84,26 +87,21 @@ def _reading(name: object) -> Iterator[None]:
 
 
 def _lines(file: Any) -> Iterator[str]:
-    """Those that are not empty. No line is ever held whole, so an endless one is refused."""
+    """Those that are not empty. One that is too long is cut just past the limit."""
     start = file.read(4)
     decoder = io.IncrementalNewlineDecoder(
         codecs.getincrementaldecoder(_encoding(start))(errors="replace"), translate=True
     )
     blocks = itertools.chain([start], iter(lambda: file.read(TEXT_LENGTH), b""), [b""])
-    rest, number = "", 0
+    rest, unbroken = "", 0
     for block in blocks:
         *lines, rest = (rest + decoder.decode(block, final=not block)).split("\n")
-        if not block or len(rest) > TEXT_LENGTH:
-            lines.append(rest)
-        for line in lines:
-            number += 1
-            if len(line) > TEXT_LENGTH:
-                raise UsageError(
-                    f"Line {number:,} of the batch is longer than the limit, {TEXT_LENGTH:,} "
-                    "characters. Put one position on each line."
-                )
-            if not _NOTHING.fullmatch(line):
-                yield line
+        rest, unbroken = rest[: TEXT_LENGTH + 1], 0 if lines else unbroken + len(block)
+        if unbroken > _LONGEST_SKIPPED:
+            raise UsageError(f"{_TOO_LONG} Put one position on each line of a text file.")
+        for line in lines if block else [*lines, rest]:
+            if len(line) > TEXT_LENGTH or not _NOTHING.fullmatch(line):
+                yield line[: TEXT_LENGTH + 1]
 
 
 def _encoding(start: bytes) -> str:
@@ -147,7 +145,9 @@ def _require_no_position(titles: list[str], game: Game) -> None:
 def _column(lines: Iterator[str], header: _Header) -> Iterator[str | BadRow]:
     for cells in _records(lines, header.delimiter):
         text = cells[header.column] if header.column < len(cells) else ""
-        if not text.strip():
+        if sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
+            yield BadRow(shortened(text), _TOO_LONG)
+        elif not text.strip():
             yield BadRow("", "This row has no position.")
         elif header.width > 1 and any(map(str.strip, cells[header.width :])):
             yield BadRow(shortened(text), "This row has more columns than the header.")
@@ -161,7 +161,7 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
     """A quoted cell may run over lines, but a stray quote must not swallow the rows after it."""
     ahead: deque[str] = deque()
     while line := ahead.popleft() if ahead else next(lines, None):
-        if '"' not in line:
+        if '"' not in line or len(line) > TEXT_LENGTH:
             yield line.split(delimiter)
             continue
         ahead.extend(itertools.islice(lines, _LINES_IN_CELL - len(ahead)))
@@ -178,6 +178,8 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
 
 def _alone(line: str, game: Game) -> str | BadRow:
     """A line of a file that has no header."""
+    if len(line) > TEXT_LENGTH:
+        return BadRow(shortened(line), _TOO_LONG)
     if not any(delimiter in line for delimiter in _DELIMITERS) or _is_position(line, game):
         return line
     cells = max((_split(line, delimiter) for delimiter in _DELIMITERS), key=len)

@@ -5,12 +5,14 @@ import textwrap
 from dataclasses import dataclass
 
 from games.catalogue import CATALOGUE, title_of
+from games.errors import TableError
 from games.game import Game
 from games.options import Setting, options_of
 from games.position import after, legal_moves, start_position, write_position
 from games.spec import GameLike, load_game, name_of
 from games.user_file import users_code
 from solver.results import Result, ResultList
+from solver.solving import open_table
 from solver.store.listing import list_tables
 from solver.store.places import Folder
 
@@ -61,8 +63,18 @@ def games(*, tables: Folder | None = None) -> ResultList[GameInfo]:
         if entry.misere:
             variants = [each for each in variants if each.endswith("misere")]
         defaults = {option.name: option.default for option in options_of(entry.kind).values()}
-        listed.append(GameInfo(name, title_of(game), defaults, name_of(game) in ready, variants))
+        solved = name_of(game) in ready and _opens(game, tables)
+        listed.append(GameInfo(name, title_of(game), defaults, solved, variants))
     return listed
+
+
+def _opens(game: Game, tables: Folder | None) -> bool:
+    """A table with the game's name may be in the wrong folder, or of older rules."""
+    try:
+        open_table(game, tables=tables, solve=False)
+    except TableError:
+        return False
+    return True
 
 
 def rules(game: GameLike) -> RulesPage:

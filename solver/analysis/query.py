@@ -52,7 +52,13 @@ def query(
     rules = load_game(game)
     if from_here and not solve:
         raise UsageError("--from-here solves, so it cannot go with --no-solve.")
-    first, last = read_question(rules, position, moves)  # a mistake should not wait for a solve
+    try:
+        first, last = read_question(rules, position, moves)  # a mistake should not wait for a solve
+    except Exception:
+        from solver.checking import quick_check
+
+        quick_check(rules)  # the fault may lie with the rules, not the question
+        raise
     if from_here:
         with users_code():
             _refuse_if_plainly_unreachable(rules, first)

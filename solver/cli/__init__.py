@@ -5,6 +5,7 @@ import errno
 import importlib
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -42,9 +43,7 @@ class _Commands(click.Group):
         except SolvoxError as error:
             _stop(f"Error: {error}", WRONG_CALL if isinstance(error, UsageError) else FAULT)
         except KeyboardInterrupt:
-            _stop(
-                "Interrupted. A solve resumes from its finished work when run again.", INTERRUPTED
-            )
+            _stop("Interrupted.", INTERRUPTED)
         except MemoryError:
             _stop("Error: Out of memory. Close other programs, or try a smaller game.", FAULT)
         except OSError as error:
@@ -70,6 +69,10 @@ def solvox() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files go
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a user's text may not fit the locale
             stream.reconfigure(errors="backslashreplace")

@@ -1,12 +1,12 @@
 """Reads files that may be anything, and writes files that outlast a power cut."""
 
 import contextlib
+import io
 import os
 import shutil
 import stat
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
 
 # Follow no link out of the folder, and do not wait for the other end of a FIFO.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -20,7 +20,7 @@ class Damage(Exception):
         self.file, self.fault = file, fault
 
 
-def open_plain(folders: Iterable[Path], name: str) -> BinaryIO:
+def open_plain(folders: Iterable[Path], name: str) -> io.BufferedReader:
     """Opens an ordinary file in the first of the folders that has it."""
     for folder in folders:
         path = folder / name

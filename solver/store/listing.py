@@ -68,7 +68,8 @@ def _describe(place: Place) -> TableInfo:
         for part in manifest.parts
     )
     status = "ready" if is_whole else "damaged"
-    return TableInfo(manifest.game, manifest.summary["rows"], size, str(place.folder), status)
+    game = manifest.game if manifest.game.isprintable() else ascii(manifest.game)
+    return TableInfo(game, manifest.summary["rows"], size, str(place.folder), status)
 
 
 def _size(path: Path) -> int:

@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +40,7 @@ class PartReader:
 
     def check_whole(self) -> None:
         with self._open() as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != self.part.sha256:  # type: ignore[arg-type]
+            if hashlib.file_digest(file, "sha256").hexdigest() != self.part.sha256:
                 raise Damage(self.part.file, "does not match its checksum")
 
     def group_rows(self, group: int) -> int:
@@ -107,7 +106,7 @@ class PartReader:
         return start, data
 
     @contextlib.contextmanager
-    def _open(self) -> Iterator[BinaryIO]:
+    def _open(self) -> Iterator[io.BufferedReader]:
         with open_plain(self._folders, self.part.file) as file:
             if (size := os.fstat(file.fileno()).st_size) != self.part.bytes:
                 raise Damage(self.part.file, f"has {size:,} bytes, not {self.part.bytes:,}")

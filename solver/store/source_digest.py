@@ -9,6 +9,7 @@ import dis
 import enum
 import functools
 import hashlib
+import importlib.util
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -48,10 +49,11 @@ class _Walk:
         pending = [root]
         while pending:
             item = pending.pop()
+            inside: list[Any] = []
             if type(item) in _PLAIN:
-                label, inside = hex(item) if type(item) is int else ascii(item), []
+                label = hex(item) if type(item) is int else ascii(item)
             elif id(item) in self._numbers:
-                label, inside = f"again {self._numbers[id(item)]}", []
+                label = f"again {self._numbers[id(item)]}"
             else:
                 # Python shares equal constants or not as it pleases, so they are never "again".
                 if not isinstance(item, tuple | frozenset | CodeType):
@@ -74,7 +76,10 @@ class _Walk:
         if isinstance(item, CodeType):
             return "code", [item.co_code, item.co_consts, item.co_names, item.co_argcount]
         if isinstance(item, ModuleType):
-            return f"module {item.__name__.rstrip('0123456789')}", []
+            if not self._is_own_module(item):
+                return f"module {item.__name__}", []
+            # It is kept in a variable, where it may be asked for anything.
+            return "module", [entry for entry in vars(item).items() if entry[0][:2] != "__"]
         if isinstance(item, FunctionType):
             return self._function(item)
         if isinstance(item, type):
@@ -93,29 +98,32 @@ class _Walk:
         if not _is_users_file(code.co_filename) and _package(function) not in self._own_packages:
             # A library's decorator may hold a user's function.
             return f"library {function.__qualname__}", [c for c in cells if callable(c)]
-        names = sorted(_names(code))
-        used = [(n, function.__globals__[n]) for n in names if n in function.__globals__]
+        scope = function.__globals__
+        used = [(name, scope[name]) for name in _globals_read(code) if name in scope]
+        used += [(name, self._imported(name, scope)) for name in _operands(code, "IMPORT_NAME")]
         given = [function.__defaults__, function.__kwdefaults__, vars(function), *cells]
-        imported = [self._loaded.get(name) or sys.modules.get(name) for name in _imports(code)]
-        from_modules = self._members([*dict(used).values(), *imported], names)
         # The file's own digest covers its text, and bytecode differs between Pythons.
         text = function.__qualname__ if function.__module__ in self._loaded else code
-        return "function", [text, *used, *given, *from_modules, *self._held_modules(cells)]
+        return "function", [text, *given, *self._narrowed(used, _words(code))]
 
-    def _members(self, holders: list[Any], names: list[str]) -> Iterator[Any]:
-        """The attributes with these names, of the user's modules and their submodules."""
-        modules = [each for each in holders if self._is_own_module(each)]
-        for module in modules:
-            for name in filter(vars(module).__contains__, names):
-                member = vars(module)[name]
-                if self._is_own_module(member) and member not in modules:
-                    modules.append(member)
-                yield name, member
+    def _narrowed(self, used: list[tuple[str, Any]], words: list[str]) -> Iterator[Any]:
+        """In place of each of the user's modules, those of its members that the code names."""
+        modules = []
+        for name, item in used:
+            if not self._is_own_module(item):
+                yield name, item
+            elif item not in modules:
+                modules.append(item)
+                used += [(word, vars(item)[word]) for word in words if word in vars(item)]
 
-    def _held_modules(self, holders: Any) -> Iterator[Any]:
-        """A module kept in a variable may be asked for anything."""
-        for module in filter(self._is_own_module, holders):
-            yield from self._members([module], [n for n in vars(module) if n[:2] != "__"])
+    def _imported(self, name: str, scope: dict[str, Any]) -> ModuleType | None:
+        """The user's module that a function imports, even if that line has not run yet."""
+        for spelling in name, f".{name}":
+            with contextlib.suppress(ImportError, ValueError):
+                spec = importlib.util.find_spec(spelling, scope.get("__package__"))
+                if spec and spec.has_location and _is_users_file(spec.origin):
+                    return importlib.import_module(spec.name)
+        return self._loaded.get(name)
 
     def _contents(self, item: Any) -> list[Any]:
         if isinstance(item, enum.Enum):
@@ -133,7 +141,7 @@ class _Walk:
         if self._is_own(type(item)) or isinstance(item, Game):
             fields = _fields(item)
             inherited = _data(item) if not isinstance(item, Game) else []
-            return [*fields.items(), *self._held_modules(fields.values()), *inherited]
+            return [*fields.items(), *inherited]
         return _data(item) or [_without_addresses(item)]
 
     def _is_own(self, kind: type) -> bool:
@@ -194,10 +202,18 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def _names(code: CodeType) -> set[str]:
-    return {name for each in _codes(code) for name in each.co_names if name[:2] != "__"}
+def _words(code: CodeType) -> list[str]:
+    """Every name and string, any of which `getattr` may be given."""
+    words = (word for each in _codes(code) for word in (*each.co_names, *each.co_consts))
+    return sorted({word for word in words if isinstance(word, str) and word[:2] != "__"})
 
 
-def _imports(code: CodeType) -> list[str]:
+def _globals_read(code: CodeType) -> list[str]:
+    """Not every name: a notebook's `moves = ...` has no bearing on `self.moves`."""
+    names = _operands(code, "LOAD_GLOBAL", "LOAD_NAME")
+    return _words(code) if "globals" in names else [name for name in names if name[:2] != "__"]
+
+
+def _operands(code: CodeType, *operations: str) -> list[str]:
     steps = (step for each in _codes(code) for step in dis.get_instructions(each))
-    return [step.argval for step in steps if step.opname == "IMPORT_NAME"]
+    return sorted({step.argval for step in steps if step.opname in operations})

@@ -67,6 +67,9 @@ def work_folder(place: Place, stamp: str, progress: Progress) -> Iterator[Path]:
         with contextlib.suppress(OSError):
             clear_work(place)
         raise
+    except KeyboardInterrupt:
+        progress.notice("The finished work is kept. Run the command again to resume.")
+        raise
     clear_work(place)
 
 

@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 
 from solver.engines.job import Job
 from solver.machine import require_disk
+from solver.progress import QUIET, Progress
 from solver.rows import Piece, Rows
 from solver.store import columns, part_writer
 from solver.store.files import Damage, delete, write_durably
@@ -44,20 +45,26 @@ def write_parts(
     drafts.mkdir(exist_ok=True)
     written: list[Written] = []
     large_tiers: set[int] = set()
-    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=drafts) as file:
+    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
         held = _HeldRows(file, chance)
         small: list[Piece] = []
         for wave in waves:
             units = []
+            # A wave of one tier is a step in the engine's own progress.
+            is_stage = len({piece.tier for piece in wave}) > 1
+            tally = _Tally(job.progress if is_stage else QUIET, _most_rows(wave))
             for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
                 pieces = list(group)
                 if _most_rows(pieces) <= part_writer.GROUP_ROWS:
                     small += held.keep(pieces)
+                    tally.add(pieces)
                     continue
                 large_tiers.add(tier)
                 for name, some in _cut(pieces):
                     units.append(functools.partial(_write_once, drafts / name, some, chance))
-            written += job.workers.run(units)
+            for index, finished in job.workers.each(units):
+                written.append(finished)
+                tally.add(units[index].args[1])
         written += job.workers.run(
             [
                 functools.partial(_write, drafts / f"merged-{number}.parquet", some, chance)
@@ -149,6 +156,16 @@ def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:
         os.rename(drafts / part.file, folder / name)
         moved.append(dataclasses.replace(part, file=name))
     return moved
+
+
+class _Tally:
+    def __init__(self, progress: Progress, total: int) -> None:
+        self._progress, self._total, self._done = progress, total, 0
+        self.add([])
+
+    def add(self, pieces: Iterable[Piece]) -> None:
+        self._done += _most_rows(pieces)
+        self._progress.update("Writing the table", self._done, self._total)
 
 
 class _HeldRows:

@@ -1,0 +1,201 @@
+"""A table is found by equal rules, and never by other ones."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import solver
+from games.strips import Oddswins
+from games.tictactoe import TicTacToe
+from solver.store.identity import folder_name, identify
+
+# Each edit changes a rule only at 900 counters, which no playout of the fingerprint visits.
+NOTEBOOK = """
+import collections, dataclasses, functools, types
+import numpy as np
+from games import LOSS, WIN, Game
+
+GLOBAL = 901
+TABLE = np.full(5000, 902)
+WORDS = {"a", "b", "c", "903"}
+SETTINGS = types.SimpleNamespace(limit=904)
+Pair = collections.namedtuple("Pair", "low high")
+PAIR = Pair(0, 905)
+
+@dataclasses.dataclass(slots=True)
+class Rule:
+    limit: int = 906
+    def applies(self, state):
+        return state in (self.limit, 907)
+
+def helper(state, default=908):
+    return state in (GLOBAL, default, 909, TABLE[4000 - 2000], SETTINGS.limit, PAIR.high)
+
+@functools.cache
+def cached(state):
+    return state == 910 or str(state) in WORDS
+
+def make(limit):
+    return lambda state: state == limit
+closed = make(911)
+
+class Base(Game):
+    LIMIT = 912
+    @staticmethod
+    def static(state):
+        return state == 913
+    @property
+    def limit(self):
+        return 914
+    @functools.cached_property
+    def lazy(self):
+        return 915
+
+class Pile(Base):
+    def __init__(self):
+        self.rule, self.data = Rule(), {"deep": [916]}
+        self.partial = functools.partial(max, 917)
+    def start(self):
+        return 0
+    def moves(self, state):
+        yield state + 1
+    def ending(self, state):
+        if state < 500:
+            return None
+        mine = self.LIMIT, self.limit, self.lazy, self.data["deep"][0], self.partial(0), 918
+        tests = helper, cached, closed, self.static, self.rule.applies
+        return WIN if state in mine or any(test(state) for test in tests) else LOSS
+"""
+
+GAME_FILE = """
+from games import LOSS, Game
+from helper import MOST
+
+class Pile(Game):
+    def start(self):
+        return 4
+    def moves(self, state):
+        for taken in range(1, min(MOST, state) + 1):
+            yield state - taken
+    def ending(self, state):
+        return None if state else LOSS
+"""
+
+
+def from_cell(source):
+    namespace = {"__name__": "notebook"}
+    exec(compile(source, "<cell>", "exec"), namespace)
+    return namespace["Pile"]()
+
+
+def folder_of(game):
+    game = solver.load_game(game)
+    return folder_name(game, identify(game))
+
+
+@pytest.mark.parametrize("constant", range(901, 919))
+def test_any_edit_that_a_class_can_reach_moves_its_table(constant):
+    before, after = from_cell(NOTEBOOK), from_cell(NOTEBOOK.replace(str(constant), "999"))
+    assert identify(before).fingerprint == identify(after).fingerprint
+    assert folder_of(before) != folder_of(after)
+
+
+def test_comments_unused_names_and_use_do_not_move_it():
+    edited = from_cell("# A comment\nlimit = 1\n" + NOTEBOOK)
+    assert edited.ending(915) is not None
+    assert folder_of(edited) == folder_of(from_cell(NOTEBOOK))
+
+
+def test_every_process_finds_the_same_folder():
+    script = NOTEBOOK + textwrap.dedent("""
+        from solver.store.identity import identify
+        print(identify(Pile()))
+    """)
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    }
+    assert len(printed) == 1
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "import rule_book\ndef limit(): return rule_book.limit()",
+        "from rule_book import limit",
+        "def limit():\n    import rule_book\n    return rule_book.limit()",
+        "import rule_book\nHELD = [rule_book]\ndef limit(): return HELD[0].limit()",
+    ],
+)
+def test_an_edit_to_an_imported_module_moves_it(tmp_path, monkeypatch, use):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    folders = set()
+    for limit in 1, 2:
+        (tmp_path / "rule_book.py").write_text(f"LIMIT = {limit}\ndef limit(): return LIMIT")
+        folders.add(folder_of(from_cell(use + NOTEBOOK.replace("918", "limit()"))))
+        sys.modules.pop("rule_book", None)
+    assert len(folders) == 2
+
+
+def test_an_edited_helper_of_a_game_file_is_solved_afresh(tmp_path, tables):
+    (tmp_path / "pile.py").write_text(GAME_FILE)
+    values = []
+    for most in 3, 2, 3:
+        (tmp_path / "helper.py").write_text(f"MOST = {most}")
+        values.append(solver.query(tmp_path / "pile.py").value)
+    assert values == ["loss", "win", "loss"]
+    assert len(solver.list_tables()) == 2
+
+
+def test_a_subclass_never_shares_a_built_in_s_table(tables):
+    class tictactoe(TicTacToe):
+        pass
+
+    assert re.fullmatch("tictactoe_[0-9a-f]{16}", folder_of(tictactoe))
+
+
+def test_the_fingerprint_ignores_move_order_and_notation_but_not_rules(monkeypatch):
+    before = identify(TicTacToe())
+    moves = TicTacToe.moves
+    monkeypatch.setattr(TicTacToe, "moves", lambda game, state: [*moves(game, state)][::-1])
+    monkeypatch.setattr(TicTacToe, "format", lambda game, state: "other")
+    assert identify(TicTacToe()) == before
+    monkeypatch.setattr(TicTacToe, "moves", lambda game, state: [*moves(game, state)][:4])
+    assert identify(TicTacToe()) != before
+
+
+@pytest.mark.parametrize(
+    ("names", "folder"),
+    [
+        (["misox", "TicTacToe:MISERE,rows=3", TicTacToe(misere=True)], "tictactoe_misere"),
+        (["misox:misere", "noughts-and-crosses"], "tictactoe"),
+        (["rubiks-magic:misere,two-in-a-row"], "rubiks-magic_line-2_misere"),
+        (["oddswins:cells=15", Oddswins(15)], "oddswins_cells-15"),
+    ],
+)
+def test_equal_games_share_a_folder(names, folder):
+    assert set(map(folder_of, names)) == {folder}
+
+
+def test_any_option_gives_a_safe_folder_of_its_own():
+    source = NOTEBOOK.replace("__init__(self)", "__init__(self, word='a')")
+    kind = type(from_cell(source))
+    folders = {folder_of(kind(word=word)) for word in ("../x", "..\\x", "a=b", "a:b", "é" * 500)}
+    assert len(folders) == 5
+    assert all(re.fullmatch("[a-z][a-z0-9_-]{1,100}", folder) for folder in folders)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_variants_in_one_process(tables, order):
+    games = {"winners-or-losers:mode=winners": "loss", "winners-or-losers:mode=losers": "win"}
+    for name, value in list(games.items())[::order]:
+        assert solver.solve(name).value == value
+    assert len({Path(table.table) for table in solver.list_tables()}) == 2

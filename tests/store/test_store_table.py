@@ -1,0 +1,193 @@
+"""The Python API of an open table, and of results."""
+
+import ast
+import os
+import pkgutil
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import solver
+from games import LOSS, Game
+from solver.extras import require
+from solver.store.part_reader import PartReader
+from solver.store.places import tables_folder
+
+
+class Wide(Game):
+    """Counts down from the largest state, where floats cannot tell neighbours apart."""
+
+    def __init__(self, bits: int = 63):
+        self.top = (1 << bits) - 1
+
+    def start(self):
+        return self.top
+
+    def moves(self, state):
+        yield state - 1
+
+    def ending(self, state):
+        return LOSS if state == self.top - 5 else None
+
+
+@pytest.fixture
+def table():
+    with solver.open_table("tictactoe") as table:
+        yield table
+
+
+def test_a_position_is_probed_by_text_by_key_or_by_any_image(table):
+    state = table.game.parse("XO./.X./...")
+    for given in "xo- -x- ---", table.key(".../.X./.OX"), *table.game.symmetries(state):
+        assert table.probe(given) == solver.Outcome("loss", 4)
+    assert table.probe(np.int64(0)) == solver.Outcome("draw", 9)
+
+
+@pytest.mark.parametrize("kind", [list, iter, np.array, lambda keys: np.array(keys, np.uint64)])
+def test_arrays_are_answered_in_order(table, kind):
+    rows = list(table)[::-7] * 2
+    found = table.probe(kind([row.key for row in rows]))
+    assert found.value.tolist() == [row.value for row in rows]
+    assert found.remoteness.tolist() == [row.remoteness for row in rows]
+
+
+def test_arrays_of_text_keep_their_shape(table):
+    found = table.probe(np.array([[".../.../..."], ["XXX/OO./..."]]))
+    assert (found.value.tolist(), found.remoteness.tolist()) == ([["draw"], ["loss"]], [[9], [0]])
+    assert table.probe([]).value.shape == (0,)
+
+
+def test_an_array_of_chances():
+    found = solver.open_table("diox").probe([0])
+    assert found.chances.tolist() == [[177 / 256, 9 / 256, 35 / 128]]
+    assert (found.value.tolist(), found.remoteness.tolist()) == ([None], [None])
+
+
+@pytest.mark.parametrize(
+    "bad", [-1, 1 << 63, 1 << 40, 0b11, 1.0, True, None, b"X", "XXX/OOO/...", [0, 3], np.zeros(2)]
+)
+def test_what_is_no_position_is_refused(table, bad):
+    with pytest.raises(solver.PositionError):
+        table.probe(bad)
+
+
+def test_stray_bits_that_a_symmetry_drops_do_not_pass_for_a_position():
+    table = solver.open_table("connect-four:cols=3,rows=3,line=3")
+    stray = table.game.start() | 1 << 50
+    assert table.game.canonical(stray) == table.game.start()
+    with pytest.raises(solver.PositionError):
+        table.probe(stray)
+
+
+def test_keys_turn_into_boards_and_back(table):
+    assert all(table.key(table.position(row.key)) == row.key for row in table)
+    with pytest.raises(solver.PositionError):
+        table.position(0b11)
+
+
+def test_rows_census_and_summary_agree(table):
+    census = Counter()
+    for row in table:
+        census[row.tier, row.value, row.remoteness] += table.game.class_size(row.key)
+    assert census == {(c.tier, c.value, c.remoteness): c.positions for c in table.census}
+    assert (census.total(), len(table)) == (table.summary.positions, 765)
+    assert [row.key for row in table.rows(tier=1)] == [1, 2, 16]
+
+
+def test_all_63_bits_are_kept_and_64_are_refused(tables):
+    table = solver.open_table(Wide)
+    keys = np.array([row.key for row in table], np.uint64)
+    assert keys.tolist() == list(range(2**63 - 6, 2**63))
+    assert table.probe(keys).remoteness.tolist() == [0, 1, 2, 3, 4, 5]
+    with pytest.raises(solver.SolvoxError, match="63"):
+        solver.solve(Wide(bits=64))
+
+
+def test_threads_share_a_table(tables, tiny_groups, monkeypatch):
+    monkeypatch.setattr("solver.store.reader._GROUPS_CACHED", 2)
+    table = solver.open_table("tictactoe")
+    rows = list(table)[::3]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(table.probe, [row.key for row in rows]))
+    assert found == [solver.Outcome(row.value, row.remoteness) for row in rows]
+
+
+def test_a_batch_reads_no_row_group_twice(tables, tiny_groups, monkeypatch):
+    table = solver.open_table("tictactoe")
+    positions = [table.position(row.key) for row in table] * 2
+    np.random.default_rng(0).shuffle(positions)
+    reads, read = Counter(), PartReader.read
+
+    def counted(reader, group):
+        reads[reader.part.file, group] += 1
+        return read(reader, group)
+
+    monkeypatch.setattr(PartReader, "read", counted)
+    monkeypatch.setattr("solver.store.reader._GROUPS_CACHED", 1)
+    assert [a.position for a in solver.query_batch("tictactoe", positions)] == positions
+    assert len(reads) > 10 and set(reads.values()) == {1}
+
+
+def test_results_convert_to_arrow_and_pandas():
+    summary = solver.solve("diox")
+    assert summary.chances.win == Fraction(177, 256)
+    (row,) = summary.to_arrow().to_pylist()
+    assert (row["win_chance"], row["rows"], row["option_rows"]) == (177 / 256, 1359, 3)
+    moves = solver.query("tictactoe", "XX./.O./...").to_pandas()
+    assert moves.loc[moves.best, "move"].tolist() == ["c1"]
+    assert list(solver.query("tictactoe", "XXX/OO./...").to_pandas()) == list(moves)
+    assert len(solver.games().to_pandas()) == 12
+
+
+def test_an_answer_shows_as_a_board_with_its_text_escaped(tables):
+    class Hostile(Wide):
+        def move_name(self, state, child):
+            return "<script>"
+
+    html = solver.query("tictactoe", "XX./.O./...")._repr_html_()
+    assert (html.count("<td"), html.count(">L2</td>"), html.count(">D6</td>")) == (9, 5, 1)
+    html = solver.query(Hostile)._repr_html_()
+    assert "&lt;script&gt;" in html and "<script>" not in html
+
+
+def test_the_tables_folder_is_chosen_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOLVOX_TABLES", "from-variable")
+    assert tables_folder("given") == tmp_path / "given"
+    assert tables_folder() == tmp_path / "from-variable"
+    monkeypatch.delenv("SOLVOX_TABLES")
+    assert tables_folder().parts[-2:] == ("solvox", "tables")
+    os.mkdir("tables")
+    assert tables_folder() == tmp_path / "tables"
+
+
+def test_a_missing_extra_names_its_command():
+    with pytest.raises(solver.ResourceError, match=r'pip install "\.\[plot\]"'):
+        require("no_such_package.pyplot", "plot")
+
+
+def test_every_export_exists_is_typed_and_is_not_shadowed():
+    exported = set(solver.__all__)
+    tree = ast.parse(Path(solver.__file__).read_text())
+    assert {n.asname for n in ast.walk(tree) if isinstance(n, ast.alias) and n.asname} == exported
+    assert not exported & {module.name for module in pkgutil.iter_modules(solver.__path__)}
+    assert all(callable(getattr(solver, name)) for name in exported - {"__version__"})
+
+
+def test_a_query_imports_nothing_heavy(table):
+    script = """
+import sys
+from solver.cli import solvox
+for flags in [], ["--json"], ["--batch", "-"]:
+    solvox.main(["query", "tictactoe", *flags], standalone_mode=False)
+heavy = "numba pandas matplotlib psutil tqdm filelock pyarrow.compute pyarrow.dataset".split()
+sys.exit(", ".join(filter(sys.modules.get, heavy)) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", script], input=b"X../.../...", capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
