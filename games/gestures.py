@@ -10,6 +10,7 @@ from games.notation import EMPTY, split_mover
 _CELL = re.compile(r"([a-z])([1-9][0-9]?)")
 _CELLS_AND_REST = re.compile(r"((?:[a-z][1-9][0-9]?(?:[-+x>:,]{0,2}(?=[a-z][1-9]))?)+)(.*)")
 _FLIP_AND_PLACE = re.compile(r"(?:([a-z][0-9]+)([NESW]))?([a-z][0-9]+)([UD])")
+_ROW = re.compile(r"[XOxo]+|([^\d,])\1*|[^\d,.]*\.[^\d,]*")
 _COMPASS = {"N": "north", "E": "east", "S": "south", "W": "west"}
 
 
@@ -41,7 +42,7 @@ def board_in(position: str) -> Board:
     if len(rows) > 1:
         is_board = len(set(map(len, rows))) == 1 and 0 < len(rows[0]) <= BOARD_SIDE
     else:  # one word is a row of cells only if it could not be a number or a name
-        is_board = re.fullmatch(r"[XOxo]+|[A-Za-z]*\.[A-Za-z.]*", first) is not None
+        is_board = _ROW.fullmatch(first) is not None
     return Board("".join(rows), len(rows[0]), caption) if is_board else Board("", 0, text)
 
 
@@ -107,7 +108,7 @@ def _changed_cells(turn: Turn) -> Gesture | None:
 def _path(turn: Turn, cells: list[int]) -> tuple[Click, ...]:
     if len(cells) == 1:
         return (_put(turn, cells[0]),)
-    onward = (Click("Choose where it goes.", cell) for cell in cells[1:])
+    onward = (Click("Choose the next cell.", cell) for cell in cells[1:])
     return Click("Choose a cell.", cells[0]), *onward
 
 
@@ -168,11 +169,11 @@ def flip_and_place(turn: Turn) -> Gesture:
     if parts is None:
         return from_notation(turn)
     label, mark = ("face up", turn.mover) if parts[4] == "U" else ("face down", turn.mover.lower())
-    place = Click("Place a tile of your own, face up or down.", board.find(parts[3]), label, mark)
+    place = Click("Place your tile, face up or down.", board.find(parts[3]), label, mark)
     tile, way = board.find(parts[1] or ""), parts[2]
     if tile is None:
         return Gesture((place,))
     landing = tile + {"N": -board.cols, "E": 1, "S": board.cols, "W": -1}[way]
     shows = (tile, EMPTY), (landing, board.cells[tile].swapcase())
-    prompt = "Flip one of your opponent's tiles: choose an arrow."
+    prompt = "Choose an arrow to flip an opponent's tile."
     return Gesture((Click(prompt, tile, f"flip {_COMPASS[way]}", arrow=way, shows=shows), place))

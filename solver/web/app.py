@@ -96,8 +96,11 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
         return _by_the_rules(lambda: list_games(library))
 
     @routes.get("/page/game")
-    def cover(game: str) -> JSONResponse:
-        return _by_the_rules(lambda: describe_game(library.variant(game).game))
+    def cover(game: str, position: str = "", moves: str = "") -> JSONResponse:
+        """It checks a URL's moves all together, so that a refusal can number the bad one."""
+        rules = library.variant(game).game
+        read_question(rules, position or None, moves.split())
+        return _by_the_rules(lambda: describe_game(rules))
 
     @routes.get("/page/scenes")
     def scene(game: str, position: str = "", move: str = "", beside: str = "") -> JSONResponse:

@@ -6,12 +6,13 @@ from typing import Any
 
 from games.appearance import appearance_of
 from games.catalogue import CATALOGUE
-from games.errors import UsageError
+from games.errors import SolvoxError, UsageError
 from games.game import Game, result
 from games.gestures import board_in
 from games.options import options_of
 from games.position import start_position, write_position
 from games.spec import Spec, load_game, name_of, read_spec
+from games.user_file import users_code
 from solver.analysis.catalogue import games, rules
 from solver.web.library import Library, family_of
 
@@ -20,8 +21,12 @@ _LONGEST_SAMPLE_GAME = 24
 
 def list_games(library: Library) -> list[dict[str, Any]]:
     """The gallery: the user's own games, then the built-in ones."""
-    own = [library.variant(name) for name in library.own]
-    cards = [_card(each.name, each.game, each.is_solved()) for each in own]
+    cards = []
+    for name in library.own:
+        # A game that an edit has broken says so on its own page, and spoils no other.
+        with contextlib.suppress(SolvoxError), users_code():
+            variant = library.variant(name)
+            cards.append(_card(variant.name, variant.game, variant.is_solved()))
     built_in = games(tables=library.tables)
     return cards + [_card(each.name, load_game(each.name), each.solved) for each in built_in]
 

@@ -55,7 +55,7 @@ class Guard:
     def _refusal(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
-        if not self._is_ours(host):
+        if not self.answers_to(host):
             return (
                 f"This server does not answer to the name {quoted(host)}. "
                 "Use the address that it printed, or give that name to --host."
@@ -66,7 +66,7 @@ class Guard:
             return "Requests from another origin are refused. Use the explorer's own page."
         return None
 
-    def _is_ours(self, host: str) -> bool:
+    def answers_to(self, host: str) -> bool:
         if (parts := _HOST_AND_PORT.fullmatch(host)) is None:
             return False
         name = parts[1] or parts[2]

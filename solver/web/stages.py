@@ -49,7 +49,7 @@ def stages_of(board: Board, offers: Sequence[Offer], root: str = "") -> dict[str
             "prompt": next(iter(clicks)).prompt,
             "cells": _cells_after(board, done),
             "chosen": [click.cell for click in done],
-            "choices": list(choices(done)),
+            "choices": sorted(choices(done), key=_on_screen),
         }
 
     return {_key(root, done): stage(done) for done in [*onward, *unsettled]}
@@ -80,6 +80,12 @@ def _choice(click: Click, moves: list[Offer], leads_to: str | None) -> dict[str,
         "covers": [] if leads_to else moves[0].covers,
         "differs": any(move.differs for move in moves),
     }
+
+
+def _on_screen(choice: dict[str, Any]) -> tuple[Any, ...]:
+    """An order that says nothing of the values, and keeps each face on one side of its cell."""
+    cell, mark, label = choice["cell"], choice["mark"], choice["label"]
+    return cell is None, cell, mark.upper() != "X", mark, len(label), label
 
 
 def _cells_after(board: Board, done: _Clicks) -> str | None:

@@ -17,7 +17,7 @@ async function call(method, path, parameters = {}) {
 }
 
 export const listGames = () => call("GET", "page/games");
-export const describeGame = (game) => call("GET", "page/game", { game });
+export const describeGame = (parameters) => call("GET", "page/game", parameters);
 export const fetchScenes = (parameters) => call("GET", "page/scenes", parameters);
 export const solveStatus = (game) => call("GET", "page/solve", { game });
 export const startSolve = (game, force) => call("POST", "page/solve", { game, force });

@@ -4,8 +4,8 @@ import { html } from "./dom.js";
 import { badge } from "./hints.js";
 import { EMPTY, drawArrow, drawPiece } from "./pieces.js";
 
-const LONGEST_WHOLE_STRIP = 41;
-const KEPT_AT_A_BOUNDARY = 4;
+const LONGEST_WHOLE_STRIP = 21;
+const LONGEST_UNWRAPPED_ROW = 12;
 const columnLetter = (col) => String.fromCharCode("a".charCodeAt(0) + col);
 
 /**
@@ -15,14 +15,16 @@ const columnLetter = (col) => String.fromCharCode("a".charCodeAt(0) + col);
 export function drawBoard(look, board, view = {}) {
   if (!board.cells) return html("div", { class: "textual" }, board.caption);
   const cells = [...board.cells];
-  const isStrip = look.layout === "strip" || (cells.length === board.cols && board.cols > 12);
+  const isLongRow = cells.length === board.cols && board.cols > LONGEST_UNWRAPPED_ROW;
+  const layout = look.layout === "grid" && isLongRow ? "wrapped" : look.layout;
+  const isRow = layout === "strip" || layout === "wrapped";
   const element = html("div", {
-    class: ["board", isStrip ? "strip" : look.layout, `of-${look.pieces}`],
+    class: ["board", layout, `of-${look.pieces}`],
     "--cols": board.cols,
     "--rows": cells.length / board.cols,
   });
   const nameOf = (cell) =>
-    isStrip ? `cell ${cell + 1}` : columnLetter(cell % board.cols) + (Math.floor(cell / board.cols) + 1);
+    isRow ? `cell ${cell + 1}` : columnLetter(cell % board.cols) + (Math.floor(cell / board.cols) + 1);
   const choicesByCell = Map.groupBy(view.choices ?? [], (choice) => choice.cell);
 
   function drawCell(cell) {
@@ -35,8 +37,8 @@ export function drawBoard(look, board, view = {}) {
         class: ["cell", cells[cell] === EMPTY && "empty", isChosen && "chosen", view.recent?.includes(cell) && "recent"],
         "data-cell": cell,
         "data-mark": cells[cell],
-        "data-top": !isStrip && row === 0 && (look.layout === "columns" ? col + 1 : columnLetter(col)),
-        "data-left": look.layout === "grid" && !isStrip && col === 0 && row + 1,
+        "data-top": !isRow && row === 0 && (layout === "columns" ? col + 1 : columnLetter(col)),
+        "data-left": layout === "grid" && cells.length > board.cols && col === 0 && row + 1,
         "--row": row,
         onclick: isChosen && !choices.length && (() => view.onUnchoose(cell)),
       },
@@ -46,19 +48,21 @@ export function drawBoard(look, board, view = {}) {
   }
 
   const drawGap = ({ skipped }) => html("div", { class: "gap" }, `${skipped.toLocaleString("en")} more`);
-  const places = isStrip ? shortened(cells) : [...cells.keys()];
+  const isShortened = layout === "strip" && cells.length > LONGEST_WHOLE_STRIP;
+  const places = isShortened ? shortened(cells, choicesByCell) : [...cells.keys()];
   element.append(...places.map((place) => (place.skipped ? drawGap(place) : drawCell(place))));
   return element;
 }
 
 /** The indexes of a long strip's cells, with the middle of each long run as one `{skipped}`. */
-function shortened(cells) {
+function shortened(cells, choicesByCell) {
   const places = [];
   for (let first = 0, end = 1; first < cells.length; first = end++) {
-    while (cells[end] === cells[first]) end += 1;
+    const joins = (cell) => cells[cell] === cells[first] && !choicesByCell.has(cell);
+    while (joins(first) && joins(end)) end += 1;
     const run = Array.from({ length: end - first }, (_, offset) => first + offset);
-    const skipped = run.length - 2 * KEPT_AT_A_BOUNDARY;
-    if (cells.length > LONGEST_WHOLE_STRIP && skipped > 2) run.splice(KEPT_AT_A_BOUNDARY, skipped, { skipped });
+    const skipped = run.length - 2;
+    if (skipped > 4) run.splice(1, skipped, { skipped });
     places.push(...run);
   }
   return places;
@@ -67,7 +71,7 @@ function shortened(cells) {
 /** A choice on the cell with the given name, or else a button to stand under the board. */
 export function drawChoice(choice, look, view, cellName, isShared) {
   const move = view.moves[choice.move];
-  const name = [cellName, choice.label].filter(Boolean).join(" ");
+  const name = [cellName, choice.label || (isShared && choice.mark)].filter(Boolean).join(" ");
   const preview = (isOn) => (event) => {
     const pane = event.currentTarget.closest(".pane");
     for (const cell of choice.covers) pane?.querySelector(`[data-cell="${cell}"]`)?.classList.toggle("covered", isOn);

@@ -13,8 +13,8 @@ import { Session } from "./session.js";
 
 const session = new Session(draw);
 const autoplay = new Autoplay(session, (move) => attempt(() => session.play(move)));
-const first = new Pane(byId("first"), paneActions((game) => openGame(game)));
-const second = new Pane(byId("second"), paneActions((beside) => compareWith(beside)));
+const first = new Pane(byId("first"), paneActions(openGame));
+const second = new Pane(byId("second"), paneActions(compareWith));
 let pickers;
 let drawn = {};
 
@@ -57,9 +57,11 @@ function stopAutoplay() {
   draw();
 }
 
-function openGame(game) {
+/** A switch such as misère leaves the board as it is, if the new rules allow that. */
+function openGame(game, isSwitch) {
+  const afresh = () => session.open({ game });
   autoplay.isPlayingLine = false;
-  return attempt(() => session.open({ game }));
+  return attempt(isSwitch ? () => session.reopen({ game }).catch(afresh) : afresh);
 }
 
 function compareWith(beside) {

@@ -31,7 +31,7 @@ export function showMoves(element, moves, { hints, besideMoves, onPlay }) {
   const row = (move) =>
     button(
       [
-        html("code", {}, move.move),
+        html("b", {}, move.move),
         html("span", { class: "words" }, hints && move.outcome?.words),
         badge(move),
         besideMoves && (others.has(move.move) ? badge(others.get(move.move)) : html("span", { class: "badge hint" }, "–")),

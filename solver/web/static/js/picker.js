@@ -9,21 +9,23 @@ function field({ name, setting, choices }) {
   const choice = (each) => html("option", { selected: each === setting }, each);
   const input = choices.length
     ? html("select", { name }, choices.map(choice))
-    : html("input", { name, value: setting, type: typeof setting === "number" ? "number" : "text" });
+    : html("input", { name, value: setting, type: typeof setting === "number" ? "number" : "text", "--digits": `${setting}`.length });
   return html("label", {}, name, input);
 }
 
 export class Picker {
   #shown = null;
 
-  /** `onPick` gets a name such as `oddswins:cells=15`. */
+  /** `onPick` gets a name such as `oddswins:cells=15`, and whether only a switch was thrown. */
   constructor(form, games, onPick) {
     this.form = form;
     this.games = html("select", { "aria-label": "Game" }, games.map((game) => html("option", { value: game.family }, game.title)));
     this.options = html("span", { class: "options" });
     fill(form, this.games, this.options);
     form.addEventListener("submit", (event) => event.preventDefault());
-    form.addEventListener("change", ({ target }) => onPick(target === this.games ? target.value : this.#name()));
+    form.addEventListener("change", ({ target }) => {
+      onPick(target === this.games ? target.value : this.#name(), target.type === "checkbox");
+    });
   }
 
   show(game) {

@@ -50,7 +50,10 @@ export class Session {
   /** Changes nothing if any part of the place is refused. */
   open({ game, beside, position, moves = [] }) {
     return this.#load(async () => {
-      const games = await Promise.all([describeGame(game), beside ? describeGame(beside) : null]);
+      const games = await Promise.all([
+        describeGame({ game, position, moves: moves.join(" ") }),
+        beside ? describeGame({ game: beside }) : null,
+      ]);
       const plies = [await firstPly(...games, position)];
       for (const move of moves) plies.push(await nextPly(...games, plies, move));
       return { game: games[0], beside: games[1], plies, at: plies.length - 1 };

@@ -1,0 +1,233 @@
+"""Everything around the board, in Chromium."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import solver
+from games.catalogue import CATALOGUE
+from tests.web.served_games import EXAMPLES, HELD, write_game
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def page(client, explore):
+    solver.solve("tictactoe")
+    return explore(client, "?game=tictactoe")
+
+
+def test_a_game_and_its_options_are_picked(client, explore):
+    page = explore(client)
+    expect(page.page.locator(".game-card")).to_have_count(len(CATALOGUE))
+    page.page.get_by_role("link", name="Quox").click()
+    expect(page.page.locator("#rules")).to_contain_text("Whoever marks the last cell wins.")
+    picker = page.page.locator("#picker")
+    picker.get_by_label("Game", exact=True).select_option("oddswins")
+    picker.get_by_label("cells").fill("4")
+    page.press("Enter")
+    expect(page.page.locator("#problem")).to_contain_text("cells must be odd")
+    picker.get_by_label("cells").fill("5")
+    page.press("Enter")
+    expect(page.position).to_have_value("..... X")
+    expect(page.page.locator("#problem")).to_be_hidden()
+    page.page.go_back()
+    expect(page.position).to_have_value("." * 13 + " X")
+
+
+def test_misox_is_not_inverted_twice(client, explore):
+    page = explore(client, "?game=misox")
+    page.page.locator("#picker").get_by_label("cols").fill("4")
+    page.press("Enter")
+    expect(page.page).to_have_url(f"{page.url}?game=tictactoe:cols=4,misere")
+
+
+def test_a_switch_keeps_the_position(page):
+    solver.solve("misox")
+    page.click("a1")
+    page.page.locator("#picker").get_by_label("misere").check()
+    expect(page.verdict).to_contain_text("O to move wins")
+    assert page.marks() == "X........"
+
+
+def test_a_whole_game_by_keyboard(page):
+    page.press("ArrowRight", "Enter")
+    assert page.marks() == "X........"
+    page.press("u", "ArrowDown")
+    expect(page.page.locator(".choice:focus")).to_have_count(1)
+    page.press("r")
+    while not page.is_over():
+        page.press("Enter")
+    assert solver.query("tictactoe", page.position.input_value()).remoteness == 0
+
+
+def test_arrow_keys_move_over_the_board_and_escape_steps_back(client, explore):
+    page = explore(client, "?game=quox")
+    page.press("ArrowRight", "ArrowRight", "ArrowDown", "ArrowDown", "ArrowLeft", "ArrowUp")
+    expect(page.choice("a2")).to_be_focused()
+    page.press("Enter")
+    expect(page.choice("Play a2")).to_be_visible()
+    page.press("Escape")
+    expect(page.page.locator("#first .choice")).to_have_count(9)
+
+
+def test_undo_redo_the_move_list_and_the_graph(page):
+    page.click("b2", "b1", "a1")
+    expect(page.page.locator("#played li:has(.mistake)")).to_have_text(
+        "2. Ob1?? threw away the draw"
+    )
+    heights = page.page.locator(".dot").evaluate_all("dots => dots.map(d => -d.cy.baseVal.value)")
+    assert heights[0] == heights[1] < heights[2] < heights[3]
+    page.button("Undo").click()
+    page.button("Undo").click()
+    assert page.marks() == "....X...."
+    page.button("Redo").click()
+    assert page.marks() == ".O..X...."
+    page.button("Start").click()
+    page.click("c3")
+    expect(page.played).to_have_count(2)
+    expect(page.button("Redo")).to_be_disabled()
+
+
+def test_the_url_brings_back_the_position_and_its_moves(client, explore):
+    page = explore(client, "?game=quox&position=X../.../...+O")
+    page.click("a2", "c2", "Play a2+c2")
+    again = explore(client, page.page.url.removeprefix(page.url))
+    expect(again.position).to_have_value("X../X.X/... X")
+    again.button("Undo").click()
+    expect(again.position).to_have_value("X../.../... O")
+
+
+def test_a_bad_url_says_why_and_leaves_something_to_do(page):
+    page.open("?game=tictactoe&moves=b2+b2")
+    expect(page.page.locator("#problem")).to_contain_text("Cannot play move 2, 'b2'")
+    assert page.marks() == "." * 9
+    page.open("?game=tictacto")
+    expect(page.page.locator("#problem")).to_contain_text("Did you mean 'tictactoe'?")
+    expect(page.page.locator("#gallery")).to_be_visible()
+
+
+def test_a_position_is_pasted(page):
+    page.position.fill("xo- | -x- | ---")
+    page.press("Enter")
+    expect(page.verdict).to_have_text("O to move loses in 4 plies")
+    expect(page.page.locator("#first .choice:has(.best)")).to_have_attribute("data-choice", "c3")
+    page.position.fill("XXX/OOO/...")
+    page.button("Go").click()
+    expect(page.page.locator("#paste-problem")).to_contain_text("No game reaches")
+    assert page.marks() == "XO..X...."
+
+
+def test_hidden_hints_give_nothing_away(page):
+    page.open("?game=tictactoe&moves=b2+b1+a1")
+    page.page.get_by_label("Hints").uncheck()
+    expect(page.verdict).to_have_text("O to move")
+    expect(page.page.locator(".badge:visible, .mistake:visible, .graph:visible")).to_have_count(0)
+    expect(page.choice("c3")).to_have_accessible_name("c3")
+    expect(page.page.locator("#moves b")).to_have_text(["a2", "a3", "b3", "c1", "c2", "c3"])
+    page.press("h")
+    expect(page.choice("c3")).to_have_accessible_name("c3: loses in 4")
+
+
+def test_the_best_line_is_played_to_the_end(page):
+    page.open("?game=tictactoe&position=XO./.X./...")
+    page.button("Play the best line").click()
+    expect(page.verdict).to_have_text("X has won")
+    expect(page.played).to_have_count(1 + 4)
+    assert "moves=c3+" in page.page.url
+
+
+def test_an_endless_best_line_stops(serve, explore):
+    solver.solve(game := str(EXAMPLES / "pong_hau_ki.py"))
+    page = explore(serve(game), f"?game={game}")
+    page.button("Play the best line").click()
+    expect(page.button("Stop the line")).to_be_visible()
+    expect(page.button("Play the best line")).to_be_enabled()
+    expect(page.verdict).to_contain_text("draws by endless play")
+
+
+@pytest.mark.parametrize(("rate", "mistakes"), [("0", 0), ("100", 1)])
+def test_the_table_replies_with_the_chosen_rate_of_mistakes(page, rate, mistakes):
+    page.page.get_by_label("The table plays").select_option("O")
+    page.page.get_by_role("slider").fill(rate)
+    page.click("a1")
+    expect(page.played).to_have_count(3)
+    expect(page.page.locator("#played .mistake")).to_have_count(mistakes)
+    page.button("Undo").click()
+    assert page.marks() == "." * 9
+
+
+def test_the_table_can_open_and_wins_a_won_game(client, explore):
+    solver.solve("oddswins:cells=7")
+    page = explore(client, "?game=oddswins:cells=7")
+    page.page.get_by_label("The table plays").select_option("X")
+    while page.page.wait_for_selector("#first :is(.choice, .over)") and not page.is_over():
+        page.page.locator("#first .choice").first.click()
+        page.settle()
+    expect(page.verdict).to_have_text("X has won")
+
+
+def test_a_second_variant_follows_the_position_and_marks_differences(page):
+    solver.solve("misox")
+    page.page.get_by_role("checkbox", name="Second variant").check()
+    for pane in "#first", "#second":
+        expect(page.page.locator(f"{pane} .choice.differs")).to_have_count(8)
+        expect(page.choice("b2", pane)).to_have_class("choice")
+    page.choice("a1", "#second").click()
+    expect(page.verdict).to_have_text("O to move draws in 8 plies")
+    expect(page.page.locator("#second .verdict")).to_have_text(
+        str(solver.query("misox", moves="a1"))
+    )
+    assert page.page.url.endswith("moves=a1&beside=tictactoe:misere")
+    page.page.locator("#second-picker").get_by_label("Game", exact=True).select_option("oddswins")
+    expect(page.page.locator("#second .prompt")).to_contain_text("13 expected")
+
+
+def test_solve_cancel_and_solve_again(serve, explore, tables, tmp_path):
+    solver.solve("oddswins")
+    (tmp_path / "hold").touch()
+    client = serve(game := write_game(tmp_path, HELD))
+    page = explore(client, f"?game={game}&moves=2")
+    page.button("Solve").click()
+    expect(page.page.get_by_role("progressbar")).to_be_visible()
+    expect(explore(client, "?game=oddswins").verdict).to_contain_text("X to move loses")
+    page.page.reload()
+    page.button("Cancel").click()
+    expect(page.page.locator("#first .solve")).to_contain_text("The solve was cancelled.")
+    (tmp_path / "hold").unlink()
+    page.button("Solve").click()
+    expect(page.verdict).to_have_text("O to move wins in 3 plies")
+    expect(page.page.locator("#played .mistake")).to_have_count(1)
+
+
+def test_a_damaged_table_is_solved_again(serve, explore, tables):
+    next(Path(solver.solve("oddswins").table).glob("*.parquet")).unlink()
+    page = explore(serve(), "?game=oddswins")
+    expect(page.page.locator("#first .solve")).to_contain_text("The table is damaged")
+    page.button("Solve it again").click()
+    expect(page.verdict).to_contain_text("X to move loses")
+
+
+def test_a_refused_solve_says_why_and_offers_a_size_that_works(serve, explore, tables):
+    page = explore(serve(), "?game=connect-four")
+    page.button("Solve").click()
+    expect(page.page.locator(".solve .problem")).to_contain_text("--from-here", timeout=300_000)
+    page.page.get_by_role("button", name="Try a smaller one").click()
+    expect(page.position).to_have_value("...../...../...../.....")
+    page.button("Solve").click()
+    expect(page.verdict).to_have_text("X to move draws in 20 plies", timeout=300_000)
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(client, explore):
+    page = explore(client, color_scheme="dark")
+    body = page.page.locator("body")
+    expect(body).to_have_css("background-color", "rgb(18, 20, 25)")
+    page.button("Light / dark").click()
+    page.page.reload()
+    expect(body).to_have_css("background-color", "rgb(244, 243, 239)")
+
+
+def test_the_api_pages_work_offline(client, explore):
+    page = explore(client, "docs")
+    expect(page.page.locator(".opblock-summary-path")).to_have_text(["/api/query", "/api/games"])

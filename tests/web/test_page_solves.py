@@ -1,0 +1,97 @@
+import time
+
+import psutil
+import pytest
+
+import solver
+from games import LOSS, Game
+from tests.web.served_games import BARE, HELD, write_game
+
+
+def ending_of(client, game):
+    while (status := client.get("/page/solve", params={"game": game}).json())["state"] == "running":
+        time.sleep(0.02)
+    return status
+
+
+def solver_processes():
+    children = psutil.Process().children()
+    return [child for child in children if "solver.web.solver_process" in child.cmdline()]
+
+
+@pytest.fixture
+def held(tmp_path, tables):
+    (tmp_path / "hold").touch()
+    return write_game(tmp_path, HELD)
+
+
+def test_a_solve_runs_apart_one_at_a_time_and_can_be_cancelled(serve, held, tmp_path):
+    solver.solve("oddswins")
+    client = serve(held)
+    for _ in range(2):
+        assert client.post("/page/solve", params={"game": held}).json()["state"] == "running"
+    (process,) = solver_processes()
+    assert client.get("/api/query?game=oddswins").json()["value"] == "loss"
+    refused = client.post("/page/solve?game=quox")
+    assert refused.status_code == 409
+    assert "one game at a time" in refused.json()["detail"]
+    assert client.delete("/page/solve?game=quox").json() == {"state": "idle"}
+    assert process.is_running()
+
+    assert client.delete("/page/solve", params={"game": held}).json() == {"state": "cancelled"}
+    assert not process.is_running()
+    assert client.get("/api/query", params={"game": held}).status_code == 409
+
+    (tmp_path / "hold").unlink()
+    client.post("/page/solve", params={"game": held})
+    assert ending_of(client, held) == {"state": "done"}
+    assert client.get("/api/query", params={"game": held}).json()["value"] == "win"
+
+
+def test_a_solve_that_dies_says_so(serve, held):
+    client = serve(held)
+    client.post("/page/solve", params={"game": held})
+    (process,) = solver_processes()
+    process.kill()
+    assert "ended without a result" in ending_of(client, held)["message"]
+
+
+def test_faulty_rules_fail_with_their_message(serve, tables, tmp_path, monkeypatch):
+    """The file's name and folder must not get in the way of solvox's own packages."""
+    monkeypatch.chdir(tmp_path)
+    write_game(tmp_path, BARE.replace("None if state else LOSS", "None"), "games.py")
+    client = serve("games.py")
+    client.post("/page/solve?game=games.py")
+    with pytest.raises(solver.RulesError) as refusal:
+        solver.solve("games.py")
+    assert ending_of(client, "games.py")["message"] == str(refusal.value)
+
+
+class Countdown(Game):
+    def start(self):
+        return 3
+
+    def moves(self, state):
+        yield state - 1
+
+    def ending(self, state):
+        return None if state else LOSS
+
+
+def test_a_class_with_no_file_of_its_own_is_solved_too(serve, tables):
+    client = serve(Countdown)
+    client.post("/page/solve?game=Countdown")
+    assert ending_of(client, "Countdown") == {"state": "done"}
+    assert client.get("/api/query?game=Countdown").json()["remoteness"] == 3
+
+
+@pytest.mark.parametrize(
+    ("game", "smaller"),
+    [
+        ("connect-four:misere", "connect-four:cols=5,rows=4,misere"),
+        ("rubiks-magic:cols=5", "rubiks-magic"),
+        ("tictactoe", None),
+    ],
+)
+def test_a_smaller_size_is_on_offer(client, game, smaller):
+    assert client.get("/page/game", params={"game": game}).json()["smaller"] == smaller

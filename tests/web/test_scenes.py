@@ -1,0 +1,132 @@
+import random
+
+import pytest
+
+import solver
+from games.catalogue import CATALOGUE
+from games.gestures import Click, Gesture, Turn, board_in, from_notation
+from solver.web.library import Library
+from solver.web.scenes import scenes
+from solver.web.stages import Offer, stages_of
+from tests.web.served_games import EXAMPLES, SMALL_GAMES
+
+OWN_GAMES = sorted(map(str, EXAMPLES.glob("*.py")))
+
+
+def moves_under(stages, key):
+    """Checks on the way that each choice shows the first move, so the best, that can follow it."""
+    found = set()
+    choices = stages[key]["choices"]
+    assert len({choice["id"] for choice in choices}) == len(choices)
+    for choice in choices:
+        under = moves_under(stages, choice["next"]) if choice["next"] else {choice["move"]}
+        assert choice["move"] == min(under)
+        found |= under
+    return found
+
+
+def scene_of(game, position="", beside=None):
+    library = Library()
+    for name in filter(None, (game, beside)):
+        solver.solve(name)
+    return scenes(library.variant(game), position, "", beside and library.variant(beside))
+
+
+def test_the_small_games_are_all_the_games():
+    assert {name.partition(":")[0] for name in SMALL_GAMES} == set(CATALOGUE)
+
+
+@pytest.mark.parametrize("game", SMALL_GAMES + OWN_GAMES, ids=lambda name: name.split("/")[-1])
+def test_every_move_can_be_clicked_and_shows_the_best_under_it(game):
+    solver.solve(game)
+    variant, dice, position = Library([game]).variant(game), random.Random(game), None
+    for _ in range(12):
+        answer = solver.query(variant.game, position)
+        scene = scenes(variant, answer.position, "", None)["scene"]
+        assert [(m["move"], m["best"]) for m in scene["moves"]] == [
+            (m.move, m.best) for m in answer.moves
+        ]
+        assert scene["board"]["cells"]
+        if not answer.moves:
+            assert scene["is_over"]
+            break
+        for throw in variant.game.throws or [None]:
+            allowed = {n for n, move in enumerate(answer.moves) if move.throw == throw}
+            assert moves_under(scene["stages"], throw or "") == allowed
+        position = dice.choice(answer.moves).position
+
+
+def test_a_flip_is_shown_before_the_tile_is_placed():
+    stages = scene_of("rubiks-magic:rows=2,cols=3,line=2", "X../...")["scene"]["stages"]
+    east, south = stages[""]["choices"]
+    assert (east["cell"], east["arrow"], south["arrow"]) == (0, "E", "S")
+    placing = stages[east["next"]]
+    assert placing["cells"] == ".x...."
+    assert [(choice["cell"], choice["mark"]) for choice in placing["choices"]] == [
+        (cell, face) for cell in (0, 2, 3, 4, 5) for face in "Oo"
+    ]
+
+
+def test_mistakes_and_standing():
+    scene = scene_of("tictactoe", "XX./.O./...")["scene"]
+    assert {m["move"] for m in scene["moves"] if m["mistake"] != "threw away the draw"} == {"c1"}
+    assert scene["standing"] == 0
+    lost = scene_of("tictactoe", "XO./.X./...")["scene"]
+    assert [move["mistake"] for move in lost["moves"]] == [None] * 6
+    assert 0 < lost["standing"] < scene_of("tictactoe", "XXX/OO./...")["scene"]["standing"] == 1
+
+
+def test_a_second_variant_marks_the_moves_whose_values_differ():
+    both = scene_of("tictactoe", beside="misox")
+    for scene in both["scene"], both["beside"]:
+        assert [move["move"] for move in scene["moves"] if not move["differs"]] == ["b2"]
+
+
+def test_a_second_variant_may_not_have_the_position():
+    both = scene_of("tictactoe", beside="oddswins")
+    assert both["beside"] is None
+    assert "9 cells given, 13 expected" in both["beside_refusal"]
+
+
+@pytest.mark.parametrize(
+    ("position", "cells", "cols", "caption"),
+    [
+        ("X.O/... O", "X.O...", 3, ""),
+        ("XX.. losers O", "XX..", 4, "losers"),
+        ("IIII X", "IIII", 4, ""),
+        ("||.|", "||.|", 4, ""),
+        ("111 X", "", 0, "111"),
+        ("3,4,5 O", "", 0, "3,4,5"),
+        ("10/4/5", "", 0, "10/4/5"),
+        ("heap 7", "", 0, "heap 7"),
+    ],
+)
+def test_the_board_in_a_position(position, cells, cols, caption):
+    assert board_in(position) == (cells, cols, caption)
+
+
+@pytest.mark.parametrize(
+    ("move", "after", "clicks"),
+    [
+        ("b2", "X./.O", [3]),
+        ("a1-b2", "../.X", [0, 3]),
+        ("a1xb2", "../.X", [0, 3]),
+        ("a1b2", "../.X", [0, 3]),
+        ("b2!", "X./.O", [3, "!"]),
+        ("7", "X./O.", [2]),
+        ("slide", ".X/..", [0, 1]),
+        ("c9", "O./..", ["c9"]),
+        ("pass", "X./..", ["pass"]),
+    ],
+)
+def test_clicks_come_from_the_notation(move, after, clicks):
+    gesture = from_notation(Turn(move, "O", board_in("X./.."), board_in(after)))
+    assert [click.label if click.cell is None else click.cell for click in gesture.clicks] == clicks
+
+
+def test_moves_with_the_same_clicks_are_told_apart_by_buttons():
+    same = Gesture((Click("", 0),))
+    offers = [Offer(number, name, same, [], False) for number, name in enumerate("pq")]
+    stages = stages_of(board_in(".."), offers)
+    (cell,) = stages[""]["choices"]
+    assert [choice["label"] for choice in stages[cell["next"]]["choices"]] == ["Play p", "Play q"]
