@@ -4,6 +4,7 @@ In some games the state does not say who moves, because it makes no difference t
 mover is then carried here, beside the state.
 """
 
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -40,9 +41,7 @@ def legal_moves(game: Game, state: int) -> list[Move]:
 
 def write_position(game: Game, position: Position) -> str:
     text = game.format(position.state)
-    if game.mover(position.state) or split_mover(text)[1]:
-        return text
-    return f"{text} {position.to_move}"
+    return text if _told_mover(game, position.state) else f"{text} {position.to_move}"
 
 
 def read_position(game: Game, text: str) -> Position:
@@ -58,8 +57,12 @@ def read_position(game: Game, text: str) -> Position:
     if stated is None:
         return position_of(game, _parse(game, text))
     whole = _try_parse(game, text)
-    if isinstance(whole, int) and split_mover(game.format(whole))[1] == stated:
-        return position_of(game, whole)  # the game's own notation names the mover
+    if isinstance(whole, int):
+        written = game.format(whole)
+        if written.upper().split() == text.upper().split() or (
+            split_mover(written)[1] == stated and _format_names_mover(game)
+        ):
+            return position_of(game, whole)  # the last word belongs to the game's own notation
     state = _try_parse(game, board)
     if isinstance(state, PositionError):
         if isinstance(whole, int):
@@ -120,7 +123,18 @@ def _loosely(name: str) -> list[str]:
 
 
 def _told_mover(game: Game, state: int) -> str | None:
-    return game.mover(state) or split_mover(game.format(state))[1]
+    if mover := game.mover(state):
+        return mover
+    last_word = split_mover(game.format(state))[1]
+    return last_word if last_word and _format_names_mover(game) else None
+
+
+def _format_names_mover(game: Game) -> bool:
+    """A last X, O or 0 could also be a cell or an empty heap, but every move changes the mover."""
+    start = game.start()
+    children = () if result(game, start) else itertools.islice(game.moves(start), 2)
+    first, *then = (game.format(state).upper().split()[-1:] for state in (start, *children))
+    return first in (["X"], ["O"]) and all(w != first and w in (["X"], ["O"]) for w in then)
 
 
 def _try_parse(game: Game, text: str) -> int | PositionError:

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 
+import solver
 from games import DRAW, LOSS, WIN, Game, Move
 from games.catalogue import CATALOGUE
 from games.errors import RulesError
@@ -34,8 +35,10 @@ def variant(base, **members):
 
 
 def complaint(game):
-    with pytest.raises(RulesError) as caught:
-        quick_check(game)
+    """A solve and a query must stop too, not trip over the fault in some other way."""
+    for ask in solver.solve, solver.query, quick_check:
+        with pytest.raises(RulesError) as caught:
+            ask(game)
     return str(caught.value)
 
 
@@ -94,10 +97,9 @@ def test_bad_moves(moves, words):
         ({"tier": lambda self, s: -1}, "tier() returned -1"),
         ({"tier": lambda self, s: s << 40}, "from 0 to 2,147,483,647"),
         ({"tier": lambda self, s: s / 2}, "tier() returned 0.0"),
-        ({"symmetries": lambda self, s: itertools.repeat(s)}, "symmetries() yields more than"),
         ({"mover": lambda self, s: 1}, "mover() returned 1"),
         ({"mover": lambda self, s: "XO"[s % 2]}, "moves twice running"),
-        ({"format": lambda self, s: f"{s} X"}, "format(), whose final lone X or O"),
+        ({"format": lambda self, s: f"{s} {'XO'[s > 0]}"}, "format(), whose final lone X or O"),
         ({"format": lambda self, s: s}, "format() returned 0"),
         ({"move_name": lambda self, s, c: f"add {c - s}"}, "'add 1' would not read back"),
         ({"move_name": lambda self, s, c: c - s}, "name 1 would not read back"),
@@ -212,3 +214,8 @@ def test_work_is_bounded_in_a_game_without_end():
 
     quick_check(Endless())
     assert next(calls) < 100_000
+
+
+def test_endless_symmetries_are_cut_off():
+    with pytest.raises(RulesError, match=r"symmetries\(\) yields more than 65,536"):
+        quick_check(variant(Race, symmetries=lambda self, state: itertools.repeat(state)))

@@ -135,3 +135,46 @@ def test_all_63_bits_may_be_used(tables):
 def test_64_bits_are_refused(tables):
     with pytest.raises(RulesError, match="64 bits, and the limit is 63"):
         solver.solve(Wide(64), tables=tables)
+
+
+class SpacedHeaps(Game):
+    """Nim, written `2 0`. Nothing here names the mover, though 0 can be typed for O."""
+
+    def start(self):
+        return 22
+
+    def moves(self, state):
+        tens, units = divmod(state, 10)
+        return [10 * n + units for n in range(tens)] + [10 * tens + n for n in range(units)]
+
+    def ending(self, state):
+        return None if state else LOSS
+
+    def format(self, state):
+        return " ".join(f"{state:02}")
+
+    def parse(self, text):
+        return int("".join(text.split()[:2]))
+
+
+class SpacedMarks(SpacedHeaps):
+    def format(self, state):
+        return super().format(state).translate(str.maketrans("012", ".OX"))
+
+    def parse(self, text):
+        return super().parse(text.translate(str.maketrans(".OX", "012")))
+
+
+@pytest.mark.parametrize(
+    ("game", "typed", "to_move", "printed"),
+    [
+        (SpacedHeaps, "2 0", "X", "2 0 X"),
+        (SpacedHeaps, "2 0 O", "O", "2 0 O"),
+        (SpacedMarks, "X O", "X", "X O X"),
+        (SpacedMarks, "X O O", "O", "X O O"),
+        (SpacedMarks, "O X X", "X", "O X X"),
+    ],
+)
+def test_a_last_cell_or_heap_is_not_taken_for_the_mover(game, typed, to_move, printed):
+    answer = solver.query(game, typed)
+    assert (answer.value, answer.to_move, answer.position) == ("win", to_move, printed)

@@ -1,0 +1,83 @@
+"""The games in docs/examples/ are right."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import solver
+from tests.reference import naive, pencil
+from tests.reference.boards import other, put
+
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+
+
+class PongHauKi(naive.Rules):
+    start = "XX.OO X"
+    joined = (("c", "d"), ("c", "e"), ("a", "b", "d", "e"), ("a", "c", "e"), ("b", "c", "d"))
+
+    def ending(self, position):
+        return None if self.moves(position) else "loss"
+
+    def moves(self, position):
+        board, mark = position.split()
+        empty = board.index(".")
+        return {
+            name: f"{put(put(board, [point], '.'), [empty], mark)} {other(mark)}"
+            for point, name in enumerate("abcde")
+            if name in self.joined[empty] and board[point] == mark
+        }
+
+
+class Kayles(naive.Rules):
+    start = "I" * 9
+
+    def ending(self, row):
+        return None if "I" in row else "loss"
+
+    def moves(self, row, most=2):
+        return {
+            "+".join(f"{'abcdefghi'[i]}1" for i in pins): put(row, pins, ".")
+            for first in range(len(row))
+            for pins in ([first], [first, first + 1])[:most]
+            if row.startswith("I" * len(pins), first)
+        }
+
+    def throws(self, row):
+        return [(Fraction(1, 6), self.moves(row, 1 if die < 5 else 2)) for die in range(1, 7)]
+
+
+@pytest.mark.parametrize(
+    ("file", "rules"),
+    [
+        ("tictactoe.py", pencil.TicTacToe(3, 3, 3)),
+        ("pong_hau_ki.py", PongHauKi()),
+        ("kayles.py", Kayles()),
+    ],
+)
+def test_every_position(file, rules):
+    solved = naive.solve(rules)
+    table = solver.open_table(EXAMPLES / file)
+    assert table.summary.positions == len(solved)
+    found = table.probe(list(solved))
+    assert list(zip(found.value, found.remoteness.tolist(), strict=True)) == list(solved.values())
+    names = [move.move for move in solver.query(EXAMPLES / file).moves]
+    assert sorted(names) == sorted(rules.moves(rules.start))
+
+
+def test_every_chance_of_dice_kayles():
+    table = solver.open_table(EXAMPLES / "dice_kayles.py")
+    for row, chances in naive.solve_chances(Kayles()).items():
+        assert table.probe(row).chances == solver.Chances(*chances)
+
+
+def test_the_tictactoe_example_takes_options(run):
+    done = run("solve", f"{EXAMPLES / 'tictactoe.py'}:cols=4")
+    assert "wins in 7 plies" in done.stdout
+    assert "111,973" in done.stdout
+
+
+@pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.py")), ids=lambda file: file.name)
+def test_each_passes_the_check(run, file):
+    done = run("check", file, "--playouts", 20)
+    assert done.exit_code == 0, done.stderr
