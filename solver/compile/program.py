@@ -86,6 +86,8 @@ def _reason(message: str) -> str:
     lines = [line.strip() for line in message.splitlines()]
     reason = next((line for line in lines if line and not line.startswith("Failed in")), "")
     reason = re.sub(r"(?<=[a-zA-Z])(_\d+)+\b|\. Raised from .*", "", reason)
+    if lacking := re.search(r"Untyped global name '(\w+)'|Function\(<[^>]*?(\w+)'?>\)", reason):
+        return f"Numba does not support this use of {lacking[1] or lacking[2]}."
     return f"Numba says: {reason[:200].rstrip(':.')}."
 
 

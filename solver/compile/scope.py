@@ -14,6 +14,7 @@ from typing import Any
 from solver.compile.constants import UnsupportedError, is_data
 from solver.compile.loops import Block, Comprehension, Namer, own_nodes
 from solver.compile.source import syntax_of
+from solver.compile.stand_ins import STAND_INS
 
 UNKNOWN: Any = object()
 _COMPILED_BY_NUMBA = sys.stdlib_module_names | {"numpy"}
@@ -32,7 +33,7 @@ _FOLDED: dict[type, Any] = {
 
 def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
     """The function behind a callable that is part of the rules, and the arguments bound to it."""
-    bound = []
+    callee, bound = STAND_INS.get(id(callee), callee), []
     if isinstance(callee, MethodType):
         callee, bound = callee.__func__, [callee.__self__]
     if isinstance(callee, functools._lru_cache_wrapper):

@@ -60,7 +60,8 @@ class _Builder:
 
     def constant(self, value: Any) -> str:
         if id(value) not in self._names:
-            self._names[id(value)] = (name := self.fresh("constant")), value
+            name = self.fresh(getattr(value, "__name__", "constant"))  # for numba's messages
+            self._names[id(value)] = name, value
             self.constants[name] = frozen(value) if is_data(value) else value
         return self._names[id(value)][0]
 
