@@ -68,7 +68,7 @@ def _nearest(first: Table, other: Table) -> Iterator[tuple[Example, str]]:
         for at in (found & (values != others.values)).nonzero()[0]:
             position, ours, state, theirs = pairs[at]
             classes.add((ours, theirs))
-            yield Example(*ours, theirs.key, position.state, state), position.to_move
+            yield Example(ours.tier, ours.key, theirs.key, position.state, state), position.to_move
         if len(classes) >= EXAMPLES:
             return
 

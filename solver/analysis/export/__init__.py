@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from games.errors import UsageError, quoted
 from games.limits import require_range
@@ -83,7 +83,7 @@ def export(
         export = _Export(table, request, tiers, progress)
         if file is None:
             return ResultList(row for rows in export.batches() for row in rows)
-        with replacing(path) if path else contextlib.nullcontext(file) as stream:
+        with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
             write(stream, export.batches(), bool(rules.throws))
         return export.rows
 

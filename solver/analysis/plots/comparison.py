@@ -19,7 +19,7 @@ def figure(comparison: Comparison) -> Picture:
     chance = any(game.chances for game in games)
     title = f"The first player's openings\n{legend(chance)}; * is best"
     picture = Picture(max(8.5, 3.7 * len(games)), 7, title)
-    top, bottom = picture.subfigures(2, 1, height_ratios=[1.15, 1])
+    top, bottom = picture.subfigures(2, 1, squeeze=False, height_ratios=[1.15, 1]).flat
     boards = top.subplots(1, len(games))
     for axes, board, game in zip(boards, comparison._boards, games, strict=True):
         _openings(axes, board)
@@ -63,7 +63,7 @@ def _shares(axes: Axes, games: list[Summary]) -> None:
                     va="center",
                 )
             left += part
-        axes.text(0, place - 0.28, f"{game.game} ({game.positions:,})", va="bottom", fontsize=8)
+        axes.text(0.015, place - 0.28, f"{game.game} ({game.positions:,})", va="bottom", fontsize=8)
     axes.set(title="Values of all positions", xlabel="share of positions", ylabel="game", yticks=[])
     axes.set(xlim=(0, 1), ylim=(len(games) - 0.6, -0.7))
     axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -56,7 +56,7 @@ class Judge:
         done = 0
         while done < len(rows.keys):
             endings, ends, children = self._rules.expand(rows.keys[done:], self._rooms.room)
-            counts = np.diff(ends.astype(np.int64), prepend=0).reshape(len(endings), -1)
+            counts = np.ediff1d(ends, to_begin=ends[0]).astype(np.int64).reshape(len(endings), -1)
             if (stuck := (endings == 0) & (counts == 0).any(axis=1)).any():
                 raise self.fault(rows, done + stuck.argmax(), "is unfinished, yet has no move")
             tiers = self._rules.tiers(children)

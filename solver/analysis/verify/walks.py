@@ -60,8 +60,8 @@ def check_every_row(judge: Judge, index: RowIndex, workers: Workers, scan: Scan)
             for piece in pieces
             for part in np.unique(waiting(piece) // _ROWS_AT_ONCE).tolist()
         ]:
-            for _, rows in workers.each(units):
-                scan.advance(rows)
+            for _, count in workers.each(units):
+                scan.advance(count)
         for piece in pieces:
             if not (seen := checked.among(index.firsts[piece], piece.most_rows)).all():
                 rows = index.rows_of(piece)

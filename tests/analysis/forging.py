@@ -1,0 +1,63 @@
+"""Rewrites a table with faults in it, and with checksums and a census that hide them."""
+
+import dataclasses
+import itertools
+from collections import Counter
+
+import numpy as np
+
+import solver
+from solver.results import Outcome
+from solver.rows import Rows
+from solver.store.manifest import write_manifest
+from solver.store.part_writer import write_part
+
+_PART_ROWS = 70  # so that a tier has several parts
+
+
+def forge(game, edit, *, recount=True):
+    """`edit` changes a dict from (tier, key) to [value code, remoteness, *chances]."""
+    table = solver.open_table(game)
+    rows = {
+        (chunk.tier, key): [int(chunk.values[at]), int(chunk.remoteness[at])]
+        + ([] if chunk.chances is None else chunk.chances[at].tolist())
+        for chunk in table.reader.chunks()
+        for at, key in enumerate(chunk.keys.tolist())
+    }
+    edit(rows)
+    for old in table.folder.glob("*.parquet"):
+        old.unlink()
+    chance = bool(table.game.throws)
+    parts = []
+    for tier, group in itertools.groupby(sorted(rows), lambda address: address[0]):
+        while some := list(itertools.islice(group, _PART_ROWS)):
+            path = table.folder / f"part-{len(parts):05}.parquet"
+            parts.append(write_part(path, [_chunk(tier, some, rows)], chance))
+    manifest = table.reader.manifest
+    summary, census = manifest.summary | {"rows": len(rows)}, manifest.census
+    if recount:
+        census, totals = _census(table.game, rows)
+        summary |= totals
+    write_manifest(
+        table.folder, dataclasses.replace(manifest, parts=parts, summary=summary, census=census)
+    )
+
+
+def _chunk(tier, addresses, rows):
+    cells = np.array([[key, *rows[tier, key]] for _, key in addresses], np.int64)
+    chances = cells[:, 3:] if cells.shape[1] > 3 else None
+    return Rows(
+        tier, cells[:, 0], cells[:, 1].astype(np.int8), cells[:, 2].astype(np.int32), chances
+    )
+
+
+def _census(game, rows):
+    kinds, values = Counter(), Counter()
+    for (tier, key), row in rows.items():
+        outcome = Outcome.from_row(*row[:2])
+        kinds[tier, outcome.value, outcome.remoteness] += game.class_size(key)
+        values[outcome.value] += game.class_size(key)
+    names = "tier", "value", "remoteness", "positions"
+    census = [dict(zip(names, (*kind, count), strict=True)) for kind, count in kinds.items()]
+    totals = {"wins": values["win"], "draws": values["draw"], "losses": values["loss"]}
+    return census, totals | {"positions": values.total()}

@@ -1,0 +1,191 @@
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import solver
+from games.spec import load_game
+from solver.analysis import scanning
+from solver.analysis.compare import by_key
+from solver.analysis.compare.likeness import same_methods
+from solver.store import part_writer
+from tests.analysis.brute_force import values_by_board
+from tests.analysis.forging import forge
+from tests.analysis.own_games import Cornered, Countdown, Interleaved, Pins, WriteOnly
+
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+PONG = f"{EXAMPLES}/pong_hau_ki.py"
+SMALL_MAGIC = "rubiks-magic:rows=2,cols=3"
+
+PAIRS = [
+    ("tictactoe", "misox"),
+    ("tictactoe", "tictactoe:line=2"),
+    ("tictactoe", "wildox:rows=3,cols=3"),
+    ("diox:rows=2", "tictactoe:rows=2"),
+    ("diox:rows=2", "diox:rows=2,misere"),
+    ("tictactoe", "blox:rows=3,cols=3"),
+    ("tictactoe", "connect-four:cols=3,rows=3,line=3"),
+    ("tictactoe", "quox"),
+    ("quixo:side=2", "quox:rows=2,cols=2"),
+    ("tictactoe:rows=2,cols=2,line=2", "quixo:side=2"),
+    ("misox", Interleaved),
+    (Interleaved, "misox"),
+    ("misox", WriteOnly),
+    ("misox", f"{EXAMPLES}/tictactoe.py"),
+    (Cornered(), Cornered(corner=True)),
+    (Cornered(corner=True), Cornered()),
+    (Pins(4), Pins(3, misere=True)),
+    (Pins(3), Pins(4)),
+    (Countdown(), Countdown(pile=20, most=3)),
+    ("quox", "tactox:rows=3,cols=3"),
+    (SMALL_MAGIC, f"{SMALL_MAGIC},line=2"),
+    ("oddswins", "oddswins:misere"),
+    ("winners-or-losers", "winners-or-losers:mode=losers,misere"),
+    (PONG, f"{PONG}:misere"),
+]
+
+
+def brute_force_changes(first, other):
+    ours, theirs = values_by_board(first), values_by_board(other)
+    return Counter(
+        (old, new)
+        for board in ours.keys() & theirs
+        for mover, old in ours[board]
+        for other_mover, new in theirs[board]
+        if mover == other_mover or not mover or not other_mover
+    )
+
+
+def changes(comparison):
+    return Counter({(each.from_, each.to): each.positions for each in comparison.changes})
+
+
+@pytest.mark.parametrize(("first", "other"), PAIRS, ids=lambda game: str(game)[-40:])
+def test_changes_equal_brute_force_and_disagreements_paste_into_query(first, other):
+    comparison = solver.compare(first, other)
+    expected = brute_force_changes(first, other)
+    assert changes(comparison) == expected
+    assert expected.total() > 0
+    assert bool(comparison.disagreements) == any(old != new for old, new in expected)
+    for each in comparison.disagreements:
+        assert solver.query(first, each.position).value == each.from_ != each.to
+        assert other is WriteOnly or solver.query(other, each.position).value == each.to
+
+
+def test_the_compiled_merge_equals_brute_force_across_many_row_groups(tables, monkeypatch):
+    monkeypatch.setattr(part_writer, "GROUP_ROWS", 8)
+    monkeypatch.setattr(by_key, "_UNIT_ROWS", 50)
+    games = "tictactoe", "misox", "tictactoe:line=2", "blox:rows=3,cols=3"
+    for game in games[:2]:
+        forge(game, lambda rows: None)
+    assert len(solver.open_table("misox").reader.pieces(6)) > 20
+    plain = solver.compare(*games)
+    monkeypatch.setattr(scanning, "_PLAIN_STATES", 0)
+    assert solver.compare(*games) == plain
+    for game, summary in zip(games[1:], plain.games[1:], strict=True):
+        counted = {(c.from_, c.to): c.positions for c in plain.changes if c.game == summary.game}
+        assert counted == brute_force_changes("tictactoe", game)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("tictactoe:rows=2,cols=3", "tictactoe:rows=3,cols=2"),
+        ("tictactoe", "tictactoe:rows=1,cols=9"),
+        ("oddswins:cells=5", "oddswins:cells=7"),
+        ("tictactoe", "oddswins:cells=9"),
+        (Countdown, "tictactoe"),
+    ],
+)
+def test_games_that_share_no_board_get_summaries_and_a_note(pair):
+    comparison = solver.compare(*pair)
+    assert comparison.changes == comparison.disagreements == []
+    assert comparison.games == [solver.solve(game) for game in pair]
+    assert "share no board" in repr(comparison)
+
+
+def test_games_without_notation_are_matched_by_number_and_it_says_so():
+    assert "same number" in solver.compare(Countdown(), Countdown(most=3)).notes[0]
+
+
+def test_the_earliest_disagreements_are_in_the_lowest_tiers():
+    ours, theirs = values_by_board("tictactoe"), values_by_board("misox")
+    differing = [board for board in ours if ours[board] != theirs[board]]
+    table = solver.open_table("tictactoe")
+    tiers = sorted(key.bit_count() for key in set(map(table.key, differing)))
+    found = solver.compare("tictactoe", "misox").disagreements
+    assert [table.key(each.position).bit_count() for each in found] == tiers[:5]
+
+
+def test_without_tiers_the_earliest_disagreements_are_nearest_the_start():
+    found = solver.compare(Countdown(), Countdown(misere=True)).disagreements
+    assert [each.position for each in found[:2]] == ["30 X", "28 O"]
+
+
+def test_keys_are_merged_only_where_the_code_is_the_same(tmp_path):
+    def alike(one, other):
+        return same_methods(load_game(one), load_game(other), "format", "tier", "canonical")
+
+    assert alike("rubiks-magic", "rubiks-magic:line=2,misere,locked-only")
+    assert alike("quox", "tactox:rows=3,cols=3")
+    assert alike(PONG, f"{PONG}:misere")
+    assert not alike("tictactoe", "diox")
+    assert not alike("oddswins", "oddswins:cells=15")
+    assert not alike(Cornered(), Cornered(corner=True))
+    edited = tmp_path / "pong.py"
+    edited.write_text(Path(PONG).read_text().replace("O_MOVES = 1 << 10", "O_MOVES = 1 << 11"))
+    assert not alike(PONG, edited)
+
+
+def test_the_command_draws_the_openings_on_the_board(run):
+    text = run("compare", "tictactoe", "misox").stdout
+    assert "2  D9*  D9*  D9*    2  L9   D9*  L9" in text
+    assert "4,082 of 5,478 shared positions" in text
+
+
+def test_json_and_csv(run):
+    printed = json.loads(run("compare", "tictactoe", "misox", "--json").stdout)
+    assert printed == solver.compare("tictactoe", "misox").to_dict()
+    assert [list(change) for change in printed["changes"][:1]] == [
+        ["game", "from", "to", "positions"]
+    ]
+    assert sum(change["positions"] for change in printed["changes"]) == 5478
+
+    def rows(*flags):
+        return list(
+            csv.DictReader(run("compare", "tictactoe", "misox", *flags).stdout.splitlines())
+        )
+
+    assert [row["wins"] for row in rows("--csv")] == ["2836", "3054"]
+    for section in "changes", "openings", "disagreements":
+        expected = [{k: str(v).lower() for k, v in row.items()} for row in printed[section]]
+        found = rows("--csv", "--section", section)
+        assert [{k: v.lower() for k, v in row.items()} for row in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["tictactoe"], "two games"),
+        (["tictactoe", "misoks"], "Did you mean 'misox'"),
+        (["tictactoe", "misox", "--section", "changes"], "Add --csv"),
+        (["tictactoe", "misox", "--plot", "a.gif"], ".png or .svg"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_solve(run, tables, words, cause):
+    result = run("compare", *words)
+    assert (result.exit_code, list(tables.iterdir())) == (2, [])
+    assert cause in result.stderr
+
+
+@pytest.mark.full
+def test_the_showcase_adds_up_to_each_variants_census():
+    names = "rubiks-magic", "rubiks-magic:misere", "rubiks-magic:two-in-a-row"
+    comparison = solver.compare(*names)
+    for game in comparison.games[1:]:  # every position of these is one of the standard game's
+        totals = Counter()
+        for change in comparison.changes:
+            totals[change.to] += change.positions * (change.game == game.game)
+        assert totals == {"win": game.wins, "draw": game.draws, "loss": game.losses}

@@ -1,0 +1,142 @@
+import csv
+import io
+from importlib import import_module
+
+import pyarrow.parquet as pq
+import pytest
+
+import solver
+from solver.analysis.export import picking
+from solver.store import part_writer
+from tests.analysis.forging import forge
+from tests.analysis.own_games import Countdown, Rings
+
+exporting = import_module("solver.analysis.export")
+
+
+class Formulas(Countdown):
+    def format(self, state):
+        return f"={state}"
+
+    def parse(self, text):
+        return int(text.lstrip("'="))
+
+
+def keys(game="tictactoe", **choices):
+    return [row.key for row in solver.export(game, **choices)]
+
+
+@pytest.mark.parametrize(
+    "game", ["tictactoe", "quox", "diox:rows=2", "quixo:side=2", "oddswins", Countdown, Rings]
+)
+def test_every_row_agrees_with_query(game):
+    rows, table = solver.export(game), solver.open_table(game)
+    assert (len(rows), sum(r.positions for r in rows)) == (len(table), table.summary.positions)
+    for row in rows[:: 1 + len(rows) // 100]:
+        answer = solver.query(game, row.position)
+        assert (row.value, row.remoteness, row.chances) == (
+            answer.value,
+            answer.remoteness,
+            answer.chances,
+        )
+        assert set(row.best_moves.split()) == {move.move for move in answer.moves if move.best}
+
+
+@pytest.mark.parametrize("game", ["tictactoe:rows=2,line=2", "quox", "quixo:side=2"])
+def test_puzzles_are_all_the_wins_with_one_winning_move(game):
+    def winning_moves(row):
+        return sum(move.value == "win" for move in solver.query(game, row.position).moves)
+
+    assert solver.export(game, unique_best=True) == [
+        r for r in solver.export(game) if winning_moves(r) == 1
+    ]
+
+
+def test_filters():
+    rows = solver.export("tictactoe")
+    assert [len(keys(value=value)) for value in ("win", "loss", "draw")] == [390, 224, 151]
+    assert keys(tier="2,5..6", value="win,draw", remoteness="3..") == [
+        row.key
+        for row in rows
+        if row.tier in (2, 5, 6) and row.value != "loss" and row.remoteness >= 3
+    ]
+    assert keys(tier=range(3), remoteness=[8, 9]) == [row.key for row in rows[:4]]
+    assert keys(limit=7) == [row.key for row in rows[:7]]
+    assert keys(limit=0) == keys(tier=99) == keys(tier=99, sample=3) == []
+    assert keys(Rings, remoteness="none") == [5, 6]
+
+
+@pytest.mark.parametrize("choices", [{}, {"value": "loss"}, {"unique_best": True}])
+def test_a_sample_depends_on_its_seed_alone(tables, monkeypatch, choices):
+    sample = keys(sample=40, seed=5, **choices)
+    assert len(set(sample)) == 40 and set(sample) < set(keys(**choices))
+    assert sample != keys(sample=40, seed=6, **choices)
+    assert sorted(keys(sample=9999, **choices)) == sorted(keys(**choices))
+    monkeypatch.setattr(part_writer, "GROUP_ROWS", 16)
+    monkeypatch.setattr(picking, "_MOST_HELD", 15)
+    monkeypatch.setattr(picking, "_UNIT_ROWS", 100)
+    solver.solve("tictactoe", force=True)
+    assert keys(sample=40, seed=5, **choices) == sample
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "diox:rows=2"])
+def test_csv_and_parquet_hold_the_same_rows(run, tmp_path, game):
+    for name in "a.csv", "a.parquet":
+        assert run("export", game, "-o", tmp_path / name).exit_code == 0
+    records = pq.read_table(tmp_path / "a.parquet").to_pylist()
+    assert records == solver.export(game).to_arrow().to_pylist()
+    text = (tmp_path / "a.csv").read_text()
+    assert text == run("export", game).stdout
+    as_text = [{k: "" if v is None else str(v) for k, v in row.items()} for row in records]
+    assert list(csv.DictReader(text.splitlines())) == as_text
+
+
+def test_a_users_notation_is_never_a_formula():
+    stream = io.BytesIO()
+    assert solver.export(Formulas, stream, limit=1) == 1
+    assert stream.getvalue().splitlines()[1].startswith(b"'=0")
+
+
+def test_the_size_is_stated_first(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(exporting, "_ROWS_WORTH_A_NOTICE", 10)
+    monkeypatch.setattr(exporting, "_ROWS_UNASKED", 700)
+    file = tmp_path / "all.csv"
+    refused = run("export", "tictactoe", "-o", file)
+    assert (refused.exit_code, file.exists()) == (2, False)
+    assert "about 765 rows" in refused.stderr and "--force" in refused.stderr
+    assert "Exporting about 765 rows" in run("export", "tictactoe", "-o", file, "--force").stderr
+
+
+def test_a_failure_leaves_the_earlier_file_and_nothing_else(run, tables, tmp_path):
+    forge("tictactoe", lambda rows: rows.pop(max(rows)))
+    (folder := tmp_path / "out").mkdir()
+    (folder / "old.csv").write_text("precious")
+    for name in "old.csv", "new.parquet":
+        result = run("export", "tictactoe", "-o", folder / name)
+        assert result.exit_code == 1 and "has no row for" in result.stderr
+    assert {file.name: file.read_text() for file in folder.iterdir()} == {"old.csv": "precious"}
+
+
+def test_it_never_writes_into_a_table(run):
+    result = run("export", "quox", "-o", solver.open_table("quox").folder / "x.parquet")
+    assert result.exit_code == 2 and "inside a table" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("tictactoe --tier 5..2", "rising ranges"),
+        ("tictactoe --remoteness x", "whole numbers"),
+        ("tictactoe --value won", "win, draw or loss"),
+        ("tictactoe --limit -1", "--limit must be"),
+        ("tictactoe --sample 3 --seed -1", "--seed must be"),
+        ("tictactoe --unique-best --value loss", "wins only"),
+        ("diox --unique-best", "without chance"),
+        ("tictactoe -o a.xlsx", "Cannot tell the format"),
+        ("tictactoe -o .", "is a folder"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_solve(run, tables, words, cause):
+    result = run("export", *words.split())
+    assert (result.exit_code, list(tables.iterdir())) == (2, [])
+    assert cause in result.stderr
