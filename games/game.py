@@ -151,6 +151,8 @@ class Game(metaclass=_TakesOptions):
         taken = set()
         for number, (child, throw) in enumerate(dict.fromkeys(offers), 1):
             name = self.move_name(state, child) or str(number)
+            if name in taken and throw:  # several throws allow the move
+                name = "-".join(f"{name}@{throw}".split())
             if name in taken:
                 name = f"{name}#{number}"
             taken.add(name)
