@@ -1,5 +1,6 @@
 """Boards and cells to text, and back from the many ways that people type them."""
 
+import functools
 import re
 import unicodedata
 
@@ -39,12 +40,9 @@ def split_mover(text: str) -> tuple[str, str | None]:
 
 def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
     """The board's cells in one string. Letter case matters only if the marks use both cases."""
-    spellings = {key: to for key, to in _OTHER_SPELLINGS.items() if chr(key) not in marks}
-    spellings |= {ord(m.swapcase()): m for m in marks if len(m.swapcase()) == 1}
-    spellings |= {ord(mark): mark for mark in marks}
     lines = [
         groups
-        for line in re.split(r"[/\r\n]", text.translate(spellings))
+        for line in re.split(r"[/\r\n]", text.translate(_spellings(marks)))
         if (groups := line.replace("|", " ").split())
     ]
     cells = "".join(group for line in lines for group in line)
@@ -71,6 +69,13 @@ def read_board_and_mover(text: str, rows: int, cols: int) -> tuple[str, str]:
             return read_board(text, rows, cols), "X"
         except ShapeError:
             raise without_last from None
+
+
+@functools.cache
+def _spellings(marks: str) -> dict[int, str]:
+    spellings = {key: to for key, to in _OTHER_SPELLINGS.items() if chr(key) not in marks}
+    spellings |= {ord(m.swapcase()): m for m in marks if len(m.swapcase()) == 1}
+    return spellings | {ord(mark): mark for mark in marks}
 
 
 def _require_even_rows(lines: list[list[str]], cols: int) -> None:

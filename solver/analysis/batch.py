@@ -61,16 +61,19 @@ def _answers(
     table: Table, texts: Iterable[str | BadRow], progress: Progress
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
+    seen: dict[str, tuple[str, Address | str]] = {}  # a long batch of a small game repeats itself
     characters = count = 0
     with table:
         for count, text in enumerate(texts, 1):
-            chunk.append(_read(table.game, text))
-            characters += len(chunk[-1][0])
+            if isinstance(text, str) and text not in seen:
+                seen[text] = _read(table.game, text)
+                characters += len(text)
+            chunk.append(seen[text] if isinstance(text, str) else _read(table.game, text))
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
             if len(chunk) == _CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
                 yield from _answer_chunk(table, chunk)
-                chunk, characters = [], 0
+                chunk, seen, characters = [], {}, 0
         yield from _answer_chunk(table, chunk)
     if not count:
         progress.notice("The batch holds no positions.")
