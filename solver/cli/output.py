@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from games.appearance import appearance_of
+from games.game import Game
 from games.gestures import board_in
 from games.limits import BOARD_SIDE
 from games.options import Setting
@@ -42,7 +44,7 @@ def coloured(text: str, value: str | None) -> str:
     return styled(text, fg=_COLOURS[value]) if value in _COLOURS else text
 
 
-def board_text(position: str) -> str:
+def board_text(position: str, game: Game) -> str:
     """A position as a board with its cells named, or as it is if it shows no board."""
     board = board_in(position)
     if not board.cells or board.cols == len(board.cells) or board.cols > BOARD_SIDE:
@@ -50,6 +52,9 @@ def board_text(position: str) -> str:
     rows = [
         board.cells[first : first + board.cols] for first in range(0, len(board.cells), board.cols)
     ]
+    if appearance_of(game).layout == "columns":  # a move is a column's number
+        numbered = [list(map(str, range(1, board.cols + 1))), *rows]
+        return "\n".join("".join(f"{cell:>3}" for cell in line) for line in numbered)
     letters = " ".join(chr(ord("a") + col) for col in range(board.cols))
     lines = [f"   {letters}", *(f"{n:>2} {' '.join(row)}" for n, row in enumerate(rows, 1))]
     return "\n".join([*lines, board.caption]).rstrip()

@@ -27,7 +27,8 @@ from solver.analysis.catalogue import rules
 from solver.analysis.query import query_table
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, subcommand, tables_option
-from solver.cli.output import board_text, coloured, columns_text, styled
+from solver.cli.output import board_text, coloured, styled
+from solver.layout import columns_text
 from solver.solving import open_table
 from solver.store.places import Folder
 from solver.store.table import Table
@@ -136,7 +137,7 @@ class _Match:
         self.plies.append(_Ply(position, answer, thrown))
 
     def _show(self, ply: _Ply) -> None:
-        click.echo(f"\n{board_text(ply.answer.position)}\n")
+        click.echo(f"\n{board_text(ply.answer.position, self.game)}\n")
         if ply.throw is not None:
             click.echo(f"The throw gives {ply.throw}.")
 

@@ -90,7 +90,7 @@ def command(
 
 
 def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
-    yield board_text(answer.position)
+    yield board_text(answer.position, game)
     yield coloured(f"{answer}.", answer.value)
     for throw, moves in itertools.groupby(answer.moves, lambda move: move.throw):
         rows = [
@@ -102,7 +102,7 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     supposing = ", if the likeliest throw comes every time" if game.throws else ""
     yield styled(f"Best line{supposing}: {' '.join(answer.line)}", bold=True)
     for ply, (move, position) in enumerate(zip(answer.line, answer.line_positions, strict=True), 1):
-        yield f"{ply}. {move}\n{board_text(position)}"
+        yield f"{ply}. {move}\n{board_text(position, game)}"
     if answer.remoteness is None and not game.throws:
         yield "Play goes on like this for ever."
 

@@ -21,5 +21,5 @@ def command(game: Game, tables: str | None, as_json: bool) -> None:
     click.echo(f"{page}\n\nOptions: {options_text(page.options | shorthands)}\n")
     moves = " ".join(page.example_moves)
     click.echo(f"Example, after {moves}:\n" if moves else "Example:\n")
-    click.echo(board_text(page.example_position))
+    click.echo(board_text(page.example_position, game))
     click.echo(f"\n  {shlex.join(['solvox', 'query', page.game, page.example_position])}")

@@ -58,6 +58,11 @@ def test_cells_may_be_set_apart_by_a_space(run, game):
     assert " 1 X X .\n" in play(run, game, "--side", "both", typed=["a1 b1"])
 
 
+def test_columns_are_numbered_as_their_moves_are(run):
+    text = play(run, "connect-four:cols=4,rows=3,line=3", "--side", "both", typed=["2"])
+    assert "  1  2  3  4\n  .  .  .  .\n  .  .  .  .\n  .  X  .  .\n" in text
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_throw_decides_the_mark_and_undo_keeps_it(run, seed):
     text = play(run, "diox", "--seed", seed, typed=["b2", "undo", "moves"])
