@@ -1,5 +1,7 @@
 """How large the units of work may be, so that the process stays within its memory."""
 
+import numpy as np
+
 from games.errors import ResourceError
 from games.limits import MOVES
 from solver.machine import memory_in_use, size_text
@@ -8,6 +10,7 @@ _MB = 1 << 20
 _COMPILER = 110 * _MB  # what loading or compiling kernels adds to the process
 _WRITER = 40 * _MB  # what the Parquet writer adds, beyond memory that units have freed
 _HELD_IN_MEMORY = 16 * _MB  # a job with less scratch than this writes no files
+_KEPT_BLOCK = 31 * _MB
 _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
 _LOOP_BYTES_PER_ROW = 36
 _MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must fit its score
@@ -18,6 +21,14 @@ _CACHE_KEYS = 1 << 19
 _FEWEST_KEYS = 1 << 14
 _UNITS_PER_TIER = 64
 _UNITS_PER_WORKER = 8
+
+
+def keep_freed_memory() -> None:
+    """Spares units a page fault for each page of each array. Harmless with other allocators.
+
+    The GNU allocator keeps freed memory for reuse up to the size of the largest block yet freed.
+    """
+    np.empty(_KEPT_BLOCK, np.uint8)
 
 
 class Budget:

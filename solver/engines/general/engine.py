@@ -10,7 +10,7 @@ import numpy as np
 from games.game import Game
 from solver.compile.adaptive import AdaptiveRules
 from solver.compile.source import NoSourceError
-from solver.engines.general.budget import Budget
+from solver.engines.general.budget import Budget, keep_freed_memory
 from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.journal import Journal
@@ -67,6 +67,7 @@ class GeneralEngine:
 
     @cached_property
     def _solved(self) -> dict[int, list[Solved]]:
+        keep_freed_memory()
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(self._scratch)
         if journal.results:

@@ -3,13 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined, kernel
+from solver.compile.jit import kernel
 
 Ints = NDArray[np.int64]
 Places = NDArray[np.int32]
 
-ABSENT = -1
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_NEAR = 8
 
 
 def distinct(keys: Ints) -> Ints:
@@ -21,14 +20,14 @@ def distinct(keys: Ints) -> Ints:
 def without(keys: Ints, others: Ints) -> Ints:
     if not len(others):
         return keys
-    return keys[others.take(others.searchsorted(keys), mode="clip") != keys]
+    return keys[others.take(places_in(others, keys)) != keys]
 
 
 def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
     """The keys of each tier, in their order."""
     if not len(keys):
         return {}
-    low, high = _extremes(tiers)
+    low, high = extremes(tiers)
     if low == high:
         return {low: keys}
     if not 0 < high - low < max(len(keys), 256):  # too far apart to count into slots
@@ -43,52 +42,31 @@ def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
     }
 
 
-class Index:
-    """A hash table from distinct keys to their places in an array."""
-
-    def __init__(self, keys: Ints) -> None:
-        bits = (2 * len(keys) + len(keys) // 2 + 1).bit_length()
-        self._keys, self._shift = keys, 64 - bits
-        self._slots = np.full(1 << bits, ABSENT, np.int32)
-        _insert(self._slots, self._shift, keys)
-
-    def places(self, wanted: Ints) -> Places:
-        """Raises KeyError, with the key, if one is absent."""
-        places = np.empty(len(wanted), np.int32)
-        found = _find(self._slots, self._shift, self._keys, wanted, places)
-        if found < len(wanted):
-            raise KeyError(int(wanted[found]))
-        return places
-
-
-@inlined
-def _home(key: int, shift: int) -> int:
-    return np.int64(np.uint64(key) * _GOLDEN_RATIO >> np.uint64(shift))  # type: ignore[return-value]
+def places_in(keys: Ints, wanted: Ints) -> Places:
+    """`keys.searchsorted(wanted)` for ascending `wanted`, in one pass. It stops at the last key."""
+    places = np.empty(len(wanted), np.int32)
+    _walk(keys, wanted, places)
+    return places
 
 
 @kernel
-def _insert(slots: Places, shift: int, keys: Ints) -> None:
-    for place in range(len(keys)):
-        slot = _home(keys[place], shift)
-        while slots[slot] != ABSENT:
-            slot = slot + 1 & len(slots) - 1
-        slots[slot] = place
-
-
-@kernel
-def _find(slots: Places, shift: int, keys: Ints, wanted: Ints, places: Places) -> int:
-    # With no branch in this loop, many cache misses are under way at once.
+def _walk(keys: Ints, wanted: Ints, places: Places) -> None:
+    at, last = 0, len(keys) - 1
     for i in range(len(wanted)):
-        places[i] = slots[_home(wanted[i], shift)]
-    for i in range(len(wanted)):
-        place, slot = places[i], _home(wanted[i], shift)
-        while place != ABSENT and keys[place] != wanted[i]:
-            slot = slot + 1 & len(slots) - 1
-            place = slots[slot]
-        if place == ABSENT:
-            return i
-        places[i] = place
-    return len(wanted)
+        key = wanted[i]
+        if at + _NEAR <= last and keys[np.uint64(at + _NEAR)] >= key:
+            near = np.uint64(at)
+            for step in range(_NEAR):  # counted, not searched, so there is no branch to mispredict
+                at += keys[near + np.uint64(step)] < key
+        else:
+            stride = _NEAR
+            while at + stride < last and keys[at + stride] < key:
+                at, stride = at + stride, 2 * stride
+            while stride:
+                at += stride * (keys[min(at + stride - 1, last)] < key)
+                stride >>= 1
+            at = min(at, last)
+        places[i] = at
 
 
 @kernel
@@ -102,7 +80,7 @@ def _drop_duplicates(keys: Ints) -> int:
 
 
 @kernel
-def _extremes(numbers: Ints) -> tuple[int, int]:
+def extremes(numbers: Ints) -> tuple[int, int]:
     low = high = numbers[0]
     for i in range(len(numbers)):
         low, high = min(low, numbers[i]), max(high, numbers[i])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from solver.compile.jit import kernel
 from solver.engines.general import scores
 from solver.engines.general.budget import Budget
-from solver.engines.general.keysets import Index, Ints, Places, distinct, without
+from solver.engines.general.keysets import Ints, Places, distinct, places_in, without
 from solver.engines.general.records import Array, Run, Shard
 from solver.engines.general.scores import NO_MOVE, Scores, is_draw, one_ply_before
 from solver.engines.general.units import Replies, Units
@@ -86,11 +86,12 @@ class LoopingTier:
         """All the tier's keys, and their outcomes."""
         keys = self._scratch.keys([shard.keys.whole() for shard in self._shards])
         keys.sort()
-        link = partial(self._link, Index(keys))
-        linking = [partial(link, *each) for each in zip(self._shards, replies, strict=True)]
+        linking = [
+            partial(self._link, keys, *each) for each in zip(self._shards, replies, strict=True)
+        ]
         links = list(itertools.chain(*self._workers.run(linking)))
-        del link, linking
-        state = np.zeros(len(keys), np.int32)  # whatever never improves on this is an endless draw
+        # Each row's score, and that of a move to it. What never leaves 0 is an endless draw.
+        state = np.zeros((2, len(keys)), np.int32)
         sweepers = self._sweepers(links, state)
         # A draw's remoteness passes only through true draws, so those must be known first.
         for timing_draws in False, True:
@@ -100,7 +101,7 @@ class LoopingTier:
                 if not any(self._workers.run(sweeps[:: -1 if backward else 1])):
                     break
         self._scratch.delete(each.members.extent.file for each in links)
-        return keys, scores.outcomes_of(state)
+        return keys, scores.outcomes_of(state[0])
 
     def _sweepers(self, links: list[_Links], state: Scores) -> list[Callable[[bool, bool], bool]]:
         def from_scratch(some: _Links, timing_draws: bool, backward: bool) -> bool:
@@ -115,9 +116,9 @@ class LoopingTier:
                 sweepers.append(partial(from_scratch, some))
         return sweepers
 
-    def _link(self, index: Index, shard: Shard, replies: Replies) -> list[_Links]:
+    def _link(self, rows: Ints, shard: Shard, replies: Replies) -> list[_Links]:
         keys = self._scratch.keys([shard.keys.whole()])
-        members, links = index.places(keys), []
+        members, links = places_in(rows, keys), []
         moves = self._units.moves(shard, keys)
         for batch, (expansion, sent, places), answers in zip(
             shard.batches, moves, replies, strict=True
@@ -127,7 +128,7 @@ class LoopingTier:
             leaving = scores.move_scores(self._units.gather(answers))
             worth = np.concatenate([np.full(inside, NO_MOVE, np.int32), leaving])
             exits = scores.best_scores(expansion, places, worth)
-            count = _keep_inside(expansion.ends, places, index.places(sent[:inside]))
+            count = _keep_inside(expansion.ends, places, places_in(rows, sent[:inside]))
             arrays = members[: batch.parents], exits, expansion.ends, places[:count]
             links.append(_Links(*self._scratch.save_arrays(arrays)))
             members = members[batch.parents :]
@@ -164,17 +165,18 @@ def _sweep(
     A row only ever turns from a draw into a win or a loss, or gets nearer its end. So sweeps
     reach the same result in any order, and threads may read each other's rows at any time.
     """
-    changed = False
+    changed, own, to_reach = False, state[0], state[1]
     for step in range(len(members)):
         row = len(members) - 1 - step if backward else step
-        before = state[members[row]]
+        before = own[members[row]]
         if timing_draws and not is_draw(before):
             continue
         best = exits[row]
-        for edge in range(ends[row - 1] if row else 0, ends[row]):
-            best = max(best, one_ply_before(state[targets[edge]]))
+        for target in targets[ends[row - 1] if row else 0 : ends[row]]:
+            best = max(best, to_reach[np.uint32(target)])
         if is_draw(best) and not timing_draws:
             best = 0
         if best != before:
-            state[members[row]], changed = best, True
+            own[members[row]], to_reach[members[row]] = best, one_ply_before(best)
+            changed = True
     return changed

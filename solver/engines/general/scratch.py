@@ -86,12 +86,12 @@ class Scratch:
     def delete(self, files: Iterable[str]) -> None:
         for file in set(files):
             if self._held.pop(file, None) is None:
-                self._path(file).unlink(missing_ok=True)
+                Path(self._path(file)).unlink(missing_ok=True)
 
-    def _path(self, file: str) -> Path:
+    def _path(self, file: str) -> str:
         if not file.isalnum():  # the name came from a journal, which may not be ours
             raise ScratchDamagedError(f"The journal in {self.folder} is damaged.")
-        return self.folder / file
+        return f"{self.folder}/{file}"
 
     def _save(self, file: str, pieces: list[Ints]) -> None:
         if not pieces:
@@ -115,7 +115,7 @@ class Scratch:
             return held[extent.first_word : extent.first_word + extent.words]
         words = np.empty(extent.words, np.int64)
         try:
-            with open(self._path(extent.file), "rb") as stream:
+            with open(self._path(extent.file), "rb", buffering=0) as stream:
                 stream.seek(extent.first_word * _WORD)
                 is_whole = stream.readinto(words.data) == words.nbytes
         except FileNotFoundError:

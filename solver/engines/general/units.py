@@ -18,7 +18,8 @@ from solver.compile.rules import Expansion, Rules
 from solver.engines.general import faults
 from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
-from solver.engines.general.keysets import Index, Ints, Places, by_tier, distinct
+from solver.engines.general.index import Index
+from solver.engines.general.keysets import Ints, Places, by_tier, distinct, places_in
 from solver.engines.general.records import Array, Batch, Shard, Solved, Span
 from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch
@@ -105,9 +106,8 @@ class Units:
     def _replies(
         self, keys: Ints, outcomes: NDArray[Any], asking: Sequence[Span], low: int, high: int
     ) -> list[Array]:
-        index = Index(keys)
         return self.scratch.save_arrays(
-            outcomes.take(index.places(self.scratch.keys([span], low, high)), axis=0)
+            outcomes.take(places_in(keys, self.scratch.keys([span], low, high)), axis=0)
             for span in asking
         )
 
