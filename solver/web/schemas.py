@@ -15,7 +15,7 @@ class _Exact(BaseModel):
 class Question(_Exact):
     game: str = Field(description="NAME[:OPTION,...], such as rubiks-magic:line=2,misere")
     position: str = Field("", description="Such as XO./.X./... The start, if it is left out.")
-    moves: list[str] = Field([], description="Moves to play first, such as b2 a1")
+    moves: list[str] = Field(default_factory=list, description="Moves to play first, such as b2 a1")
     line: bool = Field(False, description="Add best play to the end.")
 
 

@@ -213,7 +213,7 @@ def test_a_refused_solve_says_why_and_offers_a_size_that_works(serve, explore, t
     page = explore(serve(), "?game=connect-four")
     page.button("Solve").click()
     expect(page.page.locator(".solve .problem")).to_contain_text("--from-here", timeout=300_000)
-    page.page.get_by_role("button", name="Try a smaller one").click()
+    page.button("Try connect-four:cols=5,rows=4 instead").click()
     expect(page.position).to_have_value("...../...../...../.....")
     page.button("Solve").click()
     expect(page.verdict).to_have_text("X to move draws in 20 plies", timeout=300_000)

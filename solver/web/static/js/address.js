@@ -2,6 +2,8 @@
 
 import { queryString } from "./api.js";
 
+let writtenGame = null;
+
 export function readAddress() {
   const { moves = "", ...others } = Object.fromEntries(new URLSearchParams(location.search));
   return { ...others, moves: moves.split(/\s+/).filter(Boolean) };
@@ -13,6 +15,8 @@ export function addressOf({ game, position, moves = [], beside }) {
 }
 
 /** A new game gets an entry in the browser's history. Moves do not: they have Undo. */
-export function writeAddress(place, { isNew = false } = {}) {
+export function writeAddress(place) {
+  const isNew = writtenGame !== null && writtenGame !== place.game;
+  writtenGame = place.game;
   history[isNew ? "pushState" : "replaceState"](null, "", addressOf(place));
 }

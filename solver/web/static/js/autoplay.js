@@ -43,7 +43,10 @@ export class Autoplay {
   #planLineMove() {
     const { plies, at, ply, moves } = this.session;
     const length = at + (ply.scene.outcome.remoteness ?? 0);
-    this.#after(LINE_MILLISECONDS * Math.min(1, UNHURRIED_PLIES / length), moves.find((move) => move.best));
+    this.#after(
+      LINE_MILLISECONDS * Math.min(1, UNHURRIED_PLIES / length),
+      moves.find((move) => move.best),
+    );
     // Best play in a game with loops may never end, so the line stops where it comes round.
     const isRepeat = plies.slice(0, at).some(({ scene }) => scene.position === ply.scene.position);
     if (isRepeat && ply.scene.outcome.remoteness === null) this.isPlayingLine = false;

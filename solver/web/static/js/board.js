@@ -24,7 +24,9 @@ export function drawBoard(look, board, view = {}) {
     "--rows": cells.length / board.cols,
   });
   const nameOf = (cell) =>
-    isRow ? `cell ${cell + 1}` : columnLetter(cell % board.cols) + (Math.floor(cell / board.cols) + 1);
+    isRow
+      ? `cell ${cell + 1}`
+      : columnLetter(cell % board.cols) + (Math.floor(cell / board.cols) + 1);
   const choicesByCell = Map.groupBy(view.choices ?? [], (choice) => choice.cell);
 
   function drawCell(cell) {
@@ -34,7 +36,12 @@ export function drawBoard(look, board, view = {}) {
     return html(
       "div",
       {
-        class: ["cell", cells[cell] === EMPTY && "empty", isChosen && "chosen", view.recent?.includes(cell) && "recent"],
+        class: [
+          "cell",
+          cells[cell] === EMPTY && "empty",
+          isChosen && "chosen",
+          view.recent?.includes(cell) && "recent",
+        ],
         "data-cell": cell,
         "data-mark": cells[cell],
         "data-top": !isRow && row === 0 && (layout === "columns" ? col + 1 : columnLetter(col)),
@@ -42,12 +49,14 @@ export function drawBoard(look, board, view = {}) {
         "--row": row,
         onclick: isChosen && !choices.length && (() => view.onUnchoose(cell)),
       },
-      cells[cell] !== EMPTY && drawPiece(cells[cell], look.pieces, view.fresh?.includes(cell) && "fresh"),
+      cells[cell] !== EMPTY &&
+        drawPiece(cells[cell], look.pieces, view.fresh?.includes(cell) && "fresh"),
       choices.map((choice) => drawChoice(choice, look, view, nameOf(cell), choices.length > 1)),
     );
   }
 
-  const drawGap = ({ skipped }) => html("div", { class: "gap" }, `${skipped.toLocaleString("en")} more`);
+  const drawGap = ({ skipped }) =>
+    html("div", { class: "gap" }, `${skipped.toLocaleString("en")} more`);
   const isShortened = layout === "strip" && cells.length > LONGEST_WHOLE_STRIP;
   const places = isShortened ? shortened(cells, choicesByCell) : [...cells.keys()];
   element.append(...places.map((place) => (place.skipped ? drawGap(place) : drawCell(place))));
@@ -74,13 +83,20 @@ export function drawChoice(choice, look, view, cellName, isShared) {
   const name = [cellName, choice.label || (isShared && choice.mark)].filter(Boolean).join(" ");
   const preview = (isOn) => (event) => {
     const pane = event.currentTarget.closest(".pane");
-    for (const cell of choice.covers) pane?.querySelector(`[data-cell="${cell}"]`)?.classList.toggle("covered", isOn);
+    for (const cell of choice.covers)
+      pane?.querySelector(`[data-cell="${cell}"]`)?.classList.toggle("covered", isOn);
   };
   return html(
     "button",
     {
       type: "button",
-      class: ["choice", !cellName && "plain", choice.arrow && `edge ${choice.arrow}`, isShared && "shared", choice.differs && "differs"],
+      class: [
+        "choice",
+        !cellName && "plain",
+        choice.arrow && `edge ${choice.arrow}`,
+        isShared && "shared",
+        choice.differs && "differs",
+      ],
       "data-choice": name,
       "aria-label": view.hints && move.outcome ? `${name}: ${move.outcome.words}` : name,
       onclick: () => view.onChoose(choice),

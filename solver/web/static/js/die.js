@@ -14,7 +14,8 @@ export function throwDie(throws, name) {
 }
 
 function drawDie(face) {
-  const pip = (at) => svg("circle", { cx: 27 + (at % 3) * 23, cy: 27 + Math.floor(at / 3) * 23, r: 9 });
+  const pip = (at) =>
+    svg("circle", { cx: 27 + (at % 3) * 23, cy: 27 + Math.floor(at / 3) * 23, r: 9 });
   return svg(
     "svg",
     { class: "die", viewBox: "0 0 100 100", role: "img", "aria-label": `The die shows ${face}` },
@@ -25,7 +26,8 @@ function drawDie(face) {
 
 /** What was thrown. With `onThrow`, the other throws can be looked at too. */
 export function drawThrow(throws, thrown, onThrow) {
-  const other = ({ name }) => button(`See ${name}`, () => onThrow(throwDie(throws, name)), { class: "quiet" });
+  const other = ({ name }) =>
+    button(`See ${name}`, () => onThrow(throwDie(throws, name)), { class: "quiet" });
   return html(
     "div",
     { class: "throw" },

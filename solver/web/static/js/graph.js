@@ -8,9 +8,18 @@ const MOST_DOTS = 60;
 
 export function showGraph(element, plies, at, onGoTo) {
   if (plies.some((ply) => !ply.scene.outcome)) return fill(element);
-  const x = (number) => LEFT + ((WIDTH - LEFT - MARGIN) * number) / Math.max(plies.length - 1, FEWEST_PLIES);
+  const x = (number) =>
+    LEFT + ((WIDTH - LEFT - MARGIN) * number) / Math.max(plies.length - 1, FEWEST_PLIES);
   const y = (standing) => HEIGHT / 2 - standing * (HEIGHT / 2 - MARGIN);
-  const band = (kind, top) => svg("rect", { class: kind, x: LEFT - 6, y: top, width: WIDTH - LEFT + 6, height: HEIGHT / 2 - 1, rx: 6 });
+  const band = (kind, top) =>
+    svg("rect", {
+      class: kind,
+      x: LEFT - 6,
+      y: top,
+      width: WIDTH - LEFT + 6,
+      height: HEIGHT / 2 - 1,
+      rx: 6,
+    });
   const label = (text, standing) => svg("text", { x: 0, y: y(standing) }, text);
   const dot = ({ scene, played }, number) =>
     (plies.length <= MOST_DOTS || number === at || played?.mistake) &&
@@ -30,7 +39,11 @@ export function showGraph(element, plies, at, onGoTo) {
     element,
     svg(
       "svg",
-      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The value of the game at each turn" },
+      {
+        viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+        role: "img",
+        "aria-label": "The value of the game at each turn",
+      },
       band("for-cross", 0),
       band("for-nought", HEIGHT / 2 + 1),
       [label("X wins", 0.8), label("draw", 0), label("O wins", -0.8)],

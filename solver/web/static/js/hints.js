@@ -16,13 +16,18 @@ export function showKey(element, scene, isComparing) {
   const entry = (tone, brief, words, best = false) =>
     html("span", {}, badge({ outcome: { tone, brief }, best }), words);
   const values = scene.has_chance
-    ? [entry("win", "60%", "the chance that the move wins"), entry("win", "70%", "solid: a best move", true)]
+    ? [
+        entry("win", "60%", "the chance that the move wins"),
+        entry("win", "70%", "solid: a best move", true),
+      ]
     : [
         entry("win", "W3", "wins in 3 plies (turns)"),
         entry("draw", "D9", "draws in 9"),
         entry("loss", "L4", "loses in 4"),
         entry("win", "W1", "solid: a best move", true),
       ];
-  const differs = isComparing && html("span", {}, html("i", { class: "differs-sample" }, "≠"), "the variants differ");
+  const differs =
+    isComparing &&
+    html("span", {}, html("i", { class: "differs-sample" }, "≠"), "the variants differ");
   fill(element, scene.outcome && [...values, differs]);
 }

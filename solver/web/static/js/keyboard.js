@@ -16,7 +16,9 @@ function nearest(stage, [x, y], way) {
     const ahead = across * way[0] + down * way[1];
     return ahead > 1 ? ahead + SIDEWAYS_COST * Math.abs(across * way[1] + down * way[0]) : Infinity;
   };
-  const choices = [...stage.querySelectorAll(".choice")].filter((choice) => cost(choice) < Infinity);
+  const choices = [...stage.querySelectorAll(".choice")].filter(
+    (choice) => cost(choice) < Infinity,
+  );
   return choices.sort((one, other) => cost(one) - cost(other))[0];
 }
 
@@ -37,7 +39,8 @@ export function listenToKeys(stage, shortcuts) {
     if (target.matches("select, input:not([type=checkbox])")) return;
     const way = WAYS[key];
     if (way && stage.contains(target)) nearest(stage, centreOf(target), way)?.focus();
-    else if (way?.[0]) stage.querySelector(".choice")?.focus(); // up and down still scroll the page
+    else if (way?.[0])
+      stage.querySelector(".choice")?.focus(); // up and down still scroll the page
     else if (Object.hasOwn(shortcuts, key.toLowerCase())) shortcuts[key.toLowerCase()]();
     else return;
     event.preventDefault();

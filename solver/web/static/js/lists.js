@@ -15,7 +15,11 @@ export function showPlayed(element, plies, at, onGoTo) {
           played.mistake && html("em", { class: "mistake hint" }, `?? ${played.mistake}`),
         ]
       : "Start";
-    return html("li", {}, button(text, () => onGoTo(number), { "aria-current": number === at && "step" }));
+    return html(
+      "li",
+      {},
+      button(text, () => onGoTo(number), { "aria-current": number === at && "step" }),
+    );
   };
   const hadFocus = element.contains(document.activeElement);
   fill(element, plies.map(entry));
@@ -34,14 +38,21 @@ export function showMoves(element, moves, { hints, besideMoves, onPlay }) {
         html("b", {}, move.move),
         html("span", { class: "words" }, hints && move.outcome?.words),
         badge(move),
-        besideMoves && (others.has(move.move) ? badge(others.get(move.move)) : html("span", { class: "badge hint" }, "–")),
+        besideMoves &&
+          (others.has(move.move)
+            ? badge(others.get(move.move))
+            : html("span", { class: "badge hint" }, "–")),
       ],
       () => onPlay(move.move),
       { class: move.differs && "differs" },
     );
   const listed = (hints ? moves : moves.toSorted(byName)).slice(0, MOST_LISTED);
   const unlisted = moves.length - listed.length;
-  fill(element, listed.map(row), unlisted > 0 && html("p", {}, `and ${unlisted} more, on the board`));
+  fill(
+    element,
+    listed.map(row),
+    unlisted > 0 && html("p", {}, `and ${unlisted} more, on the board`),
+  );
 }
 
 export function movesHeading(moves, { hints, besideMoves }) {

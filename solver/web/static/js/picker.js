@@ -4,12 +4,22 @@ import { fill, html } from "./dom.js";
 
 function field({ name, setting, choices }) {
   if (typeof setting === "boolean") {
-    return html("label", { class: "switch" }, html("input", { name, type: "checkbox", checked: setting }), name);
+    return html(
+      "label",
+      { class: "switch" },
+      html("input", { name, type: "checkbox", checked: setting }),
+      name,
+    );
   }
   const choice = (each) => html("option", { selected: each === setting }, each);
   const input = choices.length
     ? html("select", { name }, choices.map(choice))
-    : html("input", { name, value: setting, type: typeof setting === "number" ? "number" : "text", "--digits": `${setting}`.length });
+    : html("input", {
+        name,
+        value: setting,
+        type: typeof setting === "number" ? "number" : "text",
+        "--digits": `${setting}`.length,
+      });
   return html("label", {}, name, input);
 }
 
@@ -19,7 +29,11 @@ export class Picker {
   /** `onPick` gets a name such as `oddswins:cells=15`, and whether only a switch was thrown. */
   constructor(form, games, onPick) {
     this.form = form;
-    this.games = html("select", { "aria-label": "Game" }, games.map((game) => html("option", { value: game.family }, game.title)));
+    this.games = html(
+      "select",
+      { "aria-label": "Game" },
+      games.map((game) => html("option", { value: game.family }, game.title)),
+    );
     this.options = html("span", { class: "options" });
     fill(form, this.games, this.options);
     form.addEventListener("submit", (event) => event.preventDefault());
@@ -39,7 +53,9 @@ export class Picker {
 
   #name() {
     const inputs = [...this.options.querySelectorAll("[name]")];
-    const settings = inputs.map((input) => `${input.name}=${input.type === "checkbox" ? input.checked : input.value}`);
+    const settings = inputs.map(
+      (input) => `${input.name}=${input.type === "checkbox" ? input.checked : input.value}`,
+    );
     return `${this.#shown.base}:${settings.join(",")}`;
   }
 }

@@ -7,7 +7,9 @@ const POLL_MILLISECONDS = 250;
 
 function timeLeft(seconds) {
   if (seconds === null) return "";
-  return seconds < 90 ? `, about ${Math.ceil(seconds)} s left` : `, about ${Math.round(seconds / 60)} min left`;
+  return seconds < 90
+    ? `, about ${Math.ceil(seconds)} s left`
+    : `, about ${Math.round(seconds / 60)} min left`;
 }
 
 export class SolvePanel {
@@ -66,15 +68,21 @@ export class SolvePanel {
   #offer({ state, message, is_too_big }) {
     const { smaller, is_known_too_big } = this.#game;
     const problem = state === "failed" ? message : this.#problem;
-    const lead = state === "cancelled" ? "The solve was cancelled." : "This game is not solved yet.";
+    const lead =
+      state === "cancelled" ? "The solve was cancelled." : "This game is not solved yet.";
     fill(
       this.element,
       problem
         ? html("p", { class: "problem", role: "alert" }, problem)
         : html("p", {}, html("strong", {}, lead), " Solve it to see the value of every move."),
-      button(this.#problem ? "Solve it again" : "Solve", () => this.#follow(startSolve), { class: !is_too_big && "primary" }),
-      smaller && (is_too_big || is_known_too_big) &&
-        button(`Try a smaller one: ${smaller}`, () => this.onSmaller(smaller), { class: is_too_big && "primary" }),
+      button(this.#problem ? "Solve it again" : "Solve", () => this.#follow(startSolve), {
+        class: !is_too_big && "primary",
+      }),
+      smaller &&
+        (is_too_big || is_known_too_big) &&
+        button(`Try ${smaller} instead`, () => this.onSmaller(smaller), {
+          class: is_too_big && "primary",
+        }),
     );
   }
 }
