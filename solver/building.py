@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from games.catalogue import title_of
+from games.errors import ResourceError
 from games.game import DRAW, LOSS, WIN, Game
 from games.spec import name_of
 from games.user_file import users_code
 from solver.faults import clear_faults
-from solver.machine import memory_budget, thread_count
+from solver.machine import memory_budget, thread_count, threads_within
 from solver.progress import QUIET, Progress
 from solver.results import Outcome, Summary
 from solver.rows import Engine
@@ -94,11 +95,17 @@ def solve_start(game: Game, means: Means, tables: Path) -> Summary:
 
 @contextlib.contextmanager
 def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
-    with clear_faults(parent or Path(tempfile.gettempdir())):
-        if parent:
-            parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".solvox-", dir=parent) as folder:
-            yield Path(folder)
+    """Inside `parent`, or else the system's folder for such things."""
+    try:
+        with clear_faults(parent or Path(tempfile.gettempdir())):
+            if parent:
+                parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".solvox-", dir=parent) as folder:
+                yield Path(folder)
+    except ResourceError as error:
+        if not parent:
+            error.args = (str(error).replace("with --tables", "with $TMPDIR"),)
+        raise
 
 
 @contextlib.contextmanager
@@ -110,11 +117,13 @@ def _running(
     from solver.engines.job import Job
     from solver.workers import Workers
 
+    memory = memory_budget(means.memory)
+    threads = threads_within(thread_count(means.threads), memory)
     try:
-        with users_code(), Workers(thread_count(means.threads)) as workers:
+        with users_code(), Workers(threads) as workers:
             quick_check(game)
             progress = _Relay(means.progress)
-            job = Job(workers, memory_budget(means.memory), work / "scratch", progress)
+            job = Job(workers, memory, work / "scratch", progress)
             with engine_for(game, job, cluster=means.cluster, root=root) as engine:
                 yield engine, job
     except _Stopped as stopped:

@@ -11,9 +11,13 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
+class ResumableError(ResourceError):
+    """A failure outside the solve, so its finished work is worth keeping."""
+
+
 @contextlib.contextmanager
 def clear_faults(folder: Path) -> Iterator[None]:
-    """For work that writes in a folder."""
+    """For work on the files in a folder."""
     try:
         yield
     except MemoryError as error:
@@ -28,7 +32,7 @@ def clear_faults(folder: Path) -> Iterator[None]:
         elif error.errno in _FORBIDDEN:
             way_out = "Make the folder writable, or choose another with --tables."
         else:
-            way_out = "Choose another folder with --tables."
+            way_out = "Try again, or choose another folder with --tables."
         raise ResourceError(
-            f"Cannot write in {folder}: {error.strerror or error}. {way_out}"
+            f"Cannot work in {folder}: {error.strerror or error}. {way_out}"
         ) from error

@@ -15,6 +15,8 @@ MOST_THREADS = 1024
 _UNITS = "KMGT"
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?) ?([KMGT])(?:I?B)?")
 _SHARE_OF_FREE_MEMORY = 0.8
+_PROCESS_BYTES = 300 << 20
+_THREAD_BYTES = 96 << 20
 _DISK_LEFT_ALONE = 64 << 20
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -27,6 +29,11 @@ def thread_count(threads: int | None) -> int:
         return threads
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, min(cores or 1, *_cpu_quotas(), MOST_THREADS))
+
+
+def threads_within(threads: int, memory: int) -> int:
+    """Fewer threads, if the memory would leave each too little to work in."""
+    return max(1, min(threads, (memory - _PROCESS_BYTES) // _THREAD_BYTES))
 
 
 def memory_budget(memory: str | int | None) -> int:

@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,6 +78,11 @@ def check_compiled(game: Game, rules: Rules) -> None:
     probe = Probe(game)
     sample = _sample(probe, random.Random(0), _COMPILED, QUIET)
     compare_rules(probe, rules, (state for state, _ in sample), images=False)
+
+
+def check_compiled_at(game: Game, rules: Rules, states: Iterable[int]) -> None:
+    """The same comparison, at states that playouts may never reach."""
+    compare_rules(Probe(game), rules, states, images=False)
 
 
 def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -> list[int]:

@@ -3,10 +3,11 @@
 import contextlib
 import threading
 import time
+from collections.abc import Iterable
 
 from games.errors import RulesError
 from games.game import Game
-from solver.checking import check_compiled
+from solver.checking import check_compiled, check_compiled_at
 from solver.compile.compiled import CompiledRules
 from solver.compile.rules import Expansion, PlainRules, Rules, States
 from solver.compile.source import NoSourceError
@@ -36,6 +37,11 @@ class AdaptiveRules(Rules):
             check_compiled(self._game, rules)
             self._rules, self._is_final = rules, True
         return self._rules
+
+    def check_at(self, states: Iterable[int]) -> None:
+        """If the rules were compiled, holds them against the plain ones at these states too."""
+        if isinstance(self._rules, CompiledRules):
+            check_compiled_at(self._game, self._rules, states)
 
     def expand(self, states: States, room: States) -> Expansion:
         if not self._is_final:

@@ -22,7 +22,6 @@ def engine_for(
                 job.progress.notice("This game's engine runs on one machine: --cluster is unused.")
             yield BlockEngine(game, job)
             return
-    from solver.engines.general import general_engine
+    from solver.engines.general import GeneralEngine
 
-    with general_engine(game, job, cluster=cluster, root=root) as engine:
-        yield engine
+    yield GeneralEngine(game, job, cluster, root)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from games.errors import ResourceError, SolvoxError
+from solver.faults import ResumableError
 from solver.progress import Progress
 from solver.store.files import delete, sync, write_durably
 from solver.store.places import MANIFEST, Place
@@ -56,13 +57,13 @@ def work_folder(place: Place, stamp: str, progress: Progress) -> Iterator[Path]:
     _require_replaceable(place.folder)
     stamp_file = place.work / "stamp"
     try:
-        if stamp_file.is_file() and stamp_file.read_bytes() == stamp.encode():
-            progress.notice("Resuming an interrupted solve.")
-        else:
+        if not stamp_file.is_file() or stamp_file.read_bytes() != stamp.encode():
             clear_work(place)
             place.work.mkdir()
             write_durably(stamp_file, stamp)
         yield place.work
+    except ResumableError:
+        raise
     except (SolvoxError, OSError, MemoryError):  # it would fail again, or hold the disk full
         with contextlib.suppress(OSError):
             clear_work(place)

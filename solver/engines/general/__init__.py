@@ -1,5 +1,5 @@
 """The general engine: retrograde analysis of any game, in bounded memory."""
 
-from solver.engines.general.engine import general_engine
+from solver.engines.general.engine import GeneralEngine
 
-__all__ = ["general_engine"]
+__all__ = ["GeneralEngine"]

@@ -52,6 +52,10 @@ class Budget:
         self.threads = workers
         self.capacity = max(2 * MOVES, min(self.capacity, memory // self._key_bytes))
 
+    def allows(self, keys: int) -> bool:
+        """Whether units of this size, which an earlier run chose, are near enough to fit."""
+        return keys <= 1.2 * self.capacity
+
     def shard_keys(self, total: int) -> int:
         """How many of a tier's `total` keys one unit should take."""
         shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self.threads))

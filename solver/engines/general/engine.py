@@ -9,33 +9,31 @@ import numpy as np
 
 from games.game import Game
 from solver.compile.adaptive import AdaptiveRules
+from solver.compile.rules import Rules
 from solver.compile.source import NoSourceError
 from solver.engines.general.budget import Budget, keep_freed_memory
 from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.journal import Journal
-from solver.engines.general.records import Solved
+from solver.engines.general.records import Cut, Solved
 from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.units import Units
 from solver.engines.job import Job
 from solver.rows import Piece, Rows
+from solver.workers import Workers
 
 _CHUNK = 1 << 17
-
-
-@contextlib.contextmanager
-def general_engine(
-    game: Game, job: Job, *, cluster: str | None = None, root: int | None = None
-) -> Iterator["GeneralEngine"]:
-    yield GeneralEngine(game, job, cluster, game.start() if root is None else root)
+_STATES_CHECKED = 16
 
 
 class GeneralEngine:
-    def __init__(self, game: Game, job: Job, cluster: str | None, root: int) -> None:
+    def __init__(
+        self, game: Game, job: Job, cluster: str | None = None, root: int | None = None
+    ) -> None:
         self._game, self._job, self._cluster = game, job, cluster
-        self._root = game.canonical(root)
+        self._root = game.canonical(game.start() if root is None else root)
         self._budget = Budget(job.memory, job.workers.threads, chance=bool(game.throws))
         self._rules = AdaptiveRules(game, job.progress)
         self._scoring = Chancy(game.throws.values()) if game.throws else Decisive()
@@ -71,32 +69,46 @@ class GeneralEngine:
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(self._scratch)
         if journal.results:
-            self._job.progress.notice("Resuming from the work of an earlier solve.")
             try:
-                return self._solve(journal)
+                if self._fits(journal):
+                    self._job.progress.notice("Resuming from the work of an earlier solve.")
+                    return self._solve(journal)
+                why = "was cut for more memory"
             except ScratchDamagedError:
-                self._job.progress.notice("That work is damaged, so the solve starts afresh.")
-                shutil.rmtree(self._job.scratch)
-                journal = Journal(self._scratch)
+                why = "is damaged"
+            self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
+            shutil.rmtree(self._job.scratch)
+            journal = Journal(self._scratch)
         return self._solve(journal)
 
-    def _solve(self, journal: Journal) -> dict[int, list[Solved]]:
-        with contextlib.ExitStack() as stack:
-            units, workers = Units(self._rules, self._scoring, self._scratch), self._job.workers
-            if self._cluster is not None:
-                from solver.engines.general.cluster import cluster_workers
+    def _fits(self, journal: Journal) -> bool:
+        cuts = (result for result in journal.results.values() if isinstance(result, Cut))
+        return all(self._budget.allows(max(cut.keys, cut.edges)) for cut in cuts)
 
-                self._scratch.spill()
-                units = Units(self._rules.compiled(), self._scoring, self._scratch)
-                workers = stack.enter_context(
-                    cluster_workers(self._cluster, self._job, self._budget)
-                )
-            elif journal.results:
-                with contextlib.suppress(NoSourceError):
-                    self._rules.compiled()  # the job was big enough to leave files
+    def _solve(self, journal: Journal) -> dict[int, list[Solved]]:
+        if journal.results:
+            with contextlib.suppress(NoSourceError):
+                self._rules.compiled()  # the job was big enough to leave files
+        with self._crew() as (rules, workers):
+            units = Units(rules, self._scoring, self._scratch)
+            retrograde = Retrograde(units, workers, self._job, self._budget, journal)
             try:
-                return Retrograde(units, workers, self._job, self._budget, journal).solve(
-                    self._root
-                )
+                solved = retrograde.solve(self._root)
             except Fault as fault:
                 raise fault.explain(self._game) from None
+        # An overflow that playouts missed is likeliest at the largest states.
+        largest = sorted(shards[-1].keys.last_key() for shards in solved.values())
+        self._rules.check_at(largest[-_STATES_CHECKED:])
+        return solved
+
+    @contextlib.contextmanager
+    def _crew(self) -> Iterator[tuple[Rules, Workers]]:
+        if self._cluster is None:
+            yield self._rules, self._job.workers
+            return
+        from solver.engines.general.cluster import cluster_workers
+
+        self._scratch.spill()
+        rules = self._rules.compiled()
+        with cluster_workers(self._cluster, self._job, self._budget) as workers:
+            yield rules, workers

@@ -46,6 +46,9 @@ class Run(NamedTuple):
     def first_key(self) -> int:
         return int(self.blocks()[0, FIRST_KEY])
 
+    def last_key(self) -> int:
+        return int(self.blocks()[-1, FIRST_KEY])
+
     def whole(self) -> Span:
         return self._span(self.blocks(), 0, -1)
 
@@ -69,6 +72,14 @@ class Run(NamedTuple):
             self.file, self.first_word + first_word, end_word - first_word, after - before
         )
         return Span(extent, self.size if stop < 0 else min(self.size, (stop - start) * BLOCK))
+
+
+class Cut(NamedTuple):
+    """How a tier is shared among units."""
+
+    lows: list[int]  # the lowest key of each unit's range
+    keys: int  # about this many to a unit
+    edges: int  # at most this many to a batch
 
 
 class Batch(NamedTuple):
@@ -95,7 +106,7 @@ class Solved(NamedTuple):
     replies: list[Array]
 
 
-KINDS = (Extent, Array, Run, Batch, Shard, Solved)
+KINDS = (Extent, Array, Run, Cut, Batch, Shard, Solved)
 
 
 def high_of(lows: Sequence[int], index: int) -> int:

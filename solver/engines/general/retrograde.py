@@ -14,8 +14,8 @@ from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import forecast
 from solver.engines.general.journal import Journal
 from solver.engines.general.loops import LoopingTier
-from solver.engines.general.packing import BLOCK, FIRST_KEY
-from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Span, high_of
+from solver.engines.general.packing import FIRST_KEY
+from solver.engines.general.records import Array, Batch, Cut, Run, Shard, Solved, Span, high_of
 from solver.engines.general.units import Replies, Units
 from solver.engines.general.watch import Watch
 from solver.engines.job import Job
@@ -80,13 +80,9 @@ class Retrograde:
     def _explore_runs(
         self, step: Hashable, tier: int, runs: list[Run], watch: Watch
     ) -> list[Shard]:
-        total = sum(run.size for run in runs)
-        watch.next_step(total)
-        size = self._budget.shard_keys(total)
-        lows = self._journal.once(step, lambda: _cut(runs, total, size))
-        explore = partial(
-            self._units.explore, tier, edges=self._budget.batch_edges(min(size, total))
-        )
+        watch.next_step(sum(run.size for run in runs))
+        lows, _, edges = self._journal.once(step, partial(_cut, runs, self._budget))
+        explore = partial(self._units.explore, tier, edges=edges)
         units = [
             partial(explore, [span for _, span in spans], lows[i], high_of(lows, i))
             for i, spans in enumerate(_spans(runs, lows))
@@ -190,14 +186,16 @@ class Retrograde:
         self._job.progress.update("Solving", self._work_done, self._work)
 
 
-def _cut(runs: list[Run], total: int, size: int) -> list[int]:
-    """The lowest key of each range, such that a range holds about `size` of the runs' keys."""
-    if total <= size:
-        return [0]
-    firsts = np.concatenate([run.blocks()[:-1, FIRST_KEY] for run in runs])
-    firsts.sort()
-    blocks = max(1, min(size // BLOCK, len(firsts) * size // total))
-    return sorted({0, *firsts[blocks::blocks].tolist()})
+def _cut(runs: list[Run], budget: Budget) -> Cut:
+    """Key ranges that hold about equal shares of the runs, judged by their blocks' first keys."""
+    total = sum(run.size for run in runs)
+    size = min(total, budget.shard_keys(total))
+    lows = {0}
+    if size < total:
+        firsts = np.sort(np.concatenate([run.blocks()[:-1, FIRST_KEY] for run in runs]))
+        blocks = max(1, len(firsts) * size // total)
+        lows.update(firsts[blocks::blocks].tolist())
+    return Cut(sorted(lows), size, budget.batch_edges(size))
 
 
 def _spans(runs: list[Run], lows: list[int]) -> list[list[tuple[Run, Span]]]:

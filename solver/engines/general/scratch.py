@@ -36,7 +36,7 @@ class Scratch:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scratch, (self.folder,)
+        return Scratch, (self.folder.absolute(),)
 
     @property
     def is_on_disk(self) -> bool:
