@@ -11,7 +11,8 @@ rows and columns, which a vector shuffle does for 16 or 32 positions at once.
     moves.py     the half-moves, forwards and backwards
     endings.py   finished positions, and what a byte says
     listing.py   blocks -> rows and their census
-    engine.py    the two passes over the tiers
+    passes.py    forwards for what play reaches, backwards for the scores
+    engine.py    memory, disk and the pieces for the store; meter.py counts progress
 """
 
 from solver.engines.blocks.engine import BlockEngine

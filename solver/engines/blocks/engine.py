@@ -1,36 +1,25 @@
-"""The two passes: forwards to find what play reaches, then backwards to score it.
+"""Runs the passes within the job's means, and offers each scored tier to the store."""
 
-Only two tiers of blocks are ever held: one at the start of a turn, and one between its halves.
-"""
-
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from games.errors import ResourceError
-from games.game import DRAW, LOSS, WIN, Game
+from games.game import Game
 from games.rubiks_magic import RubiksMagic
-from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
 from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister
-from solver.engines.blocks.moves import pull
+from solver.engines.blocks.meter import Meter, pass_cost, rows_cost
+from solver.engines.blocks.passes import Passes
 from solver.engines.job import Job
 from solver.machine import memory_in_use, require_disk, size_text
 from solver.rows import Piece, Rows
 
-# In bytes of blocks.
-_UNIT_SIZE = 1 << 22
-_PIECE_SIZE = 1 << 23
-
-_COMPILER_MEMORY = 150 << 20
-_WRITER_MEMORY = 60 << 20
-_TABLE_BYTES_PER_ROW = 0.25
-
-# The time that work takes, where pulling one byte of a block takes 1.
-_LAYOUT_COST = 500
-_ROW_COST = 40
+_PIECE_SIZE = 1 << 23  # bytes of blocks
+_COMPILER_MEMORY = 110 << 20
+_WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
+_DISK_PER_BLOCK_BYTE = 0.2
 
 
 class BlockEngine:
@@ -40,124 +29,67 @@ class BlockEngine:
 
     def __init__(self, game: Game, job: Job) -> None:
         assert isinstance(game, RubiksMagic)
-        self._job = job
+        self._job, self._meter = job, Meter(job.progress)
         self._board, self._tiers = survey(game)
-        self._line_endings = (LOSS, WIN) if game.options["misere"] else (WIN, LOSS)
-        self._blocks = self._halfway = np.empty(0, np.uint8)
+        self._misere = bool(game.options["misere"])
         self._idle_listers: list[Lister] = []
         self._start: Rows | None = None
-        self._done, self._total = 0, 0
-        self._reporting = threading.Lock()
 
     def start(self) -> Rows:
         if self._start is None:
-            self._prepare(passes=1, more_memory=0)
-            for _ in self._score_tiers():
+            passes = self._make_passes(more_memory=0)
+            self._meter.total = pass_cost(self._tiers)
+            for _ in passes.score(self._misere):
                 pass
-        assert self._start is not None
+            self._start = self._start_row(passes.blocks)
         return self._start
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         size = sum(tier.size for tier in self._tiers)
         most_pieces = max(len(tier.cut(_PIECE_SIZE)) for tier in self._tiers)
         writers = min(self._job.workers.threads, most_pieces)
-        require_disk(self._job.scratch, int(size * _TABLE_BYTES_PER_ROW))
-        self._prepare(passes=2, more_memory=size // 8 + writers * _WRITER_MEMORY)
-        self._total += _ROW_COST * size
-        reached_by_tier = list(self._reach_tiers())
-        for tier in self._score_tiers():
-            load = partial(self._load, tier, reached_by_tier.pop())
-            done = self._done + _ROW_COST * tier.size
+        passes = self._make_passes(more_memory=size // 8 + writers * _WRITER_MEMORY)
+        require_disk(self._job.scratch, int(size * _DISK_PER_BLOCK_BYTE))
+
+        meter = self._meter
+        meter.total = 2 * pass_cost(self._tiers) + rows_cost(size)
+        reach = list(passes.reach())
+        meter.total -= rows_cost(size - sum(count for _, count in reach))
+        for tier in passes.score(self._misere):
+            reached, count = reach.pop()
+            load = partial(self._load, tier, passes.blocks, reached)
+            done_after = meter.done + rows_cost(count)
             yield [
                 Piece(tier.tiles, len(run) * tier.rows * tier.cols, partial(load, run))
                 for run in tier.cut(_PIECE_SIZE)
             ]
-            self._advance(done - self._done)  # a resumed solve leaves some pieces unloaded
+            meter.advance(done_after - meter.done)  # a resumed solve leaves some pieces unloaded
+        self._start = self._start_row(passes.blocks)
 
-    def _load(self, tier: Tier, reached: Bytes, layouts: range) -> Iterator[Rows]:
+    def _make_passes(self, more_memory: int) -> Passes:
+        needed = memory_in_use() + _COMPILER_MEMORY + Passes.memory(self._tiers) + more_memory
+        if needed > self._job.memory:
+            raise ResourceError(
+                f"This solve needs about {size_text(needed)} of memory, and may use "
+                f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board."
+            )
+        self._meter.done = 0
+        return Passes(self._board, self._tiers, self._job.workers, self._meter)
+
+    def _load(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Iterator[Rows]:
         try:
             lister = self._idle_listers.pop()
         except IndexError:
             lister = Lister(self._board)
         for chunk in tier.cut(CHUNK_SIZE, layouts):
-            rows = lister.rows(tier, self._blocks, reached, chunk)
+            rows = lister.rows(tier, blocks, reached, chunk)
             if len(rows.keys):
                 yield rows
-            self._advance(_ROW_COST * len(chunk) * tier.area)
+            self._meter.advance(rows_cost(len(rows.keys)))
         self._idle_listers.append(lister)
 
-    def _prepare(self, passes: int, more_memory: int) -> None:
-        largest = max(tier.size for tier in self._tiers)
-        needed = memory_in_use() + _COMPILER_MEMORY + 2 * largest + more_memory
-        if needed > self._job.memory:
-            raise ResourceError(
-                f"This solve needs about {size_text(needed)} of memory, and may use "
-                f"{size_text(self._job.memory)}. Raise --memory, lower --threads or choose a "
-                "smaller board."
-            )
-        self._blocks, self._halfway = _aligned(largest), _aligned(largest)
-        self._done = 0
-        self._total = passes * sum(2 * _cost(tier, tier.layouts) for tier in self._tiers)
-
-    def _reach_tiers(self) -> Iterator[Bytes]:
-        """Yields a bit for each byte of each tier: whether play gets there."""
-        board, blocks = self._board, self._blocks
-
-        def arrive(tier: Tier, reached: Bytes, start: int, end: int) -> None:
-            ours = blocks[start * tier.area : end * tier.area]
-            if tier.tiles:
-                pull(board, tier, blocks, self._tiers[tier.tiles - 1], self._halfway, start, end)
-            else:
-                ours.fill(1)
-            bits = np.packbits(ours, bitorder="little")
-            reached[start * tier.area // 8 : end * tier.area // 8] = bits
-            mark_lines(board, tier, blocks, 0, 0, start, end)  # play goes no further
-
-        for tier in self._tiers:
-            reached = np.empty(tier.size // 8, np.uint8)
-            self._sweep(tier, partial(arrive, tier, reached))
-            self._sweep(tier, partial(pull, board, tier, self._halfway, tier, blocks))
-            yield reached
-
-    def _score_tiers(self) -> Iterator[Tier]:
-        """Yields each tier, from the last, while the blocks hold its scores."""
-        board, blocks = self._board, self._blocks
-
-        def flip(tier: Tier, start: int, end: int) -> None:
-            ours = blocks[start * tier.area : end * tier.area]
-            if tier.tiles < board.cells:
-                pull(board, tier, blocks, tier, self._halfway, start, end)
-                np.subtract(2 * LEVEL, ours, out=ours)  # as the other player sees it
-            else:
-                ours.fill(score_of(DRAW, tier.tiles))
-            movers, others = (score_of(ending, tier.tiles) for ending in self._line_endings)
-            mark_lines(board, tier, blocks, movers, others, start, end)
-
-        for tier in reversed(self._tiers):
-            if tier.tiles < board.cells:
-                later = self._tiers[tier.tiles + 1]
-                self._sweep(tier, partial(pull, board, tier, self._halfway, later, blocks))
-            self._sweep(tier, partial(flip, tier))
-            if tier.tiles == 0:
-                self._start = Lister(board).rows(tier, blocks, np.ones(2, np.uint8), range(1))
-            yield tier
-
-    def _sweep(self, tier: Tier, work: Callable[[int, int], None]) -> None:
-        runs = tier.cut(_UNIT_SIZE)
-        for unit, _ in self._job.workers.each([partial(work, run.start, run.stop) for run in runs]):
-            self._advance(_cost(tier, len(runs[unit])))
-
-    def _advance(self, cost: int) -> None:
-        with self._reporting:
-            self._done += cost
-            self._job.progress.update("Solving", self._done, self._total)
-
-
-def _cost(tier: Tier, layouts: int) -> int:
-    return layouts * (tier.area + _LAYOUT_COST)
-
-
-def _aligned(size: int) -> Bytes:
-    """Bytes that start on a cache line, so that no vector straddles two."""
-    room = np.empty(size + 64, np.uint8)
-    return room[-room.ctypes.data % 64 :][:size]
+    def _start_row(self, blocks: Bytes) -> Rows:
+        """Once the scores have come back to the empty board."""
+        empty_board = self._tiers[0]
+        reached = np.ones(empty_board.size // 8, np.uint8)
+        return Lister(self._board).rows(empty_board, blocks, reached, range(1))

@@ -35,7 +35,8 @@ def fold_bytewise(
         ours = blocks[link.block + row * tier.pitch :]
         theirs = sources[link.source + (row_map[row] ^ link.x_xor) * source_pitch :]
         for col in range(tier.cols):
-            ours[col] = max(ours[col], theirs[(col_map[col] ^ link.o_xor) & 255])
+            pick = (col_map[col] ^ link.o_xor) & 255  # never negative, as the mask tells numba
+            ours[col] = max(ours[col], theirs[pick])
 
 
 def fold_by_shuffles(lanes: int) -> Fold:

@@ -123,6 +123,7 @@ def _squeezings() -> tuple[Bytes, Bytes]:
 
 @inline
 def turned(board: Board, cells: int, turn: int) -> int:
+    """The image of a set of cells. It is made signed, or numba would mix it into floats."""
     return np.int64(board.images[turn, cells])  # type: ignore[return-value]
 
 

@@ -70,7 +70,7 @@ def _list(
 ) -> int:
     """Lists the least key of each reached class, and tallies the turned images of each score."""
     maps = np.empty(2 * MOST_FACES, np.uint8)
-    count = np.uint64(0)
+    count = np.uint64(0)  # an unsigned index needs no test for counting from the end
     for index in range(start, end):
         crosses, noughts = layout_at(board, tier, index)
         fixing = _fixing_turns(board, crosses, noughts)
@@ -89,7 +89,7 @@ def _list(
             row_scores, row_flags = block[row * tier.pitch :], flags[row * tier.pitch :]
             for col in range(tier.cols):
                 keys[count], scores[count] = first_key + row * tier.cols + col, row_scores[col]
-                count += row_flags[col]
+                count += row_flags[col]  # or else the next one overwrites it
     return int(count)
 
 

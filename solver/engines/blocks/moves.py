@@ -21,12 +21,11 @@ from solver.engines.blocks.layouts import (
     layout_at,
     turned,
 )
-from solver.engines.blocks.vectors import prefetch
+from solver.engines.blocks.vectors import CACHE_LINE, prefetch
 
 _MOST_STEPS = 2 * MOST_CELLS  # more than the pairs of neighbouring cells
-_PLACES = MOST_CELLS // 2 + 1  # that a tile can have among its owner's, or none
+_PLACES = MOST_CELLS // 2 + 1  # where a tile can stand among its owner's, or nowhere
 _SLOTS = _PLACES * _PLACES + _MOST_STEPS
-_CACHE_LINE = 64
 
 
 @kernel
@@ -38,11 +37,12 @@ def pull(
     Which of them follows from the sources' tier: the same one, the next or the one before.
     """
     added = source_tier.tiles - tier.tiles
+    # The mover places a tile. It is the other's that is flipped, or was the last to be placed.
     x_steps = (tier.tiles % 2 == 0) == (added > 0)
     steps = np.empty((_MOST_STEPS, 2), np.int64)
-    links = np.empty((_MOST_STEPS, 3), np.int64)
+    links = np.empty((_MOST_STEPS, 3), np.int64)  # the source, and a slot for each player
     maps, xors = np.empty(2 * _SLOTS * MOST_FACES, np.uint8), np.empty(2 * _SLOTS, np.int64)
-    xors[:] = -1
+    xors[:] = -1  # no slot is filled yet
     for index in range(start, end):
         crosses, noughts = layout_at(board, tier, index)
         empty = (1 << board.cells) - 1 ^ crosses ^ noughts
@@ -56,7 +56,7 @@ def pull(
             turn = board.least_turn[x_after]
             x_least, o_least = turned(board, x_after, turn), turned(board, o_after, turn)
             source = index_of(board, source_tier, x_least, o_least) * source_tier.area
-            for line in range(source, source + source_tier.area, _CACHE_LINE):
+            for line in range(source, source + source_tier.area, CACHE_LINE):
                 prefetch(sources, line)
             links[step, 0] = source
             links[step, 1] = _map_slot(maps, xors, 0, step, board, crosses, x_gone, x_come, turn)

@@ -12,6 +12,7 @@ from numba.extending import intrinsic, models, register_model
 
 #: The bytes that one shuffle chooses from, and the lanes of the narrowest vector.
 LANES = 16
+CACHE_LINE = 64
 
 _BYTE, _INT = ir.IntType(8), ir.IntType(32)
 

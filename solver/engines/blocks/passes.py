@@ -1,0 +1,91 @@
+"""The two passes over the tiers: forwards to find what play reaches, backwards to score it.
+
+Only two tiers of blocks are ever held: one at the start of a turn, and one halfway through it.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from games.game import DRAW, LOSS, WIN
+from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
+from solver.engines.blocks.layouts import Board, Bytes, Tier
+from solver.engines.blocks.meter import Meter, sweep_cost
+from solver.engines.blocks.moves import pull
+from solver.engines.blocks.vectors import CACHE_LINE
+from solver.workers import T, Workers
+
+_UNIT_SIZE = 1 << 22  # bytes of blocks: a few milliseconds of work
+
+
+class Passes:
+    @staticmethod
+    def memory(tiers: list[Tier]) -> int:
+        return 2 * _largest(tiers)
+
+    def __init__(self, board: Board, tiers: list[Tier], workers: Workers, meter: Meter) -> None:
+        self._board, self._tiers, self._workers, self._meter = board, tiers, workers, meter
+        self.blocks, self._halfway = _aligned(_largest(tiers)), _aligned(_largest(tiers))
+
+    def reach(self) -> Iterator[tuple[Bytes, int]]:
+        """Yields for each tier a bit a byte, set if play gets there, and how many are set."""
+        for tier in self._tiers:
+            reached = np.empty(tier.size // 8, np.uint8)
+            counts = self._sweep(tier, partial(self._arrive, tier, reached))
+            yield reached, sum(counts)
+            if tier.tiles < self._board.cells:
+                self._sweep(tier, partial(self._pull_halfway, tier, tier))
+
+    def score(self, misere: bool) -> Iterator[Tier]:
+        """Yields each tier, from the last, while `blocks` holds its scores."""
+        for tier in reversed(self._tiers):
+            if tier.tiles < self._board.cells:
+                self._sweep(tier, partial(self._pull_halfway, tier, self._tiers[tier.tiles + 1]))
+            self._sweep(tier, partial(self._judge, tier, misere))
+            yield tier
+
+    def _pull_halfway(self, tier: Tier, source_tier: Tier, start: int, end: int) -> None:
+        pull(self._board, tier, self._halfway, source_tier, self.blocks, start, end)
+
+    def _arrive(self, tier: Tier, reached: Bytes, start: int, end: int) -> int:
+        ours = self.blocks[start * tier.area : end * tier.area]
+        if tier.tiles:
+            earlier = self._tiers[tier.tiles - 1]
+            pull(self._board, tier, self.blocks, earlier, self._halfway, start, end)
+        else:
+            ours.fill(1)
+        bits = np.packbits(ours, bitorder="little")
+        reached[start * tier.area // 8 : end * tier.area // 8] = bits
+        count = int(np.count_nonzero(ours))
+        mark_lines(self._board, tier, self.blocks, 0, 0, start, end)  # play goes no further
+        return count
+
+    def _judge(self, tier: Tier, misere: bool, start: int, end: int) -> None:
+        ours = self.blocks[start * tier.area : end * tier.area]
+        if tier.tiles < self._board.cells:
+            pull(self._board, tier, self.blocks, tier, self._halfway, start, end)
+            np.subtract(2 * LEVEL, ours, out=ours)  # as the other player sees it
+        else:
+            ours.fill(score_of(DRAW, tier.tiles))
+        won, lost = score_of(WIN, tier.tiles), score_of(LOSS, tier.tiles)
+        movers, others = (lost, won) if misere else (won, lost)
+        mark_lines(self._board, tier, self.blocks, movers, others, start, end)
+
+    def _sweep(self, tier: Tier, work: Callable[[int, int], T]) -> list[T]:
+        """Does the work on all of a tier's layouts, a run at a time. Results come in any order."""
+        runs, results = tier.cut(_UNIT_SIZE), []
+        for unit, result in self._workers.each([partial(work, r.start, r.stop) for r in runs]):
+            results.append(result)
+            self._meter.advance(sweep_cost(tier, len(runs[unit])))
+        return results
+
+
+def _largest(tiers: list[Tier]) -> int:
+    return max(tier.size for tier in tiers)
+
+
+def _aligned(size: int) -> Bytes:
+    """Bytes that start on a cache line, so that no vector straddles two."""
+    room = np.empty(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size]

@@ -1,0 +1,173 @@
+"""The block engine restates the rules, so it is held row for row against the general engine."""
+
+import os
+import platform
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import solver
+from games.errors import ResourceError
+from games.rubiks_magic import RubiksMagic
+from games.spec import load_game
+from solver import machine
+from solver.engines.blocks import BlockEngine, passes
+from solver.engines.blocks import engine as engine_module
+from solver.engines.choose import engine_for
+from solver.engines.general import general_engine
+from solver.engines.job import Job
+from solver.progress import QUIET, Progress
+from solver.workers import Workers
+
+PLENTY = 8 << 30
+RULES = ["", ",misere", ",locked-only", ",misere,locked-only"]
+TINY_BOARDS = [(1, 1), (1, 2), (2, 1), (1, 3), (2, 2), (4, 1), (1, 5), (2, 3), (3, 2)]
+SMALL_GAMES = [
+    f"rows={rows},cols={cols},line={line}{rules}"
+    for rows, cols in TINY_BOARDS
+    for line in range(1, max(rows, cols) + 1)
+    for rules in RULES
+] + ["rows=3,cols=3", "rows=3,cols=3,line=1", "rows=7,cols=1,line=2"]
+LARGER_GAMES = [
+    *(f"rows=3,cols=3,line={line}{rules}" for line in (2, 3) for rules in RULES[1:]),
+    "rows=2,cols=4,line=2",
+    "rows=5,cols=2,line=4,misere",
+    "rows=1,cols=11,line=3,locked-only",
+    "rows=3,cols=4",
+    "rows=4,cols=3,line=2,misere,locked-only",
+    "rows=13,cols=1,line=2",
+    "rows=3,cols=5,line=1,locked-only",
+    "rows=2,cols=8,line=1",
+]
+
+
+@pytest.fixture
+def job(tmp_path):
+    """Makes a job on `threads` threads."""
+    pools = []
+
+    def job(threads=2, memory=PLENTY, progress=QUIET):
+        pools.append(Workers(threads))
+        return Job(pools[-1], memory, tmp_path / "scratch", progress)
+
+    yield job
+    for pool in pools:
+        pool.__exit__()
+
+
+def magic(options):
+    return load_game(f"rubiks-magic:{options}")
+
+
+def solution(engine):
+    """Every row as a column of (tier, key, value, remoteness), and the census."""
+    tiers, census = {}, Counter()
+    for wave in engine.waves():
+        for piece in wave:
+            count = 0
+            for rows in piece.load():
+                tier = np.full(len(rows.keys), rows.tier)
+                columns = np.stack([tier, rows.keys, rows.values, rows.remoteness])
+                tiers.setdefault(rows.tier, []).append(columns)
+                census.update({(rows.tier, *kind): n for kind, n in rows.census.items()})
+                count += len(rows.keys)
+            assert count <= piece.most_rows
+    return np.hstack([chunk for tier in sorted(tiers) for chunk in tiers[tier]]), +census
+
+
+def assert_same(one, other):
+    np.testing.assert_array_equal(one[0], other[0])
+    assert one[1] == other[1]
+
+
+@pytest.mark.parametrize(
+    "options", SMALL_GAMES + [pytest.param(game, marks=pytest.mark.full) for game in LARGER_GAMES]
+)
+def test_both_engines_give_the_same_rows(options, job):
+    game = magic(options)
+    with general_engine(game, job(), cluster=None, root=None) as general:
+        expected = solution(general)
+    assert_same(solution(BlockEngine(game, job())), expected)
+
+    start = BlockEngine(game, job()).start()
+    assert [start.tier, *start.keys, *start.values, *start.remoteness] == list(expected[0][:, 0])
+
+
+def test_threads_and_the_size_of_the_work_change_nothing(job, monkeypatch):
+    game = magic("rows=3,cols=4,line=2")
+    expected = solution(BlockEngine(game, job(threads=1)))
+    monkeypatch.setattr(passes, "_UNIT_SIZE", 30_000)
+    monkeypatch.setattr(engine_module, "_PIECE_SIZE", 100_000)
+    assert_same(solution(BlockEngine(game, job(threads=5))), expected)
+
+
+def test_a_wave_need_not_be_loaded(job):
+    game = magic("rows=3,cols=3")
+    rows, _ = solution(BlockEngine(game, job()))
+    keys = [
+        chunk.keys.copy()
+        for wave in BlockEngine(game, job()).waves()
+        for piece in wave
+        if piece.tier == 4
+        for chunk in piece.load()
+    ]
+    np.testing.assert_array_equal(np.hstack(keys), rows[1, rows[0] == 4])
+
+
+def test_progress_climbs_to_its_total(job):
+    reports = []
+
+    class Recorder(Progress):
+        def update(self, stage, done, total):
+            reports.append((done, total))
+
+    for work in solution, BlockEngine.start:
+        reports.clear()
+        work(BlockEngine(magic("rows=3,cols=3"), job(progress=Recorder())))
+        done, totals = zip(*reports, strict=True)
+        assert list(done) == sorted(done)
+        assert done[-1] == totals[-1] == min(totals)
+
+
+def test_too_little_memory_is_refused_with_what_is_needed(job):
+    engine = BlockEngine(magic("rows=1,cols=16"), job(memory=1 << 30))
+    for work in engine.start, lambda: next(engine.waves()):
+        with pytest.raises(ResourceError, match=r"needs about \d\.\dG of memory.*--memory"):
+            work()
+
+
+def test_too_little_disk_is_refused(job, monkeypatch):
+    monkeypatch.setattr(machine, "free_disk", lambda folder: 100 << 20)
+    with pytest.raises(ResourceError, match="disk"):
+        next(BlockEngine(RubiksMagic(), job()).waves())
+
+
+def test_only_the_built_in_rules_on_up_to_16_cells_get_this_engine(job):
+    class Changed(RubiksMagic):
+        pass
+
+    with engine_for(magic("rows=2,cols=8"), job()) as engine:
+        assert isinstance(engine, BlockEngine)
+    assert not BlockEngine.can_solve(magic("rows=1,cols=17"))
+    assert not BlockEngine.can_solve(Changed())
+
+
+@pytest.mark.parametrize("features", ["", pytest.param("+ssse3", marks=pytest.mark.full)])
+def test_a_cpu_without_avx2_gives_the_same_table(features, tmp_path):
+    if features and platform.machine().lower() not in ("x86_64", "amd64"):
+        pytest.skip("not an x86 CPU")
+    game = "rubiks-magic:rows=3,cols=4"
+    subprocess.run(
+        [sys.executable, "-m", "solver", "solve", game, "--tables", tmp_path / "plain"],
+        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features},
+        check=True,
+    )
+    plain, native = (
+        [part.read_bytes() for part in sorted(table.folder.glob("*.parquet"))]
+        for table in (solver.open_table(game, tables=tmp_path / name) for name in ("plain", "own"))
+    )
+    assert plain
+    assert plain == native
