@@ -44,7 +44,8 @@ LARGER = [
     "rubiks-magic:rows=3,cols=3,locked-only",
 ]
 SLOW = [pytest.mark.full, pytest.mark.flagship]
-MOST_MOVE_LISTS = 40_000
+MOST_MOVE_LISTS = 20_000  # which is every position of the small boards
+PROBES = 500
 QUERIES = 15
 
 with_misere = pytest.mark.parametrize("misere", [False, True], ids=["normal", "misere"])
@@ -88,9 +89,16 @@ def test_every_position(name, misere):
     require_same_rules(game, rules, solved)
 
     table = solver.open_table(game)
-    found = table.probe(list(solved))
+    stored = {
+        game.format(image): (row.value, row.remoteness)
+        for row in table.rows()
+        for image in {row.key, *game.symmetries(row.key)}
+    }
+    assert stored == solved
+    probed = sample(solved, PROBES)
+    found = table.probe(probed)
     outcomes = zip(found.value, found.remoteness.tolist(), strict=True)
-    assert dict(zip(solved, outcomes, strict=True)) == solved
+    assert list(outcomes) == [solved[text] for text in probed]
 
     summary, counts = table.summary, Counter(value for value, _ in solved.values())
     assert (summary.value, summary.remoteness) == solved[rules.start]

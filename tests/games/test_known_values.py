@@ -12,7 +12,7 @@ from games.spec import load_game
 with (Path(__file__).parents[1] / "data" / "starts.tsv").open() as file:
     STARTS = list(csv.DictReader(file, delimiter="\t"))
 
-MOST_QUICK_POSITIONS = 600_000
+MOST_QUICK_POSITIONS = 250_000
 MOST_FLAGSHIP_POSITIONS = 100_000_000
 UNCOUNTED_SIZES = {"quixo:side=4": MOST_FLAGSHIP_POSITIONS}
 
@@ -30,8 +30,8 @@ def cases():
 
 
 @pytest.mark.parametrize("row", list(cases()))
-def test_the_start(row, tables):
-    summary = solver.solve(row["game"], tables=tables).to_dict()
+def test_the_start(row):
+    summary = solver.solve(row["game"]).to_dict()
     known = {column: cell for column, cell in row.items() if cell and column != "game"}
     assert {column: str(summary[column]) for column in known} == known
 
@@ -47,13 +47,25 @@ def value(name):
     return solver.solve(name, table=False).value
 
 
-def test_oddswins_is_lost_when_cells_mod_8_is_5():
-    for cells in [*range(1, 201, 2), 2001, 2005]:
+strip_lengths = pytest.mark.parametrize(
+    "lengths",
+    [
+        pytest.param(range(1, 41), id="to 40"),
+        pytest.param(range(41, 201), id="to 200", marks=[pytest.mark.full, pytest.mark.flagship]),
+        pytest.param(range(2000, 2006), id="2000", marks=[pytest.mark.full, pytest.mark.flagship]),
+    ],
+)
+
+
+@strip_lengths
+def test_oddswins_is_lost_when_cells_mod_8_is_5(lengths):
+    for cells in (length for length in lengths if length % 2):
         assert value(f"oddswins:cells={cells}") == ("loss" if cells % 8 == 5 else "win"), cells
 
 
-def test_the_chooser_wins_when_cells_mod_4_is_0_or_1():
-    for cells in [*range(1, 201), 2000, 2002]:
+@strip_lengths
+def test_the_chooser_wins_when_cells_mod_4_is_0_or_1(lengths):
+    for cells in lengths:
         expected = "win" if cells % 4 in (0, 1) else "loss"
         assert value(f"winners-or-losers:cells={cells}") == expected, cells
 

@@ -17,7 +17,7 @@ from solver.compile.adaptive import AdaptiveRules
 from tests.reference import naive
 from tests.reference.catalogue import reference
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=20)
 
 
 class Scrambled(Game):

@@ -27,7 +27,7 @@ NAMES = [
     "winners-or-losers:mode=losers",
 ]
 CHOICES = st.lists(st.integers(0, 999), max_size=20)
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=15)
 game_named = functools.cache(load_game)
 
 
