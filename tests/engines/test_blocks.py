@@ -17,7 +17,7 @@ from solver import machine
 from solver.engines.blocks import BlockEngine, passes
 from solver.engines.blocks import engine as engine_module
 from solver.engines.choose import engine_for
-from solver.engines.general import general_engine
+from solver.engines.general import GeneralEngine
 from solver.engines.job import Job
 from solver.progress import QUIET, Progress
 from solver.workers import Workers
@@ -88,8 +88,7 @@ def assert_same(one, other):
 )
 def test_both_engines_give_the_same_rows(options, job):
     game = magic(options)
-    with general_engine(game, job(), cluster=None, root=None) as general:
-        expected = solution(general)
+    expected = solution(GeneralEngine(game, job()))
     assert_same(solution(BlockEngine(game, job())), expected)
 
     start = BlockEngine(game, job()).start()
