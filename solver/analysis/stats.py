@@ -13,6 +13,7 @@ from games.user_file import users_code
 from solver.analysis.destination import File
 from solver.analysis.plots import draw
 from solver.analysis.report import Block, Report, Sheet, shortened
+from solver.analysis.scanning import Scan
 from solver.analysis.wording import VALUES, describe, share, value_name
 from solver.machine import size_text
 from solver.progress import QUIET, Progress
@@ -103,7 +104,7 @@ def stats(
     >>> solver.stats("tictactoe").longest_wins[0].remoteness
     5
     """
-    with open_table(game, tables=tables, solve=solve, progress=progress) as table, users_code():
+    with open_table(game, tables=tables, solve=solve, progress=progress) as table:
         table.reader.check_sizes()
         summary, size = table.summary, table.reader.bytes
         return Stats(
@@ -122,10 +123,10 @@ def _long_wins(table: Table, progress: Progress) -> Iterator[LongWin]:
         (row.remoteness, row.tier) for row in table.census if row.value == "win" and row.remoteness
     }
     for remoteness, tier in sorted(places, key=lambda place: (-place[0], place[1])):
-        done = 0
+        scan = Scan("Finding the longest wins", table.reader.tiers[tier], progress)
         for rows in table.reader.chunks(tier):
+            scan.advance(len(rows.keys))
             for key in rows.keys[(rows.values == WIN) & (rows.remoteness == remoteness)].tolist():
-                position = write_position(table.game, position_of(table.game, key))
+                with users_code():
+                    position = write_position(table.game, position_of(table.game, key))
                 yield LongWin(position, tier, remoteness)
-            done += len(rows.keys)
-            progress.update("Finding the longest wins", done, table.reader.tiers[tier])

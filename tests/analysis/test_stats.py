@@ -60,3 +60,17 @@ def test_sql_counts_the_rows_of_each_value():
     parts = f"{solver.solve('tictactoe').table}/*.parquet"
     counts = duckdb.execute("select value, count(*) from read_parquet(?) group by 1", [parts])
     assert dict(counts.fetchall()) == {"win": 390, "loss": 224, "draw": 151}
+
+
+@pytest.mark.parametrize("name", ["stats", "verify", "export", "compare"])
+def test_the_callers_progress_can_stop_the_work(name):
+    class Cancelled(Exception):
+        pass
+
+    class Impatient(solver.Progress):
+        def update(self, stage, done, total):
+            raise Cancelled
+
+    solver.solve("tictactoe")
+    with pytest.raises(Cancelled):
+        getattr(solver, name)(*["tictactoe"] * (1 + (name == "compare")), progress=Impatient())

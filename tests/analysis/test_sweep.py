@@ -10,7 +10,7 @@ from tests.analysis.own_games import Countdown
 
 def test_oddswins_skips_even_strips_and_has_period_8(run):
     result = run("sweep", "oddswins", "cells=1..21")
-    assert "period 8 from cells=1: a loss when cells mod 8 is 5, otherwise a win" in result.stdout
+    assert "period 8 from cells=1 to 21: a loss when cells mod 8 is 5, otherwise" in result.stdout
     assert result.stderr.count("Skipped") == 1 and "cells must be odd" in result.stderr
 
 
@@ -59,7 +59,8 @@ def test_the_game_may_be_refused_until_the_swept_option_is_set(run):
 @pytest.mark.parametrize(
     ("series", "expected"),
     [
-        ("WLWL", (2, 1)),
+        ("WLWLWL", (2, 1)),
+        ("WLWL", None),
         ("WWLWWLW", (3, 1)),
         ("DDWLWLWLWL", (2, 3)),
         ("WLWLWLWLD", None),
@@ -75,7 +76,7 @@ def test_a_period_needs_evidence(series, expected):
 
 
 def test_scattered_settings_show_no_period():
-    assert find_period("n", {1: "W", 2: "L", 5: "W", 9: "L"}, {}) is None
+    assert find_period("n", dict(zip([1, 2, 5, 9, 10, 20], "WLWLWL", strict=True)), {}) is None
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def compare(
     if len(games) < 2:
         raise UsageError("Give two games or more to compare, such as: tictactoe misox")
     loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
-    with contextlib.ExitStack() as stack, users_code():
+    with contextlib.ExitStack() as stack:
         opened = [
             stack.enter_context(open_table(game, tables=tables, solve=solve, progress=progress))
             for game in loaded

@@ -67,8 +67,8 @@ class Comparison(Report, Result):
             yield Sheet(["from", *(f"to {value_name(new)}" for new in news)], rows)
             if earliest := [each for each in self.disagreements if each.game == game]:
                 yield "The earliest of them:"
-                rows = [[each.position, *map(describe, each._outcomes)] for each in earliest]
-                yield Sheet(["position", first, game], rows)
+                rows = [[*map(describe, each._outcomes), each.position] for each in earliest]
+                yield Sheet([first, game, "position"], rows)
         yield from self.notes
 
     def _side_by_side(self) -> Sheet:

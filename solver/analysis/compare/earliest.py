@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from games.position import Position, after, legal_moves, start_position
 from games.spec import name_of
+from games.user_file import users_code
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate, write_for_both
 from solver.results import HIDDEN, Outcome, Result
@@ -26,6 +27,7 @@ class Disagreement(Result):
     _outcomes: tuple[Outcome, Outcome] = field(repr=False, compare=False, metadata=HIDDEN)
 
 
+@users_code()
 def earliest(first: Table, other: Table, tally: Tally) -> list[Disagreement]:
     """By the first game's tiers or, where it has none, by plies from the start."""
     movers: dict[Example, str] = {}

@@ -6,6 +6,7 @@ from games.errors import PositionError
 from games.game import Game, overrides
 from games.notation import ShapeError, split_mover
 from games.position import Position, position_of, read_position, write_position
+from games.user_file import users_code
 from solver.store.table import Address, address_of
 
 
@@ -13,6 +14,7 @@ def reads_positions(game: Game) -> bool:
     return overrides(game, "parse") or not overrides(game, "format")
 
 
+@users_code()
 def boards_differ(one: Game, other: Game) -> bool:
     """True only if one game's board does not even have the other's shape."""
     for writer, reader in (one, other), (other, one):

@@ -11,7 +11,6 @@ from typing import Any, BinaryIO, cast
 from games.errors import UsageError, quoted
 from games.limits import require_range
 from games.spec import GameLike, load_game
-from games.user_file import users_code
 from solver.analysis.destination import File, checked_path, replacing
 from solver.analysis.export.describing import ExportRow, describe_rows
 from solver.analysis.export.filters import Filter, Numbers, read_filter
@@ -77,7 +76,7 @@ def export(
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
     path = _destination(file) if isinstance(file, str | os.PathLike) else None
     write = WRITERS[_format(format, path)]
-    with open_table(rules, tables=tables, solve=solve, progress=progress) as table, users_code():
+    with open_table(rules, tables=tables, solve=solve, progress=progress) as table:
         tiers = request.wanted.estimate(table)
         _state_size(table, request, sum(tiers.values()), path, force, progress)
         export = _Export(table, request, tiers, progress)

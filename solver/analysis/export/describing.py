@@ -9,6 +9,7 @@ import numpy as np
 from games.errors import quoted
 from games.game import LOSS, WIN, Move
 from games.position import legal_moves, position_of, write_position
+from games.user_file import users_code
 from solver.analysis.export.picking import Picks
 from solver.analysis.query import query_table
 from solver.compile.rules import Rules
@@ -36,6 +37,7 @@ class ExportRow(Result):
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
 
 
+@users_code()
 def describe_rows(
     table: Table, rules: Rules, picks: Picks, unique_best: bool
 ) -> tuple[int, list[ExportRow]]:

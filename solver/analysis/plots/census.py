@@ -15,7 +15,7 @@ _MOST_JOINED = 60
 
 
 def figure(stats: Stats) -> Picture:
-    picture = Picture(11, 3.9, f"{stats.game}: {describe(stats)}, {stats.positions:,} positions")
+    picture = Picture(11, 3.9, f"{stats.game}: {describe(stats)} ({stats.positions:,} positions)")
     by_tier, shares, by_remoteness = picture.subplots(1, 3)
     values, tiers, plies = stats._values(), stats._by("tier"), stats._by("remoteness")
     _counts(by_tier, tiers, values)
@@ -29,6 +29,7 @@ def figure(stats: Stats) -> Picture:
         *by_tier.get_legend_handles_labels(),
         loc="outside lower center",
         ncols=len(values),
+        markerscale=1 if len(tiers) <= _MOST_JOINED else 2,
         title="value for the player to move",
     )
     return picture

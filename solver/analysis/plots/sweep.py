@@ -10,10 +10,12 @@ from solver.analysis.sweep.settings import spell_one
 from solver.analysis.wording import VALUES, legend
 
 _PERIODS_SHOWN = 3
+_MOST_ROWS = 10
 
 
 def figure(sweep: Sweep) -> Picture:
-    along = max(reversed(sweep._axes), key=lambda option: len(sweep._axes[option]))
+    # The last option runs across, unless another has too many settings to run down.
+    along = max(reversed(sweep._axes), key=lambda name: max(len(sweep._axes[name]), _MOST_ROWS))
     settings, lines = sweep._axes[along], sweep._lines(along)
     has_curve = len(lines) == 1 and len(settings) > 1 and type(settings[0]) is int
     periods = [textwrap.fill(str(period), 120) for period in sweep.periods[:_PERIODS_SHOWN]]
@@ -34,7 +36,8 @@ def figure(sweep: Sweep) -> Picture:
     )
     grid.set(xlabel=along, ylabel=", ".join(lines[0].where) or "value")
     grid.set_title("\n".join(periods), fontsize=9)
-    picture.add_key((each.value for each in sweep), legend(any(each.chances for each in sweep)))
+    key = legend(any(each.chances for each in sweep)) if grid.texts else "value"
+    picture.add_key((each.value for each in sweep), key)
     return picture
 
 

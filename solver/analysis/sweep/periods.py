@@ -7,17 +7,19 @@ from itertools import pairwise
 from games.options import Setting
 from solver.analysis.sweep.settings import spell
 
+_LEAST_SETTINGS = 6
 _REPEATS = 2  # a pattern must be seen whole this many times
 _LATE_REPEATS = 3  # and more often if it sets in late, since the choice of a start favours flukes
 
 
 @dataclass(frozen=True)
 class Period:
-    """The start's value repeats whenever `option` grows by `length`, from `start` on."""
+    """The start's value repeats whenever `option` grows by `length`, from `start` to `end`."""
 
     option: str
     length: int
     start: int
+    end: int
     #: The value at each setting of the first cycle.
     cycle: Mapping[int, str | None]
     #: The settings of the sweep's other options.
@@ -35,7 +37,7 @@ class Period:
         ]
         return (
             f"{f'With {spell(self.where)}, values' if self.where else 'Values'} repeat with "
-            f"period {self.length} from {self.option}={self.start}: "
+            f"period {self.length} from {self.option}={self.start} to {self.end}: "
             f"{', '.join(cases)}, otherwise {_in_words(commonest)}."
         )
 
@@ -55,9 +57,10 @@ def find_period(
             first -= 1
         seen = len(settings) - first
         needed = _REPEATS * steps if first == 0 else max(_LATE_REPEATS * steps, first)
-        if seen >= needed and (best is None or settings[first] < best.start):
+        if seen >= max(needed, _LEAST_SETTINGS) and (best is None or settings[first] < best.start):
             cycle = {setting: values[setting] for setting in settings[first : first + steps]}
-            best = Period(option, settings[steps] - settings[0], settings[first], cycle, where)
+            length = settings[steps] - settings[0]
+            best = Period(option, length, settings[first], settings[-1], cycle, where)
         if first == 0:
             break
     return best if best and len(set(best.cycle.values())) > 1 else None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from games.options import Setting
 from solver.analysis.destination import File
 from solver.analysis.plots import draw
-from solver.analysis.report import Block, Report, Sheet
+from solver.analysis.report import Block, Drawing, Report, Sheet
 from solver.analysis.sweep.periods import Period, find_period
 from solver.analysis.sweep.settings import spell, spell_one
 from solver.analysis.wording import abbreviate, describe, legend
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Point = tuple[Setting, ...]  # a setting of each swept option
+_MOST_COLUMNS = 10
 
 
 class Line(NamedTuple):
@@ -75,7 +76,8 @@ class Sweep(Report, ResultList[Summary]):
         else:
             yield f"{self._game}, for the first player ({legend(any(s.chances for s in self))}):"
             yield self._grid()
-        yield from map(str, self.periods)
+        if self.periods:
+            yield Drawing("\n".join(map(str, self.periods)))
 
     def _table(self) -> Sheet:
         counts = "positions", "wins", "draws", "losses"
@@ -86,7 +88,9 @@ class Sweep(Report, ResultList[Summary]):
         return Sheet([*self._axes, "value", *counts], rows, [0])
 
     def _grid(self) -> Sheet:
-        across = min(reversed(self._axes), key=lambda option: len(self._axes[option]))
+        *_, across = self._axes
+        if len(self._axes[across]) > _MOST_COLUMNS:
+            across = min(self._axes, key=lambda option: len(self._axes[option]))
         settings = self._axes[across]
         rows = [
             [

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from games.limits import require_range
 from games.spec import GameLike, name_of
-from games.user_file import users_code
 from solver.analysis.report import Block, Report
 from solver.analysis.scanning import MOST_SEED, Scan
 from solver.analysis.verify.effort import plain_seconds
@@ -77,7 +76,7 @@ def verify(
     765
     """
     require_range("seed", seed, 0, MOST_SEED)
-    with open_table(game, tables=tables, solve=solve, progress=progress) as table, users_code():
+    with open_table(game, tables=tables, solve=solve, progress=progress) as table:
         reader = table.reader
         reader.check_files(progress)
         pieces = [piece for tier in reader.tiers for piece in reader.pieces(tier)]
