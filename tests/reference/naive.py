@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cache
+from itertools import count
 
 OPPOSITE = {"win": "loss", "draw": "draw", "loss": "win"}
 
@@ -29,21 +30,31 @@ def solve(rules, misere=False, root=None):
     """The (value, remoteness) of every position that can be reached."""
     solved, children = _explore(rules, misere, rules.start if root is None else root)
 
-    def decided(position, plies):
-        replies = [solved.get(child, (None, None)) for child in children[position]]
-        if ("loss", plies - 1) in replies:
-            return "win"
-        return "loss" if all(value == "win" for value, _ in replies) else None
+    def having(value, plies):
+        return {position for position, outcome in solved.items() if outcome == (value, plies)}
 
-    def drawn(position, plies):
-        replies = [solved.get(child) for child in children[position]]
-        return "draw" if ("draw", plies - 1) in replies else None
+    won = set()
+    for plies in count(1):
+        won |= having("win", plies - 1)
+        just_lost = having("loss", plies - 1)
+        found = {
+            position: ("loss" if won.issuperset(replies) else "win", plies)
+            for position, replies in children.items()
+            if position not in solved
+            and (won.issuperset(replies) or not just_lost.isdisjoint(replies))
+        }
+        if not found:
+            break
+        solved |= found
 
-    for judge in decided, drawn:
-        plies = 1
-        while found := {p: (v, plies) for p in children.keys() - solved if (v := judge(p, plies))}:
-            solved.update(found)
-            plies += 1
+    for plies in count(1):
+        if not (just_drawn := having("draw", plies - 1)):
+            break
+        solved |= {
+            position: ("draw", plies)
+            for position, replies in children.items()
+            if position not in solved and not just_drawn.isdisjoint(replies)
+        }
     return dict.fromkeys(children, ("draw", None)) | solved
 
 
