@@ -18,11 +18,14 @@ _EXPORTS = {
     "solver.analysis.batch": ("BatchAnswer", "query_batch"),
     "solver.analysis.catalogue": ("GameInfo", "RulesPage", "games", "rules"),
     "solver.analysis.compare": ("compare",),
+    "solver.analysis.compare.comparison": ("Comparison",),
     "solver.analysis.export": ("export",),
+    "solver.analysis.export.describing": ("ExportRow",),
     "solver.analysis.query": ("query",),
-    "solver.analysis.stats": ("stats",),
+    "solver.analysis.stats": ("Stats", "stats"),
     "solver.analysis.sweep": ("sweep",),
-    "solver.analysis.verify": ("verify",),
+    "solver.analysis.sweep.result": ("Sweep",),
+    "solver.analysis.verify": ("Verification", "verify"),
     "solver.checking": ("CheckResult", "check"),
     "solver.cli.play": ("play",),
     "solver.progress": ("Progress",),
@@ -51,10 +54,15 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.analysis.catalogue import games as games
     from solver.analysis.catalogue import rules as rules
     from solver.analysis.compare import compare as compare
+    from solver.analysis.compare.comparison import Comparison as Comparison
     from solver.analysis.export import export as export
+    from solver.analysis.export.describing import ExportRow as ExportRow
     from solver.analysis.query import query as query
+    from solver.analysis.stats import Stats as Stats
     from solver.analysis.stats import stats as stats
     from solver.analysis.sweep import sweep as sweep
+    from solver.analysis.sweep.result import Sweep as Sweep
+    from solver.analysis.verify import Verification as Verification
     from solver.analysis.verify import verify as verify
     from solver.checking import CheckResult as CheckResult
     from solver.checking import check as check

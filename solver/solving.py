@@ -45,19 +45,24 @@ def solve(
     means = Means(threads, memory, cluster, progress)
     if not table:
         return solve_start(rules, means, tables_folder(tables))
-    identity, place = locate(rules, tables)
+    return solved_table(rules, tables, means, force).summary
+
+
+def solved_table(game: Game, tables: Folder | None, means: Means, force: bool) -> Table:
+    """The game's table, solved if need be, with no part missing or cut short."""
+    identity, place = locate(game, tables)
     if force or not place.has_table():
-        _solve_into(place, rules, identity, means, force)
+        _solve_into(place, game, identity, means, force)
     elif place.has_leftovers():
         # Of a solve that was killed. One that is running holds the lock, and is left alone.
         with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
             workspace.clear_work(place)
-    stored = _open(place, rules, identity)
+    stored = _open(place, game, identity)
     if stored.reader.bytes <= _BYTES_CHECKED_AT_ONCE:
         stored.reader.check_files()
     else:
         stored.reader.check_sizes()
-    return stored.summary
+    return stored
 
 
 def open_table(

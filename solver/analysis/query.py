@@ -134,7 +134,8 @@ def _judge_moves(
     if not found.all() or not _follows(outcome, outcomes):
         raise table.reader.fault(
             f"The table in {table.folder} disagrees with the rules at "
-            f"{quoted(write_position(game, position))}."
+            f"{quoted(write_position(game, position))}. If the game is your own, test it with "
+            "`solvox check` first."
         )
     judged = []
     for throw in game.throws or [None]:

@@ -9,5 +9,5 @@ from solver.cli.options import subcommand, tables_option
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @tables_option
 def command(shell: str, tables: str | None) -> None:
-    """Print the script that lets a shell complete commands and games."""
+    """Print a shell's completion script."""
     shell_complete(solvox, {}, "solvox", "_SOLVOX_COMPLETE", f"{shell}_source")

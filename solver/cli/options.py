@@ -15,7 +15,7 @@ from games.spec import load_game
 Handler = Callable[..., None]
 
 # What begins with a dash is a board, as in -X-/---/--O, unless it spells a word.
-_OPTION = re.compile(r"--|--?(?![-xo]*$)[a-z][-a-z]*(=.*)?", re.DOTALL)
+_OPTION = re.compile(r"--|--?(?![-_xo]*$)[a-z][-_a-z]*(=.*)?", re.DOTALL)
 
 
 class _Command(click.Command):

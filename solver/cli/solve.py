@@ -1,11 +1,14 @@
 import click
 
-import solver
 from games.game import Game
+from solver.analysis.answer import Answer
 from solver.analysis.query import query_table
+from solver.building import Means, solve_start
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, json_option, subcommand, tables_option
 from solver.cli.output import print_json, summary_text
+from solver.solving import solved_table
+from solver.store.places import tables_folder
 
 _OPENINGS_LISTED = 12
 
@@ -36,25 +39,19 @@ def command(
     It returns at once if the table is there. A solve that was stopped resumes.
     """
     with TerminalProgress() as progress:
-        summary = solver.solve(
-            game,
-            tables=tables,
-            force=force,
-            table=not no_table,
-            threads=threads,
-            memory=memory,
-            cluster=cluster,
-            progress=progress,
+        means = Means(threads, memory, cluster, progress)
+        table = None if no_table else solved_table(game, tables, means, force)
+        summary = (
+            solve_start(game, means, tables_folder(tables)) if table is None else table.summary
         )
     if as_json:
         return print_json(summary)
     click.echo(summary_text(summary))
-    if summary.table:
-        with solver.open_table(game, tables=tables, solve=False) as table:
-            _print_openings(query_table(table))
+    if table is not None:
+        _print_openings(query_table(table))
 
 
-def _print_openings(start: "solver.Answer") -> None:
+def _print_openings(start: Answer) -> None:
     if start.value in ("win", "draw") and not start.chances:
         keeping = [move.move for move in start.moves if move.value == start.value]
         names = " ".join(keeping[:_OPENINGS_LISTED]) + " ..." * (len(keeping) > _OPENINGS_LISTED)

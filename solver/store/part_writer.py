@@ -1,6 +1,7 @@
 """Writes one Parquet part. Every setting that decides a table's size and speed is here."""
 
 import hashlib
+import os
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -29,7 +30,7 @@ def write_part(path: Path, chunks: Iterable[Rows], chance: bool) -> Part | None:
     tiers: Counter[int] = Counter()
     keys: list[int] = []
     schema = columns.schema(chance)
-    with pa.OSFile(str(path), "wb") as file, _writer(file, schema) as writer:
+    with pa.OSFile(os.fsencode(path), "wb") as file, _writer(file, schema) as writer:
         for groups in _groups(chunks, chance, tiers):
             keys += int(groups.keys[0]), int(groups.keys[-1])
             writer.write_table(columns.to_arrow(groups), row_group_size=GROUP_ROWS)

@@ -84,6 +84,12 @@ def test_solve_prints_a_summary_and_solves_again_only_by_force(run, tables):
     assert not os.path.samestat(manifest.stat(), first)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_tables_folder_may_have_any_name(tmp_path):
+    folder = tmp_path / os.fsdecode(b"a b%20=\xff")
+    assert solver.query("tictactoe", tables=folder).remoteness == 9
+
+
 def test_no_table_stores_nothing(run, tmp_path):
     result = run("solve", "tictactoe", "--no-table", "--json", "--tables", tmp_path / "new")
     summary = json.loads(result.stdout)
@@ -157,12 +163,14 @@ def test_colour_is_for_terminals_that_want_it(run):
 
 def test_a_bar_shows_the_time_left_only_on_a_terminal():
     script = """
-import time
+import sys, time
 from solver.cli.bars import TerminalProgress
 with TerminalProgress() as progress:
-    for done in range(5):
-        time.sleep(0.11)
+    for done in 1, 4:
         progress.update("Solving", done, 5)
+        while progress._painter.is_alive() and getattr(progress._bar, "n", None) != done:
+            time.sleep(0.01)
+    time.sleep(0 if sys.stderr.isatty() else 0.6)
 """
     command = [sys.executable, "-c", script]
     assert re.search(r"Solving +80% .* \d\d:\d\d left", in_terminal(command))

@@ -172,6 +172,7 @@ def test_a_disk_that_is_nearly_full_is_left_so(tables, run, monkeypatch):
     result = run("solve", GAME)
     assert result.exit_code == 1 and "nearly full" in result.stderr
     assert names(tables) == []
+    assert "$TMPDIR" in run("query", GAME, "--from-here").stderr
 
 
 def test_running_out_of_memory(tables, run, monkeypatch):

@@ -155,6 +155,17 @@ def test_an_edited_helper_of_a_game_file_is_solved_afresh(tmp_path, tables):
     assert len(solver.list_tables()) == 2
 
 
+def test_a_game_that_remembers_its_work_is_found_again(tmp_path, tables, run):
+    source = GAME_FILE.replace("return 4", "return 300") + "SEEN = set()"
+    source = source.replace(
+        "        return None if", "        SEEN.add(state)\n        return None if"
+    )
+    (tmp_path / "pile.py").write_text(source)
+    (tmp_path / "helper.py").write_text("MOST = 3")
+    assert run("solve", tmp_path / "pile.py").exit_code == 0
+    assert "loses in 150" in run("query", tmp_path / "pile.py", "--no-solve").stdout
+
+
 def test_a_subclass_never_shares_a_built_in_s_table(tables):
     class tictactoe(TicTacToe):
         pass

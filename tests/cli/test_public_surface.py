@@ -1,0 +1,67 @@
+"""Users' scripts rely on these names, flags and JSON fields. They may be added to, never changed.
+
+A new one belongs in tests/data/public_surface.txt as soon as it is released.
+"""
+
+import inspect
+import json
+from pathlib import Path
+
+import click
+
+import games
+import solver
+from solver.cli import COMMANDS, solvox
+
+PINNED = Path(__file__).parents[1] / "data" / "public_surface.txt"
+TABLE_MEMBERS = ["probe", "rows", "key", "position", "close", "summary", "census", "folder"]
+JSON_CALLS = [
+    *("games", "rules quox", "solve tictactoe", "solve diox", "tables", "stats tictactoe"),
+    *("query tictactoe --line", "query diox", "query diox --batch -", "compare tictactoe misox"),
+    *("sweep oddswins cells=1,3", "verify tictactoe", "check tictactoe --playouts 1"),
+]
+
+
+def parameters(name, function):
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        is_plain = isinstance(each.default, int | float | str | tuple | None)
+        how = "by name" if each.kind is each.KEYWORD_ONLY else f"at {place}"
+        yield f"python {name}({each.name}{f'={each.default!r}' if is_plain else ''}) {how}"
+
+
+def python_names():
+    for package in solver, games:
+        for name in package.__all__:
+            yield f"python {package.__name__}.{name}"
+            if inspect.isfunction(member := getattr(package, name)):
+                yield from parameters(f"{package.__name__}.{name}", member)
+    yield from (f"python Table.{name}" for name in TABLE_MEMBERS if hasattr(solver.Table, name))
+
+
+def flags():
+    for name in COMMANDS:
+        for parameter in solvox.get_command(click.Context(solvox), name).params:
+            if isinstance(parameter, click.Option):
+                yield from (f"flag {name} {flag}" for flag in parameter.opts)
+
+
+def fields(content, path):
+    if isinstance(content, list):
+        for item in content:
+            yield from fields(item, f"{path}[]")
+    elif isinstance(content, dict) and not path.endswith(".options"):
+        for name, item in content.items():
+            yield f"{path}.{name}"
+            yield from fields(item, f"{path}.{name}")
+
+
+def surface(run):
+    found = {*python_names(), *flags()}
+    for call in JSON_CALLS:
+        printed = run(*call.split(), "--json", input=".../.../...").stdout
+        found.update(fields(json.loads(printed), f"json {call.split()[0]} "))
+    return found
+
+
+def test_nothing_public_has_gone_or_changed(run):
+    assert set(PINNED.read_text().splitlines()) - surface(run) == set()
