@@ -124,8 +124,7 @@ def _running(
             quick_check(game)
             progress = _Relay(means.progress)
             job = Job(workers, memory, work / "scratch", progress)
-            with engine_for(game, job, cluster=means.cluster, root=root) as engine:
-                yield engine, job
+            yield engine_for(game, job, cluster=means.cluster, root=root), job
     except _Stopped as stopped:
         raise stopped.args[0] from None
 

@@ -1,17 +1,13 @@
 """Picks the engine for a game."""
 
-import contextlib
-from collections.abc import Iterator
-
 from games.game import Game
 from solver.engines.job import Job
 from solver.rows import Engine
 
 
-@contextlib.contextmanager
 def engine_for(
     game: Game, job: Job, *, cluster: str | None = None, root: int | None = None
-) -> Iterator[Engine]:
+) -> Engine:
     """An engine that solves the game, or only what lies below the state `root`."""
     # Not inherited: a special engine restates the rules, and a subclass may have changed them.
     if vars(type(game)).get("engine") == "blocks" and root is None:
@@ -20,8 +16,7 @@ def engine_for(
         if BlockEngine.can_solve(game):
             if cluster is not None:
                 job.progress.notice("This game's engine runs on one machine: --cluster is unused.")
-            yield BlockEngine(game, job)
-            return
+            return BlockEngine(game, job)
     from solver.engines.general import GeneralEngine
 
-    yield GeneralEngine(game, job, cluster, root)
+    return GeneralEngine(game, job, cluster, root)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent import futures
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -84,25 +85,20 @@ class _DaskWorkers(Workers):
         if len(units) == 1:
             yield 0, units[0]()
             return
-        futures = self._client.map(_run, [_Opaque(unit) for unit in units], pure=False)
-        pending = dict(zip(futures, range(len(units)), strict=True))
-        del futures
+        executor = self._client.get_executor(pure=False)
+        pending = {executor.submit(_run, _Opaque(unit)): index for index, unit in enumerate(units)}
         try:
             while pending:
-                for future in self._finished(list(pending)):
+                finished, _ = futures.wait(pending, _POLL_SECONDS, futures.FIRST_COMPLETED)
+                for future in finished:
                     yield pending.pop(future), future.result()
-        except (self._distributed.KilledWorker, self._distributed.CancelledError) as error:
+                if not finished:
+                    self._wait_for_a_worker()
+        except (self._distributed.KilledWorker, futures.CancelledError) as error:
             raise self._lost(type(error).__name__) from error
         finally:
             with contextlib.suppress(Exception):
-                self._client.cancel(list(pending))
-
-    def _finished(self, futures: list[Any]) -> set[Any]:
-        try:
-            return self._distributed.wait(futures, _POLL_SECONDS, "FIRST_COMPLETED").done
-        except TimeoutError:
-            self._wait_for_a_worker()
-            return set()
+                executor.shutdown(wait=False)
 
     def _wait_for_a_worker(self) -> None:
         try:

@@ -14,7 +14,9 @@ from solver.engines.general.keysets import Ints, distinct, without
 from solver.engines.general.units import Units
 from solver.workers import Workers
 
-_MOST_STEPS = 120  # of a full width each; a longer game is judged by its opening
+_NONE = np.empty(0, np.int64)
+_ROUNDS_BEFORE_LEAVING = 2
+_MOST_STEPS = 80  # of a full width each; a longer game is judged by its opening
 
 
 class Forecast(NamedTuple):
@@ -27,13 +29,17 @@ def forecast(units: Units, workers: Workers, tier: int, root: int, width: int) -
     beams = [_Beam(units, tier, root, width, seed) for seed in range(2)]
     rows = largest_loop = 0
     while waiting := [min(beam.waiting) for beam in beams if beam.waiting and beam.has_steps]:
-        first, second = workers.run([partial(beam.cross, min(waiting)) for beam in beams])
-        shared = len(first) - len(without(first, second))
-        size = (len(first) + 1) * (len(second) + 1) // (shared + 1) - 1
+        rounds = workers.run([partial(beam.cross, min(waiting)) for beam in beams])
+        size = max(map(_recapture, *rounds), default=0)
         rows += size
         if any(beam.looped for beam in beams):
             largest_loop = max(largest_loop, size)
     return Forecast(rows, largest_loop)
+
+
+def _recapture(first: Ints, second: Ints) -> int:
+    shared = len(first) - len(without(first, second))
+    return (len(first) + 1) * (len(second) + 1) // (shared + 1) - 1
 
 
 class _Beam:
@@ -48,22 +54,22 @@ class _Beam:
     def has_steps(self) -> bool:
         return self._moves_left > 0
 
-    def cross(self, tier: int) -> Ints:
-        """Moves on from a tier, and returns the positions that it saw there."""
-        seen, self.looped = np.empty(0, np.int64), False
-        while tier in self.waiting:
-            frontier = without(self.waiting.pop(tier), seen)
-            seen = self._thinned(distinct(np.concatenate([seen, frontier])))
-            if not len(frontier) or not self.has_steps:
+    def cross(self, tier: int) -> list[Ints]:
+        """Moves on from a tier, and returns where it was after each ply there."""
+        rounds: list[Ints] = []
+        self.looped = False
+        while len(frontier := self.waiting.pop(tier, _NONE)) and self.has_steps:
+            if len(rounds) >= _ROUNDS_BEFORE_LEAVING and self.waiting:
                 break
+            rounds.append(frontier)
             parents = self._random.permutation(frontier)
             _, moves, children = next(self._units.children(tier, parents, self._width))
             self._moves_left -= max(moves, self._width // 100)
             self.looped |= tier in children
             for later, keys in children.items():
-                earlier = self.waiting.get(later, keys[:0])
+                earlier = self.waiting.get(later, _NONE)
                 self.waiting[later] = self._thinned(distinct(np.concatenate([earlier, keys])))
-        return seen
+        return rounds
 
     def _thinned(self, keys: Ints) -> Ints:
         if len(keys) <= self._width:

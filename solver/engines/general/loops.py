@@ -5,7 +5,7 @@ moves, which are many more, stay in scratch once they pass the room that is left
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -104,16 +104,19 @@ class LoopingTier:
         return keys, scores.outcomes_of(state[0])
 
     def _sweepers(self, links: list[_Links], state: Scores) -> list[Callable[[bool, bool], bool]]:
-        def from_scratch(some: _Links, timing_draws: bool, backward: bool) -> bool:
-            return _sweep(*map(self._scratch.array, some), state, timing_draws, backward)
+        def sweep(arrays: Iterable[Any], timing_draws: bool, backward: bool) -> bool:
+            members, exits, ends, targets = arrays
+            return _sweep(members, exits, ends, targets, state, timing_draws, backward)
 
-        room, sweepers = self._budget.room_beside_loop(self._rows), []
+        def read_and_sweep(some: _Links, timing_draws: bool, backward: bool) -> bool:
+            return sweep(map(self._scratch.array, some), timing_draws, backward)
+
+        room = self._budget.room_beside_loop(self._rows)
+        sweepers: list[Callable[[bool, bool], bool]] = []
         for some in links:
             room -= 8 * sum(array.extent.words for array in some)
-            if room > 0:
-                sweepers.append(partial(_sweep, *map(self._scratch.array, some), state))
-            else:
-                sweepers.append(partial(from_scratch, some))
+            held = [self._scratch.array(array) for array in some if room > 0]
+            sweepers.append(partial(sweep, held) if held else partial(read_and_sweep, some))
         return sweepers
 
     def _link(self, rows: Ints, shard: Shard, replies: Replies) -> list[_Links]:
