@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from games.errors import UsageError
 from games.game import DRAW, LOSS, WIN, overrides
 from games.spec import GameLike, load_game, name_of
-from games.user_file import users_code
 from solver.analysis.compare.by_key import keys_match, tally_by_key
 from solver.analysis.compare.by_position import tally_by_position
 from solver.analysis.compare.comparison import Change, Comparison

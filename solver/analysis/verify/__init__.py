@@ -24,7 +24,7 @@ from solver.store.table import Table
 from solver.workers import Workers
 
 _MOST_SECONDS = 60
-_SAMPLE_SECONDS = 5
+_SAMPLE_SECONDS = 3
 _SAMPLE_ROWS = 100, 50_000
 
 

@@ -16,7 +16,7 @@ from solver.analysis.scanning import count_rows
 from solver.analysis.verify.index import RowIndex
 from solver.compile.rules import PlainRules
 
-_STEPS_PER_SECOND = 10_000_000
+_STEPS_PER_SECOND = 20_000_000
 _ROWS_TRIED = 48
 
 
