@@ -148,8 +148,7 @@ def test_only_the_built_in_rules_on_up_to_16_cells_get_this_engine(job):
     class Changed(RubiksMagic):
         pass
 
-    with engine_for(magic("rows=2,cols=8"), job()) as engine:
-        assert isinstance(engine, BlockEngine)
+    assert isinstance(engine_for(magic("rows=2,cols=8"), job()), BlockEngine)
     assert not BlockEngine.can_solve(magic("rows=1,cols=17"))
     assert not BlockEngine.can_solve(Changed())
 
