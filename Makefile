@@ -1,0 +1,57 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: solve test test-flagship test-full test-browser test-release lint bench results tiny-tables
+
+# Solve Rubik's Magic, and write its table to tables/.
+solve: .venv/.core
+	$(BIN)/solvox solve rubiks-magic
+
+test: .venv/.dev
+	$(PYTEST) -n auto --maxprocesses 4
+
+# The full-size solves: Rubik's Magic alone, or every one.
+test-flagship: .venv/.dev
+	$(PYTEST) -m flagship
+
+test-full: .venv/.dev
+	$(PYTEST) -m full
+
+# Needs chromium on the PATH.
+test-browser: .venv/.dev
+	$(PYTEST) -m browser
+
+# Installs the package afresh, and runs the notebooks.
+test-release: .venv/.dev
+	$(PYTEST) -m release
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Needs a C compiler with OpenMP. For options: make bench ARGS=--help
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Write docs/results.md.
+results: .venv/.core
+	$(BIN)/python docs/make_results.py
+
+# Solve again the tables that are kept in git.
+tiny-tables: .venv/.core
+	for game in $$($(BIN)/python -c "from tests.tiny_tables import TINY; print(*TINY)"); do \
+		$(BIN)/solvox solve $$game --force --tables tables || exit; done
+
+$(BIN)/python:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('solvox needs Python 3.11 or later: make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@ .venv/.core

@@ -1,0 +1,1 @@
+"""Times solvox beside its peers. Run `make bench`; docs/performance.md has the method."""

@@ -1,0 +1,95 @@
+"""The figures as a Markdown table, as JSON and as a chart."""
+
+import contextlib
+import dataclasses
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from solver.machine import size_text, thread_count
+
+Sections = dict[str, list[Figure]]
+
+
+def hardware() -> dict[str, str]:
+    import psutil
+
+    processor = platform.processor() or platform.machine()
+    with contextlib.suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        processor = next(line for line in lines if "model name" in line).partition(": ")[2]
+    return {
+        "processor": processor,
+        "cores": str(thread_count(None)),
+        "memory": size_text(psutil.virtual_memory().total),
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        **{package: version(package) for package in ("solvox", "numba", "numpy", "pyarrow")},
+    }
+
+
+def markdown(title: str, figures: list[Figure]) -> str:
+    rows = [("Work", "Measured", "Beside", "Target"), *map(_cells, figures)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [[cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
+    lines.insert(1, ["-" * width for width in widths])
+    return f"\n### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cells(figure: Figure) -> tuple[str, str, str, str]:
+    beside = target = ""
+    if peer := figure.peer:
+        ratio = "quoted" if figure.ratio is None else f"{_number(figure.ratio)}x"
+        beside = f"{peer.name}: {_number(peer.seconds)} s ({ratio})"
+    if figure.is_met is not None:
+        bound = f"at most {figure.at_most:,}" if figure.at_most else f"at least {figure.at_least}"
+        unit = figure.unit if figure.ratio is None else "x"
+        target = f"{_with_unit(bound, unit)}: {'met' if figure.is_met else 'MISSED'}"
+    return figure.work, _with_unit(_number(figure.measured), figure.unit), beside, target
+
+
+def _with_unit(amount: str, unit: str) -> str:
+    return f"{amount}x" if unit == "x" else f"{amount} {unit}"
+
+
+def _number(number: float) -> str:
+    return (
+        f"{number:,.0f}" if number >= 100 else f"{number:.1f}" if number >= 10 else f"{number:.2f}"
+    )
+
+
+def write_json(file: Path, sections: Sections) -> None:
+    figures = [
+        {"section": title, **dataclasses.asdict(each), "ratio": each.ratio, "met": each.is_met}
+        for title, section in sections.items()
+        for each in section
+    ]
+    file.write_text(json.dumps({"hardware": hardware(), "figures": figures}, indent=2) + "\n")
+
+
+def write_chart(file: Path, sections: Sections) -> None:
+    """Every timed work, beside its peer where that was measured in this run."""
+    from matplotlib.figure import Figure as Picture
+
+    timed = [each for section in sections.values() for each in section if each.unit == "s"]
+    picture = Picture(figsize=(9, 1.4 + 0.36 * len(timed)), layout="constrained")
+    axes = picture.subplots()
+    for row, figure in enumerate(timed):
+        bars = [(figure.measured, "#0072B2", "")]
+        if figure.peer and not figure.peer.is_quoted:
+            bars.append((figure.peer.seconds, "#E69F00", f": {figure.peer.name}"))
+        for index, (seconds, colour, name) in enumerate(bars):
+            height = 0.8 / len(bars)
+            bar = axes.barh(row - 0.4 + height * (index + 0.5), seconds, height, color=colour)
+            axes.bar_label(bar, [f"{_number(seconds)} s{name}"], padding=3, fontsize=7.5)
+    axes.set_yticks(range(len(timed)), [figure.work for figure in timed], fontsize=9)
+    axes.set(xscale="log", xlabel="Seconds, whole process (log scale; shorter is better)")
+    axes.set_xlim(right=axes.get_xlim()[1] * 20)
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    picture.suptitle(
+        "solvox (blue) and its peers (orange) on {processor}, {cores} cores".format(**hardware())
+    )
+    picture.savefig(file, dpi=100)
