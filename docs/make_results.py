@@ -1,0 +1,84 @@
+"""Writes results.md, beside this file. It solves whichever games have no table yet."""
+
+from pathlib import Path
+
+import solver
+from solver.analysis.query import query_table
+from solver.analysis.wording import describe
+from solver.cli.bars import TerminalProgress
+
+PAGE = Path(__file__).with_name("results.md")
+_OPENINGS_NAMED = 8
+
+
+def _with_misere(*names: str) -> list[str]:
+    return [each for n in names for each in (n, f"{n}{',' if ':' in n else ':'}misere")]
+
+
+SECTIONS = {
+    "Rubik's Magic": [
+        *_with_misere("rubiks-magic", "rubiks-magic:two-in-a-row"),
+        *("rubiks-magic:locked-only", "rubiks-magic:line=4"),
+        *("rubiks-magic:rows=3,cols=3", "rubiks-magic:rows=3,cols=4"),
+    ],
+    "The pencil games": [
+        *("tictactoe", "misox"),
+        *_with_misere("wildox", "diox", "quox", "tactox", "blox", "oddswins", "winners-or-losers"),
+        *("winners-or-losers:mode=winners", "winners-or-losers:mode=losers"),
+    ],
+    "Connect Four and Quixo": [
+        *_with_misere("connect-four:cols=4,rows=4", "connect-four:cols=5,rows=4"),
+        "connect-four:cols=6,rows=4",
+        *_with_misere("quixo:side=3"),
+        "quixo",
+    ],
+}
+
+INTRODUCTION = """\
+# Results
+
+The value of each game for the first player, under best play. "Win in 16" counts plies: the winner
+hurries and the loser delays. Diox has exact chances instead. Positions are all that play can
+reach, with no symmetry applied. The openings listed are those that keep the value; in Diox, the
+best for each throw.
+
+Connect Four is given at small sizes, as the standard 7x6 board is too big to solve whole.
+`make results` generates this page from the tables.
+"""
+
+
+def table_row(name: str, progress: solver.Progress) -> str:
+    with solver.open_table(name, progress=progress) as table:
+        summary, start = table.summary, query_table(table)
+    counts = summary.positions, summary.wins, summary.draws, summary.losses
+    cells = [f"`{name}`", describe(summary), _openings(start), *(f"{n:,}" for n in counts)]
+    return f"| {' | '.join(cells)} |"
+
+
+def _openings(start: solver.Answer) -> str:
+    keeping = [m.move for m in start.moves if (m.best if m.chances else m.value == start.value)]
+    if start.value == "loss":
+        return "all lose"
+    if len(keeping) == len(start.moves):
+        return "any"
+    more = len(keeping) - _OPENINGS_NAMED
+    return f"`{' '.join(keeping[:_OPENINGS_NAMED])}`" + f" and {more} more" * (more > 0)
+
+
+def page(progress: solver.Progress) -> str:
+    lines = [INTRODUCTION]
+    for title, names in SECTIONS.items():
+        lines += [
+            f"## {title}\n",
+            "| Game | First player | Openings | Positions | Wins | Draws | Losses |",
+            "|---|---|---|--:|--:|--:|--:|",
+            *(table_row(name, progress) for name in names),
+            "",
+        ]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    with TerminalProgress() as bars:
+        PAGE.write_text(page(bars), encoding="utf-8")
+    print(f"Wrote {PAGE}")

@@ -1,0 +1,40 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+import solver
+from docs import make_results
+from games.catalogue import CATALOGUE
+from games.spec import name_of
+
+LINES = [line for line in make_results.PAGE.read_text().splitlines() if line.startswith("| `")]
+ROWS = {line.split("`")[1]: line for line in LINES}
+
+
+def test_the_page_lists_what_the_script_does_which_is_every_game_and_named_variant():
+    assert list(ROWS) == [name for names in make_results.SECTIONS.values() for name in names]
+    assert {name.partition(":")[0] for name in ROWS} == set(CATALOGUE)
+    for name, entry in CATALOGUE.items():
+        assert all(f"{name}:{shorthand}" in ROWS for shorthand in entry.kind.shorthands)
+
+
+def test_the_page_agrees_with_the_known_values():
+    with (Path(__file__).parents[1] / "data" / "starts.tsv").open() as file:
+        known = {canonical(row["game"]): row for row in csv.DictReader(file, delimiter="\t")}
+    pairs = [
+        (line, known[canonical(name)]) for name, line in ROWS.items() if canonical(name) in known
+    ]
+    assert len(pairs) > 25
+    for line, row in pairs:
+        assert f"| {row['value']} in {row['remoteness']} |" in line
+        assert not row["positions"] or f"| {int(row['positions']):,} |" in line
+
+
+@pytest.mark.parametrize("name", ["misox", "diox", "quox", "oddswins:misere", "winners-or-losers"])
+def test_the_page_is_what_the_script_writes(name):
+    assert make_results.table_row(name, solver.Progress()) == ROWS[name]
+
+
+def canonical(name):
+    return name_of(solver.load_game(name))
