@@ -8,7 +8,7 @@ from solver.analysis.wording import describe
 from solver.cli.bars import TerminalProgress
 
 PAGE = Path(__file__).with_name("results.md")
-_OPENINGS_NAMED = 8
+_OPENINGS_NAMED = 12
 
 
 def _with_misere(*names: str) -> list[str]:
@@ -39,8 +39,8 @@ INTRODUCTION = """\
 
 The value of each game for the first player, under best play. "Win in 16" counts plies: the winner
 hurries and the loser delays. Diox has exact chances instead. Positions are all that play can
-reach, with no symmetry applied. The openings listed are those that keep the value; in Diox, the
-best for each throw.
+reach, with no symmetry applied, and their wins, draws and losses are for the player to move there.
+The openings listed are those that keep the value; in Diox, the best for each throw.
 
 Connect Four is given at small sizes, as the standard 7x6 board is too big to solve whole.
 `make results` generates this page from the tables.
