@@ -5,6 +5,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
+from solver.web.solver_process import solve_and_report
 from tests.web.served_games import BARE, HELD, write_game
 
 
@@ -95,3 +96,12 @@ def test_a_class_with_no_file_of_its_own_is_solved_too(serve, tables):
 )
 def test_a_smaller_size_is_on_offer(client, game, smaller):
     assert client.get("/page/game", params={"game": game}).json()["smaller"] == smaller
+
+
+def test_progress_is_reported_until_the_solve_is_done(tables):
+    statuses = []
+    solve_and_report("tictactoe", tables, False, statuses.append)
+    *under_way, last = statuses
+    shares = [status["share"] for status in under_way if status["share"] is not None]
+    assert shares and all(0 <= share <= 1 for share in shares)
+    assert last == {"state": "done"}
