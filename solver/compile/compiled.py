@@ -49,7 +49,7 @@ class CompiledRules(Rules):
         self._program.compile(self._class_sizes, (self._sizes, states, states))
 
     def expand(self, states: States, room: States) -> Expansion:
-        states = np.require(states[: len(room)], np.int64, "CW")
+        states = np.require(states[: len(room)], np.int64, ["C", "W"])
         endings = np.empty(len(states), np.int8)
         ends = np.empty(len(states) * self._throws, np.int32)
         count = self._run(self._expand, states, states, endings, ends, room)
@@ -70,7 +70,7 @@ class CompiledRules(Rules):
         return self._each(self._class_sizes, states, np.empty(MOVES, np.int64))
 
     def images(self, states: States) -> tuple[States, States]:
-        states = np.require(states, np.int64, "CW")
+        states = np.require(states, np.int64, ["C", "W"])
         ends = np.empty(len(states), np.int64)
         room = np.empty(len(states) * self._most_images + MOVES, np.int64)
         self._run("images", states, states, ends, room)

@@ -15,15 +15,13 @@ def expand(
     filled = 0
     for index in range(len(states)):
         ending = game.ending(states[index])
+        endings[index] = _code(ending)
         if ending is None:
-            endings[index] = 0
             for child in game.moves(states[index]):
                 if filled == len(room):
                     return index
                 room[filled] = child
                 filled += 1
-        else:
-            endings[index] = ending
         ends[index] = filled
     return len(states)
 
@@ -35,9 +33,7 @@ def expand_by_throw(
     filled = 0
     for index in range(len(states)):
         ending = game.ending(states[index])
-        endings[index] = 0
-        if ending is not None:
-            endings[index] = ending
+        endings[index] = _code(ending)
         for throw in range(len(game.throws)):
             if ending is None:
                 for child in game.moves_after(states[index], throw):
@@ -47,6 +43,12 @@ def expand_by_throw(
                     filled += 1
             ends[index * len(game.throws) + throw] = filled
     return len(states)
+
+
+def _code(ending: int | None) -> int:
+    if ending is None:
+        return 0
+    return ending
 
 
 def canonical(game: Game, states: States) -> None:

@@ -39,10 +39,10 @@ class Journal:
         if self._scratch.is_on_disk:
             self._scratch.spill()
             self._path.parent.mkdir(exist_ok=True)
+            # One entry, because the data of an early step may be gone once a later one is done.
+            entry = pickle.dumps({each: self.results[each] for each in self._unwritten})
             with self._path.open("ab") as stream:
-                for each in self._unwritten:
-                    entry = pickle.dumps((each, self.results[each]))
-                    stream.write(_HEADER.pack(len(entry), zlib.crc32(entry)) + entry)
+                stream.write(_HEADER.pack(len(entry), zlib.crc32(entry)) + entry)
             self._unwritten.clear()
 
     def _replay(self) -> None:
@@ -54,10 +54,10 @@ class Journal:
                 try:
                     if zlib.crc32(entry) != crc:
                         break
-                    step, result = _RecordsOnly(io.BytesIO(entry)).load()
+                    self.results.update(_RecordsOnly(io.BytesIO(entry)).load())
                 except Exception:
                     break
-                self.results[step], end = result, stream.tell()
+                end = stream.tell()
             stream.truncate(end)  # a killed solve may have left half an entry
         self._scratch.spill()
 

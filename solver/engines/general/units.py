@@ -44,7 +44,7 @@ class Units:
         for parents, count, children in self.children(tier, keys, edges):
             runs = dict(zip(children, self.scratch.save_runs(children.values()), strict=True))
             batches.append(Batch(parents, count, runs))
-        return Shard(*self.scratch.save_runs([keys]), batches)
+        return Shard(self.scratch.save_runs([keys])[0], batches)
 
     def children(
         self, tier: int, keys: Ints, edges: int

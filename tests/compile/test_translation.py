@@ -1,0 +1,193 @@
+"""Python as people write it gives the same results compiled as plain."""
+
+import functools
+import importlib.util
+import linecache
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+import solver
+from games import DRAW, LOSS, WIN, Game, Grid, bits
+from games.limits import MOVES
+from solver.compile.rules import PlainRules, compiled_rules
+from solver.compile.source import NoSourceError
+
+NEIGHBOURS = {0: (1, 2), 5: (3,), 9: ()}
+PAIRS = [(1, 2), (3, 4)]
+
+
+@functools.cache
+def doubled(number, times=2):
+    return number * times
+
+
+def up_to(stop):
+    for number in range(10):
+        if number == stop:
+            return
+        yield number
+
+
+def depth(number):
+    return 0 if number < 2 else 1 + depth(number // 2)
+
+
+class Base(Game):
+    def start(self):
+        return 0
+
+    def ending(self, state):
+        return None
+
+    def tier(self, state):
+        return 0
+
+
+class Loops(Base):
+    """break, continue, else and return, across generators that are merged into one function."""
+
+    def moves(self, state):
+        for outer in up_to(state % 7):
+            if outer == 1:
+                continue
+            for inner in up_to(outer + 2):
+                if inner > state % 4:
+                    break
+                yield 10 * outer + inner
+            else:
+                yield 1000 + outer
+            if outer == 4:
+                return
+        yield from (bit for bit in bits(state) if bit != 4)
+        yield from [7, 8]
+
+
+class Tables(Base):
+    def __init__(self):
+        self.grid = Grid(3, 3)
+        self.narrow = np.array([200, 100], np.uint8)
+
+    def gathered(self, state):
+        found = []
+        for a, b in PAIRS:
+            found.append(state + a * b)
+        return found
+
+    def moves(self, state):
+        grid = self.grid
+        yield grid.beside(state & grid.full)
+        yield from self.gathered(state)
+        if state in NEIGHBOURS:
+            yield from NEIGHBOURS[state]
+        yield doubled(state) + doubled(times=3, number=state) + depth(state)
+        yield int(self.narrow[state % 2]) * 3
+        yield bin(state).count("1") + state.bit_length()
+        yield state * 77 & 0xFFFF_FFFF_FFFF_FFFF
+        yield 12345 >> state
+        bit = 3
+        yield sum(bit for bit in bits(state)) + bit + max(a + state for a, _ in PAIRS)
+
+    def ending(self, state):
+        if any(state == a * 20 for a, _ in PAIRS):
+            return WIN
+        return DRAW if all(state % b == 0 for _, b in PAIRS) and state > 8 else None
+
+
+class Inherits(Loops):
+    def moves(self, state):
+        return [child + 1 for child in super().moves(state)]
+
+    def ending(self, state):
+        return LOSS if state == 3 else super().ending(state)
+
+
+@pytest.mark.parametrize("game", [Loops(), Tables(), Tables(misere=True), Inherits()], ids=repr)
+def test_compiled_rules_equal_plain_ones(game):
+    states = np.arange(130)
+    plain = PlainRules(game).expand(states, np.empty(MOVES, np.int64))
+    compiled = compiled_rules(game).expand(states, np.empty(MOVES, np.int64))
+    assert len(plain.children) > len(states)
+    assert [part.tolist() for part in compiled] == [part.tolist() for part in plain]
+
+
+def test_strips_of_any_length_share_their_code():
+    short, long = (compiled_rules(solver.load_game(f"oddswins:cells={n}")) for n in (1, 1001))
+    assert short._program.digest == long._program.digest
+    start, room = np.zeros(1, np.int64), np.empty(MOVES, np.int64)
+    assert [len(rules.expand(start, room).children) for rules in (short, long)] == [1, 3]
+
+
+def test_a_bad_index_is_an_error_with_its_line_and_never_a_wrong_state():
+    class Overruns(Base):
+        def moves(self, state):
+            yield PAIRS[state][0]
+
+    with pytest.raises(solver.RulesError, match=r"test_translation.py, line \d+: IndexError"):
+        compiled_rules(Overruns()).expand(np.array([0, 1, 2, 0]), np.empty(MOVES, np.int64))
+
+
+COUNTDOWN = """
+from games import LOSS, Game
+
+class Countdown(Game):
+    def start(self):
+        return 9
+
+    def moves(self, state):
+        yield state - 1
+
+    def ending(self, state):
+        return None if state else LOSS
+"""
+
+
+def test_a_file_edited_after_its_import_is_not_compiled_in_its_place(tmp_path):
+    file = tmp_path / "countdown.py"
+    file.write_text(COUNTDOWN)
+    spec = importlib.util.spec_from_file_location("countdown", file)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    file.write_text(COUNTDOWN.replace("state - 1", "state - 3"))
+    linecache.checkcache()
+    with pytest.raises(NoSourceError, match="has changed"):
+        compiled_rules(module.Countdown())
+
+
+def test_a_game_with_no_source_is_solved_in_plain_python(tables):
+    names = {}
+    exec(COUNTDOWN.replace("return 9", "return 3001"), names)
+    summary = solver.solve(names["Countdown"])
+    assert (summary.value, summary.remoteness) == ("win", 3001)
+
+
+def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(tmp_path):
+    (tmp_path / "adding.py").write_text(
+        textwrap.dedent("""
+            from solver.compile.jit import kernel
+
+            @kernel
+            def add(a, b):
+                return a + b
+
+            print(add(2, 3))
+        """)
+    )
+
+    def add(cache):
+        nowhere = {"NUMBA_CACHE_DIR": str(cache), "XDG_CACHE_HOME": str(cache)}
+        command = [sys.executable, tmp_path / "adding.py"]
+        return subprocess.check_output(command, env=os.environ | nowhere, text=True).strip()
+
+    assert add(tmp_path / "cache") == "5"
+    files = list((tmp_path / "cache").rglob("*.nb?"))
+    assert files
+    for file in files:
+        file.write_bytes(file.read_bytes()[:40])
+    assert add(tmp_path / "cache") == "5"
+    (tmp_path / "__pycache__").touch()  # a file, so that even root can make no folder in it
+    assert add(tmp_path / "__pycache__" / "cache") == "5"

@@ -1,0 +1,72 @@
+"""The general engine's sets of keys, against NumPy's own."""
+
+import numpy as np
+import pytest
+
+from solver.engines.general.index import Index
+from solver.engines.general.journal import Journal
+from solver.engines.general.keysets import by_tier, distinct, places_in, without
+from solver.engines.general.records import LAST_KEY, high_of
+from solver.engines.general.scratch import Scratch, ScratchDamagedError
+
+
+@pytest.fixture(
+    params=[(1, 63), (9, 4), (4096, 63), (4097, 28), (50_000, 17), (50_000, 63)], ids=str
+)
+def keys(request):
+    count, width = request.param
+    drawn = np.random.default_rng(count).integers(0, (1 << width) - 1, count)
+    return np.unique([*drawn, LAST_KEY, 0] if count > 5000 else drawn)
+
+
+def test_set_operations(keys):
+    random = np.random.default_rng(0)
+    assert (distinct(random.permutation(np.tile(keys, 3))) == keys).all()
+    for some in keys[::2], keys[::1000], keys[-1:]:
+        assert (places_in(keys, some.copy()) == keys.searchsorted(some)).all()
+        assert np.array_equal(without(keys, some.copy()), np.setdiff1d(keys, some))
+    for tiers in keys % 3, keys % 5 << 20:
+        grouped = by_tier(keys, tiers)
+        assert list(grouped) == np.unique(tiers).tolist()
+        assert all((grouped[tier] == keys[tiers == tier]).all() for tier in grouped)
+
+
+def test_an_index_finds_every_key_and_no_other(keys):
+    places = np.random.default_rng(0).integers(0, len(keys), 2 * len(keys))
+    assert (Index(keys).places(keys[places]) == places).all()
+    for absent in {0, len(keys) // 2, len(keys) - 1}:
+        with pytest.raises(KeyError):
+            Index(np.delete(keys, absent)).places(keys)
+
+
+@pytest.mark.parametrize("memory", [0, 1 << 30])
+def test_a_run_reads_back_whole_and_by_ranges(keys, memory, tmp_path):
+    scratch = Scratch(tmp_path, memory)
+    _, run = scratch.save_runs([keys[:1], keys])
+    assert (scratch.keys([run.whole()]) == keys).all()
+    lows = sorted({0, *keys[::4096].tolist(), *(keys[::7000] // 2 + 1).tolist()})
+    ranges = [scratch.keys([span], lows[i], high_of(lows, i)) for i, span in run.spans(lows)]
+    assert np.array_equal(np.concatenate(ranges), keys)
+
+
+def test_any_flipped_bit_in_scratch_is_noticed(tmp_path):
+    scratch = Scratch(tmp_path)
+    (run,) = scratch.save_runs([np.array([3, 4, 1 << 40])])
+    sound = (tmp_path / run.file).read_bytes()
+    for bit in range(8 * len(sound)):
+        flipped = int.from_bytes(sound) ^ 1 << bit
+        (tmp_path / run.file).write_bytes(flipped.to_bytes(len(sound)))
+        with pytest.raises(ScratchDamagedError):
+            scratch.keys([run.whole()])
+
+
+def test_a_journal_keeps_its_whole_entries_and_builds_only_records(tmp_path):
+    journal = Journal(Scratch(tmp_path))
+    journal.record("first", 1)
+    journal.record("second", 2)
+    file = tmp_path / "journal"
+    file.write_bytes(file.read_bytes()[:-3])
+    Journal(Scratch(tmp_path)).record("third", 3)
+    assert Journal(Scratch(tmp_path)).results == {"first": 1, "third": 3}
+    Journal(Scratch(tmp_path)).record("foreign", tmp_path)
+    assert "foreign" not in Journal(Scratch(tmp_path)).results

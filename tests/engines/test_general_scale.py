@@ -1,0 +1,235 @@
+"""Threads, memory caps, interruptions and clusters never change a table's rows."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import distributed
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+import solver
+from solver import machine
+from solver.engines.general import budget, watch
+from solver.engines.general.units import Units
+
+GAMES = ["connect-four:cols=4,rows=4", "tactox", "quixo:side=3", "diox"]
+FIVE_BY_FOUR = "connect-four:cols=5,rows=4"
+SOLVE = [sys.executable, "-m", "solver", "solve"]
+
+
+def contents(summary):
+    counts = summary.value, summary.remoteness, summary.positions, summary.wins, summary.draws
+    return pq.read_table(summary.table), counts
+
+
+def shrink_units(monkeypatch):
+    """Makes a small game go through what a huge one does: many units, all of them on disk."""
+    monkeypatch.setattr(budget, "_HELD_IN_MEMORY", 0)
+    monkeypatch.setattr(budget.Budget, "shard_keys", lambda self, total: max(50, total // 5))
+    monkeypatch.setattr(budget.Budget, "batch_edges", lambda self, keys: 4000)
+    monkeypatch.setattr(budget.Budget, "room_beside_loop", lambda self, rows: 20_000)
+
+
+class StopsAt(solver.Progress):
+    def __init__(self, moment=None, action=None):
+        self.moment, self.action, self.updates, self.notices = moment, action, 0, []
+
+    def update(self, stage, done, total):
+        self.updates += 1
+        if self.updates == self.moment:
+            if self.action is None:
+                raise KeyboardInterrupt
+            self.action()
+
+    def notice(self, message):
+        self.notices.append(message)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_solve_in_small_units_resumes_from_any_moment(game, tmp_path, monkeypatch):
+    expected = contents(solver.solve(game))
+    shrink_units(monkeypatch)
+    whole = StopsAt()
+    assert contents(solver.solve(game, tables=tmp_path, threads=1, progress=whole)) == expected
+    for moment in random.Random(0).sample(range(2, whole.updates), 5):
+        with pytest.raises(KeyboardInterrupt):
+            solver.solve(game, tables=tmp_path, force=True, threads=2, progress=StopsAt(moment))
+        resumed = StopsAt()
+        summary = solver.solve(game, tables=tmp_path, force=True, threads=3, progress=resumed)
+        assert contents(summary) == expected
+        assert resumed.notices == ["Resuming from the work of an earlier solve."]
+        assert list(tmp_path.iterdir()) == [Path(summary.table)]
+
+
+def interrupt_while_solving_backward(game, tables):
+    class Stops(solver.Progress):
+        def update(self, stage, done, total):
+            if stage == "Solving" and done > total / 2:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        solver.solve(game, tables=tables, progress=Stops())
+
+
+def test_finished_units_are_not_run_again(tmp_path, monkeypatch):
+    shrink_units(monkeypatch)
+    interrupt_while_solving_backward(GAMES[0], tmp_path)
+    monkeypatch.setattr(Units, "explore", lambda *_, **__: pytest.fail("explored twice"))
+    assert solver.solve(GAMES[0], tables=tmp_path).positions == 161_029
+
+
+@pytest.mark.parametrize("fault", ["damaged", "cut for more memory"])
+def test_work_that_cannot_be_trusted_is_done_again(fault, tmp_path, monkeypatch):
+    expected = contents(solver.solve(GAMES[0]))
+    shrink_units(monkeypatch)
+    interrupt_while_solving_backward(GAMES[0], tmp_path)
+    if fault == "damaged":
+        for file in tmp_path.glob(".*/scratch/" + "?" * 16):
+            file.write_bytes(bytes(file.stat().st_size))
+    else:
+        monkeypatch.setattr(budget.Budget, "allows", lambda self, keys: False)
+    progress = StopsAt()
+    assert contents(solver.solve(GAMES[0], tables=tmp_path, progress=progress)) == expected
+    assert fault in progress.notices[-1]
+
+
+def test_a_killed_process_resumes(tmp_path):
+    expected = contents(solver.solve("wildox"))
+    with subprocess.Popen([*SOLVE, "wildox", "--tables", tmp_path]) as process:
+        while process.poll() is None and not list(tmp_path.glob(".*/scratch/journal")):
+            time.sleep(0.005)
+        time.sleep(0.05)
+        process.kill()
+    progress = StopsAt()
+    assert contents(solver.solve("wildox", tables=tmp_path, progress=progress)) == expected
+    assert progress.notices == ["Resuming from the work of an earlier solve."]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
+    expected = contents(solver.solve(FIVE_BY_FOUR))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, local_directory=tmp_path, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        workers = list(client.run(os.getpid).values())
+        killer = StopsAt(60, lambda: os.kill(workers[0], signal.SIGKILL))
+        address = cluster.scheduler_address
+        summary = solver.solve(FIVE_BY_FOUR, tables=tmp_path, cluster=address, progress=killer)
+        assert killer.updates > 2 * killer.moment
+        assert cluster.scheduler.n_tasks > 100
+    assert contents(summary) == expected
+
+
+USERS_GAME = """
+from games import LOSS, Game
+from heap_sizes import TAKES
+
+class Heaps(Game):
+    def start(self):
+        return (1 << 20) - 1
+
+    def moves(self, state):
+        for shift in range(0, 20, 2):
+            for take in TAKES:
+                if state >> shift & 3 >= take:
+                    yield state - (take << shift)
+
+    def ending(self, state):
+        return None if state else LOSS
+
+    def tier(self, state):
+        return 30 - sum(state >> shift & 3 for shift in range(0, 20, 2))
+"""
+
+
+@pytest.mark.full
+@pytest.mark.flagship
+def test_a_users_game_reaches_the_workers_of_a_local_cluster(tmp_path):
+    (tmp_path / "heaps.py").write_text(USERS_GAME)
+    (tmp_path / "heap_sizes.py").write_text("TAKES = (1, 2, 3)")
+    game = tmp_path / "heaps.py"
+    subprocess.run([*SOLVE, game, "--tables", tmp_path, "--cluster", "local"], check=True)
+    summary = solver.open_table(game, tables=tmp_path, solve=False).summary
+    assert (summary.value, summary.losses) == ("loss", 4**9)  # Nim: the heaps' XOR is 0
+    assert contents(summary) == contents(solver.solve(game))
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        "connect-four",
+        pytest.param("rubiks-magic:rows=4,cols=5", marks=[pytest.mark.full, pytest.mark.flagship]),
+        pytest.param("quixo:side=5", marks=pytest.mark.full),
+    ],
+)
+def test_a_job_that_cannot_fit_is_refused_with_an_estimate(game, tables, run, monkeypatch):
+    monkeypatch.setattr(watch, "_WIDE_BEAM", 1 << 17)
+    monkeypatch.setattr(watch, "free_disk", lambda folder: 20 << 30)
+    result = run("solve", game)
+    assert result.exit_code == 1
+    for words in "illion rows", "of disk", "of memory", "--from-here":
+        assert words in result.stderr
+    assert not list(tables.iterdir())
+
+
+def test_too_little_memory_is_refused_with_the_least_that_would_do(tables, run):
+    result = run("solve", "tactox", "--memory", "20M")
+    assert result.exit_code == 1
+    assert "needs at least" in result.stderr
+
+
+@pytest.mark.full
+@pytest.mark.flagship
+@pytest.mark.parametrize(
+    ("game", "megabytes", "remoteness"),
+    [
+        ("connect-four:cols=6,rows=4", 600, 24),
+        ("quixo", 500, 21),
+        ("tactox:rows=5,cols=5", 400, 18),
+    ],
+)
+def test_the_peak_stays_under_the_cap(game, megabytes, remoteness, tmp_path):
+    command = [*SOLVE, game, "--tables", tmp_path, "--memory", f"{megabytes}M", "--json"]
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.005)
+        assert json.load(process.stdout)["remoteness"] == remoteness
+    assert 100 << 20 < peak < megabytes << 20
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/job/step",
+            {"job/memory.max": 900 << 20, "job/memory.current": 500 << 20}
+            | {"job/memory.stat": f"inactive_file {100 << 20}", "job/cpu.max": "50000 100000"}
+            | {"job/step/memory.max": "max", "job/step/cpu.max": "max 100000"},
+        ),
+        (
+            "4:memory:/not-mounted\n1:cpu,cpuacct:/",
+            {"memory/memory.limit_in_bytes": 900 << 20, "memory/memory.usage_in_bytes": 500 << 20}
+            | {"memory/memory.stat": f"total_inactive_file {100 << 20}"}
+            | {"cpu/cpu.cfs_quota_us": 100000, "cpu/cpu.cfs_period_us": 100000},
+        ),
+    ],
+)
+def test_the_defaults_respect_a_container(membership, files, tmp_path, monkeypatch):
+    for name, text in {**files, "cgroup": membership}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(machine, "memory_in_use", lambda: 0)
+    assert machine.memory_budget(None) == 400 << 20
+    assert machine.thread_count(None) == 1
