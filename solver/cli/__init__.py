@@ -1,6 +1,8 @@
 """The `solvox` command: a thin layer over the Python API, with one module for each command."""
 
+import atexit
 import contextlib
+import gc
 import errno
 import importlib
 import io
@@ -22,6 +24,8 @@ COMMANDS = (
 )
 FAULT, WRONG_CALL = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # the default spends a tenth of start-up collecting
 
 
 class _Commands(click.Group):
@@ -76,6 +80,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a user's text may not fit the locale
             stream.reconfigure(errors="backslashreplace")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but its threads spin at import
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python would walk all of numba's objects on its way out
     solvox.main(arguments, prog_name="solvox", windows_expand_args=False)
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.cpython.hashing
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,7 +49,10 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first import its whole compiler, a third of a second that finished code
+            # has no use for. That code needs only the symbols of the runtime and of hashing.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:
             with contextlib.suppress(OSError):
                 self.flush()
