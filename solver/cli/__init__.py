@@ -2,8 +2,8 @@
 
 import atexit
 import contextlib
-import gc
 import errno
+import gc
 import importlib
 import io
 import os
