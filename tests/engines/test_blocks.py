@@ -39,8 +39,7 @@ LARGER_GAMES = [
     "rows=3,cols=4",
     "rows=4,cols=3,line=2,misere,locked-only",
     "rows=13,cols=1,line=2",
-    "rows=3,cols=5,line=1,locked-only",
-    "rows=2,cols=8,line=1",
+    "rows=3,cols=5,line=1",
 ]
 
 

@@ -91,6 +91,13 @@ def test_duckdb_reads_the_table_as_it_is(folder):
     assert sum(file.stat().st_size for file in table.iterdir()) <= 200_000_000
 
 
+@pytest.mark.parametrize("board", ["rows=5,cols=3", "rows=2,cols=8,line=2"])
+def test_values_follow_from_the_rules_on_boards_with_no_known_values(board, folder):
+    game = f"{STANDARD}:{board}"
+    solver.solve(game, tables=folder)
+    assert solver.verify(game, tables=folder).checked > 0  # it raises on any fault
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 @pytest.mark.parametrize("flags", [["-march=native"], []], ids=["native", "portable"])
 def test_the_c_baseline_agrees(flags, tmp_path):
