@@ -1,0 +1,107 @@
+"""The examples in the README and docs/ print what they show, and their links lead somewhere.
+
+A `console` block holds `$ solvox ...` commands, each followed by its output, and a `pycon` block
+is a doctest. Other blocks are not run. In output, `...` stands for any lines, or for part of one.
+"""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+ELISION = re.compile(r"(?<![./])\.\.\.(?![./])")  # not the empty cells in X../.../...
+LINK = re.compile(r'(?<=\]\()[^)\s]+|(?<=src=")[^"]+')
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return [body for kind, body in BLOCK.findall(text_of(page)) if kind == language]
+
+
+def prose(page):
+    return BLOCK.sub("", text_of(page))
+
+
+def each_page(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def fits(shown, printed):
+    def pattern(line):
+        if line.strip() == "...":
+            return r"(?:.*\n)*"
+        return ".*".join(map(re.escape, ELISION.split(line.rstrip()))) + r" *\n"
+
+    whole = "".join(map(pattern, shown.rstrip().splitlines()))
+    return re.fullmatch(whole + r"\n*", printed) is not None
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.fixture
+def clone(tmp_path, tables, monkeypatch):
+    """A working folder with the example games, and no tables yet."""
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@each_page([page for page in PAGES if blocks(page, "console")])
+def test_commands(page, clone, run):
+    for block in blocks(page, "console"):
+        before, *examples = re.split(r"^\$ ", block, flags=re.MULTILINE)
+        assert not before, "A console block begins with a command."
+        for example in examples:
+            command, _, shown = example.partition("\n")
+            program, *arguments = shlex.split(command, comments=True)
+            assert program == "solvox", f"Put this in an sh block: {command}"
+            done = run(*arguments)
+            printed = done.stderr if shown.startswith("Error:") else done.stdout
+            assert fits(shown, printed), f"$ {command}\n{done.output}"
+            assert bool(done.exit_code) == shown.startswith("Error:"), f"$ {command}"
+
+
+@each_page([page for page in PAGES if blocks(page, "pycon")])
+def test_python(page, clone):
+    session = "\n".join(blocks(page, "pycon"))
+    examples = doctest.DocTestParser().get_doctest(session, {}, page.name, None, None)
+    failed, tried = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(examples)
+    assert tried
+    assert not failed
+
+
+@each_page(PAGES)
+def test_links(page):
+    def leads_somewhere(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    relative = [link for link in LINK.findall(prose(page)) if "://" not in link]
+    assert [link for link in relative if not leads_somewhere(link)] == []
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "expected"),
+    [
+        ("a\n...\nd", "a\nb\nc\nd\n", True),
+        ("solved in ... s", "solved in 0.1 s\n", True),
+        ("a", "a\nb\n", False),
+        ("a ... d", "a b\nc d\n", False),
+        ("X../.../...", "X../.O./...\n", False),
+    ],
+)
+def test_only_an_elision_excuses_a_difference(shown, printed, expected):
+    assert fits(shown, printed) == expected
