@@ -94,7 +94,8 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     yield coloured(f"{answer}.", answer.value)
     for throw, moves in itertools.groupby(answer.moves, lambda move: move.throw):
         rows = [
-            [m.move, coloured(move_verdict(m), m.value), "best" * m.best, m.position] for m in moves
+            [m.move, coloured(move_verdict(m), m.value), "best" * m.best, _one_line(m.position)]
+            for m in moves
         ]
         yield ("" if throw is None else f"If the throw is {throw}:\n") + columns_text(rows)
     if not answer.line or not answer.line_positions:
@@ -139,3 +140,8 @@ def _print_json_list(answers: Iterator["solver.BatchAnswer"]) -> None:
     for number, answer in enumerate(answers):
         sys.stdout.write(f"{',' * (number > 0)}\n  {json.dumps(answer.to_dict())}")
     sys.stdout.write("\n]\n")
+
+
+def _one_line(position: str) -> str:
+    """A user's own notation may span lines, which would break the columns."""
+    return "/".join(position.splitlines())

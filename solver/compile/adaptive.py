@@ -5,18 +5,18 @@ import threading
 import time
 from collections.abc import Iterable
 
-from games.errors import RulesError
 from games.game import Game
 from solver.checking import check_compiled, check_compiled_at
 from solver.compile.compiled import CompiledRules
 from solver.compile.rules import Expansion, PlainRules, Rules, States
-from solver.compile.source import NoSourceError
+from solver.compile.source import NoSourceError, UncompilableError
 from solver.progress import Progress
 
 # Seconds of plain Python after which to load compiled code, and to compile it if need be.
 _WORTH_LOADING = 0.02
 _WORTH_COMPILING = 0.4
 _TOO_MANY_TO_TRY = 10_000  # states in one call
+_MOST_UNCOMPILED = 200_000  # states expanded, each of them twice
 
 
 class AdaptiveRules(Rules):
@@ -25,6 +25,7 @@ class AdaptiveRules(Rules):
         self._rules: Rules = PlainRules(game)
         self._translated: CompiledRules | None = None
         self._is_final = self._has_looked = False
+        self._refusal: UncompilableError | None = None
         self._lock = threading.Lock()
         self._seconds = 0.0
         self._states = 0
@@ -71,17 +72,25 @@ class AdaptiveRules(Rules):
         expected = self._seconds * (1 + coming / max(1, self._states))
         if self._is_final or (expected < _WORTH_LOADING and coming < _TOO_MANY_TO_TRY):
             return
+        if self._refusal is None and (
+            expected > _WORTH_COMPILING or coming >= _TOO_MANY_TO_TRY or self._is_at_hand()
+        ):
+            self._try_compiling()
+        # By a count, not by the clock, so that the same game is solved or refused every time.
+        if self._refusal and not self._is_final and self._states + coming > _MOST_UNCOMPILED:
+            raise self._refusal
+
+    def _try_compiling(self) -> None:
         try:
-            if expected > _WORTH_COMPILING or coming >= _TOO_MANY_TO_TRY or self._is_at_hand():
-                self.compiled()
-        except NoSourceError as error:
-            self._progress.notice(f"{error} Solving in plain Python, which is far slower.")
-            self._is_final = True
+            self.compiled()
+        except UncompilableError as error:
+            self._progress.notice(f"{error}\nGoing on in plain Python, which is far slower.")
+            self._refusal, self._is_final = error, isinstance(error, NoSourceError)
 
     def _is_at_hand(self) -> bool:
         if not self._has_looked:
             self._has_looked = True
-            with contextlib.suppress(RulesError):  # a small game need not compile at all
+            with contextlib.suppress(UncompilableError):  # a small game need not compile at all
                 self._translated = CompiledRules(self._game)
                 return self._translated.is_at_hand()
         return False

@@ -1,10 +1,10 @@
-"""Machine operations that numba does not offer. LLVM lowers each for whatever CPU is there."""
+"""What translated rules call for the operations that numba does not offer, on any CPU."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 
 @intrinsic
@@ -56,3 +56,31 @@ def shift_right(typing: Any, number: Any, count: Any) -> Any:
         return builder.ashr(number, builder.select(fits, count, most))
 
     return types.int64(types.int64, types.int64), emit
+
+
+@register_jitable
+def place_of(keys: Any, key: tuple[int, ...]) -> int:
+    """Where a key lies among the sorted rows of an array, or -1."""
+    low, high = 0, len(keys) if len(key) == keys.shape[1] else 0
+    while low < high:
+        middle, column = (low + high) // 2, 0
+        while column < len(key) and keys[middle, column] == key[column]:
+            column += 1
+        if column == len(key):
+            return middle
+        low, high = (middle + 1, high) if keys[middle, column] < key[column] else (low, middle)
+    return -1
+
+
+@register_jitable
+def found(place: int) -> int:
+    if place < 0:
+        raise KeyError
+    return place
+
+
+@register_jitable
+def entry_or(values: Any, place: int, default: Any) -> Any:
+    if place < 0:
+        return default
+    return values[place]

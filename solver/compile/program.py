@@ -9,13 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from games.errors import RulesError
 from games.user_file import is_users_file
 from solver.compile import intrinsics
 from solver.compile.jit import inlined, kernel
+from solver.compile.source import UncompilableError
 
 SIZES = "sizes"  # every translated function's first argument: the game's `run_time` ints
 Origin = tuple[str, int]
@@ -45,7 +42,7 @@ class Program:
             return _LINKED[self.digest]
 
     def _link(self) -> dict[str, Any]:
-        names = {**vars(intrinsics), "place_of": _place_of, **self.constants, "__name__": __name__}
+        names = {**vars(intrinsics), **self.constants, "__name__": __name__}
         # Numba caches only what seems to come from a real file.
         exec(compile(self.module, __file__, "exec", dont_inherit=True), names)
         for definition in self.module.body:
@@ -72,10 +69,10 @@ class Program:
             raise uncompilable(places or self.origins[1:], _reason(message)) from error
 
 
-def uncompilable(places: list[Origin], reason: str) -> RulesError:
+def uncompilable(places: list[Origin], reason: str) -> UncompilableError:
     """The error for rules that cannot be compiled, at the first place that is the user's own."""
     file, line = next((place for place in places if is_users_file(place[0])), places[0])
-    return RulesError(
+    return UncompilableError(
         f"{file}, line {line}: this cannot be compiled. {reason}\n"
         f"    {linecache.getline(file, line).strip()}\nHint: {_GENERAL_HINT}"
     )
@@ -89,15 +86,3 @@ def _reason(message: str) -> str:
     if lacking := re.search(r"Untyped global name '(\w+)'|Function\(<[^>]*?(\w+)'?>\)", reason):
         return f"Numba does not support this use of {lacking[1] or lacking[2]}."
     return f"Numba says: {reason[:200].rstrip(':.')}."
-
-
-@inlined
-def _place_of(keys: NDArray[np.int64], key: int) -> int:
-    """Where a dict's key lies among its sorted keys."""
-    low, high = 0, len(keys) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    if high < 0 or keys[low] != key:
-        raise KeyError
-    return low

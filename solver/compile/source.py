@@ -10,7 +10,11 @@ from types import CodeType, FunctionType
 from games.errors import RulesError
 
 
-class NoSourceError(RulesError):
+class UncompilableError(RulesError):
+    """Rules that run only as plain Python."""
+
+
+class NoSourceError(UncompilableError):
     """A function typed at a bare prompt, or whose file has changed since it was imported."""
 
 

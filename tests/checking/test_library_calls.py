@@ -41,12 +41,12 @@ class Combining(Borrowing):
             yield first + second
 
 
-class Peeking(Borrowing):
+class Chaining(Borrowing):
     def moves(self, state):
-        yield next(n for n in range(state))
+        yield from itertools.chain(range(state), range(2))
 
 
-@pytest.mark.parametrize(("kind", "name"), [(Combining, "combinations"), (Peeking, "next")])
+@pytest.mark.parametrize(("kind", "name"), [(Combining, "combinations"), (Chaining, "chain")])
 def test_a_function_that_numba_lacks_is_named(kind, name):
     with pytest.raises(solver.RulesError, match=f"does not support this use of {name}\\."):
         compiled_rules(kind())

@@ -14,10 +14,13 @@ import pytest
 import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.limits import MOVES
+from solver.compile import adaptive
 from solver.compile.rules import PlainRules, compiled_rules
 from solver.compile.source import NoSourceError
 
 NEIGHBOURS = {0: (1, 2), 5: (3,), 9: ()}
+CORNERS = {(2, 2): 8, (0, 0): 0, (0, 2): 2, (2, 0): 6}
+TAKES = (5, 1, 0, 1)
 PAIRS = [(1, 2), (3, 4)]
 
 
@@ -89,6 +92,9 @@ class Tables(Base):
         yield bin(state).count("1") + state.bit_length()
         yield state * 77 & 0xFFFF_FFFF_FFFF_FFFF
         yield 12345 >> state
+        yield CORNERS[state % 2 * 2, 2] + CORNERS.get((state % 3, 0), 77) + TAKES.index(state % 2)
+        yield ((state % 4, state % 5) in PAIRS) + 2 * ((state % 3, 2) not in CORNERS)
+        yield next(n for n in range(9) if n > state % 7) + next((b for b in bits(state)), state + 5)
         bit = 3
         yield sum(bit for bit in bits(state)) + bit + max(a + state for a, _ in PAIRS)
 
@@ -129,6 +135,43 @@ def test_a_bad_index_is_an_error_with_its_line_and_never_a_wrong_state():
 
     with pytest.raises(solver.RulesError, match=r"test_translation.py, line \d+: IndexError"):
         compiled_rules(Overruns()).expand(np.array([0, 1, 2, 0]), np.empty(MOVES, np.int64))
+
+
+def test_joining_rows_is_refused_because_arrays_would_add():
+    class Joins(Base):
+        def moves(self, state):
+            yield from PAIRS[state % 2] + PAIRS[1 - state % 2]
+
+    with pytest.raises(solver.RulesError, match="Join or repeat the rows"):
+        compiled_rules(Joins())
+
+
+class Spelled(Game):
+    """Counts down, by way of text, which does not compile."""
+
+    def __init__(self, first=5):
+        self.first = first
+
+    def start(self):
+        return self.first
+
+    def tier(self, state):
+        return self.first.bit_count() - state.bit_count()
+
+    def moves(self, state):
+        for bit in bits(state):
+            yield int(f"{state ^ bit:x}", 16)
+
+    def ending(self, state):
+        return None if state else LOSS
+
+
+def test_rules_that_cannot_compile_are_solved_only_while_small(tables, monkeypatch):
+    monkeypatch.setattr(adaptive, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(adaptive, "_MOST_UNCOMPILED", 1000)
+    assert solver.solve(Spelled(first=2**7 - 1)).remoteness == 7
+    with pytest.raises(solver.RulesError, match=r"test_translation.py, line \d+: this cannot be"):
+        solver.solve(Spelled(first=2**12 - 1))
 
 
 COUNTDOWN = """

@@ -10,7 +10,7 @@ import numpy as np
 from games.game import Game
 from solver.compile.adaptive import AdaptiveRules
 from solver.compile.rules import Rules
-from solver.compile.source import NoSourceError
+from solver.compile.source import UncompilableError
 from solver.engines.general.budget import Budget, keep_freed_memory
 from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
@@ -87,7 +87,7 @@ class GeneralEngine:
 
     def _solve(self, journal: Journal) -> dict[int, list[Solved]]:
         if journal.results:
-            with contextlib.suppress(NoSourceError):
+            with contextlib.suppress(UncompilableError):
                 self._rules.compiled()  # the job was big enough to leave files
         with self._crew() as (rules, workers):
             units = Units(rules, self._scoring, self._scratch)

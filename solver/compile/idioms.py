@@ -1,0 +1,150 @@
+"""Everyday Python that numba lacks, or would give another meaning, rewritten so that it works."""
+
+import ast
+from typing import Any
+
+from solver.compile.constants import UnsupportedError
+from solver.compile.loops import Block, expression, statements
+from solver.compile.rewrite import Rewriter
+from solver.compile.scope import UNKNOWN
+
+# Each is a result to start from, and the body of a loop over the items.
+_REDUCTIONS = {
+    id(any): ("False", "if {item}: return True"),
+    id(all): ("True", "if not {item}: return False"),
+    id(sum): ("0", "{found} += {item}"),
+}
+_SHIFTS: dict[type, str] = {ast.LShift: "shift_left", ast.RShift: "shift_right"}
+
+
+class IdiomRewriter(Rewriter):
+    # Ints
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        if type(node.op) in _SHIFTS and isinstance(node.target, ast.Name):
+            shifted = ast.BinOp(expression(node.target.id, node), node.op, node.value)
+            ast.copy_location(shifted, node)
+            return self.visit(statements(f"{node.target.id} = VALUE", node, VALUE=shifted)[0])
+        return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.Add | ast.Mult) and any(
+            map(self._is_row, (node.left, node.right))
+        ):
+            raise UnsupportedError("Join or repeat the rows of a table in __init__.")
+        if isinstance(node.op, ast.BitAnd):
+            node.left, node.right = self._low_bits(node.left), self._low_bits(node.right)
+        self.generic_visit(node)
+        count = node.right.value if isinstance(node.right, ast.Constant) else None
+        if type(node.op) in _SHIFTS and not (isinstance(count, int) and 0 <= count < 64):
+            return expression(f"{_SHIFTS[type(node.op)]}(A, B)", node, A=node.left, B=node.right)
+        return node
+
+    def _low_bits(self, node: ast.expr) -> ast.expr:
+        """A mask such as 2**64 - 1, as the signed int with the same 64 bits."""
+        mask = self.scope.known(node)
+        if type(mask) is not int:
+            return node
+        return ast.copy_location(ast.Constant((mask + 2**63) % 2**64 - 2**63), node)
+
+    # Tables
+
+    def _is_row(self, node: ast.expr) -> bool:
+        """Whether it is a constant list or tuple, or a row of one. Compiled, those are arrays."""
+        depth = 0
+        while (value := self.scope.known(node)) is UNKNOWN and isinstance(node, ast.Subscript):
+            depth += not isinstance(node.slice, ast.Slice)
+            node = node.value
+        for _ in range(depth):
+            items = value.values() if isinstance(value, dict) else value
+            value = next(iter(items), None) if isinstance(value, dict | list | tuple) else None
+        return isinstance(value, list | tuple)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        table = self.scope.known(node.value)
+        if isinstance(table, dict):
+            return self._entry(table, node.slice)
+        return self.generic_visit(node)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match node:
+            case ast.Compare(key, [ast.In() | ast.NotIn() as test], [container]):
+                keys = self.scope.known(container)
+                if isinstance(keys, dict | set | frozenset | list | tuple) and _are_tuples(keys):
+                    comparison = ">= 0" if isinstance(test, ast.In) else "< 0"
+                    return expression(f"PLACE {comparison}", node, PLACE=self._place(keys, key))
+        return self.generic_visit(node)
+
+    def _entry(
+        self, table: dict[Any, Any], key: ast.expr, default: ast.expr | None = None
+    ) -> ast.expr:
+        place = self._place(table, key)
+        values = self.builder.constant([table[each] for each in sorted(table)])
+        if default is None:
+            return expression(f"{values}[found(PLACE)]", key, PLACE=place)
+        text = f"entry_or({values}, PLACE, DEFAULT)"
+        return expression(text, key, PLACE=place, DEFAULT=self.visit(default))
+
+    def _place(self, keys: Any, key: ast.expr) -> ast.expr:
+        """Where the key lies among the sorted keys, or -1."""
+        rows = [each if isinstance(each, tuple) else (each,) for each in keys]
+        if len(set(map(len, rows))) != 1 or not all(isinstance(n, int) for r in rows for n in r):
+            raise UnsupportedError("A dict needs keys: all ints, or all tuples of as many ints.")
+        text = "place_of({}, KEY)" if _are_tuples(keys) else "place_of({}, (KEY,))"
+        return expression(
+            text.format(self.builder.constant(sorted(rows))), key, KEY=self.visit(key)
+        )
+
+    # Calls
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(ast.Attribute(number, "bit_count" | "bit_length" as name), []):
+                return expression(f"{name}(NUMBER)", node, NUMBER=self.visit(number))
+            case ast.Call(
+                ast.Attribute(ast.Call(ast.Name("bin"), [number]), "count"), [ast.Constant("1")]
+            ):
+                return expression("bit_count(NUMBER)", node, NUMBER=self.visit(number))
+            case ast.Call(ast.Attribute(owner, "get"), [key, *default], []):
+                if isinstance(table := self.scope.known(owner), dict):
+                    return self._entry(table, key, [*default, expression("None", node)][0])
+            case ast.Call(ast.Attribute(owner, "index"), [item], []):
+                if isinstance(items := self.scope.known(owner), list | tuple):
+                    return self._entry(_first_places(items), item)
+            case ast.Call(callee, [ast.GeneratorExp() as each, *default], []) if (
+                self.scope.known(callee) is next
+            ):
+                last = "return DEFAULT" if default else "raise ValueError"
+                return self._loop_over(each, "0", "return {item}", last, *default[:1])
+            case ast.Call(callee, [each], []) if id(self.scope.known(callee)) in _REDUCTIONS:
+                return self._loop_over(each, *_REDUCTIONS[id(self.scope.known(callee))])
+        return super().visit_Call(node)
+
+    def _loop_over(
+        self,
+        items: ast.expr,
+        first: str,
+        step: str,
+        last: str = "return {found}",
+        default: ast.expr | None = None,
+    ) -> ast.expr:
+        """A call to a new function with a loop in it, which is what an expression cannot hold."""
+        parts = {"ITEMS": items} | ({"DEFAULT": default} if default else {})
+        names = [n for part in parts.values() for n in ast.walk(part) if isinstance(n, ast.Name)]
+        inner = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        used = sorted({name.id for name in names if self.scope.is_variable(name.id)} - inner)
+        found, item, name = self.fresh("found"), self.fresh("item"), self.builder.fresh("loop")
+        text = f"{found} = {first}\nfor {item} in ITEMS:\n  {step}\n{last}"
+        body: Block = statements(text.format(found=found, item=item), items, **parts)
+        self.builder.define(name, used, self.block(body))
+        return self._call(name, [expression(variable, items) for variable in used], items)
+
+
+def _are_tuples(keys: Any) -> bool:
+    return len(keys) > 0 and all(isinstance(key, tuple) for key in keys)
+
+
+def _first_places(items: list[Any] | tuple[Any, ...]) -> dict[Any, int]:
+    if not all(isinstance(item, int | tuple) for item in items):
+        raise UnsupportedError("index() needs a table of ints, or of tuples of ints.")
+    return {item: place for place, item in reversed(list(enumerate(items)))}
