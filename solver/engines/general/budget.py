@@ -12,6 +12,7 @@ _WRITER = 40 * _MB  # what the Parquet writer adds, beyond memory that units hav
 _HELD_IN_MEMORY = 16 * _MB  # a job with less scratch than this writes no files
 _KEPT_BLOCK = 31 * _MB
 _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
+_MOST_KEYS = 1 << 27  # places in a unit's tables have 32 bits
 _LOOP_BYTES_PER_ROW = 36
 _MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must fit its score
 
@@ -39,7 +40,7 @@ class Budget:
         self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if chance else 1)
         self._spare = memory - self._fixed
         #: The most keys that a unit may merge, and the most moves that it may make at once.
-        self.capacity = self._spare // (threads * self._key_bytes)
+        self.capacity = min(self._spare // (threads * self._key_bytes), _MOST_KEYS)
         if self.capacity < 2 * MOVES:
             least = self._fixed + 2 * MOVES * threads * self._key_bytes
             raise ResourceError(
@@ -59,11 +60,12 @@ class Budget:
     def shard_keys(self, total: int) -> int:
         """How many of a tier's `total` keys one unit should take."""
         shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self.threads))
-        return min(self.capacity, shared_out, max(_CACHE_KEYS, total // _UNITS_PER_TIER))
+        return min(self.capacity, shared_out, max(4 * _CACHE_KEYS, total // _UNITS_PER_TIER))
 
-    def batch_edges(self, keys: int) -> int:
-        """How many moves a unit that takes this many keys should make at once."""
-        return min(self.capacity, max(MOVES, min(64 * keys, _CACHE_KEYS), 2 * keys))
+    def batch_edges(self, total: int) -> int:
+        """How many moves a unit should make at once, in a tier of `total` keys."""
+        cached = max(MOVES, min(64 * total, _CACHE_KEYS))
+        return min(self.capacity, max(cached, total // _UNITS_PER_TIER))
 
     def memory_for_loop(self, rows: int) -> int:
         """The least memory in which a tier of this many rows, with moves inside it, is solved."""

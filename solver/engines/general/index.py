@@ -1,13 +1,13 @@
 """Finds keys in an array, with no branch that depends on a key, and with few cache misses.
 
 A key that has a hash slot to itself keeps its place there. The keys that share one, about a
-quarter, go on to a smaller table with another hash; probing would stall at every collision.
+fifth, go on to a smaller table with another hash; probing would stall at every collision.
 
 Neighbouring positions have neighbouring children. So keys are first put in buckets by their high
 bits, and hashed only within their bucket's share of the table, which then stays in the cache.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,106 +16,103 @@ from solver.compile.jit import inlined, kernel
 from solver.engines.general.keysets import Ints, Places, extremes
 
 _EMPTY, _SHARED = -1, -2
-_SLOTS_PER_KEY = 3
-_FEWEST_SLOTS = 1 << 12
-_KEYS_PER_BUCKET = 64
+_SLOTS_PER_KEY = 4
+_KEYS_PER_BUCKET = 4
+_FEW_KEYS = 1 << 8  # a level with fewer is made as roomy as for this many
+_CHUNK = 1 << 12  # keys that go through all the levels together, while they are in the cache
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _ANOTHER_HASH = np.uint64(0xD1B54A32D192ED02)  # even, so that each level's multiplier is odd
 
-
-class _Level(NamedTuple):
-    number: int
-    least: int
-    shift: int  # a key's bucket is (key - least) >> shift
-    first_slots: NDArray[np.uint32]  # of each bucket
-    slots: Places
+# A level is a range of one table: where each bucket's slots begin, and then the slots.
+_SHIFT, _BUCKETS, _SLOTS, _END = range(4)  # the columns that describe it
 
 
 class Index:
     def __init__(self, keys: Ints) -> None:
         """The keys are distinct, and best mostly ascending."""
         self._keys = keys
-        self._levels: list[_Level] = []
-        least, greatest = extremes(keys) if len(keys) else (0, 0)
-        left = np.arange(len(keys), dtype=np.int32)
+        self._least, greatest = extremes(keys) if len(keys) else (0, 0)
+        self._table = np.empty(2 * _SLOTS_PER_KEY * (len(keys) + _FEW_KEYS), np.int32)
+        left, levels, end = np.arange(len(keys), dtype=np.int32), [], 0
         while len(left):
-            size = max(_SLOTS_PER_KEY * len(left), _FEWEST_SLOTS)
-            shift = ((greatest - least) // (len(left) // _KEYS_PER_BUCKET + 1)).bit_length()
-            first_slots = np.zeros((greatest - least >> shift) + 2, np.uint32)
-            slots = np.full(size + 1, _EMPTY, np.int32)
-            self._levels.append(_Level(len(self._levels), least, shift, first_slots, slots))
-            left = left[: _fill(*self._levels[-1], keys, left)]
+            shift = ((greatest - self._least) // (len(left) // _KEYS_PER_BUCKET + 1)).bit_length()
+            slots = end + (greatest - self._least >> shift) + 2
+            level = shift, end, slots, slots + _SLOTS_PER_KEY * max(len(left), _FEW_KEYS) + 1
+            if (end := level[_END]) > len(self._table):
+                self._table = np.resize(self._table, 2 * end)
+            left = left[: _fill(self._table, level, len(levels), self._least, keys, left)]
+            levels.append(level)
+        self._levels = np.array(levels, np.int64).reshape(-1, 4)
 
     def places(self, wanted: Ints) -> Places:
         """Raises KeyError, with the key, if one is absent."""
-        places, left = np.empty(len(wanted), np.int32), np.arange(len(wanted), dtype=np.int32)
-        for level in self._levels:
-            if len(left):
-                left = left[: _look_up(*level, wanted, left, places)]
-        if len(left) or not _all_match(self._keys, places, wanted):
+        places, left = np.empty(len(wanted), np.int32), np.empty(_CHUNK, np.uint32)
+        if not _find(self._table, self._levels, self._least, self._keys, wanted, places, left):
             raise KeyError(int(np.setdiff1d(wanted, self._keys)[0]))
         return places
 
 
 @inlined
-def _slot(key: int, number: int, least: int, shift: int, first_slots: NDArray[np.uint32]) -> Any:
-    bucket = min(np.uint64(key - least) >> np.uint64(shift), np.uint64(len(first_slots) - 2))
-    first, end = np.uint64(first_slots[bucket]), np.uint64(first_slots[bucket + np.uint64(1)])
-    mixed = np.uint64(key) * (_GOLDEN_RATIO + np.uint64(number) * _ANOTHER_HASH)
+def _slot(offset: int, number: int, shift: int, buckets: Places) -> Any:
+    """Unsigned, which spares each index a test for being negative."""
+    bucket = min(np.uint64(offset) >> np.uint64(shift), np.uint64(len(buckets) - 2))
+    first, end = np.uint64(buckets[bucket]), np.uint64(buckets[bucket + np.uint64(1)])
+    mixed = np.uint64(offset) * (_GOLDEN_RATIO + np.uint64(number) * _ANOTHER_HASH)
     return first + ((mixed >> np.uint64(32)) * (end - first) >> np.uint64(32))
 
 
 @kernel
 def _fill(
-    number: int,
-    least: int,
-    shift: int,
-    first_slots: NDArray[np.uint32],
-    slots: Places,
-    keys: Ints,
-    left: Places,
+    table: Places, level: tuple[int, ...], number: int, least: int, keys: Ints, left: Places
 ) -> int:
     """Enters the keys at the places in `left`, and keeps there those that share a slot."""
+    shift = level[_SHIFT]
+    buckets, slots = table[level[_BUCKETS] : level[_SLOTS]], table[level[_SLOTS] : level[_END]]
+    buckets[:], slots[:] = 0, _EMPTY
     slots_per_key = (len(slots) - 1) // len(left)
     for place in left:
-        first_slots[np.uint64((keys[np.uint32(place)] - least >> shift) + 1)] += slots_per_key
-    for bucket in range(1, len(first_slots)):
-        first_slots[bucket] += first_slots[bucket - 1]
+        buckets[np.uint64((keys[np.uint32(place)] - least >> shift) + 1)] += slots_per_key
+    for bucket in range(1, len(buckets)):
+        buckets[bucket] += buckets[bucket - 1]
     for place in left:
-        slot = _slot(keys[np.uint32(place)], number, least, shift, first_slots)
+        slot = _slot(keys[np.uint32(place)] - least, number, shift, buckets)
         slots[slot] = _SHARED + (slots[slot] == _EMPTY) * (place - _SHARED)
     kept = np.uint64(0)
     for place in left:
         left[kept] = place
-        slot = _slot(keys[np.uint32(place)], number, least, shift, first_slots)
+        slot = _slot(keys[np.uint32(place)] - least, number, shift, buckets)
         kept += np.uint64(slots[slot] == _SHARED)
     return int(kept)
 
 
 @kernel
-def _look_up(
-    number: int,
+def _find(
+    table: Places,
+    levels: Ints,
     least: int,
-    shift: int,
-    first_slots: NDArray[np.uint32],
-    slots: Places,
+    keys: Ints,
     wanted: Ints,
-    left: Places,
     places: Places,
-) -> int:
-    """Finds the wanted keys whose numbers are in `left`, and keeps there those not found."""
-    for i in left:
-        places[np.uint32(i)] = slots[_slot(wanted[np.uint32(i)], number, least, shift, first_slots)]
-    kept = np.uint64(0)
-    for i in left:
-        left[kept] = i
-        kept += np.uint64(places[np.uint32(i)] < 0)
-    return int(kept)
-
-
-@kernel
-def _all_match(keys: Ints, places: Places, wanted: Ints) -> bool:
-    differences = 0
-    for i in range(len(wanted)):
-        differences |= keys[np.uint32(places[i])] ^ wanted[i]
-    return differences == 0
+    left: NDArray[np.uint32],
+) -> bool:
+    for first in range(0, len(wanted), _CHUNK):
+        some, found = wanted[first : first + _CHUNK], places[first : first + _CHUNK]
+        count = len(some)
+        for i in range(count):
+            left[i] = i
+        for number in range(len(levels)):
+            shift, buckets_at, slots_at, end = levels[number]
+            buckets, slots = table[buckets_at:slots_at], table[slots_at:end]
+            for i in left[:count]:
+                found[i] = slots[_slot(some[i] - least, number, shift, buckets)]
+            kept = np.uint64(0)
+            for i in left[:count]:
+                left[kept] = i
+                kept += np.uint64(found[i] < 0)
+            count = np.int64(kept)  # type: ignore[assignment]
+        differences = 0
+        for i in range(0 if count else len(some)):
+            differences |= keys[np.uint32(found[i])] ^ some[i]
+        if count or differences:
+            return False
+    return True

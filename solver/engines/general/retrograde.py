@@ -195,7 +195,7 @@ def _cut(runs: list[Run], budget: Budget) -> Cut:
         firsts = np.sort(np.concatenate([run.blocks()[:-1, FIRST_KEY] for run in runs]))
         blocks = max(1, len(firsts) * size // total)
         lows.update(firsts[blocks::blocks].tolist())
-    return Cut(sorted(lows), size, budget.batch_edges(size))
+    return Cut(sorted(lows), size, budget.batch_edges(total))
 
 
 def _spans(runs: list[Run], lows: list[int]) -> list[list[tuple[Run, Span]]]:
