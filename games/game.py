@@ -1,11 +1,12 @@
 """What a game is: three functions on ints, and optional ones with working defaults."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 from games.errors import PositionError, RulesError, UsageError, quoted
-from games.limits import STATE_BITS
+from games.limits import MOVES, STATE_BITS
 from games.options import Setting, options_of, settle_options
 
 
@@ -105,14 +106,17 @@ class Game(metaclass=_TakesOptions):
 
     def canonical(self, state: int) -> int:
         """The least image, which is the table's key. Override it only for speed."""
-        least = state
+        least, count = state, 0
         for image in self.symmetries(state):
             least = min(least, image)
+            count += 1  # noqa: SIM113 (this loop is compiled, so it stays bare)
+            if count > MOVES:
+                raise _endless_symmetries(state)
         return least
 
     def class_size(self, state: int) -> int:
         """The number of different images. Override it only for speed."""
-        return len({state, *self.symmetries(state)})
+        return len(images_of(self, state))
 
     # Optional: notation
 
@@ -177,6 +181,21 @@ def result(game: Game, state: int) -> Value | None:
             "Return WIN, LOSS or DRAW (imported from games), or None while play goes on."
         )
     return ending.opposite if game.options["misere"] else ending
+
+
+def images_of(game: Game, state: int) -> list[int]:
+    """The state's different images, its own first."""
+    images = list(itertools.islice(game.symmetries(state), MOVES + 1))
+    if len(images) > MOVES:
+        raise _endless_symmetries(state)
+    return list(dict.fromkeys([state, *images]))
+
+
+def _endless_symmetries(state: int) -> RulesError:
+    return RulesError(
+        f"symmetries() yields more than {MOVES:,} results for the state {state}, which is the "
+        "limit. Does a loop in it never end?"
+    )
 
 
 def overrides(game: Game, method: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.errors import RulesError
-from games.game import LOSS, WIN, Game, result
+from games.game import LOSS, WIN, Game, images_of, result
 from games.limits import MOVES, STATE_BITS
 from games.user_file import users_code
 
@@ -96,7 +96,7 @@ class PlainRules(Rules):
 
     def images(self, states: States) -> tuple[States, States]:
         with users_code():
-            classes = [dict.fromkeys([s, *self.game.symmetries(s)]) for s in states.tolist()]
+            classes = [images_of(self.game, state) for state in states.tolist()]
         ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
         return ends, np.fromiter(itertools.chain(*classes), np.int64)
 

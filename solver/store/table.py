@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.errors import PositionError, quoted
-from games.game import Game
+from games.game import Game, images_of
 from games.limits import STATE_BITS, TIERS
 from games.position import position_of, read_position, write_position
 from games.spec import name_of
@@ -170,7 +170,7 @@ def address_of(game: Game, state: int, *, trusted: bool = False) -> Address:
     try:
         tier, key = operator.index(game.tier(state)), operator.index(game.canonical(state))
         is_real = 0 <= tier < TIERS and 0 <= key < 1 << STATE_BITS
-        if is_real and (trusted or key == state or state in game.symmetries(key)):
+        if is_real and (trusted or key == state or state in images_of(game, key)):
             return Address(tier, key)
     except (ArithmeticError, LookupError, ValueError):
         pass

@@ -3,10 +3,13 @@
 import json
 import textwrap
 
+import numpy as np
 import pytest
 
 import solver
 from games.catalogue import CATALOGUE
+from games.errors import RulesError
+from games.spec import load_game
 from solver.checking import check_compiled
 from solver.compile.rules import compiled_rules
 
@@ -94,3 +97,25 @@ def test_at_least_one_playout_is_needed(run):
     done = run("check", "tictactoe", "--playouts", 0)
     assert done.exit_code == 2
     assert "playouts must be from 1" in done.stderr
+
+
+ENDLESS_SYMMETRIES = """\
+def symmetries(self, state):
+    yield state
+    while state == {where}:
+        yield state
+"""
+
+
+@pytest.mark.parametrize("command", ["solve", "query", "stats", "check"])
+@pytest.mark.parametrize("where", [0, 5])
+def test_symmetries_that_never_end_are_refused(run, race, command, where):
+    done = run(command, race(more=ENDLESS_SYMMETRIES.format(where=where)))
+    assert done.exit_code == 1
+    assert "symmetries() yields more than 65,536 results" in done.stderr
+
+
+def test_compiled_symmetries_that_never_end_are_refused(race):
+    rules = compiled_rules(load_game(race(more=ENDLESS_SYMMETRIES.format(where=500))))
+    with pytest.raises(RulesError, match="for the state 500,"):
+        rules.canonical(np.arange(1000))
