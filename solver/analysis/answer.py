@@ -65,9 +65,13 @@ def verdict(mover: str, value: str | None, remoteness: int | None, chances: Chan
         return f"{mover} to move has these chances: {chances}"
     verb = {"win": "wins", "draw": "draws", "loss": "loses"}[value]
     if remoteness is not None:
-        return f"{mover} to move {verb} in {remoteness:,} {'ply' if remoteness == 1 else 'plies'}"
+        return f"{mover} to move {verb} in {plies(remoteness)}"
     how = f"whatever is thrown: {chances}" if chances else "by endless play"
     return f"{mover} to move {verb} {how}"
+
+
+def plies(count: int) -> str:
+    return f"{count:,} {'ply' if count == 1 else 'plies'}"
 
 
 def move_verdict(move: MoveAnswer) -> str:

@@ -14,12 +14,9 @@ from games.game import Game
 from games.gestures import board_in
 from games.limits import BOARD_SIDE
 from games.options import Setting
-from solver.analysis.answer import verdict
-from solver.layout import columns_text
-from solver.results import Result, ResultList, Summary, csv_cell
+from solver.results import Result, ResultList, csv_cell
 
 _COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
-_COUNTS = ("positions", "wins", "losses", "draws", "rows")
 
 
 def print_json(result: Result | ResultList[Any]) -> None:
@@ -66,14 +63,3 @@ def options_text(options: Mapping[str, Setting]) -> str:
         name if setting is True else f"[{name}]" if setting is False else f"{name}={setting}"
         for name, setting in options.items()
     )
-
-
-def summary_text(summary: Summary) -> str:
-    said = verdict("X", summary.value, summary.remoteness, summary.chances)
-    said = said.replace("X to move", "the first player")
-    headline = f"{summary.game}: {coloured(said[0].lower() + said[1:], summary.value)}."
-    counts = [(name, getattr(summary, name)) for name in _COUNTS]
-    lines = columns_text(count for count in counts if count[1] is not None).splitlines()
-    lines += [f"{'seconds':<11}{summary.seconds:,.2f}"]
-    lines += [f"{'table':<11}{summary.table}"] if summary.table else []
-    return "\n  ".join([headline, *lines])

@@ -1,16 +1,14 @@
 import click
 
 from games.game import Game
-from solver.analysis.answer import Answer
 from solver.analysis.query import query_table
 from solver.building import Means, solve_start
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, json_option, subcommand, tables_option
-from solver.cli.output import print_json, summary_text
+from solver.cli.output import print_json
+from solver.cli.summary import summary_lines
 from solver.solving import solved_table
 from solver.store.places import tables_folder
-
-_OPENINGS_LISTED = 12
 
 
 @subcommand("solve", "rubiks-magic", "oddswins:cells=15 --json", "./my_game.py --memory 600M")
@@ -46,18 +44,5 @@ def command(
         )
     if as_json:
         return print_json(summary)
-    click.echo(summary_text(summary))
-    if table is not None:
-        _print_openings(query_table(table))
-
-
-def _print_openings(start: Answer) -> None:
-    if start.value in ("win", "draw") and not start.chances:
-        keeping = [move.move for move in start.moves if move.value == start.value]
-        names = " ".join(keeping[:_OPENINGS_LISTED]) + " ..." * (len(keeping) > _OPENINGS_LISTED)
-        if len(keeping) < len(start.moves):
-            click.echo(
-                f"Only {len(keeping)} of {len(start.moves)} openings can {start.value}: {names}"
-            )
-        elif keeping:
-            click.echo(f"Every opening can {start.value}.")
+    start = None if table is None else query_table(table)
+    click.echo("\n".join(summary_lines(summary, start)))

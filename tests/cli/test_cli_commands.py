@@ -8,6 +8,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -15,6 +16,7 @@ import solver
 from games.catalogue import CATALOGUE
 from games.position import play_moves, read_position, start_position
 from solver.cli import COMMANDS
+from solver.cli.summary import summary_lines
 
 SOLVOX = [sys.executable, "-m", "solver"]
 
@@ -80,8 +82,40 @@ def test_solve_prints_a_summary_and_solves_again_only_by_force(run, tables):
     first = manifest.stat()
     assert json.loads(run("solve", "misox", "--json").stdout) == summary
     assert os.path.samestat(manifest.stat(), first)
-    assert "Only 1 of 9 openings can draw: b2" in run("solve", "misox", "--force").stdout
+    assert run("solve", "misox", "--force").exit_code == 0
     assert not os.path.samestat(manifest.stat(), first)
+
+
+@pytest.mark.parametrize(
+    ("game", "result", "openings"),
+    [
+        ("tictactoe", "best play ends in a draw after 9 plies", "Every opening draws."),
+        ("misox", "a draw after 9 plies", "Only an opening in the centre draws (1 of 9): b2"),
+        ("quixo:side=2,misere", "a draw, by endless play", "Every opening draws."),
+        ("winners-or-losers", "player wins in 7 plies", "Only 1 of 2 openings wins: winners"),
+        ("oddswins", "the first player loses in 7 plies", "  positions  98"),
+    ],
+)
+def test_solve_says_who_wins_and_by_which_openings(run, game, result, openings):
+    first, second, *_ = run("solve", game).stdout.splitlines()
+    assert first.endswith(f"{result}.")
+    assert second == openings
+
+
+@pytest.mark.parametrize(
+    ("winners", "said"),
+    [
+        ("a1 c1 a3 c3", "Only an opening in a corner wins (4 of 9): a1 c1 a3 c3"),
+        ("a1 c3", "Only 2 of 9 openings win: a1 c3"),
+        ("a1 c1 b2 a3 c3", "Only 5 of 9 openings win: a1 c1 b2 a3 c3"),
+    ],
+)
+def test_a_place_is_named_only_if_exactly_its_openings_win(winners, said):
+    start = solver.query("tictactoe")
+    moves = [replace(m, value="win") if m.move in winners else m for m in start.moves]
+    assert said in summary_lines(
+        solver.solve("tictactoe"), replace(start, value="win", moves=moves)
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

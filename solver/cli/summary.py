@@ -1,0 +1,71 @@
+"""What `solve` says: who wins, by which openings, and the counts."""
+
+from collections.abc import Iterator
+
+from games.gestures import board_in
+from solver.analysis.answer import Answer, MoveAnswer, plies
+from solver.cli.output import coloured
+from solver.layout import columns_text
+from solver.results import Summary
+
+_COUNTS = ("positions", "wins", "losses", "draws", "rows")
+_OPENINGS_LISTED = 12
+
+
+def summary_lines(summary: Summary, start: Answer | None) -> Iterator[str]:
+    """`start` is None where no table was written."""
+    yield f"{summary.game}: {coloured(_result(summary), summary.value)}."
+    if start and start.moves and start.value in ("win", "draw") and not start.chances:
+        yield _openings(start)
+    counts = [(name, getattr(summary, name)) for name in _COUNTS]
+    for line in columns_text(count for count in counts if count[1] is not None).splitlines():
+        yield f"  {line}"
+    yield f"  {'seconds':<11}{summary.seconds:,.2f}"
+    if summary.table:
+        yield f"  {'table':<11}{summary.table}"
+
+
+def _result(summary: Summary) -> str:
+    value, remoteness = summary.value, summary.remoteness
+    if value is None:
+        return f"the first player has these chances: {summary.chances}"
+    said = {
+        "win": "the first player wins",
+        "draw": "best play ends in a draw",
+        "loss": "the first player loses",
+    }[value]
+    if remoteness is None:
+        return f"{said}, whatever is thrown" if summary.chances else "a draw, by endless play"
+    if remoteness == 0:
+        return f"{said} before any move"
+    return f"{said} {'after' if value == 'draw' else 'in'} {plies(remoteness)}"
+
+
+def _openings(start: Answer) -> str:
+    keeping = [move for move in start.moves if move.value == start.value]
+    count, total = len(keeping), len(start.moves)
+    if count == total:
+        return f"Every opening {start.value}s."
+    names = " ".join(move.move for move in keeping[:_OPENINGS_LISTED])
+    names += f" and {count - _OPENINGS_LISTED:,} more" * (count > _OPENINGS_LISTED)
+    if place := _place_of(keeping, start):
+        return f"Only an opening {place} {start.value}s ({count:,} of {total:,}): {names}"
+    return f"Only {count:,} of {total:,} openings {start.value}{'s' * (count == 1)}: {names}"
+
+
+def _place_of(moves: list[MoveAnswer], start: Answer) -> str | None:
+    """Such as "in a corner", if these are exactly the openings that change one cell there."""
+    board = board_in(start.position)
+    if len(board.cells) <= board.cols:
+        return None
+    rows, cols = len(board.cells) // board.cols, board.cols
+    places = {
+        "in a corner": ({0, rows - 1}, {0, cols - 1}),
+        "in the centre": ({(rows - 1) // 2, rows // 2}, {(cols - 1) // 2, cols // 2}),
+    }
+    changes = [(move, board.changes(board_in(move.position))) for move in start.moves]
+    for place, (its_rows, its_cols) in places.items():
+        cells = [[row * cols + col] for row in its_rows for col in its_cols]
+        if moves == [move for move, changed in changes if changed in cells]:
+            return place
+    return None
