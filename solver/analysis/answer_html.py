@@ -8,11 +8,10 @@ from games.gestures import Board, Turn, board_in
 from games.limits import BOARD_SIDE
 from games.notation import EMPTY
 from solver.analysis.answer import Answer, MoveAnswer, move_verdict
+from solver.analysis.palette import COLOURS, ink
 
-# Okabe and Ito's sky blue, yellow and orange. The value is written out as well.
-_COLOURS = {"win": "#56b4e9", "draw": "#f0e442", "loss": "#e69f00", None: "#dddddd"}
-_CELL = "width:44px;height:44px;padding:0;border:1px solid #888;text-align:center;color:#000"
-_MOVE = "display:inline-block;margin:2px;padding:1px 6px;border-radius:4px;color:#000"
+_CELL = "width:44px;height:44px;padding:0;border:1px solid #888;text-align:center"
+_MOVE = "display:inline-block;margin:2px;padding:1px 6px;border-radius:4px"
 _MOVES_SHOWN = 40
 
 
@@ -56,7 +55,7 @@ def _grid(board: Board, best: dict[int, MoveAnswer]) -> str:
 def _cell(mark: str, move: MoveAnswer | None) -> str:
     piece = "" if mark == EMPTY else f'<div style="font-size:20px">{escape(mark)}</div>'
     if move is None:
-        return f'<td style="{_CELL};background:#fff">{piece}</td>'
+        return f'<td style="{_CELL};background:#fff;color:black">{piece}</td>'
     if move.value is None and move.chances:
         label = f"W {float(move.chances.win):.0%}"
     else:
@@ -67,7 +66,7 @@ def _cell(mark: str, move: MoveAnswer | None) -> str:
 
 def _look(move: MoveAnswer) -> str:
     emphasis = ";font-weight:bold;text-decoration:underline" if move.best else ""
-    return f"background:{_COLOURS[move.value]}{emphasis}"
+    return f"background:{COLOURS[move.value]};color:{ink(move.value)}{emphasis}"
 
 
 def _describe(move: MoveAnswer) -> str:

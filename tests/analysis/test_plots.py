@@ -1,6 +1,8 @@
+import re
 import sys
 
 import pytest
+from matplotlib.colors import to_hex
 
 import solver
 from tests.analysis.own_games import Countdown, Rings
@@ -20,6 +22,14 @@ def test_every_axis_is_labelled(name):
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert figure.legends
     assert all(axes.get_xlabel() and axes.get_ylabel() for axes in figure.axes)
+
+
+def test_a_notebooks_board_has_the_colours_of_the_plots():
+    key = solver.compare("tictactoe", "misox").plot().legends[0]
+    board = solver.query("tictactoe", "XO./.../...")._repr_html_()
+    board += solver.query("misox")._repr_html_()
+    colours = {to_hex(patch.get_facecolor()) for patch in key.get_patches()}
+    assert set(re.findall(r"background:(#\w{6})", board)) == colours
 
 
 def test_openings_are_drawn_on_their_cells():

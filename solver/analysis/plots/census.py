@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from solver.analysis.plots.style import COLOURS, MARKERS, Picture, count_positions, whole_ticks
+from solver.analysis.palette import COLOURS
+from solver.analysis.plots.style import MARKERS, Picture, count_positions, whole_ticks
 from solver.analysis.stats import Stats
 from solver.analysis.wording import describe, value_name
 

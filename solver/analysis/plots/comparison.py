@@ -6,7 +6,8 @@ from matplotlib.ticker import PercentFormatter
 from games.notation import EMPTY
 from solver.analysis.compare.comparison import Comparison, positions_by_value, values_in
 from solver.analysis.compare.openings import OpeningBoard
-from solver.analysis.plots.style import COLOURS, Picture, ink, value_grid
+from solver.analysis.palette import COLOURS, ink
+from solver.analysis.plots.style import Picture, value_grid
 from solver.analysis.wording import VALUES, describe, legend, share, value_name
 from solver.results import Summary
 

@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 
+from solver.analysis.palette import COLOURS, ink
 from solver.analysis.wording import VALUES, Judged, abbreviate, value_name
 
-# From Okabe and Ito's palette for colour-blind readers. They differ in lightness too.
-COLOURS = {"win": "#0072b2", "draw": "#bbbbbb", "loss": "#e69f00", None: "#cc79a7"}
 MARKERS = {"win": "^", "draw": "o", "loss": "v", None: "s"}
 _MOST_LABELLED_COLUMNS = 26
 
@@ -34,11 +33,6 @@ class Picture(Figure):
         present = set(values)
         keys = [Patch(color=COLOURS[v], label=value_name(v)) for v in VALUES if v in present]
         self.legend(handles=keys, loc="outside lower center", ncols=len(keys), title=title)
-
-
-def ink(value: str | None) -> str:
-    """The colour of text on a value's colour."""
-    return "white" if value == "win" else "black"
 
 
 def count_positions(axes: Axes) -> None:

@@ -4,7 +4,8 @@ import textwrap
 
 from matplotlib.axes import Axes
 
-from solver.analysis.plots.style import COLOURS, MARKERS, Picture, value_grid, whole_ticks
+from solver.analysis.palette import COLOURS
+from solver.analysis.plots.style import MARKERS, Picture, value_grid, whole_ticks
 from solver.analysis.sweep.result import Line, Sweep
 from solver.analysis.sweep.settings import spell_one
 from solver.analysis.wording import VALUES, legend
