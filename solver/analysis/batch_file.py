@@ -59,8 +59,10 @@ def require_readable(path: str | os.PathLike[str]) -> None:
 
 def positions_in(source: Any, game: Game) -> Iterator[str | BadRow]:
     """From a path, or a file that is open in binary mode."""
-    with _reading(getattr(source, "name", source)), contextlib.ExitStack() as stack:
-        if isinstance(source, str | os.PathLike):
+    is_path = isinstance(source, str | os.PathLike)
+    name = source if is_path else getattr(source, "name", source)
+    with _reading(name), contextlib.ExitStack() as stack:
+        if is_path:
             source = stack.enter_context(open(source, "rb"))
         lines = _lines(source)
         head = list(itertools.islice(lines, _LINES_SEARCHED))

@@ -69,5 +69,5 @@ def command(
         )
     if output != "-":
         click.echo(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}.", err=True)
-    elif not rows:
+    elif not rows and 0 not in (choices["limit"], choices["sample"]):
         click.echo("No position fits the filters.", err=True)

@@ -130,6 +130,8 @@ def _print_batch(game: Game, file: str, tables: str | None, solve: bool, as_json
             rows = ((a.position, a.value, a.remoteness, a.error) for a in answers)
             print_csv(["position", "value", "remoteness", "error"], rows)
     sys.stdout.flush()
+    if game.throws and not as_json:
+        click.echo("Only a forced result has a value. Add --json for the chances.", err=True)
     if failures:
         click.echo(f"Rows with an error: {failures:,}. See the error column.", err=True)
         raise click.exceptions.Exit(FAULT)

@@ -140,3 +140,8 @@ def test_a_wrong_call_is_refused_before_any_solve(run, tables, words, cause):
     result = run("export", *words.split())
     assert (result.exit_code, list(tables.iterdir())) == (2, [])
     assert cause in result.stderr
+
+
+def test_the_filters_are_blamed_only_if_rows_were_asked_for(run):
+    assert "No position fits" in run("export", "tictactoe", "--tier", 99).stderr
+    assert "No position fits" not in run("export", "tictactoe", "--limit", 0).stderr

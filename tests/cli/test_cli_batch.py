@@ -144,3 +144,15 @@ def test_any_bytes_give_answers_or_our_own_error(content):
     except solver.UsageError:
         return
     assert all((answer.value is None) == bool(answer.error) for answer in answers)
+
+
+def test_an_unreadable_file_is_named_by_its_whole_path(run, tmp_path):
+    result = run("query", "tictactoe", "--batch", tmp_path)
+    assert result.exit_code == 2
+    assert str(tmp_path) in result.stderr
+
+
+def test_a_batch_with_no_forced_results_says_where_the_chances_are(run):
+    result = run("query", "diox", "--batch", "-", input=B)
+    assert (result.exit_code, result.stdout) == (0, f"{HEADER}{B},,,\n")
+    assert "--json" in result.stderr
