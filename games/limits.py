@@ -1,5 +1,7 @@
 """The sizes past which solvox refuses."""
 
+from numbers import Integral
+
 from games.errors import UsageError
 
 STATE_BITS = 63
@@ -12,6 +14,8 @@ DEPTH = 200_000  # tiers in a game, plus plies needed to reach the farthest posi
 
 
 def require_range(option: str, number: int, least: int, most: int) -> None:
+    if not isinstance(number, Integral):
+        raise UsageError(f"{option} takes a whole number, not {type(number).__name__}.")
     if not least <= number <= most:
         raise UsageError(f"{option} must be from {least} to {most:,}, not {number:,}.")
 

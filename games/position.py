@@ -86,6 +86,8 @@ def find_move(moves: Iterable[Move], text: str) -> Move | None:
 
 def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Position:
     """The position after some named moves, given as a list or as one string."""
+    if not isinstance(moves, Iterable):
+        raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
     names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
     for number, name in enumerate(names, 1):
         legal = legal_moves(game, position.state)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import solver
+from games.errors import UsageError
 
 
 @pytest.fixture
@@ -160,3 +161,18 @@ def test_a_missing_table_is_solved_with_a_notice_unless_forbidden(run, tables):
 def test_moves_as_csv(run):
     lines = run("query", "tictactoe", "XX./.O./...", "--csv").stdout.splitlines()
     assert lines[:2] == ["move,position,value,remoteness,best", "c1,XXO/.O./...,draw,6,true"]
+
+
+@pytest.mark.parametrize(
+    ("operation", "setting"),
+    [
+        (solver.query, {"moves": 1}),
+        (solver.solve, {"threads": "2"}),
+        (solver.solve, {"threads": 1.5}),
+        (solver.export, {"limit": "3"}),
+        (solver.check, {"playouts": None}),
+    ],
+)
+def test_python_refuses_a_setting_of_the_wrong_type(operation, setting):
+    with pytest.raises(UsageError, match=r", not (int|str|float|NoneType)\."):
+        operation("oddswins", **setting)
