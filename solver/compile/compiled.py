@@ -13,6 +13,8 @@ from solver.compile.jit import is_cached
 from solver.compile.rules import Expansion, PlainRules, Rules, States, swap_results, too_many_moves
 from solver.compile.translate import translate
 
+_RULE_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
+
 
 class CompiledRules(Rules):
     """Holds no part of the game once pickled, so a cluster's workers need none of its files."""
@@ -84,7 +86,7 @@ class CompiledRules(Rules):
     def _run(self, name: str, states: States, *arguments: Any) -> Any:
         try:
             return self._program.kernels()[name](self._sizes, *arguments)
-        except (ArithmeticError, LookupError, ValueError) as error:
+        except _RULE_FAILURES as error:
             if self._plain:
                 self._fail_in_plain_python(name, states, arguments)
             raise RulesError(
@@ -101,7 +103,7 @@ class CompiledRules(Rules):
             try:
                 kernel(self._sizes, first.copy(), *arguments[1:])
                 states = rest
-            except (ArithmeticError, LookupError, ValueError):
+            except _RULE_FAILURES:
                 states = first
         self._plain.tiers(states)
         self._plain.class_sizes(states)

@@ -60,4 +60,5 @@ def signature(value: Any) -> bytes:
     if is_scalar(value):
         return repr(value).encode()
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None) or repr(value)
-    return f"{getattr(value, '__module__', '')}.{name}".encode()
+    fields = getattr(value, "_fields", ""), getattr(value, "_field_defaults", "")  # a named tuple's
+    return f"{getattr(value, '__module__', '')}.{name}{fields}".encode()

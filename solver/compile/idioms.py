@@ -3,10 +3,10 @@
 import ast
 from typing import Any
 
+from games.game import Value
 from solver.compile.constants import UnsupportedError
 from solver.compile.loops import Block, expression, statements
 from solver.compile.rewrite import Rewriter
-from solver.compile.scope import UNKNOWN
 
 # Each is a result to start from, and the body of a loop over the items.
 _REDUCTIONS = {
@@ -28,10 +28,8 @@ class IdiomRewriter(Rewriter):
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if isinstance(node.op, ast.Add | ast.Mult) and any(
-            map(self._is_row, (node.left, node.right))
-        ):
-            raise UnsupportedError("Join or repeat the rows of a table in __init__.")
+        if any(map(self.scope.is_row, (node.left, node.right))):
+            raise UnsupportedError("Join, repeat or intersect the rows of a table in __init__.")
         if isinstance(node.op, ast.BitAnd):
             node.left, node.right = self._low_bits(node.left), self._low_bits(node.right)
         self.generic_visit(node)
@@ -49,17 +47,6 @@ class IdiomRewriter(Rewriter):
 
     # Tables
 
-    def _is_row(self, node: ast.expr) -> bool:
-        """Whether it is a constant list or tuple, or a row of one. Compiled, those are arrays."""
-        depth = 0
-        while (value := self.scope.known(node)) is UNKNOWN and isinstance(node, ast.Subscript):
-            depth += not isinstance(node.slice, ast.Slice)
-            node = node.value
-        for _ in range(depth):
-            items = value.values() if isinstance(value, dict) else value
-            value = next(iter(items), None) if isinstance(value, dict | list | tuple) else None
-        return isinstance(value, list | tuple)
-
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         table = self.scope.known(node.value)
         if isinstance(table, dict):
@@ -73,7 +60,16 @@ class IdiomRewriter(Rewriter):
                 if isinstance(keys, dict | set | frozenset | list | tuple) and _are_tuples(keys):
                     comparison = ">= 0" if isinstance(test, ast.In) else "< 0"
                     return expression(f"PLACE {comparison}", node, PLACE=self._place(keys, key))
+            case ast.Compare(left, [test], [right]) if self._compares_results(left, test, right):
+                text = "same(A, B)" if isinstance(test, ast.Is | ast.Eq) else "not same(A, B)"
+                return expression(text, node, A=self.visit(left), B=self.visit(right))
         return self.generic_visit(node)
+
+    def _compares_results(self, left: ast.expr, test: ast.cmpop, right: ast.expr) -> bool:
+        values = self.scope.known(left), self.scope.known(right)
+        if isinstance(test, ast.Is | ast.IsNot):
+            return all(value is not None for value in values)
+        return isinstance(test, ast.Eq | ast.NotEq) and any(isinstance(v, Value) for v in values)
 
     def _entry(
         self, table: dict[Any, Any], key: ast.expr, default: ast.expr | None = None
@@ -132,12 +128,18 @@ class IdiomRewriter(Rewriter):
         parts = {"ITEMS": items} | ({"DEFAULT": default} if default else {})
         names = [n for part in parts.values() for n in ast.walk(part) if isinstance(n, ast.Name)]
         inner = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        if any(map(self.scope.is_reassigned, inner & _set_by_walrus(items))):
+            raise UnsupportedError("A variable that := sets here is set elsewhere too. Use a loop.")
         used = sorted({name.id for name in names if self.scope.is_variable(name.id)} - inner)
         found, item, name = self.fresh("found"), self.fresh("item"), self.builder.fresh("loop")
         text = f"{found} = {first}\nfor {item} in ITEMS:\n  {step}\n{last}"
         body: Block = statements(text.format(found=found, item=item), items, **parts)
         self.builder.define(name, used, self.block(body))
         return self._call(name, [expression(variable, items) for variable in used], items)
+
+
+def _set_by_walrus(node: ast.expr) -> set[str]:
+    return {part.target.id for part in ast.walk(node) if isinstance(part, ast.NamedExpr)}
 
 
 def _are_tuples(keys: Any) -> bool:

@@ -59,6 +59,14 @@ def shift_right(typing: Any, number: Any, count: Any) -> Any:
 
 
 @register_jitable
+def same(first: Any, second: Any) -> bool:
+    """`is` or `==` between results, either of which may be None. Numba's `is` compares types."""
+    if first is None or second is None:
+        return first is None and second is None
+    return bool(first == second)
+
+
+@register_jitable
 def place_of(keys: Any, key: tuple[int, ...]) -> int:
     """Where a key lies among the sorted rows of an array, or -1."""
     low, high = 0, len(keys) if len(key) == keys.shape[1] else 0

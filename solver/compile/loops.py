@@ -110,6 +110,21 @@ def yield_each(items: ast.expr, fresh: Namer) -> Block:
     return statements(f"for {item} in ITEMS: yield {item}", items, ITEMS=items)
 
 
+def changes_its_list(loop: ast.For) -> bool:
+    """Whether the body may change what a list comprehension reads, which must then run first."""
+    changed = set()
+    for node in own_nodes([*loop.body, ast.Expr(loop.target)]):
+        match node:
+            case ast.Name(name, ast.Store()):
+                changed.add(name)
+            case ast.Attribute(ast.Name(name), method) if hasattr(list, method):
+                changed.add(name)
+            case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()):
+                changed.add(name)
+    read = {node.id for node in ast.walk(loop.iter) if isinstance(node, ast.Name)}
+    return isinstance(loop.iter, ast.ListComp) and not changed.isdisjoint(read)
+
+
 def inline(loop: ast.For, generator: Block, fresh: Namer) -> Block:
     """The loop, run inside the code of the generator that it loops over."""
     done, passed, broken = fresh("done"), fresh("passed"), fresh("broken")

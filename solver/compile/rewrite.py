@@ -69,10 +69,15 @@ class Rewriter(ast.NodeTransformer):
             case [ast.Name(name)], value if value is not UNKNOWN:
                 if self.scope.bind_object(name, value):
                     return statements("pass", node)[0]
+        for target in node.targets:
+            self.scope.note_assignment(target, node.value)
         return self.generic_visit(node)
 
     def visit_Global(self, node: ast.Global) -> ast.AST:
         raise UnsupportedError("Rules must not change a global.")
+
+    def visit_Nonlocal(self, node: ast.Nonlocal) -> ast.AST:
+        raise UnsupportedError("Return the new value, in place of nonlocal.")
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
         raise UnsupportedError("Move this import to the top of the file.")
@@ -89,7 +94,8 @@ class Rewriter(ast.NodeTransformer):
         return self.generic_visit(ast.copy_location(ast.ListComp(node.elt, node.generators), node))
 
     def visit_For(self, node: ast.For) -> ast.AST | Block:
-        if isinstance(node.iter, Comprehension):
+        self.scope.note_assignment(node.target, node.iter, loop=True)
+        if isinstance(node.iter, Comprehension) and not loops.changes_its_list(node):
             generator = self.block(loops.yield_each(node.iter, self.fresh))
         elif isinstance(node.iter, ast.Call) and (call := self._rule_call(node.iter)):
             generator = self._generator_of(node, *call)

@@ -18,6 +18,7 @@ from solver.compile.stand_ins import STAND_INS
 
 UNKNOWN: Any = object()
 _COMPILED_BY_NUMBA = sys.stdlib_module_names | {"numpy"}
+_ROWS = (list, tuple, set, frozenset)
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -67,19 +68,57 @@ class Scope:
         #: Objects that compiled code cannot hold, such as `self`, by the variable that names them.
         self._objects = {renamed[name]: value for name, value in objects.items()}
         self.parameters = [renamed[name] for name in parameters if name not in objects]
+        for name in objects:
+            if self.is_reassigned(renamed[name]):
+                raise UnsupportedError(f"{function.__name__}() must not assign to {name}.")
+        self._examples: dict[str, Any] = {}  # of what variables take from constant tables
 
     def is_variable(self, name: str) -> bool:
         return name in self._stores and name not in self._objects
+
+    def is_reassigned(self, name: str) -> bool:
+        return self._stores[name] > 1
 
     def add_variable(self, name: str) -> None:
         self._stores[name] += 1
 
     def bind_object(self, name: str, value: Any) -> bool:
         """Takes `grid = self.grid` as another name for that object, if it is never reassigned."""
-        if self._stores[name] != 1 or (is_data(value) and not isinstance(value, dict)):
+        if self.is_reassigned(name) or (is_data(value) and not isinstance(value, dict)):
             return False
         self._objects[name] = value
         return True
+
+    def is_row(self, node: ast.expr) -> bool:
+        """Whether it is a constant collection, or a row of one. Compiled, those are arrays."""
+        return isinstance(self._example(node), _ROWS)
+
+    def note_assignment(self, target: ast.expr, source: ast.expr, *, loop: bool = False) -> None:
+        """Follows rows into variables, for `is_row`."""
+        if isinstance(target, ast.Tuple) and isinstance(source, ast.Tuple) and not loop:
+            for each in zip(target.elts, source.elts, strict=False):
+                self.note_assignment(*each)
+        else:
+            example = self._example(source)
+            self._note(target, _first(example) if loop else example)
+
+    def _note(self, target: ast.expr, example: Any) -> None:
+        if isinstance(target, ast.Name):
+            self._examples[target.id] = example
+        elif isinstance(target, ast.Tuple) and isinstance(example, _ROWS):
+            for each in zip(target.elts, example, strict=False):
+                self._note(*each)
+
+    def _example(self, node: ast.expr) -> Any:
+        """A value that the expression may take from a constant table, or None."""
+        if (value := self.known(node)) is not UNKNOWN:
+            return value
+        if not isinstance(node, ast.Subscript):
+            return self._examples.get(getattr(node, "id", ""))
+        table = self._example(node.value)
+        if isinstance(node.slice, ast.Slice):
+            return table
+        return _first(list(table.values()) if isinstance(table, dict) else table)
 
     def is_run_time(self, node: ast.expr) -> bool:
         return (
@@ -136,6 +175,10 @@ class Scope:
             if name in names:
                 return names[name]
         raise UnsupportedError(f"The name {name} is not defined.")
+
+
+def _first(items: Any) -> Any:
+    return next(iter(items), None) if isinstance(items, (dict, *_ROWS)) else None
 
 
 def _stored(node: ast.AST) -> str | None:

@@ -1,5 +1,6 @@
 """Python as people write it gives the same results compiled as plain."""
 
+import collections
 import functools
 import importlib.util
 import linecache
@@ -15,6 +16,7 @@ import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.limits import MOVES
 from solver.compile import adaptive
+from solver.compile.compiled import CompiledRules
 from solver.compile.rules import PlainRules, compiled_rules
 from solver.compile.source import NoSourceError
 
@@ -22,6 +24,7 @@ NEIGHBOURS = {0: (1, 2), 5: (3,), 9: ()}
 CORNERS = {(2, 2): 8, (0, 0): 0, (0, 2): 2, (2, 0): 6}
 TAKES = (5, 1, 0, 1)
 PAIRS = [(1, 2), (3, 4)]
+SETS = [{1, 2}, {2, 3}]
 
 
 @functools.cache
@@ -112,7 +115,27 @@ class Inherits(Loops):
         return LOSS if state == 3 else super().ending(state)
 
 
-@pytest.mark.parametrize("game", [Loops(), Tables(), Tables(misere=True), Inherits()], ids=repr)
+def verdict(number):
+    if number % 3 == 0:
+        return None
+    return WIN if number % 3 == 1 else LOSS
+
+
+class Subtle(Base):
+    """Results that may be None, and a list that is made before its loop changes the state."""
+
+    def moves(self, state):
+        yield int(verdict(state) is WIN) + 2 * (verdict(state) is not LOSS)
+        yield int(verdict(state) == WIN) + 2 * (verdict(state) != LOSS)
+        yield int(verdict(state) is verdict(state // 3))
+        for bit in [bit for bit in (1, 2, 4) if not state & bit]:
+            state |= bit << 1
+            yield state
+
+
+@pytest.mark.parametrize(
+    "game", [Loops(), Tables(), Tables(misere=True), Inherits(), Subtle()], ids=repr
+)
 def test_compiled_rules_equal_plain_ones(game):
     states = np.arange(130)
     plain = PlainRules(game).expand(states, np.empty(MOVES, np.int64))
@@ -137,13 +160,79 @@ def test_a_bad_index_is_an_error_with_its_line_and_never_a_wrong_state():
         compiled_rules(Overruns()).expand(np.array([0, 1, 2, 0]), np.empty(MOVES, np.int64))
 
 
-def test_joining_rows_is_refused_because_arrays_would_add():
-    class Joins(Base):
-        def moves(self, state):
-            yield from PAIRS[state % 2] + PAIRS[1 - state % 2]
+def joins_rows(state):
+    return len(PAIRS[state % 2] + PAIRS[1 - state % 2])
 
-    with pytest.raises(solver.RulesError, match="Join or repeat the rows"):
-        compiled_rules(Joins())
+
+def joins_named_rows(state):
+    first, second = PAIRS[state % 2], PAIRS[1]
+    return len(first + second)
+
+
+def repeats_rows(state):
+    for pair in PAIRS:
+        state += len(pair * 2)
+    return state
+
+
+def intersects_sets(state):
+    return len(SETS[state % 2] & SETS[1])
+
+
+def keeps_a_walrus(state):
+    last = 0
+    return last if any((last := bit) > 2 for bit in bits(state)) else 0
+
+
+def swaps_its_table(state, table=NEIGHBOURS):
+    if state:
+        table = CORNERS
+    return len(table)
+
+
+def uses_nonlocal(state):
+    def double():
+        nonlocal state
+        state *= 2
+
+    double()
+    return state
+
+
+class Calls(Base):
+    def moves(self, state):
+        yield self.rule(state)
+
+
+def calling(rule):
+    game = Calls()
+    game.rule = rule
+    return game
+
+
+@pytest.mark.parametrize(
+    ("rule", "hint"),
+    [
+        (joins_rows, "rows of a table"),
+        (joins_named_rows, "rows of a table"),
+        (repeats_rows, "rows of a table"),
+        (intersects_sets, "rows of a table"),
+        (keeps_a_walrus, "set elsewhere too"),
+        (swaps_its_table, "must not assign to table"),
+        (uses_nonlocal, "in place of nonlocal"),
+    ],
+)
+def test_code_that_would_change_its_meaning_is_refused(rule, hint):
+    with pytest.raises(solver.RulesError, match=hint):
+        compiled_rules(calling(rule))
+
+
+def test_named_tuples_with_other_fields_do_not_share_code():
+    def digest(fields):
+        sides = collections.namedtuple("Sides", fields)
+        return CompiledRules(calling(lambda state: sides(state, 0).mine))._program.digest
+
+    assert digest("mine theirs") != digest("theirs mine")
 
 
 class Spelled(Game):
