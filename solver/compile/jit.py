@@ -32,6 +32,16 @@ def inlined(function: F, *, checked: bool = False) -> F:
     return cast(F, numba.njit(**options)(function))
 
 
+def inlined_no_alloc(function: F) -> F:
+    """Like `inlined`, for a helper that makes no array and so need not count references to any.
+
+    Counting those of a tuple of arrays at each call can take longer than the real work.
+    """
+    compiled: Any = inlined(function)
+    compiled.targetoptions["_nrt"] = False
+    return compiled
+
+
 def is_cached(compiled: Any) -> bool:
     """Whether a kernel has been compiled before, in this process or another."""
     with contextlib.suppress(Exception):

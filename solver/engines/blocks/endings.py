@@ -8,9 +8,8 @@ A solved block holds scores for the player who has just moved.
 import numpy as np
 
 from games.game import DRAW, LOSS, WIN, Value
-from solver.compile.jit import kernel
+from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.blocks.faces import MOST_FACES
-from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, Tier, layout_at, squeeze
 from solver.engines.blocks.vectors import LANES, load, splat, store, where
 
@@ -24,7 +23,7 @@ def score_of(ending: Value, tiles: int) -> int:
     return LEVEL + (DRAW - ending) * (_LONGEST - tiles)
 
 
-@inline
+@inlined_no_alloc
 def meaning(score: int, tiles: int, cells: int) -> tuple[int, int]:
     """The value for the player to move, and the remoteness. Only a full board is drawn."""
     if score == LEVEL:
@@ -57,7 +56,7 @@ def mark_lines(
                     store(blocks, at, where(ended, mark, load(blocks, at, LANES)))
 
 
-@inline
+@inlined_no_alloc
 def _find_lines(has_line: Bytes, faces: int, board: Board, tiles: int, counted: int) -> None:
     """Flags the faces of `tiles` that show a line among those `counted`."""
     has_line[:] = 0

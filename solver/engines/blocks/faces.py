@@ -8,7 +8,7 @@ show, and a whole map is built from one constant for each tile.
 import numpy as np
 
 from solver.compile.intrinsics import bit_count
-from solver.engines.blocks.inlining import inline
+from solver.compile.jit import inlined_no_alloc
 from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, turned
 from solver.engines.blocks.vectors import LANES, load, splat, store, where, xor
 
@@ -17,7 +17,7 @@ MOST_FACES = 1 << MOST_CELLS // 2 - 1
 _LANE_HAS_BIT = np.array([[lane & bit for lane in range(LANES)] for bit in range(LANES)], np.uint8)
 
 
-@inline
+@inlined_no_alloc
 def map_faces(
     maps: Bytes, at: int, board: Board, tiles: int, gone: int, come: int, turn: int
 ) -> int:
@@ -44,7 +44,7 @@ def map_faces(
     return _turning_over(turned(board, come, turn), after)
 
 
-@inline
+@inlined_no_alloc
 def _turning_over(tile: int, tiles: int) -> int:
     """The XOR that turns over one of the tiles. For the last, every other one changes."""
     own_bit = 1 << bit_count(tiles & tile - 1)

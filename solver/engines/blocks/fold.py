@@ -6,7 +6,7 @@ block[row, col] = max(block[row, col], source[row_map[row] ^ x_xor, col_map[col]
 from collections.abc import Callable
 from typing import NamedTuple
 
-from solver.engines.blocks.inlining import inline
+from solver.compile.jit import inlined_no_alloc
 from solver.engines.blocks.layouts import Bytes, Tier
 from solver.engines.blocks.vectors import LANES, SHUFFLES, larger, load, shuffle, store, xor
 
@@ -25,7 +25,7 @@ class Link(NamedTuple):
 Fold = Callable[[Tier, Bytes, int, Bytes, Bytes, Link], None]
 
 
-@inline
+@inlined_no_alloc
 def fold_bytewise(
     tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
 ) -> None:
@@ -42,7 +42,7 @@ def fold_bytewise(
 def fold_by_shuffles(lanes: int) -> Fold:
     """A fold for blocks whose rows are a multiple of `lanes` bytes."""
 
-    @inline
+    @inlined_no_alloc
     def fold_rows(
         tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
     ) -> None:
@@ -59,7 +59,7 @@ def fold_by_shuffles(lanes: int) -> Fold:
                     best = larger(best, shuffle(choices, xor(picks, part)))
                 store(blocks, ours, best)
 
-    @inline
+    @inlined_no_alloc
     def fold(
         tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
     ) -> None:
@@ -81,7 +81,7 @@ _fold_narrow = fold_by_shuffles(LANES) if SHUFFLES else fold_bytewise
 _fold_wide = fold_by_shuffles(_WIDEST) if _WIDEST > LANES else _fold_narrow
 
 
-@inline
+@inlined_no_alloc
 def fold(
     tier: Tier, blocks: Bytes, source_pitch: int, sources: Bytes, maps: Bytes, link: Link
 ) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from games.grid import bits
 from games.rubiks_magic import RubiksMagic
 from solver.compile.intrinsics import bit_count
-from solver.engines.blocks.inlining import inline
+from solver.compile.jit import inlined_no_alloc
 from solver.engines.blocks.vectors import LANES
 
 MOST_CELLS = 16
@@ -121,13 +121,13 @@ def _squeezings() -> tuple[Bytes, Bytes]:
     return squeezed, spread
 
 
-@inline
+@inlined_no_alloc
 def turned(board: Board, cells: int, turn: int) -> int:
     """The image of a set of cells. It is made signed, or numba would mix it into floats."""
     return np.int64(board.images[turn, cells])  # type: ignore[return-value]
 
 
-@inline
+@inlined_no_alloc
 def layout_at(board: Board, tier: Tier, index: int) -> tuple[int, int]:
     """The crosses and noughts of a layout."""
     crosses, noughts = (
@@ -140,14 +140,14 @@ def layout_at(board: Board, tier: Tier, index: int) -> tuple[int, int]:
     return crosses, high * 256 + low
 
 
-@inline
+@inlined_no_alloc
 def index_of(board: Board, tier: Tier, crosses: int, noughts: int) -> int:
     """The inverse of `layout_at`."""
     o_rank = board.rank[squeeze(board, noughts, ~crosses)]
     return board.least_rank[crosses] * len(tier.noughts) + o_rank
 
 
-@inline
+@inlined_no_alloc
 def squeeze(board: Board, cells: int, among: int) -> int:
     """A bit for each of `among`, set for those that are in `cells`."""
     low = board.squeezed[among & 255, cells & 255]

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import kernel
+from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
-from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import Board, Bytes, Ints, Tier, layout_at, turned
 from solver.rows import Rows
 
@@ -93,7 +92,7 @@ def _list(
     return int(count)
 
 
-@inline
+@inlined_no_alloc
 def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
     """How many turns leave the layout as it is, or 0 if one gives a lesser layout."""
     fixing = 0
@@ -105,7 +104,7 @@ def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
     return fixing
 
 
-@inline
+@inlined_no_alloc
 def _drop_images(
     flags: Bytes, maps: Bytes, board: Board, tier: Tier, crosses: int, noughts: int
 ) -> None:

@@ -7,10 +7,9 @@ can always be undone by a flip, so the same links serve both ways.
 import numpy as np
 
 from solver.compile.intrinsics import bit_count
-from solver.compile.jit import kernel
+from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.fold import Link, fold
-from solver.engines.blocks.inlining import inline
 from solver.engines.blocks.layouts import (
     MOST_CELLS,
     Board,
@@ -74,7 +73,7 @@ def pull(
                 fold(tier, blocks, source_tier.pitch, sources, maps, link)
 
 
-@inline
+@inlined_no_alloc
 def _map_slot(
     maps: Bytes,
     xors: Ints,
@@ -97,7 +96,7 @@ def _map_slot(
     return slot
 
 
-@inline
+@inlined_no_alloc
 def _list_steps(steps: Ints, board: Board, tiles: int, empty: int, added: int) -> int:
     """Lists the cell that each half-move empties and the one that it fills, 0 for none."""
     count = 0
