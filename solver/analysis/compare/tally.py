@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from games.game import WIN
 
 EXAMPLES = 5
-_CODES = WIN + 1
+_CODE_COUNT = WIN + 1  # of values, NO_VALUE included
 
 
 class Example(NamedTuple):
@@ -25,14 +25,14 @@ class Example(NamedTuple):
 class Tally:
     def __init__(self) -> None:
         #: Positions, by value code in the first game and in the other.
-        self.counts = np.zeros((_CODES, _CODES), np.int64)
+        self.counts = np.zeros((_CODE_COUNT, _CODE_COUNT), np.int64)
         #: The earliest disagreements, no two of them symmetric in both games.
         self.examples: list[Example] = []
 
     def count(
         self, values: NDArray[np.int8], others: NDArray[np.int8], sizes: NDArray[np.int64] | int = 1
     ) -> None:
-        np.add.at(self.counts.ravel(), values * _CODES + others, sizes)
+        np.add.at(self.counts.ravel(), values * _CODE_COUNT + others, sizes)
 
     def note(self, examples: Iterable[Example]) -> None:
         classes: dict[tuple[int, ...], Example] = {}

@@ -17,7 +17,7 @@ from solver.store.table import Table
 Tally = Counter[tuple[int, str | None, int | None]]
 
 _UNIT_ROWS = 1 << 21
-_CODES = WIN + 1
+_CODE_COUNT = WIN + 1  # of values, NO_VALUE included
 
 
 def read_every_row(
@@ -67,10 +67,10 @@ def _count(table: Table, rules: Rules, pieces: list[Piece]) -> tuple[Tally, dict
                     f"{table.folder} has an impossible remoteness in tier {piece.tier}: "
                     f"{least if least < NO_REMOTENESS else most:,}."
                 )
-            kinds = (rows.remoteness - np.int64(least)) * _CODES + rows.values
+            kinds = (rows.remoteness - np.int64(least)) * _CODE_COUNT + rows.values
             positions = np.bincount(kinds, rules.class_sizes(rows.keys))
             for kind in np.flatnonzero(positions).tolist():
-                plies, code = least + kind // _CODES, kind % _CODES
+                plies, code = least + kind // _CODE_COUNT, kind % _CODE_COUNT
                 remoteness = None if plies == NO_REMOTENESS else plies
                 tally[piece.tier, VALUE_NAMES[code], remoteness] += int(positions[kind])
     return tally, last_keys
