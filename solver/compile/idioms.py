@@ -38,6 +38,12 @@ class IdiomRewriter(Rewriter):
             return expression(f"{_SHIFTS[type(node.op)]}(A, B)", node, A=node.left, B=node.right)
         return node
 
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Invert):  # numba takes ~True for False, and Python for -2
+            node.operand = expression("NUMBER + 0", node, NUMBER=node.operand)
+        return node
+
     def _low_bits(self, node: ast.expr) -> ast.expr:
         """A mask such as 2**64 - 1, as the signed int with the same 64 bits."""
         mask = self.scope.known(node)

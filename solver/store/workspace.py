@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from games.errors import ResourceError, SolvoxError
+from games.errors import ResourceError, SolvoxError, UsageError
 from solver.faults import ResumableError
 from solver.progress import Progress
 from solver.store.files import delete, sync, write_durably
@@ -62,7 +62,9 @@ def work_folder(place: Place, stamp: str, progress: Progress) -> Iterator[Path]:
             place.work.mkdir()
             write_durably(stamp_file, stamp)
         yield place.work
-    except ResumableError:
+    except (ResumableError, UsageError):  # a mistyped flag must not cost an earlier run's work
+        if not any(path.is_file() for path in place.work.glob("*/*")):
+            clear_work(place)
         raise
     except (SolvoxError, OSError, MemoryError):  # it would fail again, or hold the disk full
         with contextlib.suppress(OSError):

@@ -95,6 +95,7 @@ class Tables(Base):
         yield bin(state).count("1") + state.bit_length()
         yield state * 77 & 0xFFFF_FFFF_FFFF_FFFF
         yield 12345 >> state
+        yield 9 + ~(state > 3) + 9 * -(state > 200)
         yield CORNERS[state % 2 * 2, 2] + CORNERS.get((state % 3, 0), 77) + TAKES.index(state % 2)
         yield ((state % 4, state % 5) in PAIRS) + 2 * ((state % 3, 2) not in CORNERS)
         yield next(n for n in range(9) if n > state % 7) + next((b for b in bits(state)), state + 5)

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
+from games import DRAW, LOSS, WIN, Game
 from solver import machine
 from solver.engines.general import budget, watch
 from solver.engines.general.units import Units
@@ -22,6 +23,30 @@ from solver.engines.general.units import Units
 GAMES = ["connect-four:cols=4,rows=4", "tactox", "quixo:side=3", "diox"]
 FIVE_BY_FOUR = "connect-four:cols=5,rows=4"
 SOLVE = [sys.executable, "-m", "solver", "solve"]
+
+
+class Tangle(Game):
+    """A random graph of two tiers, with every kind of ending and with endless play."""
+
+    def __init__(self, seed=0):
+        dice = random.Random(seed)
+        self.endings = [None] * 9 + dice.choices(
+            [None, WIN, LOSS, DRAW], [60, 4, 4, seed % 4], k=291
+        )
+        self.children = [dice.sample(range(n // 150 * 150, 300), 2 + n % 2) for n in range(300)]
+        self.children[:9] = [[n + 1, *dice.sample(range(150), 9)] for n in range(9)]
+
+    def start(self):
+        return 0
+
+    def tier(self, state):
+        return state // 150
+
+    def moves(self, state):
+        return self.children[state]
+
+    def ending(self, state):
+        return self.endings[state]
 
 
 def contents(summary):
@@ -68,6 +93,20 @@ def test_a_solve_in_small_units_resumes_from_any_moment(game, tmp_path, monkeypa
         assert list(tmp_path.iterdir()) == [Path(summary.table)]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_loops_too_big_for_memory_give_the_same_rows(seed, tmp_path, monkeypatch):
+    game = Tangle(seed)
+    expected = contents(solver.solve(game))
+    shrink_units(monkeypatch)
+    monkeypatch.setattr(budget, "_MOST_LOOP_ROWS", 20 * (seed % 3))
+    with pytest.raises(KeyboardInterrupt):
+        solver.solve(game, tables=tmp_path, progress=StopsAt(5 + 3 * seed))
+    progress = StopsAt()
+    assert contents(solver.solve(game, tables=tmp_path, progress=progress)) == expected
+    assert any("worked on disk" in notice for notice in progress.notices)
+    assert not any("afresh" in notice for notice in progress.notices)
+
+
 def interrupt_while_solving_backward(game, tables):
     class Stops(solver.Progress):
         def update(self, stage, done, total):
@@ -98,6 +137,28 @@ def test_work_that_cannot_be_trusted_is_done_again(fault, tmp_path, monkeypatch)
     progress = StopsAt()
     assert contents(solver.solve(GAMES[0], tables=tmp_path, progress=progress)) == expected
     assert fault in progress.notices[-1]
+
+
+@pytest.mark.parametrize("mistake", [{"memory": "20M"}, {"cluster": "foo://"}], ids=str)
+def test_a_mistaken_flag_keeps_earlier_work_and_leaves_none_of_its_own(
+    mistake, tables, monkeypatch
+):
+    with pytest.raises(solver.SolvoxError):
+        solver.solve(GAMES[0], **mistake)
+    assert not list(tables.iterdir())
+    shrink_units(monkeypatch)
+    interrupt_while_solving_backward(GAMES[0], tables)
+    with pytest.raises(solver.SolvoxError):
+        solver.solve(GAMES[0], **mistake)
+    progress = StopsAt()
+    solver.solve(GAMES[0], progress=progress)
+    assert progress.notices == ["Resuming from the work of an earlier solve."]
+
+
+def test_records_that_would_pass_the_memory_cap_are_refused(tables, monkeypatch):
+    monkeypatch.setattr(budget, "_BYTES_PER_RUN", 100 << 20)
+    with pytest.raises(solver.ResourceError, match="fewer tiers"):
+        solver.solve("oddswins:cells=99", memory="2G")
 
 
 def test_a_killed_process_resumes(tmp_path):
@@ -193,6 +254,7 @@ def test_too_little_memory_is_refused_with_the_least_that_would_do(tables, run):
     [
         ("connect-four:cols=6,rows=4", 600, 24),
         ("quixo", 500, 21),
+        ("quixo", 380, 21),
         ("tactox:rows=5,cols=5", 400, 18),
     ],
 )

@@ -4,6 +4,7 @@ import numpy as np
 
 from games.errors import ResourceError
 from games.limits import MOVES
+from solver.faults import ResumableError
 from solver.machine import memory_in_use, size_text
 
 _MB = 1 << 20
@@ -13,6 +14,7 @@ _HELD_IN_MEMORY = 16 * _MB  # a job with less scratch than this writes no files
 _KEPT_BLOCK = 31 * _MB
 _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
 _MOST_KEYS = 1 << 27  # places in a unit's tables have 32 bits
+_BYTES_PER_RUN = 1000
 _LOOP_BYTES_PER_ROW = 36
 _MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must fit its score
 
@@ -22,6 +24,10 @@ _CACHE_KEYS = 1 << 19
 _FEWEST_KEYS = 1 << 14
 _UNITS_PER_TIER = 64
 _UNITS_PER_WORKER = 8
+
+
+class LoopTooLargeError(Exception):
+    """A tier with moves inside it cannot be held in memory."""
 
 
 def keep_freed_memory() -> None:
@@ -34,23 +40,23 @@ def keep_freed_memory() -> None:
 
 class Budget:
     def __init__(self, memory: int, threads: int, *, chance: bool) -> None:
-        self.memory, self.threads = memory, threads
+        self.memory, self._threads, self._workers = memory, threads, threads
         self.held_in_memory = _HELD_IN_MEMORY
         self._fixed = memory_in_use() + _COMPILER + _WRITER + _HELD_IN_MEMORY
         self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if chance else 1)
         self._spare = memory - self._fixed
         #: The most keys that a unit may merge, and the most moves that it may make at once.
         self.capacity = min(self._spare // (threads * self._key_bytes), _MOST_KEYS)
-        if self.capacity < 2 * MOVES:
-            least = self._fixed + 2 * MOVES * threads * self._key_bytes
-            raise ResourceError(
+        self.least = self._fixed + 2 * MOVES * threads * self._key_bytes
+        if memory < self.least:
+            raise ResumableError(
                 f"{size_text(memory)} of memory is too little: this solve needs at least "
-                f"{size_text(least * 1.05)} on {threads} threads. Raise --memory."
+                f"{size_text(self.least * 1.05)}. Raise --memory."
             )
 
     def share_with(self, workers: int, memory: int) -> None:
         """Units will run on this many other workers, with this many bytes each to work in."""
-        self.threads = workers
+        self._workers = workers
         self.capacity = max(2 * MOVES, min(self.capacity, memory // self._key_bytes))
 
     def allows(self, keys: int) -> bool:
@@ -59,7 +65,7 @@ class Budget:
 
     def shard_keys(self, total: int) -> int:
         """How many of a tier's `total` keys one unit should take."""
-        shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self.threads))
+        shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self._workers))
         return min(self.capacity, shared_out, max(4 * _CACHE_KEYS, total // _UNITS_PER_TIER))
 
     def batch_edges(self, total: int) -> int:
@@ -67,20 +73,23 @@ class Budget:
         cached = max(MOVES, min(64 * total, _CACHE_KEYS))
         return min(self.capacity, max(cached, total // _UNITS_PER_TIER))
 
-    def memory_for_loop(self, rows: int) -> int:
-        """The least memory in which a tier of this many rows, with moves inside it, is solved."""
-        units = self.threads * self._key_bytes * min(self.capacity, _CACHE_KEYS) // 2
-        return self._fixed + units + rows * _LOOP_BYTES_PER_ROW
+    def _memory_for(self, loop_rows: int) -> int:
+        """The memory to solve in, while holding this many rows of a tier with moves inside it."""
+        units = self._threads * self._key_bytes * min(self.capacity, _CACHE_KEYS) // 2
+        return self._fixed + units + loop_rows * _LOOP_BYTES_PER_ROW
 
     def room_beside_loop(self, rows: int) -> int:
-        return self.memory - self.memory_for_loop(rows) - self._spare // 4
+        return self.memory - self._memory_for(rows) - self._spare // 4
 
     def require_loop(self, rows: int) -> None:
-        if self.memory_for_loop(rows) > self.memory or rows > _MOST_LOOP_ROWS:
+        if self._memory_for(rows) > self.memory or rows > _MOST_LOOP_ROWS:
+            raise LoopTooLargeError
+
+    def require_runs(self, runs: int) -> None:
+        """The record of each run stays in memory, and a game can have many more runs than rows."""
+        if runs * _BYTES_PER_RUN > self._spare // 2:
             raise ResourceError(
-                f"A tier with moves inside it must fit in memory, and have at most "
-                f"{_MOST_LOOP_ROWS:,} rows. This one has at least {rows:,}, so it needs at least "
-                f"{size_text(self.memory_for_loop(rows))}, of {size_text(self.memory)} allowed. "
-                "Raise --memory, give the game finer tiers, or answer one position with "
-                "`query --from-here`."
+                f"Tracking this game's {runs:,} groups of moves between tiers needs more than the "
+                f"{size_text(self.memory)} of memory allowed. Raise --memory, or give the game "
+                "fewer tiers."
             )

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
@@ -18,6 +19,7 @@ from solver.workers import Workers
 
 T = TypeVar("T")
 
+_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?(\[[0-9a-fA-F:]+\]|[\w.-]+):[0-9]{1,5}", re.ASCII)
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 1
@@ -27,7 +29,15 @@ _WORKER_BASE_BYTES = 400 << 20  # Python, Dask, numba and the compiler
 @contextlib.contextmanager
 def cluster_workers(address: str, job: Job, budget: Budget) -> Iterator[Workers]:
     """`address` is a scheduler's, or "local" for a process on this machine for each thread."""
-    distributed = require("distributed", "cluster")
+    if address.lower() != "local" and not _ADDRESS.fullmatch(address):
+        raise UsageError(
+            f"{quoted(address)} is not a scheduler's address. "
+            "Give --cluster local, or an address such as tcp://127.0.0.1:8786."
+        )
+    try:
+        distributed = require("distributed", "cluster")
+    except ResourceError as error:
+        raise ResumableError(*error.args) from None
     job.scratch.mkdir(exist_ok=True)
     with contextlib.ExitStack() as stack:
         target = address
@@ -55,11 +65,6 @@ def _local_cluster(distributed: Any, job: Job) -> Any:
 def _connect(distributed: Any, target: Any) -> Any:
     try:
         return distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, TypeError):
-        raise UsageError(
-            f"{quoted(target)} is not a scheduler's address. "
-            "Give --cluster local, or an address such as tcp://127.0.0.1:8786."
-        ) from None
     except OSError:
         raise ResumableError(
             f"No Dask scheduler answers at {quoted(target)}. Start one with `dask scheduler`."
@@ -86,8 +91,9 @@ class _DaskWorkers(Workers):
             yield 0, units[0]()
             return
         executor = self._client.get_executor(pure=False)
-        pending = {executor.submit(_run, _Opaque(unit)): index for index, unit in enumerate(units)}
         try:
+            with self._if_unreachable():
+                pending = {executor.submit(_run, _Opaque(u)): i for i, u in enumerate(units)}
             while pending:
                 finished, _ = futures.wait(pending, _POLL_SECONDS, futures.FIRST_COMPLETED)
                 for future in finished:
@@ -101,29 +107,37 @@ class _DaskWorkers(Workers):
                 executor.shutdown(wait=False)
 
     def _wait_for_a_worker(self) -> None:
-        try:
+        with self._if_unreachable():
             if not self._client.nthreads():
                 self._job.progress.notice("The cluster has no workers. Waiting for one.")
                 self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError:
-            raise self._lost(f"no worker for {_WORKER_SECONDS} s") from None
-        except (OSError, RuntimeError):
-            raise self._lost("the scheduler is gone") from None
+
+    @contextlib.contextmanager
+    def _if_unreachable(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, RuntimeError, self._distributed.client.ClosedClientError) as error:
+            raise self._lost(str(error) or type(error).__name__) from error
 
     def _require_shared(self, folder: Path) -> None:
         token = folder / secrets.token_hex(8)
         token.touch()
         try:
-            answers = self._client.run(_inspect, token)
+            with self._if_unreachable():
+                answers = self._client.run(_inspect, token)
         except ImportError as error:
-            raise ResourceError(f"Install solvox {__version__} on every worker: {error}.") from None
+            raise ResumableError(
+                f"Install solvox {__version__} on every worker: {error}."
+            ) from None
         finally:
             token.unlink()
         for worker, (version, sees_token) in answers.items():
             if version != __version__:
-                raise ResourceError(f"The worker {worker} has solvox {version}, not {__version__}.")
+                raise ResumableError(
+                    f"The worker {worker} has solvox {version}, not {__version__}."
+                )
             if not sees_token:
-                raise ResourceError(
+                raise ResumableError(
                     f"The worker {worker} cannot see {folder}. "
                     "Give --tables a folder that every machine has at the same path."
                 )

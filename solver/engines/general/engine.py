@@ -11,7 +11,7 @@ from games.game import Game
 from solver.compile.adaptive import AdaptiveRules
 from solver.compile.rules import Rules
 from solver.compile.source import UncompilableError
-from solver.engines.general.budget import Budget, keep_freed_memory
+from solver.engines.general.budget import Budget, LoopTooLargeError, keep_freed_memory
 from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.journal import Journal
@@ -19,6 +19,7 @@ from solver.engines.general.records import Cut, Solved
 from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
+from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
 from solver.engines.job import Job
 from solver.rows import Piece, Rows
@@ -74,6 +75,8 @@ class GeneralEngine:
                     self._job.progress.notice("Resuming from the work of an earlier solve.")
                     return self._solve(journal)
                 why = "was cut for more memory"
+            except LoopTooLargeError:
+                why = "was cut for more memory"
             except ScratchDamagedError:
                 why = "is damaged"
             self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
@@ -91,7 +94,7 @@ class GeneralEngine:
                 self._rules.compiled()  # the job was big enough to leave files
         with self._crew() as (rules, workers):
             units = Units(rules, self._scoring, self._scratch)
-            retrograde = Retrograde(units, workers, self._job, self._budget, journal)
+            retrograde = Retrograde(Steps(units, workers, self._budget, journal), self._job)
             try:
                 solved = retrograde.solve(self._root)
             except Fault as fault:

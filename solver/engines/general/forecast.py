@@ -21,20 +21,19 @@ _MOST_STEPS = 80  # of a full width each; a longer game is judged by its opening
 
 class Forecast(NamedTuple):
     rows: int
-    largest_loop: int  # the rows of the largest tier that has moves inside it
+    moves: int
 
 
 def forecast(units: Units, workers: Workers, tier: int, root: int, width: int) -> Forecast:
     """`width` is the number of moves that each beam makes in a step."""
     beams = [_Beam(units, tier, root, width, seed) for seed in range(2)]
-    rows = largest_loop = 0
+    rows = moves = 0
     while waiting := [min(beam.waiting) for beam in beams if beam.waiting and beam.has_steps]:
         rounds = workers.run([partial(beam.cross, min(waiting)) for beam in beams])
         size = max(map(_recapture, *rounds), default=0)
         rows += size
-        if any(beam.looped for beam in beams):
-            largest_loop = max(largest_loop, size)
-    return Forecast(rows, largest_loop)
+        moves += int(size * beams[0].branching)
+    return Forecast(rows, moves)
 
 
 def _recapture(first: Ints, second: Ints) -> int:
@@ -48,7 +47,7 @@ class _Beam:
         self._random = np.random.default_rng(seed)
         self._moves_left = _MOST_STEPS * width
         self.waiting = {tier: np.array([root])}
-        self.looped = False
+        self.branching = 0.0  # moves from a position, at the last step
 
     @property
     def has_steps(self) -> bool:
@@ -57,15 +56,14 @@ class _Beam:
     def cross(self, tier: int) -> list[Ints]:
         """Moves on from a tier, and returns where it was after each ply there."""
         rounds: list[Ints] = []
-        self.looped = False
         while len(frontier := self.waiting.pop(tier, _NONE)) and self.has_steps:
             if len(rounds) >= _ROUNDS_BEFORE_LEAVING and self.waiting:
                 break
             rounds.append(frontier)
             parents = self._random.permutation(frontier)
-            _, moves, children = next(self._units.children(tier, parents, self._width))
+            taken, moves, children = next(self._units.children(tier, parents, self._width))
             self._moves_left -= max(moves, self._width // 100)
-            self.looped |= tier in children
+            self.branching = moves / taken
             for later, keys in children.items():
                 earlier = self.waiting.get(later, _NONE)
                 self.waiting[later] = self._thinned(distinct(np.concatenate([earlier, keys])))

@@ -33,7 +33,8 @@ class Index:
         self._keys = keys
         self._least, greatest = extremes(keys) if len(keys) else (0, 0)
         self._table = np.empty(2 * _SLOTS_PER_KEY * (len(keys) + _FEW_KEYS), np.int32)
-        left, levels, end = np.arange(len(keys), dtype=np.int32), [], 0
+        left, end = np.arange(len(keys), dtype=np.int32), 0
+        levels: list[tuple[int, ...]] = []
         while len(left):
             shift = ((greatest - self._least) // (len(left) // _KEYS_PER_BUCKET + 1)).bit_length()
             slots = end + (greatest - self._least >> shift) + 2

@@ -10,13 +10,12 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solver.compile.jit import kernel
 from solver.engines.general import scores
 from solver.engines.general.budget import Budget
 from solver.engines.general.keysets import Ints, Places, distinct, places_in, without
-from solver.engines.general.records import Array, Run, Shard
+from solver.engines.general.records import Array, Run, Shard, Solved, runs_of
 from solver.engines.general.scores import NO_MOVE, Scores, is_draw, one_ply_before
 from solver.engines.general.units import Replies, Units
 from solver.workers import Workers
@@ -45,8 +44,8 @@ class LoopingTier:
         """The rows that only moves within the tier reach."""
         known = self._scratch.keys([shard.keys.whole() for shard in self._shards])
         levels = [known]  # each at most half of the one before, so that adding keys stays cheap
-        runs = [b.runs.get(self._tier) for shard in self._shards for b in shard.batches]
-        sources = [partial(self._new_in_run, run, levels) for run in runs if run]
+        inside = (run for to, run in runs_of(self._shards) if to == self._tier)
+        sources = [partial(self._new_in_run, run, levels) for run in inside]
         while len(frontier := self._union(sources)):
             levels.append(frontier)
             while len(levels) > 2 and 2 * len(levels[-1]) > len(levels[-2]):
@@ -80,10 +79,8 @@ class LoopingTier:
         inside = (children[self._tier] for *_, children in batches if self._tier in children)
         return self._merged(reduce(without, levels, each) for each in inside)
 
-    def settle(
-        self, replies: Sequence[Replies], on_sweep: Callable[[], None]
-    ) -> tuple[Ints, NDArray[Any]]:
-        """All the tier's keys, and their outcomes."""
+    def settle(self, replies: Sequence[Replies], on_sweep: Callable[[], None]) -> list[Solved]:
+        """The whole tier, solved, and cut into ranges that do not overlap."""
         keys = self._scratch.keys([shard.keys.whole() for shard in self._shards])
         keys.sort()
         linking = [
@@ -101,7 +98,12 @@ class LoopingTier:
                 if not any(self._workers.run(sweeps[:: -1 if backward else 1])):
                     break
         self._scratch.delete(each.members.extent.file for each in links)
-        return keys, scores.outcomes_of(state[0])
+        del sweepers, sweeps
+        outcomes, size = scores.outcomes_of(state[0]), self._budget.shard_keys(len(keys))
+        cuts = [slice(first, first + size) for first in range(0, len(keys), size)]
+        runs = [self._scratch.save_runs([keys[cut]])[0] for cut in cuts]
+        arrays = self._scratch.save_arrays(outcomes[cut] for cut in cuts)
+        return [Solved(*each, []) for each in zip(runs, arrays, strict=True)]
 
     def _sweepers(self, links: list[_Links], state: Scores) -> list[Callable[[bool, bool], bool]]:
         def sweep(arrays: Iterable[Any], timing_draws: bool, backward: bool) -> bool:

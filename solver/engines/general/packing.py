@@ -12,7 +12,7 @@ from solver.compile.jit import inlined, kernel
 Ints = NDArray[np.int64]
 
 BLOCK = 4096
-FIRST_KEY, FIRST_WORD, CHECKSUM_BEFORE = range(3)  # the columns of a directory of blocks
+FIRST_KEY = 0  # a directory's columns are a block's first key and word, and the checksum before it
 _WIDEST_GAP = 0xFFFF
 _MIXER = 0x2545F4914F6CDD1D
 

@@ -109,6 +109,11 @@ class Solved(NamedTuple):
 KINDS = (Extent, Array, Run, Cut, Batch, Shard, Solved)
 
 
+def runs_of(shards: Sequence[Shard]) -> Iterator[tuple[int, Run]]:
+    """Each run that the shards sent, after the tier that it was sent to."""
+    return (sent for shard in shards for batch in shard.batches for sent in batch.runs.items())
+
+
 def high_of(lows: Sequence[int], index: int) -> int:
     """The last key of the range that begins at `lows[index]`."""
     return lows[index + 1] - 1 if index + 1 < len(lows) else LAST_KEY

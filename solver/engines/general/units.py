@@ -19,7 +19,7 @@ from solver.engines.general import faults
 from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.index import Index
-from solver.engines.general.keysets import Ints, Places, by_tier, distinct, places_in
+from solver.engines.general.keysets import Ints, Places, by_tier, distinct, places_in, without
 from solver.engines.general.records import Array, Batch, Shard, Solved, Span
 from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch
@@ -35,9 +35,11 @@ class Units:
     scratch: Scratch
 
     def explore(
-        self, tier: int, spans: Sequence[Span], low: int, high: int, edges: int
+        self, tier: int, new: Sequence[Span], known: Sequence[Span], low: int, high: int, edges: int
     ) -> Shard | None:
-        keys = distinct(self.scratch.keys(spans, low, high))
+        keys = distinct(self.scratch.keys(new, low, high))
+        for span in known:
+            keys = without(keys, self.scratch.keys([span], low, high))
         if not len(keys):
             return None
         batches = []
@@ -76,6 +78,24 @@ class Units:
         joined = np.concatenate(outcomes)
         (saved,) = self.scratch.save_arrays([joined])
         return Solved(shard.keys, saved, self._replies(keys, joined, asking, low, high))
+
+    def solve_again(
+        self,
+        shard: Shard,
+        replies: Replies,
+        before: Solved,
+        asking: Sequence[Span],
+        low: int,
+        high: int,
+    ) -> Solved:
+        """Like `solve`, but it keeps the earlier record of the outcomes if none has changed."""
+        solved = self.solve(shard, replies, asking, low, high)
+        if not np.array_equal(
+            self.scratch.array(solved.outcomes), self.scratch.array(before.outcomes)
+        ):
+            return solved
+        self.scratch.delete([solved.outcomes.extent.file])
+        return solved._replace(outcomes=before.outcomes)
 
     def reply_from(self, solved: Solved, asking: Sequence[Span], low: int, high: int) -> Solved:
         """The second half of `solve`, for a range whose outcomes are known already."""

@@ -12,7 +12,9 @@ from solver.machine import free_disk, size_text
 _WORTH_A_FORECAST = 1_000_000  # rows
 _WORTH_A_CLOSER_LOOK = 50_000_000
 _WIDE_BEAM = 1 << 21
-_DISK_BYTES_PER_ROW = 6  # scratch and table, for dense keys; sparse ones take more
+# Of scratch, where keys are dense. Sparse ones take more.
+_DISK_BYTES_PER_ROW = 2.5
+_DISK_BYTES_PER_MOVE = 0.7
 _MEMORY_BYTES_PER_ROW = 0.02  # the directories of runs
 
 
@@ -46,9 +48,8 @@ class Watch:
 
     def _require_room(self, expected: Forecast) -> None:
         folder = self._job.scratch
-        disk = expected.rows * _DISK_BYTES_PER_ROW
-        memory = self._budget.memory_for_loop(expected.largest_loop)
-        memory += int(expected.rows * _MEMORY_BYTES_PER_ROW)
+        disk = expected.rows * _DISK_BYTES_PER_ROW + expected.moves * _DISK_BYTES_PER_MOVE
+        memory = self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW
         free = free_disk(folder) + sum(file.stat().st_size for file in folder.glob("*"))
         if disk > free or memory > self._budget.memory:
             raise ResourceError(
