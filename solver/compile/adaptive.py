@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from games.game import Game
 from solver.checking import check_compiled, check_compiled_at
-from solver.compile.compiled import CompiledRules
+from solver.compile.compiled import CompiledRules, has_compiled_family
 from solver.compile.rules import Expansion, PlainRules, Rules, States
 from solver.compile.source import NoSourceError, UncompilableError
 from solver.progress import Progress
@@ -29,6 +29,8 @@ class AdaptiveRules(Rules):
         self._lock = threading.Lock()
         self._seconds = 0.0
         self._states = 0
+        if has_compiled_family(game):  # and checked, when it was first compiled
+            self._rules, self._is_final = CompiledRules(game), True
 
     def compiled(self) -> Rules:
         """Compiles now. The result is checked against the plain rules."""

@@ -1,19 +1,37 @@
 """Rules as machine code."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
+from games.catalogue import built_in_name
 from games.errors import RulesError
 from games.game import Game, overrides
 from games.limits import MOVES
 from games.user_file import users_code
 from solver.compile import kernels
 from solver.compile.jit import is_cached
+from solver.compile.program import Program
 from solver.compile.rules import Expansion, PlainRules, Rules, States, swap_results, too_many_moves
 from solver.compile.translate import translate
 
 _RULE_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
+
+_PROGRAMS: dict[Hashable, Program] = {}  # by family
+
+
+def has_compiled_family(game: Game) -> bool:
+    """Whether this process has compiled the same game at other `run_time` sizes, as sweeps do."""
+    return _family(game) in _PROGRAMS
+
+
+def _family(game: Game) -> Hashable:
+    """None for a user's game, whose helpers and globals may have changed since."""
+    if not game.run_time or not built_in_name(game):
+        return None
+    frozen_in = {k: v for k, v in vars(game).items() if k not in ("options", *game.run_time)}
+    return type(game), repr(frozen_in)
 
 
 class CompiledRules(Rules):
@@ -24,7 +42,8 @@ class CompiledRules(Rules):
         has_sizes = overrides(game, "class_size")
         sizes = kernels.class_sizes if has_sizes else kernels.counted_class_sizes
         self._expand, self._class_sizes = expand.__name__, sizes.__name__
-        self._program = translate(
+        self._family = _family(game)
+        self._program = _PROGRAMS.get(self._family) or translate(
             game, [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
         )
         self._plain: PlainRules | None = PlainRules(game)
@@ -49,6 +68,8 @@ class CompiledRules(Rules):
         self._program.compile("canonical", (self._sizes, states))
         self._program.compile("tiers", (self._sizes, states))
         self._program.compile(self._class_sizes, (self._sizes, states, states))
+        if self._family:
+            _PROGRAMS[self._family] = self._program
 
     def expand(self, states: States, room: States) -> Expansion:
         states = np.require(states[: len(room)], np.int64, ["C", "W"])

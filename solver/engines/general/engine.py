@@ -26,7 +26,7 @@ from solver.rows import Piece, Rows
 from solver.workers import Workers
 
 _CHUNK = 1 << 17
-_STATES_CHECKED = 16
+_STATES_CHECKED = 8
 
 
 class GeneralEngine:
