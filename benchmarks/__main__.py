@@ -45,14 +45,13 @@ def main(sections: tuple[str, ...], repeats: int, gamesman: Path | None, out: Pa
     }
     wanted = set(_TITLES if "all" in sections else sections or _TITLES.keys() - _ON_REQUEST)
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out) as folder:
-        bench = Bench(Path(folder).resolve(), repeats)
-        results = {
-            _TITLES[n]: list(measure(bench)) for n, measure in measures.items() if n in wanted
-        }
     click.echo(", ".join(f"{name}: {value}" for name, value in report.hardware().items()))
-    for title, figures in results.items():
-        click.echo(report.markdown(title, figures))
+    results = {}
+    with tempfile.TemporaryDirectory(dir=out) as folder:
+        for name in filter(wanted.__contains__, measures):
+            figures = list(measures[name](Bench(Path(folder).resolve(), repeats)))
+            results[_TITLES[name]] = figures
+            click.echo(report.markdown(_TITLES[name], figures))
     report.write_json(out / "benchmarks.json", results)
     report.write_chart(out / "benchmarks.png", results)
     click.echo(f"\nWrote benchmarks.json and benchmarks.png in {out}")

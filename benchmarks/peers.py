@@ -14,7 +14,8 @@ import pyspiel
 from open_spiel.python.algorithms.value_iteration import value_iteration
 
 game = pyspiel.load_game("connect_four", {"rows": 4, "columns": 4})
-values = value_iteration(game, depth_limit=-1, threshold=0.01)
+# Without cyclic_game it would walk every game, not every position.
+values = value_iteration(game, depth_limit=-1, threshold=0.01, cyclic_game=True)
 print(len(values), values[str(game.new_initial_state())])
 """
 _GAMESMAN_QUIXO_4X4 = ("quixo", "1")
@@ -47,11 +48,11 @@ def open_spiel() -> Timing:
 
 
 def gamesman_one(program: Path) -> Timing:
-    with tempfile.TemporaryDirectory() as data:
-        gamesman = (program, "--data-path", data)
-        timing = run([*gamesman, "--quiet", "solve", *_GAMESMAN_QUIXO_4X4])
-        start = json.loads(run([*gamesman, "getstart", *_GAMESMAN_QUIXO_4X4]).output)["position"]
-        answer = json.loads(run([*gamesman, "query", *_GAMESMAN_QUIXO_4X4, start]).output)
+    with tempfile.TemporaryDirectory() as folder:  # it keeps its tables where it is run
+        timing = run([program, "--quiet", "solve", *_GAMESMAN_QUIXO_4X4], folder)
+        start = json.loads(run([program, "getstart", *_GAMESMAN_QUIXO_4X4], folder).output)
+        query = run([program, "query", *_GAMESMAN_QUIXO_4X4, start["position"]], folder)
+    answer = json.loads(query.output)
     found = answer["positionValue"], answer["remoteness"]
     require(found == ("win", 21), f"GamesmanOne found {found}.")
     return timing

@@ -27,12 +27,11 @@ class Timing(NamedTuple):
     output: str
 
 
-def run(command: Sequence[str | Path], **environment: str) -> Timing:
-    print("$", *command, file=sys.stderr)
+def run(command: Sequence[str | Path], folder: str | None = None, /, **environment: str) -> Timing:
     environment = {**os.environ, "OMP_NUM_THREADS": str(THREADS), **environment}
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, env=environment)
+        process = subprocess.Popen(command, stdout=output, env=environment, cwd=folder)
         peak = _wait(process)
         seconds = time.perf_counter() - began
         require(process.returncode == 0, f"{command[0]} exited with {process.returncode}.")

@@ -3,8 +3,10 @@
 A new one belongs in tests/data/public_surface.txt as soon as it is released.
 """
 
+import dataclasses
 import inspect
 import json
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,7 +16,13 @@ import solver
 from solver.cli import COMMANDS, solvox
 
 PINNED = Path(__file__).parents[1] / "data" / "public_surface.txt"
-TABLE_MEMBERS = ["probe", "rows", "key", "position", "close", "summary", "census", "folder"]
+MEMBERS = {
+    solver.Table: "probe rows key position close summary census folder",
+    games.Game: "start moves ending moves_after tier symmetries canonical class_size format parse "
+    "mover move_name named_moves throws title notation shorthands run_time version",
+    games.Grid: "bit name beside lines images write read",
+    games.PlacingGame: "empty place marks sides",
+}
 JSON_CALLS = [
     *("games", "rules quox", "solve tictactoe", "solve diox", "tables", "stats tictactoe"),
     *("query tictactoe --line", "query diox", "query diox --batch -", "compare tictactoe misox"),
@@ -35,7 +43,13 @@ def python_names():
             yield f"python {package.__name__}.{name}"
             if inspect.isfunction(member := getattr(package, name)):
                 yield from parameters(f"{package.__name__}.{name}", member)
-    yield from (f"python Table.{name}" for name in TABLE_MEMBERS if hasattr(solver.Table, name))
+            if dataclasses.is_dataclass(member):
+                yield from (f"python {name}.{field.name}" for field in dataclasses.fields(member))
+    for kind, names in MEMBERS.items():
+        for name in filter(partial(hasattr, kind), names.split()):
+            yield f"python {kind.__name__}.{name}"
+            if inspect.isfunction(member := getattr(kind, name)):
+                yield from parameters(f"{kind.__name__}.{name}", member)
 
 
 def flags():
