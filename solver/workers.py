@@ -30,6 +30,10 @@ class Workers:
         finally:
             wait([future for future in pending if not future.cancel()])
 
+    def meanwhile(self, chore: Callable[[], object]) -> None:
+        """Starts work whose result, or failure, no one waits for."""
+        self._pool.submit(chore)
+
     def run(self, units: Sequence[Callable[[], T]]) -> list[T]:
         """The units' results, in order."""
         results = dict(self.each(units))

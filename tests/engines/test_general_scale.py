@@ -161,20 +161,30 @@ def test_records_that_would_pass_the_memory_cap_are_refused(tables, monkeypatch)
         solver.solve("oddswins:cells=99", memory="2G")
 
 
+KILLS_ITSELF = """
+import os, signal, sys, solver
+
+class Kills(solver.Progress):
+    def update(self, stage, done, total):
+        if stage == "Solving" and done > total * 0.9:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+solver.solve("wildox", tables=sys.argv[1], progress=Kills())
+"""
+
+
 def test_a_killed_process_resumes(tmp_path):
     expected = contents(solver.solve("wildox"))
-    with subprocess.Popen([*SOLVE, "wildox", "--tables", tmp_path]) as process:
-        while process.poll() is None and not list(tmp_path.glob(".*/scratch/journal")):
-            time.sleep(0.005)
-        time.sleep(0.05)
-        process.kill()
+    killed = subprocess.run([sys.executable, "-c", KILLS_ITSELF, tmp_path])
+    assert killed.returncode == -signal.SIGKILL
     progress = StopsAt()
     assert contents(solver.solve("wildox", tables=tmp_path, progress=progress)) == expected
     assert progress.notices == ["Resuming from the work of an earlier solve."]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path, monkeypatch):
     expected = contents(solver.solve(FIVE_BY_FOUR))
+    monkeypatch.setattr(budget, "_FEWEST_KEYS", 1 << 12)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, local_directory=tmp_path, **options) as cluster,

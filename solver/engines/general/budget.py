@@ -21,9 +21,9 @@ _MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must
 # Units are quickest while their arrays fit the processor's cache. But every unit of a tier reads
 # from most units of the tier before, so a large tier gets larger units, not ever more of them.
 _CACHE_KEYS = 1 << 19
-_FEWEST_KEYS = 1 << 14
+_FEWEST_KEYS = 1 << 16
 _UNITS_PER_TIER = 64
-_UNITS_PER_WORKER = 8
+_UNITS_PER_WORKER = 4
 
 
 class LoopTooLargeError(Exception):

@@ -80,7 +80,7 @@ class GeneralEngine:
             except ScratchDamagedError:
                 why = "is damaged"
             self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
-            shutil.rmtree(self._job.scratch)
+            shutil.rmtree(self._job.scratch, ignore_errors=True)  # a thread may be deleting too
             journal = Journal(self._scratch)
         return self._solve(journal)
 

@@ -148,7 +148,10 @@ class Retrograde:
             self._readers[reply.extent.file] -= 1
             if not self._readers[reply.extent.file]:
                 spent.append(reply.extent.file)
-        self._scratch.delete(spent)
+        if self._scratch.is_on_disk:  # which is slow enough to keep the other threads waiting
+            self._job.workers.meanwhile(partial(self._scratch.delete, spent))
+        else:
+            self._scratch.delete(spent)
 
     def _report(self, work: int) -> None:
         self._work_done += work
