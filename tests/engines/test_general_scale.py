@@ -163,6 +163,9 @@ def test_records_that_would_pass_the_memory_cap_are_refused(tables, monkeypatch)
 
 KILLS_ITSELF = """
 import os, signal, sys, solver
+from solver.engines.general import budget
+
+budget._HELD_IN_MEMORY = 1 << 20
 
 class Kills(solver.Progress):
     def update(self, stage, done, total):
