@@ -53,7 +53,7 @@ def build_table(
     began = time.perf_counter()
     folder = work / "table"
     with _running(game, means, work, root) as (engine, job):
-        parts, census = write_parts(engine.waves(), job, work / "drafts", folder, bool(game.throws))
+        parts, census = write_parts(engine.waves(), job, work / "drafts", folder, engine.form())
         start = engine.start()
     by_value: Counter[int] = Counter()
     for (_, value, _), positions in census.items():

@@ -28,6 +28,13 @@ class Rows:
     census: Census = field(default_factory=dict)
 
 
+class Form(NamedTuple):
+    """What a game's rows can hold."""
+
+    chance: bool
+    loops: bool  # and so draws that have no remoteness
+
+
 class Piece(NamedTuple):
     """A key range of one tier."""
 
@@ -38,6 +45,9 @@ class Piece(NamedTuple):
 
 
 class Engine(Protocol):
+    def form(self) -> Form:
+        """An engine may have to solve the game to tell."""
+
     def waves(self) -> Iterator[Sequence[Piece]]:
         """Solves the game. A wave's pieces can be loaded until the next wave is asked for.
 

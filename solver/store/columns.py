@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from games.game import Value
-from solver.rows import NO_REMOTENESS, NO_VALUE, Rows
+from solver.rows import NO_REMOTENESS, NO_VALUE, Form, Rows
 
 CHANCE_COLUMNS = ("win_numerator", "draw_numerator", "loss_numerator", "denominator")
 _CODES = {str(value): int(value) for value in Value}
@@ -26,18 +26,19 @@ _VALUE_NAMES = pa.Array.from_buffers(
 )
 
 
-def schema(chance: bool) -> pa.Schema:
+def schema(form: Form) -> pa.Schema:
+    """A column that may hold nulls is slower to write and to read, even if it has none."""
     return pa.schema(
         [
             pa.field("key", pa.int64(), nullable=False),
-            pa.field("value", pa.dictionary(pa.int8(), pa.string()), nullable=chance),
-            pa.field("remoteness", pa.int32()),
-            *(pa.field(name, pa.int64(), nullable=False) for name in CHANCE_COLUMNS if chance),
+            pa.field("value", pa.dictionary(pa.int8(), pa.string()), nullable=form.chance),
+            pa.field("remoteness", pa.int32(), nullable=form.chance or form.loops),
+            *(pa.field(name, pa.int64(), nullable=False) for name in CHANCE_COLUMNS if form.chance),
         ]
     )
 
 
-def to_arrow(rows: Rows) -> pa.Table:
+def to_arrow(rows: Rows, schema: pa.Schema) -> pa.Table:
     names = _array(rows.values - np.int8(1), null=NO_VALUE - 1)
     columns = [
         _array(rows.keys),
@@ -45,7 +46,7 @@ def to_arrow(rows: Rows) -> pa.Table:
         _array(rows.remoteness, null=NO_REMOTENESS),
         *(() if rows.chances is None else map(_array, rows.chances.T)),
     ]
-    return pa.Table.from_arrays(columns, schema=schema(rows.chances is not None))
+    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def from_arrow(tier: int, table: pa.Table, chance: bool) -> Rows:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from solver.rows import Rows
+from solver.rows import Form, Rows
 from solver.store import columns
 from solver.store.files import sync
 from solver.store.manifest import Part
@@ -20,20 +20,19 @@ GROUP_ROWS = 1 << 16
 #: A part is the unit of writing side by side, and of resuming.
 PART_ROWS = 1 << 23
 
-_BATCH_ROWS = 1 << 13
 #: Remoteness would be smaller with a dictionary, but hashing it is the slowest step of a write.
 _BY_DIFFERENCES = ("key", "remoteness")
 
 
-def write_part(path: Path, chunks: Iterable[Rows], chance: bool) -> Part | None:
+def write_part(path: Path, chunks: Iterable[Rows], form: Form) -> Part | None:
     """Writes rows that ascend by tier and key. If there are none, it leaves no file."""
     tiers: Counter[int] = Counter()
     keys: list[int] = []
-    schema = columns.schema(chance)
+    schema = columns.schema(form)
     with pa.OSFile(os.fsencode(path), "wb") as file, _writer(file, schema) as writer:
-        for groups in _groups(chunks, chance, tiers):
+        for groups in _groups(chunks, form.chance, tiers):
             keys += int(groups.keys[0]), int(groups.keys[-1])
-            writer.write_table(columns.to_arrow(groups), row_group_size=GROUP_ROWS)
+            writer.write_table(columns.to_arrow(groups, schema), row_group_size=GROUP_ROWS)
     if not keys:
         path.unlink()
         return None
@@ -50,7 +49,7 @@ def _writer(file: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
         column_encoding=dict.fromkeys(_BY_DIFFERENCES, "DELTA_BINARY_PACKED"),
         write_statistics=["key"],
         write_page_checksum=True,
-        write_batch_size=_BATCH_ROWS,
+        write_batch_size=GROUP_ROWS,
         max_rows_per_page=GROUP_ROWS,  # each page starts zstd afresh, which costs time and space
         store_schema=False,  # so that every reader sees `value` as plain text
     )

@@ -17,7 +17,7 @@ from typing import IO, NamedTuple
 from solver.engines.job import Job
 from solver.machine import require_disk
 from solver.progress import QUIET, Progress
-from solver.rows import Piece, Rows
+from solver.rows import Form, Piece, Rows
 from solver.store import columns, part_writer
 from solver.store.files import Damage, delete, write_durably
 from solver.store.manifest import Part, in_order
@@ -39,14 +39,14 @@ class Written(NamedTuple):
 
 
 def write_parts(
-    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, chance: bool
+    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, form: Form
 ) -> tuple[list[Part], TierCensus]:
     """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
     drafts.mkdir(exist_ok=True)
     written: list[Written] = []
     large_tiers: set[int] = set()
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
-        held = _HeldRows(file, chance)
+        held = _HeldRows(file, form.chance)
         small: list[Piece] = []
         for wave in waves:
             units = []
@@ -61,13 +61,13 @@ def write_parts(
                     continue
                 large_tiers.add(tier)
                 for name, some in _cut(pieces):
-                    units.append(functools.partial(_write_once, drafts / name, some, chance))
+                    units.append(functools.partial(_write_once, drafts / name, some, form))
             for index, finished in job.workers.each(units):
                 written.append(finished)
                 tally.add(units[index].args[1])
         written += job.workers.run(
             [
-                functools.partial(_write, drafts / f"merged-{number}.parquet", some, chance)
+                functools.partial(_write, drafts / f"merged-{number}.parquet", some, form)
                 for number, some in enumerate(_merge(small, large_tiers))
             ]
         )
@@ -119,13 +119,13 @@ def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
             yield rows
 
 
-def _write(path: Path, pieces: list[Piece], chance: bool) -> Written:
+def _write(path: Path, pieces: list[Piece], form: Form) -> Written:
     require_disk(path.parent, _most_rows(pieces) * _BYTES_PER_ROW)
     census: TierCensus = Counter()
-    return Written(write_part(path, _counted(pieces, census), chance), census)
+    return Written(write_part(path, _counted(pieces, census), form), census)
 
 
-def _write_once(path: Path, pieces: list[Piece], chance: bool) -> Written:
+def _write_once(path: Path, pieces: list[Piece], form: Form) -> Written:
     """Like `_write`, with a receipt that lets a later run skip the part if it is still sound."""
     receipt = path.with_suffix(".json")
     with contextlib.suppress(OSError, ValueError, TypeError, Damage):
@@ -133,9 +133,9 @@ def _write_once(path: Path, pieces: list[Piece], chance: bool) -> Written:
         if check == hashlib.sha256(text.encode()).hexdigest():
             fields, counts = json.loads(text)
             part = Part(**fields)
-            PartReader([path.parent], part, chance).check_whole()
+            PartReader([path.parent], part, form.chance).check_whole()
             return Written(part, Counter({tuple(kind): count for kind, count in counts}))
-    written = _write(path, pieces, chance)
+    written = _write(path, pieces, form)
     if written.part:
         text = json.dumps([vars(written.part), list(written.census.items())])
         write_durably(receipt, f"{hashlib.sha256(text.encode()).hexdigest()}\n{text}")

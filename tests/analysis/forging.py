@@ -8,7 +8,7 @@ import numpy as np
 
 import solver
 from solver.results import Outcome
-from solver.rows import Rows
+from solver.rows import Form, Rows
 from solver.store.manifest import write_manifest
 from solver.store.part_writer import write_part
 
@@ -27,12 +27,12 @@ def forge(game, edit, *, recount=True):
     edit(rows)
     for old in table.folder.glob("*.parquet"):
         old.unlink()
-    chance = bool(table.game.throws)
+    form = Form(bool(table.game.throws), loops=True)
     parts = []
     for tier, group in itertools.groupby(sorted(rows), lambda address: address[0]):
         while some := list(itertools.islice(group, _PART_ROWS)):
             path = table.folder / f"part-{len(parts):05}.parquet"
-            parts.append(write_part(path, [_chunk(tier, some, rows)], chance))
+            parts.append(write_part(path, [_chunk(tier, some, rows)], form))
     manifest = table.reader.manifest
     summary, census = manifest.summary | {"rows": len(rows)}, manifest.census
     if recount:

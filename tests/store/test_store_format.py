@@ -18,7 +18,7 @@ import solver
 from games.position import after, legal_moves, start_position, write_position
 from solver.engines.job import Job
 from solver.progress import QUIET
-from solver.rows import Piece, Rows
+from solver.rows import Form, Piece, Rows
 from solver.store.writer import write_parts
 from solver.workers import Workers
 
@@ -180,7 +180,8 @@ def test_waves_in_any_order_and_pieces_of_any_size_give_the_same_rows(tmp_path, 
     ]
     with Workers(2) as workers:
         job = Job(workers, 1 << 30, tmp_path, QUIET)
-        parts, _ = write_parts(waves, job, tmp_path / "drafts", tmp_path / "table", False)
+        form = Form(chance=False, loops=False)
+        parts, _ = write_parts(waves, job, tmp_path / "drafts", tmp_path / "table", form)
     tiers = [tier for part in parts for tier, rows in part.tiers for _ in range(rows)]
     rows = pq.read_table(tmp_path / "table").to_pydict()
     expected = [(tier, key) for tier in sorted(sizes) for key in range(sizes[tier])]

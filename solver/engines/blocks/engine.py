@@ -14,7 +14,7 @@ from solver.engines.blocks.passes import Passes
 from solver.engines.job import Job
 from solver.faults import ResumableError
 from solver.machine import memory_in_use, require_disk, size_text
-from solver.rows import Piece, Rows
+from solver.rows import Form, Piece, Rows
 
 _PIECE_SIZE = 1 << 23  # bytes of blocks
 _COMPILER_MEMORY = 110 << 20
@@ -34,6 +34,9 @@ class BlockEngine:
         self._misere = bool(game.options["misere"])
         self._idle_listers: list[Lister] = []
         self._start: Rows | None = None
+
+    def form(self) -> Form:
+        return Form(chance=False, loops=False)
 
     def start(self) -> Rows:
         if self._start is None:

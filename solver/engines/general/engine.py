@@ -16,13 +16,13 @@ from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.journal import Journal
 from solver.engines.general.records import Cut, Solved
-from solver.engines.general.retrograde import Retrograde
+from solver.engines.general.retrograde import Retrograde, Solution
 from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
 from solver.engines.job import Job
-from solver.rows import Piece, Rows
+from solver.rows import Form, Piece, Rows
 from solver.workers import Workers
 
 _CHUNK = 1 << 17
@@ -40,15 +40,18 @@ class GeneralEngine:
         self._scoring = Chancy(game.throws.values()) if game.throws else Decisive()
         self._scratch = Scratch(job.scratch, self._budget.held_in_memory)
 
+    def form(self) -> Form:
+        return Form(chance=bool(self._game.throws), loops=self._solved.loops)
+
     def waves(self) -> Iterator[Sequence[Piece]]:
         yield [
             Piece(tier, shard.keys.size, partial(self._load, tier, shard))
-            for tier, shards in self._solved.items()
+            for tier, shards in self._solved.tiers.items()
             for shard in shards
         ]
 
     def start(self) -> Rows:
-        tier, shards = next(iter(self._solved.items()))
+        tier, shards = next(iter(self._solved.tiers.items()))
         shard = [each for each in shards if each.keys.first_key() <= self._root][-1]
         keys = self._scratch.keys([shard.keys.whole()])
         place = int(keys.searchsorted(self._root))
@@ -65,7 +68,7 @@ class GeneralEngine:
             yield self._scoring.rows(tier, keys[chunk], outcomes[chunk], sizes)
 
     @cached_property
-    def _solved(self) -> dict[int, list[Solved]]:
+    def _solved(self) -> Solution:
         keep_freed_memory()
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(self._scratch)
@@ -88,7 +91,7 @@ class GeneralEngine:
         cuts = (result for result in journal.results.values() if isinstance(result, Cut))
         return all(self._budget.allows(max(cut.keys, cut.edges)) for cut in cuts)
 
-    def _solve(self, journal: Journal) -> dict[int, list[Solved]]:
+    def _solve(self, journal: Journal) -> Solution:
         if journal.results:
             with contextlib.suppress(UncompilableError):
                 self._rules.compiled()  # the job was big enough to leave files
@@ -100,7 +103,7 @@ class GeneralEngine:
             except Fault as fault:
                 raise fault.explain(self._game) from None
         # An overflow that playouts missed is likeliest at the largest states.
-        largest = sorted(shards[-1].keys.last_key() for shards in solved.values())
+        largest = sorted(shards[-1].keys.last_key() for shards in solved.tiers.values())
         self._rules.check_at(largest[-_STATES_CHECKED:])
         return solved
 

@@ -5,6 +5,7 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,11 @@ from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
 from solver.engines.general.watch import Watch
 from solver.engines.job import Job
+
+
+class Solution(NamedTuple):
+    tiers: dict[int, list[Solved]]  # in ascending order, as are each one's shards
+    loops: bool  # whether any tier has moves inside it
 
 
 @dataclass
@@ -36,12 +42,11 @@ class Retrograde:
         self._readers: collections.Counter[str] = collections.Counter()  # of each file of replies
         self._work_done = self._work = 0
 
-    def solve(self, root: int) -> dict[int, list[Solved]]:
-        """Every tier's solved shards, in ascending order."""
+    def solve(self, root: int) -> Solution:
         self._explore(root)
         self._work = sum(_work(shard) for tier in self._tiers.values() for shard in tier.shards)
         solved = {number: self._solve_tier(number) for number in sorted(self._tiers, reverse=True)}
-        return dict(reversed(solved.items()))
+        return Solution(dict(reversed(solved.items())), any(t.loops for t in self._tiers.values()))
 
     def _explore(self, root: int) -> None:
         keys = np.array([root], np.int64)
