@@ -40,7 +40,8 @@ INTRODUCTION = """\
 The value of each game for the first player, under best play. "Win in 16" counts plies: the winner
 hurries and the loser delays. Diox has exact chances instead. Positions are all that play can
 reach, with no symmetry applied, and their wins, draws and losses are for the player to move there.
-The openings listed are those that keep the value; in Diox, the best for each throw.
+In Diox those count only forced results, and the rest are left to chance. The openings listed are
+those that keep the value; in Diox, the best for each throw.
 
 Connect Four is given at small sizes, as the standard 7x6 board is too big to solve whole.
 `make results` generates this page from the tables.

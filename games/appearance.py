@@ -17,6 +17,8 @@ class Appearance(NamedTuple):
     legend: Mapping[str, str] = {}
     #: In a game of chance, the faces of a die that give each throw.
     die: Mapping[str, tuple[int, ...]] = {}
+    #: What joins those cells of a move's name that may be typed in any order.
+    joint: str = "+"
     #: Settings to offer where the defaults are too big to solve.
     solvable: Mapping[str, Setting] = {}
 

@@ -14,14 +14,14 @@ from games.game import DRAW, LOSS, Game, Value
 from games.gestures import drop
 from games.grid import Grid, bits
 from games.limits import require_bits
-from games.notation import EMPTY, read_board, require_turn_counts, write_board
+from games.notation import EMPTY, played_past_a_line, read_board, require_turn_counts, write_board
 
 
 class ConnectFour(Game):
     """Take turns to drop a piece into a column that has room, X first.
 
-    Whoever makes a line of their pieces, along a row, a column or any diagonal, wins. A full
-    board with no line is a draw.
+    Whoever makes a line of {line} of their pieces, along a row, a column or any diagonal, wins. A
+    full board with no line is a draw.
     """
 
     title = "Connect Four"
@@ -108,7 +108,7 @@ class ConnectFour(Game):
             state |= int("1" + pile.replace("X", "1").replace("O", "0"), 2) << col * self.height
         filled = self._filled(state)
         if self._has_line(filled & (state if self.mover(state) == "X" else ~state)):
-            raise PositionError("No game reaches this position: play went on after a line.")
+            raise played_past_a_line()
         return state
 
     def move_name(self, state: int, child: int) -> str:

@@ -77,7 +77,7 @@ class Tactox(_FillingGame):
 
     title = "Tactox"
     notation = _BOARD_NOTATION + "A move is one cell, a1, or the two ends of a run, a1-c1."
-    appearance = Appearance("grid", "counters", run_ends)
+    appearance = Appearance("grid", "counters", run_ends, joint="-")
 
     def __init__(self, rows: int = 4, cols: int = 4) -> None:
         super().__init__(rows, cols)

@@ -61,6 +61,11 @@ class Gesture(NamedTuple):
     clicks: tuple[Click, ...]
     any_order: bool = False
 
+    def last_cells(self) -> list[int]:
+        """The cells on which the clicks can end."""
+        cells = [click.cell for click in self.clicks if click.cell is not None]
+        return cells if self.any_order else cells[-1:]
+
 
 class Turn(NamedTuple):
     move: str

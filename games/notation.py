@@ -97,3 +97,7 @@ def require_turn_counts(crosses: int, noughts: int) -> None:
             f"The counts of marks are impossible: {crosses} X and {noughts} O. "
             "X moves first, so X has as many as O, or one more."
         )
+
+
+def played_past_a_line() -> PositionError:
+    return PositionError("No game reaches this position: play went on after a line.")

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from games.appearance import appearance_of
 from games.errors import PositionError, SolvoxError, UsageError, quoted
 from games.game import Game, Move, overrides, result
 from games.limits import STATE_BITS, TEXT_LENGTH
@@ -74,13 +75,15 @@ def read_position(game: Game, text: str) -> Position:
     return position
 
 
-def find_move(moves: Iterable[Move], text: str) -> Move | None:
+def find_move(game: Game, moves: Iterable[Move], text: str) -> Move | None:
     """The move with this name. Letter case counts only where it tells two moves apart."""
     by_name = {move.name: move for move in moves}
     text = tidy(text)
     if text in by_name:
         return by_name[text]
-    alike = [move for name, move in by_name.items() if _loosely(name) == _loosely(text)]
+    joint = appearance_of(game).joint
+    wanted = _loosely(text, joint)
+    alike = [move for name, move in by_name.items() if _loosely(name, joint) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -91,7 +94,7 @@ def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Po
     names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
     for number, name in enumerate(names, 1):
         legal = legal_moves(game, position.state)
-        move = find_move(legal, str(name))
+        move = find_move(game, legal, str(name))
         if move is None:
             why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
             raise UsageError(
@@ -116,12 +119,12 @@ def _split_moves(game: Game, position: Position, text: str) -> list[str]:
     return tidy(text).replace(",", " ").split()
 
 
-def _loosely(name: str) -> list[str]:
-    """Ignores case, the order of cells joined by +, and a zero for a final O."""
+def _loosely(name: str, joint: str) -> list[str]:
+    """Ignores case, the order of cells around the joint, and a zero for a final O."""
     name = name.lower().replace("\u2013", "-")
     if name[-1:] == "o":
         name = name[:-1] + "0"
-    return sorted(name.split("+"))
+    return sorted(name.split(joint))
 
 
 def _told_mover(game: Game, state: int) -> str | None:

@@ -22,8 +22,8 @@ class RubiksMagic(Game):
     it shows its other face. You must if you can. Then place a tile of your own, either face up,
     on any empty cell.
 
-    A line is one player's tiles, all showing the same face, along a row, a column or any
-    diagonal. It is locked if none of its tiles has an empty cell beside it.
+    A line is {line} of one player's tiles, all showing the same face, along a row, a column or
+    any diagonal. It is locked if none of its tiles has an empty cell beside it.
 
     At the start of your turn, you win if you have a line (with locked-only, a locked one).
     Otherwise you lose if your opponent has a locked line. Otherwise a full board is a draw.

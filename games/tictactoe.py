@@ -6,6 +6,7 @@ from typing import ClassVar
 from games.appearance import Appearance
 from games.game import DRAW, LOSS, Value
 from games.grid import Grid, bits
+from games.notation import played_past_a_line
 from games.placing import PlacingGame
 
 
@@ -24,8 +25,8 @@ class _LineGame(PlacingGame):
 class TicTacToe(_LineGame):
     """Take turns to put your own mark in an empty cell, X first.
 
-    Whoever makes a line of their marks, along a row, a column or any diagonal, wins. A full
-    board with no line is a draw.
+    Whoever makes a line of {line} of their marks, along a row, a column or any diagonal, wins. A
+    full board with no line is a draw.
     """
 
     title = "Noughts and Crosses"
@@ -36,6 +37,12 @@ class TicTacToe(_LineGame):
 
     def symmetries(self, state: int) -> Iterator[int]:
         yield from self.grid.images(state)
+
+    def parse(self, text: str) -> int:
+        state = super().parse(text)
+        if self.lines.within(self.sides(state)[0]):
+            raise played_past_a_line()
+        return state
 
 
 class _EitherMarkGame(_LineGame):
@@ -59,8 +66,8 @@ class _EitherMarkGame(_LineGame):
 class Wildox(_EitherMarkGame):
     """Take turns to put an X or an O, whichever you like, in an empty cell.
 
-    Whoever makes a line of either mark, along a row, a column or any diagonal, wins. A full
-    board with no line is a draw.
+    Whoever makes a line of {line} of either mark, along a row, a column or any diagonal, wins. A
+    full board with no line is a draw.
     """
 
     title = "Wildox"
@@ -77,8 +84,9 @@ class Wildox(_EitherMarkGame):
 class Diox(_EitherMarkGame):
     """On your turn, throw a die. If it is even, put an X in an empty cell; if odd, an O.
 
-    Whoever makes a line of either mark wins. A full board with no line is a draw. Best play
-    maximises the chance of winning less the chance of losing, and then the chance of winning.
+    Whoever makes a line of {line} of either mark, along a row, a column or any diagonal, wins. A
+    full board with no line is a draw. Best play maximises the chance of winning less the chance
+    of losing, and then the chance of winning.
     """
 
     title = "Diox"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from games.game import Game
+from solver.analysis.wording import VERBS
 from solver.results import HIDDEN, OPTIONAL, Chances, Result
 
 
@@ -58,12 +59,11 @@ def verdict(mover: str, value: str | None, remoteness: int | None, chances: Chan
     if remoteness == 0:
         if value == "draw":
             return "The game is over: a draw"
-        winner = mover if value == "win" else "XO".replace(mover, "")
-        ended = "won" if value == "win" else f"lost, and {winner} has won"
+        ended = "won" if value == "win" else f"lost, and {winner(mover, value)} has won"
         return f"The game is over: {mover} to move has {ended}"
     if value is None:
         return f"{mover} to move has these chances: {chances}"
-    verb = {"win": "wins", "draw": "draws", "loss": "loses"}[value]
+    verb = VERBS[value]
     if remoteness is not None:
         return f"{mover} to move {verb} in {plies(remoteness)}"
     how = f"whatever is thrown: {chances}" if chances else "by endless play"
@@ -74,11 +74,13 @@ def plies(count: int) -> str:
     return f"{count:,} {'ply' if count == 1 else 'plies'}"
 
 
-def move_verdict(move: MoveAnswer) -> str:
-    """A move's outcome in short, such as "loss in 2"."""
-    if move.remoteness is not None:
-        return f"{move.value} in {move.remoteness:,}"
-    return str(move.chances) if move.chances else f"{move.value}, endless"
+def winner(mover: str, value: str | None) -> str:
+    """Of a position that is won or lost."""
+    return mover if value == "win" else "XO".replace(mover, "")
+
+
+def ending_sentence(mover: str, value: str | None) -> str:
+    return "The game is drawn" if value == "draw" else f"{winner(mover, value)} has won"
 
 
 def is_mistake(answer: Answer, move: MoveAnswer) -> bool:

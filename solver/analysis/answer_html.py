@@ -7,8 +7,9 @@ from games.game import Game
 from games.gestures import Board, Turn, board_in
 from games.limits import BOARD_SIDE
 from games.notation import EMPTY
-from solver.analysis.answer import Answer, MoveAnswer, move_verdict
+from solver.analysis.answer import Answer, MoveAnswer
 from solver.analysis.palette import COLOURS, ink
+from solver.analysis.wording import abbreviate, describe
 
 _CELL = "width:44px;height:44px;padding:0;border:1px solid #888;text-align:center"
 _MOVE = "display:inline-block;margin:2px;padding:1px 6px;border-radius:4px"
@@ -35,9 +36,7 @@ def _best_by_cell(answer: Answer, game: Game, board: Board) -> dict[int, MoveAns
     best: dict[int, MoveAnswer] = {}
     for move in sorted(answer.moves, key=lambda move: not move.best):
         turn = Turn(move.move, answer.to_move, board, board_in(move.position))
-        gesture = appearance_of(game).gesture(turn)
-        cells = [click.cell for click in gesture.clicks if click.cell is not None]
-        for cell in cells if gesture.any_order else cells[-1:]:
+        for cell in appearance_of(game).gesture(turn).last_cells():
             best.setdefault(cell, move)
     return best
 
@@ -56,12 +55,8 @@ def _cell(mark: str, move: MoveAnswer | None) -> str:
     piece = "" if mark == EMPTY else f'<div style="font-size:20px">{escape(mark)}</div>'
     if move is None:
         return f'<td style="{_CELL};background:#fff;color:black">{piece}</td>'
-    if move.value is None and move.chances:
-        label = f"W {float(move.chances.win):.0%}"
-    else:
-        label = f"{str(move.value)[0].upper()}{move.remoteness or ''}"
     style = f"{_CELL};{_look(move)}"
-    return f'<td style="{style}" title="{escape(_describe(move))}">{piece}{label}</td>'
+    return f'<td style="{style}" title="{escape(_describe(move))}">{piece}{abbreviate(move)}</td>'
 
 
 def _look(move: MoveAnswer) -> str:
@@ -70,4 +65,4 @@ def _look(move: MoveAnswer) -> str:
 
 
 def _describe(move: MoveAnswer) -> str:
-    return f"{move.move}: {move_verdict(move)}{' (best)' if move.best else ''}"
+    return f"{move.move}: {describe(move)}{' (best)' if move.best else ''}"

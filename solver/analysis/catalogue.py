@@ -18,7 +18,7 @@ from solver.store.places import Folder
 
 _EXAMPLE_PLIES = 3
 _PAGE_WIDTH = 80
-_MISERE = "This is the misère form: wherever these rules end the game, win and loss are swapped."
+_MISERE = "Misère: whoever would win by the rules below loses, and whoever would lose wins."
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,10 @@ def rules(game: GameLike) -> RulesPage:
     """A game's rules and notation, with an example."""
     loaded = load_game(game)
     text = inspect.cleandoc(type(loaded).__doc__ or "This game's class has no docstring.")
+    for name, setting in loaded.options.items():
+        text = text.replace(f"{{{name}}}", str(setting))
     if loaded.options["misere"]:
-        text += f"\n\n{_MISERE}"
+        text = f"{_MISERE}\n\n{text}"
     with users_code():
         example = _example(loaded)
     return RulesPage(

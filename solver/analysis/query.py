@@ -61,7 +61,7 @@ def query(
         raise
     if from_here:
         with users_code():
-            _refuse_if_plainly_unreachable(rules, first)
+            refuse_if_plainly_unreachable(rules, first)
         with table_below(rules, last.state, progress) as table:
             return _answer(table, last, last, line)
     with open_table(rules, tables=tables, solve=solve, progress=progress) as table:
@@ -197,7 +197,7 @@ def _best_line(table: Table, position: Position) -> list[MoveAnswer]:
     return line
 
 
-def _refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
+def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
     """With no table, a short search from the start is all that can tell."""
     target = address_of(game, position.state)
     states = [game.canonical(game.start())]

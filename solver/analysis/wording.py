@@ -1,11 +1,13 @@
 """Outcomes and counts, in the few words that a table's cell has room for."""
 
+from fractions import Fraction
 from typing import Protocol
 
 from solver.results import Chances
 
 #: The order in which values are shown. None is a result that chance decides.
 VALUES = ("win", "draw", "loss", None)
+VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
 
 
 class Judged(Protocol):
@@ -29,10 +31,16 @@ def describe(judged: Judged) -> str:
 
 
 def abbreviate(judged: Judged) -> str:
-    """Such as "W16", or the chance of winning where no result is forced."""
-    if judged.value is None and judged.chances:
-        return f"{float(judged.chances.win):.0%}"
-    return f"{str(judged.value)[0].upper()}{'' if judged.remoteness is None else judged.remoteness}"
+    """Such as "W16", or the chance of winning until a game of chance is over."""
+    if judged.chances and judged.remoteness is None:
+        return percent(judged.chances.win)
+    plies = "\u221e" if judged.remoteness is None else judged.remoteness
+    return f"{str(judged.value)[0].upper()}{plies}"
+
+
+def percent(chance: Fraction) -> str:
+    """Only what is certain is rounded to 0% or 100%."""
+    return f"{int(100 * chance) if chance in (0, 1) else min(max(round(100 * chance), 1), 99)}%"
 
 
 def legend(chance: bool) -> str:

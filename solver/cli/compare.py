@@ -5,7 +5,8 @@ from games.errors import UsageError
 from games.spec import load_game
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import complete_game, require_one_of, subcommand
-from solver.cli.reports import print_records, print_report, report_options, save_plot
+from solver.cli.output import print_records
+from solver.cli.reports import print_report, report_options, save_plot
 
 #: The columns that a section has even when it has no rows.
 _SECTIONS = {

@@ -14,7 +14,7 @@ from games.game import Game
 from games.gestures import board_in
 from games.limits import BOARD_SIDE
 from games.options import Setting
-from solver.results import Result, ResultList, csv_cell
+from solver.results import Result, ResultList, csv_cell, flattened
 
 _COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
 
@@ -30,6 +30,12 @@ def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     writer.writerows(map(csv_cell, row) for row in rows)
 
 
+def print_records(records: Sequence[dict[str, Any]], header: Sequence[str] = ()) -> None:
+    rows = [flattened(record) for record in records]
+    names = list(dict.fromkeys([*header, *(name for row in rows for name in row)]))
+    print_csv(names, ([row.get(name) for name in names] for row in rows))
+
+
 def styled(text: str, **style: Any) -> str:
     """`click.echo` drops the style in a pipe."""
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
@@ -43,13 +49,13 @@ def coloured(text: str, value: str | None) -> str:
 
 def board_text(position: str, game: Game) -> str:
     """A position as a board with its cells named, or as it is if it shows no board."""
-    board = board_in(position)
-    if not board.cells or board.cols == len(board.cells) or board.cols > BOARD_SIDE:
+    board, layout = board_in(position), appearance_of(game).layout
+    if not board.cells or layout == "strip" or board.cols > BOARD_SIDE:
         return position
     rows = [
         board.cells[first : first + board.cols] for first in range(0, len(board.cells), board.cols)
     ]
-    if appearance_of(game).layout == "columns":  # a move is a column's number
+    if layout == "columns":  # a move is a column's number
         numbered = [list(map(str, range(1, board.cols + 1))), *rows]
         return "\n".join("".join(f"{cell:>3}" for cell in line) for line in numbered)
     letters = " ".join(chr(ord("a") + col) for col in range(board.cols))

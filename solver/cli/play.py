@@ -22,11 +22,12 @@ from games.position import (
 )
 from games.spec import GameLike, load_game
 from games.user_file import users_code
-from solver.analysis.answer import Answer, MoveAnswer, is_mistake, move_verdict
+from solver.analysis.answer import Answer, MoveAnswer, ending_sentence, is_mistake, winner
 from solver.analysis.catalogue import rules
 from solver.analysis.query import query_table
+from solver.analysis.wording import describe
 from solver.cli.bars import TerminalProgress
-from solver.cli.options import game_argument, subcommand, tables_option
+from solver.cli.options import game_argument, no_solve_option, subcommand, tables_option
 from solver.cli.output import board_text, coloured, styled
 from solver.layout import columns_text
 from solver.solving import open_table
@@ -52,6 +53,7 @@ _HINTS_SHOWN = 8
 @click.option("--side", default="X", metavar="X|O|both", help="Yours. X moves first. [default: X]")
 @click.option("--mistakes", default=0.0, metavar="RATE", help="How often the table errs, 0 to 1.")
 @click.option("--seed", type=int, help="Makes the table's choices and the throws repeatable.")
+@no_solve_option
 @tables_option
 def command(
     game: Game,
@@ -59,13 +61,15 @@ def command(
     side: str,
     mistakes: float,
     seed: int | None,
+    no_solve: bool,
     tables: str | None,
 ) -> None:
     """Play against the table, from the start or from POSITION.
 
     Type a move, or hint, moves, undo, rules or quit.
     """
-    play(game, " ".join(position) or None, side=side, mistakes=mistakes, seed=seed, tables=tables)
+    first = " ".join(position) or None
+    play(game, first, side=side, mistakes=mistakes, seed=seed, tables=tables, solve=not no_solve)
 
 
 def play(
@@ -76,6 +80,7 @@ def play(
     mistakes: float = 0.0,
     seed: int | None = None,
     tables: Folder | None = None,
+    solve: bool = True,
 ) -> None:
     """Plays a game against the table, on standard input and output.
 
@@ -90,7 +95,7 @@ def play(
     with users_code():
         first = start_position(loaded) if position is None else read_position(loaded, position)
     with TerminalProgress() as progress:
-        table = open_table(loaded, tables=tables, progress=progress)
+        table = open_table(loaded, tables=tables, solve=solve, progress=progress)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives input() arrow keys and a history)
@@ -157,7 +162,7 @@ class _Match:
         legal = self._legal(ply)
         prompt = f"{ply.position.to_move} to move (such as {legal[len(legal) // 2].name})> "
         for text in _typed_lines(prompt):
-            if move := _meant_move(legal, text, ply.throw):
+            if move := _meant_move(self.game, legal, text, ply.throw):
                 self._enter(after(self.game, ply.position, move))
                 return True
             word = _meant_command(text)
@@ -191,32 +196,32 @@ class _Match:
         return f"{quoted(text)} is not a move here.{nearest} The moves are: {list_moves(legal)}."
 
     def _result(self, answer: Answer) -> str:
-        if answer.value == "draw":
-            return "The game is drawn."
-        winner = answer.to_move if answer.value == "win" else "XO".replace(answer.to_move, "")
-        who = "" if len(self.sides) > 1 else " You win!" if winner in self.sides else " You lose."
-        return f"{winner} has won.{who}"
+        sentence = f"{ending_sentence(answer.to_move, answer.value)}."
+        if answer.value == "draw" or len(self.sides) > 1:
+            return sentence
+        has_won = winner(answer.to_move, answer.value) == self.sides
+        return f"{sentence} {'You win!' if has_won else 'You lose.'}"
 
 
 def _typed_lines(prompt: str) -> Iterator[str]:
-    """Until Ctrl-D or Ctrl-C."""
+    """Until Ctrl-D."""
     while True:
         try:
             text = input(prompt).strip()
         except UnicodeDecodeError:
             text = "\ufffd"
-        except (EOFError, KeyboardInterrupt):
+        except EOFError:
             click.echo()
             return
         if text:
             yield text
 
 
-def _meant_move(legal: list[Move], text: str, throw: str | None) -> Move | None:
+def _meant_move(game: Game, legal: list[Move], text: str, throw: str | None) -> Move | None:
     """Forgives stray spaces and stops, a missing + or -, and leaving out what was thrown."""
     words = text.replace(",", " ").rstrip(". ").split()
     spellings = [text, *(joint.join(words) for joint in ("", "+", "-")), text + (throw or "")]
-    return next(filter(None, (find_move(legal, each) for each in spellings)), None)
+    return next(filter(None, (find_move(game, legal, each) for each in spellings)), None)
 
 
 def _meant_command(text: str) -> str | None:
@@ -228,7 +233,7 @@ def _meant_command(text: str) -> str | None:
 
 def _hint(ply: _Ply) -> str:
     rows = [
-        [move.move, coloured(move_verdict(move), move.value), "best" * move.best]
+        [move.move, coloured(describe(move), move.value), "best" * move.best]
         for move in ply.offered[:_HINTS_SHOWN]
     ]
     more = len(ply.offered) - len(rows)

@@ -9,7 +9,8 @@ import click
 import solver
 from games.errors import UsageError
 from games.game import Game
-from solver.analysis.answer import Answer, move_verdict
+from solver.analysis.answer import Answer
+from solver.analysis.wording import describe
 from solver.cli import FAULT
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
@@ -21,9 +22,8 @@ from solver.cli.options import (
     subcommand,
     tables_option,
 )
-from solver.cli.output import board_text, coloured, print_csv, print_json, styled
+from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
 from solver.layout import columns_text
-from solver.results import flattened
 
 
 @subcommand(
@@ -83,8 +83,7 @@ def command(
     if as_json:
         print_json(answer)
     elif as_csv:
-        records = [flattened(record) for record in answer._records()]
-        print_csv(list(records[0]) if records else answer._columns(), (r.values() for r in records))
+        print_records(answer._records(), answer._columns())
     else:
         click.echo("\n\n".join(_answer_text(answer, game)))
 
@@ -94,7 +93,7 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     yield coloured(f"{answer}.", answer.value)
     for throw, moves in itertools.groupby(answer.moves, lambda move: move.throw):
         rows = [
-            [m.move, coloured(move_verdict(m), m.value), "best" * m.best, _one_line(m.position)]
+            [m.move, coloured(describe(m), m.value), "best" * m.best, _one_line(m.position)]
             for m in moves
         ]
         yield ("" if throw is None else f"If the throw is {throw}:\n") + columns_text(rows)

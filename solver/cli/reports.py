@@ -1,14 +1,12 @@
 """What the commands that print a report share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from solver.analysis.plots import picture_path
 from solver.cli.options import Handler, csv_option, json_option, no_solve_option, tables_option
-from solver.cli.output import print_csv, print_json
-from solver.results import flattened
+from solver.cli.output import print_json, print_records
 
 
 def _check_plot(ctx: click.Context, _: click.Parameter, file: str | None) -> str | None:
@@ -38,12 +36,6 @@ def print_report(report: Any, plot: str | None, as_json: bool, as_csv: bool) -> 
     else:
         click.echo(report)
     save_plot(report, plot)
-
-
-def print_records(records: Sequence[dict[str, Any]], header: Sequence[str] = ()) -> None:
-    rows = [flattened(record) for record in records]
-    names = list(dict.fromkeys([*header, *(name for row in rows for name in row)]))
-    print_csv(names, ([row.get(name) for name in names] for row in rows))
 
 
 def save_plot(report: Any, plot: str | None) -> None:

@@ -16,8 +16,8 @@ from games.position import (
     start_position,
     write_position,
 )
-from solver.analysis.answer import Answer, MoveAnswer
-from solver.analysis.query import query_table
+from solver.analysis.answer import Answer, MoveAnswer, ending_sentence
+from solver.analysis.query import query_table, refuse_if_plainly_unreachable
 from solver.web import wording
 from solver.web.library import Variant
 from solver.web.stages import Offer, stages_of
@@ -39,7 +39,7 @@ def scenes(variant: Variant, text: str, move: str, beside: Variant | None) -> di
     position = read_position(game, text) if text.strip() else start_position(game)
     played = None
     if move:
-        played = find_move(legal_moves(game, position.state), move)
+        played = find_move(game, legal_moves(game, position.state), move)
         position = play_moves(game, position, [move])
     first, second, refusal = _look(variant, position), None, None
     if beside:
@@ -64,6 +64,8 @@ def _look(variant: Variant, position: Position) -> _Sight:
             return _Sight(variant, position, answer.moves, answer)
         except TableError as error:
             problem = str(error)
+    if result(game, position.state):  # the one verdict that is given without a table
+        refuse_if_plainly_unreachable(game, position)
     moves = [
         MoveAnswer(
             m.name, write_position(game, after(game, position, m)), None, None, False, m.throw
@@ -74,11 +76,17 @@ def _look(variant: Variant, position: Position) -> _Sight:
 
 
 def _differing(one: _Sight, other: _Sight) -> set[str]:
-    """The moves that have another value in the other variant, or that only one allows."""
+    """The boards that moves reach with another value in the other variant, or in only one."""
     if not (one.answer and other.answer):
         return set()
-    ours, theirs = ({(m.move, m.value, m.chances) for m in each.moves} for each in (one, other))
-    return {name for name, _, _ in ours ^ theirs}
+    ours, theirs = ({(_reached(m), m.value, m.chances) for m in s.moves} for s in (one, other))
+    return {board for board, _, _ in ours ^ theirs}
+
+
+def _reached(move: MoveAnswer) -> str:
+    """Two games may have different names for one move, so it is known by its result."""
+    board = board_in(move.position)
+    return board.cells + board.caption
 
 
 def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
@@ -89,7 +97,7 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     offers: dict[str | None, list[Offer]] = {}
     for number, move in enumerate(sight.moves):
         turn = Turn(move.move, mover, board, board_in(move.position))
-        covers, differs = board.changes(turn.after), move.move in differing
+        covers, differs = board.changes(turn.after), _reached(move) in differing
         offer = Offer(number, move.move, look.gesture(turn), covers, differs)
         offers.setdefault(move.throw, []).append(offer)
     stages: dict[str, Any] = {}
@@ -102,11 +110,11 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "board": board._asdict(),
         "is_over": ending is not None,
         "has_chance": bool(game.throws),
-        "verdict": wording.ending_sentence(mover, str(ending)) if ending else verdict,
+        "verdict": ending_sentence(mover, str(ending)) if ending else verdict,
         "outcome": answer and wording.describe_outcome(answer),
         "standing": answer and wording.standing(answer),
         "problem": sight.problem,
-        "moves": [_move(move, answer, move.move in differing) for move in sight.moves],
+        "moves": [_move(move, answer, _reached(move) in differing) for move in sight.moves],
         "throws": [
             {"name": name, "weight": weight, "faces": look.die.get(name, ()), "stage": name}
             for name, weight in game.throws.items()
@@ -120,6 +128,7 @@ def _move(move: MoveAnswer, answer: Answer | None, differs: bool) -> dict[str, A
     return {
         "move": move.move,
         "throw": move.throw,
+        "reaches": _reached(move),
         "outcome": answer and wording.describe_outcome(move),
         "best": move.best,
         "mistake": answer and wording.mistake(answer, move),

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from games import DRAW, LOSS, WIN
+from games import DRAW, LOSS, WIN, PlacingGame
 from solver.store import part_writer
 from solver.store.manifest import write_manifest
 from tests.analysis.forging import forge
@@ -21,7 +21,7 @@ both_modes = pytest.mark.parametrize("every", [False, True], ids=["plain", "comp
 
 def address(game, text):
     rules = solver.load_game(game)
-    key = rules.canonical(rules.parse(text))
+    key = rules.canonical(PlacingGame.parse(rules, text))  # which takes more than play reaches
     return rules.tier(key), key
 
 

@@ -235,3 +235,10 @@ def test_ctrl_c_leaves_no_table_and_no_traceback(tables):
         errors = process.stderr.read()
     assert (process.returncode, errors.splitlines()[-1]) == (130, "Interrupted.")
     assert not list(tables.glob("**/_manifest.json"))
+
+
+@pytest.mark.parametrize("game", ["rubiks-magic", "misox", "wildox", "diox", "connect-four"])
+def test_the_rules_say_how_long_a_line_is(game):
+    text = solver.rules(f"{game}:line=2").rules
+    assert "line of 2 of" in text or "line is 2 of" in text
+    assert text.startswith("Misère") == (game == "misox")

@@ -176,3 +176,9 @@ def test_moves_as_csv(run):
 def test_python_refuses_a_setting_of_the_wrong_type(operation, setting):
     with pytest.raises(UsageError, match=r", not (int|str|float|NoneType)\."):
         operation("oddswins", **setting)
+
+
+def test_a_run_is_named_from_either_end_but_a_push_is_not(run):
+    assert run("query", "tactox", "--moves", "c1-a1").stdout.startswith("   a b c d\n 1 X X X .")
+    assert run("query", "quixo:side=3", "--moves", "b1-a1").exit_code == 0
+    assert run("query", "quixo:side=3", "--moves", "a1-b1").exit_code == 2

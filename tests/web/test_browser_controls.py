@@ -55,8 +55,10 @@ def test_a_whole_game_by_keyboard(page):
     page.press("ArrowRight", "Enter")
     assert page.marks() == "X........"
     page.press("u", "ArrowDown")
+    assert page.marks() == "." * 9
     expect(page.page.locator(".choice:focus")).to_have_count(1)
     page.press("r")
+    assert page.marks() == "X........"
     while not page.is_over():
         page.press("Enter")
     assert solver.query("tictactoe", page.position.input_value()).remoteness == 0
@@ -132,7 +134,7 @@ def test_hidden_hints_give_nothing_away(page):
 
 def test_the_best_line_is_played_to_the_end(page):
     page.open("?game=tictactoe&position=XO./.X./...")
-    page.button("Play the best line").click()
+    page.press("b")
     expect(page.verdict).to_have_text("X has won")
     expect(page.played).to_have_count(1 + 4)
     assert "moves=c3+" in page.page.url
@@ -145,6 +147,8 @@ def test_an_endless_best_line_stops(serve, explore):
     expect(page.button("Stop the line")).to_be_visible()
     expect(page.button("Play the best line")).to_be_enabled()
     expect(page.verdict).to_contain_text("draws by endless play")
+    page.page.wait_for_timeout(1000)  # long enough for one move too many
+    assert page.played.count() == 1 + len(solver.query(game, line=True).line)
 
 
 @pytest.mark.parametrize(("rate", "mistakes"), [("0", 0), ("100", 1)])
@@ -182,6 +186,69 @@ def test_a_second_variant_follows_the_position_and_marks_differences(page):
     assert page.page.url.endswith("moves=a1&beside=tictactoe:misere")
     page.page.locator("#second-picker").get_by_label("Game", exact=True).select_option("oddswins")
     expect(page.page.locator("#second .prompt")).to_contain_text("13 expected")
+
+
+def test_a_switch_that_would_make_both_variants_alike_swaps_them(page):
+    page.open("?game=tictactoe&beside=misox")
+    page.page.locator("#picker").get_by_label("misere").check()
+    expect(page.page).to_have_url(f"{page.url}?game=tictactoe:misere&beside=tictactoe")
+
+
+def test_an_unsolved_game_is_not_given_the_second_variants_values(serve, explore, tables):
+    solver.solve("tictactoe")
+    page = explore(serve(), "?game=misox&beside=tictactoe")
+    badges = page.page.locator("#moves button").first.locator(".badge")
+    expect(badges).to_have_text(["\u2013", "D9"])
+    expect(page.page.locator("#moves-columns")).to_contain_text("Right: tictactoe.")
+
+
+def test_a_move_that_only_the_second_variant_allows_is_explained(client, explore):
+    page = explore(client, "?game=blox:rows=3,cols=3&moves=a1+c3&beside=tictactoe")
+    page.choice("b1", "#second").click()
+    expect(page.page.locator("#problem")).to_contain_text("Play follows blox")
+    assert page.marks() == "X.......O"
+
+
+def test_a_refused_setting_goes_with_its_message(client, explore):
+    page = explore(client, "?game=oddswins")
+    (cells := page.page.locator("#picker").get_by_label("cells")).fill("14")
+    page.press("Enter")
+    expect(page.page.locator("#problem")).to_contain_text("cells must be odd")
+    page.page.locator("#first .choice").first.click()
+    expect(page.page.locator("#problem")).to_be_hidden()
+    expect(cells).to_have_value("13")
+
+
+def test_the_table_takes_no_side_in_an_unsolved_game(page):
+    page.page.get_by_label("The table plays").select_option("O")
+    page.page.locator("#picker").get_by_label("Game", exact=True).select_option("connect-four")
+    expect(page.page.locator("#title")).to_have_text("Connect Four")
+    page.click("a6", "b6")
+    page.button("Undo").click()
+    assert page.marks().strip(".") == "X"
+
+
+def test_a_position_that_the_new_table_lacks_gives_way_to_the_start(serve, explore, tables):
+    page = explore(serve(), "?game=blox:rows=3,cols=3&position=XX./O../...")
+    page.button("Solve").click()
+    expect(page.page.locator("#problem")).to_contain_text("No game reaches")
+    expect(page.verdict).to_have_text("X to move loses in 6 plies")
+    expect(page.page.locator("#first .solve")).to_be_hidden()
+
+
+def test_badges_leave_small_pieces_in_sight(serve, explore):
+    solver.solve(game := str(EXAMPLES / "kayles.py"))
+    page = explore(serve(game), f"?game={game}", viewport={"width": 375, "height": 700})
+    cell = page.page.locator("#first .cell").first
+    piece, badge = (cell.locator(part).first.bounding_box() for part in (".piece", ".badge"))
+    assert badge["y"] >= piece["y"] + piece["height"]
+
+
+def test_the_link_is_copied(client, explore):
+    page = explore(client, "?game=quox&moves=a1", permissions=["clipboard-read", "clipboard-write"])
+    page.button("Copy link").click()
+    expect(page.button("Copied")).to_be_visible()
+    assert page.page.evaluate("navigator.clipboard.readText()") == f"{page.url}?game=quox&moves=a1"
 
 
 def test_solve_cancel_and_solve_again(serve, explore, tables, tmp_path):

@@ -82,6 +82,21 @@ def test_a_second_variant_marks_the_moves_whose_values_differ():
         assert [move["move"] for move in scene["moves"] if not move["differs"]] == ["b2"]
 
 
+def test_moves_are_matched_by_their_results_and_not_their_names():
+    both = scene_of("tactox:rows=1,cols=3", beside="quox:rows=1,cols=3,misere")
+    differing = [[m["move"] for m in both[s]["moves"] if m["differs"]] for s in ("scene", "beside")]
+    assert differing == [[], ["a1+c1"]]
+
+
+@pytest.mark.parametrize(
+    ("game", "position"),
+    [("tictactoe:rows=4", "XXX/OOO/.../..."), ("wildox:rows=2,cols=3", "XXX/OOO")],
+)
+def test_with_no_table_an_impossible_ending_gets_no_verdict(tables, game, position):
+    with pytest.raises(solver.PositionError, match="No game reaches"):
+        scenes(Library().variant(game), position, "", None)
+
+
 def test_a_second_variant_may_not_have_the_position():
     both = scene_of("tictactoe", beside="oddswins")
     assert both["beside"] is None

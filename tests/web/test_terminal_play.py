@@ -91,3 +91,21 @@ def test_a_wrong_call_is_refused(run, words, message):
     result = run("play", "tictactoe", *words)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_a_single_row_has_its_cells_named(run):
+    assert "   a b c\n 1 . . .\n" in play(run, "tactox:rows=1,cols=3")
+
+
+def test_no_solve_refuses_a_missing_table(run, tables):
+    result = run("play", "quox", "--no-solve")
+    assert (result.exit_code, list(tables.glob("*"))) == (1, [])
+    assert "solvox solve quox" in result.stderr
+
+
+def test_an_interruption_at_the_prompt_is_reported_as_one(run, monkeypatch):
+    def interrupted(prompt):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builtins.input", interrupted)
+    assert run("play", "quox").exit_code == 130

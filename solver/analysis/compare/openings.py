@@ -56,10 +56,8 @@ def opening_board(table: Table) -> OpeningBoard:
             Opening(start.game, move.move, move.value, move.remoteness, move.best, move.chances)
         )
         turn = Turn(move.move, start.to_move, board, board_in(move.position))
-        gesture = appearance_of(table.game).gesture(turn)
-        cells = [click.cell for click in gesture.clicks if click.cell is not None]
-        if cells and not (gesture.any_order and len(cells) > 1):
-            at.setdefault(cells[-1], moves[-1])
+        if len(cells := appearance_of(table.game).gesture(turn).last_cells()) == 1:
+            at.setdefault(cells[0], moves[-1])
     if not at:
         return OpeningBoard(start.game, [], moves)
     shown = board.cols if board.cols <= BOARD_SIDE // 2 else max(c % board.cols for c in at) + 2

@@ -10,6 +10,7 @@ export class Autoplay {
   side = ""; // which side the table plays
   mistakeRate = 0;
   isPlayingLine = false;
+  #lineStart = 0;
   #timer = null;
 
   constructor(session, play) {
@@ -27,6 +28,11 @@ export class Autoplay {
     return this.canPlay && this.session.atEnd && this.session.ply.scene.to_move === this.side;
   }
 
+  toggleLine() {
+    this.isPlayingLine = !this.isPlayingLine;
+    this.#lineStart = this.session.at;
+  }
+
   /** Call it after every change: it drops the move that was planned, and plans the next. */
   plan() {
     clearTimeout(this.#timer);
@@ -42,14 +48,18 @@ export class Autoplay {
 
   #planLineMove() {
     const { plies, at, ply, moves } = this.session;
-    const length = at + (ply.scene.outcome.remoteness ?? 0);
+    const { outcome, position } = ply.scene;
+    // Best play in a game with loops may never end, so the line stops where it comes round.
+    const earlier = plies.slice(this.#lineStart, at).map(({ scene }) => scene.position);
+    if (earlier.includes(position) && outcome.remoteness === null) {
+      this.isPlayingLine = false;
+      return this.plan();
+    }
+    const length = at + (outcome.remoteness ?? 0);
     this.#after(
       LINE_MILLISECONDS * Math.min(1, UNHURRIED_PLIES / length),
       moves.find((move) => move.best),
     );
-    // Best play in a game with loops may never end, so the line stops where it comes round.
-    const isRepeat = plies.slice(0, at).some(({ scene }) => scene.position === ply.scene.position);
-    if (isRepeat && ply.scene.outcome.remoteness === null) this.isPlayingLine = false;
   }
 
   #reply() {

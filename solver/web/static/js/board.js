@@ -19,7 +19,7 @@ export function drawBoard(look, board, view = {}) {
   const layout = look.layout === "grid" && isLongRow ? "wrapped" : look.layout;
   const isRow = layout === "strip" || layout === "wrapped";
   const element = html("div", {
-    class: ["board", layout, `of-${look.pieces}`],
+    class: ["board", layout, `of-${look.pieces}`, cells.length === board.cols && "one-row"],
     "--cols": board.cols,
     "--rows": cells.length / board.cols,
   });

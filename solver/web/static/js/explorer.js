@@ -40,7 +40,7 @@ export async function openExplorer(games, place) {
 }
 
 function refresh() {
-  autoplay.side = byId("opponent-side").value;
+  autoplay.side = session.ply?.scene.outcome ? byId("opponent-side").value : "";
   autoplay.mistakeRate = byId("mistakes").value / 100;
   byId("explorer").setAttribute("aria-busy", session.busy);
   if (!session.game) return;
@@ -55,6 +55,7 @@ async function attempt(action, problem = byId("problem")) {
   showProblem(byId("paste-problem"), null);
   try {
     await action();
+    if (!session.busy) for (const picker of view.pickers) picker.restore();
     return true;
   } catch (error) {
     showProblem(problem, error);
@@ -73,8 +74,13 @@ function stopAutoplay() {
 /** A switch such as misère leaves the board as it is, if the new rules allow that. */
 function openGame(game, isSwitch) {
   const afresh = () => session.open({ game });
+  const inPlace = async () => {
+    const before = session.game.name;
+    await session.reopen({ game });
+    if (session.beside?.name === session.game.name) await session.reopen({ beside: before });
+  };
   autoplay.isPlayingLine = false;
-  return attempt(isSwitch ? () => session.reopen({ game }).catch(afresh) : afresh);
+  return attempt(isSwitch ? () => inPlace().catch(afresh) : afresh);
 }
 
 function compareWith(beside) {
@@ -97,16 +103,27 @@ const redo = () => step(1);
 const isWaiting = () => autoplay.isPlayingLine || autoplay.isTablesTurn;
 const byHand = (action) => !session.busy && !isWaiting() && attempt(action);
 
+/** A click on either board is played in the first game. */
+function choose({ id }) {
+  const own = session.ply.scene.stages[session.stage]?.choices.find((choice) => choice.id === id);
+  if (!own) throw new Error(`Play follows ${session.game.name}, which does not allow that here.`);
+  return session.choose(own);
+}
+
+/** The new table may show that no game reaches the position. */
+async function showSolved() {
+  if (!(await attempt(() => session.reopen())))
+    await session.open({ ...session.place, position: "", moves: [] }).catch(() => {});
+}
+
 function paneActions(onSmaller) {
-  const own = ({ id }) =>
-    session.ply.scene.stages[session.stage]?.choices.find((choice) => choice.id === id);
   return {
-    onChoose: (choice) => own(choice) && byHand(() => session.choose(own(choice))),
+    onChoose: (choice) => byHand(() => choose(choice)),
     onUnchoose: (cell) =>
       session.unchoose(session.clicked.findIndex((choice) => choice.cell === cell)),
     onCancel: () => session.unchoose(),
     onThrow: (thrown) => session.setThrow(thrown),
-    onSolved: () => attempt(() => session.reopen()),
+    onSolved: showSolved,
     onSmaller,
   };
 }
@@ -124,7 +141,7 @@ function listenToControls() {
   on("mistakes", "input", refresh);
   on("compare", "change", ({ target }) => compareWith(target.checked ? session.game.twin : ""));
   on("best-line", "click", () => {
-    autoplay.isPlayingLine = !autoplay.isPlayingLine;
+    autoplay.toggleLine();
     session.goTo(session.at);
   });
   on("opponent-side", "change", () => session.resume());

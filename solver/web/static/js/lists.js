@@ -5,6 +5,8 @@ import { badge } from "./hints.js";
 
 const MOST_LISTED = 400;
 
+const badgeOrBlank = (move) => (move && badge(move)) ?? html("span", { class: "badge hint" }, "–");
+
 export function showPlayed(element, plies, at, onGoTo) {
   const entry = ({ played }, number) => {
     const mover = plies[number - 1]?.scene.to_move;
@@ -30,19 +32,15 @@ export function showPlayed(element, plies, at, onGoTo) {
 
 /** Best first, unless hints are hidden: the order would give them away. */
 export function showMoves(element, moves, { hints, besideMoves, onPlay }) {
-  const others = new Map(besideMoves?.map((move) => [move.move, move]));
+  const others = new Map(besideMoves?.map((move) => [move.reaches, move]));
   const byName = (one, other) => one.move.localeCompare(other.move, "en", { numeric: true });
   const row = (move) =>
     button(
       [
         html("b", {}, move.move),
         html("span", { class: "words" }, hints && move.outcome?.words),
-        badge(move),
-        besideMoves &&
-          (others.has(move.move)
-            ? badge(others.get(move.move))
-            : html("span", { class: "badge hint" }, "–")),
-      ],
+        besideMoves ? [move, others.get(move.reaches)].map(badgeOrBlank) : badge(move),
+      ].flat(),
       () => onPlay(move.move),
       { class: move.differs && "differs" },
     );

@@ -25,6 +25,7 @@ function field({ name, setting, choices }) {
 
 export class Picker {
   #shown = null;
+  #isEdited = false;
 
   /** `onPick` gets a name such as `oddswins:cells=15`, and whether only a switch was thrown. */
   constructor(form, games, onPick) {
@@ -38,14 +39,24 @@ export class Picker {
     fill(form, this.games, this.options);
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("change", ({ target }) => {
+      this.#isEdited = true;
       onPick(target === this.games ? target.value : this.#name(), target.type === "checkbox");
     });
   }
 
   show(game) {
-    if (game === this.#shown) return;
+    if (game !== this.#shown) this.#draw(game);
+  }
+
+  /** Drops settings that were refused. */
+  restore() {
+    if (this.#isEdited) this.#draw(this.#shown);
+  }
+
+  #draw(game) {
     const focused = this.options.contains(document.activeElement) && document.activeElement.name;
     this.#shown = game;
+    this.#isEdited = false;
     this.games.value = game.family;
     fill(this.options, game.options.map(field));
     if (focused) this.form.elements.namedItem(focused)?.focus();

@@ -75,13 +75,16 @@ export class View {
   }
 
   #drawPly(hints) {
-    const { ply, plies, at, moves, beside } = this.session;
+    const { game, ply, plies, at, moves, beside } = this.session;
     const { onGoTo, onPlay } = this.actions;
     const listing = { hints, besideMoves: ply.beside?.outcome && ply.beside.moves, onPlay };
     byId("position").value = ply.scene.position;
     byId("copy-link").textContent = "Copy link";
     byId("moves-card").hidden = !moves.length;
     byId("moves-heading").textContent = movesHeading(moves, listing);
+    byId("moves-columns").textContent = listing.besideMoves
+      ? `Left: ${game.name}. Right: ${beside.name}.`
+      : "";
     showMoves(byId("moves"), moves, listing);
     showKey(byId("key"), ply.scene, Boolean(beside));
     showGraph(byId("graph"), plies, at, onGoTo);
