@@ -42,7 +42,8 @@ def board_in(position: str) -> Board:
     if len(rows) > 1:
         is_board = len(set(map(len, rows))) == 1 and 0 < len(rows[0]) <= BOARD_SIDE
     else:  # one word is a row of cells only if it could not be a number or a name
-        is_board = _ROW.fullmatch(first) is not None
+        is_spaced_out = len(first) == len(caption.partition(" ")[0]) == 1
+        is_board = _ROW.fullmatch(first) is not None and not is_spaced_out
     return Board("".join(rows), len(rows[0]), caption) if is_board else Board("", 0, text)
 
 

@@ -40,7 +40,7 @@ class Option(NamedTuple):
                 return choice
         if self.choices:
             raise self._refusal("one of " + ", ".join(self.choices), given)
-        return self.default if text == self.default.lower() else text
+        return self.default if text == self.default.lower() else given.strip()
 
     def _refusal(self, wanted: str, given: Any) -> UsageError:
         return UsageError(f"The option {self.name} takes {wanted}, not {quoted(given)}.")
@@ -91,6 +91,11 @@ def _choices(annotation: Any) -> tuple[str, ...]:
 
 def find_option(kind: type, name: str) -> Option:
     options = options_of(kind)
+    if stands_for := getattr(kind, "shorthands", {}).get(dashed(name)):
+        meant = ",".join(f"{option}={setting}" for option, setting in stands_for.items())
+        raise UsageError(
+            f"{dashed(name)} is short for {meant}, and takes no value. Set that option."
+        )
     if dashed(name) not in options:
         known = [*options, *getattr(kind, "shorthands", ())]
         raise UsageError(

@@ -44,7 +44,7 @@ def load_game(game: GameLike, *, misere: bool = False) -> Game:
 
 def read_spec(game: GameLike) -> Spec:
     if isinstance(game, Game):
-        return Spec(type(game), game.options)
+        return _spec_of(game)
     if isinstance(game, type) and issubclass(game, Game):
         return Spec(game, {})
     if not isinstance(game, str | os.PathLike):
@@ -56,6 +56,21 @@ def read_spec(game: GameLike) -> Spec:
         kind = load_game_class(in_file[1])
         return Spec(kind, read_options(kind, in_file[2] or ""))
     return read_built_in_spec(text)
+
+
+def _spec_of(game: Game) -> Spec:
+    """Variants are built from the options, which would drop a setting made after `__init__`."""
+    spec = Spec(type(game), game.options)
+    as_built = vars(spec.build())
+    for name, value in vars(game).items():
+        if isinstance(value, Setting) and value != as_built.get(
+            name, getattr(spec.kind, name, None)
+        ):
+            raise UsageError(
+                f"This game's {name} does not follow from its options, so its variants would not "
+                f"share it. Make {name} an argument of __init__."
+            )
+    return spec
 
 
 def read_built_in_spec(text: str) -> Spec:
@@ -84,9 +99,7 @@ def read_options(kind: type[Game], text: str) -> dict[str, Setting]:
 
 def _read_option(kind: type[Game], item: str) -> Mapping[str, Setting]:
     name, has_value, value = item.partition("=")
-    if dashed(name) in kind.shorthands:
-        if has_value:
-            raise UsageError(f"The option {dashed(name)} takes no value.")
+    if dashed(name) in kind.shorthands and not has_value:
         return kind.shorthands[dashed(name)]
     option = find_option(kind, name)
     if not has_value and not isinstance(option.default, bool):

@@ -76,9 +76,12 @@ def users_code() -> Iterator[None]:
         own = [frame for frame in frames if is_users_file(frame.filename)]
         if not own:
             raise
+        is_late_import = isinstance(error, ModuleNotFoundError) and own[-1].name != "<module>"
         raise RulesError(
             f"{own[-1].filename}, line {own[-1].lineno}: {type(error).__name__}: {error}\n"
             f"    {own[-1].line}"
+            + "\nHint: import a file beside the game at the top of the file."
+            * is_late_import
         ) from error
 
 

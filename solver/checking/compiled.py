@@ -9,7 +9,7 @@ import numpy as np
 from games.game import Value
 from games.limits import MOVES
 from solver.checking.probe import Probe
-from solver.compile.rules import PlainRules, Rules, States
+from solver.compile.rules import WHY_THEY_DIFFER, PlainRules, Rules, States
 
 
 def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, images: bool) -> None:
@@ -41,8 +41,7 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
                 state,
                 f"The compiled rules differ from the plain ones: {what} gives "
                 f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
-                "Compiled ints have 64 bits, so look for a product or a shift that passes 2**63 "
-                "on the way, or a shift by 64 or more.",
+                f"{WHY_THEY_DIFFER}",
             )
 
     for state in states:

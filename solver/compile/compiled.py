@@ -13,7 +13,15 @@ from games.user_file import users_code
 from solver.compile import kernels
 from solver.compile.jit import is_cached
 from solver.compile.program import Program
-from solver.compile.rules import Expansion, PlainRules, Rules, States, swap_results, too_many_moves
+from solver.compile.rules import (
+    WHY_THEY_DIFFER,
+    Expansion,
+    PlainRules,
+    Rules,
+    States,
+    swap_results,
+    too_many_moves,
+)
 from solver.compile.translate import translate
 
 _RULE_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
@@ -108,15 +116,16 @@ class CompiledRules(Rules):
         try:
             return self._program.kernels()[name](self._sizes, *arguments)
         except _RULE_FAILURES as error:
-            if self._plain:
-                self._fail_in_plain_python(name, states, arguments)
+            failure = f"The compiled rules raised {type(error).__name__}"
+            if not self._plain:
+                raise RulesError(f"{failure}. Solve without --cluster to see where.") from error
+            state = self._fail_in_plain_python(name, states, arguments)
             raise RulesError(
-                f"The compiled rules raised {type(error).__name__} on some position. "
-                "Run `solvox check` on the game with more playouts to find it."
+                f"{failure} at the state {state}, and plain Python does not. {WHY_THEY_DIFFER}"
             ) from error
 
-    def _fail_in_plain_python(self, name: str, states: States, arguments: tuple[Any, ...]) -> None:
-        """Machine code does not say where it failed. Plain rules on the same state do."""
+    def _fail_in_plain_python(self, name: str, states: States, arguments: tuple[Any, ...]) -> int:
+        """Finds the state at fault. Plain rules say at which line, if they fail there too."""
         assert self._plain
         kernel = self._program.kernels()[name]
         while len(states) > 1:
@@ -129,3 +138,4 @@ class CompiledRules(Rules):
         self._plain.tiers(states)
         self._plain.class_sizes(states)
         self._plain.expand(states, np.empty(MOVES, np.int64))
+        return int(states[0])

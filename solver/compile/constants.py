@@ -39,6 +39,8 @@ def frozen(value: Any) -> Any:
             f"Compiled rules cannot hold a {type(value).__name__} in a variable or a list. "
             "Use ints, or tuples of ints."
         )
+    if any(isinstance(item, dict) for item in value):
+        raise UnsupportedError("A table must not hold dicts. Use one dict, with tuples for keys.")
     items = [frozen(item) for item in value]
     if all(isinstance(item, int) for item in items):
         return np.array(items, np.int64)

@@ -6,6 +6,7 @@ from typing import Any
 from games.game import Value
 from solver.compile.constants import UnsupportedError
 from solver.compile.loops import Block, expression, statements
+from solver.compile.meaning import ChangedMeaningError
 from solver.compile.rewrite import Rewriter
 
 # Each is a result to start from, and the body of a loop over the items.
@@ -14,31 +15,36 @@ _REDUCTIONS = {
     id(all): ("True", "if not {item}: return False"),
     id(sum): ("0", "{found} += {item}"),
 }
-_SHIFTS: dict[type, str] = {ast.LShift: "shift_left", ast.RShift: "shift_right"}
+#: Numba's own operators are right only if the second operand is from 0 to 63.
+_GUARDED: dict[type, str] = {ast.LShift: "shift_left", ast.RShift: "shift_right", ast.Pow: "power"}
 
 
 class IdiomRewriter(Rewriter):
     # Ints
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        if type(node.op) in _SHIFTS and isinstance(node.target, ast.Name):
-            shifted = ast.BinOp(expression(node.target.id, node), node.op, node.value)
-            ast.copy_location(shifted, node)
-            return self.visit(statements(f"{node.target.id} = VALUE", node, VALUE=shifted)[0])
+        if type(node.op) in _GUARDED:
+            if any(isinstance(part, ast.Call) for part in ast.walk(node.target)):
+                raise UnsupportedError("Put this index in a variable first.")  # it is used twice
+            before = expression(ast.unparse(node.target), node)
+            after = ast.copy_location(ast.BinOp(before, node.op, node.value), node)
+            return self.visit(statements("NAME = VALUE", node, NAME=node.target, VALUE=after)[0])
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         if any(map(self.scope.is_row, (node.left, node.right))):
-            raise UnsupportedError("Join, repeat or intersect the rows of a table in __init__.")
+            raise UnsupportedError(ChangedMeaningError.hint)
         if isinstance(node.op, ast.BitAnd):
             node.left, node.right = self._low_bits(node.left), self._low_bits(node.right)
         self.generic_visit(node)
         count = node.right.value if isinstance(node.right, ast.Constant) else None
-        if type(node.op) in _SHIFTS and not (isinstance(count, int) and 0 <= count < 64):
-            return expression(f"{_SHIFTS[type(node.op)]}(A, B)", node, A=node.left, B=node.right)
+        if type(node.op) in _GUARDED and not (isinstance(count, int) and 0 <= count < 64):
+            return expression(f"{_GUARDED[type(node.op)]}(A, B)", node, A=node.left, B=node.right)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if isinstance(node.op, ast.Not):
+            node.operand = self._truth(node.operand)
         self.generic_visit(node)
         if isinstance(node.op, ast.Invert):  # numba takes ~True for False, and Python for -2
             node.operand = expression("NUMBER + 0", node, NUMBER=node.operand)
@@ -52,6 +58,18 @@ class IdiomRewriter(Rewriter):
         return ast.copy_location(ast.Constant((mask + 2**63) % 2**64 - 2**63), node)
 
     # Tables
+
+    def visit_If(self, node: ast.If | ast.IfExp | ast.While) -> ast.AST:
+        node.test = self._truth(node.test)
+        return self.generic_visit(node)
+
+    visit_IfExp = visit_While = visit_If
+
+    def _truth(self, test: ast.expr) -> ast.expr:
+        """A row is true if it has items. An array's truth is that of its one item."""
+        if isinstance(test, ast.BoolOp):
+            test.values = list(map(self._truth, test.values))
+        return expression("len(ROW) > 0", test, ROW=test) if self.scope.is_row(test) else test
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         table = self.scope.known(node.value)

@@ -35,10 +35,11 @@ def _magnitude(builder: Any, number: Any) -> Any:
 
 @intrinsic
 def shift_left(typing: Any, number: Any, count: Any) -> Any:
-    """`<<`, defined for any count. The machine's own takes the count modulo 64."""
+    """`<<` as in Python, for any count. The machine's own takes the count modulo 64."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number, count = arguments
+        _refuse_negative(context, builder, count)
         fits = builder.icmp_unsigned("<", count, ir.Constant(count.type, 64))
         return builder.select(fits, builder.shl(number, count), ir.Constant(count.type, 0))
 
@@ -47,15 +48,29 @@ def shift_left(typing: Any, number: Any, count: Any) -> Any:
 
 @intrinsic
 def shift_right(typing: Any, number: Any, count: Any) -> Any:
-    """`>>`, defined for any count."""
+    """`>>` as in Python, for any count."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number, count = arguments
+        _refuse_negative(context, builder, count)
         most = ir.Constant(count.type, 63)
         fits = builder.icmp_unsigned("<", count, most)
         return builder.ashr(number, builder.select(fits, count, most))
 
     return types.int64(types.int64, types.int64), emit
+
+
+def _refuse_negative(context: Any, builder: Any, count: Any) -> None:
+    with builder.if_then(builder.icmp_signed("<", count, count.type(0)), likely=False):
+        context.call_conv.return_user_exc(builder, ValueError)
+
+
+@register_jitable
+def power(base: Any, exponent: Any) -> Any:
+    """`**`. Where Python would turn ints into a fraction, numba gives 0."""
+    if exponent < 0:
+        raise ValueError
+    return base**exponent
 
 
 @register_jitable

@@ -12,13 +12,15 @@ import numba.cpython.hashing
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from solver.compile.meaning import RulesCompiler
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F, *, checked: bool = False) -> F:
     """Compiles a function that Python calls. It releases the GIL, and its code is cached.
 
-    `checked` code raises, as Python does, on a bad index or a division by zero.
+    `checked` code is a game's: it raises as Python does, on a bad index or a division by zero.
     """
     compiled = numba.njit(nogil=True, **_options(checked))(function)
     with contextlib.suppress(RuntimeError, OSError):  # no folder is writable: compile every time
@@ -50,8 +52,9 @@ def is_cached(compiled: Any) -> bool:
 
 
 def _options(checked: bool) -> dict[str, Any]:
-    errors = "python" if checked else "numpy"
-    return {"no_cfunc_wrapper": True, "boundscheck": checked, "error_model": errors}
+    as_python = {"boundscheck": True, "error_model": "python", "pipeline_class": RulesCompiler}
+    unchecked = {"boundscheck": False, "error_model": "numpy"}
+    return {"no_cfunc_wrapper": True, **(as_python if checked else unchecked)}
 
 
 class _ForgivingCache(FunctionCache):

@@ -12,6 +12,7 @@ from typing import Any
 from games.user_file import is_users_file
 from solver.compile import intrinsics
 from solver.compile.jit import inlined, kernel
+from solver.compile.meaning import ChangedMeaningError
 from solver.compile.source import UncompilableError
 
 SIZES = "sizes"  # every translated function's first argument: the game's `run_time` ints
@@ -62,6 +63,8 @@ class Program:
                 dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
         except MemoryError:
             raise
+        except ChangedMeaningError as error:
+            raise uncompilable([self.origins[error.line]], error.hint) from None
         except Exception as error:
             message = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
             lines = map(int, _LINE_IN_MESSAGE.findall(message))
@@ -83,6 +86,8 @@ def _reason(message: str) -> str:
     lines = [line.strip() for line in message.splitlines()]
     reason = next((line for line in lines if line and not line.startswith("Failed in")), "")
     reason = re.sub(r"(?<=[a-zA-Z])(_\d+)+\b|\. Raised from .*", "", reason)
-    if lacking := re.search(r"Untyped global name '(\w+)'|Function\(<[^>]*?(\w+)'?>\)", reason):
+    if lacking := re.search(
+        r"Untyped global name '(\w+)'|Function\(<[^>]*?\b([a-zA-Z_]\w*)'?( at 0x\w+)?>\)", reason
+    ):
         return f"Numba does not support this use of {lacking[1] or lacking[2]}."
     return f"Numba says: {reason[:200].rstrip(':.')}."

@@ -20,6 +20,7 @@ _MOST_NESTED_GENERATORS = 20
 class Rewriter(ast.NodeTransformer):
     def __init__(self, builder: "Builder", scope: Scope) -> None:
         self.builder, self.scope = builder, scope
+        self._wanted_for_keys: set[ast.expr] = set()
 
     def fresh(self, name: str) -> str:
         self.scope.add_variable(name := self.builder.fresh(name))
@@ -32,9 +33,21 @@ class Rewriter(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> Any:
         try:
+            self._wanted_for_keys.update(self._looped_over(node))
             return self._frozen_in(node) or super().visit(node)
         except UnsupportedError as error:
             raise uncompilable([self.builder.origins[node.lineno]], str(error)) from None  # type: ignore[attr-defined]
+
+    def _looped_over(self, node: ast.AST) -> list[ast.expr]:
+        """The parts of a node where a dict would stand for its keys, as it does once frozen."""
+        match node:
+            case ast.For(iter=items) | ast.comprehension(iter=items):
+                return [items]
+            case ast.Compare(_, [ast.In() | ast.NotIn()], [items]):
+                return [items]
+            case ast.Call(ast.Name() as callee, given) if self.scope.known(callee) is not UNKNOWN:
+                return given
+        return []
 
     def _frozen_in(self, node: ast.AST) -> ast.expr | None:
         if not isinstance(node, ast.expr):
@@ -51,6 +64,8 @@ class Rewriter(ast.NodeTransformer):
         value = self.scope.known(node)
         if value is UNKNOWN:
             return None
+        if isinstance(value, dict) and node not in self._wanted_for_keys:
+            raise UnsupportedError("Choose between dicts in __init__, or merge them into one.")
         if not is_data(value) and (rule_function(value) or not callable(value)):
             frozen(value)  # refuses it, with a hint
         return self._value(value, node)
@@ -83,6 +98,9 @@ class Rewriter(ast.NodeTransformer):
         raise UnsupportedError("Move this import to the top of the file.")
 
     visit_ImportFrom = visit_Import
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        raise UnsupportedError("Test for the case with `if`, in place of try.")
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
         return statements("raise ValueError", node)[0]  # the plain rules then give the message

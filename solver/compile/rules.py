@@ -15,6 +15,11 @@ from games.user_file import users_code
 
 States = NDArray[np.int64]
 
+WHY_THEY_DIFFER = (
+    "Compiled ints have 64 bits, so look for a product or a shift that passes 2**63 on the way. "
+    "A negative power, or a missing key of a defaultdict, would also do it."
+)
+
 
 class Expansion(NamedTuple):
     """The moves from the first `len(endings)` states."""

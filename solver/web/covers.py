@@ -11,7 +11,7 @@ from games.game import Game, result
 from games.gestures import board_in
 from games.options import options_of
 from games.position import start_position, write_position
-from games.spec import Spec, load_game, name_of, read_spec
+from games.spec import Spec, load_game, name_of
 from games.user_file import users_code
 from solver.analysis.catalogue import games, rules
 from solver.web.library import Library, family_of
@@ -41,7 +41,7 @@ def describe_game(game: Game) -> dict[str, Any]:
             {"name": name, "setting": game.options[name], "choices": option.choices}
             for name, option in options_of(type(game)).items()
         ],
-        "twin": name_of(read_spec(game).build(misere=not game.options["misere"])),
+        "twin": name_of(Spec(type(game), game.options).build(misere=not game.options["misere"])),
         "smaller": _smaller(game),
         "is_known_too_big": bool(solvable) and _has_default_size(game),
     }

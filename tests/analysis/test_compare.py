@@ -1,11 +1,13 @@
 import csv
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import solver
+from games import LOSS, Game
 from games.spec import load_game
 from solver.analysis import scanning
 from solver.analysis.compare import by_key
@@ -189,3 +191,30 @@ def test_the_showcase_adds_up_to_each_variants_census():
         for change in comparison.changes:
             totals[change.to] += change.positions * (change.game == game.game)
         assert totals == {"win": game.wins, "draw": game.draws, "loss": game.losses}
+
+
+class Numbered(Game):
+    """Take from a heap of 4. The moves have no names, so `least` renumbers them."""
+
+    def __init__(self, least=1):
+        self.least = least
+
+    def start(self):
+        return 4
+
+    def moves(self, state):
+        return [state - take for take in range(self.least, 4) if take <= state]
+
+    def ending(self, state):
+        return LOSS if state < self.least else None
+
+
+def test_unnamed_openings_are_paired_by_where_they_lead():
+    text = str(solver.compare(Numbered(), Numbered(least=2)))
+    assert re.search(r"loss in 2 +win in 1 +to '1 O'", text)
+    assert re.search(r"loss in 2 +loss in 2 +to '2 O'", text)
+
+
+def test_a_board_of_openings_says_what_it_leaves_out():
+    assert "are not drawn" in str(solver.compare("quox", "quox:misere"))
+    assert "are not drawn" not in str(solver.compare("tictactoe", "misox"))

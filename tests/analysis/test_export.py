@@ -145,3 +145,8 @@ def test_a_wrong_call_is_refused_before_any_solve(run, tables, words, cause):
 def test_the_filters_are_blamed_only_if_rows_were_asked_for(run):
     assert "No position fits" in run("export", "tictactoe", "--tier", 99).stderr
     assert "No position fits" not in run("export", "tictactoe", "--limit", 0).stderr
+
+
+def test_an_empty_export_keeps_its_columns():
+    empty, full = (solver.export("tictactoe", remoteness=n).to_arrow() for n in (99, 1))
+    assert (len(empty), empty.column_names) == (0, full.column_names)

@@ -9,6 +9,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, PlacingGame
+from solver.compile.rules import PlainRules
 from solver.store import part_writer
 from solver.store.manifest import write_manifest
 from tests.analysis.forging import forge
@@ -162,3 +163,18 @@ def test_it_imports_no_engine_and_a_small_table_needs_no_compiler():
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert printed.stdout == "[]\n", printed.stderr
+
+
+def test_a_users_game_is_held_against_its_plain_rules_even_with_all(tables, monkeypatch):
+    """As if the compiler had taken the game for its misère form, in the solve and in the check."""
+    game, mistaken = Countdown(), Countdown(misere=True)
+    rows = solver.open_table(mistaken).reader.chunks()
+    wrong = {
+        (chunk.tier, int(key)): [int(value), int(plies)]
+        for chunk in rows
+        for key, value, plies in zip(chunk.keys, chunk.values, chunk.remoteness, strict=True)
+    }
+    forge(game, lambda rows: rows.update(wrong))
+    monkeypatch.setattr(verifying, "compiled_rules", lambda _: PlainRules(mistaken))
+    with pytest.raises(solver.TableError, match="but its moves give"):
+        solver.verify(game, all=True)

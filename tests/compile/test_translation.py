@@ -25,6 +25,9 @@ CORNERS = {(2, 2): 8, (0, 0): 0, (0, 2): 2, (2, 0): 6}
 TAKES = (5, 1, 0, 1)
 PAIRS = [(1, 2), (3, 4)]
 SETS = [{1, 2}, {2, 3}]
+RAGGED = [[], [0], [1, 2]]
+LOOKUPS = [{0: 5, 1: 6}, {0: 7, 1: 8}]
+PIECES = [collections.namedtuple("Piece", "size worth")(size, 1) for size in (5, 7)]
 
 
 @functools.cache
@@ -134,8 +137,23 @@ class Subtle(Base):
             yield state
 
 
+class Truths(Base):
+    """A row is true if it has items, whatever they are."""
+
+    zero = (0,)
+
+    def moves(self, state):
+        row = RAGGED[state % 3]
+        yield 1 if row else 2
+        yield 3 + (not RAGGED[state % 3])
+        if state % 2 and self.zero and (row or state % 5):
+            yield 5
+        yield from (len(each) for each in RAGGED if each)
+        yield max(self.zero) + sum(key for key in NEIGHBOURS) + min(NEIGHBOURS) + 2 ** (state % 5)
+
+
 @pytest.mark.parametrize(
-    "game", [Loops(), Tables(), Tables(misere=True), Inherits(), Subtle()], ids=repr
+    "game", [Loops(), Tables(), Tables(misere=True), Inherits(), Subtle(), Truths()], ids=repr
 )
 def test_compiled_rules_equal_plain_ones(game):
     states = np.arange(130)
@@ -180,6 +198,22 @@ def intersects_sets(state):
     return len(SETS[state % 2] & SETS[1])
 
 
+def either_pair(state):
+    return PAIRS[0] if state % 2 else PAIRS[1]
+
+
+def copies_a_row(state):
+    row = RAGGED[state % 3].copy()
+    return len(row + row)
+
+
+def catches(state):
+    try:
+        return TAKES[state]
+    except IndexError:
+        return 0
+
+
 def keeps_a_walrus(state):
     last = 0
     return last if any((last := bit) > 2 for bit in bits(state)) else 0
@@ -218,14 +252,38 @@ def calling(rule):
         (joins_named_rows, "rows of a table"),
         (repeats_rows, "rows of a table"),
         (intersects_sets, "rows of a table"),
+        (lambda state: len(either_pair(state) + either_pair(1)), "rows of a table"),
+        (lambda state: 1 if either_pair(state) else 2, "rows of a table"),
+        (lambda state: 1 if either_pair(state) == either_pair(1) else 2, "rows of a table"),
+        (lambda state: isinstance(PAIRS[state % 2], tuple), "rows of a table"),
+        (lambda state: max(PAIRS)[state % 2], "rows of a table|does not support"),
+        (lambda state: PIECES[state % 2].size, "rows of a table"),
+        (copies_a_row, "rows of a table"),
+        (lambda state: LOOKUPS[state % 2][1], "must not hold dicts"),
+        (lambda state: (LOOKUPS[0] if state else LOOKUPS[1])[1], "Choose between dicts"),
+        (catches, "in place of try"),
         (keeps_a_walrus, "set elsewhere too"),
         (swaps_its_table, "must not assign to table"),
         (uses_nonlocal, "in place of nonlocal"),
     ],
 )
 def test_code_that_would_change_its_meaning_is_refused(rule, hint):
-    with pytest.raises(solver.RulesError, match=hint):
+    with pytest.raises(solver.RulesError, match=hint) as refusal:
         compiled_rules(calling(rule))
+    assert "test_translation.py, line" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda state: 1 << state - 2, "line .*negative shift count"),
+        (lambda state: 9 >> state - 2, "line .*negative shift count"),
+        (lambda state: int(4 * 2 ** (state - 2)), "at the state 1, and plain Python does not"),
+    ],
+)
+def test_a_negative_count_is_an_error_and_never_a_wrong_state(rule, message):
+    with pytest.raises(solver.RulesError, match=message):
+        compiled_rules(calling(rule)).expand(np.array([3, 1, 2]), np.empty(MOVES, np.int64))
 
 
 def test_named_tuples_with_other_fields_do_not_share_code():

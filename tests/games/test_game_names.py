@@ -2,6 +2,7 @@
 
 import pytest
 
+import solver
 from games import Game, UsageError
 from games.catalogue import CATALOGUE
 from games.errors import RulesError
@@ -92,3 +93,26 @@ def test_an_option_needs_a_simple_default():
 
     with pytest.raises(RulesError, match=r"heaps .* needs a default"):
         Heaps()
+
+
+class Worded(Game):
+    def __init__(self, rule="A"):
+        self.most = 3 if rule == "B" else 2
+
+
+def test_a_word_reaches_the_game_as_it_was_typed():
+    assert Worded(rule="B").most == 3
+    assert Worded(rule="a").options == Worded().options
+
+
+def test_a_setting_that_a_variant_would_lose_is_refused():
+    game = Worded()
+    assert load_game(game, misere=True).most == 2
+    game.most = 3
+    with pytest.raises(UsageError, match="Make most an argument"):
+        load_game(game, misere=True)
+
+
+def test_a_shorthand_given_a_value_names_its_option():
+    with pytest.raises(UsageError, match="short for line=2"):
+        solver.sweep("rubiks-magic", "two-in-a-row=false,true")

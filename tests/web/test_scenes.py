@@ -110,6 +110,7 @@ def test_a_second_variant_may_not_have_the_position():
         ("XX.. losers O", "XX..", 4, "losers"),
         ("IIII X", "IIII", 4, ""),
         ("||.|", "||.|", 4, ""),
+        (". X . . O", "", 0, ". X . ."),
         ("111 X", "", 0, "111"),
         ("3,4,5 O", "", 0, "3,4,5"),
         ("10/4/5", "", 0, "10/4/5"),

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from games.appearance import appearance_of
+from games.game import overrides
 from games.gestures import Turn, board_in
 from games.limits import BOARD_SIDE
 from games.notation import cell_name
@@ -40,6 +41,10 @@ class OpeningBoard(NamedTuple):
     #: Each cell's best move that ends there alone, or else its mark.
     rows: list[list[Opening | str]]
     moves: list[Opening]
+    #: The same moves, by a label that means one move in every variant.
+    labelled: dict[str, Opening]
+    #: Whether some moves take several cells at once, and so are on no cell.
+    is_partial: bool
 
     def column_names(self) -> list[str]:
         is_strip = len(self.rows) == 1
@@ -51,21 +56,26 @@ def opening_board(table: Table) -> OpeningBoard:
     board = board_in(start.position)
     moves: list[Opening] = []
     at: dict[int, Opening] = {}
+    labelled, is_partial = {}, False
+    # Otherwise moves are numbered, and a variant with other moves has other numbers.
+    has_names = overrides(table.game, "move_name") or overrides(table.game, "named_moves")
     for move in sorted(start.moves, key=lambda move: not move.best):
         moves.append(
             Opening(start.game, move.move, move.value, move.remoteness, move.best, move.chances)
         )
+        labelled[move.move if has_names else f"to {move.position!r}"] = moves[-1]
         turn = Turn(move.move, start.to_move, board, board_in(move.position))
         if len(cells := appearance_of(table.game).gesture(turn).last_cells()) == 1:
             at.setdefault(cells[0], moves[-1])
+        is_partial |= len(cells) > 1
     if not at:
-        return OpeningBoard(start.game, [], moves)
+        return OpeningBoard(start.game, [], moves, labelled, is_partial=False)
     shown = board.cols if board.cols <= BOARD_SIDE // 2 else max(c % board.cols for c in at) + 2
     rows = [
         [at.get(cell, board.cells[cell]) for cell in range(first, first + min(shown, board.cols))]
         for first in range(0, len(board.cells), board.cols)
     ]
-    return OpeningBoard(start.game, rows, moves)
+    return OpeningBoard(start.game, rows, moves, labelled, is_partial)
 
 
 def opening_blocks(boards: Sequence[OpeningBoard]) -> Iterator[Block]:
@@ -73,7 +83,9 @@ def opening_blocks(boards: Sequence[OpeningBoard]) -> Iterator[Block]:
         chance = any(move.chances for board in boards for move in board.moves)
         yield f"The best opening on each cell ({legend(chance)}; * is best of all):"
         yield Drawing("\n\n".join(_side_by_side(drawn)))
-    by_name = [{move.move: describe(move) for move in board.moves} for board in boards]
+        if any(board.is_partial for board in boards):
+            yield "Openings that take several cells are not drawn, but are listed below."
+    by_name = [{name: describe(move) for name, move in board.labelled.items()} for board in boards]
     alike: dict[tuple[str | None, ...], list[str]] = {}
     for name in dict.fromkeys(name for moves in by_name for name in moves):
         alike.setdefault(tuple(moves.get(name) for moves in by_name), []).append(name)

@@ -12,14 +12,13 @@ from games.errors import UsageError, quoted
 from games.limits import require_range
 from games.spec import GameLike, load_game
 from solver.analysis.destination import File, checked_path, replacing
-from solver.analysis.export.describing import ExportRow, describe_rows
+from solver.analysis.export.describing import ExportRow, ExportRows, describe_rows
 from solver.analysis.export.filters import Filter, Numbers, read_filter
 from solver.analysis.export.picking import in_order, shuffled
 from solver.analysis.export.writing import WRITERS
 from solver.analysis.scanning import MOST_SEED, rules_for
 from solver.machine import free_disk, size_text
 from solver.progress import QUIET, Progress
-from solver.results import ResultList
 from solver.solving import open_table
 from solver.store.places import MANIFEST, Folder
 from solver.store.table import Table
@@ -81,7 +80,7 @@ def export(
         _state_size(table, request, sum(tiers.values()), path, force, progress)
         export = _Export(table, request, tiers, progress)
         if file is None:
-            return ResultList(row for rows in export.batches() for row in rows)
+            return ExportRows(row for rows in export.batches() for row in rows)
         with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
             write(stream, export.batches(), bool(rules.throws))
         return export.rows

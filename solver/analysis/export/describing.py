@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from games.user_file import users_code
 from solver.analysis.export.picking import Picks
 from solver.analysis.query import query_table
 from solver.compile.rules import Rules
-from solver.results import OPTIONAL, VALUE_NAMES, Chances, Result
+from solver.results import OPTIONAL, VALUE_NAMES, Chances, Result, ResultList
 from solver.rows import NO_REMOTENESS
 from solver.store.table import Table, find
 
@@ -35,6 +35,11 @@ class ExportRow(Result):
     key: int
     positions: int
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
+
+
+class ExportRows(ResultList[ExportRow]):
+    def _columns(self) -> list[str]:
+        return [each.name for each in fields(ExportRow) if each.metadata != OPTIONAL]
 
 
 @users_code()

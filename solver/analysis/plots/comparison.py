@@ -39,7 +39,8 @@ def _openings(axes: Axes, board: OpeningBoard) -> None:
     if board.rows:
         cells = [["" if cell == EMPTY else cell for cell in row] for row in board.rows]
         value_grid(axes, cells, board.column_names(), [str(n + 1) for n in range(len(cells))])
-        axes.set(xlabel="column", ylabel="row", aspect="equal" if len(cells) > 1 else 2)
+        across = "column (moves of one cell only)" if board.is_partial else "column"
+        axes.set(xlabel=across, ylabel="row", aspect="equal" if len(cells) > 1 else 2)
     elif moves := board.moves[:_MOVES_SHOWN]:
         value_grid(axes, [[move] for move in moves], [""], [move.move for move in moves])
         shown = f"the best {len(moves)} of {len(board.moves)}" if moves != board.moves else "value"

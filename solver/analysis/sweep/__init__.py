@@ -70,8 +70,8 @@ def _summary(game: Game, tables: Folder | None, solve: bool, progress: Progress)
         return open_table(game, tables=tables, solve=False).summary
     try:
         return solve_game(game, tables=tables, progress=progress)
-    except ResourceError as error:
-        raise ResourceError(
+    except (ResourceError, RulesError) as error:
+        raise (RulesError if isinstance(error, RulesError) else ResourceError)(
             f"The sweep stopped at {name_of(game)}; the settings before it are stored. {error}"
         ) from error
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from games.catalogue import built_in_name
 from games.limits import require_range
 from games.spec import GameLike, name_of
 from solver.analysis.report import Block, Report
@@ -84,6 +85,9 @@ def verify(
         faults = list(itertools.islice(census_faults(table, tally), 1))
         index = RowIndex(pieces, last_keys, bool(table.game.throws))
         try:  # even after a wrong census, since a row's fault says more
+            if all and built_in_name(table.game) is None:
+                # The compiled rules made the table, so they cannot show a fault of their own.
+                _check_rows(table, index, False, seed, progress)
             checked = _check_rows(table, index, all, seed, progress)
         except Fault as fault:
             faults.insert(0, f"{fault} See {_file_of(table, fault)}.")
