@@ -19,7 +19,7 @@ from solver.machine import require_disk
 from solver.progress import QUIET, Progress
 from solver.rows import Form, Piece, Rows
 from solver.store import columns, part_writer
-from solver.store.files import Damage, delete, write_durably
+from solver.store.files import Damage, delete
 from solver.store.manifest import Part, in_order
 from solver.store.part_reader import PartReader
 from solver.store.part_writer import write_part
@@ -138,7 +138,8 @@ def _write_once(path: Path, pieces: list[Piece], form: Form) -> Written:
     written = _write(path, pieces, form)
     if written.part:
         text = json.dumps([vars(written.part), list(written.census.items())])
-        write_durably(receipt, f"{hashlib.sha256(text.encode()).hexdigest()}\n{text}")
+        # It need not reach the disk: one that is cut short fails its checksum.
+        receipt.write_text(f"{hashlib.sha256(text.encode()).hexdigest()}\n{text}")
     return written
 
 

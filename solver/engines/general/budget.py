@@ -1,5 +1,7 @@
 """How large the units of work may be, so that the process stays within its memory."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from games.errors import ResourceError
@@ -24,6 +26,7 @@ _CACHE_KEYS = 1 << 19
 _FEWEST_KEYS = 1 << 16
 _UNITS_PER_TIER = 64
 _UNITS_PER_WORKER = 4
+_TAPER = 6  # the last units of a tier are this many times smaller than the first
 
 
 class LoopTooLargeError(Exception):
@@ -67,6 +70,14 @@ class Budget:
         """How many of a tier's `total` keys one unit should take."""
         shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self._workers))
         return min(self.capacity, shared_out, max(4 * _CACHE_KEYS, total // _UNITS_PER_TIER))
+
+    def shard_starts(self, total: int) -> Iterator[int]:
+        """Where each unit's keys begin. The last units shrink, so that workers finish together."""
+        start, most = 0, self.shard_keys(total)
+        least = min(most, max(_FEWEST_KEYS, most // _TAPER))
+        while start < total:
+            yield start
+            start += min(most, max(least, (total - start) // (2 * self._workers - 1)))
 
     def batch_edges(self, total: int) -> int:
         """How many moves a unit should make at once, in a tier of `total` keys."""

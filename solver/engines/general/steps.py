@@ -95,8 +95,8 @@ class Steps:
         lows = {0}
         if size < total:
             firsts = np.sort(np.concatenate([run.blocks()[:-1, FIRST_KEY] for run in runs]))
-            blocks = max(1, len(firsts) * size // total)
-            lows.update(firsts[blocks::blocks].tolist())
+            _, *starts = self.budget.shard_starts(total)
+            lows.update(int(firsts[len(firsts) * start // total]) for start in starts)
         return Cut(sorted(lows), size, self.budget.batch_edges(total))
 
 
