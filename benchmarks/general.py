@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -24,13 +25,17 @@ def pencil_games(bench: Bench) -> Iterator[Figure]:
 
 
 def published_games(bench: Bench, gamesman: Path | None) -> Iterator[Figure]:
-    two, one = bench.medians(
-        partial(bench.solve, _SIX_BY_FOUR), partial(bench.solve, _SIX_BY_FOUR, threads=1)
+    two, one, pair = bench.medians(
+        partial(bench.solve, _SIX_BY_FOUR),
+        partial(bench.solve, _SIX_BY_FOUR, threads=1),
+        partial(_side_by_side, bench),
+        times=3,
     )
     quoted = Peer("Böck's BDD solver, values only", 35, is_quoted=True)
     yield Figure("Connect Four 6x4", two.seconds, "s", quoted, at_most=8)
     yield Figure("Its table", table_bytes(two) / MB, "MB")
     yield Figure("Two threads against one", one.seconds / two.seconds, "x", at_least=1.7)
+    yield Figure("Two separate solves at once against one", 2 * one.seconds / pair.seconds, "x")
     capped = bench.solve(_SIX_BY_FOUR, "--memory", "600M")
     yield Figure("Peak memory with --memory 600M", capped.peak_bytes / MB, "MB", at_most=600)
 
@@ -54,6 +59,13 @@ def large_game(bench: Bench) -> Iterator[Figure]:
     yield Figure("Connect Four 6x5, --memory 8G", timing.seconds, "s", at_most=600)
     yield Figure("Its peak memory", timing.peak_bytes / MB, "MB", at_most=8 * 1024)
     yield Figure("Its table", table_bytes(timing) / MB, "MB")
+
+
+def _side_by_side(bench: Bench) -> Timing:
+    """Two solves that share nothing, on a thread each: what the machine's two cores can give."""
+    benches = [Bench(bench.folder / name, bench.repeats) for name in ("left", "right")]
+    with ThreadPoolExecutor() as pool:
+        return max(pool.map(lambda each: each.solve(_SIX_BY_FOUR, threads=1), benches))
 
 
 def _sweep(bench: Bench) -> Timing:
