@@ -20,6 +20,7 @@ GROUP_ROWS = 1 << 16
 #: A part is the unit of writing side by side, and of resuming.
 PART_ROWS = 1 << 23
 
+_BATCH_ROWS = 1 << 13  # a whole group at once would leave the cache
 #: Remoteness would be smaller with a dictionary, but hashing it is the slowest step of a write.
 _BY_DIFFERENCES = ("key", "remoteness")
 
@@ -49,7 +50,7 @@ def _writer(file: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
         column_encoding=dict.fromkeys(_BY_DIFFERENCES, "DELTA_BINARY_PACKED"),
         write_statistics=["key"],
         write_page_checksum=True,
-        write_batch_size=GROUP_ROWS,
+        write_batch_size=_BATCH_ROWS,
         max_rows_per_page=GROUP_ROWS,  # each page starts zstd afresh, which costs time and space
         store_schema=False,  # so that every reader sees `value` as plain text
     )
