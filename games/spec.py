@@ -63,9 +63,8 @@ def _spec_of(game: Game) -> Spec:
     spec = Spec(type(game), game.options)
     as_built = vars(spec.build())
     for name, value in vars(game).items():
-        if isinstance(value, Setting) and value != as_built.get(
-            name, getattr(spec.kind, name, None)
-        ):
+        from_options = as_built.get(name, getattr(spec.kind, name, None))
+        if isinstance(value, Setting) and value != from_options:
             raise UsageError(
                 f"This game's {name} does not follow from its options, so its variants would not "
                 f"share it. Make {name} an argument of __init__."

@@ -77,11 +77,10 @@ def users_code() -> Iterator[None]:
         if not own:
             raise
         is_late_import = isinstance(error, ModuleNotFoundError) and own[-1].name != "<module>"
+        hint = "\nHint: import a file beside the game at the top of the file." * is_late_import
         raise RulesError(
             f"{own[-1].filename}, line {own[-1].lineno}: {type(error).__name__}: {error}\n"
-            f"    {own[-1].line}"
-            + "\nHint: import a file beside the game at the top of the file."
-            * is_late_import
+            f"    {own[-1].line}{hint}"
         ) from error
 
 

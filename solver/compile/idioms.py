@@ -32,6 +32,7 @@ class IdiomRewriter(Rewriter):
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        # Numba cannot type `row + (1,)`, so the check on types would never get to explain it.
         if any(map(self.scope.is_row, (node.left, node.right))):
             raise UnsupportedError(ChangedMeaningError.hint)
         if isinstance(node.op, ast.BitAnd):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from games.appearance import appearance_of
 from games.errors import PositionError, TableError
 from games.game import result
-from games.gestures import Turn, board_in
+from games.gestures import Board, Turn, board_in
 from games.position import (
     Position,
     after,
@@ -79,14 +79,16 @@ def _differing(one: _Sight, other: _Sight) -> set[str]:
     """The boards that moves reach with another value in the other variant, or in only one."""
     if not (one.answer and other.answer):
         return set()
-    ours, theirs = ({(_reached(m), m.value, m.chances) for m in s.moves} for s in (one, other))
+    ours, theirs = (
+        {(_identity(board_in(move.position)), move.value, move.chances) for move in sight.moves}
+        for sight in (one, other)
+    )
     return {board for board, _, _ in ours ^ theirs}
 
 
-def _reached(move: MoveAnswer) -> str:
+def _identity(reached: Board) -> str:
     """Two games may have different names for one move, so it is known by its result."""
-    board = board_in(move.position)
-    return board.cells + board.caption
+    return reached.cells + reached.caption
 
 
 def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
@@ -95,11 +97,14 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     text = write_position(game, sight.position)
     board = board_in(text)
     offers: dict[str | None, list[Offer]] = {}
+    moves = []
     for number, move in enumerate(sight.moves):
         turn = Turn(move.move, mover, board, board_in(move.position))
-        covers, differs = board.changes(turn.after), _reached(move) in differing
+        reaches = _identity(turn.after)
+        covers, differs = board.changes(turn.after), reaches in differing
         offer = Offer(number, move.move, look.gesture(turn), covers, differs)
         offers.setdefault(move.throw, []).append(offer)
+        moves.append(_move(move, answer, reaches, differs))
     stages: dict[str, Any] = {}
     for throw, offered in offers.items():
         stages |= stages_of(board, offered, throw or "")
@@ -114,7 +119,7 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "outcome": answer and wording.describe_outcome(answer),
         "standing": answer and wording.standing(answer),
         "problem": sight.problem,
-        "moves": [_move(move, answer, _reached(move) in differing) for move in sight.moves],
+        "moves": moves,
         "throws": [
             {"name": name, "weight": weight, "faces": look.die.get(name, ()), "stage": name}
             for name, weight in game.throws.items()
@@ -124,11 +129,11 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     }
 
 
-def _move(move: MoveAnswer, answer: Answer | None, differs: bool) -> dict[str, Any]:
+def _move(move: MoveAnswer, answer: Answer | None, reaches: str, differs: bool) -> dict[str, Any]:
     return {
         "move": move.move,
         "throw": move.throw,
-        "reaches": _reached(move),
+        "reaches": reaches,
         "outcome": answer and wording.describe_outcome(move),
         "best": move.best,
         "mistake": answer and wording.mistake(answer, move),

@@ -252,6 +252,7 @@ def calling(rule):
         (joins_named_rows, "rows of a table"),
         (repeats_rows, "rows of a table"),
         (intersects_sets, "rows of a table"),
+        (lambda state: len(RAGGED[state % 3] + [1]), "rows of a table"),
         (lambda state: len(either_pair(state) + either_pair(1)), "rows of a table"),
         (lambda state: 1 if either_pair(state) else 2, "rows of a table"),
         (lambda state: 1 if either_pair(state) == either_pair(1) else 2, "rows of a table"),
