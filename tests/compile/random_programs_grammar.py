@@ -1,0 +1,131 @@
+"""The templates of which random rule programs are made.
+
+`$word` is a hole, filled from the templates of that name. `$a` to `$z` are new variables, of
+which i and j hold small ints, and x and y hold lists that are never empty. `$int@i` fills a hole
+with `$i` in scope. A statement that starts with `$i =` or `$x =` puts it in scope for the rest of
+its block. `|>` starts a line, and each further `>` indents it.
+
+Every program ends, and its ints stay bounded: a variable is only ever given a `$small`, lists
+grow only up to a length, each `while` uses something up, and no function calls itself.
+"""
+
+#: What fills a hole once the nesting is deep enough. `$variable` and `$list` come from the scope.
+LEAVES = {
+    "small": ["$variable", "$variable", "(state >> $shift & 15)", "(state % $modulus)", "$digit"],
+    "int": ["$small"],
+    "word": ["state"],
+    "test": ["$small $comparison $small", "state >> $shift & 1", "$small % 2 == 0"],
+    "items": ["range($count)", "$row"],
+    "newlist": ["[$small, $small, $small]"],
+    "statement": ["total = (total * 31 + $int) % 10007", "total += $small", "total ^= $small"],
+}
+
+WORDS = {
+    "digit": "0 1 2 3 5 7 12 (-1) (-4)",
+    "count": "1 2 3 4 5",
+    "shift": "0 0 1 2 3 4 7 11 30 59",
+    "modulus": "2 3 7 13 64 101",
+    "comparison": "< <= == != > >=",
+    "extreme": "min max",
+    "multiplier": "6364136223846793005 0x2545F4914F6CDD1D 0x9E3779B97F4A7C15 2654435761 1000003",
+    "mask": "0xFFFFFFFFFFFFFFFF (2**64-1) ((1<<63)-1) 0xFFFFFFFF00000000 ((1<<70)-1)",
+    "infinity": "math.inf float('inf') 1e30",
+}
+
+# fmt: off
+BRANCHES = {
+    "small": [
+        "($int % $modulus)", "($int & 255)", "($int % -7)", "($word & 63)", "$word.bit_count()",
+        "$word.bit_length()", "$row[$int % 8]", "$row[-1 - $int % 8]", "$list[$int % len($list)]",
+        "$grid[$int % 3][$int & 3]", "$mapping.get($int % 9, $digit)", "int($array[$int & 7])",
+        "$list[-1]", "len($list)", "$compute(state, $small)", "int($test)", "$variable",
+        "len($ragged[$int % 4])", "$places[$int & 1, $int % 3]", "bin($word).count('1')",
+    ],
+    "int": [
+        "($int + $int)", "($int - $int)", "($small * $small)", "($int // $modulus)", "(-$int)",
+        "($int // -3)", "($int % (abs($small) + 1))", "($int ^ $int)", "($int | $int)", "(~$int)",
+        "($small << ($small & 7))", "($int >> ($small & 7))", "($small ** 2)", "abs($int)",
+        "$extreme($int, $int)", "($int if $test else $int)", "(($small > $small) + ($small < 3))",
+        "($small * ($small != $small))", "($small or $small)", "($small and $small)",
+        "divmod($int, $modulus)[$small & 1]", "sum($int@i for $i in $items if $test@i)",
+        "$extreme($list)", "sum($list)", "next(($i for $i in $items if $test@i), -1)",
+        "$small", "$small", "$small",
+    ],
+    "word": [
+        "(state >> ($small & 31))", "(state & ~(1 << ($small & 31)))", "(state & -state)",
+        "(state ^ state >> $shift)", "(state | 1 << $small % 63)", "((state & 0xFFFF) << $count)",
+    ],
+    "test": [
+        "$int $comparison $int", "$small < $small <= $small", "not ($test)", "($test and $test)",
+        "($test or $test)", "$small in $members", "$small not in $row", "$small in $list",
+        "$small in (1, 2, $small)", "$word & $count", "any($test@i for $i in $items)",
+        "all($test@i for $i in $items)", "$small in $mapping", "($small, 1) == (2, $small)",
+    ],
+    "items": [
+        "range($small % 5)", "range($count, -2, -2)", "range($small & 3, 6)", "$list", "$row",
+        "$grid[$int % 3]", "$ragged[$int & 3]", "($small, $small)", "$produce(state, $small)",
+        "$produce(state, $small)", "$select(state, $list)", "($small@i for $i in $items)",
+        "[$small@i for $i in $items if $test@i]", "bits($word & 0x1B3)", "$list[1:]",
+    ],
+    "newlist": [
+        "[$small] * $count", "[$small@i for $i in range($count)]", "$list[:]", "list($row)",
+        "[state >> $i & 1 for $i in range(6)]", "$list.copy()", "$list[::-1]",
+        "$list[:4] + [$small]",
+    ],
+    "statement": [
+        "$i = $small", "$i = $small", "$x = $newlist", "$x = $list |> $x[0] = $small",
+        "total = (total * 31 + $int) % 10007", "total -= $small",
+        "$i = $small |> $j = $small |> $i, $j = $j, $i - $j |> total += $j",
+        "if $test: |>> $block", "if $test: |>> $block |> else: |>> $block",
+        "if $test: |>> $block |> elif $test: |>> $exit",
+        "if ($i := $small) > 2: |>> $block@i",
+        "for $i in $items: |>> $block@i |>> total += $i",
+        "for $i in $items: |>> if $test@i: |>>> continue |>> total = (total * 3 + $i) % 10007",
+        "for $i in $items: |>> $block@i |>> if $test@i: |>>> break |> else: |>> $block",
+        "for $i in $items: |>> total += $i |>> if $test@i: |>>> $exit",
+        "for $i, $j in $pairs: |>> total += $i * $j |>> $block@i@j",
+        "for $i, $j in enumerate($row): |>> total += $i * $j",
+        "for $i, $j in zip($row, $list): |>> total += $i * $j",
+        "$a = $word & 0x30F |> while $a: |>> $i = $a & -$a |>> $a ^= $i |>> $block@i",
+        "$a = 0 |> while True: |>> $a += 1 |>> if $a > 3 or $test: |>>> break |>> $block",
+        "$list[0] = $small", "$list[-1] += $small", "$list.reverse()",
+        "$x = $list |> if len($x) < 9: |>> $x.append($small)",
+        "$x = $list |> if len($x) > 1: |>> total += $x.pop()",
+        "total += $change(state, $list)",
+        "$a = $find(state, $small) |> if $a is not None: |>> total += $a",
+        "$i, $j = $split(state, $small) |> total += $i - 2 * $j",
+    ],
+}
+
+#: Each function's second parameter, and its possible bodies, in which `total` starts at 0.
+FUNCTIONS = {
+    "compute": ("number", ["return $small", "$block |> return total % 1009"]),
+    "split": ("number", ["return $small, $small"]),
+    "find": ("number", ["for $i in $items: |>> if $test@i: |>>> return $i |> return None"]),
+    "change": ("board", [
+        "board[$int % len(board)] = $small |> return $small",
+        "if len(board) < 9: |>> board.append($small) |> return len(board)",
+    ]),
+    "produce": ("number", [
+        "for $i in $items: |>> if $test@i: |>>> yield $small@i",
+        "yield $small |> if $test: |>> return |> yield $small",
+        "yield from $items |> yield number",
+        "while number % 4: |>> yield number |>> number -= 1",
+        "return [$small@i for $i in $items]",
+    ]),
+    "select": ("board", [
+        "return [$i for $i in range(len(board)) if board[$i] != board[$i - 1]]",
+        "$a = [] |> for $i in range(len(board)): |>> if board[$i - 1] & 1: |>>> $a.append($i)"
+        " |> return $a",
+        "for $i in range(len(board)): |>> if board[$i - 1] & 1: |>>> yield $i",
+    ]),
+    "captured": ("board", [
+        "return [$i for $i in range(len(board)) if board[$i] and board[$i - 1]]",
+        "$a = [] |> for $i in range(len(board)): |>> if board[$i - 1]: |>>> $a.append($i)"
+        " |> return $a",
+        "return [board[0], board[1] + 1, board[2] + 2]",
+    ]),
+    "unsure": ("number", ["if number == 0 or state % 5: |>> $a = $small |> return $a"]),
+    "clear": ("board", ["board[state % len(board)] = 0 |> board[1] = 0 |> return 1"]),
+}
+# fmt: on
