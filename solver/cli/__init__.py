@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 import click
 
 from games.errors import SolvoxError, UsageError, quoted, suggestion
+from solver.interrupts import reliable_interrupts
 from solver.version import __version__
 
 #: Each is the name of a module here, whose `command` is imported only when it is needed.
@@ -42,8 +43,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            super().invoke(ctx)
-            sys.stdout.flush()
+            with reliable_interrupts():
+                super().invoke(ctx)
+                sys.stdout.flush()
         except SolvoxError as error:
             _stop(f"Error: {error}", WRONG_CALL if isinstance(error, UsageError) else FAULT)
         except KeyboardInterrupt:
