@@ -5,14 +5,18 @@ import errno
 from collections.abc import Iterator
 from pathlib import Path
 
-from games.errors import ResourceError
+from games.errors import ResourceError, SolvoxError
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
-class ResumableError(ResourceError):
-    """A failure outside the solve, so its finished work is worth keeping."""
+class TooLargeError(ResourceError):
+    """A game is refused for its size, so the work that was begun on it is of no use."""
+
+
+class DamagedWorkError(SolvoxError):
+    """A solve's earlier work is itself at fault, so resuming from it would fail again."""
 
 
 @contextlib.contextmanager

@@ -56,7 +56,7 @@ def solved_table(game: Game, tables: Folder | None, means: Means, force: bool) -
     elif place.has_leftovers():
         # Of a solve that was killed. One that is running holds the lock, and is left alone.
         with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
-            workspace.clear_work(place)
+            workspace.tidy(place, _stamp(identity))
     stored = _open(place, game, identity)
     if stored.reader.bytes <= _BYTES_CHECKED_AT_ONCE:
         stored.reader.check_files()
@@ -101,9 +101,13 @@ def _open(place: Place, game: Game, identity: Identity) -> Table:
     return Table(game, Reader(place, identity, name_of(game), bool(game.throws)))
 
 
+def _stamp(identity: Identity) -> str:
+    return json.dumps([__version__, vars(identity)])
+
+
 def _solve_into(place: Place, game: Game, identity: Identity, means: Means, force: bool) -> None:
-    stamp = json.dumps([__version__, vars(identity)])
     with clear_faults(place.folder.parent), workspace.locked(place, means.progress):
         if force or not place.has_table():  # another process may just have solved it
-            with workspace.work_folder(place, stamp, means.progress) as work:
-                workspace.publish(build_table(game, identity, work, means), place)
+            with workspace.work_folder(place, _stamp(identity), means.progress) as work:
+                table = workspace.finished_table(work) or build_table(game, identity, work, means)
+                workspace.publish(table, place)

@@ -9,13 +9,18 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from games.errors import ResourceError, SolvoxError, UsageError
-from solver.faults import ResumableError
+from games.errors import ResourceError, TableError
+from solver.faults import DamagedWorkError, TooLargeError
+from solver.interrupts import reliable_interrupts
 from solver.progress import Progress
-from solver.store.files import delete, sync, write_durably
+from solver.store.files import Damage, delete, sync, write_durably
+from solver.store.manifest import read_manifest
+from solver.store.part_reader import PartReader
 from solver.store.places import MANIFEST, Place
 
 _POLL_SECONDS = 0.1
+_STAMP = "stamp"
+_FINISHED = ".finished"  # the suffix of an empty file beside a table that only needs renaming
 
 
 @contextlib.contextmanager
@@ -53,33 +58,52 @@ def locked(place: Place, progress: Progress | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def work_folder(place: Place, stamp: str, progress: Progress) -> Iterator[Path]:
-    """A folder that keeps an interrupted solve's work, for the next one with the same stamp."""
+    """A folder that keeps a stopped solve's work, for the next one with the same stamp."""
     _require_replaceable(place.folder)
-    stamp_file = place.work / "stamp"
+    is_resumed = _has_stamp(place, stamp)
     try:
-        if not stamp_file.is_file() or stamp_file.read_bytes() != stamp.encode():
-            clear_work(place)
-            place.work.mkdir()
-            write_durably(stamp_file, stamp)
-        yield place.work
-    except (ResumableError, UsageError):  # a mistyped flag must not cost an earlier run's work
-        if not any(path.is_file() for path in place.work.glob("*/*")):
-            clear_work(place)
-        raise
-    except (SolvoxError, OSError, MemoryError):  # it would fail again, or hold the disk full
+        with reliable_interrupts():
+            if not is_resumed:
+                clear_work(place)
+                place.work.mkdir()
+                write_durably(place.work / _STAMP, stamp)
+            yield place.work
+    except BaseException as error:
+        # A resumed solve may be refused only because it was given less memory or disk this time.
+        is_refused = isinstance(error, TooLargeError) and not is_resumed
         with contextlib.suppress(OSError):
-            clear_work(place)
+            if is_refused or isinstance(error, DamagedWorkError) or not _has_work(place):
+                clear_work(place)
+            else:
+                progress.notice("The finished work is kept. Run the command again to resume.")
         raise
-    except KeyboardInterrupt:
-        progress.notice("The finished work is kept. Run the command again to resume.")
-        raise
+    clear_work(place)
+
+
+def finished_table(work: Path) -> Path | None:
+    """The table that an earlier run could not publish, if every byte of it is still sound."""
+    for mark in work.glob(f"*{_FINISHED}"):
+        folder = mark.with_suffix("")
+        with contextlib.suppress(Damage, TableError):
+            manifest = read_manifest([folder])
+            for part in manifest.parts:
+                PartReader([folder], part, manifest.summary["chances"] is not None).check_whole()
+            return folder
+        mark.unlink()
+    return None
+
+
+def tidy(place: Place, stamp: str) -> None:
+    """Ends a stopped solve of a game that has a table. Call it under the lock."""
+    if _has_stamp(place, stamp) and (finished := finished_table(place.work)):
+        publish(finished, place)
     clear_work(place)
 
 
 def clear_work(place: Place) -> None:
     """The stamp goes first, so that half-deleted work is never resumed."""
     if place.work.is_dir() and not place.work.is_symlink():
-        delete(place.work / "stamp")
+        delete(place.work / _STAMP)
     delete(place.work)
 
 
@@ -87,10 +111,17 @@ def publish(finished: Path, place: Place) -> None:
     """Puts a finished table in its place. Call it under the lock."""
     sync(finished)
     try:
+        finished.with_suffix(_FINISHED).touch()
         if os.path.lexists(place.folder):
             os.rename(place.folder, place.earlier)
         os.rename(finished, place.folder)
         sync(place.folder.parent)
+    except OSError as error:
+        raise ResourceError(
+            f"The table is solved, but cannot be moved to {place.folder}: "
+            f"{error.strerror or error}. Close any program that has a file open there, and run "
+            "the command again: it will not solve again."
+        ) from error
     finally:
         _finish_replacing(place)
 
@@ -101,6 +132,15 @@ def remove(place: Place) -> None:
     if place.has_table():
         os.rename(place.folder, place.work)  # so that no reader finds half of it
         delete(place.work)
+
+
+def _has_stamp(place: Place, stamp: str) -> bool:
+    file = place.work / _STAMP
+    return file.is_file() and file.read_bytes() == stamp.encode()
+
+
+def _has_work(place: Place) -> bool:
+    return any(path.is_file() for path in place.work.glob("*/*"))
 
 
 def _finish_replacing(place: Place) -> None:

@@ -19,7 +19,7 @@ from solver.machine import require_disk
 from solver.progress import QUIET, Progress
 from solver.rows import Form, Piece, Rows
 from solver.store import columns, part_writer
-from solver.store.files import Damage, delete
+from solver.store.files import Damage, delete, deleted_on_failure
 from solver.store.manifest import Part, in_order
 from solver.store.part_reader import PartReader
 from solver.store.part_writer import write_part
@@ -122,7 +122,8 @@ def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
 def _write(path: Path, pieces: list[Piece], form: Form) -> Written:
     require_disk(path.parent, _most_rows(pieces) * _BYTES_PER_ROW)
     census: TierCensus = Counter()
-    return Written(write_part(path, _counted(pieces, census), form), census)
+    with deleted_on_failure(path):
+        return Written(write_part(path, _counted(pieces, census), form), census)
 
 
 def _write_once(path: Path, pieces: list[Piece], form: Form) -> Written:

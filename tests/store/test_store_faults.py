@@ -1,5 +1,6 @@
 """Kills, full disks, forbidden folders and rivals: the earlier table survives them all."""
 
+import errno
 import itertools
 import os
 import random
@@ -15,6 +16,9 @@ from pathlib import Path
 import pytest
 
 import solver
+from solver.engines.general import faults
+from solver.engines.general.scratch import ScratchDamagedError
+from solver.faults import TooLargeError
 from solver.store import part_writer, workspace, writer
 from solver.store.places import Place
 
@@ -105,21 +109,23 @@ def test_a_table_that_was_set_aside_is_read_and_then_restored(tables, rows):
 
 class TestResuming:
     @pytest.fixture
-    def written(self, tables, tiny_groups, monkeypatch):
-        """The parts written since a solve of tic-tac-toe was interrupted after its third."""
+    def written(self, request, tables, tiny_groups, monkeypatch):
+        """The parts written since a solve of tic-tac-toe was stopped after its third."""
+        failure = getattr(request, "param", KeyboardInterrupt())
         written = []
 
         def write_part(path, *arguments):
             if len(written) == 3 and not stops:
                 stops.append(path)
-                raise KeyboardInterrupt
+                raise failure
             written.append(path)
             return part_writer.write_part(path, *arguments)
 
         stops = []
         monkeypatch.setattr(writer, "write_part", write_part)
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(BaseException) as caught:
             solver.solve("tictactoe", threads=1)
+        assert failure in (caught.value, caught.value.__cause__, caught.value.__context__)
         assert [table.status for table in solver.list_tables()] == ["unfinished"]
         self.finished = written[:3]
         written.clear()
@@ -129,6 +135,12 @@ class TestResuming:
         summary = solver.solve("tictactoe")
         assert (summary.rows, summary.positions) == (765, 5478)
 
+    @pytest.mark.parametrize(
+        "written",
+        [KeyboardInterrupt(), MemoryError(), solver.ResourceError(), solver.RulesError()],
+        ids=repr,
+        indirect=True,
+    )
     def test_finished_parts_are_kept(self, written):
         self.resume()
         assert written and not set(self.finished) & set(written)
@@ -152,6 +164,80 @@ class TestResuming:
         assert names(tables) == []
 
 
+class TestARefusedRename:
+    @pytest.fixture
+    def refuse(self, tables, tiny_groups, run, monkeypatch):
+        """Solves tic-tac-toe where no folder may take or leave the table's name."""
+        rename = os.rename
+
+        def refusing(source, target):
+            if tables / "tictactoe" in (source, target):
+                raise PermissionError(errno.EACCES, "The file is in use")
+            rename(source, target)
+
+        def refuse(*flags):
+            with monkeypatch.context() as patch:
+                patch.setattr(os, "rename", refusing)
+                result = run("solve", "tictactoe", *flags)
+            assert result.exit_code == 1
+            assert "is solved" in result.stderr and "The file is in use" in result.stderr
+
+        return refuse
+
+    def test_the_next_run_publishes_the_table_without_solving(self, tables, refuse, monkeypatch):
+        refuse()
+        monkeypatch.setattr("solver.solving.build_table", None)
+        refuse()
+        assert solver.solve("tictactoe").positions == 5478
+        assert names(tables) == ["tictactoe"]
+
+    @pytest.mark.parametrize("is_forced", [False, True])
+    def test_it_replaces_an_earlier_table(self, tables, refuse, monkeypatch, is_forced):
+        solver.solve("tictactoe")
+        (tables / "tictactoe" / "earlier").touch()
+        refuse("--force")
+        assert "earlier" in names(tables / "tictactoe")
+        monkeypatch.setattr("solver.solving.build_table", None)
+        assert solver.solve("tictactoe", force=is_forced).positions == 5478
+        assert "earlier" not in names(tables / "tictactoe")
+        assert names(tables) == ["tictactoe"]
+
+    def test_a_table_damaged_meanwhile_is_solved_again(self, tables, refuse):
+        refuse()
+        (part,) = tables.glob(".*/table/part-00001.parquet")
+        part.write_bytes(bytes(part.stat().st_size))
+        assert solver.solve("tictactoe").positions == 5478
+        solver.open_table("tictactoe").reader.check_files()
+
+
+class TestWhichFailuresCostTheWork:
+    @staticmethod
+    def is_kept_after(failure, tables):
+        place = Place(tables / "game")
+        with pytest.raises(type(failure)), workspace.work_folder(place, "", solver.Progress()):
+            (place.work / "scratch").mkdir(exist_ok=True)
+            (place.work / "scratch" / "unit").touch()
+            raise failure
+        return place.work.exists()
+
+    def test_a_full_disk_does_not(self, tables):
+        assert self.is_kept_after(OSError(errno.ENOSPC, "No space left on device"), tables)
+
+    def test_a_refusal_costs_only_work_that_the_same_run_began(self, tables):
+        assert not self.is_kept_after(TooLargeError(), tables)
+        assert self.is_kept_after(KeyboardInterrupt(), tables)
+        assert self.is_kept_after(TooLargeError(), tables)
+
+    def test_damage_does(self, tables):
+        assert self.is_kept_after(KeyboardInterrupt(), tables)
+        assert not self.is_kept_after(ScratchDamagedError(), tables)
+
+    def test_rules_that_contradict_the_saved_moves_do(self, tables):
+        game = solver.load_game(GAME)
+        assert self.is_kept_after(faults.Fault(faults.NO_MOVE, 0).explain(game), tables)
+        assert not self.is_kept_after(faults.Fault(faults.UNSTEADY, 0).explain(game), tables)
+
+
 @pytest.mark.parametrize("room", [0, 300, 1500])
 def test_a_disk_that_fills(tables, rows, in_child, room):
     resource = pytest.importorskip("resource")
@@ -164,6 +250,8 @@ def test_a_disk_that_fills(tables, rows, in_child, room):
     error = in_child(solve)
     assert isinstance(error, solver.ResourceError)
     assert "disk is full" in str(error) and "--tables" in str(error)
+    assert stored() == rows
+    force()
     assert (stored(), names(tables)) == (rows, clean)
 
 

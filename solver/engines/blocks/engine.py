@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from games.errors import ResourceError
 from games.game import Game
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
@@ -12,7 +13,6 @@ from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.blocks.meter import Meter, pass_cost, rows_cost
 from solver.engines.blocks.passes import Passes
 from solver.engines.job import Job
-from solver.faults import ResumableError
 from solver.machine import memory_in_use, require_disk, size_text
 from solver.rows import Form, Piece, Rows
 
@@ -72,7 +72,7 @@ class BlockEngine:
     def _make_passes(self, more_memory: int) -> Passes:
         needed = memory_in_use() + _COMPILER_MEMORY + Passes.memory(self._tiers) + more_memory
         if needed > self._job.memory:
-            raise ResumableError(
+            raise ResourceError(
                 f"This solve needs about {size_text(needed)} of memory, and may use "
                 f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board."
             )

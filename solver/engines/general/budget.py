@@ -6,7 +6,7 @@ import numpy as np
 
 from games.errors import ResourceError
 from games.limits import MOVES
-from solver.faults import ResumableError
+from solver.faults import TooLargeError
 from solver.machine import memory_in_use, size_text
 
 _MB = 1 << 20
@@ -52,7 +52,7 @@ class Budget:
         self.capacity = min(self._spare // (threads * self._key_bytes), _MOST_KEYS)
         self.least = self._fixed + 2 * MOVES * threads * self._key_bytes
         if memory < self.least:
-            raise ResumableError(
+            raise ResourceError(
                 f"{size_text(memory)} of memory is too little: this solve needs at least "
                 f"{size_text(self.least * 1.05)}. Raise --memory."
             )
@@ -99,7 +99,7 @@ class Budget:
     def require_runs(self, runs: int) -> None:
         """The record of each run stays in memory, and a game can have many more runs than rows."""
         if runs * _BYTES_PER_RUN > self._spare // 2:
-            raise ResourceError(
+            raise TooLargeError(
                 f"Tracking this game's {runs:,} groups of moves between tiers needs more than the "
                 f"{size_text(self.memory)} of memory allowed. Raise --memory, or give the game "
                 "fewer tiers."

@@ -2,18 +2,20 @@
 
 import contextlib
 import logging
+import queue
 import re
 import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent import futures
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, TypeVar
 
 from games.errors import ResourceError, UsageError, quoted
-from solver.engines.general.budget import Budget, keep_freed_memory
+from solver.engines.general.budget import Budget
+from solver.engines.general.cluster_task import Failure, Task, require_setup, run_task
+from solver.engines.general.scratch import ScratchDamagedError
 from solver.engines.job import Job
 from solver.extras import require
-from solver.faults import ResumableError
 from solver.version import __version__
 from solver.workers import Workers
 
@@ -23,6 +25,7 @@ _ADDRESS = re.compile(r"((tcp|tls|wss?)://)?(\[[0-9a-fA-F:]+\]|[\w.-]+):[0-9]{1,
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 1
+_FETCH_SECONDS = 15
 _WORKER_BASE_BYTES = 400 << 20  # Python, Dask, numba and the compiler
 
 
@@ -34,17 +37,17 @@ def cluster_workers(address: str, job: Job, budget: Budget) -> Iterator[Workers]
             f"{quoted(address)} is not a scheduler's address. "
             "Give --cluster local, or an address such as tcp://127.0.0.1:8786."
         )
-    try:
-        distributed = require("distributed", "cluster")
-    except ResourceError as error:
-        raise ResumableError(*error.args) from None
+    distributed = require("distributed", "cluster")
     job.scratch.mkdir(exist_ok=True)
     with contextlib.ExitStack() as stack:
         target = address
         if address.lower() == "local":
             target = stack.enter_context(_local_cluster(distributed, job))
         client = stack.enter_context(_connect(distributed, target))
-        workers = _DaskWorkers(distributed, client, job)
+        token = job.scratch.absolute() / secrets.token_hex(8)  # proves that a worker has the folder
+        token.touch()
+        stack.callback(token.unlink, missing_ok=True)
+        workers = _DaskWorkers(distributed, client, job, token)
         budget.share_with(workers.threads, workers.memory_each)
         yield workers
 
@@ -66,16 +69,25 @@ def _connect(distributed: Any, target: Any) -> Any:
     try:
         return distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
     except OSError:
-        raise ResumableError(
+        raise ResourceError(
             f"No Dask scheduler answers at {quoted(target)}. Start one with `dask scheduler`."
         ) from None
+    except (TypeError, distributed.comm.core.FatalCommClosedError) as error:
+        if not str(target).startswith(("tls:", "wss:")):
+            raise
+        raise ResourceError(
+            f"Cannot connect securely to {quoted(target)}. Give Dask its certificates, in the "
+            "settings under distributed.comm.tls."
+        ) from error
 
 
 class _DaskWorkers(Workers):
-    def __init__(self, distributed: Any, client: Any, job: Job) -> None:
+    def __init__(self, distributed: Any, client: Any, job: Job, token: Path) -> None:
         self._distributed, self._client, self._job = distributed, client, job
+        self._token = token
         self._wait_for_a_worker()
-        self._require_shared(job.scratch.absolute())
+        with self._explaining_failures():
+            client.run(require_setup, token, __version__)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         self.threads = sum(worker["nthreads"] for worker in workers)
         self.memory_each = min(
@@ -90,76 +102,64 @@ class _DaskWorkers(Workers):
         if len(units) == 1:
             yield 0, units[0]()
             return
-        executor = self._client.get_executor(pure=False)
+        # Dask's own futures, as those of its executor never resolve if a second run raises.
+        pending: dict[Any, int] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
-            with self._if_unreachable():
-                pending = {executor.submit(_run, _Opaque(u)): i for i, u in enumerate(units)}
+            with self._explaining_failures():
+                for index, unit in enumerate(units):
+                    task = Task(unit, self._token, __version__)
+                    future = self._client.submit(run_task, task, pure=False)
+                    pending[future] = index
+                    future.add_done_callback(finished.put)
             while pending:
-                finished, _ = futures.wait(pending, _POLL_SECONDS, futures.FIRST_COMPLETED)
-                for future in finished:
-                    yield pending.pop(future), future.result()
-                if not finished:
+                try:
+                    future = finished.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
                     self._wait_for_a_worker()
-        except (self._distributed.KilledWorker, futures.CancelledError) as error:
-            raise self._lost(type(error).__name__) from error
+                else:
+                    index = pending.pop(future)
+                    yield index, self._result(future, units[index])
         finally:
-            with contextlib.suppress(Exception):
-                executor.shutdown(wait=False)
+            if pending:
+                with contextlib.suppress(Exception):
+                    self._client.cancel(list(pending))
+
+    def _result(self, future: Any, unit: Callable[[], T]) -> T:
+        while True:
+            # The result may have died with the last worker, and then it waits for a new one.
+            with self._explaining_failures(), contextlib.suppress(TimeoutError):
+                outcome = future.result(timeout=_FETCH_SECONDS)
+                break
+            self._wait_for_a_worker()
+        if not isinstance(outcome, Failure):
+            return outcome
+        if isinstance(outcome.error, ScratchDamagedError):
+            unit()  # work is discarded as damaged only if it fails on this machine too
+            raise ResourceError(
+                f"The worker {outcome.worker} cannot read files in {self._token.parent} that are "
+                "sound here. Check its mount of that folder, or stop it."
+            )
+        raise outcome.error
 
     def _wait_for_a_worker(self) -> None:
-        with self._if_unreachable():
+        with self._explaining_failures():
             if not self._client.nthreads():
                 self._job.progress.notice("The cluster has no workers. Waiting for one.")
                 self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
 
     @contextlib.contextmanager
-    def _if_unreachable(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
+        dask_errors = self._distributed.KilledWorker, self._distributed.client.ClosedClientError
         try:
             yield
-        except (OSError, RuntimeError, self._distributed.client.ClosedClientError) as error:
-            raise self._lost(str(error) or type(error).__name__) from error
-
-    def _require_shared(self, folder: Path) -> None:
-        token = folder / secrets.token_hex(8)
-        token.touch()
-        try:
-            with self._if_unreachable():
-                answers = self._client.run(_inspect, token)
         except ImportError as error:
-            raise ResumableError(
-                f"Install solvox {__version__} on every worker: {error}."
-            ) from None
-        finally:
-            token.unlink()
-        for worker, (version, sees_token) in answers.items():
-            if version != __version__:
-                raise ResumableError(
-                    f"The worker {worker} has solvox {version}, not {__version__}."
-                )
-            if not sees_token:
-                raise ResumableError(
-                    f"The worker {worker} cannot see {folder}. "
-                    "Give --tables a folder that every machine has at the same path."
-                )
-
-    @staticmethod
-    def _lost(why: str) -> ResumableError:
-        return ResumableError(
-            f"The cluster failed ({why}). Restore it, and run the command again to resume."
-        )
-
-
-class _Opaque:
-    """Keeps Dask from searching a unit's many arguments for tasks of its own."""
-
-    def __init__(self, unit: Callable[[], Any]) -> None:
-        self.unit = unit
-
-
-def _run(wrapped: _Opaque) -> Any:
-    keep_freed_memory()
-    return wrapped.unit()
-
-
-def _inspect(token: Path) -> tuple[str, bool]:
-    return __version__, token.exists()
+            raise ResourceError(
+                f"Install solvox {__version__} on the scheduler and every worker: {error}."
+            ) from error
+        except (OSError, RuntimeError, CancelledError, *dask_errors) as error:
+            why = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+            raise ResourceError(
+                f"The cluster failed ({why}). Check that its scheduler and workers are running, "
+                f"and have solvox {__version__}."
+            ) from error

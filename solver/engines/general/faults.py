@@ -4,6 +4,7 @@ from games.errors import RulesError
 from games.game import Game
 from games.limits import STATE_BITS, TIERS
 from games.position import position_of, write_position
+from solver.faults import DamagedWorkError
 
 NO_MOVE = "The position {} is not finished, but has no move (for some throw, if there are throws)."
 TIER_FALLS = "A move from {} goes back to an earlier tier. A move must never lower tier()."
@@ -15,9 +16,14 @@ UNSTEADY = "The rules give different moves to {} at different times. They must u
 CHANCE_LOOPS = "A move from {} stays in its tier. In a game of chance, each move must raise tier()."
 
 
+class UnsteadyRulesError(DamagedWorkError, RulesError):
+    """The moves that earlier units saved are not those that the rules give now."""
+
+
 class Fault(Exception):
     """Raised by a unit of work, which may be on a machine that cannot write the position."""
 
     def explain(self, game: Game) -> RulesError:
         message, state = self.args
-        return RulesError(message.format(repr(write_position(game, position_of(game, state)))))
+        kind = UnsteadyRulesError if message == UNSTEADY else RulesError
+        return kind(message.format(repr(write_position(game, position_of(game, state)))))

@@ -18,12 +18,14 @@ from games.errors import ResourceError
 from solver.engines.general import packing
 from solver.engines.general.packing import Ints
 from solver.engines.general.records import LAST_KEY, Array, Extent, Run, Span
+from solver.faults import DamagedWorkError
 from solver.machine import require_disk
+from solver.store.files import deleted_on_failure
 
 _WORD = 8
 
 
-class ScratchDamagedError(ResourceError):
+class ScratchDamagedError(DamagedWorkError, ResourceError):
     pass
 
 
@@ -106,7 +108,8 @@ class Scratch:
     def _write(self, file: str, pieces: list[Ints]) -> None:
         self.folder.mkdir(exist_ok=True)
         require_disk(self.folder, sum(piece.nbytes for piece in pieces))
-        with open(self._path(file), "wb") as stream:
+        path = Path(self._path(file))
+        with deleted_on_failure(path), path.open("wb") as stream:
             for piece in pieces:
                 stream.write(piece.data)
 

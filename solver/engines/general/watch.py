@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from games.errors import ResourceError
 from games.limits import DEPTH, MOVES
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.job import Job
+from solver.faults import TooLargeError
 from solver.machine import free_disk, size_text
 
 _WORTH_A_FORECAST = 1_000_000  # rows
@@ -34,7 +34,7 @@ class Watch:
         """Called before each tier, and each round within one, with the keys that wait."""
         self._steps += 1
         if self._steps > DEPTH:
-            raise ResourceError(
+            raise TooLargeError(
                 f"This game has more than {DEPTH:,} tiers or plies, which is the limit. If play "
                 "can go on for ever, it must return to earlier states."
             )
@@ -52,7 +52,7 @@ class Watch:
         memory = self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW
         free = free_disk(folder) + sum(file.stat().st_size for file in folder.glob("*"))
         if disk > free or memory > self._budget.memory:
-            raise ResourceError(
+            raise TooLargeError(
                 f"This game is too big to solve here. By a sample, which errs low, it has at least "
                 f"{_rounded(expected.rows)} rows, and needs at least {size_text(disk)} of disk "
                 f"({size_text(free)} is free) and {size_text(memory)} of memory "
