@@ -9,6 +9,7 @@ import click
 
 from benchmarks import general, magic, report
 from benchmarks.figures import Figure
+from benchmarks.release import COMMIT, Release, checked_arithmetic
 from benchmarks.timing import MB, Bench
 
 _TITLES = {
@@ -16,6 +17,7 @@ _TITLES = {
     "queries": "Querying Rubik's Magic",
     "pencil": "The pencil games",
     "published": "Games that others have solved",
+    "arithmetic": "The cost of checked arithmetic",
     "large": "A game larger than memory",
     "compare": "Comparing variants",
     "server": "The explorer's server",
@@ -31,14 +33,22 @@ _ON_REQUEST = ("large", "compare")
     type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
     help="A GamesmanOne binary, built elsewhere, to run on Quixo.",
 )
+@click.option(
+    "--release",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help=f"The release's solvox executable. By default, commit {COMMIT} is installed when needed.",
+)
 @click.option("--out", default=Path(__file__).with_name("results"), type=click.Path(path_type=Path))
-def main(sections: tuple[str, ...], repeats: int, gamesman: Path | None, out: Path) -> None:
+def main(
+    sections: tuple[str, ...], repeats: int, gamesman: Path | None, release: Path | None, out: Path
+) -> None:
     """Times solvox. By default every section runs but `large` and `compare`, which take minutes."""
     measures: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         "magic": magic.solving,
         "queries": magic.queries,
         "pencil": general.pencil_games,
         "published": partial(general.published_games, gamesman=gamesman),
+        "arithmetic": partial(checked_arithmetic, release=Release(release)),
         "large": general.large_game,
         "compare": magic.comparing,
         "server": _server,  # last: it grows this process, and a child's peak starts from that

@@ -63,6 +63,7 @@ def expected_rows(file: str, game: str) -> list[dict[str, str]]:
 class Bench:
     folder: Path
     repeats: int
+    solvox: tuple[str | Path, ...] = SOLVOX
 
     @property
     def tables(self) -> Path:
@@ -83,10 +84,15 @@ class Bench:
             for timings in zip(*rounds, strict=True)
         ]
 
-    def solve(self, game: str, *flags: str, threads: int = THREADS, **environment: str) -> Timing:
+    def solve(
+        self, game: str, *flags: str, threads: int = THREADS, known_as: str = "", **environment: str
+    ) -> Timing:
+        """`known_as` names the built-in game whose results a game in a file must give."""
         flags = ("--force", "--json", "--threads", str(threads), *flags)
-        timing = run([*SOLVOX, "solve", game, "--tables", self.tables, *flags], **environment)
-        _check_summary(game, json.loads(timing.output))
+        if self.solvox != SOLVOX:
+            environment["PYTHONPATH"] = ""  # or another solvox might import this checkout's code
+        timing = run([*self.solvox, "solve", game, "--tables", self.tables, *flags], **environment)
+        _check_summary(known_as or game, json.loads(timing.output))
         return timing
 
 
