@@ -5,14 +5,17 @@ mover is then carried here, beside the state.
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from games.appearance import appearance_of
 from games.errors import PositionError, SolvoxError, UsageError, quoted
 from games.game import Game, Move, overrides, result
 from games.limits import STATE_BITS, TEXT_LENGTH
-from games.notation import ShapeError, split_mover, tidy
+from games.notation import EMPTY, ShapeError, split_mover, tidy
+
+#: Told how some text was read, where that may not be what was meant.
+Notice = Callable[[str], None]
 
 _MOVES_LISTED = 60
 
@@ -45,33 +48,29 @@ def write_position(game: Game, position: Position) -> str:
     return text if _told_mover(game, position.state) else f"{text} {position.to_move}"
 
 
-def read_position(game: Game, text: str) -> Position:
-    """The position that some text stands for. Only a table can tell whether play reaches it."""
+def read_position(
+    game: Game, text: str, notice: Notice | None = None, *, to_move: str = ""
+) -> Position:
+    """The position that some text stands for. Only a table can tell whether play reaches it.
+
+    `to_move` is the mover where that is given apart from the text. The two must agree.
+    """
     if not isinstance(text, str):
         raise PositionError(f"A position is text, not {type(text).__name__}.")
     if len(text) > TEXT_LENGTH:
         raise PositionError(
             f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
         )
-    text = tidy(text)
-    board, stated = split_mover(text)
-    if stated is None:
-        return position_of(game, _parse(game, text))
-    whole = _try_parse(game, text)
-    if isinstance(whole, int):
-        written = game.format(whole)
-        if written.upper().split() == text.upper().split() or (
-            split_mover(written)[1] == stated and _format_names_mover(game)
-        ):
-            return position_of(game, whole)  # the last word belongs to the game's own notation
-    state = _try_parse(game, board)
-    if isinstance(state, PositionError):
-        if isinstance(whole, int):
-            return position_of(game, whole)  # the last mark was a cell, set apart by a space
-        raise whole if isinstance(state, ShapeError) and type(whole) is not ShapeError else state
-    position = position_of(game, state, stated)
-    if position.to_move != stated:
-        raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
+    text, to_move = tidy(text), tidy(to_move)
+    position, names_mover = _read(game, text)
+    has_zero_for_o = notice is not None and (to_move == "0" or _zero_is_o(game, text, position))
+    if to_move:
+        position = _with_mover(game, text, position, names_mover, to_move)
+    if notice and has_zero_for_o:
+        notice(
+            f"0 was read as the letter O, so {quoted(text)} is the position "
+            f"{quoted(write_position(game, position))}. For an empty cell, write a dot."
+        )
     return position
 
 
@@ -87,7 +86,9 @@ def find_move(game: Game, moves: Iterable[Move], text: str) -> Move | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Position:
+def play_moves(
+    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
+) -> Position:
     """The position after some named moves, given as a list or as one string."""
     if not isinstance(moves, Iterable):
         raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
@@ -101,6 +102,8 @@ def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Po
                 f"Cannot play move {number}, {quoted(name)}, at "
                 f"{quoted(write_position(game, position))}. {why}"
             )
+        if notice and str(name).count("0") > move.name.count("0"):
+            notice(f"0 was read as the letter O, so {quoted(name)} is the move {move.name}.")
         position = after(game, position, move)
     return position
 
@@ -127,9 +130,97 @@ def _loosely(name: str, joint: str) -> list[str]:
     return sorted(name.split(joint))
 
 
+def _read(game: Game, text: str) -> tuple[Position, bool]:
+    """The position, and whether the text's last word was taken for the mover."""
+    board, stated = split_mover(text)
+    if stated is None:
+        return position_of(game, _parse(game, text)), False
+    whole, state = _try_parse(game, text), _try_parse(game, board)
+    if isinstance(whole, int) and (
+        isinstance(state, PositionError) or _owns_last_word(game, text, whole, state)
+    ):
+        return position_of(game, whole), False
+    if isinstance(state, PositionError):
+        is_clearer = isinstance(state, ShapeError) and type(whole) is not ShapeError
+        raise whole if isinstance(whole, PositionError) and is_clearer else state
+    position = position_of(game, state, stated)
+    if position.to_move != stated:
+        raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
+    return position, True
+
+
+def _owns_last_word(game: Game, text: str, whole: int, without: int) -> bool:
+    """Whether a last X, O or 0 is part of the game's own notation, which reads with it or without.
+
+    Each state is written back, to see which of them accounts for what was typed.
+    """
+    board, stated = split_mover(text)
+    written = game.format(whole)
+    if _told_mover(game, whole) == split_mover(written)[1] == stated:
+        return True
+    for likeness in _words, _marks:
+        if likeness(written) == likeness(text):
+            return True
+        if likeness(game.format(without)) == likeness(board):
+            return False
+    if whole != without and text[-1] != "0":
+        raise PositionError(
+            f"The last {text[-1]} of {quoted(text)} may be a mark or the player to move. Write "
+            f"{quoted(write_position(game, position_of(game, whole)))} or "
+            f"{quoted(write_position(game, position_of(game, without, stated or 'X')))}."
+        )
+    return text[-1] == "0"
+
+
+def _words(text: str) -> list[str]:
+    return text.upper().split()
+
+
+def _marks(text: str) -> list[str]:
+    """The letters and digits in any order, as a parser may sort heaps or ignore spacing."""
+    return sorted(filter(str.isalnum, text.upper().replace("0", "O")))
+
+
+def _with_mover(game: Game, text: str, read: Position, names_mover: bool, word: str) -> Position:
+    mover = {"X": "X", "O": "O", "0": "O"}.get(word.upper())
+    if mover is None:
+        raise PositionError(f"The player to move is X or O, not {quoted(word)}.")
+    if mover == read.to_move:
+        return read
+    if not names_mover:
+        if not _told_mover(game, read.state):
+            return Position(read.state, mover)
+        # The parser may only have assumed its mover, as Quixo's does for a bare board.
+        board, written_mover = split_mover(game.format(read.state))
+        is_stated = written_mover and _marks(text) == _marks(game.format(read.state))
+        other = _try_parse(game, f"{text} {mover}")
+        if (
+            not is_stated
+            and isinstance(other, int)
+            and (_told_mover(game, other), split_mover(game.format(other))[0]) == (mover, board)
+        ):
+            return Position(other, mover)
+    raise PositionError(f"In {quoted(text)} it is {read.to_move}'s turn, but to_move says {mover}.")
+
+
+def _zero_is_o(game: Game, text: str, position: Position) -> bool:
+    """Tried on the first and last zeros, since a game's own parser may do the reading."""
+    if "0" not in text or text.count("0") <= write_position(game, position).count("0"):
+        return False
+
+    def reads_alike(index: int, mark: str) -> bool:
+        try:
+            return _read(game, text[:index] + mark + text[index + 1 :])[0] == position
+        except PositionError:
+            return False
+
+    zeros = {text.index("0"), text.rindex("0")}
+    return any(reads_alike(index, "O") and not reads_alike(index, EMPTY) for index in zeros)
+
+
 def _told_mover(game: Game, state: int) -> str | None:
-    if mover := game.mover(state):
-        return mover
+    if overrides(game, "mover"):
+        return game.mover(state) or None
     last_word = split_mover(game.format(state))[1]
     return last_word if last_word and _format_names_mover(game) else None
 

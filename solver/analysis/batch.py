@@ -10,13 +10,14 @@ from typing import BinaryIO, cast
 from games.catalogue import built_in_name
 from games.errors import PositionError
 from games.game import Game
-from games.position import read_position, write_position
+from games.position import Notice, read_position, write_position
 from games.spec import GameLike
 from games.user_file import users_code
-from solver.analysis.batch_file import BadRow, positions_in, require_readable, shortened
+from solver.analysis.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
 from solver.progress import QUIET, Progress
 from solver.results import OPTIONAL, Chances, Result
 from solver.solving import open_table
+from solver.store.notices import first_notice
 from solver.store.places import Folder
 from solver.store.table import Address, Table, address_of, find, outcome_at, unreachable
 
@@ -53,22 +54,29 @@ def query_batch(
         require_readable(positions)  # a mistake should not wait for a solve
     table = open_table(game, tables=tables, solve=solve, progress=progress)
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
-        return _answers(table, positions_in(positions, table.game), progress)
+        return _answers(
+            table, positions_in(positions, table.game, first_notice(progress)), progress
+        )
     return _answers(table, cast(Iterable[str], positions), progress)
 
 
 def _answers(
-    table: Table, texts: Iterable[str | BadRow], progress: Progress
+    table: Table, texts: Iterable[str | WithMover | BadRow], progress: Progress
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
-    seen: dict[str, tuple[str, Address | str]] = {}  # a long batch of a small game repeats itself
+    # A long batch of a small game repeats itself.
+    seen: dict[str | WithMover, tuple[str, Address | str]] = {}
+    notice = first_notice(progress)
     characters = count = 0
     with table:
         for count, text in enumerate(texts, 1):
-            if isinstance(text, str) and text not in seen:
-                seen[text] = _read(table.game, text)
-                characters += len(text)
-            chunk.append(seen[text] if isinstance(text, str) else _read(table.game, text))
+            if not isinstance(text, str | WithMover):
+                chunk.append(_read(table.game, text, notice))
+            elif text in seen:
+                chunk.append(seen[text])
+            else:
+                chunk.append(seen.setdefault(text, _read(table.game, text, notice)))
+                characters += len(text) if isinstance(text, str) else sum(map(len, text))
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
             if len(chunk) == _CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
@@ -79,13 +87,14 @@ def _answers(
         progress.notice("The batch holds no positions.")
 
 
-def _read(game: Game, text: str | BadRow) -> tuple[str, Address | str]:
+def _read(game: Game, row: str | WithMover | BadRow, notice: Notice) -> tuple[str, Address | str]:
     """The position as solvox writes it and its address, or as it was given and its error."""
-    if isinstance(text, BadRow):
-        return text.text, text.error
+    if isinstance(row, BadRow):
+        return row.text, row.error
+    text, to_move = row if isinstance(row, WithMover) else (row, "")
     try:
         with users_code():
-            position = read_position(game, text)
+            position = read_position(game, text, notice, to_move=to_move)
             address = address_of(game, position.state, trusted=built_in_name(game) is not None)
             return write_position(game, position), address
     except PositionError as error:

@@ -15,11 +15,13 @@ from games.errors import PositionError, UsageError, quoted
 from games.game import Game
 from games.limits import TEXT_LENGTH
 from games.notation import tidy
-from games.position import read_position
+from games.position import Notice, read_position
 from games.user_file import users_code
 
 _DELIMITERS = ",;\t"
 _HEADERS = ("position", "positions")
+_MOVER_HEADERS = ("tomove", "sidetomove", "playertomove", "mover")
+_VAGUE_HEADERS = ("turn", "player", "side")  # the mover, or a count, a name or a size
 _LINES_SEARCHED = 100  # for the header
 _LINES_IN_CELL = 64
 _LONGEST_SKIPPED = 16 << 20  # a line longer than this may never end
@@ -45,10 +47,18 @@ class BadRow(NamedTuple):
     error: str
 
 
+class WithMover(NamedTuple):
+    """A position, and the player that its row's `to_move` column names."""
+
+    text: str
+    to_move: str
+
+
 class _Header(NamedTuple):
     delimiter: str
+    names: list[str]
     column: int
-    width: int
+    mover_column: int | None
 
 
 def require_readable(path: str | os.PathLike[str]) -> None:
@@ -57,7 +67,7 @@ def require_readable(path: str | os.PathLike[str]) -> None:
         os.stat(path)
 
 
-def positions_in(source: Any, game: Game) -> Iterator[str | BadRow]:
+def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[str | WithMover | BadRow]:
     """From a path, or a file that is open in binary mode."""
     is_path = isinstance(source, str | os.PathLike)
     name = source if is_path else getattr(source, "name", source)
@@ -69,7 +79,7 @@ def positions_in(source: Any, game: Game) -> Iterator[str | BadRow]:
         for number, line in enumerate(head):
             if header := _header_in(line):
                 _require_no_position(head[:number], game)
-                yield from _column(itertools.chain(head[number + 1 :], lines), header)
+                yield from _column(itertools.chain(head[number + 1 :], lines), header, notice)
                 return
         yield from (_alone(line, game) for line in itertools.chain(head, lines))
 
@@ -123,15 +133,21 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _header_in(line: str) -> _Header | None:
-    found = []
-    for delimiter in _DELIMITERS:
-        names = [tidy(name).lower().lstrip("# ") for name in _split(line, delimiter)]
-        heading = next((heading for heading in _HEADERS if heading in names), None)
-        if heading and names.count(heading) > 1:
-            raise UsageError(f"The batch has two columns named {heading}. Rename one.")
-        if heading:
-            found.append(_Header(delimiter, names.index(heading), len(names)))
-    return max(found, key=lambda header: header.width, default=None)
+    found = (_header_of(_split(line, delimiter), delimiter) for delimiter in _DELIMITERS)
+    return max(filter(None, found), key=lambda header: len(header.names), default=None)
+
+
+def _header_of(cells: list[str], delimiter: str) -> _Header | None:
+    names = [tidy(cell).lower().lstrip("# ") for cell in cells]
+    heading = next((heading for heading in _HEADERS if heading in names), None)
+    if heading is None:
+        return None
+    movers = [i for i, name in enumerate(names) if re.sub("[-_ .]", "", name) in _MOVER_HEADERS]
+    if names.count(heading) > 1:
+        raise UsageError(f"The batch has two columns named {heading}. Rename one.")
+    if len(movers) > 1:
+        raise UsageError("The batch has two columns that name the player to move. Rename one.")
+    return _Header(delimiter, names, names.index(heading), movers[0] if movers else None)
 
 
 def _require_no_position(titles: list[str], game: Game) -> None:
@@ -144,19 +160,39 @@ def _require_no_position(titles: list[str], game: Game) -> None:
             )
 
 
-def _column(lines: Iterator[str], header: _Header) -> Iterator[str | BadRow]:
+def _column(
+    lines: Iterator[str], header: _Header, notice: Notice
+) -> Iterator[str | WithMover | BadRow]:
+    vague = _vague_columns(header)
     for cells in _records(lines, header.delimiter):
-        text = cells[header.column] if header.column < len(cells) else ""
-        if sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
+        text, width = _cell(cells, header.column), len(header.names)
+        if tidy(text).lower() in _HEADERS:  # files were joined, each with its header
+            header = _header_of(cells, header.delimiter) or header
+            vague = _vague_columns(header)
+        elif sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
             yield BadRow(shortened(text), _TOO_LONG)
         elif not text.strip():
             yield BadRow("", "This row has no position.")
-        elif header.width > 1 and any(map(str.strip, cells[header.width :])):
+        elif width > 1 and any(map(str.strip, cells[width:])):
             yield BadRow(shortened(text), "This row has more columns than the header.")
-        elif header.width == 1 and any(map(str.strip, cells[1:])):
+        elif width == 1 and any(map(str.strip, cells[1:])):
             yield header.delimiter.join(cells)  # a position may hold commas of its own
-        elif text.strip().lower() not in _HEADERS:  # files were joined, each with its header
+        elif header.mover_column is not None:
+            yield WithMover(text.rstrip(_DELIMITERS), _cell(cells, header.mover_column))
+        else:
+            for column in vague:
+                if tidy(_cell(cells, column)).upper() in ("X", "O"):
+                    name = header.names[column]
+                    notice(f"The column {name} is ignored. If it says who moves, name it to_move.")
             yield text.rstrip(_DELIMITERS)
+
+
+def _vague_columns(header: _Header) -> list[int]:
+    return [column for column, name in enumerate(header.names) if name in _VAGUE_HEADERS]
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
 
 
 def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:

@@ -22,6 +22,7 @@ from solver.analysis.answer import Answer, MoveAnswer
 from solver.progress import QUIET, Progress
 from solver.results import Chances, Outcome
 from solver.solving import open_table, table_below
+from solver.store.notices import first_notice
 from solver.store.places import Folder
 from solver.store.table import Address, Table, address_of, find, outcome_at, unreachable
 
@@ -53,7 +54,8 @@ def query(
     if from_here and not solve:
         raise UsageError("--from-here solves, so it cannot go with --no-solve.")
     try:
-        first, last = read_question(rules, position, moves)  # a mistake should not wait for a solve
+        # A mistake should not wait for a solve.
+        first, last = read_question(rules, position, moves, progress)
     except Exception:
         from solver.checking import quick_check
 
@@ -80,16 +82,19 @@ def query_table(
 
 
 def read_question(
-    game: Game, position: str | Position | None, moves: str | Iterable[str]
+    game: Game,
+    position: str | Position | None,
+    moves: str | Iterable[str],
+    progress: Progress = QUIET,
 ) -> tuple[Position, Position]:
     """The position given, and the one after the moves."""
     with users_code():
         if position is None:
             position = start_position(game)
         elif not isinstance(position, Position):
-            position = read_position(game, position)
+            position = read_position(game, position, first_notice(progress))
         address_of(game, position.state)
-        return position, play_moves(game, position, moves)
+        return position, play_moves(game, position, moves, first_notice(progress))
 
 
 def _answer(table: Table, first: Position, position: Position, line: bool) -> Answer:

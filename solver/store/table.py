@@ -18,6 +18,7 @@ from games.user_file import users_code
 from solver.results import VALUE_NAMES, CensusRow, Chances, Outcome, Result, Summary
 from solver.rows import Rows
 from solver.store import columns
+from solver.store.notices import first_notice, warn_if_board
 from solver.store.reader import Reader
 
 
@@ -112,11 +113,13 @@ class Table:
         """The outcome of a position, or of each in an array or list.
 
         A position is its text, its key, or the state of any of its images. One that no game
-        reaches raises PositionError.
+        reaches raises PositionError. Numbers are never cells: what looks like a board warns.
         """
         is_one = isinstance(position, str | bytes) or not isinstance(position, Iterable)
         listed = position if is_one or isinstance(position, np.ndarray) else list(position)
         given = np.asarray(listed, dtype=object)  # any other type could round a key
+        with users_code():
+            warn_if_board(self.game, given)
         rows = self._probe(given.ravel().tolist())
         if is_one:
             return outcome_at(rows, 0)
@@ -139,7 +142,8 @@ class Table:
     def key(self, position: str) -> int:
         """The key of the row that stands for a position."""
         with users_code():
-            return address_of(self.game, read_position(self.game, position).state).key
+            state = read_position(self.game, position, first_notice()).state
+            return address_of(self.game, state).key
 
     def position(self, key: int | np.integer) -> str:
         """A key as text. Where the key does not tell who moves, it is X."""
@@ -149,10 +153,12 @@ class Table:
             return write_position(self.game, position_of(self.game, state))
 
     def _probe(self, positions: list[Any]) -> Rows:
-        game = self.game
+        game, notice = self.game, first_notice()
         with users_code():
             states = [
-                read_position(game, each).state if isinstance(each, str) else _as_state(each)
+                read_position(game, each, notice).state
+                if isinstance(each, str)
+                else _as_state(each)
                 for each in positions
             ]
             addresses = {state: address_of(game, state) for state in set(states)}

@@ -33,7 +33,7 @@ def rows_of(result):
         f"\n{A}\r\n\r\n \r\n{B}\r\n",
         f"{A}\r{B}\r",
         "xo-|-x-|---\n---------\n",
-        "X0_ _X_ ___\n\u2026/\u2026/\u2026\n",
+        "XO_ _X_ ___\n\u2026/\u2026/\u2026\n",
         f'"{A}",\n"{B}",\n',
         "XO.\t.X.\t...\n...\t...\t...\n",
         f"position\n{A}\n{B}\n",
