@@ -1,0 +1,150 @@
+"""Cached machine code runs only for the source and the CPU that it was compiled for."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import solver
+from solver.compile.numba_parts import require_numba_parts
+
+SCRIPT = """
+from helpers.step import step
+from solver.compile.jit import is_cached, kernel
+{before}
+
+@kernel
+def advance(n):
+    return step(n) + {extra}
+
+print(is_cached(advance), advance(0), sum(advance.stats.cache_hits.values()))
+"""
+STEP = """
+from solver.compile.jit import inlined
+from .sizes import SIZE
+
+@inlined
+def step(n):
+    return n + SIZE * {factor}
+"""
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
+GENERIC_CPU = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        (folder / "helpers").mkdir()
+        self.write()
+
+    def write(self, size=1, factor=1, extra=0):
+        hook = "import os; exec(os.environ['BEFORE'])"
+        (self.folder / "main.py").write_text(SCRIPT.format(before=hook, extra=extra))
+        (self.folder / "helpers/step.py").write_text(STEP.format(factor=factor))
+        (self.folder / "helpers/sizes.py").write_text(f"SIZE = {size}")
+        for file in self.folder.rglob("*.py"):
+            os.utime(file, (0, 0))  # so that only the text tells one version from another
+
+    def start(self, before="", **settings):
+        env = os.environ | settings | {"BEFORE": before, "NUMBA_CACHE_DIR": "cache"}
+        env["PYTHONPATH"] = os.pathsep.join([str(Path(solver.__file__).parents[1]), *sys.path])
+        command = [sys.executable, "-B", "main.py"]
+        return subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True)
+
+    def run(self, before="", **settings):
+        """The kernel's answer, and whether its code came from the cache."""
+        process = self.start(before, **settings)
+        assert process.returncode == 0, process.stderr
+        was_cached, answer, hits = process.stdout.split()
+        assert was_cached == str(hits == "1")
+        return int(answer), hits == "1"
+
+    def files(self):
+        return {path for path in (self.folder / "cache").rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    assert project.run() == (1, False)
+    return project
+
+
+def test_an_edit_whose_code_could_not_be_saved_never_runs_the_old_code(project):
+    pytest.importorskip("resource")
+    project.write(extra=5)
+    assert project.run(FULL_DISK) == (6, False)
+    assert project.run() == (6, False)
+    assert project.run() == (6, True)
+    assert len(project.files()) == 1
+
+
+def test_an_edit_to_a_helper_or_its_constant_in_another_folder_is_seen(project):
+    project.write(factor=2)
+    assert project.run() == (2, False)
+    project.write(factor=2, size=3)
+    assert project.run() == (6, False)
+
+
+def test_code_from_a_file_that_was_edited_after_its_import_is_not_shared(project):
+    edit = "import time; time.sleep(2); open('helpers/sizes.py', 'w').write('SIZE = 7')"
+    assert project.run(edit)[0] == 1
+    assert project.run() == (7, False)
+
+
+def test_another_cpu_s_code_is_refused_even_under_this_one_s_name(project):
+    (native,) = project.files()
+    assert project.run(**GENERIC_CPU) == (1, False)
+    assert project.run() == (1, True)
+    (generic,) = project.files() - {native}
+    generic.replace(native)
+    assert project.run() == (1, False)
+
+
+def test_code_with_one_wrong_bit_is_compiled_again(project):
+    (file,) = project.files()
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2] ^= 1
+    file.write_bytes(data)
+    assert project.run() == (1, False)
+
+
+INTERRUPTS_THE_LOAD = """
+import signal
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+
+def interrupted(module):
+    if module.name == "advance":
+        signal.raise_signal(signal.SIGINT)
+    return JITCodeLibrary._object_getbuffer_hook(module)
+
+engine = cpu_target.target_context.codegen()._engine
+engine.set_object_cache(JITCodeLibrary._object_compiled_hook, interrupted)
+"""
+
+
+def test_an_interrupt_while_llvm_fetches_the_code_stops_the_program(project):
+    process = project.start(INTERRUPTS_THE_LOAD)
+    assert not process.stdout
+    assert process.stderr.endswith("KeyboardInterrupt\n") and "ignored" not in process.stderr
+
+
+@pytest.mark.parametrize(
+    "part", ["caching.Cache._index_key", "compiler.CompilerBase.define_pipelines"]
+)
+def test_a_part_of_numba_that_has_moved_is_named(part, monkeypatch):
+    require_numba_parts()
+    monkeypatch.delattr(f"numba.core.{part}")
+    with pytest.raises(solver.ResourceError, match=rf"numba \S+ lacks \S+{part.split('.')[-1]}"):
+        require_numba_parts()
+
+
+def test_a_solve_with_the_compiler_switched_off_says_so(tables):
+    command = [sys.executable, "-m", "solver", "solve", "tictactoe"]
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    process = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert process.returncode == 1
+    assert process.stderr.startswith("Error:") and "NUMBA_DISABLE_JIT" in process.stderr
