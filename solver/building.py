@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from solver.faults import clear_faults
 from solver.machine import memory_budget, thread_count, threads_within
 from solver.progress import QUIET, Progress
 from solver.results import Outcome, Summary
-from solver.rows import Engine
+from solver.rows import Engine, Piece
 from solver.store.identity import Identity
 from solver.store.manifest import Manifest, write_manifest
 from solver.version import __version__
@@ -53,7 +53,8 @@ def build_table(
     began = time.perf_counter()
     folder = work / "table"
     with _running(game, means, work, root) as (engine, job):
-        parts, census = write_parts(engine.waves(), job, work / "drafts", folder, engine.form())
+        waves = _checked_waves(game, engine, job) or engine.waves()
+        parts, census = write_parts(waves, job, work / "drafts", folder, engine.form())
         start = engine.start()
     by_value: Counter[int] = Counter()
     for (_, value, _), positions in census.items():
@@ -81,7 +82,9 @@ def solve_start(game: Game, means: Means, tables: Path) -> Summary:
     began = time.perf_counter()
     # Workers on other machines share the tables folder, and not the temporary one.
     shared = None if means.cluster in (None, "local") else tables
-    with temporary_folder(shared) as work, _running(game, means, work) as (engine, _):
+    with temporary_folder(shared) as work, _running(game, means, work) as (engine, job):
+        for _ in _checked_waves(game, engine, job) or ():
+            pass
         start = engine.start()
     chances = None if start.chances is None else start.chances[0]
     return Summary(
@@ -127,6 +130,15 @@ def _running(
             yield engine_for(game, job, cluster=means.cluster, root=root), job
     except _Stopped as stopped:
         raise stopped.args[0] from None
+
+
+def _checked_waves(game: Game, engine: Engine, job: "Job") -> Iterator[Sequence[Piece]] | None:
+    """The engine's waves, with a user's symmetries checked at their rows. None if it has none."""
+    from solver.checking.solved import checked_waves, has_unproved_symmetry
+
+    if not has_unproved_symmetry(game):
+        return None
+    return checked_waves(game, engine.waves(), job.workers, job.progress)
 
 
 class _Stopped(BaseException):

@@ -15,7 +15,7 @@ from solver.cli.reports import print_report
 
 @subcommand("verify", "tictactoe", "wildox --all")
 @game_argument
-@click.option("--all", "every_row", is_flag=True, help="Check every row, on compiled rules.")
+@click.option("--all", "every_row", is_flag=True, help="Check every row and every symmetry.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Picks the sample. [default: 0]")
 @no_solve_option
 @tables_option
@@ -26,7 +26,7 @@ def command(
     """Check a table's files, then each value against its moves.
 
     It checks every row where the plain rules can in about a minute, and else a seeded sample. It
-    says which. The exit code is 1 if the table is at fault.
+    says which. The exit code is 1 if the table or the rules are at fault.
     """
     with TerminalProgress() as progress:
         verification = solver.verify(

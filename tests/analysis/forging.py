@@ -18,12 +18,7 @@ _PART_ROWS = 70  # so that a tier has several parts
 def forge(game, edit, *, recount=True):
     """`edit` changes a dict from (tier, key) to [value code, remoteness, *chances]."""
     table = solver.open_table(game)
-    rows = {
-        (chunk.tier, key): [int(chunk.values[at]), int(chunk.remoteness[at])]
-        + ([] if chunk.chances is None else chunk.chances[at].tolist())
-        for chunk in table.reader.chunks()
-        for at, key in enumerate(chunk.keys.tolist())
-    }
+    rows = _rows_of(table)
     edit(rows)
     for old in table.folder.glob("*.parquet"):
         old.unlink()
@@ -41,6 +36,26 @@ def forge(game, edit, *, recount=True):
     write_manifest(
         table.folder, dataclasses.replace(manifest, parts=parts, summary=summary, census=census)
     )
+
+
+def forge_as(game, other):
+    """Gives a game the rows of another, as a faulty translation of its rules would."""
+    theirs = _rows_of(solver.open_table(other))
+
+    def replace(rows):
+        rows.clear()
+        rows.update(theirs)
+
+    forge(game, replace)
+
+
+def _rows_of(table):
+    return {
+        (chunk.tier, key): [int(chunk.values[at]), int(chunk.remoteness[at])]
+        + ([] if chunk.chances is None else chunk.chances[at].tolist())
+        for chunk in table.reader.chunks()
+        for at, key in enumerate(chunk.keys.tolist())
+    }
 
 
 def _chunk(tier, addresses, rows):

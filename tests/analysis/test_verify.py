@@ -12,11 +12,11 @@ from games import DRAW, LOSS, WIN, PlacingGame
 from solver.compile.rules import PlainRules
 from solver.store import part_writer
 from solver.store.manifest import write_manifest
-from tests.analysis.forging import forge
+from tests.analysis.forging import forge, forge_as
 from tests.analysis.own_games import Countdown, Rings
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-verifying = import_module("solver.analysis.verify")
+verifying = import_module("solver.analysis.verify.rows")
 both_modes = pytest.mark.parametrize("every", [False, True], ids=["plain", "compiled"])
 
 
@@ -168,13 +168,9 @@ def test_it_imports_no_engine_and_a_small_table_needs_no_compiler():
 def test_a_users_game_is_held_against_its_plain_rules_even_with_all(tables, monkeypatch):
     """As if the compiler had taken the game for its misère form, in the solve and in the check."""
     game, mistaken = Countdown(), Countdown(misere=True)
-    rows = solver.open_table(mistaken).reader.chunks()
-    wrong = {
-        (chunk.tier, int(key)): [int(value), int(plies)]
-        for chunk in rows
-        for key, value, plies in zip(chunk.keys, chunk.values, chunk.remoteness, strict=True)
-    }
-    forge(game, lambda rows: rows.update(wrong))
-    monkeypatch.setattr(verifying, "compiled_rules", lambda _: PlainRules(mistaken))
-    with pytest.raises(solver.TableError, match="but its moves give"):
+    forge_as(game, mistaken)
+    for module in verifying, import_module("solver.analysis.verify.blame"):
+        monkeypatch.setattr(module, "compiled_rules", lambda _: PlainRules(mistaken))
+    with pytest.raises(solver.TableError, match=r"disagrees with ending\(\)") as caught:
         solver.verify(game, all=True)
+    assert "compiled rules differ" in str(caught.value) and "--force" not in str(caught.value)

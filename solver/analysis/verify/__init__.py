@@ -2,31 +2,28 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from games.catalogue import built_in_name
+from games.errors import RulesError, TableError
 from games.limits import require_range
 from games.spec import GameLike, name_of
 from solver.analysis.report import Block, Report
-from solver.analysis.scanning import MOST_SEED, Scan
-from solver.analysis.verify.effort import plain_seconds
+from solver.analysis.scanning import MOST_SEED
+from solver.analysis.verify.blame import blame_row, blame_rules, blame_table
 from solver.analysis.verify.index import RowIndex
-from solver.analysis.verify.judge import Fault, Judge
-from solver.analysis.verify.totals import census_faults, read_every_row, stated_start
-from solver.analysis.verify.walks import check_every_row, check_sample
-from solver.analysis.wording import describe
-from solver.compile.rules import PlainRules, compiled_rules
-from solver.machine import thread_count
+from solver.analysis.verify.judge import Fault
+from solver.analysis.verify.rows import RowChecks
+from solver.analysis.verify.totals import census_faults, read_every_row
+from solver.checking.classes import declares_symmetry
+from solver.checking.probe import Probe
+from solver.checking.solved import has_unproved_symmetry
+from solver.checking.symmetry import check_members, check_symmetric_start
 from solver.progress import QUIET, Progress
-from solver.results import Result
+from solver.results import HIDDEN, Result
 from solver.solving import open_table
 from solver.store.places import Folder
 from solver.store.table import Table
-from solver.workers import Workers
-
-_MOST_SECONDS = 60
-_SAMPLE_SECONDS = 3
-_SAMPLE_ROWS = 100, 50_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,11 +34,13 @@ class Verification(Report, Result):
     table: str
     files: int
     rows: int
-    #: The rows that were held against their moves: all of them, unless there is a seed.
+    #: The rows that were checked against their moves: all of them, unless there is a seed.
     checked: int
     seed: int | None
     #: "plain" or "compiled".
     rules: str
+    #: Whether the symmetries were checked at those rows.
+    _symmetries: bool = field(default=False, metadata=HIDDEN)
 
     def _blocks(self) -> Iterator[Block]:
         yield f"{self.game}: no fault found in {self.table}"
@@ -57,6 +56,8 @@ class Verification(Report, Result):
                 "rules: each follows from its moves. Every row would take over a minute. "
                 "--all checks them all, and that play reaches each."
             )
+        if self._symmetries:
+            yield "Every symmetry holds at each of those rows."
 
 
 def verify(
@@ -71,66 +72,53 @@ def verify(
     """Checks a table's files, key order and census, then that each value follows from its moves.
 
     It checks every row where the plain rules can in about a minute, and else a sample that `seed`
-    picks. `all` checks every row, on compiled rules. A fault raises TableError.
+    picks. `all` checks every row, on compiled rules if need be. The symmetries of a user's game are
+    checked at the same rows, and with `all` those of any game. A fault raises TableError, which is
+    also a RulesError if the rules are to blame.
 
     >>> solver.verify("tictactoe").checked
     765
     """
     require_range("seed", seed, 0, MOST_SEED)
     with open_table(game, tables=tables, solve=solve, progress=progress) as table:
-        reader = table.reader
-        reader.check_files(progress)
-        pieces = [piece for tier in reader.tiers for piece in reader.pieces(tier)]
-        tally, last_keys = read_every_row(table, pieces, progress)
-        faults = list(itertools.islice(census_faults(table, tally), 1))
-        index = RowIndex(pieces, last_keys, bool(table.game.throws))
-        try:  # even after a wrong census, since a row's fault says more
-            if all and built_in_name(table.game) is None:
-                # The compiled rules made the table, so they cannot show a fault of their own.
-                _check_rows(table, index, False, seed, progress)
-            checked = _check_rows(table, index, all, seed, progress)
-        except Fault as fault:
-            faults.insert(0, f"{fault} See {_file_of(table, fault)}.")
-        if faults:
-            raise reader.fault(f"The table in {table.folder} is wrong. {' '.join(faults)}")
-        return Verification(
-            name_of(table.game),
-            str(table.folder),
-            len(reader.manifest.parts),
-            len(table),
-            checked,
-            None if checked == len(table) else seed,
-            "compiled" if all else "plain",
-        )
+        try:
+            return _verify(table, all, seed, progress)
+        except RulesError as error:
+            if isinstance(error, TableError):
+                raise
+            raise blame_rules(table, error) from error
 
 
-def _check_rows(
-    table: Table, index: RowIndex, compiled: bool, seed: int, progress: Progress
-) -> int:
-    """Returns how many it checked."""
-    plain = PlainRules(table.game)
-    judge = Judge(table, compiled_rules(table.game) if compiled else plain, index)
-    seconds = 0 if compiled else plain_seconds(plain, index)
-    least, most = _SAMPLE_ROWS
-    size = min(max(least, int(len(table) * _SAMPLE_SECONDS / max(seconds, 1))), most)
-    if seconds <= _MOST_SECONDS or size >= len(table):
-        size = len(table)
-        with Workers(thread_count(None) if compiled else 1) as workers:
-            check_every_row(judge, index, workers, Scan("Checking every row", size, progress))
-    else:
-        check_sample(judge, index, size, seed, Scan("Checking a sample", size, progress))
-    if (stored := judge.start().outcome) != (stated := stated_start(table)):
-        raise table.reader.fault(
-            f"The summary in {table.folder} gives the start as {describe(stated)}, but its row "
-            f"holds {describe(stored)}."
-        )
-    return size
-
-
-def _file_of(table: Table, fault: Fault) -> str:
-    """The part that holds the row, or should."""
-    parts = table.reader.manifest.parts
-    later = (
-        part for part in parts if (part.tiers[-1][0], part.last_key) >= (fault.tier, fault.key)
+def _verify(table: Table, every_row: bool, seed: int, progress: Progress) -> Verification:
+    game, reader = table.game, table.reader
+    reader.check_files(progress)
+    pieces = [piece for tier in reader.tiers for piece in reader.pieces(tier)]
+    tally, last_keys = read_every_row(table, pieces, progress)
+    miscounts = list(itertools.islice(census_faults(table, tally), 1))
+    index = RowIndex(pieces, last_keys, bool(game.throws))
+    symmetries = declares_symmetry(game) if every_row else has_unproved_symmetry(game)
+    if symmetries:
+        check_symmetric_start(Probe(game))
+        check_members(Probe(game), game.start())
+    rows = RowChecks(table, index, symmetries, progress)
+    checked, rules = 0, "plain"
+    try:  # even after a wrong census, since a row's fault says more
+        # Compiled rules may have made a user's table, and cannot show a fault of their own.
+        if not every_row or built_in_name(game) is None:
+            checked = rows.check_plainly(seed)
+        if every_row and checked < len(table):
+            checked, rules = len(table), rows.check_all()
+    except Fault as fault:
+        raise blame_row(table, fault, miscounts) from None
+    if miscounts:
+        raise blame_table(table, miscounts)
+    return Verification(
+        name_of(game),
+        str(table.folder),
+        len(reader.manifest.parts),
+        len(table),
+        checked,
+        None if checked == len(table) else seed,
+        rules,
+        symmetries,
     )
-    return next(later, parts[-1]).file

@@ -61,6 +61,13 @@ class RowIndex:
             first += piece.most_rows
         return picked
 
+    def spread(self, count: int) -> NDArray[np.int64]:
+        """The keys of some evenly spaced rows."""
+        pieces, firsts = list(self.firsts), np.array(list(self.firsts.values()))
+        numbers = np.linspace(0, firsts[-1] + pieces[-1].most_rows - 1, count, dtype=np.int64)
+        places = zip(numbers, firsts.searchsorted(numbers, side="right") - 1, strict=True)
+        return np.array([self.rows_of(pieces[at]).keys[n - firsts[at]] for n, at in places])
+
     def _by_piece(
         self, tiers: NDArray[np.int64], keys: NDArray[np.int64]
     ) -> Iterator[tuple[Piece, NDArray[np.intp]]]:

@@ -1,4 +1,4 @@
-"""Holds rows against the rules, and against the rows that their moves lead to."""
+"""Verifies rows against the rules, and against the rows that their moves lead to."""
 
 import contextlib
 import threading
@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from games.game import overrides
 from games.position import position_of, write_position
 from solver.analysis.verify.deduce import Results, deduce, deduce_by_chance
 from solver.analysis.verify.index import ABSENT, RowIndex
 from solver.analysis.wording import describe
+from solver.checking.classes import ClassChecker
 from solver.compile.rules import Rules
 from solver.results import Outcome
 from solver.rows import Rows
@@ -21,11 +23,13 @@ _CHILDREN_AT_ONCE = 1 << 19
 
 
 class Fault(Exception):
-    """What is wrong with a row, and where the row is or should be."""
+    """What is wrong with a row, which rule says so, and where the row is or should be."""
 
-    def __init__(self, text: str, tier: int, key: int) -> None:
+    def __init__(self, text: str, rule: str, tier: int, key: int, state: int | None) -> None:
         super().__init__(text)
-        self.tier, self.key = tier, key
+        self.rule, self.tier, self.key = rule, tier, key
+        #: Where the rule was applied, unless that need not be a position at all.
+        self.state = state
 
 
 class Found(NamedTuple):
@@ -36,8 +40,13 @@ class Found(NamedTuple):
 class Judge:
     """Safe on any thread."""
 
-    def __init__(self, table: Table, rules: Rules, index: RowIndex) -> None:
-        self._game, self._rules, self._index = table.game, rules, index
+    def __init__(
+        self, table: Table, rules: Rules, index: RowIndex, classes: ClassChecker | None
+    ) -> None:
+        """The symmetries are checked too if `classes` is given."""
+        self._game, self._rules, self._index, self._classes = table.game, rules, index, classes
+        self._moves = "moves_after()" if self._game.throws else "moves()"
+        self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
         self._rooms = threading.local()
 
     def start(self) -> Found:
@@ -45,11 +54,13 @@ class Judge:
         tier = self._rules.tiers(key)
         numbers, held = self._index.find(tier, key)
         if numbers[0] == ABSENT:
-            raise Fault("The start has no row.", int(tier[0]), int(key[0]))
+            raise Fault("The start has no row.", "start()", int(tier[0]), int(key[0]), int(key[0]))
         return Found(int(numbers[0]), _outcome(held, 0))
 
     def check(self, rows: Rows) -> Iterator[NDArray[np.int64]]:
         """Raises a Fault at the first bad row. Yields the row numbers of their children."""
+        if self._classes:  # first, as false symmetries can make a row look wrong
+            self._classes.check(rows.keys)
         self._check_places(rows)
         if not hasattr(self._rooms, "room"):
             self._rooms.room = np.empty(_CHILDREN_AT_ONCE, np.int64)
@@ -58,33 +69,54 @@ class Judge:
             endings, ends, children = self._rules.expand(rows.keys[done:], self._rooms.room)
             counts = np.ediff1d(ends, to_begin=ends[0]).astype(np.int64).reshape(len(endings), -1)
             if (stuck := (endings == 0) & (counts == 0).any(axis=1)).any():
-                raise self.fault(rows, done + stuck.argmax(), "is unfinished, yet has no move")
+                at = done + stuck.argmax()
+                raise self._fault(rows, at, self._moves, "is unfinished, yet has no move")
             tiers = self._rules.tiers(children)
             numbers, held = self._index.find(tiers, children)
             if (absent := np.flatnonzero(numbers == ABSENT)).size:
                 parent = done + ends.searchsorted(absent[0], side="right") // counts.shape[1]
-                tier, key = int(tiers[absent[0]]), int(children[absent[0]])
-                text = f"A row is missing: {self._name(key)}, which a move leads to from "
-                raise Fault(f"{text}{self._name(int(rows.keys[parent]))}.", tier, key)
+                raise self._missing(rows, parent, int(tiers[absent[0]]), int(children[absent[0]]))
             if weights := list(self._game.throws.values()):
                 right = deduce_by_chance(endings, counts, held, weights)
             else:
                 right = deduce(endings, counts[:, 0], held)
-            self._compare(rows, done, right)
+            self._compare(rows, done, right, endings)
             done += len(endings)
             yield numbers
 
-    def fault(self, rows: Rows, at: int | np.integer, what: str) -> Fault:
+    def unreached(self, rows: Rows, at: int | np.integer) -> Fault:
         key = int(rows.keys[at])
-        return Fault(f"The row of {self._name(key)} {what}.", rows.tier, key)
+        text = f"The row of {self._name(key)} is extra: no game reaches it."
+        return Fault(text, self._moves, rows.tier, key, None)
+
+    def _fault(self, rows: Rows, at: int | np.integer, rule: str, what: str) -> Fault:
+        key = int(rows.keys[at])
+        return Fault(f"The row of {self._name(key)} {what}.", rule, rows.tier, key, key)
+
+    def _missing(self, rows: Rows, at: int | np.integer, tier: int, key: int) -> Fault:
+        """A move from the row `at` leads to a key that its tier lacks."""
+        if rows.remoteness[at] == 0:
+            return self._fault(rows, at, "ending()", "holds a finished game, but play goes on")
+        parent = int(rows.keys[at])
+        rule, state = self._moves, parent
+        _, images = self._rules.images(np.array([key], np.int64))
+        tiers = np.array(list(self._index.tiers), np.int64)
+        if (self._index.find(np.full(len(images), tier), images)[0] != ABSENT).any():
+            rule, state = self._canonical, key
+        elif (self._index.find(tiers, np.full(len(tiers), key))[0] != ABSENT).any():
+            rule, state = "tier()", key
+        text = f"A row is missing: {self._name(key)}, which a move leads to from "
+        return Fault(f"{text}{self._name(parent)}.", rule, tier, key, state)
 
     def _check_places(self, rows: Rows) -> None:
         if (wrong := self._rules.canonical(rows.keys) != rows.keys).any():
-            raise self.fault(rows, wrong.argmax(), "is extra: its key is not canonical")
+            what = "is extra: its key is not canonical"
+            raise self._fault(rows, wrong.argmax(), self._canonical, what)
         if (wrong := self._rules.tiers(rows.keys) != rows.tier).any():
-            raise self.fault(rows, wrong.argmax(), f"does not belong in tier {rows.tier}")
+            what = f"does not belong in tier {rows.tier}"
+            raise self._fault(rows, wrong.argmax(), "tier()", what)
 
-    def _compare(self, rows: Rows, first: int, right: Results) -> None:
+    def _compare(self, rows: Rows, first: int, right: Results, endings: NDArray[np.int8]) -> None:
         span = slice(first, first + len(right.values))
         wrong = (rows.values[span] != right.values) | (rows.remoteness[span] != right.remoteness)
         if rows.chances is not None:
@@ -92,8 +124,10 @@ class Judge:
         if wrong.any():
             at = int(wrong.argmax())
             stored, deduced = outcome_at(rows, first + at), _outcome(right, at)
-            what = f"holds {describe(stored)}, but its moves give {describe(deduced)}"
-            raise self.fault(rows, first + at, what)
+            rule = "ending()" if endings[at] or stored.remoteness == 0 else self._moves
+            source = "its ending is" if endings[at] else "its moves give"
+            what = f"holds {describe(stored)}, but {source} {describe(deduced)}"
+            raise self._fault(rows, first + at, rule, what)
 
     def _name(self, key: int) -> str:
         with contextlib.suppress(Exception):  # a false key need not be a state at all

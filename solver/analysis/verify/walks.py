@@ -65,7 +65,7 @@ def check_every_row(judge: Judge, index: RowIndex, workers: Workers, scan: Scan)
         for piece in pieces:
             if not (seen := checked.among(index.firsts[piece], piece.most_rows)).all():
                 rows = index.rows_of(piece)
-                raise judge.fault(rows, seen.argmin(), "is extra: no game reaches it")
+                raise judge.unreached(rows, seen.argmin())
 
 
 def check_sample(judge: Judge, index: RowIndex, size: int, seed: int, scan: Scan) -> None:

@@ -1,0 +1,68 @@
+"""Says what is to blame for a table that fails, and gives only advice that would help."""
+
+from games.catalogue import built_in_name
+from games.errors import RulesError, TableError
+from games.game import Game
+from games.spec import name_of
+from solver.analysis.verify.judge import Fault
+from solver.checking import check_compiled_at
+from solver.checking.playouts import check_moves
+from solver.checking.probe import Probe
+from solver.compile.rules import Rules, compiled_rules
+from solver.store.table import Table
+
+
+class FaultyRulesError(RulesError, TableError):
+    """A table fails its check because of the game's own code."""
+
+
+def blame_rules(table: Table, error: RulesError) -> FaultyRulesError:
+    return FaultyRulesError(
+        f"The rules of {name_of(table.game)} are at fault, so do not trust the table in "
+        f"{table.folder}. Correct them first: solving them again as they are cannot help.\n{error}"
+    )
+
+
+def blame_row(table: Table, fault: Fault, more: list[str]) -> TableError:
+    """A new solve is advised only if the rules hold up where the table disagrees with them."""
+    found = f"It disagrees with {fault.rule}. {fault} See {_file_of(table, fault)}."
+    if error := rules_error_at(table.game, fault.state):
+        return blame_rules(table, RulesError(f"{error}\nThe table is wrong there. {found}"))
+    cause = (
+        "Its files are intact, so it was made by other rules, or by a faulty translation of these."
+    )
+    return blame_table(table, [found, *more, cause])
+
+
+def blame_table(table: Table, faults: list[str]) -> TableError:
+    return table.reader.fault(f"The table in {table.folder} is wrong. {' '.join(faults)}")
+
+
+def rules_error_at(game: Game, state: int | None) -> RulesError | None:
+    """What would make a new solve of a user's game go wrong at this state, if anything."""
+    if state is None or built_in_name(game):
+        return None
+    probe = Probe(game)
+    try:
+        check_moves(probe, state, probe.facts(state))
+        if compiled := _compiled_if_possible(game):
+            check_compiled_at(game, compiled, [state])
+    except RulesError as error:
+        return error
+    return None
+
+
+def _compiled_if_possible(game: Game) -> Rules | None:
+    try:
+        return compiled_rules(game)
+    except RulesError:
+        return None
+
+
+def _file_of(table: Table, fault: Fault) -> str:
+    """The part that holds the row, or should."""
+    parts = table.reader.manifest.parts
+    later = (
+        part for part in parts if (part.tiers[-1][0], part.last_key) >= (fault.tier, fault.key)
+    )
+    return next(later, parts[-1]).file

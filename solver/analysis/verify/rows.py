@@ -1,0 +1,86 @@
+"""Chooses which rows to check, and on which kind of rules."""
+
+from dataclasses import dataclass
+
+from games.errors import RulesError
+from solver.analysis.scanning import Scan
+from solver.analysis.verify.blame import rules_error_at
+from solver.analysis.verify.index import RowIndex
+from solver.analysis.verify.judge import Fault, Judge
+from solver.analysis.verify.totals import stated_start
+from solver.analysis.verify.walks import check_every_row, check_sample
+from solver.analysis.wording import describe
+from solver.checking.classes import ClassChecker
+from solver.checking.effort import KEYS_TRIED, plain_seconds
+from solver.compile.rules import PlainRules, compiled_rules
+from solver.machine import thread_count
+from solver.progress import Progress
+from solver.store.table import Table
+from solver.workers import Workers
+
+_MOST_SECONDS = 60
+_SAMPLE_SECONDS = 3
+_SAMPLE_ROWS = 100, 50_000
+
+
+@dataclass(frozen=True)
+class RowChecks:
+    table: Table
+    index: RowIndex
+    symmetries: bool
+    progress: Progress
+
+    def check_plainly(self, seed: int) -> int:
+        """Checks every row, or a sample if that would take too long. Returns how many."""
+        total, judge = len(self.table), self._judge(compiled=False)
+        game, tried = self.table.game, self.index.spread(KEYS_TRIED)
+        try:
+            seconds = plain_seconds(game, tried, total, every_image=self.symmetries)
+        except RulesError:
+            seconds = 0  # the walk from the start tells whether the rules or a stray row did it
+        least, most = _SAMPLE_ROWS
+        size = min(max(least, int(total * _SAMPLE_SECONDS / max(seconds, 1))), most)
+        if seconds <= _MOST_SECONDS or size >= total:
+            self._check_every_row(judge, 1)
+            return total
+        scan = Scan("Checking a sample", size, self.progress)
+        try:
+            check_sample(judge, self.index, size, seed, scan)
+        except (Fault, RulesError) as error:
+            if isinstance(error, RulesError) or rules_error_at(game, error.state):
+                self.check_all()  # the rules are to blame only at a row that play reaches
+            raise
+        self._check_start(judge)
+        return size
+
+    def check_all(self) -> str:
+        """Returns the kind of rules that it used."""
+        try:
+            judge = self._judge(compiled=True)
+        except RulesError:
+            self.progress.notice(
+                "These rules do not compile, so this is slow. `solvox check` says why."
+            )
+            self._check_every_row(self._judge(compiled=False), 1)
+            return "plain"
+        self._check_every_row(judge, thread_count(None))
+        return "compiled"
+
+    def _judge(self, *, compiled: bool) -> Judge:
+        game = self.table.game
+        rules = compiled_rules(game) if compiled else PlainRules(game)
+        classes = ClassChecker(game, compiled=compiled) if self.symmetries else None
+        return Judge(self.table, rules, self.index, classes)
+
+    def _check_every_row(self, judge: Judge, threads: int) -> None:
+        scan = Scan("Checking every row", len(self.table), self.progress)
+        with Workers(threads) as workers:
+            check_every_row(judge, self.index, workers, scan)
+        self._check_start(judge)
+
+    def _check_start(self, judge: Judge) -> None:
+        if (stored := judge.start().outcome) != (stated := stated_start(self.table)):
+            raise self.table.reader.fault(
+                f"The summary in {self.table.folder} gives the start as {describe(stated)}, but "
+                f"its row holds {describe(stored)}."
+            )
