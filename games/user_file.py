@@ -1,34 +1,40 @@
 """Loads a user's own game from a file, and points to the user's line when its code fails."""
 
 import contextlib
+import functools
 import hashlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import itertools
 import linecache
+import os
 import sys
 import sysconfig
+import threading
 import traceback
 import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from games.errors import RulesError, SolvoxError, UsageError, quoted
 from games.game import Game
+from games.outside import Watcher, digest_of, watching
 
 
 class GameFile(NamedTuple):
     path: Path
     digest: str  # of its source, and that of the helpers that it imports from its folder
     modules: tuple[ModuleType, ...]
+    reads: tuple[str | None, ...] = ()  # a digest of each file or variable that loading it read
 
 
 _FILES: weakref.WeakKeyDictionary[type, GameFile] = weakref.WeakKeyDictionary()
 _LOADS = itertools.count()
-_OUR_FOLDERS = tuple(Path(__file__).resolve().parent.with_name(n) for n in ("games", "solver"))
+_GAMES_FOLDER = Path(sys.modules["games"].__path__[0]).resolve()
+_OUR_FOLDERS = (_GAMES_FOLDER, _GAMES_FOLDER.with_name("solver"))
 
 
 def file_of(kind: type) -> GameFile | None:
@@ -50,7 +56,7 @@ def load_game_class(name: str) -> type[Game]:
     sys.modules[module.__name__] = module
     sys.meta_path.append(neighbours)
     try:
-        with users_code(), _without_folder_on_path(path.parent):
+        with users_code(), _without_folder_on_path(path.parent), _noting_reads() as reads:
             assert module.__spec__ and module.__spec__.loader
             module.__spec__.loader.exec_module(module)
     finally:
@@ -58,7 +64,10 @@ def load_game_class(name: str) -> type[Game]:
         # Forget the helpers, so that the next load sees their edits, or another folder's own.
         helpers = [sys.modules.pop(helper, None) for helper in neighbours.found]
     kind = _the_game_in(module, path)
-    _FILES[kind] = GameFile(path, neighbours.sources.hexdigest(), (module, *filter(None, helpers)))
+    modules = (module, *filter(None, helpers))
+    own = {f"file {vars(each).get('__file__')}" for each in modules}
+    found = tuple(digest for read, digest in sorted(reads.items()) if read not in own)
+    _FILES[kind] = GameFile(path, neighbours.sources.hexdigest(), modules, found)
     return kind
 
 
@@ -109,6 +118,24 @@ def _the_game_in(module: ModuleType, path: Path) -> type[Game]:
             f"ending. It defines: {found}."
         )
     return leaves[0]
+
+
+@contextlib.contextmanager
+def _noting_reads() -> Iterator[dict[str, str | None]]:
+    """What a user's files read on this thread. Finding one's way among folders does not count."""
+    reads: dict[str, str | None] = {}
+    thread, is_users = threading.get_ident(), functools.cache(is_users_file)
+
+    def owns(frame: FrameType, kind: str) -> bool:
+        return threading.get_ident() == thread and is_users(frame.f_code.co_filename)
+
+    def note(read: str) -> None:
+        kind, _, name = read.partition(" ")
+        if read not in reads and kind != "cwd" and not (kind == "file" and os.path.isdir(name)):
+            reads[read] = digest_of(read)
+
+    with watching(Watcher(owns, note)):
+        yield reads
 
 
 @contextlib.contextmanager

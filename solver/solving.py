@@ -13,9 +13,10 @@ from solver.faults import clear_faults
 from solver.progress import QUIET, Progress
 from solver.results import Summary
 from solver.store import workspace
-from solver.store.identity import Identity, folder_name, identify
+from solver.store.identity import Identity, examine, folder_name, identify
 from solver.store.places import Folder, Place, tables_folder
 from solver.store.reader import Reader
+from solver.store.reads import WatchedPlace
 from solver.store.table import Table
 from solver.version import __version__
 
@@ -52,10 +53,13 @@ def solved_table(game: Game, tables: Folder | None, means: Means, force: bool) -
     """The game's table, solved if need be, with no part missing or cut short."""
     identity, place = locate(game, tables)
     if force or not place.has_table():
+        if stale := place.why_stale(name_of(game)):
+            means.progress.notice(f"{stale}. Solving it now.")
         _solve_into(place, game, identity, means, force)
     elif place.has_leftovers():
         # Of a solve that was killed. One that is running holds the lock, and is left alone.
         with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
+            place.drop_stale_work()
             workspace.tidy(place, _stamp(identity))
     stored = _open(place, game, identity)
     if stored.reader.bytes <= _BYTES_CHECKED_AT_ONCE:
@@ -73,11 +77,13 @@ def open_table(
     identity, place = locate(rules, tables)
     if not place.has_table():
         name, folder = name_of(rules), place.folder.parent
+        stale = place.why_stale(name)
         if not solve:
             where = [] if tables is None else ["--tables", str(folder)]
             command = shlex.join(["solvox", "solve", name, *where])
-            raise TableError(f"{folder} has no table of {name}. Solve it with: {command}")
-        progress.notice(f"There is no table of {name} yet. Solving it now.")
+            lack = stale or f"{folder} has no table of {name}"
+            raise TableError(f"{lack}. Solve it with: {command}")
+        progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
         _solve_into(place, rules, identity, Means(progress=progress), force=False)
     return _open(place, rules, identity)
 
@@ -91,10 +97,10 @@ def table_below(game: Game, state: int, progress: Progress) -> Iterator[Table]:
         yield _open(Place(folder), game, identity)
 
 
-def locate(game: Game, tables: Folder | None) -> tuple[Identity, Place]:
+def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPlace]:
     """Which rules these are, and where their table belongs."""
-    identity = identify(game)
-    return identity, Place(tables_folder(tables) / folder_name(game, identity))
+    identity, reach = examine(game)
+    return identity, WatchedPlace(tables_folder(tables) / folder_name(game, identity), reach)
 
 
 def _open(place: Place, game: Game, identity: Identity) -> Table:
@@ -105,9 +111,15 @@ def _stamp(identity: Identity) -> str:
     return json.dumps([__version__, vars(identity)])
 
 
-def _solve_into(place: Place, game: Game, identity: Identity, means: Means, force: bool) -> None:
+def _solve_into(
+    place: WatchedPlace, game: Game, identity: Identity, means: Means, force: bool
+) -> None:
     with clear_faults(place.folder.parent), workspace.locked(place, means.progress):
         if force or not place.has_table():  # another process may just have solved it
-            with workspace.work_folder(place, _stamp(identity), means.progress) as work:
+            place.drop_stale_work()
+            with (
+                workspace.work_folder(place, _stamp(identity), means.progress) as work,
+                place.recording() as with_record,
+            ):
                 table = workspace.finished_table(work) or build_table(game, identity, work, means)
-                workspace.publish(table, place)
+                workspace.publish(with_record(table), place)

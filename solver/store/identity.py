@@ -14,6 +14,7 @@ from games.limits import MOVES
 from games.options import Setting
 from games.spec import base_name, changed_options
 from games.user_file import users_code
+from solver.store.reach import Reach
 
 # These are part of format 1: changing one orphans every table.
 _PLAYOUTS = 8
@@ -37,21 +38,22 @@ class Identity:
 
 
 def identify(game: Game) -> Identity:
-    try:
-        with users_code():
-            fingerprint = _digest(list(_playouts(game)))
-            version = operator.index(game.version)
-    except Exception:
-        from solver.checking import quick_check
+    return examine(game)[0]
 
-        quick_check(game)  # it can say what is wrong with the rules
-        raise
-    source = None
+
+def examine(game: Game) -> tuple[Identity, Reach | None]:
+    """The identity, and what the game reaches if its methods can read from outside it."""
+    version, fingerprint = _behaviour(game)
+    source = reach = None
     if built_in_name(game) is None:
         from solver.store.source_digest import source_digest
 
-        source = source_digest(game)[:_DIGEST_LENGTH]
-    return Identity(base_name(game), dict(game.options), version, fingerprint, source)
+        digest, reach = source_digest(game)
+        source = digest[:_DIGEST_LENGTH]
+    if reach and reach.caches:
+        reach.forget()  # they may hold an earlier version of a file
+        version, fingerprint = _behaviour(game)
+    return Identity(base_name(game), dict(game.options), version, fingerprint, source), reach
 
 
 def folder_name(game: Game, identity: Identity) -> str:
@@ -62,6 +64,17 @@ def folder_name(game: Game, identity: Identity) -> str:
         return name
     # Readers of Parquet skip what begins with an underscore, and shells misread a dash.
     return f"{name.lstrip('_-')[:_LONGEST_NAME] or 'game'}_{_digest(list(vars(identity).values()))}"
+
+
+def _behaviour(game: Game) -> tuple[int, str]:
+    try:
+        with users_code():
+            return operator.index(game.version), _digest(list(_playouts(game)))
+    except Exception:
+        from solver.checking import quick_check
+
+        quick_check(game)  # it can say what is wrong with the rules
+        raise
 
 
 def _playouts(game: Game) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 It changes when a method, a helper, a global or a closure's contents change, in a file or in a
 notebook. It holds no address, line number or hash order, so every process finds the same one.
+For a game that reads nothing from outside itself, its value is part of table format 1.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import enum
 import functools
 import hashlib
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -18,9 +20,12 @@ from typing import Any
 
 from games.game import Game
 from games.user_file import file_of, is_users_file, users_code
+from solver.store import released_names
+from solver.store.reach import Reach
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
 _OURS = ("games", "solver")
+_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
 _BOOKKEEPING = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__annotations__", "__slotnames__"),
     *("__firstlineno__", "__static_attributes__", "__annotate_func__", "__annotations_cache__"),
@@ -29,16 +34,24 @@ _BOOKKEEPING = {
 _is_users_file = functools.cache(is_users_file)
 
 
-def source_digest(game: Game) -> str:
+def source_digest(game: Game) -> tuple[str, Reach | None]:
+    """The digest, and what the game reaches if its methods can read from outside it."""
     file = file_of(type(game))
-    walk = _Walk(game, {module.__name__: module for module in file.modules} if file else {})
+    loaded = {module.__name__: module for module in file.modules} if file else {}
+    root = file and file.digest, game
     with users_code():
-        return walk.digest((file and file.digest, game))
+        walk = _Walk(game, loaded)
+        digest = walk.digest(root)
+        can_read = walk.reach.can_read()
+        if can_read or (file and file.reads):
+            digest = _Walk(game, loaded, is_reader=True).digest((root, file and file.reads))
+    return digest, walk.reach if can_read else None
 
 
 class _Walk:
-    def __init__(self, game: Game, loaded_from_file: dict[str, ModuleType]) -> None:
-        self._loaded = loaded_from_file
+    def __init__(self, game: Game, from_file: dict[str, ModuleType], is_reader: bool = False):
+        self.reach = Reach()
+        self._loaded, self._is_reader = from_file, is_reader
         self._own_packages = {_package(kind) for kind in type(game).__mro__} - {*_OURS, "builtins"}
         self._numbers: dict[Any, int] = {}
         self._alive: list[Any] = []  # so that no id is used twice
@@ -77,14 +90,16 @@ class _Walk:
             return "code", [item.co_code, item.co_consts, item.co_names, item.co_argcount]
         if isinstance(item, ModuleType):
             if not self._is_own_module(item):
-                return f"module {item.__name__}", []
+                self.reach.add_library_item(item)
+                return f"module {released_names.module_name(item.__name__)}", []
             # It is kept in a variable, where it may be asked for anything.
             return "module", [entry for entry in vars(item).items() if entry[0][:2] != "__"]
         if isinstance(item, FunctionType):
             return self._function(item)
         if isinstance(item, type):
             if not self._is_own(item):
-                return f"class {item.__qualname__}", []
+                self.reach.add_library_item(item)
+                return f"class {released_names.qualified_name(item)}", []
             members = [(k, v) for k, v in vars(item).items() if k not in _BOOKKEEPING]
             return "class", [item.__bases__, *members]
         return "object", [kind, *self._contents(item)]
@@ -96,14 +111,19 @@ class _Walk:
                 cells.append(cell.cell_contents)
         code = function.__code__
         if not _is_users_file(code.co_filename) and _package(function) not in self._own_packages:
-            # A library's decorator may hold a user's function.
-            return f"library {function.__qualname__}", [c for c in cells if callable(c)]
+            self.reach.add_library_item(function)
+            wrapped = list(filter(callable, cells))  # a decorator may hold a user's function
+            return f"library {released_names.qualified_name(function)}", wrapped
         scope = function.__globals__
+        self.reach.add_code(_codes(code), {*_operands(code, *_LOADS)} - scope.keys())
         used = [(name, scope[name]) for name in _globals_read(code) if name in scope]
         used += [(name, self._imported(name, scope)) for name in _operands(code, "IMPORT_NAME")]
         given = [function.__defaults__, function.__kwdefaults__, vars(function), *cells]
         # The file's own digest covers its text, and bytecode differs between Pythons.
-        text = function.__qualname__ if function.__module__ in self._loaded else code
+        text: Any = function.__qualname__ if function.__module__ in self._loaded else code
+        if self._is_reader:
+            # What was read may have chosen among namesakes, and a copy reads its own folder.
+            text = code, scope.get("__file__")
         return "function", [text, *given, *self._narrowed(used, _words(code))]
 
     def _narrowed(self, used: list[tuple[str, Any]], words: list[str]) -> Iterator[Any]:
@@ -123,9 +143,13 @@ class _Walk:
                 spec = importlib.util.find_spec(spelling, scope.get("__package__"))
                 if spec and spec.has_location and _is_users_file(spec.origin):
                     return importlib.import_module(spec.name)
+        if name not in self._loaded:
+            self.reach.add_library(name)
         return self._loaded.get(name)
 
     def _contents(self, item: Any) -> list[Any]:
+        if item is os.environ:
+            return []  # only the variables that are read count, and a solve records those
         if isinstance(item, enum.Enum):
             return [item.name, item.value]
         if isinstance(item, property):
@@ -137,12 +161,17 @@ class _Walk:
         if hasattr(type(item), "__func__"):  # a bound, static or class method
             return [item.__func__, getattr(item, "__self__", None)]
         if callable(item) and hasattr(item, "__wrapped__") and not self._is_own(type(item)):
+            if hasattr(item, "cache_clear"):
+                self.reach.caches.append(item)
             return [item.__wrapped__]
         if self._is_own(type(item)) or isinstance(item, Game):
             fields = _fields(item)
             inherited = _data(item) if not isinstance(item, Game) else []
             return [*fields.items(), *inherited]
-        return _data(item) or [_without_addresses(item)]
+        if data := _data(item):
+            return data
+        self.reach.add_opaque(item)
+        return [released_names.object_name(item) or _without_addresses(item)]
 
     def _is_own(self, kind: type) -> bool:
         module = self._loaded.get(kind.__module__) or sys.modules.get(kind.__module__)
@@ -165,7 +194,7 @@ def _fields(item: Any) -> dict[str, Any]:
             if isinstance(member, functools.cached_property) or name in _slots(kind):
                 with contextlib.suppress(Exception):
                     fields[name] = getattr(item, name)
-    return dict(sorted(fields.items()))
+    return dict(sorted(released_names.field_names(type(item), fields).items()))
 
 
 def _slots(kind: type) -> Any:
@@ -210,7 +239,7 @@ def _words(code: CodeType) -> list[str]:
 
 def _globals_read(code: CodeType) -> list[str]:
     """Not every name: a notebook's `moves = ...` has no bearing on `self.moves`."""
-    names = _operands(code, "LOAD_GLOBAL", "LOAD_NAME")
+    names = _operands(code, *_LOADS)
     return _words(code) if "globals" in names else [name for name in names if name[:2] != "__"]
 
 
