@@ -1,6 +1,7 @@
 """Watches what a user's code reads from outside itself: files, folders and the environment.
 
-Each read has a name, such as "file trap.txt", and a digest that can be taken again later.
+Each read has a name and a digest that can be taken again later. "file trap.txt" is that file's
+contents, and "path trap.txt" only whether it is there, and its size.
 """
 
 import contextlib
@@ -65,6 +66,8 @@ def digest_of(read: str) -> str | None:
             found = os.getcwd()
         elif kind == "listing":
             found = sorted((entry.name, entry.is_dir()) for entry in os.scandir(name))
+        elif kind == "path":
+            found = os.path.isdir(name) or os.path.getsize(name)
         elif kind != "file":
             return None
         elif os.path.isfile(name):
@@ -115,7 +118,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         return
     if event == "open":
         if not arguments[2] & os.O_WRONLY:
-            _report_path(arguments[0])
+            _report_path(arguments[0], kind="file")
     elif event in ("os.listdir", "os.scandir"):
         _report_path(arguments[0] or ".", kind="listing")
     elif event == "sqlite3.connect":
@@ -126,7 +129,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         _report(UNKNOWN, event)
 
 
-def _report_path(path: Any, *_: Any, kind: str = "file", **__: Any) -> None:
+def _report_path(path: Any, *_: Any, kind: str = "path", **__: Any) -> None:
     if not isinstance(path, int):  # a descriptor was reported when it was opened
         _report(kind, os.fsdecode(path))
 

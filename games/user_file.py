@@ -17,7 +17,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from games.errors import RulesError, SolvoxError, UsageError, quoted
 from games.game import Game
@@ -28,11 +28,17 @@ class GameFile(NamedTuple):
     path: Path
     digest: str  # of its source, and that of the helpers that it imports from its folder
     modules: tuple[ModuleType, ...]
-    reads: tuple[str | None, ...] = ()  # a digest of each file or variable that loading it read
+    #: The name and digest of each file or variable that loading it read.
+    reads: tuple[tuple[str, str | None], ...] = ()
+
+    def is_current(self) -> bool:
+        """Whether loading it again would read the same data."""
+        return all(digest == digest_of(read) for read, digest in self.reads)
 
 
 _FILES: weakref.WeakKeyDictionary[type, GameFile] = weakref.WeakKeyDictionary()
 _LOADS = itertools.count()
+_NOT_FUNCTIONS = ("<module>", "<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 _GAMES_FOLDER = Path(sys.modules["games"].__path__[0]).resolve()
 _OUR_FOLDERS = (_GAMES_FOLDER, _GAMES_FOLDER.with_name("solver"))
 
@@ -65,8 +71,14 @@ def load_game_class(name: str) -> type[Game]:
         helpers = [sys.modules.pop(helper, None) for helper in neighbours.found]
     kind = _the_game_in(module, path)
     modules = (module, *filter(None, helpers))
-    own = {f"file {vars(each).get('__file__')}" for each in modules}
-    found = tuple(digest for read, digest in sorted(reads.items()) if read not in own)
+    own = {vars(each).get("__file__") for each in modules}
+    # Whether a file is there shows in the game's values, unless it chose among namesakes.
+    has_namesakes = len(set(neighbours.functions)) < len(neighbours.functions)
+    found = tuple(
+        (read, digest)
+        for read, digest in sorted(reads.items())
+        if read.partition(" ")[2] not in own and (has_namesakes or not read.startswith("path "))
+    )
     _FILES[kind] = GameFile(path, neighbours.sources.hexdigest(), modules, found)
     return kind
 
@@ -104,6 +116,14 @@ def is_users_file(filename: str) -> bool:
     )
 
 
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """The code, and all that is defined inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
 def _the_game_in(module: ModuleType, path: Path) -> type[Game]:
     kinds = {
         kind
@@ -131,7 +151,7 @@ def _noting_reads() -> Iterator[dict[str, str | None]]:
 
     def note(read: str) -> None:
         kind, _, name = read.partition(" ")
-        if read not in reads and kind != "cwd" and not (kind == "file" and os.path.isdir(name)):
+        if read not in reads and kind != "cwd" and not (kind == "path" and os.path.isdir(name)):
             reads[read] = digest_of(read)
 
     with watching(Watcher(owns, note)):
@@ -157,6 +177,7 @@ class _Neighbours(importlib.abc.MetaPathFinder):
         self.folder = folder
         self.found: list[str] = []
         self.sources = hashlib.sha256()
+        self.functions: list[str] = []  # the qualified name of each that they define
 
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -173,7 +194,7 @@ class _Neighbours(importlib.abc.MetaPathFinder):
 
     def spec(self, name: str, file: Path) -> importlib.machinery.ModuleSpec:
         # A package gets no search path, so that its submodules come through here too.
-        loader = _FreshLoader(name, str(file), self.sources)
+        loader = _FreshLoader(name, str(file), self)
         is_package = file.name == "__init__.py"
         spec = importlib.machinery.ModuleSpec(name, loader, origin=str(file), is_package=is_package)
         spec.has_location = True
@@ -183,9 +204,9 @@ class _Neighbours(importlib.abc.MetaPathFinder):
 class _FreshLoader(importlib.machinery.SourceFileLoader):
     """Never uses a .pyc, which misses an edit that keeps the size within the same second."""
 
-    def __init__(self, name: str, path: str, sources: Any) -> None:
+    def __init__(self, name: str, path: str, neighbours: _Neighbours) -> None:
         super().__init__(name, path)
-        self.sources = sources
+        self._neighbours = neighbours
 
     def get_code(self, fullname: str) -> CodeType:
         data = self.get_data(self.path)
@@ -200,7 +221,10 @@ class _FreshLoader(importlib.machinery.SourceFileLoader):
             raise RulesError(
                 f"{self.path} is not Python text ({error}). Save it as UTF-8."
             ) from None
-        self.sources.update(hashlib.sha256(source.encode()).digest())
+        self._neighbours.sources.update(hashlib.sha256(source.encode()).digest())
+        self._neighbours.functions += (
+            each.co_qualname for each in codes_in(code) if each.co_name not in _NOT_FUNCTIONS
+        )
         # The compiler reads this copy, which stays as it is if the file is edited meanwhile.
         linecache.cache[self.path] = (len(source), None, source.splitlines(True), self.path)
         return code

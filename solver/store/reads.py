@@ -18,6 +18,7 @@ from solver.store.workspace import clear_work
 READS = "_reads.json"
 _KINDS = {
     "file": "the file",
+    "path": "the file",
     "listing": "the folder",
     "variable": "the environment variable",
     "environment": "the environment",

@@ -19,7 +19,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from games.game import Game
-from games.user_file import file_of, is_users_file, users_code
+from games.user_file import codes_in, file_of, is_users_file, users_code
 from solver.store import released_names
 from solver.store.reach import Reach
 
@@ -115,7 +115,7 @@ class _Walk:
             wrapped = list(filter(callable, cells))  # a decorator may hold a user's function
             return f"library {released_names.qualified_name(function)}", wrapped
         scope = function.__globals__
-        self.reach.add_code(_codes(code), {*_operands(code, *_LOADS)} - scope.keys())
+        self.reach.add_code(codes_in(code), {*_operands(code, *_LOADS)} - scope.keys())
         used = [(name, scope[name]) for name in _globals_read(code) if name in scope]
         used += [(name, self._imported(name, scope)) for name in _operands(code, "IMPORT_NAME")]
         given = [function.__defaults__, function.__kwdefaults__, vars(function), *cells]
@@ -224,16 +224,9 @@ def _without_addresses(item: Any) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", ascii(item))
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
 def _words(code: CodeType) -> list[str]:
     """Every name and string, any of which `getattr` may be given."""
-    words = (word for each in _codes(code) for word in (*each.co_names, *each.co_consts))
+    words = (word for each in codes_in(code) for word in (*each.co_names, *each.co_consts))
     return sorted({word for word in words if isinstance(word, str) and word[:2] != "__"})
 
 
@@ -244,5 +237,5 @@ def _globals_read(code: CodeType) -> list[str]:
 
 
 def _operands(code: CodeType, *operations: str) -> list[str]:
-    steps = (step for each in _codes(code) for step in dis.get_instructions(each))
+    steps = (step for each in codes_in(code) for step in dis.get_instructions(each))
     return sorted({step.argval for step in steps if step.opname in operations})

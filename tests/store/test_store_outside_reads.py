@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import solver
+from games.user_file import file_of
 
 # Take 1 or 2 from a pile. Playouts stop long before the trap, so only a solve meets it.
 PILE = """
@@ -32,6 +33,7 @@ class Pile(Game):
         return LOSS if state == 0 or (state < 9 and state == {trap}) else None
 """
 FROM_TEXT = "int((HERE / 'trap.txt').read_text())"
+MARKED = "(HERE / 'marks' / '4').exists()"
 CACHED = f"@functools.cache\ndef trap(): return {FROM_TEXT}"
 WAYS = {
     "in a rule": {"trap": FROM_TEXT},
@@ -44,10 +46,15 @@ WAYS = {
         "top": f"trap = (lambda: 4) if {FROM_TEXT} == 4 else (lambda: 3)",
         "trap": "trap()",
     },
+    "absent at import": {"top": f"TRAP = 4 if {MARKED} else 3", "trap": "TRAP"},
+    "absent, choosing a function": {
+        "top": f"if {MARKED}:\n    def trap(): return 4\nelse:\n    def trap(): return 3",
+        "trap": "trap()",
+    },
     "json": {"trap": "json.loads(pathlib.Path(HERE, 'trap.txt').read_bytes())"},
     "numpy": {"top": "FILE = str(HERE / 'trap.npy')", "trap": "int(np.load(FILE))"},
     "helper": {"top": "import traps", "trap": "traps.trap()"},
-    "absent file": {"trap": "(4 if (HERE / 'marks' / '4').exists() else 3)"},
+    "absent file": {"trap": f"(4 if {MARKED} else 3)"},
     "listing": {"trap": "(4 if os.listdir(HERE / 'marks') else 3)"},
     "getenv": {"trap": "int(os.getenv('PILE_TRAP', 3))"},
     "environ": {"top": "from os import environ", "trap": "int(environ.get('PILE_TRAP', 3))"},
@@ -121,6 +128,13 @@ def test_a_game_that_stays_loaded_sees_the_change(tmp_path, set_trap, way):
     set_trap(4)
     assert solver.solve(game, progress=listener).value == "win"
     assert "which has changed" in listener.notices[0]
+
+
+def test_a_loaded_file_knows_when_its_data_has_changed(tmp_path, set_trap):
+    file = file_of(type(solver.load_game(write(tmp_path, **WAYS["at import"]))))
+    assert file.is_current()
+    set_trap(4)
+    assert not file.is_current()
 
 
 def test_a_copy_of_the_game_reads_its_own_folder(tmp_path, set_trap):
