@@ -59,7 +59,7 @@ def shrink_units(monkeypatch):
     monkeypatch.setattr(budget, "_HELD_IN_MEMORY", 0)
     monkeypatch.setattr(budget.Budget, "shard_keys", lambda self, total: max(50, total // 5))
     monkeypatch.setattr(budget.Budget, "batch_edges", lambda self, keys: 4000)
-    monkeypatch.setattr(budget.Budget, "room_beside_loop", lambda self, rows: 20_000)
+    monkeypatch.setattr(budget.Budget, "holds_moves", lambda self, rows, moves: moves < 1000)
 
 
 class StopsAt(solver.Progress):

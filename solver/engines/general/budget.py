@@ -18,6 +18,7 @@ _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or mov
 _MOST_KEYS = 1 << 27  # places in a unit's tables have 32 bits
 _BYTES_PER_RUN = 1000
 _LOOP_BYTES_PER_ROW = 36
+_LOOP_BYTES_PER_MOVE = 4
 _MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must fit its score
 
 # Units are quickest while their arrays fit the processor's cache. But every unit of a tier reads
@@ -89,8 +90,17 @@ class Budget:
         units = self._threads * self._key_bytes * min(self.capacity, _CACHE_KEYS) // 2
         return self._fixed + units + loop_rows * _LOOP_BYTES_PER_ROW
 
-    def room_beside_loop(self, rows: int) -> int:
-        return self.memory - self._memory_for(rows) - self._spare // 4
+    def holds_moves(self, rows: int, moves: int) -> bool:
+        """Whether the moves inside a tier fit in memory beside its rows."""
+        return self._memory_for(rows) + moves * _LOOP_BYTES_PER_MOVE <= self.memory
+
+    def wide_ply(self) -> int:
+        """How many rows or moves of a tier on disk to gather in memory, and deal with at once."""
+        return self.capacity // 2
+
+    def room_for_pages(self) -> int:
+        """Bytes. Units that merge moves leave this much of theirs unused."""
+        return self._spare // 4
 
     def require_loop(self, rows: int) -> None:
         if self._memory_for(rows) > self.memory or rows > _MOST_LOOP_ROWS:

@@ -5,6 +5,7 @@ N rows, samples of a and b rows share about a * b / N, which gives N. Beams favo
 many games pass through, so the estimate errs low, which is the safe side for refusing a job.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -24,8 +25,10 @@ class Forecast(NamedTuple):
     moves: int
 
 
-def forecast(units: Units, workers: Workers, tier: int, root: int, width: int) -> Forecast:
-    """`width` is the number of moves that each beam makes in a step."""
+def forecast(
+    units: Units, workers: Workers, tier: int, root: int, width: int
+) -> Iterator[Forecast]:
+    """The running totals, tier by tier. Each beam makes `width` moves in a step."""
     beams = [_Beam(units, tier, root, width, seed) for seed in range(2)]
     rows = moves = 0
     while waiting := [min(beam.waiting) for beam in beams if beam.waiting and beam.has_steps]:
@@ -33,7 +36,7 @@ def forecast(units: Units, workers: Workers, tier: int, root: int, width: int) -
         size = max(map(_recapture, *rounds), default=0)
         rows += size
         moves += int(size * beams[0].branching)
-    return Forecast(rows, moves)
+        yield Forecast(rows, moves)
 
 
 def _recapture(first: Ints, second: Ints) -> int:

@@ -1,187 +1,132 @@
-"""Tiers with moves inside them, where play may loop.
-
-Such a tier is worked on this machine, with a few numbers for each of its rows in memory. Its
-moves, which are many more, stay in scratch once they pass the room that is left.
-"""
+"""Solves a tier with moves inside it, where play may loop. The work is done on this machine."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from solver.compile.jit import kernel
-from solver.engines.general import scores
-from solver.engines.general.budget import Budget
-from solver.engines.general.keysets import Ints, Places, distinct, places_in, without
-from solver.engines.general.records import Array, Run, Shard, Solved, runs_of
-from solver.engines.general.scores import NO_MOVE, Scores, is_draw, one_ply_before
+from solver.engines.general import scores, settling
+from solver.engines.general.keysets import Ints, Places, places_in
+from solver.engines.general.links import Links, Numbering, link
+from solver.engines.general.paged_settling import ROW_BITS, PagedSettling
+from solver.engines.general.paging import PagedKeys, paged_rows
+from solver.engines.general.records import Run, Shard, Solved, Span, rows_of, runs_within
+from solver.engines.general.scores import Scores
+from solver.engines.general.steps import Steps
 from solver.engines.general.units import Replies, Units
+from solver.faults import TooLargeError
 from solver.workers import Workers
 
 
-class _Links(NamedTuple):
-    """Some rows of the tier: their best move out of it, and their moves within it."""
-
-    members: Array
-    exits: Array
-    ends: Array
-    targets: Array
-
-
+@dataclass(frozen=True)
 class LoopingTier:
-    def __init__(
-        self, tier: int, shards: Sequence[Shard], units: Units, workers: Workers, budget: Budget
-    ) -> None:
-        self._tier, self._shards = tier, shards
-        self._units, self._workers, self._budget = units, workers, budget
-        self._scratch = units.scratch
-        self._rows = sum(shard.keys.size for shard in shards)
-        budget.require_loop(self._rows)
+    """Both ways of solving give the whole tier, cut into ranges that do not overlap."""
 
-    def rest(self, on_round: Callable[[int], None]) -> list[Run]:
-        """The rows that only moves within the tier reach."""
-        known = self._scratch.keys([shard.keys.whole() for shard in self._shards])
-        levels = [known]  # each at most half of the one before, so that adding keys stays cheap
-        inside = (run for to, run in runs_of(self._shards) if to == self._tier)
-        sources = [partial(self._new_in_run, run, levels) for run in inside]
-        while len(frontier := self._union(sources)):
-            levels.append(frontier)
-            while len(levels) > 2 and 2 * len(levels[-1]) > len(levels[-2]):
-                levels[-2:] = [distinct(np.concatenate(levels[-2:]))]
-            on_round(len(frontier))
-            self._rows += len(frontier)
-            step = self._budget.shard_keys(len(frontier))
-            sources = [
-                partial(self._new_children, frontier[first : first + step], levels)
-                for first in range(0, len(frontier), step)
-            ]
-        return self._scratch.save_runs([distinct(np.concatenate(levels[1:]))] if levels[1:] else [])
+    tier: int
+    shards: Sequence[Shard]
+    replies: Sequence[Replies]
+    steps: Steps
+    workers: Workers  # on this machine
+    on_work: Callable[[], None]
 
-    def _union(self, sources: Sequence[Callable[[], Ints]]) -> Ints:
-        return self._merged(keys for _, keys in self._workers.each(sources))
-
-    def _merged(self, key_sets: Iterator[Ints]) -> Ints:
-        merged, waiting = np.empty(0, np.int64), []
-        for keys in key_sets:
-            waiting.append(keys)
-            if sum(map(len, waiting)) > len(merged):
-                merged, waiting = distinct(np.concatenate([merged, *waiting])), []
-                self._budget.require_loop(self._rows + len(merged))
-        return distinct(np.concatenate([merged, *waiting])) if waiting else merged
-
-    def _new_in_run(self, run: Run, levels: list[Ints]) -> Ints:
-        return without(self._scratch.keys([run.whole()]), levels[0])
-
-    def _new_children(self, keys: Ints, levels: list[Ints]) -> Ints:
-        batches = self._units.children(self._tier, keys, self._budget.batch_edges(len(keys)))
-        inside = (children[self._tier] for *_, children in batches if self._tier in children)
-        return self._merged(reduce(without, levels, each) for each in inside)
-
-    def settle(self, replies: Sequence[Replies], on_sweep: Callable[[], None]) -> list[Solved]:
-        """The whole tier, solved, and cut into ranges that do not overlap."""
-        keys = self._scratch.keys([shard.keys.whole() for shard in self._shards])
+    def solve_in_memory(self) -> list[Solved]:
+        """For a tier whose rows fit in memory. Its moves need not."""
+        scratch, budget = self.steps.units.scratch, self.steps.budget
+        budget.require_loop(rows_of(self.shards))
+        keys = scratch.keys([shard.keys.whole() for shard in self.shards])
         keys.sort()
+        links = self._links(partial(_places_among, keys))
+        size = budget.shard_keys(len(keys))
+        runs = [scratch.save_runs([keys[at : at + size]])[0] for at in range(0, len(keys), size)]
+        rows, moves = len(keys), sum(some.children.shape[0] for some in links)
+        del keys
+        if not budget.holds_moves(rows, moves):
+            return self._settle_in_pages(links, runs)
+        settled = settling.settle(scratch, links, rows, self.on_work)
+        scratch.delete(some.rows.extent.file for some in links)
+        return self._saved(runs, lambda first, end: settled[first:end])
+
+    def solve_on_disk(self) -> list[Solved]:
+        """For shards that do not overlap. Rows are numbered as outcomes are sent: by replies."""
+        if (rows := rows_of(self.shards)) >> ROW_BITS:
+            raise TooLargeError(
+                f"Tier {self.tier} has moves inside it and {rows:,} rows. The limit for such a "
+                f"tier is {(1 << ROW_BITS) - 1:,}. Give the game finer tiers."
+            )
+        units, runs = self.steps.units, [shard.keys for shard in self.shards]
+        firsts = dict(zip(runs, _firsts(runs), strict=False))
+        ranges = [(run, partial(_reply_with_rows, units, run, firsts[run])) for run in runs]
+        inside = runs_within(self.shards, self.tier)
+        _, numbers = self.steps.solve(
+            ("numbered", self.tier), ranges, inside, lambda _: self.on_work()
+        )
+
+        def number(run: Run, keys: Ints) -> Places:
+            return units.gather(numbers[run]) if run in numbers else _numbered(run, firsts[run])
+
+        return self._settle_in_pages(self._links(number), runs)
+
+    def spent(self) -> list[str]:
+        """The journalled files of row numbers, which can go once the result is journalled too."""
+        steps = ((("numbered", self.tier), index) for index in range(len(self.shards)))
+        numbered = filter(None, map(self.steps.journal.results.get, steps))
+        return [reply.extent.file for each in numbered for reply in each.replies]
+
+    def _links(self, number: Numbering) -> list[Links]:
         linking = [
-            partial(self._link, keys, *each) for each in zip(self._shards, replies, strict=True)
+            partial(link, self.steps.units, self.tier, number, *each)
+            for each in zip(self.shards, self.replies, strict=True)
         ]
-        links = list(itertools.chain(*self._workers.run(linking)))
-        # Each row's score, and that of a move to it. What never leaves 0 is an endless draw.
-        state = np.zeros((2, len(keys)), np.int32)
-        sweepers = self._sweepers(links, state)
-        # A draw's remoteness passes only through true draws, so those must be known first.
-        for timing_draws in False, True:
-            for backward in itertools.cycle((True, False)):
-                on_sweep()
-                sweeps = [partial(sweeper, timing_draws, backward) for sweeper in sweepers]
-                if not any(self._workers.run(sweeps[:: -1 if backward else 1])):
-                    break
-        self._scratch.delete(each.members.extent.file for each in links)
-        del sweepers, sweeps
-        outcomes, size = scores.outcomes_of(state[0]), self._budget.shard_keys(len(keys))
-        cuts = [slice(first, first + size) for first in range(0, len(keys), size)]
-        runs = [self._scratch.save_runs([keys[cut]])[0] for cut in cuts]
-        arrays = self._scratch.save_arrays(outcomes[cut] for cut in cuts)
-        return [Solved(*each, []) for each in zip(runs, arrays, strict=True)]
+        linked = {}
+        for index, links in self.workers.each(linking):
+            linked[index] = links
+            self.on_work()
+        return [links for index in sorted(linked) for links in linked[index]]
 
-    def _sweepers(self, links: list[_Links], state: Scores) -> list[Callable[[bool, bool], bool]]:
-        def sweep(arrays: Iterable[Any], timing_draws: bool, backward: bool) -> bool:
-            members, exits, ends, targets = arrays
-            return _sweep(members, exits, ends, targets, state, timing_draws, backward)
+    def _settle_in_pages(self, links: list[Links], runs: list[Run]) -> list[Solved]:
+        scratch, budget = self.steps.units.scratch, self.steps.budget
+        rows = sum(run.size for run in runs)
+        with paged_rows(scratch, rows, budget.room_for_pages()) as state:
+            pages = PagedSettling(scratch, state, rows, budget.wide_ply())
+            moves: list[Run] = []
+            for some in links:
+                moves += pages.enter(some)
+                scratch.delete([some.rows.extent.file])
+                self.on_work()
+            merged = self.workers.run(self.steps.merging(moves))
+            scratch.delete(run.file for run in moves)
+            moves = list(itertools.chain(*merged))
+            pages.spread(PagedKeys(scratch, moves), self.on_work)
+            scratch.delete(run.file for run in moves)
+            return self._saved(runs, pages.scores)
 
-        def read_and_sweep(some: _Links, timing_draws: bool, backward: bool) -> bool:
-            return sweep(map(self._scratch.array, some), timing_draws, backward)
-
-        room = self._budget.room_beside_loop(self._rows)
-        sweepers: list[Callable[[bool, bool], bool]] = []
-        for some in links:
-            room -= 8 * sum(array.extent.words for array in some)
-            held = [self._scratch.array(array) for array in some if room > 0]
-            sweepers.append(partial(sweep, held) if held else partial(read_and_sweep, some))
-        return sweepers
-
-    def _link(self, rows: Ints, shard: Shard, replies: Replies) -> list[_Links]:
-        keys = self._scratch.keys([shard.keys.whole()])
-        members, links = places_in(rows, keys), []
-        moves = self._units.moves(shard, keys)
-        for batch, (expansion, sent, places), answers in zip(
-            shard.batches, moves, replies, strict=True
-        ):
-            # Runs are in order of tier, so the one that stays within this tier comes first.
-            inside = batch.runs[self._tier].size if self._tier in batch.runs else 0
-            leaving = scores.move_scores(self._units.gather(answers))
-            worth = np.concatenate([np.full(inside, NO_MOVE, np.int32), leaving])
-            exits = scores.best_scores(expansion, places, worth)
-            count = _keep_inside(expansion.ends, places, places_in(rows, sent[:inside]))
-            arrays = members[: batch.parents], exits, expansion.ends, places[:count]
-            links.append(_Links(*self._scratch.save_arrays(arrays)))
-            members = members[batch.parents :]
-        return links
+    def _saved(self, runs: list[Run], scores_of: Callable[[int, int], Scores]) -> list[Solved]:
+        save = self.steps.units.scratch.save_arrays
+        return [
+            Solved(run, save([scores.outcomes_of(scores_of(*bounds))])[0], [])
+            for run, bounds in zip(runs, itertools.pairwise(_firsts(runs)), strict=True)
+        ]
 
 
-@kernel
-def _keep_inside(ends: Places, places: Places, rows: Places) -> int:
-    """Keeps the moves whose place is among `rows`, as those rows. Returns their count."""
-    first = kept = 0
-    for parent in range(len(ends)):
-        for edge in range(first, ends[parent]):
-            place = places[edge]
-            places[kept] = place
-            kept += place < len(rows)
-        first, ends[parent] = ends[parent], kept
-    for edge in range(kept):
-        places[edge] = rows[places[edge]]
-    return kept
+def _firsts(runs: Sequence[Run]) -> list[int]:
+    """The number of each run's first row, and the total."""
+    return [0, *itertools.accumulate(run.size for run in runs)]
 
 
-@kernel
-def _sweep(
-    members: Places,
-    exits: Scores,
-    ends: Places,
-    targets: Places,
-    state: Scores,
-    timing_draws: bool,
-    backward: bool,
-) -> bool:
-    """Gives each row its best move as things stand, and says whether any row changed.
+def _places_among(every_key: Ints, run: Run, keys: Ints) -> Places:
+    return places_in(every_key, keys)
 
-    A row only ever turns from a draw into a win or a loss, or gets nearer its end. So sweeps
-    reach the same result in any order, and threads may read each other's rows at any time.
-    """
-    changed, own, to_reach = False, state[0], state[1]
-    for step in range(len(members)):
-        row = len(members) - 1 - step if backward else step
-        before = own[members[row]]
-        if timing_draws and not is_draw(before):
-            continue
-        best = exits[row]
-        for target in targets[ends[row - 1] if row else 0 : ends[row]]:
-            best = max(best, to_reach[np.uint32(target)])
-        if is_draw(best) and not timing_draws:
-            best = 0
-        if best != before:
-            own[members[row]], to_reach[members[row]] = best, one_ply_before(best)
-            changed = True
-    return changed
+
+def _numbered(run: Run, first: int) -> Places:
+    return np.arange(first, first + run.size, dtype=np.int32)
+
+
+def _reply_with_rows(
+    units: Units, run: Run, first: int, asking: Sequence[Span], low: int, high: int
+) -> Solved:
+    (rows,) = units.scratch.save_arrays([_numbered(run, first)])
+    solved = units.reply_from(Solved(run, rows, []), asking, low, high)
+    units.scratch.delete([rows.extent.file])
+    return solved

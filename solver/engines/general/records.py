@@ -52,6 +52,9 @@ class Run(NamedTuple):
     def whole(self) -> Span:
         return self._span(self.blocks(), 0, -1)
 
+    def block(self, number: int) -> Span:
+        return self._span(self.blocks(), number, number + 1)
+
     def spans(self, lows: Sequence[int]) -> Iterator[tuple[int, Span]]:
         """For key ranges that begin at `lows`: each that overlaps this run, and its blocks."""
         if len(lows) == 1:
@@ -112,6 +115,14 @@ KINDS = (Extent, Array, Run, Cut, Batch, Shard, Solved)
 def runs_of(shards: Sequence[Shard]) -> Iterator[tuple[int, Run]]:
     """Each run that the shards sent, after the tier that it was sent to."""
     return (sent for shard in shards for batch in shard.batches for sent in batch.runs.items())
+
+
+def runs_within(shards: Sequence[Shard], tier: int) -> list[Run]:
+    return [run for to, run in runs_of(shards) if to == tier]
+
+
+def rows_of(shards: Sequence[Shard]) -> int:
+    return sum(shard.keys.size for shard in shards)
 
 
 def high_of(lows: Sequence[int], index: int) -> int:

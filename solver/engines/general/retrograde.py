@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.engines.general import spilled_loops
-from solver.engines.general.budget import LoopTooLargeError
+from solver.engines.general.closure import Closure
 from solver.engines.general.forecast import forecast
 from solver.engines.general.loops import LoopingTier
 from solver.engines.general.records import Array, Run, Shard, Solved, runs_of
@@ -52,15 +51,16 @@ class Retrograde:
         keys = np.array([root], np.int64)
         first = int(self._units.rules.tiers(keys)[0])
         estimate = partial(forecast, self._units, self._job.workers, first, root)
-        watch = Watch(self._job, self._steps.budget, estimate)
+        watch = Watch(self._job, self._steps.budget, self._units, estimate)
         start = self._steps.journal.once("root", lambda: self._scratch.save_runs([keys]))
         waiting, sent = [first], 0
         while waiting:
             number = heapq.heappop(waiting)
             tier = self._tiers[number]
             runs = tier.asking or start
-            watch.next_step(sum(run.size for run in runs))
-            tier.shards = self._steps.explore(("entered", number), number, runs, watch.found)
+            step = "entered", number
+            watch.next_runs(runs, is_begun=step in self._steps.journal.results)
+            tier.shards = self._steps.explore(step, number, runs, watch.found)
             tier.loops = any(to == number for to, _ in runs_of(tier.shards))
             if tier.loops:
                 self._close(number, watch)
@@ -75,33 +75,18 @@ class Retrograde:
     def _close(self, number: int, watch: Watch) -> None:
         """Adds the positions that only moves inside the tier reach."""
         tier = self._tiers[number]
-        rest = self._steps.journal.once(("rest", number), partial(self._rest, number, watch))
+        closure = Closure(number, self._steps, self._job.workers, watch)
+        rest = self._steps.journal.once(("rest", number), partial(closure.in_memory, tier.shards))
         if rest is None:
             self._job.progress.notice(
                 f"Tier {number} has moves inside it and does not fit in memory, so it is worked on "
-                "disk, many times more slowly. More --memory or finer tiers would avoid that."
+                "disk, more slowly. More --memory or finer tiers would avoid that."
             )
-            tier.shards = spilled_loops.close(self._steps, number, tier.shards, watch)
+            tier.shards = closure.on_disk(tier.shards)
             tier.is_spilled = True
         else:
             tier.shards += self._steps.explore(("looped", number), number, rest, watch.found)
             self._scratch.delete(run.file for run in rest)
-
-    def _rest(self, number: int, watch: Watch) -> list[Run] | None:
-        found = 0
-
-        def on_round(rows: int) -> None:
-            nonlocal found
-            found += rows
-            watch.found(rows)
-            watch.next_step(0)
-
-        try:
-            rest = self._looping(number).rest(on_round)
-        except LoopTooLargeError:
-            rest = None
-        watch.found(-found)  # they are counted again as they are explored
-        return rest
 
     def _solve_tier(self, number: int) -> list[Solved]:
         tier = self._tiers[number]
@@ -132,18 +117,14 @@ class Retrograde:
 
     def _settle(self, number: int, replies: Sequence[Replies]) -> list[Solved]:
         tier = self._tiers[number]
-        if tier.is_spilled:
-            return spilled_loops.settle(
-                self._steps, number, tier.shards, replies, lambda _: self._report(0)
-            )
-        return self._steps.journal.once(
-            ("settled", number),
-            lambda: self._looping(number).settle(replies, lambda: self._report(0)),
+        looping = LoopingTier(
+            number, tier.shards, replies, self._steps, self._job.workers, lambda: self._report(0)
         )
-
-    def _looping(self, number: int) -> LoopingTier:
-        shards = self._tiers[number].shards
-        return LoopingTier(number, shards, self._units, self._job.workers, self._steps.budget)
+        journal = self._steps.journal
+        solve = looping.solve_on_disk if tier.is_spilled else looping.solve_in_memory
+        settled = journal.once(("settled", number), solve)
+        self._scratch.delete(looping.spent())
+        return settled
 
     def _delete_spent(self, tier: _Tier, replies: Sequence[Replies]) -> None:
         spent = [run.file for _, run in runs_of(tier.shards)]

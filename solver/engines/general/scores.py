@@ -6,7 +6,6 @@ outcomes by how much the mover wants them, so that the best move is a plain maxi
     quick loss < slow loss < endless draw = 0 < slow draw < quick draw < slow win < quick win
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,20 +23,13 @@ _LOSS, _DRAW, _WIN = map(int, Value)
 _WON = 1 << 30  # the score of a win in 0
 _DRAWN = 1 << 29
 _DECISIVE = 3 << 28  # scores beyond this, either way, are wins and losses
-ENDLESS_DRAW = _DRAW  # as an outcome
 NO_MOVE = -_WON  # below the score of any move
 
 
-@dataclass(frozen=True)
 class Decisive:
-    timing_draws: bool = True  # or else every draw counts as endless
-
     def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
         """Each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
-        outcomes = outcomes_of(best_scores(expansion, places, move_scores(replies)))
-        if not self.timing_draws:
-            outcomes[outcomes & 3 == _DRAW] = ENDLESS_DRAW
-        return outcomes
+        return outcomes_of(best_scores(expansion, places, move_scores(replies)))
 
     def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
         wide = outcomes.astype(np.int32)
@@ -75,6 +67,12 @@ def one_ply_before(score: int) -> int:
     """The score of a move that leaves the opponent with `score`."""
     from_win_or_loss = -score + (1 if score > 0 else -1)
     return from_win_or_loss if abs(score) > _DECISIVE else max(score - 1, 0)
+
+
+@inlined
+def cannot_improve(score: int) -> bool:
+    """Whether no move is worth more."""
+    return score >= one_ply_before(-_WON)
 
 
 @inlined

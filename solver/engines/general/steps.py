@@ -50,6 +50,20 @@ class Steps:
                 on_rows(shard.keys.size)
         return [shards[index] for index in sorted(shards)]
 
+    def merge(self, step: Hashable, runs: Sequence[Run]) -> list[Run]:
+        """The same keys, in ascending runs that do not overlap."""
+        cut = self.journal.once(step, partial(self._cut, runs))
+        merged = dict(self._run(step, self.merging(runs, cut)))
+        return [run for index in sorted(merged) for run in merged[index]]
+
+    def merging(self, runs: Sequence[Run], cut: Cut | None = None) -> list[Callable[[], list[Run]]]:
+        """The units of a merge."""
+        lows = (cut or self._cut(runs)).lows
+        return [
+            partial(self.units.merge, _without_runs(spans), lows[i], high_of(lows, i))
+            for i, spans in enumerate(_spans(runs, lows))
+        ]
+
     def solve(
         self,
         step: Hashable,

@@ -20,7 +20,7 @@ from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.index import Index
 from solver.engines.general.keysets import Ints, Places, by_tier, distinct, places_in, without
-from solver.engines.general.records import Array, Batch, Shard, Solved, Span
+from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Span
 from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch
 
@@ -47,6 +47,10 @@ class Units:
             runs = dict(zip(children, self.scratch.save_runs(children.values()), strict=True))
             batches.append(Batch(parents, count, runs))
         return Shard(self.scratch.save_runs([keys])[0], batches)
+
+    def merge(self, spans: Sequence[Span], low: int, high: int) -> list[Run]:
+        keys = distinct(self.scratch.keys(spans, low, high))
+        return self.scratch.save_runs([keys] if len(keys) else [])
 
     def children(
         self, tier: int, keys: Ints, edges: int
@@ -78,24 +82,6 @@ class Units:
         joined = np.concatenate(outcomes)
         (saved,) = self.scratch.save_arrays([joined])
         return Solved(shard.keys, saved, self._replies(keys, joined, asking, low, high))
-
-    def solve_again(
-        self,
-        shard: Shard,
-        replies: Replies,
-        before: Solved,
-        asking: Sequence[Span],
-        low: int,
-        high: int,
-    ) -> Solved:
-        """Like `solve`, but it keeps the earlier record of the outcomes if none has changed."""
-        solved = self.solve(shard, replies, asking, low, high)
-        if not np.array_equal(
-            self.scratch.array(solved.outcomes), self.scratch.array(before.outcomes)
-        ):
-            return solved
-        self.scratch.delete([solved.outcomes.extent.file])
-        return solved._replace(outcomes=before.outcomes)
 
     def reply_from(self, solved: Solved, asking: Sequence[Span], low: int, high: int) -> Solved:
         """The second half of `solve`, for a range whose outcomes are known already."""

@@ -1,16 +1,25 @@
 """Watches a game grow: reports progress, and stops early a job that cannot fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
 
 from games.limits import DEPTH, MOVES
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
+from solver.engines.general.keysets import Ints
+from solver.engines.general.records import Run
+from solver.engines.general.units import Units
 from solver.engines.job import Job
 from solver.faults import TooLargeError
 from solver.machine import free_disk, size_text
 
 _WORTH_A_FORECAST = 1_000_000  # rows
-_WORTH_A_CLOSER_LOOK = 50_000_000
+_WORTH_AN_EARLY_FORECAST = 30_000_000  # moves
+_WORTH_A_CLOSER_LOOK = 50_000_000  # rows
+_WORTH_A_SAMPLE = 1000  # keys in a step
+_SAMPLE = 16
+_HOPELESS = 10  # times the free disk, past which a closer look would only keep the user waiting
 _WIDE_BEAM = 1 << 21
 # Of scratch, where keys are dense. Sparse ones take more.
 _DISK_BYTES_PER_ROW = 2.5
@@ -19,38 +28,79 @@ _MEMORY_BYTES_PER_ROW = 0.02  # the directories of runs
 
 
 class Watch:
-    def __init__(self, job: Job, budget: Budget, forecast: Callable[[int], Forecast]) -> None:
-        self._job, self._budget, self._forecast = job, budget, forecast
-        self._expected: int | None = None
-        self._rows = self._steps = 0
+    def __init__(
+        self, job: Job, budget: Budget, units: Units, forecast: Callable[[int], Iterator[Forecast]]
+    ) -> None:
+        self._job, self._budget, self._units, self._forecast = job, budget, units, forecast
+        self._expected: Forecast | None = None
+        self._is_judged = False
+        self._rows = self._moves = 0
+        self.plies = 0  # tiers, and rounds within them
 
     def found(self, rows: int) -> None:
         self._rows += rows
         # A forecast errs low, so there is always taken to be a little more to come.
-        total = self._expected and max(self._expected, self._rows * 1.05)
+        total = max(self._expected.rows, self._rows * 1.05) if self._expected else None
         self._job.progress.update("Finding positions", self._rows, total)
 
-    def next_step(self, coming: int) -> None:
-        """Called before each tier, and each round within one, with the keys that wait."""
-        self._steps += 1
-        if self._steps > DEPTH:
+    def forget(self, rows: int) -> None:
+        self._rows -= rows
+
+    def next_runs(self, runs: Sequence[Run], *, is_begun: bool) -> None:
+        """Called before each tier, and each round within one, with the keys that wait.
+
+        Those of a step that an earlier solve began may have been deleted, so they are not read.
+        """
+
+        def largest() -> Ints:
+            return self._units.scratch.keys([max(runs, key=lambda run: run.size).whole()])
+
+        self._next_step(sum(run.size for run in runs), None if is_begun else largest)
+
+    def next_keys(self, keys: Ints) -> None:
+        self._next_step(len(keys), lambda: keys)
+
+    def _next_step(self, coming: int, some_keys: Callable[[], Ints] | None) -> None:
+        self.plies += 1
+        if self.plies > DEPTH:
             raise TooLargeError(
                 f"This game has more than {DEPTH:,} tiers or plies, which is the limit. If play "
                 "can go on for ever, it must return to earlier states."
             )
-        if self._expected is None and self._rows + coming > _WORTH_A_FORECAST:
-            expected = self._forecast(MOVES)
-            if expected.rows > _WORTH_A_CLOSER_LOOK:
-                self._job.progress.update("Estimating the size", 0, None)
-                expected = self._forecast(min(_WIDE_BEAM, self._budget.capacity))
-            self._expected = expected.rows
-            self._require_room(expected)
+        if self._is_judged:
+            return
+        is_large = self._rows + coming > _WORTH_A_FORECAST
+        if some_keys and not (is_large or self._expected) and coming >= _WORTH_A_SAMPLE:
+            self._moves += coming * self._branching(some_keys())
+        if not self._expected and (is_large or self._moves > _WORTH_AN_EARLY_FORECAST):
+            self._expected = self._estimate()
+        # Where many moves lead to few rows, most are duplicates, which take no disk.
+        if self._expected and (is_large or self._expected.rows > _WORTH_A_CLOSER_LOOK):
+            self._is_judged = True
+            self._require_room(self._expected)
+
+    def _branching(self, keys: Ints) -> int:
+        sample = keys[:: -(-len(keys) // _SAMPLE)].copy()
+        expansion = self._units.rules.expand(sample, np.empty(_SAMPLE * MOVES, np.int64))
+        return len(expansion.children) // len(expansion.endings)
+
+    def _estimate(self) -> Forecast:
+        *_, expected = self._forecast(MOVES)
+        if expected.rows > _WORTH_A_CLOSER_LOOK:
+            self._job.progress.update("Estimating the size", 0, None)
+            hopeless = _HOPELESS * self._free_disk()
+            for expected in self._forecast(min(_WIDE_BEAM, self._budget.capacity)):
+                if _disk_for(expected) > hopeless:
+                    break
+        return expected
+
+    def _free_disk(self) -> int:
+        folder = self._job.scratch
+        return free_disk(folder) + sum(file.stat().st_size for file in folder.glob("*"))
 
     def _require_room(self, expected: Forecast) -> None:
-        folder = self._job.scratch
-        disk = expected.rows * _DISK_BYTES_PER_ROW + expected.moves * _DISK_BYTES_PER_MOVE
+        disk, free = _disk_for(expected), self._free_disk()
         memory = self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW
-        free = free_disk(folder) + sum(file.stat().st_size for file in folder.glob("*"))
         if disk > free or memory > self._budget.memory:
             raise TooLargeError(
                 f"This game is too big to solve here. By a sample, which errs low, it has at least "
@@ -59,6 +109,10 @@ class Watch:
                 f"({size_text(self._budget.memory)} is allowed). Choose a smaller board, or answer "
                 "a late position with `solvox query GAME POSITION --from-here`."
             )
+
+
+def _disk_for(expected: Forecast) -> float:
+    return expected.rows * _DISK_BYTES_PER_ROW + expected.moves * _DISK_BYTES_PER_MOVE
 
 
 def _rounded(count: int) -> str:

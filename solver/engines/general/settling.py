@@ -1,0 +1,96 @@
+"""Solves a tier with moves inside it, in memory, visiting each move once.
+
+Rows are settled in order of falling |score|: wins and losses from the quickest, then draws from
+the quickest. Each tells its parents, through the reversed moves. So the first win or draw that a
+row hears of is its best, and the last of its losses is the slowest. A row's best way out of the
+tier counts as one more move, heard in its turn. What is never settled is an endless draw.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from solver.compile.jit import kernel
+from solver.engines.general.keysets import Ints, Places
+from solver.engines.general.links import Links
+from solver.engines.general.scores import Scores, one_ply_before
+from solver.engines.general.scratch import Scratch
+
+_ROW_BITS = 32
+
+
+def settle(
+    scratch: Scratch, links: Sequence[Links], rows: int, on_work: Callable[[], None]
+) -> Scores:
+    scores, open_moves = np.empty(rows, np.int32), np.empty(rows, np.int32)
+    # The parents of a row are `parents[starts[row] : starts[row + 1]]`, once they are all in.
+    starts = np.zeros(rows + 1, np.int64)
+    for some in links:
+        _count_parents(scratch.array(some.children), starts)
+    np.cumsum(starts, out=starts)
+    parents = np.empty(starts[-1], np.int32)
+    for some in links:
+        on_work()
+        members, exits, ends, children = map(scratch.array, some)
+        scores[members], open_moves[members] = exits, np.diff(ends, prepend=0) + 1
+        _reverse(members, ends, children, starts, parents)
+    by_exit = _exit_keys(scores)
+    by_exit.sort()
+    _spread(by_exit, starts, parents, open_moves, scores)
+    return scores
+
+
+@kernel
+def _count_parents(children: Places, counts: Ints) -> None:
+    for child in children:
+        counts[np.uint32(child)] += 1
+
+
+@kernel
+def _reverse(rows: Places, ends: Places, children: Places, starts: Ints, parents: Places) -> None:
+    """Fills each child's range of `parents` from its end."""
+    first = 0
+    for i in range(len(rows)):
+        for child in children[first : ends[i]]:
+            starts[np.uint32(child)] -= 1
+            parents[np.uint64(starts[np.uint32(child)])] = rows[i]
+        first = ends[i]
+
+
+@kernel
+def _exit_keys(exits: Scores) -> Ints:
+    """Numbers that sort the rows by falling |exit|, and a 0 to end them."""
+    keys = np.zeros(len(exits) + 1, np.int64)
+    for row in range(len(exits)):
+        keys[row] = -abs(np.int64(exits[row])) << _ROW_BITS | row
+    return keys
+
+
+@kernel
+def _spread(
+    by_exit: Ints, starts: Ints, parents: Places, open_moves: Places, scores: Scores
+) -> None:
+    """A row's score is that of its exit until it is settled, when it has no open moves."""
+    queue = np.empty(len(scores), np.uint32)
+    told = settled = 0
+    for key in by_exit:
+        # The parents' scores are a ply further on, so this leaves the queue in order.
+        while told < settled and abs(scores[queue[told]]) > -(key >> _ROW_BITS):
+            child = queue[told]
+            told += 1
+            score = one_ply_before(scores[child])
+            for parent in parents[starts[child] : starts[child + 1]]:
+                row = np.uint32(parent)
+                if open_moves[row] > 0:
+                    open_moves[row] = 0 if score > 0 else open_moves[row] - 1
+                    if open_moves[row] == 0:
+                        scores[row], queue[settled] = score, row
+                        settled += 1
+        row = np.uint32(key)
+        if key < 0 and open_moves[row] > 0:
+            open_moves[row] = 0 if scores[row] > 0 else open_moves[row] - 1
+            if open_moves[row] == 0:
+                queue[settled] = row
+                settled += 1
+    for i in range(len(scores)):
+        scores[i] *= open_moves[i] == 0

@@ -1,0 +1,82 @@
+"""A game with very many moves a position is sized up before the work, not after it."""
+
+import numpy as np
+import pytest
+
+import solver
+from games import LOSS, Game
+from solver.compile.rules import PlainRules
+from solver.engines.general import watch
+from solver.engines.general.budget import Budget
+from solver.engines.general.forecast import Forecast
+from solver.engines.general.scores import Decisive
+from solver.engines.general.scratch import Scratch
+from solver.engines.general.units import Units
+from solver.engines.job import Job
+from solver.workers import Workers
+
+
+class Fan(Game):
+    """Every state has `moves` moves."""
+
+    def __init__(self, moves=1):
+        self.count = moves
+
+    def start(self):
+        return 0
+
+    def moves(self, state):
+        return range(self.count)
+
+    def ending(self, state):
+        return LOSS if state < 0 else None
+
+
+@pytest.fixture
+def watching(tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, "free_disk", lambda folder: 1 << 30)
+    with Workers(1) as workers:
+        job = Job(workers, 8 << 30, tmp_path, solver.Progress())
+
+        def make(game, forecast):
+            units = Units(PlainRules(game), Decisive(), Scratch(tmp_path))
+            return watch.Watch(job, Budget(job.memory, 1, chance=False), units, forecast)
+
+        yield make
+
+
+def huge(width):
+    yield Forecast(rows=10**9, moves=10**12)
+    if width > 1 << 16:
+        pytest.fail("went on looking at a hopeless game")
+
+
+def test_a_step_is_judged_by_its_own_moves(watching):
+    keys = np.arange(5000)
+    watching(Fan(moves=10), huge).next_keys(keys)
+    with pytest.raises(solver.ResourceError, match="at least 1 billion rows"):
+        watching(Fan(moves=10_000), huge).next_keys(keys)
+
+
+def test_many_moves_between_few_rows_are_not_refused(watching):
+    widths = []
+
+    def dense(width):
+        widths.append(width)
+        yield Forecast(rows=500_000, moves=10**10)
+
+    watcher = watching(Fan(moves=10_000), dense)
+    for _ in range(3):
+        watcher.next_keys(np.arange(5000))
+    assert len(widths) == 1
+
+
+def test_quox_on_a_long_board_is_refused_in_its_first_tiers(tables, monkeypatch):
+    class Rows(solver.Progress):
+        def update(self, stage, done, total):
+            assert stage != "Finding positions" or done < 20_000
+
+    monkeypatch.setattr(watch, "free_disk", lambda folder: 1 << 30)
+    with pytest.raises(solver.ResourceError, match="too big to solve"):
+        solver.solve("quox:rows=10,cols=6", progress=Rows())
+    assert not list(tables.iterdir())

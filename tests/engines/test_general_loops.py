@@ -1,0 +1,211 @@
+"""Tiers with moves inside them: right rows, for work that is linear in their moves."""
+
+import random
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from numba.core.dispatcher import Dispatcher
+
+import solver
+from games import DRAW, LOSS, WIN, Game
+from solver.compile.rules import PlainRules
+from solver.engines.general import settling
+from solver.engines.general.budget import Budget, LoopTooLargeError
+from solver.engines.general.journal import Journal
+from solver.engines.general.paging import PAGE_ROWS, paged_rows
+from solver.engines.general.retrograde import Retrograde
+from solver.engines.general.scores import Decisive
+from solver.engines.general.scratch import Scratch, ScratchDamagedError
+from solver.engines.general.steps import Steps
+from solver.engines.general.units import Units
+from solver.engines.job import Job
+from solver.workers import Workers
+from tests.reference import naive
+
+FITS = ["rows and moves", "rows", "nothing"]
+
+
+class Tight(Budget):
+    """Takes only `fits` of a looping tier to fit in memory."""
+
+    def __init__(self, fits, wide):
+        super().__init__(8 << 30, 1, chance=False)
+        self.fits, self.wide = fits, wide
+
+    def require_loop(self, rows):
+        if self.fits == "nothing":
+            raise LoopTooLargeError
+
+    def holds_moves(self, rows, moves):
+        return self.fits == "rows and moves"
+
+    def wide_ply(self):
+        return self.wide
+
+    def shard_keys(self, total):
+        return max(100, total // 3)
+
+    def room_for_pages(self):
+        return 0
+
+
+class Counted(PlainRules):
+    expanded = 0
+
+    def expand(self, states, room):
+        expansion = super().expand(states, room)
+        self.expanded += len(expansion.endings)
+        return expansion
+
+
+class CountedScratch(Scratch):
+    reads = 0
+
+    def keys(self, spans, *bounds):
+        self.reads += len(spans)
+        return super().keys(spans, *bounds)
+
+    def array(self, saved):
+        self.reads += 1
+        return super().array(saved)
+
+
+def solve(game, folder, fits, wide):
+    """Each state's value and remoteness, and the work that it took."""
+    rules, scratch, outcomes = Counted(game), CountedScratch(folder / "scratch", 1 << 30), {}
+    with Workers(1) as workers:
+        units = Units(rules, Decisive(), scratch)
+        steps = Steps(units, workers, Tight(fits, wide), Journal(scratch))
+        job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
+        solution = Retrograde(steps, job).solve(game.start())
+    work = Counter(expanded=rules.expanded, reads=scratch.reads)
+    for tier, shards in solution.tiers.items():
+        for shard in shards:
+            keys = scratch.keys([shard.keys.whole()])
+            rows = Decisive().rows(tier, keys, scratch.array(shard.outcomes), np.ones_like(keys))
+            for key, value, plies in zip(keys, rows.values, rows.remoteness, strict=True):
+                name = {WIN: "win", DRAW: "draw", LOSS: "loss"}[value]
+                outcomes[int(key)] = name, None if plies < 0 else int(plies)
+    return outcomes, work
+
+
+class OnStates(naive.Rules):
+    def __init__(self, game):
+        self.game, self.start = game, game.start()
+
+    def ending(self, state):
+        return self.game.ending(state) and str(self.game.ending(state))
+
+    def moves(self, state):
+        return dict(enumerate(self.game.moves(state)))
+
+
+class Maze(Game):
+    """Three tiers of random moves, mostly to near nodes, so play is long. Keys are shuffled."""
+
+    def __init__(self, seed=0, nodes=300):
+        dice = random.Random(seed)
+        self.keys = dice.sample(range(nodes << seed % 3 * 12), nodes)
+        self.tiers = {key: 3 * node // nodes for node, key in enumerate(self.keys)}
+        kinds = dice.choices([None, WIN, LOSS, DRAW], [50, 1, 3, seed % 4 / 2], k=nodes)
+        self.endings = dict(zip(self.keys, [None] * 9 + kinds[9:], strict=True))
+        self.children = {}
+        for node, key in enumerate(self.keys):
+            near = range(max(0, node - 6), min(nodes, node + 3 + nodes // 25))
+            offers = [
+                self.keys[dice.choice(near if dice.random() < 0.9 else range(nodes))]
+                for _ in range(dice.randint(1, 3) if node > 9 else 9)
+            ]
+            legal = [child for child in offers if self.tiers[child] >= self.tiers[key]]
+            self.children[key] = legal or [key]
+
+    def start(self):
+        return self.keys[0]
+
+    def tier(self, state):
+        return self.tiers[state]
+
+    def moves(self, state):
+        return self.children[state]
+
+    def ending(self, state):
+        return self.endings[state]
+
+
+@pytest.mark.parametrize("fits", FITS)
+def test_random_games_equal_the_naive_solver(fits, tmp_path):
+    kinds = set()
+    for seed, nodes in [*((seed, 300) for seed in range(40)), (41, 9 * PAGE_ROWS)]:
+        game = Maze(seed, nodes)
+        expected = naive.solve(OnStates(game))
+        assert solve(game, tmp_path, fits, wide=1 + seed % 6 * nodes // 50)[0] == expected, seed
+        kinds |= {(value, plies and min(plies, 9)) for value, plies in expected.values()}
+    assert kinds >= {("win", 9), ("loss", 9), ("draw", 9), ("draw", None), ("draw", 0)}
+    assert len(expected) > 4 * PAGE_ROWS
+
+
+class Countdown(Game):
+    """Take one or two from a heap, with no tiers. `order` decides which key each heap has."""
+
+    def __init__(self, heap=10, order="rising"):
+        self.keys = list(range(heap + 1))
+        if order == "falling":
+            self.keys.reverse()
+        if order == "shuffled":
+            random.Random(0).shuffle(self.keys)
+        self.heaps = {key: heap for heap, key in enumerate(self.keys)}
+
+    def start(self):
+        return self.keys[-1]
+
+    def moves(self, state):
+        return self.keys[max(0, self.heaps[state] - 2) : self.heaps[state]]
+
+    def ending(self, state):
+        return None if self.heaps[state] else LOSS
+
+
+@pytest.mark.parametrize("order", ["rising", "falling", "shuffled"])
+@pytest.mark.parametrize("fits", FITS)
+def test_four_times_the_depth_takes_four_times_the_work(fits, order, tmp_path, monkeypatch):
+    """Work is states expanded, reads of scratch, and lines run by the engine and by settling."""
+    solve(Countdown(), tmp_path, fits, wide=100)  # compiles
+    for name, kernel in vars(settling).items():
+        if isinstance(kernel, Dispatcher):
+            monkeypatch.setattr(settling, name, kernel.py_func)
+    lines = 0
+
+    def count_lines(frame, event, _):
+        nonlocal lines
+        lines += 1
+        return count_lines if frame.f_globals["__name__"].startswith("solver.engines") else None
+
+    def work_for(heap):
+        game, before, tracer = Countdown(heap, order), lines, sys.gettrace()
+        sys.settrace(count_lines)
+        try:
+            outcomes, work = solve(game, tmp_path, fits, wide=100)
+        finally:
+            sys.settrace(tracer)
+        assert outcomes[game.start()] == ("loss", 2 * heap // 3)  # every third heap is lost
+        return work + Counter(lines=lines - before)
+
+    short, long = work_for(300), work_for(1200)
+    assert long["expanded"] <= 4 * 1201
+    for kind, amount in long.items():
+        assert amount < 5 * short[kind], kind
+
+
+def test_pages_that_leave_memory_come_back_or_are_found_damaged(tmp_path, monkeypatch):
+    with (tmp_path / "pages").open("w+b", buffering=0) as file:
+        monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: file)
+        with paged_rows(Scratch(tmp_path), 200 * PAGE_ROWS, room=0) as state:
+            for number in range(200):
+                state.page(number)[:] += number
+            assert all((state.page(number) == number).all() for number in range(200))
+            file.seek(0)
+            file.write(b"damage")
+            with pytest.raises(ScratchDamagedError):
+                state.page(0)
