@@ -68,7 +68,7 @@ def test_many_moves_between_few_rows_are_not_refused(watching):
     watcher = watching(Fan(moves=10_000), dense)
     for _ in range(3):
         watcher.next_keys(np.arange(5000))
-    assert len(widths) == 1
+    assert len(widths) == 2  # one look, and a closer one
 
 
 def test_quox_on_a_long_board_is_refused_in_its_first_tiers(tables, monkeypatch):

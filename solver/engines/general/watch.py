@@ -17,6 +17,7 @@ from solver.machine import free_disk, size_text
 _WORTH_A_FORECAST = 1_000_000  # rows
 _WORTH_AN_EARLY_FORECAST = 30_000_000  # moves
 _WORTH_A_CLOSER_LOOK = 50_000_000  # rows
+_SURELY_LARGE = 2 * _WORTH_A_FORECAST  # rows, by a forecast
 _WORTH_A_SAMPLE = 1000  # keys in a step
 _SAMPLE = 16
 _HOPELESS = 10  # times the free disk, past which a closer look would only keep the user waiting
@@ -75,7 +76,7 @@ class Watch:
         if not self._expected and (is_large or self._moves > _WORTH_AN_EARLY_FORECAST):
             self._expected = self._estimate()
         # Where many moves lead to few rows, most are duplicates, which take no disk.
-        if self._expected and (is_large or self._expected.rows > _WORTH_A_CLOSER_LOOK):
+        if self._expected and (is_large or self._expected.rows > _SURELY_LARGE):
             self._is_judged = True
             self._require_room(self._expected)
 
@@ -86,11 +87,11 @@ class Watch:
 
     def _estimate(self) -> Forecast:
         *_, expected = self._forecast(MOVES)
-        if expected.rows > _WORTH_A_CLOSER_LOOK:
+        free = self._free_disk()
+        if expected.rows > _WORTH_A_CLOSER_LOOK or _disk_for(expected) > free:
             self._job.progress.update("Estimating the size", 0, None)
-            hopeless = _HOPELESS * self._free_disk()
             for expected in self._forecast(min(_WIDE_BEAM, self._budget.capacity)):
-                if _disk_for(expected) > hopeless:
+                if expected.rows > _SURELY_LARGE and _disk_for(expected) > _HOPELESS * free:
                     break
         return expected
 
