@@ -1,6 +1,5 @@
 """Checks a user's symmetries at the rows that a solve found, before anything relies on them."""
 
-import contextlib
 import functools
 import math
 import shlex
@@ -21,7 +20,7 @@ from solver.workers import Workers
 
 MOST_ROWS = 1_000_000
 SAMPLE_ROWS = 100_000
-_WORTH_COMPILING = 1.0  # seconds of plain Python
+_WORTH_COMPILING = 4.0  # seconds of plain Python
 _KEYS_PER_UNIT = 1 << 13
 _STAGE = "Checking symmetries"
 
@@ -73,8 +72,10 @@ def _check(game: Game, keys: States, workers: Workers, progress: Progress) -> No
     tried = keys[:: max(1, len(keys) // KEYS_TRIED)]
     checker = None
     if plain_seconds(game, tried, len(keys), every_image=True) > _WORTH_COMPILING:
-        with contextlib.suppress(RulesError):  # the solve has done without the compiler too
+        try:
             checker = ClassChecker(game, compiled=True)
+        except RulesError:
+            progress.notice("Checking the symmetries in plain Python, which is slow.")
     threads = workers.threads if checker else 1  # plain rules need not be safe on threads
     checker = checker or ClassChecker(game, compiled=False)
 
