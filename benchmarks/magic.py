@@ -10,8 +10,8 @@ from functools import partial
 from benchmarks import peers
 from benchmarks.figures import Figure, Peer
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, expected_rows, require, run, table_bytes
-from games.game import Game, result
-from games.spec import load_game
+from games.kit.game import Game, result
+from games.loading.spec import load_game
 
 GAME = "rubiks-magic"
 _BATCH = 100_000

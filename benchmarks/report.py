@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from solver.machine import size_text, thread_count
+from solver.runtime.machine import size_text, thread_count
 
 Sections = dict[str, list[Figure]]
 

@@ -21,7 +21,7 @@ from urllib.parse import urlencode
 import psutil
 
 import solver
-from games.game import Game, result
+from games.kit.game import Game, result
 from solver.analysis.query import query_table
 
 GAME = "rubiks-magic"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import solver
 from solver.analysis.query import query_table
-from solver.analysis.wording import describe
 from solver.cli.bars import TerminalProgress
+from solver.present.wording import describe
 
 PAGE = Path(__file__).with_name("results.md")
 _OPENINGS_NAMED = 12

@@ -1,20 +1,45 @@
-"""The rules of games, as plain Python on int bitboards. These names are for writing your own."""
+"""The built-in games, as plain Python on int bitboards, and the kit for writing your own."""
 
-from games.errors import PositionError, UsageError
-from games.game import DRAW, LOSS, WIN, Game, Move, Value
-from games.grid import Grid, bits
-from games.placing import PlacingGame
+from games.blox import Blox
+from games.connect_four import ConnectFour
+from games.diox import Diox
+from games.kit.errors import PositionError, UsageError
+from games.kit.game import DRAW, LOSS, WIN, Game, Move, Value
+from games.kit.grid import Grid, bits
+from games.kit.placing import PlacingGame
+from games.loading.released_paths import add_released_paths
+from games.oddswins import Oddswins
+from games.quixo import Quixo
+from games.quox import Quox
+from games.rubiks_magic import RubiksMagic
+from games.tactox import Tactox
+from games.tictactoe import TicTacToe
+from games.wildox import Wildox
+from games.winners_or_losers import WinnersOrLosers
 
 __all__ = [
     "DRAW",
     "LOSS",
     "WIN",
+    "Blox",
+    "ConnectFour",
+    "Diox",
     "Game",
     "Grid",
     "Move",
+    "Oddswins",
     "PlacingGame",
     "PositionError",
+    "Quixo",
+    "Quox",
+    "RubiksMagic",
+    "Tactox",
+    "TicTacToe",
     "UsageError",
     "Value",
+    "Wildox",
+    "WinnersOrLosers",
     "bits",
 ]
+
+add_released_paths()

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from games.game import LOSS, Value
-from games.grid import Grid, bits
-from games.placing import PlacingGame
+from games.kit.game import LOSS, Value
+from games.kit.grid import Grid, bits
+from games.kit.placing import PlacingGame
 
 
 class Blox(PlacingGame):

@@ -8,13 +8,19 @@ a *cap*, which sits on the first empty cell. Under the cap, 1 is an X and 0 is a
 
 from collections.abc import Iterator
 
-from games.appearance import Appearance
-from games.errors import PositionError
-from games.game import DRAW, LOSS, Game, Value
-from games.gestures import drop
-from games.grid import Grid, bits
-from games.limits import require_bits
-from games.notation import EMPTY, played_past_a_line, read_board, require_turn_counts, write_board
+from games.kit.errors import PositionError
+from games.kit.game import DRAW, LOSS, Game, Value
+from games.kit.grid import Grid, bits
+from games.kit.limits import require_bits
+from games.kit.notation import (
+    EMPTY,
+    played_past_a_line,
+    read_board,
+    require_turn_counts,
+    write_board,
+)
+from games.text.appearance import Appearance
+from games.text.gestures import drop
 
 
 class ConnectFour(Game):
@@ -30,6 +36,7 @@ class ConnectFour(Game):
         "cell. A move is the number of a column, from 1 on the left."
     )
     appearance = Appearance("columns", "discs", drop, solvable={"cols": 5, "rows": 4})
+    rule_only_options = ("line",)
 
     def __init__(self, cols: int = 7, rows: int = 6, line: int = 4) -> None:
         require_bits(max(cols, 0) * (rows + 1))

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from games.appearance import Appearance
-from games.errors import PositionError
-from games.game import DRAW, LOSS, WIN, Game, Value
-from games.gestures import flip_and_place
-from games.grid import bits
-from games.magic_tiles import Tiles
-from games.notation import require_turn_counts
+from games.kit.errors import PositionError
+from games.kit.game import DRAW, LOSS, WIN, Game, Value
+from games.kit.grid import bits
+from games.kit.notation import require_turn_counts
+from games.kit.tiles import Tiles
+from games.text.appearance import Appearance
+from games.text.gestures import flip_and_place
 
 _GAMESMAN_FORM = re.compile(r"([12])_(.*)", re.DOTALL)
 
@@ -38,8 +38,7 @@ class RubiksMagic(Game):
     )
     shorthands: ClassVar = {"two-in-a-row": {"line": 2}}
     appearance = Appearance("grid", "tiles", flip_and_place, {"X": "face up", "x": "face down"})
-    #: The special engine that restates these rules. A subclass does not inherit it.
-    engine = "blocks"
+    rule_only_options = ("line", "locked-only")
 
     def __init__(
         self, rows: int = 4, cols: int = 4, line: int = 3, locked_only: bool = False

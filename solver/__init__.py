@@ -9,44 +9,42 @@ from typing import TYPE_CHECKING
 from solver.version import __version__ as __version__
 
 _EXPORTS = {
-    "games.errors": (
+    "games.kit.errors": (
         *("PositionError", "ResourceError", "RulesError"),
         *("SolvoxError", "TableError", "UsageError"),
     ),
-    "games.spec": ("load_game",),
-    "solver.analysis.answer": ("Answer", "MoveAnswer"),
+    "games.loading.spec": ("load_game",),
+    "solver.present.answer": ("Answer", "MoveAnswer"),
     "solver.analysis.batch": ("BatchAnswer", "query_batch"),
     "solver.analysis.catalogue": ("GameInfo", "RulesPage", "games", "rules"),
     "solver.analysis.compare": ("compare",),
-    "solver.analysis.compare.comparison": ("Comparison",),
+    "solver.present.comparison": ("Comparison",),
     "solver.analysis.export": ("export",),
     "solver.analysis.export.describing": ("ExportRow",),
     "solver.analysis.query": ("query",),
     "solver.analysis.stats": ("Stats", "stats"),
     "solver.analysis.sweep": ("sweep",),
-    "solver.analysis.sweep.result": ("Sweep",),
+    "solver.present.sweep": ("Sweep",),
     "solver.analysis.verify": ("Verification", "verify"),
     "solver.checking": ("CheckResult", "check"),
     "solver.cli.play": ("play",),
-    "solver.progress": ("Progress",),
-    "solver.results": ("CensusRow", "Chances", "Outcome", "ResultList", "Summary"),
-    "solver.solving": ("open_table", "solve"),
-    "solver.store.listing": ("TableInfo", "list_tables", "remove_table"),
-    "solver.store.table": ("Outcomes", "Row", "Table"),
+    "solver.runtime.progress": ("Progress",),
+    "solver.model.results": ("CensusRow", "Chances", "Outcome", "ResultList", "Summary"),
+    "solver.pipeline.solving": ("open_table", "solve"),
+    "solver.pipeline.listing": ("TableInfo", "list_tables", "remove_table"),
+    "solver.pipeline.table": ("Outcomes", "Row", "Table"),
     "solver.web": ("serve",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:  # the same names again, for editors and type checkers
-    from games.errors import PositionError as PositionError
-    from games.errors import ResourceError as ResourceError
-    from games.errors import RulesError as RulesError
-    from games.errors import SolvoxError as SolvoxError
-    from games.errors import TableError as TableError
-    from games.errors import UsageError as UsageError
-    from games.spec import load_game as load_game
-    from solver.analysis.answer import Answer as Answer
-    from solver.analysis.answer import MoveAnswer as MoveAnswer
+    from games.kit.errors import PositionError as PositionError
+    from games.kit.errors import ResourceError as ResourceError
+    from games.kit.errors import RulesError as RulesError
+    from games.kit.errors import SolvoxError as SolvoxError
+    from games.kit.errors import TableError as TableError
+    from games.kit.errors import UsageError as UsageError
+    from games.loading.spec import load_game as load_game
     from solver.analysis.batch import BatchAnswer as BatchAnswer
     from solver.analysis.batch import query_batch as query_batch
     from solver.analysis.catalogue import GameInfo as GameInfo
@@ -54,33 +52,35 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.analysis.catalogue import games as games
     from solver.analysis.catalogue import rules as rules
     from solver.analysis.compare import compare as compare
-    from solver.analysis.compare.comparison import Comparison as Comparison
     from solver.analysis.export import export as export
     from solver.analysis.export.describing import ExportRow as ExportRow
     from solver.analysis.query import query as query
     from solver.analysis.stats import Stats as Stats
     from solver.analysis.stats import stats as stats
     from solver.analysis.sweep import sweep as sweep
-    from solver.analysis.sweep.result import Sweep as Sweep
     from solver.analysis.verify import Verification as Verification
     from solver.analysis.verify import verify as verify
     from solver.checking import CheckResult as CheckResult
     from solver.checking import check as check
     from solver.cli.play import play as play
-    from solver.progress import Progress as Progress
-    from solver.results import CensusRow as CensusRow
-    from solver.results import Chances as Chances
-    from solver.results import Outcome as Outcome
-    from solver.results import ResultList as ResultList
-    from solver.results import Summary as Summary
-    from solver.solving import open_table as open_table
-    from solver.solving import solve as solve
-    from solver.store.listing import TableInfo as TableInfo
-    from solver.store.listing import list_tables as list_tables
-    from solver.store.listing import remove_table as remove_table
-    from solver.store.table import Outcomes as Outcomes
-    from solver.store.table import Row as Row
-    from solver.store.table import Table as Table
+    from solver.model.results import CensusRow as CensusRow
+    from solver.model.results import Chances as Chances
+    from solver.model.results import Outcome as Outcome
+    from solver.model.results import ResultList as ResultList
+    from solver.model.results import Summary as Summary
+    from solver.pipeline.listing import TableInfo as TableInfo
+    from solver.pipeline.listing import list_tables as list_tables
+    from solver.pipeline.listing import remove_table as remove_table
+    from solver.pipeline.solving import open_table as open_table
+    from solver.pipeline.solving import solve as solve
+    from solver.pipeline.table import Outcomes as Outcomes
+    from solver.pipeline.table import Row as Row
+    from solver.pipeline.table import Table as Table
+    from solver.present.answer import Answer as Answer
+    from solver.present.answer import MoveAnswer as MoveAnswer
+    from solver.present.comparison import Comparison as Comparison
+    from solver.present.sweep import Sweep as Sweep
+    from solver.runtime.progress import Progress as Progress
     from solver.web import serve as serve
 else:
     __all__ = sorted([*_HOMES, "__version__"])

@@ -7,19 +7,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
-from games.catalogue import built_in_name
-from games.errors import PositionError
-from games.game import Game
-from games.position import Notice, read_position, write_position
-from games.spec import GameLike
-from games.user_file import users_code
-from solver.analysis.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
-from solver.progress import QUIET, Progress
-from solver.results import OPTIONAL, Chances, Result
-from solver.solving import open_table
-from solver.store.notices import first_notice
+from games.kit.errors import PositionError
+from games.kit.game import Game
+from games.loading.catalogue import built_in_name
+from games.loading.spec import GameLike
+from games.loading.user_file import users_code
+from games.text.position import Notice, read_position, write_position
+from solver.model.results import OPTIONAL, Chances, Result
+from solver.pipeline.notices import first_notice
+from solver.pipeline.solving import open_table
+from solver.pipeline.table import Address, Table, address_of, find, outcome_at, unreachable
+from solver.present.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
-from solver.store.table import Address, Table, address_of, find, outcome_at, unreachable
 
 # A chunk reads each row group at most once, so the larger the better.
 _CHUNK_ROWS = 1 << 17

@@ -4,16 +4,16 @@ import inspect
 import textwrap
 from dataclasses import dataclass
 
-from games.catalogue import CATALOGUE, title_of
-from games.errors import TableError
-from games.game import Game
-from games.options import Setting, options_of
-from games.position import after, legal_moves, start_position, write_position
-from games.spec import GameLike, load_game, name_of
-from games.user_file import users_code
-from solver.results import Result, ResultList
-from solver.solving import open_table
-from solver.store.listing import list_tables
+from games.kit.errors import TableError
+from games.kit.game import Game
+from games.kit.options import Setting, options_of
+from games.loading.catalogue import CATALOGUE, title_of
+from games.loading.spec import GameLike, load_game, name_of
+from games.loading.user_file import users_code
+from games.text.position import after, legal_moves, start_position, write_position
+from solver.model.results import Result, ResultList
+from solver.pipeline.listing import list_tables
+from solver.pipeline.solving import open_table
 from solver.store.places import Folder
 
 _EXAMPLE_PLIES = 3

@@ -5,9 +5,11 @@ import itertools
 from collections.abc import Iterable
 from fractions import Fraction
 
-from games.errors import UsageError, quoted
-from games.game import Game, Move, result
-from games.position import (
+from games.kit.errors import UsageError, quoted
+from games.kit.game import Game, Move, result
+from games.loading.spec import GameLike, load_game, name_of
+from games.loading.user_file import users_code
+from games.text.position import (
     Position,
     after,
     legal_moves,
@@ -16,15 +18,13 @@ from games.position import (
     start_position,
     write_position,
 )
-from games.spec import GameLike, load_game, name_of
-from games.user_file import users_code
-from solver.analysis.answer import Answer, MoveAnswer
-from solver.progress import QUIET, Progress
-from solver.results import Chances, Outcome
-from solver.solving import open_table, table_below
-from solver.store.notices import first_notice
+from solver.model.results import Chances, Outcome
+from solver.pipeline.notices import first_notice
+from solver.pipeline.solving import open_table, table_below
+from solver.pipeline.table import Address, Table, address_of, find, outcome_at, unreachable
+from solver.present.answer import Answer, MoveAnswer
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
-from solver.store.table import Address, Table, address_of, find, outcome_at, unreachable
 
 _OPPOSITE = {"win": "loss", "draw": "draw", "loss": "win", None: None}
 _LONGEST_ENDLESS_LINE = 200

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from games.errors import RulesError
-from games.game import Game
+from games.kit.errors import RulesError
+from games.kit.game import Game
 from solver.compile.rules import PlainRules, Rules, compiled_rules
-from solver.machine import thread_count
-from solver.progress import Progress
-from solver.rows import Piece
-from solver.workers import Workers
+from solver.model.rows import Piece
+from solver.runtime.machine import thread_count
+from solver.runtime.progress import Progress
+from solver.runtime.workers import Workers
 
 T = TypeVar("T")
 

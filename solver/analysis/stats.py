@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from games.game import WIN
-from games.position import position_of, write_position
-from games.spec import GameLike
-from games.user_file import users_code
-from solver.analysis.destination import File
-from solver.analysis.plots import draw
-from solver.analysis.report import Block, Report, Sheet, shortened
+from games.kit.game import WIN
+from games.loading.spec import GameLike
+from games.loading.user_file import users_code
+from games.text.position import position_of, write_position
 from solver.analysis.scanning import Scan
-from solver.analysis.wording import VALUES, describe, share, value_name
-from solver.machine import size_text
-from solver.progress import QUIET, Progress
-from solver.results import CensusRow, Result, ResultList, Summary
-from solver.solving import open_table
+from solver.model.results import CensusRow, Result, ResultList, Summary
+from solver.pipeline.solving import open_table
+from solver.pipeline.table import Table
+from solver.present.destination import File
+from solver.present.plots import draw
+from solver.present.report import Block, Report, Sheet, shortened
+from solver.present.wording import VALUES, describe, share, value_name
+from solver.runtime.machine import size_text
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
-from solver.store.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

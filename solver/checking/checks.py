@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from games.catalogue import built_in_name
-from games.game import Game
-from games.limits import require_range
-from games.spec import GameLike, load_game, name_of
+from games.kit.game import Game
+from games.kit.limits import require_range
+from games.loading.catalogue import built_in_name
+from games.loading.spec import GameLike, load_game, name_of
 from solver.checking.compiled import compare_rules
 from solver.checking.notation import check_notation, require_parse
 from solver.checking.playouts import check_moves, check_start, playout, spread
 from solver.checking.probe import Facts, Probe
 from solver.checking.symmetry import check_symmetric_start, check_symmetries
 from solver.compile.rules import Rules, compiled_rules
-from solver.progress import QUIET, Progress
-from solver.results import Result
+from solver.model.results import Result
+from solver.runtime.progress import QUIET, Progress
 
 PLAYOUTS = 200
 _MOST_PLAYOUTS = 1_000_000

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import Game, Value, overrides
-from games.limits import MOVES
+from games.kit.game import Game, Value, overrides
+from games.kit.limits import MOVES
 from solver.checking.probe import Probe
 from solver.checking.symmetry import check_class
 from solver.compile.rules import Expansion, PlainRules, Rules, States, compiled_rules

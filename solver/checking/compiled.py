@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from games.game import Value
-from games.limits import MOVES
+from games.kit.game import Value
+from games.kit.limits import MOVES
 from solver.checking.probe import Probe
 from solver.compile.rules import WHY_THEY_DIFFER, PlainRules, Rules, States
 

@@ -5,8 +5,8 @@ It reads no clock, so one table always gets the same kind of check, however busy
 
 import numpy as np
 
-from games.game import Game
-from games.limits import MOVES
+from games.kit.game import Game
+from games.kit.limits import MOVES
 from solver.compile.rules import PlainRules, States
 
 #: A sample of this many keys is enough for an estimate.

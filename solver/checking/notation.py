@@ -2,10 +2,10 @@
 
 import reprlib
 
-from games.errors import RulesError, UsageError, quoted
-from games.game import Game, Move, overrides
-from games.notation import tidy
-from games.position import Position, position_of, read_position, write_position
+from games.kit.errors import RulesError, UsageError, quoted
+from games.kit.game import Game, Move, overrides
+from games.kit.notation import tidy
+from games.text.position import Position, position_of, read_position, write_position
 from solver.checking.probe import Facts, Probe
 
 _OTHER = {"X": "O", "O": "X"}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
-from games.errors import RulesError, SolvoxError, quoted
-from games.game import Game, Value, overrides
-from games.limits import MOVES, STATE_BITS, TIERS
-from games.user_file import users_code
+from games.kit.errors import RulesError, SolvoxError, quoted
+from games.kit.game import Game, Value, overrides
+from games.kit.limits import MOVES, STATE_BITS, TIERS
+from games.loading.user_file import users_code
 
 T = TypeVar("T")
 

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from games.catalogue import built_in_name
-from games.errors import RulesError
-from games.game import Game
-from games.spec import name_of
+from games.kit.errors import RulesError
+from games.kit.game import Game
+from games.loading.catalogue import built_in_name
+from games.loading.spec import name_of
 from solver.checking.classes import ClassChecker, declares_symmetry
 from solver.checking.effort import KEYS_TRIED, plain_seconds
 from solver.compile.rules import States
-from solver.progress import Progress
-from solver.rows import Piece
-from solver.workers import Workers
+from solver.model.rows import Piece
+from solver.runtime.progress import Progress
+from solver.runtime.workers import Workers
 
 MOST_ROWS = 1_000_000
 SAMPLE_ROWS = 100_000

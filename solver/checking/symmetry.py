@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from games.game import overrides
+from games.kit.game import overrides
 from solver.checking.probe import Facts, Probe
 
 _WAY_OUT = "Remove it from symmetries(), or correct the rule that breaks it."

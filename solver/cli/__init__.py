@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 import click
 
-from games.errors import SolvoxError, UsageError, quoted, suggestion
-from solver.interrupts import reliable_interrupts
+from games.kit.errors import SolvoxError, UsageError, quoted, suggestion
+from solver.runtime.interrupts import reliable_interrupts
 from solver.version import __version__
 
 #: Each is the name of a module here, whose `command` is imported only when it is needed.

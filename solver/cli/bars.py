@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import click
 
-from solver.progress import Progress
+from solver.runtime.progress import Progress
 
 _QUIET_SECONDS = 0.3  # quick work needs no bar, nor the time that tqdm takes to import
 _FRAME_SECONDS = 0.1

@@ -1,7 +1,7 @@
 import click
 
 import solver
-from games.game import Game
+from games.kit.game import Game
 from solver.checking.checks import PLAYOUTS
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, json_option, subcommand, tables_option

@@ -1,8 +1,8 @@
 import click
 
 import solver
-from games.errors import UsageError
-from games.spec import load_game
+from games.kit.errors import UsageError
+from games.loading.spec import load_game
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import complete_game, require_one_of, subcommand
 from solver.cli.output import print_records

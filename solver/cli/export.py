@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 import solver
-from games.errors import UsageError
-from games.game import Game
+from games.kit.errors import UsageError
+from games.kit.game import Game
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     csv_option,

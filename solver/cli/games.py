@@ -3,7 +3,7 @@ import click
 import solver
 from solver.cli.options import csv_option, json_option, require_one_of, subcommand, tables_option
 from solver.cli.output import options_text, print_csv, print_json
-from solver.layout import columns_text
+from solver.present.columns import columns_text
 
 
 @subcommand("games", "", "--json")

@@ -8,9 +8,9 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from games.catalogue import CATALOGUE
-from games.errors import UsageError
-from games.spec import load_game
+from games.kit.errors import UsageError
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import load_game
 
 Handler = Callable[..., None]
 

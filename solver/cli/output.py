@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from games.appearance import appearance_of
-from games.game import Game
-from games.gestures import board_in
-from games.limits import BOARD_SIDE
-from games.options import Setting
-from solver.results import Result, ResultList, csv_cell, flattened
+from games.kit.game import Game
+from games.kit.limits import BOARD_SIDE
+from games.kit.options import Setting
+from games.text.appearance import appearance_of
+from games.text.gestures import board_in
+from solver.model.results import Result, ResultList, csv_cell, flattened
 
 _COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
 

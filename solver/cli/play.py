@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import click
 
-from games.errors import UsageError, quoted, suggestion
-from games.game import Game, Move
-from games.position import (
+from games.kit.errors import UsageError, quoted, suggestion
+from games.kit.game import Game, Move
+from games.loading.spec import GameLike, load_game
+from games.loading.user_file import users_code
+from games.text.position import (
     Position,
     after,
     find_move,
@@ -20,19 +22,17 @@ from games.position import (
     read_position,
     start_position,
 )
-from games.spec import GameLike, load_game
-from games.user_file import users_code
-from solver.analysis.answer import Answer, MoveAnswer, ending_sentence, is_mistake, winner
 from solver.analysis.catalogue import rules
 from solver.analysis.query import query_table
-from solver.analysis.wording import describe
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, no_solve_option, subcommand, tables_option
 from solver.cli.output import board_text, coloured, styled
-from solver.layout import columns_text
-from solver.solving import open_table
+from solver.pipeline.solving import open_table
+from solver.pipeline.table import Table
+from solver.present.answer import Answer, MoveAnswer, ending_sentence, is_mistake, winner
+from solver.present.columns import columns_text
+from solver.present.wording import describe
 from solver.store.places import Folder
-from solver.store.table import Table
 
 _SIDES = {"x": "X", "o": "O", "0": "O", "first": "X", "second": "O", "both": "XO"}
 _COMMANDS = {

@@ -7,10 +7,8 @@ from pathlib import Path
 import click
 
 import solver
-from games.errors import UsageError
-from games.game import Game
-from solver.analysis.answer import Answer
-from solver.analysis.wording import describe
+from games.kit.errors import UsageError
+from games.kit.game import Game
 from solver.cli import FAULT
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
@@ -23,7 +21,9 @@ from solver.cli.options import (
     tables_option,
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
-from solver.layout import columns_text
+from solver.present.answer import Answer
+from solver.present.columns import columns_text
+from solver.present.wording import describe
 
 
 @subcommand(

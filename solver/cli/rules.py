@@ -3,7 +3,7 @@ import shlex
 import click
 
 import solver
-from games.game import Game
+from games.kit.game import Game
 from solver.cli.options import game_argument, json_option, subcommand, tables_option
 from solver.cli.output import board_text, options_text, print_json
 

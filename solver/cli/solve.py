@@ -1,13 +1,13 @@
 import click
 
-from games.game import Game
+from games.kit.game import Game
 from solver.analysis.query import query_table
-from solver.building import Means, solve_start
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, json_option, subcommand, tables_option
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
-from solver.solving import solved_table
+from solver.pipeline.building import Means, solve_start
+from solver.pipeline.solving import solved_table
 from solver.store.places import tables_folder
 
 

@@ -1,5 +1,5 @@
 import solver
-from games.game import Game
+from games.kit.game import Game
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, require_one_of, subcommand
 from solver.cli.reports import print_report, report_options

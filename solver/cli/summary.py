@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from games.gestures import board_in
-from solver.analysis.answer import Answer, MoveAnswer, plies
+from games.text.gestures import board_in
 from solver.cli.output import coloured
-from solver.layout import columns_text
-from solver.results import Summary
+from solver.model.results import Summary
+from solver.present.answer import Answer, MoveAnswer, plies
+from solver.present.columns import columns_text
 
 _COUNTS = ("positions", "wins", "losses", "draws", "rows")
 _OPENINGS_LISTED = 12

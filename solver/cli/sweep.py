@@ -1,7 +1,7 @@
 import click
 
 import solver
-from games.spec import read_spec
+from games.loading.spec import read_spec
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import complete_game, misere_option, require_one_of, subcommand
 from solver.cli.reports import print_report, report_options

@@ -12,8 +12,8 @@ from solver.cli.options import (
     tables_option,
 )
 from solver.cli.output import print_csv, print_json
-from solver.layout import columns_text
-from solver.machine import size_text
+from solver.present.columns import columns_text
+from solver.runtime.machine import size_text
 from solver.store.places import tables_folder
 
 

@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Iterable
 
-from games.game import Game
+from games.kit.game import Game
 from solver.checking import check_compiled, check_compiled_at
 from solver.compile.compiled import CompiledRules, has_compiled_family
 from solver.compile.rules import Expansion, PlainRules, Rules, States
 from solver.compile.source import NoSourceError, UncompilableError
-from solver.progress import Progress
+from solver.runtime.progress import Progress
 
 # Seconds of plain Python after which to load compiled code, and to compile it if need be.
 _WORTH_LOADING = 0.02

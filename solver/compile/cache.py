@@ -24,7 +24,7 @@ from numba.core.serialize import dumps
 
 from solver.compile.imports import sources_digest
 from solver.compile.numba_parts import require_attributes
-from solver.interrupts import uninterrupted
+from solver.runtime.interrupts import uninterrupted
 from solver.store.files import deleted_on_failure
 
 _NAME_DIGITS = 12

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from games.catalogue import built_in_name
-from games.errors import RulesError
-from games.game import Game, overrides
-from games.limits import MOVES
-from games.user_file import users_code
+from games.kit.errors import RulesError
+from games.kit.game import Game, overrides
+from games.kit.limits import MOVES
+from games.loading.catalogue import built_in_name
+from games.loading.user_file import users_code
 from solver.compile import kernels
 from solver.compile.jit import is_cached
 from solver.compile.program import Program

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from games.game import Value
+from games.kit.game import Value
 from solver.compile.constants import UnsupportedError
 from solver.compile.loops import Block, expression, statements
 from solver.compile.meaning import ChangedMeaningError

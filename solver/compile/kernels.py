@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import Game
+from games.kit.game import Game
 
 States = NDArray[np.int64]
 

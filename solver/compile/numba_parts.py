@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-from games.errors import ResourceError
+from games.kit.errors import ResourceError
 
 #: An override that numba no longer calls would fail silently, so overridden methods are here too.
 _PARTS = {

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from games.user_file import is_users_file
+from games.loading.user_file import is_users_file
 from solver.compile import intrinsics
 from solver.compile.jit import inlined, kernel
 from solver.compile.meaning import ChangedMeaningError

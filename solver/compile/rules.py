@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.errors import RulesError
-from games.game import LOSS, WIN, Game, images_of, result
-from games.limits import MOVES, STATE_BITS
-from games.user_file import users_code
+from games.kit.errors import RulesError
+from games.kit.game import LOSS, WIN, Game, images_of, result
+from games.kit.limits import MOVES, STATE_BITS
+from games.loading.user_file import users_code
 
 States = NDArray[np.int64]
 

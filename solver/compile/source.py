@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
-from games.errors import RulesError
+from games.kit.errors import RulesError
 
 
 class UncompilableError(RulesError):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any
 
-from games.game import Game
+from games.kit.game import Game
 from solver.compile import loops
 from solver.compile.constants import frozen, is_data, signature
 from solver.compile.idioms import IdiomRewriter

@@ -1,8 +1,8 @@
 """Picks the engine for a game."""
 
-from games.game import Game
-from solver.engines.job import Job
-from solver.rows import Engine
+from games.kit.game import Game
+from solver.model.rows import Engine
+from solver.runtime.job import Job
 
 
 def engine_for(

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from games.game import Value
-from solver.rows import NO_REMOTENESS, NO_VALUE, Form, Rows
+from games.kit.game import Value
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Form, Rows
 
 CHANCE_COLUMNS = ("win_numerator", "draw_numerator", "loss_numerator", "denominator")
 _CODES = {str(value): int(value) for value in Value}

@@ -10,9 +10,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from games.errors import TableError
+from games.kit.errors import TableError
+from solver.pipeline.identity.fingerprint import Identity
 from solver.store.files import Damage, open_plain, write_durably
-from solver.store.identity import Identity
 from solver.store.places import MANIFEST
 
 FORMAT = 1

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from solver.rows import Rows
+from solver.model.rows import Rows
 from solver.store import columns
 from solver.store.files import Damage, open_plain
 from solver.store.manifest import Part

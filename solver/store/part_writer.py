@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from solver.rows import Form, Rows
+from solver.model.rows import Form, Rows
 from solver.store import columns
 from solver.store.files import sync
 from solver.store.manifest import Part

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from games.errors import UsageError, quoted
+from games.kit.errors import UsageError, quoted
 
 Folder = str | os.PathLike[str]
 MANIFEST = "_manifest.json"

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.errors import TableError, quoted
-from solver.progress import QUIET, Progress
-from solver.rows import Piece, Rows
+from games.kit.errors import TableError, quoted
+from solver.model.rows import Piece, Rows
+from solver.pipeline.identity.fingerprint import Identity
+from solver.runtime.progress import QUIET, Progress
 from solver.store import columns
 from solver.store.files import Damage
-from solver.store.identity import Identity
 from solver.store.manifest import Manifest, read_manifest
 from solver.store.part_reader import PartReader
 from solver.store.places import Place

@@ -9,10 +9,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from games.errors import ResourceError, TableError
-from solver.faults import DamagedWorkError, TooLargeError
-from solver.interrupts import reliable_interrupts
-from solver.progress import Progress
+from games.kit.errors import ResourceError, TableError
+from solver.runtime.interrupts import reliable_interrupts
+from solver.runtime.os_errors import DamagedWorkError, TooLargeError
+from solver.runtime.progress import Progress
 from solver.store.files import Damage, delete, sync, write_durably
 from solver.store.manifest import read_manifest
 from solver.store.part_reader import PartReader

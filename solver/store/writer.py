@@ -14,10 +14,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from solver.engines.job import Job
-from solver.machine import require_disk
-from solver.progress import QUIET, Progress
-from solver.rows import Form, Piece, Rows
+from solver.model.rows import Form, Piece, Rows
+from solver.runtime.job import Job
+from solver.runtime.machine import require_disk
+from solver.runtime.progress import QUIET, Progress
 from solver.store import columns, part_writer
 from solver.store.files import Damage, delete, deleted_on_failure
 from solver.store.manifest import Part, in_order

@@ -1,7 +1,7 @@
 """The explorer: a server that answers from the tables, and the page that it serves."""
 
-from games.spec import GameLike
-from solver.extras import require
+from games.loading.spec import GameLike
+from solver.runtime.extras import require
 from solver.store.places import Folder
 
 HOST, PORT = "127.0.0.1", 8000

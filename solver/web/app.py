@@ -13,13 +13,13 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from games.errors import ResourceError, SolvoxError, TableError, UsageError, quoted
-from games.user_file import users_code
+from games.kit.errors import ResourceError, SolvoxError, TableError, UsageError, quoted
+from games.loading.user_file import users_code
 from solver.analysis.catalogue import games
 from solver.analysis.query import query_table, read_question
 from solver.version import __version__
 from solver.web import schemas
-from solver.web.covers import describe_game, list_games
+from solver.web.gallery import describe_game, list_games
 from solver.web.guard import Guard
 from solver.web.library import Library
 from solver.web.scenes import scenes

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from games.catalogue import built_in_name
-from games.errors import UsageError, quoted
-from games.game import Game
-from games.options import Setting
-from games.spec import (
+from games.kit.errors import UsageError, quoted
+from games.kit.game import Game
+from games.kit.options import Setting
+from games.loading.catalogue import built_in_name
+from games.loading.spec import (
     GameLike,
     Spec,
     changed_options,
@@ -18,10 +18,10 @@ from games.spec import (
     read_built_in_spec,
     read_options,
 )
-from games.user_file import file_of, load_game_class
-from solver.solving import locate, open_table
+from games.loading.user_file import file_of, load_game_class
+from solver.pipeline.solving import locate, open_table
+from solver.pipeline.table import Table
 from solver.store.places import MANIFEST, Folder, Place, tables_folder
-from solver.store.table import Table
 
 TABLES_KEPT_OPEN = 6
 

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from games.appearance import appearance_of
-from games.errors import PositionError, TableError
-from games.game import result
-from games.gestures import Board, Turn, board_in
-from games.position import (
+from games.kit.errors import PositionError, TableError
+from games.kit.game import result
+from games.text.appearance import appearance_of
+from games.text.gestures import Board, Turn, board_in
+from games.text.position import (
     Position,
     after,
     find_move,
@@ -16,8 +16,8 @@ from games.position import (
     start_position,
     write_position,
 )
-from solver.analysis.answer import Answer, MoveAnswer, ending_sentence
 from solver.analysis.query import query_table, refuse_if_plainly_unreachable
+from solver.present.answer import Answer, MoveAnswer, ending_sentence
 from solver.web import wording
 from solver.web.library import Variant
 from solver.web.stages import Offer, stages_of

@@ -12,9 +12,9 @@ from urllib.parse import urlencode
 
 import uvicorn
 
-from games.errors import ResourceError, UsageError, quoted
-from games.limits import TEXT_LENGTH, require_range
-from games.spec import GameLike
+from games.kit.errors import ResourceError, UsageError, quoted
+from games.kit.limits import TEXT_LENGTH, require_range
+from games.loading.spec import GameLike
 from solver.store.places import Folder
 from solver.web.app import make_app
 from solver.web.guard import is_loopback

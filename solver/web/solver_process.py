@@ -13,10 +13,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from games.errors import ResourceError, SolvoxError
-from games.spec import GameLike
-from solver.progress import Progress
-from solver.solving import solve
+from games.kit.errors import ResourceError, SolvoxError
+from games.loading.spec import GameLike
+from solver.pipeline.solving import solve
+from solver.runtime.progress import Progress
 from solver.store.places import Folder
 
 Status = dict[str, Any]

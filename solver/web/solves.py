@@ -8,9 +8,9 @@ import subprocess
 import sys
 import threading
 
-from games.catalogue import built_in_name
-from games.errors import ResourceError
-from games.user_file import file_of
+from games.kit.errors import ResourceError
+from games.loading.catalogue import built_in_name
+from games.loading.user_file import file_of
 from solver.web import solver_process
 from solver.web.library import Variant
 from solver.web.solver_process import Status, failed, running, solve_and_report

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from solver.analysis.answer import Answer, MoveAnswer, is_mistake
-from solver.analysis.wording import VERBS, abbreviate, percent
-from solver.results import Chances
+from solver.model.results import Chances
+from solver.present.answer import Answer, MoveAnswer, is_mistake
+from solver.present.wording import VERBS, abbreviate, percent
 
 _SIGNS = {"win": 1, "draw": 0, "loss": -1}
 _TONES = {sign: value for value, sign in _SIGNS.items()}

@@ -3,9 +3,9 @@
 from fractions import Fraction
 from functools import cache
 
-from games.notation import split_mover
-from games.position import position_of
-from games.spec import load_game
+from games.kit.notation import split_mover
+from games.loading.spec import load_game
+from games.text.position import position_of
 from tests.reference import naive
 
 

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 
 import solver
-from solver.results import Outcome
-from solver.rows import Form, Rows
+from solver.model.results import Outcome
+from solver.model.rows import Form, Rows
 from solver.store.manifest import write_manifest
 from solver.store.part_writer import write_part
 

@@ -8,7 +8,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from games.spec import load_game
+from games.loading.spec import load_game
 from solver.analysis import scanning
 from solver.analysis.compare import by_key
 from solver.analysis.compare.likeness import same_methods

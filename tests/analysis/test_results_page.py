@@ -5,8 +5,8 @@ import pytest
 
 import solver
 from docs import make_results
-from games.catalogue import CATALOGUE
-from games.spec import name_of
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import name_of
 
 LINES = [line for line in make_results.PAGE.read_text().splitlines() if line.startswith("| `")]
 ROWS = {line.split("`")[1]: line for line in LINES}

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import solver
-from games.catalogue import CATALOGUE
-from games.errors import RulesError
-from games.spec import load_game
+from games.kit.errors import RulesError
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import load_game
 from solver.checking import check_compiled
 from solver.compile.rules import compiled_rules
 

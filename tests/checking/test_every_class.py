@@ -9,13 +9,14 @@ import pytest
 
 import solver
 from games import LOSS, WIN, Game, Grid, bits
-from games.errors import RulesError, TableError
-from games.tictactoe import Diox, TicTacToe
+from games.diox import Diox
+from games.kit.errors import RulesError, TableError
+from games.tictactoe import TicTacToe
 from solver.checking import quick_check, solved
 from solver.checking.classes import ClassChecker
-from solver.progress import Progress
-from solver.rows import Piece, Rows
-from solver.workers import Workers
+from solver.model.rows import Piece, Rows
+from solver.runtime.progress import Progress
+from solver.runtime.workers import Workers
 
 PINS = 12
 ODD, ITS_KEY = 0b110100101001, 0b100101001011  # mirror images

@@ -10,10 +10,11 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game, Move
-from games.catalogue import CATALOGUE
-from games.errors import RulesError
-from games.spec import load_game
-from games.tictactoe import Diox, TicTacToe
+from games.diox import Diox
+from games.kit.errors import RulesError
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import load_game
+from games.tictactoe import TicTacToe
 from solver.checking import quick_check
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from games.limits import MOVES
+from games.kit.limits import MOVES
 from solver.compile.rules import compiled_rules
 
 ROOTS = [0, 1, 2, 94906265, 94906267, 2**31, 3037000499]

@@ -13,8 +13,8 @@ from dataclasses import replace
 import pytest
 
 import solver
-from games.catalogue import CATALOGUE
-from games.position import play_moves, read_position, start_position
+from games.loading.catalogue import CATALOGUE
+from games.text.position import play_moves, read_position, start_position
 from solver.cli import COMMANDS
 from solver.cli.summary import summary_lines
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import solver
-from games.errors import UsageError
+from games.kit.errors import UsageError
 
 
 @pytest.fixture

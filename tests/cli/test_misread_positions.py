@@ -9,7 +9,7 @@ import pytest
 
 import solver
 from games import LOSS, Game, PositionError
-from games.position import read_position, write_position
+from games.text.position import read_position, write_position
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 QUIXO, BOARD = "quixo:side=3", "X.O/.../X.."

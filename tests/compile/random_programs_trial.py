@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from random_programs_writer import Program
 
-from games.errors import RulesError
-from games.limits import MOVES
-from games.user_file import load_game_class
+from games.kit.errors import RulesError
+from games.kit.limits import MOVES
+from games.loading.user_file import load_game_class
 from solver.compile.compiled import CompiledRules
 from solver.compile.rules import PlainRules, Rules
 from solver.compile.source import UncompilableError

@@ -14,7 +14,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
-from games.limits import MOVES
+from games.kit.limits import MOVES
 from solver.compile import adaptive
 from solver.compile.compiled import CompiledRules
 from solver.compile.rules import PlainRules, compiled_rules

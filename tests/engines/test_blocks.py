@@ -10,17 +10,17 @@ import numpy as np
 import pytest
 
 import solver
-from games.errors import ResourceError
+from games.kit.errors import ResourceError
+from games.loading.spec import load_game
 from games.rubiks_magic import RubiksMagic
-from games.spec import load_game
-from solver import machine
 from solver.engines.blocks import BlockEngine, passes
 from solver.engines.blocks import engine as engine_module
 from solver.engines.choose import engine_for
 from solver.engines.general import GeneralEngine
-from solver.engines.job import Job
-from solver.progress import QUIET, Progress
-from solver.workers import Workers
+from solver.runtime import machine
+from solver.runtime.job import Job
+from solver.runtime.progress import QUIET, Progress
+from solver.runtime.workers import Workers
 
 PLENTY = 8 << 30
 RULES = ["", ",misere", ",locked-only", ",misere,locked-only"]

@@ -14,8 +14,8 @@ import solver
 from solver.engines.general.budget import Budget
 from solver.engines.general.cluster import cluster_workers
 from solver.engines.general.scratch import ScratchDamagedError
-from solver.engines.job import Job
-from solver.workers import Workers
+from solver.runtime.job import Job
+from solver.runtime.workers import Workers
 
 pytestmark = pytest.mark.timeout(300)
 

@@ -9,11 +9,11 @@ from solver.compile.rules import PlainRules
 from solver.engines.general import watch
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
-from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
-from solver.engines.job import Job
-from solver.workers import Workers
+from solver.model.valuations.remoteness_fold import Decisive
+from solver.runtime.job import Job
+from solver.runtime.workers import Workers
 
 
 class Fan(Game):

@@ -16,12 +16,12 @@ from solver.engines.general.budget import Budget, LoopTooLargeError
 from solver.engines.general.journal import Journal
 from solver.engines.general.paging import PAGE_ROWS, paged_rows
 from solver.engines.general.retrograde import Retrograde
-from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.engines.job import Job
-from solver.workers import Workers
+from solver.model.valuations.remoteness_fold import Decisive
+from solver.runtime.job import Job
+from solver.runtime.workers import Workers
 from tests.reference import naive
 
 FITS = ["rows and moves", "rows", "nothing"]

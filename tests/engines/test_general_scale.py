@@ -16,9 +16,9 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from solver import machine
 from solver.engines.general import budget, watch
 from solver.engines.general.units import Units
+from solver.runtime import machine
 
 GAMES = ["connect-four:cols=4,rows=4", "tactox", "quixo:side=3", "diox"]
 FIVE_BY_FOUR = "connect-four:cols=5,rows=4"

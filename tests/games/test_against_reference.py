@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 import solver
-from games.catalogue import CATALOGUE
-from games.game import result
-from games.position import legal_moves, read_position
-from games.spec import base_name, load_game
+from games.kit.game import result
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import base_name, load_game
+from games.text.position import legal_moves, read_position
 from tests.reference import naive
 from tests.reference.catalogue import KINDS, reference
 

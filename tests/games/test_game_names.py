@@ -4,10 +4,10 @@ import pytest
 
 import solver
 from games import Game, UsageError
-from games.catalogue import CATALOGUE
-from games.errors import RulesError
-from games.spec import load_game, name_of
-from games.strips import Oddswins
+from games.kit.errors import RulesError
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import load_game, name_of
+from games.oddswins import Oddswins
 
 
 @pytest.mark.parametrize(

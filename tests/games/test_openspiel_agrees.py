@@ -6,8 +6,8 @@ import pyspiel
 import pytest
 
 from games import DRAW, LOSS
-from games.position import after, legal_moves, start_position
-from games.spec import load_game
+from games.loading.spec import load_game
+from games.text.position import after, legal_moves, start_position
 
 
 def cell(action):

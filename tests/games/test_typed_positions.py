@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from games import PositionError, UsageError
-from games.catalogue import CATALOGUE
-from games.position import (
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import load_game, name_of
+from games.text.position import (
     after,
     legal_moves,
     play_moves,
@@ -17,7 +18,6 @@ from games.position import (
     start_position,
     write_position,
 )
-from games.spec import load_game, name_of
 
 NAMES = [
     *CATALOGUE,

@@ -11,9 +11,9 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from games.errors import RulesError
-from games.limits import MOVES
-from games.spec import load_game
+from games.kit.errors import RulesError
+from games.kit.limits import MOVES
+from games.loading.spec import load_game
 from solver.compile.rules import compiled_rules
 
 TAKE_AWAY = """

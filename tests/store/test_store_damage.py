@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.store.identity import identify
+from solver.pipeline.identity.fingerprint import identify
 from solver.store.manifest import checksum
 from solver.store.part_writer import describe_part
 
@@ -23,7 +23,7 @@ GAME = "tictactoe"
 
 @pytest.fixture
 def folder(tables, tiny_groups, monkeypatch):
-    monkeypatch.setattr("solver.solving.identify", functools.cache(identify))  # for speed
+    monkeypatch.setattr("solver.pipeline.solving.identify", functools.cache(identify))  # for speed
     return Path(solver.solve(GAME).table)
 
 
@@ -133,7 +133,7 @@ def test_solve_does_not_pass_a_damaged_table_and_force_mends_it(folder, run, har
 
 
 def test_solve_finds_a_missing_part_of_a_table_too_large_to_read_whole(folder, monkeypatch):
-    monkeypatch.setattr("solver.solving._BYTES_CHECKED_AT_ONCE", 0)
+    monkeypatch.setattr("solver.pipeline.solving._BYTES_CHECKED_AT_ONCE", 0)
     parts(folder)[2].unlink()
     with pytest.raises(solver.TableError, match=r"part-00002\.parquet is missing"):
         solver.solve(GAME)

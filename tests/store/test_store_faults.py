@@ -18,7 +18,7 @@ import pytest
 import solver
 from solver.engines.general import faults
 from solver.engines.general.scratch import ScratchDamagedError
-from solver.faults import TooLargeError
+from solver.runtime.os_errors import TooLargeError
 from solver.store import part_writer, workspace, writer
 from solver.store.places import Place
 
@@ -155,7 +155,7 @@ class TestResuming:
         assert set(self.finished) & set(written) == {self.finished[1]}
 
     def test_another_version_s_work_is_discarded(self, written, monkeypatch):
-        monkeypatch.setattr("solver.solving.__version__", "0.0.1")
+        monkeypatch.setattr("solver.pipeline.solving.__version__", "0.0.1")
         self.resume()
         assert set(self.finished) <= set(written)
 
@@ -186,7 +186,7 @@ class TestARefusedRename:
 
     def test_the_next_run_publishes_the_table_without_solving(self, tables, refuse, monkeypatch):
         refuse()
-        monkeypatch.setattr("solver.solving.build_table", None)
+        monkeypatch.setattr("solver.pipeline.solving.build_table", None)
         refuse()
         assert solver.solve("tictactoe").positions == 5478
         assert names(tables) == ["tictactoe"]
@@ -197,7 +197,7 @@ class TestARefusedRename:
         (tables / "tictactoe" / "earlier").touch()
         refuse("--force")
         assert "earlier" in names(tables / "tictactoe")
-        monkeypatch.setattr("solver.solving.build_table", None)
+        monkeypatch.setattr("solver.pipeline.solving.build_table", None)
         assert solver.solve("tictactoe", force=is_forced).positions == 5478
         assert "earlier" not in names(tables / "tictactoe")
         assert names(tables) == ["tictactoe"]
@@ -256,7 +256,7 @@ def test_a_disk_that_fills(tables, rows, in_child, room):
 
 
 def test_a_disk_that_is_nearly_full_is_left_so(tables, run, monkeypatch):
-    monkeypatch.setattr("solver.machine.free_disk", lambda folder: 0)
+    monkeypatch.setattr("solver.runtime.machine.free_disk", lambda folder: 0)
     result = run("solve", GAME)
     assert result.exit_code == 1 and "nearly full" in result.stderr
     assert names(tables) == []
@@ -310,7 +310,7 @@ def test_an_exception_from_progress_reaches_the_caller_as_it_is(tables):
 def test_a_second_solver_waits_and_then_finds_the_table(tables, rows, monkeypatch):
     place, waiting = Place(tables / names(tables)[0]), threading.Event()
     aside = place.folder.rename(tables.parent / "aside")
-    monkeypatch.setattr("solver.solving.build_table", None)  # it must not solve
+    monkeypatch.setattr("solver.pipeline.solving.build_table", None)  # it must not solve
 
     class Listener(solver.Progress):
         def notice(self, message):

@@ -15,12 +15,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from games.position import after, legal_moves, start_position, write_position
-from solver.engines.job import Job
-from solver.progress import QUIET
-from solver.rows import Form, Piece, Rows
+from games.text.position import after, legal_moves, start_position, write_position
+from solver.model.rows import Form, Piece, Rows
+from solver.runtime.job import Job
+from solver.runtime.progress import QUIET
+from solver.runtime.workers import Workers
 from solver.store.writer import write_parts
-from solver.workers import Workers
 
 FROZEN = Path(__file__).parents[1] / "data" / "format1"
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import solver
-from games.strips import Oddswins
+from games.oddswins import Oddswins
 from games.tictactoe import TicTacToe
-from solver.store.identity import folder_name, identify
+from solver.pipeline.identity.fingerprint import folder_name, identify
 
 # Each edit changes a rule only at 900 counters, which no playout of the fingerprint visits.
 NOTEBOOK = """
@@ -113,7 +113,7 @@ def test_comments_unused_names_and_use_do_not_move_it():
 
 def test_every_process_finds_the_same_folder():
     script = NOTEBOOK + textwrap.dedent("""
-        from solver.store.identity import identify
+        from solver.pipeline.identity.fingerprint import identify
         print(identify(Pile()))
     """)
     printed = {

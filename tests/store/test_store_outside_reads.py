@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import solver
-from games.user_file import file_of
+from games.loading.user_file import file_of
 
 # Take 1 or 2 from a pile. Playouts stop long before the trap, so only a solve meets it.
 PILE = """
@@ -147,7 +147,7 @@ def test_a_copy_of_the_game_reads_its_own_folder(tmp_path, set_trap):
 
 def test_a_variable_that_only_the_compiler_reads_is_recorded(tmp_path, set_trap, monkeypatch):
     from solver.compile.scope import Scope
-    from solver.solving import locate
+    from solver.pipeline.solving import locate
 
     monkeypatch.setenv("PILE_TRAP", "3")
     game = solver.load_game(write(tmp_path, trap="len(os.environ['PILE_TRAP'])"))

@@ -1,6 +1,6 @@
 """Users' games find the tables that the first release wrote for them.
 
-If a move or a renaming in `games` fails these, declare it in solver/store/released_names.py.
+If a move or a renaming in `games` fails these, declare it in identity/released_names.py.
 """
 
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from solver.store.identity import folder_name, identify
+from solver.pipeline.identity.fingerprint import folder_name, identify
 
 RELEASED = tomllib.loads(
     (Path(__file__).parents[1] / "data" / "released_folders.toml").read_text("utf-8")

@@ -15,7 +15,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.extras import require
+from solver.runtime.extras import require
 from solver.store.part_reader import PartReader
 from solver.store.places import tables_folder
 

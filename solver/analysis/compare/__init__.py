@@ -4,22 +4,22 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 
-from games.errors import UsageError
-from games.game import DRAW, LOSS, WIN, overrides
-from games.spec import GameLike, load_game, name_of
+from games.kit.errors import UsageError
+from games.kit.game import DRAW, LOSS, WIN, overrides
+from games.loading.spec import GameLike, load_game, name_of
 from solver.analysis.compare.by_key import keys_match, tally_by_key
 from solver.analysis.compare.by_position import tally_by_position
-from solver.analysis.compare.comparison import Change, Comparison
 from solver.analysis.compare.earliest import earliest
 from solver.analysis.compare.openings import opening_board
 from solver.analysis.compare.tally import Tally
 from solver.analysis.compare.translation import boards_differ, reads_positions
-from solver.progress import QUIET, Progress
-from solver.results import VALUE_NAMES, ResultList
-from solver.rows import NO_VALUE
-from solver.solving import open_table
+from solver.model.results import VALUE_NAMES, ResultList
+from solver.model.rows import NO_VALUE
+from solver.pipeline.solving import open_table
+from solver.pipeline.table import Table
+from solver.present.comparison import Change, Comparison
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
-from solver.store.table import Table
 
 _CODES = WIN, DRAW, LOSS, NO_VALUE
 

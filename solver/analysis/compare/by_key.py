@@ -10,9 +10,9 @@ from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.scanning import Scan, rules_for
 from solver.compile.rules import PlainRules, Rules
-from solver.progress import Progress
-from solver.rows import Piece, Rows
-from solver.store.table import Table
+from solver.model.rows import Piece, Rows
+from solver.pipeline.table import Table
+from solver.runtime.progress import Progress
 
 _UNIT_ROWS = 1 << 22  # each unit rereads one row group of each other table
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import Game, overrides
-from games.user_file import users_code
+from games.kit.game import Game, overrides
+from games.loading.user_file import users_code
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate
 from solver.analysis.scanning import Scan, rules_for
 from solver.compile.rules import Rules, States
-from solver.progress import Progress
-from solver.rows import Rows
+from solver.model.rows import Rows
+from solver.pipeline.table import Table, find
+from solver.runtime.progress import Progress
 from solver.store.columns import select
-from solver.store.table import Table, find
 
 _POSITIONS_AT_ONCE = 1 << 20
 _TEXTS_AT_ONCE = 1 << 15

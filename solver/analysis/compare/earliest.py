@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from games.position import Position, after, legal_moves, start_position
-from games.spec import name_of
-from games.user_file import users_code
+from games.loading.spec import name_of
+from games.loading.user_file import users_code
+from games.text.position import Position, after, legal_moves, start_position
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate, write_for_both
-from solver.results import HIDDEN, Outcome, Result
-from solver.store.table import Table, address_of, find
+from solver.model.results import HIDDEN, Outcome, Result
+from solver.pipeline.table import Table, address_of, find
 
 _POSITIONS_WALKED = 20_000
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from games.game import Game
-from games.user_file import is_users_file
+from games.kit.game import Game
+from games.loading.user_file import is_users_file
 
 _PLAIN = (int, float, str, bytes, range, frozenset, Enum, BuiltinFunctionType, type(None))
 _HIDES_WHAT_IT_READS = {"getattr", "vars", "eval", "exec", "super", "__dict__", "attrgetter"}

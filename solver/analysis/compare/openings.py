@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
-from games.appearance import appearance_of
-from games.game import overrides
-from games.gestures import Turn, board_in
-from games.limits import BOARD_SIDE
-from games.notation import cell_name
+from games.kit.game import overrides
+from games.kit.limits import BOARD_SIDE
+from games.kit.notation import cell_name
+from games.text.appearance import appearance_of
+from games.text.gestures import Turn, board_in
 from solver.analysis.query import query_table
-from solver.analysis.report import Block, Drawing, Sheet
-from solver.analysis.wording import abbreviate, describe, legend
-from solver.layout import columns_text
-from solver.results import OPTIONAL, Chances, Result
-from solver.store.table import Table
+from solver.model.results import OPTIONAL, Chances, Result
+from solver.pipeline.table import Table
+from solver.present.columns import columns_text
+from solver.present.report import Block, Drawing, Sheet
+from solver.present.wording import abbreviate, describe, legend
 
 _MOVES_NAMED = 8
 _LINE_WIDTH = 100

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import WIN
+from games.kit.game import WIN
 
 EXAMPLES = 5
 _CODE_COUNT = WIN + 1  # of values, NO_VALUE included

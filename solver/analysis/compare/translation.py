@@ -2,12 +2,12 @@
 
 import contextlib
 
-from games.errors import PositionError
-from games.game import Game, overrides
-from games.notation import ShapeError, split_mover
-from games.position import Position, position_of, read_position, write_position
-from games.user_file import users_code
-from solver.store.table import Address, address_of
+from games.kit.errors import PositionError
+from games.kit.game import Game, overrides
+from games.kit.notation import ShapeError, split_mover
+from games.loading.user_file import users_code
+from games.text.position import Position, position_of, read_position, write_position
+from solver.pipeline.table import Address, address_of
 
 
 def reads_positions(game: Game) -> bool:

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from games.errors import UsageError, quoted
-from games.limits import require_range
-from games.spec import GameLike, load_game
-from solver.analysis.destination import File, checked_path, replacing
+from games.kit.errors import UsageError, quoted
+from games.kit.limits import require_range
+from games.loading.spec import GameLike, load_game
 from solver.analysis.export.describing import ExportRow, ExportRows, describe_rows
 from solver.analysis.export.filters import Filter, Numbers, read_filter
 from solver.analysis.export.picking import in_order, shuffled
-from solver.analysis.export.writing import WRITERS
 from solver.analysis.scanning import MOST_SEED, rules_for
-from solver.machine import free_disk, size_text
-from solver.progress import QUIET, Progress
-from solver.solving import open_table
+from solver.pipeline.solving import open_table
+from solver.pipeline.table import Table
+from solver.present.destination import File, checked_path, replacing
+from solver.present.export_file import WRITERS
+from solver.runtime.machine import free_disk, size_text
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import MANIFEST, Folder
-from solver.store.table import Table
 
 _ROWS_WORTH_A_NOTICE = 100_000
 _ROWS_UNASKED = 10_000_000

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from games.errors import quoted
-from games.game import LOSS, WIN, Move
-from games.position import legal_moves, position_of, write_position
-from games.user_file import users_code
+from games.kit.errors import quoted
+from games.kit.game import LOSS, WIN, Move
+from games.loading.user_file import users_code
+from games.text.position import legal_moves, position_of, write_position
 from solver.analysis.export.picking import Picks
 from solver.analysis.query import query_table
 from solver.compile.rules import Rules
-from solver.results import OPTIONAL, VALUE_NAMES, Chances, Result, ResultList
-from solver.rows import NO_REMOTENESS
-from solver.store.table import Table, find
+from solver.model.results import OPTIONAL, VALUE_NAMES, Chances, Result, ResultList
+from solver.model.rows import NO_REMOTENESS
+from solver.pipeline.table import Table, find
 
 _MOVES_AT_ONCE = 1 << 18
 _LETTERS_AT_ONCE = 1 << 24

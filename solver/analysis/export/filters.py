@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.errors import UsageError, quoted
-from solver.analysis.wording import value_name
-from solver.results import VALUE_NAMES
-from solver.rows import NO_REMOTENESS, Rows
-from solver.store.table import Table
+from games.kit.errors import UsageError, quoted
+from solver.model.results import VALUE_NAMES
+from solver.model.rows import NO_REMOTENESS, Rows
+from solver.pipeline.table import Table
+from solver.present.wording import value_name
 
 Numbers = int | str | Iterable[int] | None
 Spans = list[tuple[int, int]]

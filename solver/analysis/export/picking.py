@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from solver.analysis.export.filters import Filter
 from solver.analysis.scanning import Scan, count_rows
-from solver.progress import Progress
-from solver.rows import Piece, Rows
-from solver.store.table import Table
+from solver.model.rows import Piece, Rows
+from solver.pipeline.table import Table
+from solver.runtime.progress import Progress
 
 #: One picked row. Its lot is its place in the shuffle.
 PICK = np.dtype([("lot", "u8"), ("tier", "i8"), ("key", "i8"), ("value", "i1"), ("plies", "i4")])

@@ -4,17 +4,17 @@ import itertools
 import time
 from collections.abc import Iterable
 
-from games.catalogue import title_of
-from games.errors import ResourceError, RulesError, UsageError
-from games.game import Game
-from games.options import Setting
-from games.spec import GameLike, Spec, changed_options, name_of, read_spec
-from solver.analysis.sweep.result import Point, Sweep
+from games.kit.errors import ResourceError, RulesError, UsageError
+from games.kit.game import Game
+from games.kit.options import Setting
+from games.loading.catalogue import title_of
+from games.loading.spec import GameLike, Spec, changed_options, name_of, read_spec
 from solver.analysis.sweep.settings import read_axes, spell
-from solver.progress import QUIET, Progress
-from solver.results import Summary
-from solver.solving import open_table
-from solver.solving import solve as solve_game
+from solver.model.results import Summary
+from solver.pipeline.solving import open_table
+from solver.pipeline.solving import solve as solve_game
+from solver.present.sweep import Point, Sweep
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
 _SKIPPED_NAMED = 4

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from games.options import Setting
+from games.kit.options import Setting
 from solver.analysis.sweep.settings import spell
 
 _LEAST_SETTINGS = 6

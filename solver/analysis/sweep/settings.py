@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from games.errors import UsageError, quoted
-from games.game import Game
-from games.options import Option, Setting, find_option, options_of
+from games.kit.errors import UsageError, quoted
+from games.kit.game import Game
+from games.kit.options import Option, Setting, find_option, options_of
 
 MOST_SETTINGS = 10_000
 

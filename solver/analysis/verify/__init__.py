@@ -4,11 +4,10 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from games.catalogue import built_in_name
-from games.errors import RulesError, TableError
-from games.limits import require_range
-from games.spec import GameLike, name_of
-from solver.analysis.report import Block, Report
+from games.kit.errors import RulesError, TableError
+from games.kit.limits import require_range
+from games.loading.catalogue import built_in_name
+from games.loading.spec import GameLike, name_of
 from solver.analysis.scanning import MOST_SEED
 from solver.analysis.verify.blame import blame_row, blame_rules, blame_table
 from solver.analysis.verify.index import RowIndex
@@ -19,11 +18,12 @@ from solver.checking.classes import declares_symmetry
 from solver.checking.probe import Probe
 from solver.checking.solved import has_unproved_symmetry
 from solver.checking.symmetry import check_members, check_symmetric_start
-from solver.progress import QUIET, Progress
-from solver.results import HIDDEN, Result
-from solver.solving import open_table
+from solver.model.results import HIDDEN, Result
+from solver.pipeline.solving import open_table
+from solver.pipeline.table import Table
+from solver.present.report import Block, Report
+from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
-from solver.store.table import Table
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,15 +1,15 @@
 """Says what is to blame for a table that fails, and gives only advice that would help."""
 
-from games.catalogue import built_in_name
-from games.errors import RulesError, TableError
-from games.game import Game
-from games.spec import name_of
+from games.kit.errors import RulesError, TableError
+from games.kit.game import Game
+from games.loading.catalogue import built_in_name
+from games.loading.spec import name_of
 from solver.analysis.verify.judge import Fault
 from solver.checking import check_compiled_at
 from solver.checking.playouts import check_moves
 from solver.checking.probe import Probe
 from solver.compile.rules import Rules, compiled_rules
-from solver.store.table import Table
+from solver.pipeline.table import Table
 
 
 class FaultyRulesError(RulesError, TableError):

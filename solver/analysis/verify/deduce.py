@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import DRAW, LOSS, WIN
-from solver.rows import NO_REMOTENESS, NO_VALUE
+from games.kit.game import DRAW, LOSS, WIN
+from solver.model.rows import NO_REMOTENESS, NO_VALUE
 
 _NEVER = np.iinfo(np.int32).max
 _CHANCE_COLUMNS = WIN, DRAW, LOSS

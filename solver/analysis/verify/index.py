@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.analysis.verify.deduce import Results
-from solver.rows import Piece, Rows
+from solver.model.rows import Piece, Rows
 from solver.store import columns
 
 ABSENT = -1

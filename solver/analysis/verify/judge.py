@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import overrides
-from games.position import position_of, write_position
+from games.kit.game import overrides
+from games.text.position import position_of, write_position
 from solver.analysis.verify.deduce import Results, deduce, deduce_by_chance
 from solver.analysis.verify.index import ABSENT, RowIndex
-from solver.analysis.wording import describe
 from solver.checking.classes import ClassChecker
 from solver.compile.rules import Rules
-from solver.results import Outcome
-from solver.rows import Rows
-from solver.store.table import Table, outcome_at
+from solver.model.results import Outcome
+from solver.model.rows import Rows
+from solver.pipeline.table import Table, outcome_at
+from solver.present.wording import describe
 
 _CHILDREN_AT_ONCE = 1 << 19
 

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 
-from games.errors import RulesError
+from games.kit.errors import RulesError
 from solver.analysis.scanning import Scan
 from solver.analysis.verify.blame import rules_error_at
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Fault, Judge
 from solver.analysis.verify.totals import stated_start
 from solver.analysis.verify.walks import check_every_row, check_sample
-from solver.analysis.wording import describe
 from solver.checking.classes import ClassChecker
 from solver.checking.effort import KEYS_TRIED, plain_seconds
 from solver.compile.rules import PlainRules, compiled_rules
-from solver.machine import thread_count
-from solver.progress import Progress
-from solver.store.table import Table
-from solver.workers import Workers
+from solver.pipeline.table import Table
+from solver.present.wording import describe
+from solver.runtime.machine import thread_count
+from solver.runtime.progress import Progress
+from solver.runtime.workers import Workers
 
 _MOST_SECONDS = 60
 _SAMPLE_SECONDS = 3

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from games.game import WIN
+from games.kit.game import WIN
 from solver.analysis.scanning import Scan, rules_for
 from solver.compile.rules import Rules
-from solver.progress import Progress
-from solver.results import VALUE_NAMES, Outcome
-from solver.rows import NO_REMOTENESS, Piece
-from solver.store.table import Table
+from solver.model.results import VALUE_NAMES, Outcome
+from solver.model.rows import NO_REMOTENESS, Piece
+from solver.pipeline.table import Table
+from solver.runtime.progress import Progress
 
 Tally = Counter[tuple[int, str | None, int | None]]
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from solver.analysis.scanning import Scan, count_rows
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Judge
-from solver.rows import Piece
+from solver.model.rows import Piece
+from solver.runtime.workers import Workers
 from solver.store.columns import select
-from solver.workers import Workers
 
 _ROWS_AT_ONCE = 1 << 14
 

@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from games.errors import ResourceError
-from games.game import Game
+from games.kit.errors import ResourceError
+from games.kit.game import Game
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.blocks.meter import Meter, pass_cost, rows_cost
 from solver.engines.blocks.passes import Passes
-from solver.engines.job import Job
-from solver.machine import memory_in_use, require_disk, size_text
-from solver.rows import Form, Piece, Rows
+from solver.model.rows import Form, Piece, Rows
+from solver.runtime.job import Job
+from solver.runtime.machine import memory_in_use, require_disk, size_text
 
 _PIECE_SIZE = 1 << 23  # bytes of blocks
 _COMPILER_MEMORY = 110 << 20

@@ -1,6 +1,6 @@
 """Where one player's faces go when tiles move and the board turns.
 
-Faces are numbered as in games/magic_tiles.py: a bit for each tile but the last, set if it differs
+Faces are numbered as in games/kit/tiles.py: a bit for each tile but the last, set if it differs
 from the last. Turning one tile over therefore XORs the number with a constant, whatever the others
 show, and a whole map is built from one constant for each tile.
 """

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.grid import bits
+from games.kit.grid import bits
 from games.rubiks_magic import RubiksMagic
 from solver.compile.intrinsics import bit_count
 from solver.compile.jit import inlined_no_alloc

@@ -3,7 +3,7 @@
 import threading
 
 from solver.engines.blocks.layouts import Tier
-from solver.progress import Progress
+from solver.runtime.progress import Progress
 
 _LAYOUT_COST = 900  # finding its links
 _ROW_COST = 50  # nearly all of it is the store's

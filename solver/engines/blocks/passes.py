@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from games.game import DRAW, LOSS, WIN
+from games.kit.game import DRAW, LOSS, WIN
 from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
 from solver.engines.blocks.layouts import Board, Bytes, Tier
 from solver.engines.blocks.meter import Meter, sweep_cost
 from solver.engines.blocks.moves import pull
 from solver.engines.blocks.vectors import CACHE_LINE
-from solver.workers import T, Workers
+from solver.runtime.workers import T, Workers
 
 _UNIT_SIZE = 1 << 22  # bytes of blocks: a few milliseconds of work
 

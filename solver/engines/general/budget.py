@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from games.errors import ResourceError
-from games.limits import MOVES
-from solver.faults import TooLargeError
-from solver.machine import memory_in_use, size_text
+from games.kit.errors import ResourceError
+from games.kit.limits import MOVES
+from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.os_errors import TooLargeError
 
 _MB = 1 << 20
 _COMPILER = 110 * _MB  # what loading or compiling kernels adds to the process

@@ -10,14 +10,14 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, TypeVar
 
-from games.errors import ResourceError, UsageError, quoted
+from games.kit.errors import ResourceError, UsageError, quoted
 from solver.engines.general.budget import Budget
 from solver.engines.general.cluster_task import Failure, Task, require_setup, run_task
 from solver.engines.general.scratch import ScratchDamagedError
-from solver.engines.job import Job
-from solver.extras import require
+from solver.runtime.extras import require
+from solver.runtime.job import Job
+from solver.runtime.workers import Workers
 from solver.version import __version__
-from solver.workers import Workers
 
 T = TypeVar("T")
 

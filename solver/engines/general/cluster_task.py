@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from games.errors import ResourceError
+from games.kit.errors import ResourceError
 from solver.engines.general.budget import keep_freed_memory
 from solver.version import __version__
 

@@ -7,23 +7,23 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from games.game import Game
+from games.kit.game import Game
 from solver.compile.adaptive import AdaptiveRules
 from solver.compile.rules import Rules
 from solver.compile.source import UncompilableError
 from solver.engines.general.budget import Budget, LoopTooLargeError, keep_freed_memory
-from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.journal import Journal
 from solver.engines.general.records import Cut, Solved
 from solver.engines.general.retrograde import Retrograde, Solution
-from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.engines.job import Job
-from solver.rows import Form, Piece, Rows
-from solver.workers import Workers
+from solver.model.rows import Form, Piece, Rows
+from solver.model.valuations.chance_fold import Chancy
+from solver.model.valuations.remoteness_fold import Decisive
+from solver.runtime.job import Job
+from solver.runtime.workers import Workers
 
 _CHUNK = 1 << 17
 _STATES_CHECKED = 8

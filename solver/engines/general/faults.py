@@ -1,10 +1,10 @@
 """Faults in a game's rules that only a whole solve may meet."""
 
-from games.errors import RulesError
-from games.game import Game
-from games.limits import STATE_BITS, TIERS
-from games.position import position_of, write_position
-from solver.faults import DamagedWorkError
+from games.kit.errors import RulesError
+from games.kit.game import Game
+from games.kit.limits import STATE_BITS, TIERS
+from games.text.position import position_of, write_position
+from solver.runtime.os_errors import DamagedWorkError
 
 NO_MOVE = "The position {} is not finished, but has no move (for some throw, if there are throws)."
 TIER_FALLS = "A move from {} goes back to an earlier tier. A move must never lower tier()."

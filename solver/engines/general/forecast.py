@@ -13,7 +13,7 @@ import numpy as np
 
 from solver.engines.general.keysets import Ints, distinct, without
 from solver.engines.general.units import Units
-from solver.workers import Workers
+from solver.runtime.workers import Workers
 
 _NONE = np.empty(0, np.int64)
 _ROUNDS_BEFORE_LEAVING = 2

@@ -16,8 +16,8 @@ from solver.engines.general.keysets import Ints, Places, distinct
 from solver.engines.general.links import Links
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups
 from solver.engines.general.records import Run
-from solver.engines.general.scores import Scores, one_ply_before
 from solver.engines.general.scratch import Scratch
+from solver.model.valuations.remoteness_fold import Scores, one_ply_before
 
 ROW_BITS = 31  # a reversed move is `child << ROW_BITS | parent`
 _ROW_MASK = (1 << ROW_BITS) - 1

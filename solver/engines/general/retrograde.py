@@ -16,7 +16,7 @@ from solver.engines.general.records import Array, Run, Shard, Solved, runs_of
 from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
 from solver.engines.general.watch import Watch
-from solver.engines.job import Job
+from solver.runtime.job import Job
 
 
 class Solution(NamedTuple):

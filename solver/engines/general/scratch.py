@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.errors import ResourceError
+from games.kit.errors import ResourceError
 from solver.engines.general import packing
 from solver.engines.general.packing import Ints
 from solver.engines.general.records import LAST_KEY, Array, Extent, Run, Span
-from solver.faults import DamagedWorkError
-from solver.machine import require_disk
+from solver.runtime.machine import require_disk
+from solver.runtime.os_errors import DamagedWorkError
 from solver.store.files import deleted_on_failure
 
 _WORD = 8

@@ -13,7 +13,7 @@ from solver.engines.general.journal import Journal
 from solver.engines.general.packing import FIRST_KEY
 from solver.engines.general.records import Array, Cut, Run, Shard, Solved, Span, high_of
 from solver.engines.general.units import Units
-from solver.workers import Workers
+from solver.runtime.workers import Workers
 
 T = TypeVar("T")
 

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.limits import MOVES, TIERS
+from games.kit.limits import MOVES, TIERS
 from solver.compile.jit import kernel
 from solver.compile.rules import Expansion, Rules
 from solver.engines.general import faults
-from solver.engines.general.chances import Chancy
 from solver.engines.general.faults import Fault
 from solver.engines.general.index import Index
 from solver.engines.general.keysets import Ints, Places, by_tier, distinct, places_in, without
 from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Span
-from solver.engines.general.scores import Decisive
 from solver.engines.general.scratch import Scratch
+from solver.model.valuations.chance_fold import Chancy
+from solver.model.valuations.remoteness_fold import Decisive
 
 #: For each batch of a shard, the replies to its runs, in the order of their keys.
 Replies = Sequence[Sequence[Array]]

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from games.limits import DEPTH, MOVES
+from games.kit.limits import DEPTH, MOVES
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.general.keysets import Ints
 from solver.engines.general.records import Run
 from solver.engines.general.units import Units
-from solver.engines.job import Job
-from solver.faults import TooLargeError
-from solver.machine import free_disk, size_text
+from solver.runtime.job import Job
+from solver.runtime.machine import free_disk, size_text
+from solver.runtime.os_errors import TooLargeError
 
 _WORTH_A_FORECAST = 1_000_000  # rows
 _WORTH_AN_EARLY_FORECAST = 30_000_000  # moves

@@ -1,0 +1,211 @@
+"""What a game is: three functions on ints, and optional ones with working defaults."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from typing import Any, ClassVar, NamedTuple
+
+from games.kit.errors import PositionError, RulesError, UsageError, quoted
+from games.kit.limits import MOVES, STATE_BITS
+from games.kit.options import Setting, options_of, settle_options
+
+
+class Value(IntEnum):
+    """A result, for the player to move."""
+
+    LOSS = 1
+    DRAW = 2
+    WIN = 3
+
+    @property
+    def opposite(self) -> "Value":
+        """The same result, for the other player."""
+        return Value(Value.WIN + Value.LOSS - self)
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+LOSS, DRAW, WIN = Value.LOSS, Value.DRAW, Value.WIN
+
+
+class Move(NamedTuple):
+    name: str
+    state: int  # where it leads
+    throw: str | None = None  # in a game of chance, the throw that allows it
+
+
+class _TakesOptions(type):
+    """Checks and records a game's options, so that its own `__init__` need not."""
+
+    def __call__(cls, *ordered: Any, **named: Any) -> Any:
+        options = options_of(cls)
+        if len(ordered) >= len(options):
+            raise UsageError(f"Too many options. {cls.__name__} takes: {', '.join(options)}.")
+        settings = settle_options(cls, dict(zip(options, ordered, strict=False)) | named)
+        game: Any = object.__new__(cls)  # type: ignore[arg-type]
+        game.options = settings
+        game.__init__(**{o.keyword: settings[o.name] for o in options.values() if o.keyword})
+        return game
+
+
+class Game(metaclass=_TakesOptions):
+    """A two-player game whose positions are *states*: ints from 0 to 2**63 - 1.
+
+    Write `start`, `moves` and `ending`. The keyword arguments of `__init__` are the game's
+    options, and the docstring is its rules page. The same methods run as plain Python for a
+    query and compiled for a solve, so they must depend only on the state and on what
+    `__init__` has set.
+    """
+
+    options: dict[str, Setting]
+
+    #: Raise it when the rules change, so that tables of the old rules are not used.
+    version: ClassVar[int] = 1
+    #: The heading of the rules page.
+    title: ClassVar[str] = ""
+    #: How positions and moves are written, for the rules page.
+    notation: ClassVar[str] = ""
+    #: Other spellings of options, such as {"two-in-a-row": {"line": 2}}.
+    shorthands: ClassVar[Mapping[str, Mapping[str, Setting]]] = {}
+    #: Chance: what may be thrown before each turn, with weights. Needs `moves_after`.
+    throws: ClassVar[Mapping[str, int]] = {}
+    #: Int attributes that compiled code reads at run time, so that all their settings share it.
+    run_time: ClassVar[tuple[str, ...]] = ()
+    #: Options that change neither what a state means, nor its tier or images. `compare` is then
+    #: able to read the tables of such variants side by side.
+    rule_only_options: ClassVar[tuple[str, ...]] = ()
+
+    # The rules
+
+    def start(self) -> int:
+        """The first state."""
+        raise self._missing("start(self)")
+
+    def moves(self, state: int) -> Iterable[int]:
+        """Yield the state after each legal move. Never called on a finished position."""
+        if not self.throws:
+            raise self._missing("moves(self, state)")
+        for throw in range(len(self.throws)):
+            yield from self.moves_after(state, throw)
+
+    def ending(self, state: int) -> Value | None:
+        """WIN, LOSS or DRAW for the player to move if the game is over, else None."""
+        raise self._missing("ending(self, state)")
+
+    def moves_after(self, state: int, throw: int) -> Iterable[int]:
+        """In place of `moves` in a game of chance: those that `throws`' nth entry allows."""
+        raise self._missing("moves_after(self, state, throw)")
+
+    # Optional: these make a solve faster and its table smaller
+
+    def tier(self, state: int) -> int:
+        """A number that no move lowers, such as the count of filled cells."""
+        return 0
+
+    def symmetries(self, state: int) -> Iterable[int]:
+        """Yield the state's image under every symmetry of the rules and the start."""
+        yield state
+
+    def canonical(self, state: int) -> int:
+        """The least image, which is the table's key. Override it only for speed."""
+        least, count = state, 0
+        for image in self.symmetries(state):
+            least = min(least, image)
+            count += 1  # noqa: SIM113 (this loop is compiled, so it stays bare)
+            if count > MOVES:
+                raise _endless_symmetries(state)
+        return least
+
+    def class_size(self, state: int) -> int:
+        """The number of different images. Override it only for speed."""
+        return len(images_of(self, state))
+
+    # Optional: notation
+
+    def format(self, state: int) -> str:
+        """The state as text. A board is its rows from the top, as in `X.O/.X./...`."""
+        return str(state)
+
+    def parse(self, text: str) -> int:
+        """The state that `format` wrote."""
+        if not (text.isascii() and text.isdigit() and len(text) < 20) or int(text) >> STATE_BITS:
+            raise PositionError(
+                f"{quoted(text)} is not a position. In this game a position is a whole number "
+                f"below 2**{STATE_BITS}, such as {self.start()}."
+            )
+        return int(text)
+
+    def mover(self, state: int) -> str | None:
+        """Who moves, "X" or "O", or None if the state does not tell."""
+        return None
+
+    def move_name(self, state: int, child: int) -> str | None:
+        """The name of the move from `state` to `child`: one word. Unnamed moves are numbered."""
+        return None
+
+    def named_moves(self, state: int) -> Iterable[Move]:
+        """Every move with its name. Override it where two moves can lead to one state."""
+        offers: list[tuple[int, str | None]]
+        if self.throws:
+            offers = [
+                (child, throw)
+                for number, throw in enumerate(self.throws)
+                for child in self.moves_after(state, number)
+            ]
+        else:
+            offers = [(child, None) for child in self.moves(state)]
+        taken = set()
+        for number, (child, throw) in enumerate(dict.fromkeys(offers), 1):
+            name = self.move_name(state, child) or str(number)
+            if name in taken and throw:  # several throws allow the move
+                name = "-".join(f"{name}@{throw}".split())
+            if name in taken:
+                name = f"{name}#{number}"
+            taken.add(name)
+            yield Move(name, child, throw)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{k.replace('-', '_')}={v!r}" for k, v in self.options.items())
+        return f"{type(self).__name__}({settings})"
+
+    def _missing(self, method: str) -> RulesError:
+        return RulesError(f"{type(self).__name__} needs the method {method}.")
+
+
+def result(game: Game, state: int) -> Value | None:
+    """The game's ending, with `misere` applied."""
+    ending = game.ending(state)
+    if ending is None:
+        return None
+    if not isinstance(ending, Value):
+        raise RulesError(
+            f"ending() returned {ending!r} for the state {state}. "
+            "Return WIN, LOSS or DRAW (imported from games), or None while play goes on."
+        )
+    return as_played(game, ending)
+
+
+def as_played(game: Game, ending: Value) -> Value:
+    """What an ending of the rules counts as. This is the one place where `misere` acts."""
+    return ending.opposite if game.options["misere"] else ending
+
+
+def images_of(game: Game, state: int) -> list[int]:
+    """The state's different images, its own first."""
+    images = list(itertools.islice(game.symmetries(state), MOVES + 1))
+    if len(images) > MOVES:
+        raise _endless_symmetries(state)
+    return list(dict.fromkeys([state, *images]))
+
+
+def _endless_symmetries(state: int) -> RulesError:
+    return RulesError(
+        f"symmetries() yields more than {MOVES:,} results for the state {state}, which is the "
+        "limit. Does a loop in it never end?"
+    )
+
+
+def overrides(game: Game, method: str) -> bool:
+    """Whether the game has its own version of an optional method."""
+    return getattr(getattr(game, method), "__func__", None) is not getattr(Game, method)

@@ -1,0 +1,170 @@
+"""Lines, neighbours and symmetries of a rectangular board.
+
+A set of cells is a bitboard. Cells count along the rows from the top left:
+
+    a1 b1 c1      0 1 2
+    a2 b2 c2      3 4 5
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+from games.kit.errors import UsageError
+from games.kit.limits import BOARD_SIDE, STATE_BITS, require_bits, require_range
+from games.kit.notation import cell_name, read_board, write_board
+
+#: A reflection: a distance, the cells that trade places with those that far above them, and so on.
+Swaps = tuple[int, ...]
+
+
+def bits(mask: int) -> Iterator[int]:
+    """Yield each set bit of a mask, lowest first, as a mask of its own."""
+    while mask:
+        bit = mask & -mask
+        mask ^= bit
+        yield bit
+
+
+class Grid:
+    """A board. A state holds `layers` bitboards of it side by side, the first one lowest."""
+
+    def __init__(self, rows: int, cols: int, layers: int = 2) -> None:
+        require_range("rows", rows, 1, BOARD_SIDE)
+        require_range("cols", cols, 1, BOARD_SIDE)
+        require_range("layers", layers, 1, STATE_BITS)
+        require_bits(rows * cols * layers)
+        self.rows, self.cols, self.layers = rows, cols, layers
+        self.cells = rows * cols
+        self.full = (1 << self.cells) - 1
+        left_edge = sum(self.bit(row, 0) for row in range(rows))
+        self._has_west = self.full ^ left_edge
+        self._has_east = self.full ^ left_edge << cols - 1
+        self._has_south = self.full >> cols
+        self._row_swaps = self._swaps(lambda row, col: (rows - 1 - row, col))
+        self._col_swaps = self._swaps(lambda row, col: (row, cols - 1 - col))
+        self._diagonal_swaps = self._swaps(lambda row, col: (col, row)) if rows == cols else ()
+        self._first_swaps = self._row_swaps or self._col_swaps
+        #: The number of rotations and reflections that move cells differently, identity included.
+        self.turns = 1 << (rows > 1) + (cols > 1) + (rows == cols > 1)
+
+    def __repr__(self) -> str:
+        return f"Grid({self.rows}, {self.cols}, {self.layers})"
+
+    def bit(self, row: int, col: int) -> int:
+        """The cell at a row and column, both counted from 0."""
+        return 1 << row * self.cols + col
+
+    def name(self, bit: int) -> str:
+        """A cell's name, such as `b2`."""
+        return cell_name(*divmod(bit.bit_length() - 1, self.cols))
+
+    def beside(self, mask: int) -> int:
+        """The cells that share an edge with any cell of the mask."""
+        across = (mask & self._has_east) << 1 | (mask & self._has_west) >> 1
+        return across | (mask & self._has_south) << self.cols | mask >> self.cols
+
+    def lines(self, length: int) -> "Lines":
+        """Every run of `length` cells along a row, a column or a diagonal."""
+        return Lines(self, length)
+
+    def straights(self) -> list[list[int]]:
+        """The cells of each row, then of each column."""
+        across = [[self.bit(r, c) for c in range(self.cols)] for r in range(self.rows)]
+        return across + [list(column) for column in zip(*across, strict=True)]
+
+    def turn(self, state: int, turn: int) -> int:
+        """Every layer rotated or reflected in one of `turns` ways. Turn 0 changes nothing."""
+        if turn & 1:
+            state = _mirrored(state, self._first_swaps)
+        if turn & 2:
+            state = _mirrored(state, self._col_swaps)
+        return _mirrored(state, self._diagonal_swaps) if turn & 4 else state
+
+    def images(self, state: int) -> Iterator[int]:
+        """Yield the state under each turn. Bits above the layers, such as whose go it is, stay."""
+        yield from self._flips(state)
+        if self.turns == 8:
+            yield from self._flips(_mirrored(state, self._diagonal_swaps))
+
+    def _flips(self, state: int) -> Iterator[int]:
+        upside_down = _mirrored(state, self._row_swaps)
+        yield state
+        if self.rows > 1:
+            yield upside_down
+        if self.cols > 1:
+            yield _mirrored(state, self._col_swaps)
+        if self.turns > 2:
+            yield _mirrored(upside_down, self._col_swaps)
+
+    def write(self, **marks: int) -> str:
+        """A board as text: `write(X=x, O=o)` gives `X.O/.X./...`."""
+        cells = ["."] * self.cells
+        for mark, mask in marks.items():
+            for bit in bits(mask):
+                cells[bit.bit_length() - 1] = mark
+        return write_board("".join(cells), self.cols)
+
+    def read(self, text: str, marks: str = "XO") -> list[int]:
+        """One bitboard for each mark, from a board typed in any usual way."""
+        cells = read_board(text, self.rows, self.cols, marks)
+        return [sum(1 << i for i, cell in enumerate(cells) if cell == mark) for mark in marks]
+
+    def _swaps(self, mirror: Callable[[int, int], tuple[int, int]]) -> Swaps:
+        lower_cells: dict[int, int] = {}
+        for cell in range(self.cells):
+            distance = self.bit(*mirror(*divmod(cell, self.cols))).bit_length() - 1 - cell
+            for layer in range(self.layers if distance > 0 else 0):
+                lower_cells[distance] = (
+                    lower_cells.get(distance, 0) | 1 << layer * self.cells + cell
+                )
+        return tuple(itertools.chain(*lower_cells.items()))
+
+
+def _mirrored(state: int, swaps: Swaps) -> int:
+    """Shifts and masks alone, so that compiled code does it to many states at once."""
+    for i in range(len(swaps) // 2):
+        distance, lower_cells = swaps[2 * i], swaps[2 * i + 1]
+        differing = (state ^ state >> distance) & lower_cells
+        state ^= differing | differing << distance
+    return state
+
+
+class Lines:
+    """The lines of one length on a grid."""
+
+    def __init__(self, grid: Grid, length: int) -> None:
+        if not 1 <= length <= max(grid.rows, grid.cols):
+            raise UsageError(
+                f"A line of {length} fits nowhere on a {grid.rows}x{grid.cols} board. "
+                f"Set line to a number from 1 to {max(grid.rows, grid.cols)}."
+            )
+        self._grid, self._length = grid, length
+        masks, steps, firsts = [], [], []
+        for down, across in (0, 1), (1, 0), (1, 1), (1, -1):
+            step = down * grid.cols + across
+            starts = [
+                grid.bit(row, col)
+                for row in range(grid.rows - down * (length - 1))
+                for col in range(grid.cols)
+                if 0 <= col + across * (length - 1) < grid.cols
+            ]
+            if starts:
+                masks += [sum(start << i * step for i in range(length)) for start in starts]
+                steps.append(step)
+                firsts.append(sum(starts))
+        #: Each line, as a bitboard.
+        self.masks = tuple(dict.fromkeys(masks))
+        self._steps, self._firsts = tuple(steps), tuple(firsts)
+
+    def __repr__(self) -> str:
+        return f"{self._grid!r}.lines({self._length})"
+
+    def within(self, marks: int) -> bool:
+        """Whether the marked cells hold a whole line."""
+        found = 0
+        for direction in range(len(self._steps)):
+            runs = self._firsts[direction]
+            for i in range(self._length):
+                runs &= marks >> i * self._steps[direction]
+            found |= runs
+        return found != 0

@@ -1,0 +1,39 @@
+"""What the games of making a line have in common."""
+
+from collections.abc import Iterator
+
+from games.kit.game import DRAW, LOSS, Value
+from games.kit.grid import Grid
+from games.kit.placing import PlacingGame
+
+
+class LineGame(PlacingGame):
+    rule_only_options = ("line",)
+
+    def __init__(self, rows: int = 3, cols: int = 3, line: int = 3) -> None:
+        self.grid = Grid(rows, cols)
+        self.lines = self.grid.lines(line)
+
+    def ending(self, state: int) -> Value | None:
+        crosses, noughts = self.marks(state)
+        if self.lines.within(crosses) or self.lines.within(noughts):
+            return LOSS  # play stops at the first line, so the opponent has just made it
+        return None if self.empty(state) else DRAW
+
+
+class EitherMarkGame(LineGame):
+    notation = PlacingGame.notation + " The mark follows the cell, as in b2X."
+
+    def symmetries(self, state: int) -> Iterator[int]:
+        for image in self.grid.images(state):
+            crosses, noughts = self.marks(image)
+            yield image
+            yield noughts | crosses << self.grid.cells
+
+    def parse(self, text: str) -> int:
+        crosses, noughts = self.grid.read(text)
+        return crosses | noughts << self.grid.cells
+
+    def move_name(self, state: int, child: int) -> str:
+        crosses, noughts = self.marks(state ^ child)
+        return self.grid.name(crosses | noughts) + ("X" if crosses else "O")

@@ -1,0 +1,103 @@
+"""Boards and cells to text, and back from the many ways that people type them."""
+
+import functools
+import re
+import unicodedata
+
+from games.kit.errors import PositionError, quoted
+
+EMPTY = "."
+# Word processors turn "..." into one character, which NFKC undoes, and "-" into an en dash.
+_OTHER_SPELLINGS = str.maketrans(dict.fromkeys("-_\u2013\u2212\u00b7", EMPTY) | {"0": "O"})
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"))
+_QUOTES = "\"'`\u2018\u2019\u201c\u201d"
+
+
+class ShapeError(PositionError):
+    """Text that does not have the board's shape."""
+
+
+def cell_name(row: int, col: int) -> str:
+    return f"{chr(ord('a') + col)}{row + 1}"
+
+
+def write_board(cells: str, cols: int) -> str:
+    return "/".join(cells[first : first + cols] for first in range(0, len(cells), cols))
+
+
+def tidy(text: str) -> str:
+    """Text without the quotes, odd spaces and invisible marks that pasting brings along."""
+    text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).strip()
+    return text.strip(_QUOTES).strip()
+
+
+def split_mover(text: str) -> tuple[str, str | None]:
+    """The text before a final lone X or O, and that player."""
+    if len(text) > 2 and text[-1] in "XxOo0" and text[-2].isspace():
+        return text[:-1].rstrip(), "X" if text[-1] in "Xx" else "O"
+    return text, None
+
+
+def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
+    """The board's cells in one string. Letter case matters only if the marks use both cases."""
+    lines = [
+        groups
+        for line in re.split(r"[/\r\n]", text.translate(_spellings(marks)))
+        if (groups := line.replace("|", " ").split())
+    ]
+    cells = "".join(group for line in lines for group in line)
+    for cell in cells:
+        if cell not in marks and cell != EMPTY:
+            raise PositionError(
+                f"{quoted(cell)} is not a mark of this game. "
+                f"Use {', '.join(marks)}, and {EMPTY} for an empty cell."
+            )
+    if len(cells) != rows * cols:
+        shape = f" ({rows} rows of {cols})" if rows > 1 else ""
+        raise ShapeError(f"{len(cells)} cells given, {rows * cols} expected{shape}.")
+    _require_even_rows(lines, cols)
+    return cells
+
+
+def read_board_and_mover(text: str, rows: int, cols: int) -> tuple[str, str]:
+    """For a board that does not tell who moves: X does, unless the text ends in a lone O."""
+    board, mover = split_mover(text)
+    try:
+        return read_board(board, rows, cols), mover or "X"
+    except ShapeError as without_last:
+        try:
+            return read_board(text, rows, cols), "X"
+        except ShapeError:
+            raise without_last from None
+
+
+@functools.cache
+def _spellings(marks: str) -> dict[int, str]:
+    spellings = {key: to for key, to in _OTHER_SPELLINGS.items() if chr(key) not in marks}
+    spellings |= {ord(m.swapcase()): m for m in marks if len(m.swapcase()) == 1}
+    return spellings | {ord(mark): mark for mark in marks}
+
+
+def _require_even_rows(lines: list[list[str]], cols: int) -> None:
+    """The right number of cells can still be a board of another shape, or a typo."""
+    if all(len(group) == 1 for line in lines for group in line):
+        widths = [len(line) for line in lines]
+    else:
+        widths = [len(group) for line in lines for group in line]
+    if len(widths) > 1:
+        for number, width in enumerate(widths, 1):
+            if width != cols:
+                raise ShapeError(f"Row {number} has {width} cells, {cols} expected.")
+
+
+def require_turn_counts(crosses: int, noughts: int) -> None:
+    """For games in which each turn adds one of the mover's own marks."""
+    if crosses - noughts not in (0, 1):
+        raise PositionError(
+            f"The counts of marks are impossible: {crosses} X and {noughts} O. "
+            "X moves first, so X has as many as O, or one more."
+        )
+
+
+def played_past_a_line() -> PositionError:
+    return PositionError("No game reaches this position: play went on after a line.")

@@ -1,0 +1,114 @@
+"""A game's options are the keyword arguments of its `__init__`, and `misere`."""
+
+import functools
+import inspect
+import operator
+import typing
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from games.kit.errors import RulesError, UsageError, quoted, suggestion
+
+Setting = bool | int | str
+
+
+class Option(NamedTuple):
+    name: str  # as users type it, with dashes
+    default: Setting
+    choices: tuple[str, ...] = ()
+    keyword: str = ""  # as Python spells it
+
+    def accept(self, given: Any) -> Setting:
+        """The setting that a Python value, or the text of one, stands for."""
+        text = given.strip().lower() if isinstance(given, str) else None
+        if isinstance(self.default, bool):
+            if isinstance(given, bool):
+                return given
+            if str(given).strip().lower() in _SWITCH:
+                return _SWITCH[str(given).strip().lower()]
+            raise self._refusal("true or false", given)
+        if isinstance(self.default, int):
+            if text is not None and _is_number(text):
+                return int(text)
+            if hasattr(given, "__index__") and not isinstance(given, bool):
+                return operator.index(given)
+            raise self._refusal("a whole number", given)
+        if text is None:
+            raise self._refusal("a word", given)
+        for choice in self.choices:
+            if choice.lower() == text:
+                return choice
+        if self.choices:
+            raise self._refusal("one of " + ", ".join(self.choices), given)
+        return self.default if text == self.default.lower() else given.strip()
+
+    def _refusal(self, wanted: str, given: Any) -> UsageError:
+        return UsageError(f"The option {self.name} takes {wanted}, not {quoted(given)}.")
+
+
+_SWITCH = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+
+
+def _is_number(text: str) -> bool:
+    digits = text[1:] if text[:1] in "+-" else text
+    return digits.isascii() and digits.isdigit() and len(digits) <= 30
+
+
+def dashed(name: str) -> str:
+    return name.strip().lower().replace("_", "-").replace("è", "e")
+
+
+@functools.cache
+def options_of(kind: type) -> dict[str, Option]:
+    """The options of a game class by name, in the order that its canonical name lists them."""
+    options = {}
+    for keyword, parameter in list(inspect.signature(kind.__init__).parameters.items())[1:]:  # type: ignore[misc]
+        if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            continue
+        if keyword == "misere":
+            raise RulesError(
+                f"{kind.__name__}.__init__ must not take misere: every game has that option "
+                "already, and solvox swaps the endings itself."
+            )
+        if not isinstance(parameter.default, Setting):
+            raise RulesError(
+                f"The argument {keyword} of {kind.__name__}.__init__ is an option, so it needs "
+                "a default that is a whole number, a word, True or False."
+            )
+        name = dashed(keyword)
+        options[name] = Option(name, parameter.default, _choices(parameter.annotation), keyword)
+    return options | {"misere": Option("misere", False)}
+
+
+def _choices(annotation: Any) -> tuple[str, ...]:
+    if typing.get_origin(annotation) is not Literal:
+        return ()
+    return tuple(choice for choice in typing.get_args(annotation) if isinstance(choice, str))
+
+
+def find_option(kind: type, name: str) -> Option:
+    options = options_of(kind)
+    if stands_for := getattr(kind, "shorthands", {}).get(dashed(name)):
+        meant = ",".join(f"{option}={setting}" for option, setting in stands_for.items())
+        raise UsageError(
+            f"{dashed(name)} is short for {meant}, and takes no value. Set that option."
+        )
+    if dashed(name) not in options:
+        known = [*options, *getattr(kind, "shorthands", ())]
+        raise UsageError(
+            f"Unknown option {quoted(name)}.{suggestion(dashed(name), known)} "
+            f"This game takes: {', '.join(known)}."
+        )
+    return options[dashed(name)]
+
+
+def settle_options(kind: type, given: Mapping[str, Any]) -> dict[str, Setting]:
+    """Every option's setting: the given ones checked, and defaults for the rest."""
+    settings = {name: option.default for name, option in options_of(kind).items()}
+    for name, value in given.items():
+        option = find_option(kind, name)
+        settings[option.name] = option.accept(value)
+    return settings

@@ -1,0 +1,74 @@
+"""How the tiles of Rubik's Magic are packed into a state.
+
+    | crosses: one bit a cell | noughts: one bit a cell | faces: one bit a tile |
+
+The first two fields are the *layout*. Each player's tiles count in cell order, and the faces are:
+
+    | X's last tile is down | O's last is down | X's others differ from it | O's others differ |
+
+Swapping a player's two faces changes only that player's "last" bit. So a class's least state has
+both clear, and the keys of one layout are consecutive numbers, which a table stores in no space.
+"""
+
+from games.kit.grid import Grid, bits
+
+
+class Tiles:
+    """Converts between a state and three bitboards: crosses, noughts and face-down tiles."""
+
+    def __init__(self, rows: int, cols: int) -> None:
+        Grid(rows, cols, layers=3)  # refuses a board whose states would not fit
+        self.grid = Grid(rows, cols, layers=2)
+        self.cells = self.grid.cells
+
+    def owners(self, state: int) -> tuple[int, int]:
+        return state >> 2 * self.cells, state >> self.cells & self.grid.full
+
+    def pack(self, crosses: int, noughts: int, down: int) -> int:
+        x_last, x_others = _gather(crosses, down)
+        o_last, o_others = _gather(noughts, down)
+        x_width, o_width = _others(crosses), _others(noughts)
+        lasts = x_last << min(noughts, 1) | o_last
+        faces = (lasts << x_width | x_others) << o_width | o_others
+        return (crosses << self.cells | noughts) << self.cells | faces
+
+    def unpack(self, state: int) -> tuple[int, int, int]:
+        crosses, noughts = self.owners(state)
+        x_width, o_width = _others(crosses), _others(noughts)
+        lasts = (state & self.grid.full) >> x_width + o_width
+        x_down = _scatter(crosses, lasts >> min(noughts, 1) & 1, state >> o_width, x_width)
+        return crosses, noughts, x_down | _scatter(noughts, lasts & 1, state, o_width)
+
+    def unswapped(self, state: int) -> int:
+        """The least state among those that differ only by swapping a player's faces."""
+        crosses, noughts = self.owners(state)
+        others = (1 << _others(crosses) + _others(noughts)) - 1
+        return state & (~self.grid.full | others)
+
+    def turned(self, crosses: int, noughts: int, down: int, turn: int) -> int:
+        layout = self.grid.turn(crosses << self.cells | noughts, turn)
+        return self.pack(layout >> self.cells, layout & self.grid.full, self.grid.turn(down, turn))
+
+
+def _others(tiles: int) -> int:
+    return max(tiles.bit_count() - 1, 0)
+
+
+def _gather(tiles: int, down: int) -> tuple[int, int]:
+    """Whether the last tile is down, and a bit for each other tile that differs from it."""
+    last_is_down = 1 if tiles & down > tiles & ~down else 0
+    differing = tiles & (~down if last_is_down else down)
+    others = 0
+    for tile in bits(differing):
+        others |= 1 << (tiles & tile - 1).bit_count()
+    return last_is_down, others
+
+
+def _scatter(tiles: int, last_is_down: int, others: int, width: int) -> int:
+    """The face-down tiles: the inverse of `_gather`."""
+    others &= (1 << width) - 1
+    differing = 0
+    for tile in bits(tiles):
+        differing |= tile * (others & 1)
+        others >>= 1
+    return tiles ^ differing if last_is_down else differing

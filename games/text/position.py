@@ -1,0 +1,257 @@
+"""Positions as users write and play them: a state, and whose turn it is.
+
+In some games the state does not say who moves, because it makes no difference to play. The
+mover is then carried here, beside the state.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from games.kit.errors import PositionError, SolvoxError, UsageError, quoted
+from games.kit.game import Game, Move, overrides, result
+from games.kit.limits import STATE_BITS, TEXT_LENGTH
+from games.kit.notation import EMPTY, ShapeError, split_mover, tidy
+from games.text.appearance import appearance_of
+
+#: Told how some text was read, where that may not be what was meant.
+Notice = Callable[[str], None]
+
+_MOVES_LISTED = 60
+
+
+class Position(NamedTuple):
+    state: int
+    to_move: str
+
+
+def position_of(game: Game, state: int, otherwise: str = "X") -> Position:
+    """A state as a position. `otherwise` moves if the state does not tell."""
+    return Position(state, _told_mover(game, state) or otherwise)
+
+
+def start_position(game: Game) -> Position:
+    return position_of(game, game.start())
+
+
+def after(game: Game, position: Position, move: Move) -> Position:
+    return position_of(game, move.state, "O" if position.to_move == "X" else "X")
+
+
+def legal_moves(game: Game, state: int) -> list[Move]:
+    """The named moves, or none at a finished position."""
+    return [] if result(game, state) else list(game.named_moves(state))
+
+
+def write_position(game: Game, position: Position) -> str:
+    text = game.format(position.state)
+    return text if _told_mover(game, position.state) else f"{text} {position.to_move}"
+
+
+def read_position(
+    game: Game, text: str, notice: Notice | None = None, *, to_move: str = ""
+) -> Position:
+    """The position that some text stands for. Only a table can tell whether play reaches it.
+
+    `to_move` is the mover where that is given apart from the text. The two must agree.
+    """
+    if not isinstance(text, str):
+        raise PositionError(f"A position is text, not {type(text).__name__}.")
+    if len(text) > TEXT_LENGTH:
+        raise PositionError(
+            f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
+        )
+    text, to_move = tidy(text), tidy(to_move)
+    position, names_mover = _read(game, text)
+    has_zero_for_o = notice is not None and (to_move == "0" or _zero_is_o(game, text, position))
+    if to_move:
+        position = _with_mover(game, text, position, names_mover, to_move)
+    if notice and has_zero_for_o:
+        notice(
+            f"0 was read as the letter O, so {quoted(text)} is the position "
+            f"{quoted(write_position(game, position))}. For an empty cell, write a dot."
+        )
+    return position
+
+
+def find_move(game: Game, moves: Iterable[Move], text: str) -> Move | None:
+    """The move with this name. Letter case counts only where it tells two moves apart."""
+    by_name = {move.name: move for move in moves}
+    text = tidy(text)
+    if text in by_name:
+        return by_name[text]
+    joint = appearance_of(game).joint
+    wanted = _loosely(text, joint)
+    alike = [move for name, move in by_name.items() if _loosely(name, joint) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def play_moves(
+    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
+) -> Position:
+    """The position after some named moves, given as a list or as one string."""
+    if not isinstance(moves, Iterable):
+        raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
+    names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
+    for number, name in enumerate(names, 1):
+        legal = legal_moves(game, position.state)
+        move = find_move(game, legal, str(name))
+        if move is None:
+            why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
+            raise UsageError(
+                f"Cannot play move {number}, {quoted(name)}, at "
+                f"{quoted(write_position(game, position))}. {why}"
+            )
+        if notice and str(name).count("0") > move.name.count("0"):
+            notice(f"0 was read as the letter O, so {quoted(name)} is the move {move.name}.")
+        position = after(game, position, move)
+    return position
+
+
+def list_moves(moves: list[Move]) -> str:
+    names = " ".join(move.name for move in moves[:_MOVES_LISTED])
+    more = len(moves) - _MOVES_LISTED
+    return f"{names} and {more} more" if more > 0 else names
+
+
+def _split_moves(game: Game, position: Position, text: str) -> list[str]:
+    if len(text) > TEXT_LENGTH:
+        raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
+    if any("," in move.name for move in legal_moves(game, position.state)):
+        return tidy(text).split()
+    return tidy(text).replace(",", " ").split()
+
+
+def _loosely(name: str, joint: str) -> list[str]:
+    """Ignores case, the order of cells around the joint, and a zero for a final O."""
+    name = name.lower().replace("\u2013", "-")
+    if name[-1:] == "o":
+        name = name[:-1] + "0"
+    return sorted(name.split(joint))
+
+
+def _read(game: Game, text: str) -> tuple[Position, bool]:
+    """The position, and whether the text's last word was taken for the mover."""
+    board, stated = split_mover(text)
+    if stated is None:
+        return position_of(game, _parse(game, text)), False
+    whole, state = _try_parse(game, text), _try_parse(game, board)
+    if isinstance(whole, int) and (
+        isinstance(state, PositionError) or _owns_last_word(game, text, whole, state)
+    ):
+        return position_of(game, whole), False
+    if isinstance(state, PositionError):
+        is_clearer = isinstance(state, ShapeError) and type(whole) is not ShapeError
+        raise whole if isinstance(whole, PositionError) and is_clearer else state
+    position = position_of(game, state, stated)
+    if position.to_move != stated:
+        raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
+    return position, True
+
+
+def _owns_last_word(game: Game, text: str, whole: int, without: int) -> bool:
+    """Whether a last X, O or 0 is part of the game's own notation, which reads with it or without.
+
+    Each state is written back, to see which of them accounts for what was typed.
+    """
+    board, stated = split_mover(text)
+    written = game.format(whole)
+    if _told_mover(game, whole) == split_mover(written)[1] == stated:
+        return True
+    for likeness in _words, _marks:
+        if likeness(written) == likeness(text):
+            return True
+        if likeness(game.format(without)) == likeness(board):
+            return False
+    if whole != without and text[-1] != "0":
+        raise PositionError(
+            f"The last {text[-1]} of {quoted(text)} may be a mark or the player to move. Write "
+            f"{quoted(write_position(game, position_of(game, whole)))} or "
+            f"{quoted(write_position(game, position_of(game, without, stated or 'X')))}."
+        )
+    return text[-1] == "0"
+
+
+def _words(text: str) -> list[str]:
+    return text.upper().split()
+
+
+def _marks(text: str) -> list[str]:
+    """The letters and digits in any order, as a parser may sort heaps or ignore spacing."""
+    return sorted(filter(str.isalnum, text.upper().replace("0", "O")))
+
+
+def _with_mover(game: Game, text: str, read: Position, names_mover: bool, word: str) -> Position:
+    mover = {"X": "X", "O": "O", "0": "O"}.get(word.upper())
+    if mover is None:
+        raise PositionError(f"The player to move is X or O, not {quoted(word)}.")
+    if mover == read.to_move:
+        return read
+    if not names_mover:
+        if not _told_mover(game, read.state):
+            return Position(read.state, mover)
+        # The parser may only have assumed its mover, as Quixo's does for a bare board.
+        board, written_mover = split_mover(game.format(read.state))
+        is_stated = written_mover and _marks(text) == _marks(game.format(read.state))
+        other = _try_parse(game, f"{text} {mover}")
+        if (
+            not is_stated
+            and isinstance(other, int)
+            and (_told_mover(game, other), split_mover(game.format(other))[0]) == (mover, board)
+        ):
+            return Position(other, mover)
+    raise PositionError(f"In {quoted(text)} it is {read.to_move}'s turn, but to_move says {mover}.")
+
+
+def _zero_is_o(game: Game, text: str, position: Position) -> bool:
+    """Tried on the first and last zeros, since a game's own parser may do the reading."""
+    if "0" not in text or text.count("0") <= write_position(game, position).count("0"):
+        return False
+
+    def reads_alike(index: int, mark: str) -> bool:
+        try:
+            return _read(game, text[:index] + mark + text[index + 1 :])[0] == position
+        except PositionError:
+            return False
+
+    zeros = {text.index("0"), text.rindex("0")}
+    return any(reads_alike(index, "O") and not reads_alike(index, EMPTY) for index in zeros)
+
+
+def _told_mover(game: Game, state: int) -> str | None:
+    if overrides(game, "mover"):
+        return game.mover(state) or None
+    last_word = split_mover(game.format(state))[1]
+    return last_word if last_word and _format_names_mover(game) else None
+
+
+def _format_names_mover(game: Game) -> bool:
+    """A last X, O or 0 could also be a cell or an empty heap, but every move changes the mover."""
+    start = game.start()
+    children = () if result(game, start) else itertools.islice(game.moves(start), 2)
+    first, *then = (game.format(state).upper().split()[-1:] for state in (start, *children))
+    return first in (["X"], ["O"]) and all(w != first and w in (["X"], ["O"]) for w in then)
+
+
+def _try_parse(game: Game, text: str) -> int | PositionError:
+    try:
+        return _parse(game, text)
+    except PositionError as error:
+        return error
+
+
+def _parse(game: Game, text: str) -> int:
+    if overrides(game, "format") and not overrides(game, "parse"):
+        raise PositionError("This game has format() but no parse(), so it cannot read positions.")
+    try:
+        state = game.parse(text)
+    except SolvoxError:
+        raise
+    except Exception as error:  # a user's own parse() need not check its input
+        raise PositionError(
+            f"Cannot read the position {quoted(text)} ({error}). "
+            f"The start is written {quoted(game.format(game.start()))}."
+        ) from error
+    if not isinstance(state, int) or state < 0 or state >> STATE_BITS:
+        raise PositionError(f"{quoted(text)} is not a position of this game.")
+    return state

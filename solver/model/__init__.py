@@ -1,0 +1,1 @@
+"""What everything else passes around: rows, results, valuations and the oracle."""

@@ -1,0 +1,177 @@
+"""What the API returns: frozen dataclasses that convert to JSON, Arrow and pandas."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from games.kit.game import Value
+from games.kit.options import Setting
+from solver.model.rows import NO_REMOTENESS, NO_VALUE
+from solver.runtime.extras import require
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
+#: The text of each value code.
+VALUE_NAMES: dict[int, str | None] = {NO_VALUE: None} | {int(v): str(v) for v in Value}
+# Where a formula could begin: some spreadsheets split a line at semicolons or tabs instead.
+_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+#: Metadata for a field that the JSON leaves out while it is None, and one that it never has.
+OPTIONAL, HIDDEN = {"optional": True}, {"hidden": True}
+
+
+class _Tabular:
+    def _records(self) -> list[dict[str, Any]]:
+        """The rows of the table that this result converts to."""
+        raise NotImplementedError
+
+    def _columns(self) -> list[str]:
+        """The columns that the table has even when it has no rows."""
+        return []
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """The result as a table, with a column for each option and each chance."""
+        import pyarrow
+
+        records = [flattened(record) for record in self._records()]
+        names = dict.fromkeys([*self._columns(), *(name for row in records for name in row)])
+        return pyarrow.table({name: [row.get(name) for row in records] for name in names})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The same table as `to_arrow`. Whole numbers stay whole beside nulls."""
+        import pyarrow
+
+        whole = {pyarrow.int64(): require("pandas", "pandas").Int64Dtype()}
+        return self.to_arrow().to_pandas(types_mapper=whole.get)
+
+
+@dataclass(frozen=True)
+class Result(_Tabular):
+    """The base of every result. It converts to a table of one row unless `_records` says more."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Exactly what `--json` prints."""
+        return {
+            each.name.rstrip("_"): _as_json(getattr(self, each.name))
+            for each in fields(self)
+            if not each.metadata.get("hidden")
+            and not (each.metadata.get("optional") and getattr(self, each.name) is None)
+        }
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [self.to_dict()]
+
+
+R = TypeVar("R", bound=Result)
+
+
+class ResultList(list[R], _Tabular):
+    """A list of results, which converts to a table with a row for each."""
+
+    def to_list(self) -> list[dict[str, Any]]:
+        """Exactly what `--json` prints."""
+        return [result.to_dict() for result in self]
+
+    def _records(self) -> list[dict[str, Any]]:
+        return self.to_list()
+
+
+@dataclass(frozen=True)
+class Chances(Result):
+    """Exact probabilities under best play. The JSON has them as floats."""
+
+    win: Fraction
+    draw: Fraction
+    loss: Fraction
+
+    @classmethod
+    def from_row(cls, win: int, draw: int, loss: int, denominator: int) -> "Chances":
+        return cls(*(Fraction(int(share), int(denominator)) for share in (win, draw, loss)))
+
+    def __str__(self) -> str:
+        return f"win {self.win}, draw {self.draw}, loss {self.loss}"
+
+
+@dataclass(frozen=True)
+class Outcome(Result):
+    """What best play gives the player to move."""
+
+    #: "win", "draw" or "loss"; None in a game of chance where no result is forced.
+    value: str | None
+    #: Plies to the end; None where no end need come.
+    remoteness: int | None
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+
+    @classmethod
+    def from_row(cls, value: int, remoteness: int, chances: Any = None) -> "Outcome":
+        return cls(
+            VALUE_NAMES[value],
+            None if remoteness == NO_REMOTENESS else int(remoteness),
+            None if chances is None else Chances.from_row(*chances),
+        )
+
+
+@dataclass(frozen=True)
+class Summary(Result):
+    """A solved game: the start's outcome, and counts that are None if no table was written."""
+
+    game: str
+    options: dict[str, Setting]
+    value: str | None
+    remoteness: int | None
+    positions: int | None
+    wins: int | None
+    losses: int | None
+    draws: int | None
+    rows: int | None
+    #: How long the solve took, whenever it was run.
+    seconds: float
+    #: The table's folder.
+    table: str | None
+    chances: Chances | None = field(default=None, kw_only=True, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True)
+class CensusRow(Result):
+    """How many positions, with no symmetry applied, share a tier, a value and a remoteness."""
+
+    tier: int
+    value: str | None
+    remoteness: int | None
+    positions: int
+
+
+def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON object as a table's row: `options` and `chances` become columns."""
+    row: dict[str, Any] = {}
+    for name, cell in record.items():
+        if name == "options" and isinstance(cell, dict):
+            row |= {f"option_{key}" if key in record else key: to for key, to in cell.items()}
+        elif name == "chances" and isinstance(cell, dict):
+            row |= {f"{key}_chance": chance for key, chance in cell.items()}
+        else:
+            row[name] = cell
+    return row
+
+
+def csv_cell(cell: object) -> object:
+    """A cell that no spreadsheet will take for a formula. Positions read back with the quote."""
+    if isinstance(cell, str):
+        return _FORMULA.sub("'", cell)
+    return str(cell).lower() if isinstance(cell, bool) else cell
+
+
+def _as_json(item: Any) -> Any:
+    if isinstance(item, Result):
+        return item.to_dict()
+    if isinstance(item, list | tuple):
+        return [_as_json(each) for each in item]
+    if isinstance(item, Mapping):
+        return {key: _as_json(each) for key, each in item.items()}
+    if isinstance(item, Fraction):
+        return float(item)
+    return os.fspath(item) if isinstance(item, os.PathLike) else item

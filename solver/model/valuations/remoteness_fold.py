@@ -1,0 +1,123 @@
+"""Outcomes in a game with no chance: a value and a remoteness.
+
+An *outcome* is `(remoteness + 1) << 2 | value`, which mostly fits a byte. A *score* orders
+outcomes by how much the mover wants them, so that the best move is a plain maximum:
+
+    quick loss < slow loss < endless draw = 0 < slow draw < quick draw < slow win < quick win
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.game import Value
+from solver.compile.jit import inlined, kernel
+from solver.compile.rules import Expansion
+from solver.engines.general.keysets import Ints, Places
+from solver.model.rows import Rows
+
+Scores = NDArray[np.int32]
+
+_LOSS, _DRAW, _WIN = map(int, Value)
+_WON = 1 << 30  # the score of a win in 0
+_DRAWN = 1 << 29
+_DECISIVE = 3 << 28  # scores beyond this, either way, are wins and losses
+NO_MOVE = -_WON  # below the score of any move
+
+
+class Decisive:
+    def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
+        """Each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
+        return outcomes_of(best_scores(expansion, places, move_scores(replies)))
+
+    def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
+        wide = outcomes.astype(np.int32)
+        values, remoteness = (outcomes & 3).astype(np.int8), (wide >> 2) - 1
+        least = int(outcomes.min())
+        counts = np.zeros(int(outcomes.max()) - least + 1, np.int64)
+        _tally(wide, least, sizes, counts)
+        census = {
+            ((least + offset) & 3, (least + offset >> 2) - 1): int(counts[offset])
+            for offset in counts.nonzero()[0].tolist()
+        }
+        return Rows(tier, keys, values, remoteness, census=census)
+
+
+def move_scores(outcomes: NDArray[Any]) -> Scores:
+    """What it is worth to move to a position with each outcome."""
+    scores = outcomes.astype(np.int32)
+    _to_move_scores(scores)
+    return scores
+
+
+def best_scores(expansion: Expansion, places: Places, moves: Scores) -> Scores:
+    scores = np.empty(len(expansion.endings), np.int32)
+    _take_best(expansion.endings, expansion.ends, places, moves, scores)
+    return scores
+
+
+def outcomes_of(scores: Scores) -> NDArray[Any]:
+    """Overwrites the scores. The result has the narrowest type that holds it."""
+    return scores.astype(np.min_scalar_type(_to_outcomes(scores)))
+
+
+@inlined
+def one_ply_before(score: int) -> int:
+    """The score of a move that leaves the opponent with `score`."""
+    from_win_or_loss = -score + (1 if score > 0 else -1)
+    return from_win_or_loss if abs(score) > _DECISIVE else max(score - 1, 0)
+
+
+@inlined
+def cannot_improve(score: int) -> bool:
+    """Whether no move is worth more."""
+    return score >= one_ply_before(-_WON)
+
+
+@inlined
+def is_draw(score: int) -> bool:
+    return abs(score) < _DECISIVE
+
+
+@inlined
+def _score(value: int, remoteness: int) -> int:
+    draw = _DRAWN - remoteness if remoteness >= 0 else 0
+    return draw if value == _DRAW else (value - _DRAW) * (_WON - remoteness)
+
+
+@kernel
+def _to_move_scores(outcomes: Scores) -> None:
+    for i in range(len(outcomes)):
+        outcomes[i] = one_ply_before(_score(outcomes[i] & 3, (outcomes[i] >> 2) - 1))
+
+
+@kernel
+def _take_best(
+    endings: NDArray[np.int8], ends: Places, places: Places, moves: Scores, scores: Scores
+) -> None:
+    first = 0
+    for parent in range(len(endings)):
+        best = NO_MOVE
+        for edge in range(first, ends[parent]):
+            best = max(best, moves[places[edge]])
+        scores[parent] = _score(endings[parent], 0) if endings[parent] else best
+        first = ends[parent]
+
+
+@kernel
+def _to_outcomes(scores: Scores) -> int:
+    greatest = 0
+    for i in range(len(scores)):
+        score = scores[i]
+        drawn = (_DRAWN - score + 1 if score else 0) << 2 | _DRAW
+        decided = _WON - abs(score) + 1 << 2 | (_WIN if score > 0 else _LOSS)
+        scores[i] = drawn if is_draw(score) else decided
+        greatest = max(greatest, scores[i])
+    return greatest
+
+
+@kernel
+def _tally(outcomes: Scores, least: int, sizes: Ints, counts: Ints) -> None:
+    for i in range(len(outcomes)):
+        counts[outcomes[i] - least] += sizes[i]

@@ -1,0 +1,1 @@
+"""Whether a stored table is for these very rules."""

@@ -1,0 +1,108 @@
+"""Which rules a table is for, and the name of its folder."""
+
+import hashlib
+import itertools
+import operator
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from games.kit.game import Game, result
+from games.kit.limits import MOVES
+from games.kit.options import Setting
+from games.loading.catalogue import built_in_name
+from games.loading.spec import base_name, changed_options
+from games.loading.user_file import users_code
+from solver.pipeline.identity.reach import Reach
+
+# These are part of format 1: changing one orphans every table.
+_PLAYOUTS = 8
+_PLIES_EACH = 100
+_MOVES_SEEN = 2000
+_DIGEST_LENGTH = 16
+
+_LONGEST_NAME = 80
+_PLAIN_OPTION = re.compile(r"[a-z][a-z0-9-]*(=[a-z0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    options: dict[str, Setting]
+    version: int
+    #: A digest of how the rules behave on fixed playouts.
+    fingerprint: str
+    #: A digest of a user's own code. A built-in game has none, so that it can be reformatted.
+    source: str | None
+
+
+def identify(game: Game) -> Identity:
+    return examine(game)[0]
+
+
+def examine(game: Game) -> tuple[Identity, Reach | None]:
+    """The identity, and what the game reaches if its methods can read from outside it."""
+    version, fingerprint = _behaviour(game)
+    source = reach = None
+    if built_in_name(game) is None:
+        from solver.pipeline.identity.source_digest import source_digest
+
+        digest, reach = source_digest(game)
+        source = digest[:_DIGEST_LENGTH]
+    if reach and reach.caches:
+        reach.forget()  # they may hold an earlier version of a file
+        version, fingerprint = _behaviour(game)
+    return Identity(base_name(game), dict(game.options), version, fingerprint, source), reach
+
+
+def folder_name(game: Game, identity: Identity) -> str:
+    """Such as `rubiks-magic_line-2_misere`. It has no `=`, which readers take for a partition."""
+    options = changed_options(game)
+    name = re.sub(r"[^a-z0-9_]", "-", "_".join([identity.name, *options]).lower())
+    if identity.source is None and all(map(_PLAIN_OPTION.fullmatch, options)):
+        return name
+    # Readers of Parquet skip what begins with an underscore, and shells misread a dash.
+    return f"{name.lstrip('_-')[:_LONGEST_NAME] or 'game'}_{_digest(list(vars(identity).values()))}"
+
+
+def _behaviour(game: Game) -> tuple[int, str]:
+    try:
+        with users_code():
+            return operator.index(game.version), _digest(list(_playouts(game)))
+    except Exception:
+        from solver.checking import quick_check
+
+        quick_check(game)  # it can say what is wrong with the rules
+        raise
+
+
+def _playouts(game: Game) -> Iterator[Any]:
+    """Everything that decides a table's rows, along a few games. Move order plays no part."""
+    yield [operator.index(weight) for weight in game.throws.values()]
+    random, seen = 1, 0
+    for _ in range(_PLAYOUTS):
+        state = game.start()
+        for _ in range(_PLIES_EACH):
+            ending = result(game, state)
+            offers = [] if ending else _children(game, state)
+            yield [int(n) for n in (state, game.tier(state), game.canonical(state), ending or 0)]
+            yield offers
+            children = sorted(itertools.chain(*offers))
+            seen += len(children)
+            if seen > _MOVES_SEEN:
+                return
+            if not children:
+                break
+            random = random * 48271 % 2147483647  # not `random`, whose draws may change
+            state = children[random % len(children)]
+
+
+def _children(game: Game, state: int) -> list[list[int]]:
+    """For each throw, if there are throws."""
+    offers = [game.moves_after(state, n) for n in range(len(game.throws))] or [game.moves(state)]
+    return [sorted(set(map(operator.index, itertools.islice(moves, MOVES)))) for moves in offers]
+
+
+def _digest(facts: list[Any]) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:_DIGEST_LENGTH]

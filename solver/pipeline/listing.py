@@ -1,0 +1,81 @@
+"""Lists the stored tables, and removes them."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from games.kit.errors import TableError, UsageError
+from games.loading.spec import GameLike, load_game, name_of
+from solver.model.results import Result, ResultList
+from solver.pipeline.identity.fingerprint import folder_name, identify
+from solver.runtime.os_errors import clear_faults
+from solver.store import workspace
+from solver.store.files import Damage
+from solver.store.manifest import read_manifest
+from solver.store.places import Folder, Place, places_in, tables_folder
+
+
+@dataclass(frozen=True)
+class TableInfo(Result):
+    #: None if the manifest cannot be read.
+    game: str | None
+    rows: int | None
+    bytes: int
+    #: The folder.
+    table: str
+    #: "ready", "unfinished", "damaged" or "newer". Only `verify` reads every byte.
+    status: str
+
+
+def list_tables(*, tables: Folder | None = None) -> ResultList[TableInfo]:
+    """Every table and unfinished solve in the tables folder, with its size on disk."""
+    folder = tables_folder(tables)
+    with clear_faults(folder):
+        return ResultList(map(_describe, places_in(folder)))
+
+
+def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
+    """Deletes a game's table, or the one in a folder that `list_tables` names. Returns it."""
+    folder = tables_folder(tables)
+    with clear_faults(folder):
+        places = places_in(folder)
+        named = [p for p in places if game in (p.folder.name, str(p.folder), p.folder)]
+        if not named:
+            rules = load_game(game)
+            named = [Place(folder / folder_name(rules, identify(rules)))]
+            if named[0] not in places:
+                raise UsageError(
+                    f"{folder} has no table of {name_of(rules)}. List them with: solvox tables"
+                )
+        with workspace.locked(named[0], None):
+            removed = _describe(named[0])
+            workspace.remove(named[0])
+    return removed
+
+
+def _describe(place: Place) -> TableInfo:
+    size = sum(map(_size, (place.folder, place.earlier, place.work)))
+    if not place.has_table():
+        return TableInfo(None, None, size, str(place.folder), "unfinished")
+    try:
+        manifest = read_manifest(place.homes())
+    except (Damage, TableError) as error:
+        status = "damaged" if isinstance(error, Damage) else "newer"
+        return TableInfo(None, None, size, str(place.folder), status)
+    is_whole = all(
+        any(_size(home / part.file) == part.bytes for home in place.homes())
+        for part in manifest.parts
+    )
+    status = "ready" if is_whole else "damaged"
+    game = manifest.game if manifest.game.isprintable() else ascii(manifest.game)
+    return TableInfo(game, manifest.summary["rows"], size, str(place.folder), status)
+
+
+def _size(path: Path) -> int:
+    size = 0
+    inside = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
+    for file in inside if path.is_dir() else [path]:
+        with contextlib.suppress(OSError):  # a running solve's files come and go
+            size += file.lstat().st_size
+    return size

@@ -1,0 +1,125 @@
+"""From a game to its open table: find it, or run an engine and store what it gives."""
+
+import contextlib
+import json
+import shlex
+from collections.abc import Iterator
+
+from games.kit.errors import ResourceError, TableError
+from games.kit.game import Game
+from games.loading.spec import GameLike, load_game, name_of
+from solver.model.results import Summary
+from solver.pipeline.building import Means, build_table, solve_start, temporary_folder
+from solver.pipeline.identity.fingerprint import Identity, examine, folder_name, identify
+from solver.pipeline.identity.reads import WatchedPlace
+from solver.pipeline.table import Table
+from solver.runtime.os_errors import clear_faults
+from solver.runtime.progress import QUIET, Progress
+from solver.store import workspace
+from solver.store.places import Folder, Place, tables_folder
+from solver.store.reader import Reader
+from solver.version import __version__
+
+_BYTES_CHECKED_AT_ONCE = 32 << 20
+
+
+def solve(
+    game: GameLike,
+    *,
+    tables: Folder | None = None,
+    force: bool = False,
+    table: bool = True,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    cluster: str | None = None,
+    progress: Progress = QUIET,
+) -> Summary:
+    """Solves a game and stores its table, or returns at once if the table is there.
+
+    `force` solves it again. `table=False` finds the start's value only, and stores nothing.
+    `memory` caps the process, as in "600M". `cluster` is "local" or a Dask scheduler's address.
+
+    >>> solver.solve("tictactoe").value
+    'draw'
+    """
+    rules = load_game(game)
+    means = Means(threads, memory, cluster, progress)
+    if not table:
+        return solve_start(rules, means, tables_folder(tables))
+    return solved_table(rules, tables, means, force).summary
+
+
+def solved_table(game: Game, tables: Folder | None, means: Means, force: bool) -> Table:
+    """The game's table, solved if need be, with no part missing or cut short."""
+    identity, place = locate(game, tables)
+    if force or not place.has_table():
+        if stale := place.why_stale(name_of(game)):
+            means.progress.notice(f"{stale}. Solving it now.")
+        _solve_into(place, game, identity, means, force)
+    elif place.has_leftovers():
+        # Of a solve that was killed. One that is running holds the lock, and is left alone.
+        with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
+            place.drop_stale_work()
+            workspace.tidy(place, _stamp(identity))
+    stored = _open(place, game, identity)
+    if stored.reader.bytes <= _BYTES_CHECKED_AT_ONCE:
+        stored.reader.check_files()
+    else:
+        stored.reader.check_sizes()
+    return stored
+
+
+def open_table(
+    game: GameLike, *, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
+) -> Table:
+    """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
+    rules = load_game(game)
+    identity, place = locate(rules, tables)
+    if not place.has_table():
+        name, folder = name_of(rules), place.folder.parent
+        stale = place.why_stale(name)
+        if not solve:
+            where = [] if tables is None else ["--tables", str(folder)]
+            command = shlex.join(["solvox", "solve", name, *where])
+            lack = stale or f"{folder} has no table of {name}"
+            raise TableError(f"{lack}. Solve it with: {command}")
+        progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
+        _solve_into(place, rules, identity, Means(progress=progress), force=False)
+    return _open(place, rules, identity)
+
+
+@contextlib.contextmanager
+def table_below(game: Game, state: int, progress: Progress) -> Iterator[Table]:
+    """A temporary table of the positions that can follow a state."""
+    identity = identify(game)
+    with temporary_folder() as work:
+        folder = build_table(game, identity, work, Means(progress=progress), root=state)
+        yield _open(Place(folder), game, identity)
+
+
+def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPlace]:
+    """Which rules these are, and where their table belongs."""
+    identity, reach = examine(game)
+    return identity, WatchedPlace(tables_folder(tables) / folder_name(game, identity), reach)
+
+
+def _open(place: Place, game: Game, identity: Identity) -> Table:
+    return Table(game, Reader(place, identity, name_of(game), bool(game.throws)))
+
+
+def _stamp(identity: Identity) -> str:
+    return json.dumps([__version__, vars(identity)])
+
+
+def _solve_into(
+    place: WatchedPlace, game: Game, identity: Identity, means: Means, force: bool
+) -> None:
+    with clear_faults(place.folder.parent), workspace.locked(place, means.progress):
+        if force or not place.has_table():  # another process may just have solved it
+            place.drop_stale_work()
+            with (
+                workspace.work_folder(place, _stamp(identity), means.progress) as work,
+                place.recording() as with_record,
+            ):
+                table = workspace.finished_table(work) or build_table(game, identity, work, means)
+                workspace.publish(with_record(table), place)

@@ -1,0 +1,239 @@
+"""The positions in a batch file, however a person or a spreadsheet saved it."""
+
+import codecs
+import contextlib
+import csv
+import io
+import itertools
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from games.kit.errors import PositionError, UsageError, quoted
+from games.kit.game import Game
+from games.kit.limits import TEXT_LENGTH
+from games.kit.notation import tidy
+from games.loading.user_file import users_code
+from games.text.position import Notice, read_position
+
+_DELIMITERS = ",;\t"
+_HEADERS = ("position", "positions")
+_MOVER_HEADERS = ("tomove", "sidetomove", "playertomove", "mover")
+_VAGUE_HEADERS = ("turn", "player", "side")  # the mover, or a count, a name or a size
+_LINES_SEARCHED = 100  # for the header
+_LINES_IN_CELL = 64
+_LONGEST_SKIPPED = 16 << 20  # a line longer than this may never end
+_ECHOED = 200
+_TOO_LONG = f"A line of the batch is longer than the limit, {TEXT_LENGTH:,} characters."
+_BYTE_ORDER_MARKS = {
+    **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a spreadsheet or a zip archive",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"\x1f\x8b": "compressed",
+    b"PAR1": "Parquet",
+    b"%PDF": "a PDF",
+}
+# An empty row, or the fence around text that was pasted from Markdown.
+_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*|```\w*")
+
+
+class BadRow(NamedTuple):
+    text: str
+    error: str
+
+
+class WithMover(NamedTuple):
+    """A position, and the player that its row's `to_move` column names."""
+
+    text: str
+    to_move: str
+
+
+class _Header(NamedTuple):
+    delimiter: str
+    names: list[str]
+    column: int
+    mover_column: int | None
+
+
+def require_readable(path: str | os.PathLike[str]) -> None:
+    """It opens nothing, as the path may be a pipe that can be read only once."""
+    with _reading(path):
+        os.stat(path)
+
+
+def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[str | WithMover | BadRow]:
+    """From a path, or a file that is open in binary mode."""
+    is_path = isinstance(source, str | os.PathLike)
+    name = source if is_path else getattr(source, "name", source)
+    with _reading(name), contextlib.ExitStack() as stack:
+        if is_path:
+            source = stack.enter_context(open(source, "rb"))
+        lines = _lines(source)
+        head = list(itertools.islice(lines, _LINES_SEARCHED))
+        for number, line in enumerate(head):
+            if header := _header_in(line):
+                _require_no_position(head[:number], game)
+                yield from _column(itertools.chain(head[number + 1 :], lines), header, notice)
+                return
+        yield from (_alone(line, game) for line in itertools.chain(head, lines))
+
+
+def shortened(text: str) -> str:
+    """A bad row as it is echoed: short, and with nothing that a terminal would act on."""
+    shown = "".join(c if c.isprintable() else " " for c in text[:_ECHOED]).strip()
+    return shown if len(text) <= _ECHOED else f"{shown}..."
+
+
+@contextlib.contextmanager
+def _reading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"Cannot read the file {quoted(name, 300)}: {error.strerror}.") from None
+
+
+def _lines(file: Any) -> Iterator[str]:
+    """Those that are not empty. One that is too long is cut just past the limit."""
+    start = file.read(4)
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(_encoding(start))(errors="replace"), translate=True
+    )
+    blocks = itertools.chain([start], iter(lambda: file.read(TEXT_LENGTH), b""), [b""])
+    rest, unbroken = "", 0
+    for block in blocks:
+        *lines, rest = (rest + decoder.decode(block, final=not block)).split("\n")
+        rest, unbroken = rest[: TEXT_LENGTH + 1], 0 if lines else unbroken + len(block)
+        if unbroken > _LONGEST_SKIPPED:
+            raise UsageError(f"{_TOO_LONG} Put one position on each line of a text file.")
+        for line in lines if block else [*lines, rest]:
+            if len(line) > TEXT_LENGTH or not _NOTHING.fullmatch(line):
+                yield line[: TEXT_LENGTH + 1]
+
+
+def _encoding(start: bytes) -> str:
+    for signature, kind in _NOT_TEXT.items():
+        if start.startswith(signature):
+            raise UsageError(f"The batch file is {kind}, not text. Save it as CSV.")
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    if 0 in start[:2]:
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line.replace("\0", " ")], delimiter=delimiter, skipinitialspace=True))
+
+
+def _header_in(line: str) -> _Header | None:
+    found = (_header_of(_split(line, delimiter), delimiter) for delimiter in _DELIMITERS)
+    return max(filter(None, found), key=lambda header: len(header.names), default=None)
+
+
+def _header_of(cells: list[str], delimiter: str) -> _Header | None:
+    names = [tidy(cell).lower().lstrip("# ") for cell in cells]
+    heading = next((heading for heading in _HEADERS if heading in names), None)
+    if heading is None:
+        return None
+    movers = [i for i, name in enumerate(names) if re.sub("[-_ .]", "", name) in _MOVER_HEADERS]
+    if names.count(heading) > 1:
+        raise UsageError(f"The batch has two columns named {heading}. Rename one.")
+    if len(movers) > 1:
+        raise UsageError("The batch has two columns that name the player to move. Rename one.")
+    return _Header(delimiter, names, names.index(heading), movers[0] if movers else None)
+
+
+def _require_no_position(titles: list[str], game: Game) -> None:
+    """Lines above the header are skipped, which must never lose a position."""
+    for line in titles:
+        if _is_position(line.strip(_DELIMITERS), game):
+            raise UsageError(
+                f"The batch has a position, {quoted(line)}, above its header. "
+                "Move the header to the top."
+            )
+
+
+def _column(
+    lines: Iterator[str], header: _Header, notice: Notice
+) -> Iterator[str | WithMover | BadRow]:
+    vague = _vague_columns(header)
+    for cells in _records(lines, header.delimiter):
+        text, width = _cell(cells, header.column), len(header.names)
+        if tidy(text).lower() in _HEADERS:  # files were joined, each with its header
+            header = _header_of(cells, header.delimiter) or header
+            vague = _vague_columns(header)
+        elif sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
+            yield BadRow(shortened(text), _TOO_LONG)
+        elif not text.strip():
+            yield BadRow("", "This row has no position.")
+        elif width > 1 and any(map(str.strip, cells[width:])):
+            yield BadRow(shortened(text), "This row has more columns than the header.")
+        elif width == 1 and any(map(str.strip, cells[1:])):
+            yield header.delimiter.join(cells)  # a position may hold commas of its own
+        elif header.mover_column is not None:
+            yield WithMover(text.rstrip(_DELIMITERS), _cell(cells, header.mover_column))
+        else:
+            for column in vague:
+                if tidy(_cell(cells, column)).upper() in ("X", "O"):
+                    name = header.names[column]
+                    notice(f"The column {name} is ignored. If it says who moves, name it to_move.")
+            yield text.rstrip(_DELIMITERS)
+
+
+def _vague_columns(header: _Header) -> list[int]:
+    return [column for column, name in enumerate(header.names) if name in _VAGUE_HEADERS]
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
+    """A quoted cell may run over lines, but a stray quote must not swallow the rows after it."""
+    ahead: deque[str] = deque()
+    while line := ahead.popleft() if ahead else next(lines, None):
+        if '"' not in line or len(line) > TEXT_LENGTH:
+            yield line.split(delimiter)
+            continue
+        ahead.extend(itertools.islice(lines, _LINES_IN_CELL - len(ahead)))
+        text = (f"{each}\n" for each in itertools.chain([line], ahead))
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            yield next(reader)
+        except csv.Error:
+            yield [cell.strip(' "') for cell in _split(line, delimiter)]
+        else:
+            for _ in range(reader.line_num - 1):
+                ahead.popleft()
+
+
+def _alone(line: str, game: Game) -> str | BadRow:
+    """A line of a file that has no header."""
+    if len(line) > TEXT_LENGTH:
+        return BadRow(shortened(line), _TOO_LONG)
+    if not any(delimiter in line for delimiter in _DELIMITERS) or _is_position(line, game):
+        return line
+    cells = max((_split(line, delimiter) for delimiter in _DELIMITERS), key=len)
+    filled = [cell for cell in cells if cell.strip()]
+    if len(filled) == 1:
+        return filled[0]
+    return BadRow(
+        shortened(line),
+        "This row has several columns, and no header says which to read. Name one `position`.",
+    )
+
+
+def _is_position(text: str, game: Game) -> bool:
+    try:
+        with users_code():
+            read_position(game, text)
+    except PositionError:
+        return False
+    return True

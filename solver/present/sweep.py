@@ -1,0 +1,104 @@
+"""What `sweep` returns."""
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from games.kit.options import Setting
+from solver.analysis.sweep.periods import Period, find_period
+from solver.analysis.sweep.settings import spell, spell_one
+from solver.model.results import ResultList, Summary
+from solver.present.destination import File
+from solver.present.plots import draw
+from solver.present.report import Block, Drawing, Report, Sheet
+from solver.present.wording import abbreviate, describe, legend
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Point = tuple[Setting, ...]  # a setting of each swept option
+_MOST_COLUMNS = 10
+
+
+class Line(NamedTuple):
+    """The results along one option, with the others held still."""
+
+    where: dict[str, Setting]
+    summaries: dict[Setting, Summary]
+
+
+class Sweep(Report, ResultList[Summary]):
+    """A list of summaries, one for each setting that the game allows."""
+
+    def __init__(
+        self,
+        game: str,
+        axes: dict[str, list[Setting]],
+        solved: dict[Point, Summary],
+        skipped: dict[str, str],
+    ) -> None:
+        super().__init__(solved.values())
+        self._game, self._solved = game, solved
+        self._axes = {
+            option: [setting for setting in settings if setting in allowed]
+            for (option, settings), allowed in zip(
+                axes.items(), map(set, zip(*solved, strict=True)), strict=True
+            )
+        }
+        #: Why the game refused each of the other settings.
+        self.skipped = skipped
+        #: Where the start's value repeats along an option.
+        self.periods = list(self._find_periods())
+
+    def plot(self, file: File | None = None) -> "Figure":
+        """The start's value and remoteness. `file` is a .png or a .svg to save it to."""
+        return draw("sweep", self, file)
+
+    def _lines(self, along: str) -> list[Line]:
+        lines: dict[Point, Line] = {}
+        for point, summary in self._solved.items():
+            where = dict(zip(self._axes, point, strict=True))
+            setting = where.pop(along)
+            lines.setdefault(tuple(where.values()), Line(where, {})).summaries[setting] = summary
+        return list(lines.values())
+
+    def _find_periods(self) -> Iterator[Period]:
+        for option in self._axes:
+            for line in self._lines(option):
+                values = {n: each.value for n, each in line.summaries.items() if type(n) is int}
+                if period := find_period(option, values, line.where):
+                    yield period
+
+    def _blocks(self) -> Iterator[Block]:
+        if len(self._axes) == 1:
+            yield f"{self._game}, for the first player:"
+            yield self._table()
+        else:
+            yield f"{self._game}, for the first player ({legend(any(s.chances for s in self))}):"
+            yield self._grid()
+        if self.periods:
+            yield Drawing("\n".join(map(str, self.periods)))
+
+    def _table(self) -> Sheet:
+        counts = "positions", "wins", "draws", "losses"
+        rows = [
+            [spell_one(setting), describe(summary), *(getattr(summary, name) for name in counts)]
+            for (setting,), summary in self._solved.items()
+        ]
+        return Sheet([*self._axes, "value", *counts], rows, [0])
+
+    def _grid(self) -> Sheet:
+        *_, across = self._axes
+        if len(self._axes[across]) > _MOST_COLUMNS:
+            across = min(self._axes, key=lambda option: len(self._axes[option]))
+        settings = self._axes[across]
+        rows = [
+            [
+                *map(spell_one, line.where.values()),
+                *(abbreviate(line.summaries[s]) if s in line.summaries else None for s in settings),
+            ]
+            for line in self._lines(across)
+        ]
+        down = itertools.filterfalse(across.__eq__, self._axes)
+        header = [*down, *(spell({across: setting}) for setting in settings)]
+        return Sheet(header, rows, range(len(header)))

@@ -1,0 +1,17 @@
+"""What an engine is given besides the game."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from solver.runtime.progress import Progress
+from solver.runtime.workers import Workers
+
+
+@dataclass(frozen=True)
+class Job:
+    workers: Workers
+    #: Bytes that the whole process may hold at its peak.
+    memory: int
+    #: A folder for this solve alone, which outlives a killed process. It may not exist yet.
+    scratch: Path
+    progress: Progress

@@ -1,0 +1,117 @@
+"""The cores, memory and disk that this process may use."""
+
+import contextlib
+import math
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from games.kit.errors import ResourceError, UsageError, quoted
+from games.kit.limits import require_range
+
+MOST_THREADS = 1024
+_UNITS = "KMGT"
+_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?) ?([KMGT])(?:I?B)?")
+_SHARE_OF_FREE_MEMORY = 0.8
+_PROCESS_BYTES = 300 << 20
+_THREAD_BYTES = 96 << 20
+_DISK_LEFT_ALONE = 64 << 20
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else the cores that the process may use."""
+    if threads is not None:
+        require_range("threads", threads, 1, MOST_THREADS)
+        return threads
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, *_cpu_quotas(), MOST_THREADS))
+
+
+def threads_within(threads: int, memory: int) -> int:
+    """Fewer threads, if the memory would leave each too little to work in."""
+    return max(1, min(threads, (memory - _PROCESS_BYTES) // _THREAD_BYTES))
+
+
+def memory_budget(memory: str | int | None) -> int:
+    """Bytes for the whole process: `600M`, a number, or else most of what is free."""
+    if memory is None:
+        import psutil
+
+        free = min([psutil.virtual_memory().available, *_container_room()])
+        return memory_in_use() + int(free * _SHARE_OF_FREE_MEMORY)
+    if isinstance(memory, int) and memory > 0:
+        return memory
+    size = _SIZE.fullmatch(str(memory).strip().upper())
+    if size is None or not float(size[1]):
+        raise UsageError(f"{quoted(memory)} is not an amount of memory. Write it as 600M or 1.5G.")
+    return int(float(size[1]) * 1024 ** (_UNITS.index(size[2]) + 1))
+
+
+def memory_in_use() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
+
+
+def free_disk(folder: Path) -> int:
+    """Bytes that may be written in a folder, which need not exist yet."""
+    folder = folder.absolute()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    return max(0, shutil.disk_usage(existing).free - _DISK_LEFT_ALONE)
+
+
+def require_disk(folder: Path, needed: int) -> None:
+    """Stops before the disk is full, which would harm other programs too."""
+    if needed > (free := free_disk(folder)):
+        raise ResourceError(
+            f"The disk that holds {folder} is nearly full: the next step needs "
+            f"{size_text(needed)}, and {size_text(free)} can be spared. Free some space and run "
+            "the command again, or choose another disk with --tables."
+        )
+
+
+def size_text(size: float) -> str:
+    """Bytes, spelled as `--memory` reads them."""
+    for unit in ("B", *_UNITS):
+        if size < 1000 or unit == _UNITS[-1]:
+            break
+        size /= 1024
+    return f"{size:.1f}{unit}" if size < 10 and unit != "B" else f"{size:,.0f}{unit}"
+
+
+def _container_room() -> Iterator[int]:
+    """Bytes left under each memory limit. File cache counts as free: the kernel gives it back."""
+    layouts = (
+        ("", "memory.max", "memory.current", ""),
+        ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+    )
+    for controller, limit, usage, prefix in layouts:
+        for group in _cgroups(controller):
+            with contextlib.suppress(OSError, ValueError):
+                room = int((group / limit).read_text()) - int((group / usage).read_text())
+                stats = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                cache = (stats.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+                yield max(0, room + sum(map(int, cache)))
+
+
+def _cpu_quotas() -> Iterator[int]:
+    for controller, files in ("", ["cpu.max"]), ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        for group in _cgroups(controller):
+            with contextlib.suppress(OSError, ValueError):
+                quota, period = (int(n) for f in files for n in (group / f).read_text().split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """Our control group and those above it, on Linux. Version 2 has no controller's name."""
+    with contextlib.suppress(OSError, ValueError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if controller in controllers.split(","):
+                group = Path(name.lstrip("/"))
+                yield from (_CGROUPS / controller / each for each in (group, *group.parents))

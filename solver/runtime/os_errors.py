@@ -1,0 +1,42 @@
+"""Turns the machine's failures into errors that say what to do."""
+
+import contextlib
+import errno
+from collections.abc import Iterator
+from pathlib import Path
+
+from games.kit.errors import ResourceError, SolvoxError
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+class TooLargeError(ResourceError):
+    """A game is refused for its size, so the work that was begun on it is of no use."""
+
+
+class DamagedWorkError(SolvoxError):
+    """A solve's earlier work is itself at fault, so resuming from it would fail again."""
+
+
+@contextlib.contextmanager
+def clear_faults(folder: Path) -> Iterator[None]:
+    """For work on the files in a folder."""
+    try:
+        yield
+    except MemoryError as error:
+        raise ResourceError(
+            "Out of memory. Set --memory below what is free, so that the work spills to disk."
+        ) from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if error.errno in _FULL:
+            way_out = "The disk is full: free some space, or choose another with --tables."
+        elif error.errno in _FORBIDDEN:
+            way_out = "Make the folder writable, or choose another with --tables."
+        else:
+            way_out = "Try again, or choose another folder with --tables."
+        raise ResourceError(
+            f"Cannot work in {folder}: {error.strerror or error}. {way_out}"
+        ) from error

@@ -1,0 +1,94 @@
+"""What the page is told about a game, apart from any position."""
+
+import contextlib
+import random
+from typing import Any
+
+from games.kit.errors import SolvoxError, UsageError
+from games.kit.game import Game, result
+from games.kit.options import options_of
+from games.loading.catalogue import CATALOGUE
+from games.loading.spec import Spec, load_game, name_of
+from games.loading.user_file import users_code
+from games.text.appearance import appearance_of
+from games.text.gestures import board_in
+from games.text.position import start_position, write_position
+from solver.analysis.catalogue import games, rules
+from solver.web.library import Library, family_of
+
+_LONGEST_SAMPLE_GAME = 24
+
+
+def list_games(library: Library) -> list[dict[str, Any]]:
+    """The gallery: the user's own games, then the built-in ones."""
+    cards = []
+    for name in library.own:
+        # A game that an edit has broken says so on its own page, and spoils no other.
+        with contextlib.suppress(SolvoxError), users_code():
+            variant = library.variant(name)
+            cards.append(_card(variant.name, variant.game, variant.is_solved()))
+    built_in = games(tables=library.tables)
+    return cards + [_card(each.name, load_game(each.name), each.solved) for each in built_in]
+
+
+def describe_game(game: Game) -> dict[str, Any]:
+    solvable = appearance_of(game).solvable
+    return _cover(game) | {
+        "name": name_of(game),
+        "base": family_of(game),
+        "start": write_position(game, start_position(game)),
+        "options": [
+            {"name": name, "setting": game.options[name], "choices": option.choices}
+            for name, option in options_of(type(game)).items()
+        ],
+        "twin": name_of(Spec(type(game), game.options).build(misere=not game.options["misere"])),
+        "smaller": _smaller(game),
+        "is_known_too_big": bool(solvable) and _has_default_size(game),
+    }
+
+
+def _card(name: str, game: Game, is_solved: bool) -> dict[str, Any]:
+    return _cover(game) | {"name": name, "solved": is_solved, "sample": _sample(name, game)}
+
+
+def _sample(name: str, game: Game) -> dict[str, Any]:
+    """A board from the middle of a game played at random, the same one every time."""
+    dice, states = random.Random(name), [game.start()]
+    while len(states) < _LONGEST_SAMPLE_GAME and not result(game, states[-1]):
+        states.append(dice.choice(list(game.moves(states[-1])) or states))
+    return board_in(game.format(states[(len(states) - 1) * 2 // 3]))._asdict()
+
+
+def _cover(game: Game) -> dict[str, Any]:
+    page, look = rules(game), appearance_of(game)
+    return {
+        "family": _entry_in_picker(game),
+        "title": page.title,
+        "rules": page.rules.split("\n\n"),
+        "notation": page.notation,
+        "look": {"layout": look.layout, "pieces": look.pieces, "legend": dict(look.legend)},
+    }
+
+
+def _entry_in_picker(game: Game) -> str:
+    """A misère form may have a name of its own."""
+    for name, entry in CATALOGUE.items():
+        if entry.kind is type(game) and entry.misere and game.options["misere"]:
+            return name
+    return family_of(game)
+
+
+def _smaller(game: Game) -> str | None:
+    """A size to offer if this one is refused: what the game suggests, or else its defaults."""
+    settings = {**appearance_of(game).solvable, "misere": game.options["misere"]}
+    with contextlib.suppress(UsageError):
+        if (name := name_of(Spec(type(game), settings).build())) != name_of(game):
+            return name
+    return None
+
+
+def _has_default_size(game: Game) -> bool:
+    defaults = options_of(type(game))
+    return all(
+        game.options[name] == defaults[name].default for name in appearance_of(game).solvable
+    )
