@@ -22,7 +22,7 @@ import psutil
 
 import solver
 from games.kit.game import Game, result
-from solver.analysis.query import query_table
+from solver.analysis.query import ask
 
 GAME = "rubiks-magic"
 WARMING, TIMED = 50, 200
@@ -51,7 +51,7 @@ def measure_server(tables: Path) -> ServerFigures:
     """Solves the game first, if the folder has no table of it."""
     with solver.open_table(GAME, tables=tables) as table:
         positions = _distinct_positions(table.game, WARMING + 2 * TIMED + CLIENTS * POSITIONS_EACH)
-        answers = [query_table(table, position).to_dict() for position in positions]
+        answers = [ask(table.reader, position).to_dict() for position in positions]
     warming, timed, for_page, for_crowd = _cut(answers, WARMING, TIMED, TIMED)
     with _server(tables) as (port, process):
         _ask(port, "/api/query", warming)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import solver
-from solver.analysis.query import query_table
+from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.present.wording import describe
 
@@ -50,7 +50,7 @@ Connect Four is given at small sizes, as the standard 7x6 board is too big to so
 
 def table_row(name: str, progress: solver.Progress) -> str:
     with solver.open_table(name, progress=progress) as table:
-        summary, start = table.summary, query_table(table)
+        summary, start = table.summary, ask(table.reader)
     counts = summary.positions, summary.wins, summary.draws, summary.losses
     cells = [f"`{name}`", describe(summary), _openings(start), *(f"{n:,}" for n in counts)]
     return f"| {' | '.join(cells)} |"

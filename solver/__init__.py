@@ -20,9 +20,10 @@ _EXPORTS = {
     "solver.analysis.compare": ("compare",),
     "solver.present.comparison": ("Comparison",),
     "solver.analysis.export": ("export",),
-    "solver.analysis.export.describing": ("ExportRow",),
+    "solver.present.export_file": ("ExportRow",),
     "solver.analysis.query": ("query",),
-    "solver.analysis.stats": ("Stats", "stats"),
+    "solver.analysis.stats": ("stats",),
+    "solver.present.stats": ("Stats",),
     "solver.analysis.sweep": ("sweep",),
     "solver.present.sweep": ("Sweep",),
     "solver.analysis.verify": ("Verification", "verify"),
@@ -53,9 +54,7 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.analysis.catalogue import rules as rules
     from solver.analysis.compare import compare as compare
     from solver.analysis.export import export as export
-    from solver.analysis.export.describing import ExportRow as ExportRow
     from solver.analysis.query import query as query
-    from solver.analysis.stats import Stats as Stats
     from solver.analysis.stats import stats as stats
     from solver.analysis.sweep import sweep as sweep
     from solver.analysis.verify import Verification as Verification
@@ -79,6 +78,8 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.present.answer import Answer as Answer
     from solver.present.answer import MoveAnswer as MoveAnswer
     from solver.present.comparison import Comparison as Comparison
+    from solver.present.export_file import ExportRow as ExportRow
+    from solver.present.stats import Stats as Stats
     from solver.present.sweep import Sweep as Sweep
     from solver.runtime.progress import Progress as Progress
     from solver.web import serve as serve

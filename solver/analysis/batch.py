@@ -1,7 +1,7 @@
 """Answers many positions, a chunk at a time, so that any number of them streams."""
 
+import contextlib
 import io
-import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,13 +13,14 @@ from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike
 from games.loading.user_file import users_code
 from games.text.position import Notice, read_position, write_position
+from solver.model.oracle import Address, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, Result
 from solver.pipeline.notices import first_notice
-from solver.pipeline.solving import open_table
-from solver.pipeline.table import Address, Table, address_of, find, outcome_at, unreachable
+from solver.pipeline.solving import open_stored
 from solver.present.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
+from solver.store.stored_table import StoredTable
 
 # A chunk reads each row group at most once, so the larger the better.
 _CHUNK_ROWS = 1 << 17
@@ -52,7 +53,7 @@ def query_batch(
     """
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)  # a mistake should not wait for a solve
-    table = open_table(game, tables=tables, solve=solve, progress=progress)
+    table = open_stored(game, tables, solve, progress)
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
         return _answers(
             table, positions_in(positions, table.game, first_notice(progress)), progress
@@ -61,14 +62,14 @@ def query_batch(
 
 
 def _answers(
-    table: Table, texts: Iterable[str | WithMover | BadRow], progress: Progress
+    table: StoredTable, texts: Iterable[str | WithMover | BadRow], progress: Progress
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
     # A long batch of a small game repeats itself.
     seen: dict[str | WithMover, tuple[str, Address | str]] = {}
     notice = first_notice(progress)
     characters = count = 0
-    with table:
+    with contextlib.closing(table):
         for count, text in enumerate(texts, 1):
             if not isinstance(text, str | WithMover):
                 chunk.append(_read(table.game, text, notice))
@@ -101,14 +102,14 @@ def _read(game: Game, row: str | WithMover | BadRow, notice: Notice) -> tuple[st
         return shortened(str(text)), str(error)
 
 
-def _answer_chunk(table: Table, chunk: list[tuple[str, Address | str]]) -> Iterator[BatchAnswer]:
-    found, rows = find(table, [where for _, where in chunk if isinstance(where, Address)])
-    indices = itertools.count()
+def _answer_chunk(
+    table: StoredTable, chunk: list[tuple[str, Address | str]]
+) -> Iterator[BatchAnswer]:
+    outcomes = iter(table.outcomes([where for _, where in chunk if isinstance(where, Address)]))
     for text, where in chunk:
         if isinstance(where, str):
             yield BatchAnswer(text, None, None, where)
-        elif found[index := next(indices)]:
-            outcome = outcome_at(rows, index)
-            yield BatchAnswer(text, outcome.value, outcome.remoteness, None, outcome.chances)
+        elif outcome := next(outcomes):
+            yield BatchAnswer(text, error=None, **vars(outcome))
         else:
             yield BatchAnswer(text, None, None, str(unreachable(text)))

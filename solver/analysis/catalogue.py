@@ -13,7 +13,7 @@ from games.loading.user_file import users_code
 from games.text.position import after, legal_moves, start_position, write_position
 from solver.model.results import Result, ResultList
 from solver.pipeline.listing import list_tables
-from solver.pipeline.solving import open_table
+from solver.pipeline.solving import open_stored
 from solver.store.places import Folder
 
 _EXAMPLE_PLIES = 3
@@ -71,7 +71,7 @@ def games(*, tables: Folder | None = None) -> ResultList[GameInfo]:
 def _opens(game: Game, tables: Folder | None) -> bool:
     """A table with the game's name may be in the wrong folder, or of older rules."""
     try:
-        open_table(game, tables=tables, solve=False)
+        open_stored(game, tables, solve=False)
     except TableError:
         return False
     return True

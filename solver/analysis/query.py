@@ -1,12 +1,11 @@
-"""The value of a position and of each of its moves, by the plain rules and a table."""
+"""The value of a position and of each of its moves, by the plain rules and an oracle."""
 
 import dataclasses
 import itertools
-from collections.abc import Iterable
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
 
-from games.kit.errors import UsageError, quoted
-from games.kit.game import Game, Move, result
+from games.kit.errors import UsageError
+from games.kit.game import Game, result
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
 from games.text.position import (
@@ -18,15 +17,15 @@ from games.text.position import (
     start_position,
     write_position,
 )
-from solver.model.results import Chances, Outcome
+from solver.model.oracle import Oracle, address_of, unreachable
+from solver.model.walk import JudgedMove, Judgement, judge
+from solver.pipeline.building import oracle_below
 from solver.pipeline.notices import first_notice
-from solver.pipeline.solving import open_table, table_below
-from solver.pipeline.table import Address, Table, address_of, find, outcome_at, unreachable
+from solver.pipeline.solving import open_stored
 from solver.present.answer import Answer, MoveAnswer
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
-_OPPOSITE = {"win": "loss", "draw": "draw", "loss": "win", None: None}
 _LONGEST_ENDLESS_LINE = 200
 _MOVES_SEARCHED = 20_000
 
@@ -64,21 +63,21 @@ def query(
     if from_here:
         with users_code():
             refuse_if_plainly_unreachable(rules, first)
-        with table_below(rules, last.state, progress) as table:
-            return _answer(table, last, last, line)
-    with open_table(rules, tables=tables, solve=solve, progress=progress) as table:
-        return _answer(table, first, last, line)
+        with oracle_below(rules, last.state, progress) as oracle:
+            return _answer(oracle, last, last, line)
+    table = open_stored(rules, tables, solve, progress)
+    return _answer(table, first, last, line)
 
 
-def query_table(
-    table: Table,
+def ask(
+    oracle: Oracle,
     position: str | Position | None = None,
     *,
     moves: str | Iterable[str] = (),
     line: bool = False,
 ) -> Answer:
-    """The same as `query`, from a table that is already open."""
-    return _answer(table, *read_question(table.game, position, moves), line)
+    """The same as `query`, of a table that is already open or of any other oracle."""
+    return _answer(oracle, *read_question(oracle.game, position, moves), line)
 
 
 def read_question(
@@ -97,109 +96,60 @@ def read_question(
         return position, play_moves(game, position, moves, first_notice(progress))
 
 
-def _answer(table: Table, first: Position, position: Position, line: bool) -> Answer:
-    game = table.game
+def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> Answer:
+    game = oracle.game
     with users_code():
-        _look_up(table, first)  # moves can lead from a position that cannot be to one that can
-        outcome = _look_up(table, position)
-        moves = [answer for _, answer in _judge_moves(table, position, outcome)]
+        for each in (
+            first,
+            position,
+        ):  # moves can lead from a position that cannot be to one that can
+            if not oracle.find([address_of(game, each.state)])[0][0]:
+                raise unreachable(write_position(game, each))
+        outcome, moves = _judge(oracle, position)
         answer = Answer(
             name_of(game),
             write_position(game, position),
             position.to_move,
-            outcome.value,
-            outcome.remoteness,
-            moves,
-            game,
-            outcome.chances,
+            moves=[_move_answer(game, position, move) for move in moves],
+            _rules=game,
+            **vars(outcome),
         )
         if not line:
             return answer
-        steps = _best_line(table, position)
+        steps = list(_best_line(oracle, position))
     return dataclasses.replace(
         answer, line=[s.move for s in steps], line_positions=[s.position for s in steps]
     )
 
 
-def _look_up(table: Table, position: Position) -> Outcome:
-    found, rows = find(table, [address_of(table.game, position.state)])
-    if not found[0]:
-        raise unreachable(write_position(table.game, position))
-    return outcome_at(rows, 0)
-
-
-def _judge_moves(
-    table: Table, position: Position, outcome: Outcome
-) -> list[tuple[Move, MoveAnswer]]:
-    """Every move, best first, and throw by throw in a game of chance."""
-    game = table.game
-    moves = legal_moves(game, position.state)
-    found, rows = find(table, [Address(game.tier(m.state), game.canonical(m.state)) for m in moves])
-    outcomes = [_before(outcome_at(rows, index)) for index in range(len(moves))]
-    if not found.all() or not _follows(outcome, outcomes):
-        raise table.reader.fault(
-            f"The table in {table.folder} disagrees with the rules at "
-            f"{quoted(write_position(game, position))}. If the game is your own, test it with "
-            "`solvox check` first."
-        )
-    judged = []
-    for throw in game.throws or [None]:
-        offered = [(m, o) for m, o in zip(moves, outcomes, strict=True) if m.throw == throw]
-        offered.sort(key=lambda pair: _badness(pair[1]))
-        for move, each in offered:
-            text = write_position(game, after(game, position, move))
-            best = _badness(each) == _badness(offered[0][1])
-            said = MoveAnswer(
-                move.name, text, each.value, each.remoteness, best, throw, each.chances
-            )
-            judged.append((move, said))
+def _judge(oracle: Oracle, position: Position) -> Judgement:
+    """With the moves best first, and throw by throw in a game of chance."""
+    (judged,) = judge(oracle, [position.state], [legal_moves(oracle.game, position.state)])
+    throws = {throw: number for number, throw in enumerate([None, *oracle.game.throws])}
+    judged.moves.sort(key=lambda each: (-throws[each.move.throw], each.preference), reverse=True)
     return judged
 
 
-def _before(outcome: Outcome) -> Outcome:
-    """A position's outcome, as that of the move that led to it."""
-    chances = outcome.chances
-    return Outcome(
-        _OPPOSITE[outcome.value],
-        None if outcome.remoteness is None else outcome.remoteness + 1,
-        chances and Chances(chances.loss, chances.draw, chances.win),
-    )
+def _move_answer(game: Game, position: Position, judged: JudgedMove) -> MoveAnswer:
+    move = judged.move
+    text = write_position(game, after(game, position, move))
+    return MoveAnswer(move.name, text, best=judged.best, throw=move.throw, **vars(judged.outcome))
 
 
-def _badness(move: Outcome) -> tuple[Fraction | int, Fraction | int]:
-    if move.chances:
-        return move.chances.loss - move.chances.win, -move.chances.win
-    if move.remoteness is None:
-        return 2, 0  # an endless draw comes after the draws that end
-    if move.value == "loss":
-        return 3, -move.remoteness
-    return move.value == "draw", move.remoteness
-
-
-def _follows(outcome: Outcome, moves: list[Outcome]) -> bool:
-    if not moves:
-        return outcome.remoteness == 0
-    return outcome.chances is not None or min(moves, key=_badness) == outcome
-
-
-def _best_line(table: Table, position: Position) -> list[MoveAnswer]:
+def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
     """To the end, or until endless play repeats. Chance always gives its likeliest throw."""
-    game = table.game
+    game = oracle.game
     throw = max(game.throws, key=game.throws.__getitem__, default=None)
-    line: list[MoveAnswer] = []
-    seen = set()
+    seen: set[Position] = set()
     while position not in seen:
-        seen.add(position)
-        outcome = _look_up(table, position)
-        is_endless = outcome.remoteness is None and not game.throws
-        if outcome.remoteness == 0 or (is_endless and len(line) == _LONGEST_ENDLESS_LINE):
+        outcome, moves = _judge(oracle, position)
+        is_endless = outcome.remoteness is None and oracle.valuation.is_forced
+        if not moves or (is_endless and len(seen) == _LONGEST_ENDLESS_LINE):
             break
-        move, answer = next(
-            m for m in _judge_moves(table, position, outcome) if m[0].throw == throw
-        )
-        line.append(answer)
-        position = after(game, position, move)
-    return line
+        seen.add(position)
+        best = next(each for each in moves if each.move.throw == throw)
+        yield _move_answer(game, position, best)
+        position = after(game, position, best.move)
 
 
 def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:

@@ -1,99 +1,25 @@
 """What a table holds: its census, its longest wins and its size."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from games.kit.game import WIN
 from games.loading.spec import GameLike
 from games.loading.user_file import users_code
 from games.text.position import position_of, write_position
 from solver.analysis.scanning import Scan
-from solver.model.results import CensusRow, Result, ResultList, Summary
-from solver.pipeline.solving import open_table
-from solver.pipeline.table import Table
-from solver.present.destination import File
-from solver.present.plots import draw
-from solver.present.report import Block, Report, Sheet, shortened
-from solver.present.wording import VALUES, describe, share, value_name
-from solver.runtime.machine import size_text
+from solver.model.results import ResultList
+from solver.pipeline.solving import open_stored
+from solver.present.stats import LongWin, Stats
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
+from solver.store.stored_table import StoredTable
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    pass
 
 _LONGEST_WINS = 5
-_ROWS_SHOWN = 40
-
-
-@dataclass(frozen=True)
-class LongWin(Result):
-    position: str
-    tier: int
-    remoteness: int
-
-
-@dataclass(frozen=True, repr=False)
-class Stats(Report, Summary):
-    """A summary and more. As a table, it is the census."""
-
-    census: ResultList[CensusRow]
-    #: The longest first, no two of them symmetric.
-    longest_wins: ResultList[LongWin]
-    #: The size of the Parquet parts.
-    bytes: int
-    bits_per_position: float
-    bits_per_row: float
-
-    def plot(self, file: File | None = None) -> "Figure":
-        """Positions by tier and by remoteness. `file` is a .png or a .svg to save it to."""
-        return draw("census", self, file)
-
-    def _records(self) -> list[dict[str, Any]]:
-        return self.census.to_list()
-
-    def _by(self, field: str) -> dict[Any, Counter[str | None]]:
-        """Positions by value, for each tier or each remoteness. A null remoteness comes last."""
-        groups: dict[Any, Counter[str | None]] = {}
-        for row in self.census:
-            groups.setdefault(getattr(row, field), Counter())[row.value] += row.positions
-        return dict(sorted(groups.items(), key=lambda group: (group[0] is None, group[0])))
-
-    def _values(self) -> list[str | None]:
-        present = {row.value for row in self.census}
-        return [value for value in VALUES if value in present]
-
-    def _blocks(self) -> Iterator[Block]:
-        yield f"{self.game}: {describe(self)}, for the first player."
-        totals = sum(self._by("tier").values(), Counter[str | None]())
-        rows = [
-            [value_name(v), totals[v], share(totals[v], totals.total())] for v in self._values()
-        ]
-        yield Sheet(["value", "positions", "share"], [*rows, ["all", self.positions, ""]], [2])
-        for field in "tier", "remoteness":
-            groups = self._by(field)
-            rows = [
-                [
-                    "none" if key is None else key,
-                    *map(counts.__getitem__, self._values()),
-                    counts.total(),
-                ]
-                for key, counts in groups.items()
-            ]
-            yield f"Positions by {field}{' (--csv has every row)' * (len(rows) > _ROWS_SHOWN)}:"
-            header = [field, *map(value_name, self._values()), "all"]
-            yield Sheet(header, shortened(rows, _ROWS_SHOWN))
-        if self.longest_wins:
-            yield "The longest wins:"
-            rows = [[win.remoteness, win.tier, win.position] for win in self.longest_wins]
-            yield Sheet(["plies", "tier", "position"], rows)
-        yield (
-            f"The table has {self.rows:,} rows in {size_text(self.bytes)}: "
-            f"{self.bits_per_position:,.3f} bits a position, {self.bits_per_row:,.2f} bits a row."
-        )
 
 
 def stats(
@@ -104,27 +30,27 @@ def stats(
     >>> solver.stats("tictactoe").longest_wins[0].remoteness
     5
     """
-    with open_table(game, tables=tables, solve=solve, progress=progress) as table:
-        table.reader.check_sizes()
-        summary, size = table.summary, table.reader.bytes
-        return Stats(
-            **vars(summary),
-            census=ResultList(table.census),
-            longest_wins=ResultList(itertools.islice(_long_wins(table, progress), _LONGEST_WINS)),
-            bytes=size,
-            bits_per_position=8 * size / (summary.positions or 1),
-            bits_per_row=8 * size / len(table),
-        )
+    table = open_stored(game, tables, solve, progress)
+    table.check_sizes()
+    summary, size = table.summary, table.bytes
+    return Stats(
+        **vars(summary),
+        census=ResultList(table.census),
+        longest_wins=ResultList(itertools.islice(_long_wins(table, progress), _LONGEST_WINS)),
+        bytes=size,
+        bits_per_position=8 * size / (summary.positions or 1),
+        bits_per_row=8 * size / len(table),
+    )
 
 
-def _long_wins(table: Table, progress: Progress) -> Iterator[LongWin]:
+def _long_wins(table: StoredTable, progress: Progress) -> Iterator[LongWin]:
     """The longest first. The census says which tiers to read."""
     places = {
         (row.remoteness, row.tier) for row in table.census if row.value == "win" and row.remoteness
     }
     for remoteness, tier in sorted(places, key=lambda place: (-place[0], place[1])):
-        scan = Scan("Finding the longest wins", table.reader.tiers[tier], progress)
-        for rows in table.reader.chunks(tier):
+        scan = Scan("Finding the longest wins", table.tiers[tier], progress)
+        for rows in table.chunks(tier):
             scan.advance(len(rows.keys))
             for key in rows.keys[(rows.values == WIN) & (rows.remoteness == remoteness)].tolist():
                 with users_code():

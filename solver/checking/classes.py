@@ -21,7 +21,8 @@ from games.kit.game import Game, Value, overrides
 from games.kit.limits import MOVES
 from solver.checking.probe import Probe
 from solver.checking.symmetry import check_class
-from solver.compile.rules import Expansion, PlainRules, Rules, States, compiled_rules
+from solver.compile.rules import PlainRules, Rules, States, compiled_rules
+from solver.model.rows import Expansion
 
 _KEYS_AT_ONCE = 1 << 12
 

@@ -14,7 +14,8 @@ from games.kit.limits import BOARD_SIDE
 from games.kit.options import Setting
 from games.text.appearance import appearance_of
 from games.text.gestures import board_in
-from solver.model.results import Result, ResultList, csv_cell, flattened
+from solver.model.results import Result, ResultList, flattened
+from solver.present.columns import csv_cell
 
 _COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
 

@@ -23,16 +23,16 @@ from games.text.position import (
     start_position,
 )
 from solver.analysis.catalogue import rules
-from solver.analysis.query import query_table
+from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, no_solve_option, subcommand, tables_option
 from solver.cli.output import board_text, coloured, styled
-from solver.pipeline.solving import open_table
-from solver.pipeline.table import Table
-from solver.present.answer import Answer, MoveAnswer, ending_sentence, is_mistake, winner
+from solver.pipeline.solving import open_stored
+from solver.present.answer import Answer, MoveAnswer, ending_sentence, mistake, winner
 from solver.present.columns import columns_text
 from solver.present.wording import describe
 from solver.store.places import Folder
+from solver.store.stored_table import StoredTable
 
 _SIDES = {"x": "X", "o": "O", "0": "O", "first": "X", "second": "O", "both": "XO"}
 _COMMANDS = {
@@ -93,13 +93,17 @@ def play(
         raise UsageError(f"The rate of mistakes is from 0 to 1, such as 0.2, not {mistakes:g}.")
     loaded = load_game(game)
     with users_code():
-        first = start_position(loaded) if position is None else read_position(loaded, position)
+        first = (
+            start_position(loaded)
+            if position is None
+            else read_position(loaded, position, lambda text: click.echo(text, err=True))
+        )
     with TerminalProgress() as progress:
-        table = open_table(loaded, tables=tables, solve=solve, progress=progress)
+        table = open_stored(loaded, tables, solve, progress)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives input() arrow keys and a history)
-    with table, users_code():
+    with users_code():
         _Match(table, _SIDES[side.lower()], mistakes, random.Random(seed)).run(first)
 
 
@@ -114,7 +118,9 @@ class _Ply(NamedTuple):
 
 
 class _Match:
-    def __init__(self, table: Table, sides: str, mistakes: float, dice: random.Random) -> None:
+    def __init__(
+        self, table: StoredTable, sides: str, mistakes: float, dice: random.Random
+    ) -> None:
         self.table, self.game = table, table.game
         self.sides, self.mistakes, self.dice = sides, mistakes, dice
         self.plies: list[_Ply] = []
@@ -135,7 +141,7 @@ class _Match:
         click.echo(self._result(self.plies[-1].answer))
 
     def _enter(self, position: Position) -> None:
-        answer, throws = query_table(self.table, position), self.game.throws
+        answer, throws = ask(self.table, position), self.game.throws
         thrown = None
         if throws and answer.moves:
             thrown = self.dice.choices(list(throws), list(throws.values()))[0]
@@ -150,7 +156,7 @@ class _Match:
         return [m for m in legal_moves(self.game, ply.position.state) if m.throw == ply.throw]
 
     def _reply(self, ply: _Ply) -> None:
-        errors = [move for move in ply.offered if is_mistake(ply.answer, move)]
+        errors = [move for move in ply.offered if mistake(ply.answer, move)]
         errs = errors and self.dice.random() < self.mistakes
         name = self.dice.choice(errors if errs else [m for m in ply.offered if m.best]).move
         click.echo(f"The table plays {styled(name, bold=True)}.")

@@ -1,12 +1,12 @@
 import click
 
 from games.kit.game import Game
-from solver.analysis.query import query_table
+from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, json_option, subcommand, tables_option
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
-from solver.pipeline.building import Means, solve_start
+from solver.pipeline.building import Resources, solve_start
 from solver.pipeline.solving import solved_table
 from solver.store.places import tables_folder
 
@@ -37,12 +37,12 @@ def command(
     It returns at once if the table is there. A solve that was stopped resumes.
     """
     with TerminalProgress() as progress:
-        means = Means(threads, memory, cluster, progress)
-        table = None if no_table else solved_table(game, tables, means, force)
+        resources = Resources(threads, memory, cluster, progress)
+        table = None if no_table else solved_table(game, tables, resources, force)
         summary = (
-            solve_start(game, means, tables_folder(tables)) if table is None else table.summary
+            solve_start(game, resources, tables_folder(tables)) if table is None else table.summary
         )
     if as_json:
         return print_json(summary)
-    start = None if table is None else query_table(table)
+    start = None if table is None else ask(table)
     click.echo("\n".join(summary_lines(summary, start)))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from games.text.gestures import board_in
 from solver.cli.output import coloured
 from solver.model.results import Summary
-from solver.present.answer import Answer, MoveAnswer, plies
+from solver.model.valuations import valuation_behind
+from solver.present.answer import Answer, MoveAnswer
 from solver.present.columns import columns_text
 
 _COUNTS = ("positions", "wins", "losses", "draws", "rows")
@@ -14,7 +15,8 @@ _OPENINGS_LISTED = 12
 
 def summary_lines(summary: Summary, start: Answer | None) -> Iterator[str]:
     """`start` is None where no table was written."""
-    yield f"{summary.game}: {coloured(_result(summary), summary.value)}."
+    verdict = valuation_behind(summary).start_verdict(summary)
+    yield f"{summary.game}: {coloured(verdict, summary.value)}."
     if start and start.moves and start.value in ("win", "draw") and not start.chances:
         yield _openings(start)
     counts = [(name, getattr(summary, name)) for name in _COUNTS]
@@ -23,22 +25,6 @@ def summary_lines(summary: Summary, start: Answer | None) -> Iterator[str]:
     yield f"  {'seconds':<11}{summary.seconds:,.2f}"
     if summary.table:
         yield f"  {'table':<11}{summary.table}"
-
-
-def _result(summary: Summary) -> str:
-    value, remoteness = summary.value, summary.remoteness
-    if value is None:
-        return f"the first player has these chances: {summary.chances}"
-    said = {
-        "win": "the first player wins",
-        "draw": "best play ends in a draw",
-        "loss": "the first player loses",
-    }[value]
-    if remoteness is None:
-        return f"{said}, whatever is thrown" if summary.chances else "a draw, by endless play"
-    if remoteness == 0:
-        return f"{said} before any move"
-    return f"{said} {'after' if value == 'draw' else 'in'} {plies(remoteness)}"
 
 
 def _openings(start: Answer) -> str:

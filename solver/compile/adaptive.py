@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from games.kit.game import Game
 from solver.checking import check_compiled, check_compiled_at
 from solver.compile.compiled import CompiledRules, has_compiled_family
-from solver.compile.rules import Expansion, PlainRules, Rules, States
+from solver.compile.rules import PlainRules, Rules, States
 from solver.compile.source import NoSourceError, UncompilableError
+from solver.model.rows import Expansion
 from solver.runtime.progress import Progress
 
 # Seconds of plain Python after which to load compiled code, and to compile it if need be.

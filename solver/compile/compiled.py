@@ -15,7 +15,6 @@ from solver.compile.jit import is_cached
 from solver.compile.program import Program
 from solver.compile.rules import (
     WHY_THEY_DIFFER,
-    Expansion,
     PlainRules,
     Rules,
     States,
@@ -23,6 +22,7 @@ from solver.compile.rules import (
     too_many_moves,
 )
 from solver.compile.translate import translate
+from solver.model.rows import Expansion
 
 _RULE_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
 

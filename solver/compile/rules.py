@@ -3,7 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from games.kit.errors import RulesError
 from games.kit.game import LOSS, WIN, Game, images_of, result
 from games.kit.limits import MOVES, STATE_BITS
 from games.loading.user_file import users_code
+from solver.model.rows import Expansion
 
 States = NDArray[np.int64]
 
@@ -19,14 +20,6 @@ WHY_THEY_DIFFER = (
     "Compiled ints have 64 bits, so look for a product or a shift that passes 2**63 on the way. "
     "A negative power, or a missing key of a defaultdict, would also do it."
 )
-
-
-class Expansion(NamedTuple):
-    """The moves from the first `len(endings)` states."""
-
-    endings: NDArray[np.int8]  # 0 where play goes on, else a Value
-    ends: NDArray[np.int32]  # where each state's children end; with chance, each throw's
-    children: States  # canonical
 
 
 class Rules(ABC):

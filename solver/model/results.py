@@ -1,7 +1,6 @@
 """What the API returns: frozen dataclasses that convert to JSON, Arrow and pandas."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
@@ -18,8 +17,7 @@ if TYPE_CHECKING:
 
 #: The text of each value code.
 VALUE_NAMES: dict[int, str | None] = {NO_VALUE: None} | {int(v): str(v) for v in Value}
-# Where a formula could begin: some spreadsheets split a line at semicolons or tabs instead.
-_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+VALUE_CODES = {name: code for code, name in VALUE_NAMES.items()}
 #: Metadata for a field that the JSON leaves out while it is None, and one that it never has.
 OPTIONAL, HIDDEN = {"optional": True}, {"hidden": True}
 
@@ -110,7 +108,7 @@ class Outcome(Result):
     def from_row(cls, value: int, remoteness: int, chances: Any = None) -> "Outcome":
         return cls(
             VALUE_NAMES[value],
-            None if remoteness == NO_REMOTENESS else int(remoteness),
+            None if remoteness in (None, NO_REMOTENESS) else int(remoteness),
             None if chances is None else Chances.from_row(*chances),
         )
 
@@ -145,6 +143,11 @@ class CensusRow(Result):
     positions: int
 
 
+def outcome_fields(valued: Result) -> dict[str, Any]:
+    """The fields that a result shares with `Outcome`, to make another result from."""
+    return {each.name: getattr(valued, each.name) for each in fields(Outcome)}
+
+
 def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
     """A JSON object as a table's row: `options` and `chances` become columns."""
     row: dict[str, Any] = {}
@@ -156,13 +159,6 @@ def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
         else:
             row[name] = cell
     return row
-
-
-def csv_cell(cell: object) -> object:
-    """A cell that no spreadsheet will take for a formula. Positions read back with the quote."""
-    if isinstance(cell, str):
-        return _FORMULA.sub("'", cell)
-    return str(cell).lower() if isinstance(cell, bool) else cell
 
 
 def _as_json(item: Any) -> Any:

@@ -1,8 +1,8 @@
-"""What an engine hands to the store: solved rows, in pieces that load on demand."""
+"""Solved rows, and what makes them: engines, and the moves that the rules give."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 NO_VALUE = 0  # in a game of chance, where no result is forced; other codes are games.Value
 NO_REMOTENESS = -1
 
+Ints = NDArray[np.int64]
+Places = NDArray[np.int32]
 #: Positions (not rows), by value code and remoteness.
 Census = dict[tuple[int, int], int]
 
@@ -22,17 +24,23 @@ class Rows:
     keys: NDArray[np.int64]
     values: NDArray[np.int8]
     remoteness: NDArray[np.int32]
-    #: In a game of chance, four columns in lowest terms: win, draw, loss, and their denominator.
-    chances: NDArray[np.int64] | None = None
+    #: A column for each of the valuation's `columns`, if it has any.
+    details: NDArray[Any] | None = None
     #: Filled in by engines only: a table keeps its census in the manifest.
     census: Census = field(default_factory=dict)
 
+    def arrays(self) -> list[NDArray[Any]]:
+        plain: list[NDArray[Any]] = [self.keys, self.values, self.remoteness]
+        return plain if self.details is None else [*plain, self.details]
 
-class Form(NamedTuple):
-    """What a game's rows can hold."""
+    def select(self, which: Any, tier: int | None = None) -> "Rows":
+        """The rows that a slice or an array of indices picks."""
+        arrays: list[Any] = [array[which] for array in self.arrays()]
+        return Rows(self.tier if tier is None else tier, *arrays)
 
-    chance: bool
-    loops: bool  # and so draws that have no remoteness
+    def fill(self, where: Any, source: "Rows") -> None:
+        for target, array in zip(self.arrays(), source.arrays(), strict=True):
+            target[where] = array
 
 
 class Piece(NamedTuple):
@@ -45,8 +53,10 @@ class Piece(NamedTuple):
 
 
 class Engine(Protocol):
-    def form(self) -> Form:
-        """An engine may have to solve the game to tell."""
+    runs_on_cluster: bool
+
+    def has_loops(self) -> bool:
+        """Whether some draws may have no remoteness. It may have to solve the game to tell."""
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         """Solves the game. A wave's pieces can be loaded until the next wave is asked for.
@@ -57,3 +67,11 @@ class Engine(Protocol):
 
     def start(self) -> Rows:
         """The start's one row. Without `waves`, this does no more work than it needs."""
+
+
+class Expansion(NamedTuple):
+    """The moves from the first `len(endings)` states."""
+
+    endings: NDArray[np.int8]  # 0 where play goes on, else a Value
+    ends: NDArray[np.int32]  # where each state's children end; with chance, each throw's
+    children: Ints  # canonical

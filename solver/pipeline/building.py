@@ -7,28 +7,28 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from games.kit.errors import ResourceError
 from games.kit.game import DRAW, LOSS, WIN, Game
 from games.loading.catalogue import title_of
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
+from solver.model.oracle import Oracle
 from solver.model.results import Outcome, Summary
 from solver.model.rows import Engine, Piece
-from solver.pipeline.identity.fingerprint import Identity
+from solver.model.valuations import valuation_of
+from solver.runtime.job import Job
 from solver.runtime.machine import memory_budget, thread_count, threads_within
-from solver.runtime.os_errors import clear_faults
+from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
-from solver.store.manifest import Manifest, write_manifest
+from solver.runtime.workers import Workers
+from solver.store.columns import Schema
+from solver.store.manifest import Identity, Manifest, write_manifest
 from solver.version import __version__
-
-if TYPE_CHECKING:
-    from solver.runtime.job import Job
 
 
 @dataclass(frozen=True)
-class Means:
+class Resources:
     """What a solve may use. None stands for whatever the machine has."""
 
     threads: int | None = None
@@ -44,24 +44,23 @@ class Means:
             memory_budget(self.memory)
 
 
-def build_table(
-    game: Game, identity: Identity, work: Path, means: Means, root: int | None = None
-) -> Path:
-    """Solves the game, or what lies below `root`. Returns the table's folder, inside `work`."""
+def build_table(game: Game, identity: Identity, work: Path, resources: Resources) -> Path:
+    """Solves the game. Returns the table's folder, which is inside `work`."""
     from solver.store.writer import write_parts
 
     began = time.perf_counter()
     folder = work / "table"
-    with _running(game, means, work, root) as (engine, job):
+    with _running(game, resources, work) as (engine, job):
         waves = _checked_waves(game, engine, job) or engine.waves()
-        parts, census = write_parts(waves, job, work / "drafts", folder, engine.form())
+        schema = Schema(valuation_of(game), engine.has_loops())
+        parts, census = write_parts(waves, job, work / "drafts", folder, schema)
         start = engine.start()
     by_value: Counter[int] = Counter()
     for (_, value, _), positions in census.items():
         by_value[value] += positions
     summary = {
         **_plain_outcome(start.values.item(0), start.remoteness.item(0)),
-        "chances": None if start.chances is None else start.chances[0].tolist(),
+        "chances": None if start.details is None else start.details[0].tolist(),
         "positions": by_value.total(),
         **{"wins": by_value[WIN], "losses": by_value[LOSS], "draws": by_value[DRAW]},
         "rows": sum(part.rows for part in parts),
@@ -77,62 +76,67 @@ def build_table(
     return folder
 
 
-def solve_start(game: Game, means: Means, tables: Path) -> Summary:
+def solve_start(game: Game, resources: Resources, tables: Path) -> Summary:
     """The start's value alone, with no table."""
     began = time.perf_counter()
     # Workers on other machines share the tables folder, and not the temporary one.
-    shared = None if means.cluster in (None, "local") else tables
-    with temporary_folder(shared) as work, _running(game, means, work) as (engine, job):
+    shared = None if resources.cluster in (None, "local") else tables
+    with _temporary_folder(shared) as work, _running(game, resources, work) as (engine, job):
         for _ in _checked_waves(game, engine, job) or ():
             pass
         start = engine.start()
-    chances = None if start.chances is None else start.chances[0]
     return Summary(
         name_of(game),
         dict(game.options),
-        **vars(Outcome.from_row(start.values.item(0), start.remoteness.item(0), chances)),
+        **vars(valuation_of(game).outcome_at(start, 0)),
         **dict.fromkeys(("positions", "wins", "losses", "draws", "rows", "table")),
         seconds=_seconds_since(began),
     )
 
 
 @contextlib.contextmanager
-def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
+def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]:
+    """Solves the positions that can follow a state, and stores nothing."""
+    with (
+        _temporary_folder() as work,
+        _running(game, Resources(progress=progress), work, state) as (engine, job),
+    ):
+        for _ in _checked_waves(game, engine, job) or ():
+            pass
+        assert isinstance(engine, Oracle)  # only such an engine takes a job with a root
+        yield engine
+
+
+@contextlib.contextmanager
+def _temporary_folder(parent: Path | None = None) -> Iterator[Path]:
     """Inside `parent`, or else the system's folder for such things."""
-    try:
-        with clear_faults(parent or Path(tempfile.gettempdir())):
-            if parent:
-                parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".solvox-", dir=parent) as folder:
-                yield Path(folder)
-    except ResourceError as error:
-        if not parent:
-            error.args = (str(error).replace("with --tables", "with $TMPDIR"),)
-        raise
+    place = (parent, "--tables") if parent else (Path(tempfile.gettempdir()), "$TMPDIR")
+    with explain_os_errors(*place):
+        place[0].mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".solvox-", dir=parent) as folder:
+            yield Path(folder)
 
 
 @contextlib.contextmanager
 def _running(
-    game: Game, means: Means, work: Path, root: int | None = None
-) -> Iterator[tuple[Engine, "Job"]]:
+    game: Game, resources: Resources, work: Path, root: int | None = None
+) -> Iterator[tuple[Engine, Job]]:
     from solver.checking import quick_check
     from solver.engines.choose import engine_for
-    from solver.runtime.job import Job
-    from solver.runtime.workers import Workers
 
-    memory = memory_budget(means.memory)
-    threads = threads_within(thread_count(means.threads), memory)
+    memory = memory_budget(resources.memory)
+    threads = threads_within(thread_count(resources.threads), memory)
     try:
         with users_code(), Workers(threads) as workers:
             quick_check(game)
-            progress = _Relay(means.progress)
-            job = Job(workers, memory, work / "scratch", progress)
-            yield engine_for(game, job, cluster=means.cluster, root=root), job
+            progress = _Relay(resources.progress)
+            job = Job(workers, memory, work / "scratch", progress, resources.cluster, root)
+            yield engine_for(game, job), job
     except _Stopped as stopped:
         raise stopped.args[0] from None
 
 
-def _checked_waves(game: Game, engine: Engine, job: "Job") -> Iterator[Sequence[Piece]] | None:
+def _checked_waves(game: Game, engine: Engine, job: Job) -> Iterator[Sequence[Piece]] | None:
     """The engine's waves, with a user's symmetries checked at their rows. None if it has none."""
     from solver.checking.solved import checked_waves, has_unproved_symmetry
 

@@ -9,7 +9,7 @@ from games.kit.errors import TableError, UsageError
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Result, ResultList
 from solver.pipeline.identity.fingerprint import folder_name, identify
-from solver.runtime.os_errors import clear_faults
+from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.files import Damage
 from solver.store.manifest import read_manifest
@@ -31,14 +31,14 @@ class TableInfo(Result):
 def list_tables(*, tables: Folder | None = None) -> ResultList[TableInfo]:
     """Every table and unfinished solve in the tables folder, with its size on disk."""
     folder = tables_folder(tables)
-    with clear_faults(folder):
+    with explain_os_errors(folder):
         return ResultList(map(_describe, places_in(folder)))
 
 
 def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
     """Deletes a game's table, or the one in a folder that `list_tables` names. Returns it."""
     folder = tables_folder(tables)
-    with clear_faults(folder):
+    with explain_os_errors(folder):
         places = places_in(folder)
         named = [p for p in places if game in (p.folder.name, str(p.folder), p.folder)]
         if not named:

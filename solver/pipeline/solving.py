@@ -3,21 +3,21 @@
 import contextlib
 import json
 import shlex
-from collections.abc import Iterator
 
 from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Summary
-from solver.pipeline.building import Means, build_table, solve_start, temporary_folder
-from solver.pipeline.identity.fingerprint import Identity, examine, folder_name, identify
+from solver.pipeline.building import Resources, build_table, solve_start
+from solver.pipeline.identity.fingerprint import examine, folder_name
 from solver.pipeline.identity.reads import WatchedPlace
 from solver.pipeline.table import Table
-from solver.runtime.os_errors import clear_faults
+from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
 from solver.store import workspace
-from solver.store.places import Folder, Place, tables_folder
-from solver.store.reader import Reader
+from solver.store.manifest import Identity
+from solver.store.places import Folder, tables_folder
+from solver.store.stored_table import StoredTable
 from solver.version import __version__
 
 _BYTES_CHECKED_AT_ONCE = 32 << 20
@@ -43,29 +43,31 @@ def solve(
     'draw'
     """
     rules = load_game(game)
-    means = Means(threads, memory, cluster, progress)
+    resources = Resources(threads, memory, cluster, progress)
     if not table:
-        return solve_start(rules, means, tables_folder(tables))
-    return solved_table(rules, tables, means, force).summary
+        return solve_start(rules, resources, tables_folder(tables))
+    return solved_table(rules, tables, resources, force).summary
 
 
-def solved_table(game: Game, tables: Folder | None, means: Means, force: bool) -> Table:
+def solved_table(
+    game: Game, tables: Folder | None, resources: Resources, force: bool
+) -> StoredTable:
     """The game's table, solved if need be, with no part missing or cut short."""
     identity, place = locate(game, tables)
     if force or not place.has_table():
         if stale := place.why_stale(name_of(game)):
-            means.progress.notice(f"{stale}. Solving it now.")
-        _solve_into(place, game, identity, means, force)
+            resources.progress.notice(f"{stale}. Solving it now.")
+        _solve_into(place, game, identity, resources, force)
     elif place.has_leftovers():
         # Of a solve that was killed. One that is running holds the lock, and is left alone.
         with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
             place.drop_stale_work()
             workspace.tidy(place, _stamp(identity))
-    stored = _open(place, game, identity)
-    if stored.reader.bytes <= _BYTES_CHECKED_AT_ONCE:
-        stored.reader.check_files()
+    stored = StoredTable(game, place, identity)
+    if stored.bytes <= _BYTES_CHECKED_AT_ONCE:
+        stored.check_files()
     else:
-        stored.reader.check_sizes()
+        stored.check_sizes()
     return stored
 
 
@@ -73,6 +75,14 @@ def open_table(
     game: GameLike, *, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
 ) -> Table:
     """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
+    stored = open_stored(game, tables, solve, progress)
+    return Table(stored.game, stored)
+
+
+def open_stored(
+    game: GameLike, tables: Folder | None, solve: bool, progress: Progress = QUIET
+) -> StoredTable:
+    """As `open_table`, for solvox's own use."""
     rules = load_game(game)
     identity, place = locate(rules, tables)
     if not place.has_table():
@@ -84,17 +94,8 @@ def open_table(
             lack = stale or f"{folder} has no table of {name}"
             raise TableError(f"{lack}. Solve it with: {command}")
         progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
-        _solve_into(place, rules, identity, Means(progress=progress), force=False)
-    return _open(place, rules, identity)
-
-
-@contextlib.contextmanager
-def table_below(game: Game, state: int, progress: Progress) -> Iterator[Table]:
-    """A temporary table of the positions that can follow a state."""
-    identity = identify(game)
-    with temporary_folder() as work:
-        folder = build_table(game, identity, work, Means(progress=progress), root=state)
-        yield _open(Place(folder), game, identity)
+        _solve_into(place, rules, identity, Resources(progress=progress), force=False)
+    return StoredTable(rules, place, identity)
 
 
 def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPlace]:
@@ -103,23 +104,21 @@ def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPlace]:
     return identity, WatchedPlace(tables_folder(tables) / folder_name(game, identity), reach)
 
 
-def _open(place: Place, game: Game, identity: Identity) -> Table:
-    return Table(game, Reader(place, identity, name_of(game), bool(game.throws)))
-
-
 def _stamp(identity: Identity) -> str:
     return json.dumps([__version__, vars(identity)])
 
 
 def _solve_into(
-    place: WatchedPlace, game: Game, identity: Identity, means: Means, force: bool
+    place: WatchedPlace, game: Game, identity: Identity, resources: Resources, force: bool
 ) -> None:
-    with clear_faults(place.folder.parent), workspace.locked(place, means.progress):
+    with explain_os_errors(place.folder.parent), workspace.locked(place, resources.progress):
         if force or not place.has_table():  # another process may just have solved it
             place.drop_stale_work()
             with (
-                workspace.work_folder(place, _stamp(identity), means.progress) as work,
+                workspace.work_folder(place, _stamp(identity), resources.progress) as work,
                 place.recording() as with_record,
             ):
-                table = workspace.finished_table(work) or build_table(game, identity, work, means)
+                table = workspace.finished_table(work) or build_table(
+                    game, identity, work, resources
+                )
                 workspace.publish(with_record(table), place)

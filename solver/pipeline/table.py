@@ -1,7 +1,6 @@
 """An open table: a game's rules joined to its stored rows."""
 
-import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self, overload
@@ -9,24 +8,17 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import PositionError, quoted
-from games.kit.game import Game, images_of
-from games.kit.limits import STATE_BITS, TIERS
+from games.kit.errors import PositionError
+from games.kit.game import Game
+from games.kit.limits import STATE_BITS
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
 from games.text.position import position_of, read_position, write_position
+from solver.model.oracle import address_of, unreachable
 from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Result, Summary
 from solver.model.rows import Rows
 from solver.pipeline.notices import first_notice, warn_if_board
-from solver.store import columns
-from solver.store.reader import Reader
-
-
-class Address(NamedTuple):
-    """Where a position's row is."""
-
-    tier: int
-    key: int
+from solver.store.stored_table import StoredTable
 
 
 @dataclass(frozen=True)
@@ -48,7 +40,7 @@ class Outcomes(NamedTuple):
     #: Masked where a single probe gives None.
     remoteness: "np.ma.MaskedArray[Any, np.dtype[np.int32]]"
     #: In a game of chance: win, draw and loss as floats, along one more axis.
-    chances: NDArray[np.float64] | None
+    chances: NDArray[np.float64] | None = None
 
 
 class Table:
@@ -61,7 +53,7 @@ class Table:
     Outcome(value='loss', remoteness=4, chances=None)
     """
 
-    def __init__(self, game: Game, reader: Reader) -> None:
+    def __init__(self, game: Game, reader: StoredTable) -> None:
         self.game = game
         #: The rows by tier and key. It is for solvox's own modules, and may change.
         self.reader = reader
@@ -73,7 +65,7 @@ class Table:
         self.close()
 
     def __len__(self) -> int:
-        return int(self.reader.manifest.summary["rows"])
+        return len(self.reader)
 
     def __repr__(self) -> str:
         return f"<Table of {name_of(self.game)}: {len(self):,} rows>"
@@ -84,24 +76,15 @@ class Table:
 
     @property
     def folder(self) -> Path:
-        return self.reader.place.folder
+        return self.reader.folder
 
     @property
     def summary(self) -> Summary:
-        stored = self.reader.manifest.summary
-        counts = ("positions", "wins", "losses", "draws", "rows")
-        return Summary(
-            name_of(self.game),
-            dict(self.game.options),
-            **{name: stored[name] for name in ("value", "remoteness", *counts, "seconds")},
-            table=str(self.folder),
-            chances=stored["chances"] and Chances.from_row(*stored["chances"]),
-        )
+        return self.reader.summary
 
     @property
     def census(self) -> list[CensusRow]:
-        rows = self.reader.manifest.census
-        return [CensusRow(r["tier"], r["value"], r["remoteness"], r["positions"]) for r in rows]
+        return self.reader.census
 
     @overload
     def probe(self, position: str | int | np.integer) -> Outcome: ...  # type: ignore[overload-overlap]
@@ -122,20 +105,19 @@ class Table:
             warn_if_board(self.game, given)
         rows = self._probe(given.ravel().tolist())
         if is_one:
-            return outcome_at(rows, 0)
+            return self.reader.valuation.outcome_at(rows, 0)
         names = np.array([VALUE_NAMES[code] for code in sorted(VALUE_NAMES)], object)
-        shares = None if rows.chances is None else rows.chances[:, :3] / rows.chances[:, 3:]
         return Outcomes(
             names[rows.values].reshape(given.shape),
             np.ma.masked_less(rows.remoteness.reshape(given.shape), 0),
-            None if shares is None else shares.reshape(*given.shape, 3),
+            **self.reader.valuation.arrays(rows, given.shape),
         )
 
     def rows(self, *, tier: int | None = None) -> Iterator[Row]:
         """Every row, or one tier's, ascending by tier and key. They stream from the disk."""
         for chunk in self.reader.chunks(tier):
             for index, key in enumerate(chunk.keys.tolist()):
-                yield Row(chunk.tier, key, **vars(outcome_at(chunk, index)))
+                yield Row(chunk.tier, key, **vars(self.reader.valuation.outcome_at(chunk, index)))
 
     __iter__ = rows
 
@@ -162,52 +144,10 @@ class Table:
                 for each in positions
             ]
             addresses = {state: address_of(game, state) for state in set(states)}
-        found, rows = find(self, [addresses[state] for state in states])
+        found, rows = self.reader.find([addresses[state] for state in states])
         if not found.all():
             raise unreachable(positions[found.argmin()])
         return rows
-
-
-def address_of(game: Game, state: int, *, trusted: bool = False) -> Address:
-    """Unless it is `trusted`, the number need not be a state of the game at all.
-
-    Symmetries may drop its stray bits and land on a real key, so it must be that key's image.
-    """
-    try:
-        tier, key = operator.index(game.tier(state)), operator.index(game.canonical(state))
-        is_real = 0 <= tier < TIERS and 0 <= key < 1 << STATE_BITS
-        if is_real and (trusted or key == state or state in images_of(game, key)):
-            return Address(tier, key)
-    except (ArithmeticError, LookupError, ValueError):
-        pass
-    raise unreachable(state)
-
-
-def find(
-    table: Table, addresses: Sequence[Address] | NDArray[np.int64]
-) -> tuple[NDArray[np.bool_], Rows]:
-    """Which addresses the table holds, and their rows, in the order given."""
-    tiers, keys = np.array(addresses, np.int64).reshape(-1, 2).T
-    found = np.zeros(len(keys), np.bool_)
-    rows = columns.blank(0, len(keys), bool(table.game.throws))
-    order = np.argsort(tiers)
-    for where in np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1):
-        if len(where):
-            found[where], some = table.reader.lookup(int(tiers[where[0]]), keys[where])
-            columns.fill(rows, where, some)
-    return found, rows
-
-
-def outcome_at(rows: Rows, index: int) -> Outcome:
-    chances = None if rows.chances is None else rows.chances[index]
-    return Outcome.from_row(rows.values.item(index), rows.remoteness.item(index), chances)
-
-
-def unreachable(position: object) -> PositionError:
-    return PositionError(
-        f"No game reaches this position: {quoted(position)}. Check the marks and whose turn it "
-        "is; play stops as soon as the game is over."
-    )
 
 
 def _as_state(number: Any) -> int:

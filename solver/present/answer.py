@@ -5,7 +5,8 @@ from typing import Any
 
 from games.kit.game import Game
 from solver.model.results import HIDDEN, OPTIONAL, Chances, Result
-from solver.present.wording import VERBS
+from solver.model.valuations import valuation_behind
+from solver.present.answer_html import answer_html
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,13 @@ class Answer(Result):
     line_positions: list[str] | None = field(default=None, metadata=OPTIONAL)
 
     def __str__(self) -> str:
-        return verdict(self.to_move, self.value, self.remoteness, self.chances)
+        mover, value = self.to_move, self.value
+        if self.remoteness != 0:
+            return f"{mover} to move {valuation_behind(self).verdict(self)}"
+        if value == "draw":
+            return "The game is over: a draw"
+        ended = "won" if value == "win" else f"lost, and {winner(mover, value)} has won"
+        return f"The game is over: {mover} to move has {ended}"
 
     def _records(self) -> list[dict[str, Any]]:
         return [move.to_dict() for move in self.moves]
@@ -49,29 +56,7 @@ class Answer(Result):
         return ["move", "position", "value", "remoteness", "best"]
 
     def _repr_html_(self) -> str:
-        from solver.present.answer_html import answer_html
-
         return answer_html(self, self._rules)
-
-
-def verdict(mover: str, value: str | None, remoteness: int | None, chances: Chances | None) -> str:
-    """An outcome in words, such as "X to move wins in 10 plies"."""
-    if remoteness == 0:
-        if value == "draw":
-            return "The game is over: a draw"
-        ended = "won" if value == "win" else f"lost, and {winner(mover, value)} has won"
-        return f"The game is over: {mover} to move has {ended}"
-    if value is None:
-        return f"{mover} to move has these chances: {chances}"
-    verb = VERBS[value]
-    if remoteness is not None:
-        return f"{mover} to move {verb} in {plies(remoteness)}"
-    how = f"whatever is thrown: {chances}" if chances else "by endless play"
-    return f"{mover} to move {verb} {how}"
-
-
-def plies(count: int) -> str:
-    return f"{count:,} {'ply' if count == 1 else 'plies'}"
 
 
 def winner(mover: str, value: str | None) -> str:
@@ -83,6 +68,6 @@ def ending_sentence(mover: str, value: str | None) -> str:
     return "The game is drawn" if value == "draw" else f"{winner(mover, value)} has won"
 
 
-def is_mistake(answer: Answer, move: MoveAnswer) -> bool:
-    """Whether a move throws away the value, or some of the chances. A slower win does not."""
-    return not move.best if answer.chances else move.value != answer.value
+def mistake(answer: Answer, move: MoveAnswer) -> str | None:
+    """What a move throws away, if anything."""
+    return valuation_behind(answer).mistake(answer, move, move.best)

@@ -1,15 +1,20 @@
 """An answer in a notebook: the board, with each move's value on the cell where it is played."""
 
+from __future__ import annotations
+
 from html import escape
+from typing import TYPE_CHECKING
 
 from games.kit.game import Game
 from games.kit.limits import BOARD_SIDE
 from games.kit.notation import EMPTY
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
-from solver.present.answer import Answer, MoveAnswer
 from solver.present.palette import COLOURS, ink
 from solver.present.wording import abbreviate, describe
+
+if TYPE_CHECKING:
+    from solver.present.answer import Answer, MoveAnswer
 
 _CELL = "width:44px;height:44px;padding:0;border:1px solid #888;text-align:center"
 _MOVE = "display:inline-block;margin:2px;padding:1px 6px;border-radius:4px"

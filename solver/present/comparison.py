@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from solver.analysis.compare.earliest import Disagreement
-from solver.analysis.compare.openings import Opening, OpeningBoard, opening_blocks
-from solver.model.results import HIDDEN, Result, ResultList, Summary
+from solver.model.results import HIDDEN, Outcome, Result, ResultList, Summary
 from solver.present.destination import File
+from solver.present.openings import Opening, OpeningBoard, opening_blocks
 from solver.present.plots import draw
 from solver.present.report import Block, Report, Sheet
 from solver.present.wording import VALUES, describe, share, value_name
@@ -24,6 +23,19 @@ class Change(Result):
     from_: str | None
     to: str | None
     positions: int
+
+
+@dataclass(frozen=True)
+class Disagreement(Result):
+    """A position whose value in `game` is not its value in the first game."""
+
+    game: str
+    position: str
+    from_: str | None
+    to: str | None
+    from_remoteness: int | None
+    to_remoteness: int | None
+    _outcomes: tuple[Outcome, Outcome] = field(repr=False, compare=False, metadata=HIDDEN)
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,17 +1,16 @@
 """What `sweep` returns."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from games.kit.options import Setting
-from solver.analysis.sweep.periods import Period, find_period
-from solver.analysis.sweep.settings import spell, spell_one
 from solver.model.results import ResultList, Summary
 from solver.present.destination import File
 from solver.present.plots import draw
 from solver.present.report import Block, Drawing, Report, Sheet
-from solver.present.wording import abbreviate, describe, legend
+from solver.present.wording import abbreviate, describe, legend, spell, spell_one
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,7 +47,7 @@ class Sweep(Report, ResultList[Summary]):
         #: Why the game refused each of the other settings.
         self.skipped = skipped
         #: Where the start's value repeats along an option.
-        self.periods = list(self._find_periods())
+        self.periods: list[Period] = []
 
     def plot(self, file: File | None = None) -> "Figure":
         """The start's value and remoteness. `file` is a .png or a .svg to save it to."""
@@ -62,19 +61,12 @@ class Sweep(Report, ResultList[Summary]):
             lines.setdefault(tuple(where.values()), Line(where, {})).summaries[setting] = summary
         return list(lines.values())
 
-    def _find_periods(self) -> Iterator[Period]:
-        for option in self._axes:
-            for line in self._lines(option):
-                values = {n: each.value for n, each in line.summaries.items() if type(n) is int}
-                if period := find_period(option, values, line.where):
-                    yield period
-
     def _blocks(self) -> Iterator[Block]:
         if len(self._axes) == 1:
             yield f"{self._game}, for the first player:"
             yield self._table()
         else:
-            yield f"{self._game}, for the first player ({legend(any(s.chances for s in self))}):"
+            yield f"{self._game}, for the first player ({legend(self)}):"
             yield self._grid()
         if self.periods:
             yield Drawing("\n".join(map(str, self.periods)))
@@ -102,3 +94,37 @@ class Sweep(Report, ResultList[Summary]):
         down = itertools.filterfalse(across.__eq__, self._axes)
         header = [*down, *(spell({across: setting}) for setting in settings)]
         return Sheet(header, rows, range(len(header)))
+
+
+@dataclass(frozen=True)
+class Period:
+    """The start's value repeats whenever `option` grows by `length`, from `start` to `end`."""
+
+    option: str
+    length: int
+    start: int
+    end: int
+    #: The value at each setting of the first cycle.
+    cycle: Mapping[int, str | None]
+    #: The settings of the sweep's other options.
+    where: Mapping[str, Setting]
+
+    def __str__(self) -> str:
+        remainders: dict[str | None, list[int]] = {}
+        for setting, value in self.cycle.items():
+            remainders.setdefault(value, []).append(setting % self.length)
+        *rarer, commonest = sorted(remainders, key=lambda value: len(remainders[value]))
+        cases = [
+            f"{_in_words(value)} when {self.option} mod {self.length} is "
+            + " or ".join(map(str, sorted(remainders[value])))
+            for value in rarer
+        ]
+        return (
+            f"{f'With {spell(self.where)}, values' if self.where else 'Values'} repeat with "
+            f"period {self.length} from {self.option}={self.start} to {self.end}: "
+            f"{', '.join(cases)}, otherwise {_in_words(commonest)}."
+        )
+
+
+def _in_words(value: str | None) -> str:
+    return f"a {value}" if value else "left to chance"

@@ -1,51 +1,26 @@
 """Outcomes and counts, in the few words that a table's cell has room for."""
 
-from fractions import Fraction
-from typing import Protocol
+from collections.abc import Iterable, Mapping
 
-from solver.model.results import Chances
+from games.kit.options import Setting
+from solver.model.valuations import valuation_behind
+from solver.model.valuations.base import Valued
 
 #: The order in which values are shown. None is a result that chance decides.
 VALUES = ("win", "draw", "loss", None)
-VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
 
 
-class Judged(Protocol):
-    """An outcome, a summary or a move."""
-
-    @property
-    def value(self) -> str | None: ...
-    @property
-    def remoteness(self) -> int | None: ...
-    @property
-    def chances(self) -> Chances | None: ...
+def describe(valued: Valued) -> str:
+    return valuation_behind(valued).describe(valued)
 
 
-def describe(judged: Judged) -> str:
-    """Such as "win in 16"."""
-    if judged.chances and judged.remoteness is None:
-        return f"{judged.value} ({judged.chances})" if judged.value else str(judged.chances)
-    if judged.remoteness is None:
-        return f"{judged.value}, endless"
-    return f"{judged.value} in {judged.remoteness:,}"
+def abbreviate(valued: Valued) -> str:
+    return valuation_behind(valued).abbreviate(valued)
 
 
-def abbreviate(judged: Judged) -> str:
-    """Such as "W16", or the chance of winning until a game of chance is over."""
-    if judged.chances and judged.remoteness is None:
-        return percent(judged.chances.win)
-    plies = "\u221e" if judged.remoteness is None else judged.remoteness
-    return f"{str(judged.value)[0].upper()}{plies}"
-
-
-def percent(chance: Fraction) -> str:
-    """Only what is certain is rounded to 0% or 100%."""
-    return f"{int(100 * chance) if chance in (0, 1) else min(max(round(100 * chance), 1), 99)}%"
-
-
-def legend(chance: bool) -> str:
-    """What `abbreviate` means."""
-    return "W win, D draw, L loss, then the plies" + "; a percentage is the chance to win" * chance
+def legend(shown: Iterable[Valued]) -> str:
+    """What `abbreviate` means for these results."""
+    return max((valuation_behind(each).legend for each in shown), key=len, default="")
 
 
 def value_name(value: str | None) -> str:
@@ -58,3 +33,11 @@ def share(part: int, whole: int) -> str:
     if 0 < part < whole:
         return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
     return text
+
+
+def spell(settings: Mapping[str, Setting]) -> str:
+    return ",".join(f"{name}={spell_one(setting)}" for name, setting in settings.items())
+
+
+def spell_one(setting: Setting) -> str:
+    return str(setting).lower() if isinstance(setting, bool) else str(setting)

@@ -15,3 +15,7 @@ class Job:
     #: A folder for this solve alone, which outlives a killed process. It may not exist yet.
     scratch: Path
     progress: Progress
+    #: "local", or a Dask scheduler's address.
+    cluster: str | None = None
+    #: To solve only what lies below this state.
+    root: int | None = None

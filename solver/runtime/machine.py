@@ -70,7 +70,8 @@ def require_disk(folder: Path, needed: int) -> None:
         raise ResourceError(
             f"The disk that holds {folder} is nearly full: the next step needs "
             f"{size_text(needed)}, and {size_text(free)} can be spared. Free some space and run "
-            "the command again, or choose another disk with --tables."
+            "the command again, or choose another disk with --tables, or "
+            "with $TMPDIR where no table is kept."
         )
 
 

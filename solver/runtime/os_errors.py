@@ -20,8 +20,8 @@ class DamagedWorkError(SolvoxError):
 
 
 @contextlib.contextmanager
-def clear_faults(folder: Path) -> Iterator[None]:
-    """For work on the files in a folder."""
+def explain_os_errors(folder: Path, setting: str = "--tables") -> Iterator[None]:
+    """For work on the files in a folder, which `setting` chooses."""
     try:
         yield
     except MemoryError as error:
@@ -32,11 +32,11 @@ def clear_faults(folder: Path) -> Iterator[None]:
         raise
     except OSError as error:
         if error.errno in _FULL:
-            way_out = "The disk is full: free some space, or choose another with --tables."
+            way_out = f"The disk is full: free some space, or choose another with {setting}."
         elif error.errno in _FORBIDDEN:
-            way_out = "Make the folder writable, or choose another with --tables."
+            way_out = f"Make the folder writable, or choose another with {setting}."
         else:
-            way_out = "Try again, or choose another folder with --tables."
+            way_out = f"Try again, or choose another folder with {setting}."
         raise ResourceError(
             f"Cannot work in {folder}: {error.strerror or error}. {way_out}"
         ) from error

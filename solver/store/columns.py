@@ -4,16 +4,16 @@ Arrays cross by their buffers. Arrow's own conversions import pandas, which take
 whole query.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from games.kit.game import Value
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Form, Rows
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Rows
+from solver.model.valuations.base import Valuation
 
-CHANCE_COLUMNS = ("win_numerator", "draw_numerator", "loss_numerator", "denominator")
 _CODES = {str(value): int(value) for value in Value}
 _VALUE_NAMES = pa.Array.from_buffers(
     pa.string(),
@@ -26,14 +26,23 @@ _VALUE_NAMES = pa.Array.from_buffers(
 )
 
 
-def schema(form: Form) -> pa.Schema:
+class Schema(NamedTuple):
+    """What a game's rows can hold."""
+
+    valuation: Valuation
+    loops: bool  # and so draws that have no remoteness
+
+
+def arrow_schema(schema: Schema) -> pa.Schema:
     """A column that may hold nulls is slower to write and to read, even if it has none."""
+    valuation, loops = schema
+    detail = pa.from_numpy_dtype(valuation.dtype)
     return pa.schema(
         [
             pa.field("key", pa.int64(), nullable=False),
-            pa.field("value", pa.dictionary(pa.int8(), pa.string()), nullable=form.chance),
-            pa.field("remoteness", pa.int32(), nullable=form.chance or form.loops),
-            *(pa.field(name, pa.int64(), nullable=False) for name in CHANCE_COLUMNS if form.chance),
+            pa.field("value", pa.dictionary(pa.int8(), pa.string()), not valuation.is_forced),
+            pa.field("remoteness", pa.int32(), nullable=loops or not valuation.is_forced),
+            *(pa.field(name, detail, nullable=False) for name in valuation.columns),
         ]
     )
 
@@ -44,57 +53,28 @@ def to_arrow(rows: Rows, schema: pa.Schema) -> pa.Table:
         _array(rows.keys),
         pa.DictionaryArray.from_arrays(names, _VALUE_NAMES, safe=False),
         _array(rows.remoteness, null=NO_REMOTENESS),
-        *(() if rows.chances is None else map(_array, rows.chances.T)),
+        *(() if rows.details is None else map(_array, rows.details.T)),
     ]
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def from_arrow(tier: int, table: pa.Table, chance: bool) -> Rows:
-    """Raises ValueError, KeyError or IndexError if the table is not as format 1 says."""
+def from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
+    """Raises ValueError, KeyError or IndexError if the table is not as its format says."""
     value = _whole(table, "value", pa.dictionary(pa.int32(), pa.string()))
     codes = np.array([*(_CODES[n] for n in value.dictionary.to_pylist()), NO_VALUE], np.int8)
-    chances = [_numbers(_whole(table, n, pa.int64()), np.int64) for n in CHANCE_COLUMNS if chance]
-    if chance and chances[-1].min() <= 0:
-        raise ValueError("a denominator is not positive")
+    details = None
+    if valuation.columns:
+        stored = (_whole(table, n, pa.from_numpy_dtype(valuation.dtype)) for n in valuation.columns)
+        details = np.stack([_numbers(each, valuation.dtype) for each in stored], axis=1)
+        valuation.require_valid(details)
+    no_value = None if valuation.is_forced else len(codes) - 1
     return Rows(
         tier,
         _numbers(_whole(table, "key", pa.int64()), np.int64),
-        codes.take(_numbers(value.indices, np.int32, null=len(codes) - 1 if chance else None)),
+        codes.take(_numbers(value.indices, np.int32, null=no_value)),
         _numbers(_whole(table, "remoteness", pa.int32()), np.int32, null=NO_REMOTENESS),
-        np.stack(chances, axis=1) if chance else None,
+        details,
     )
-
-
-def select(rows: Rows, which: Any, tier: int | None = None) -> Rows:
-    """The rows that a slice or an array of indices picks."""
-    return Rows(
-        rows.tier if tier is None else tier,
-        rows.keys[which],
-        rows.values[which],
-        rows.remoteness[which],
-        None if rows.chances is None else rows.chances[which],
-    )
-
-
-def blank(tier: int, count: int, chance: bool) -> Rows:
-    """Rows to be filled in."""
-    return Rows(
-        tier,
-        np.zeros(count, np.int64),
-        np.full(count, NO_VALUE, np.int8),
-        np.full(count, NO_REMOTENESS, np.int32),
-        np.zeros((count, len(CHANCE_COLUMNS)), np.int64) if chance else None,
-    )
-
-
-def arrays(rows: Rows) -> list[NDArray[Any]]:
-    plain: list[NDArray[Any]] = [rows.keys, rows.values, rows.remoteness]
-    return plain if rows.chances is None else [*plain, rows.chances]
-
-
-def fill(target: Rows, where: Any, source: Rows) -> None:
-    for to, column in zip(arrays(target), arrays(source), strict=True):
-        to[where] = column
 
 
 def _array(numbers: NDArray[Any], null: int | None = None) -> pa.Array:

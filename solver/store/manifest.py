@@ -11,13 +11,24 @@ from pathlib import Path
 from typing import Any
 
 from games.kit.errors import TableError
-from solver.pipeline.identity.fingerprint import Identity
+from games.kit.options import Setting
 from solver.store.files import Damage, open_plain, write_durably
 from solver.store.places import MANIFEST
 
 FORMAT = 1
 _MOST_BYTES = 256 << 20
 _PART_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}\.parquet")
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    options: dict[str, Setting]
+    version: int
+    #: A digest of how the rules behave on fixed playouts.
+    fingerprint: str
+    #: A digest of a user's own code. A built-in game has none, so that it can be reformatted.
+    source: str | None
 
 
 @dataclass(frozen=True)

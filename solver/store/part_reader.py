@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from solver.model.rows import Rows
+from solver.model.valuations.base import Valuation
 from solver.store import columns
 from solver.store.files import Damage, open_plain
 from solver.store.manifest import Part
@@ -26,13 +27,11 @@ _MOST_GROUP_ROWS = 1 << 20
 _MOST_SPAN_BYTES = 64 << 20
 
 
-class PartReader:
+class PartFile:
     """Safe on any thread. It keeps no file open, so a table can be replaced under it."""
 
-    def __init__(self, folders: Sequence[Path], part: Part, chance: bool) -> None:
-        self.part = part
-        self.groups = len(part.span_ends) - 1
-        self._folders, self._chance = folders, chance
+    def __init__(self, folders: Sequence[Path], part: Part) -> None:
+        self._folders, self.part = folders, part
 
     def check_size(self) -> None:
         with self._open():
@@ -42,6 +41,22 @@ class PartReader:
         with self._open() as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != self.part.sha256:
                 raise Damage(self.part.file, "does not match its checksum")
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[io.BufferedReader]:
+        with open_plain(self._folders, self.part.file) as file:
+            if (size := os.fstat(file.fileno()).st_size) != self.part.bytes:
+                raise Damage(self.part.file, f"has {size:,} bytes, not {self.part.bytes:,}")
+            try:
+                yield file
+            except OSError as error:
+                raise Damage(self.part.file, f"cannot be read ({error.strerror})") from None
+
+
+class PartReader(PartFile):
+    def __init__(self, folders: Sequence[Path], part: Part, valuation: Valuation) -> None:
+        super().__init__(folders, part)
+        self.groups, self._valuation = len(part.span_ends) - 1, valuation
 
     def group_rows(self, group: int) -> int:
         return int(self._footer.row_group(group).num_rows)
@@ -66,7 +81,7 @@ class PartReader:
                 pre_buffer=False,
                 page_checksum_verification=True,
             ).read_row_group(group, use_threads=False)
-            rows = columns.from_arrow(self.part.tiers[0][0], table, self._chance)
+            rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
             self._require_order(rows, group)
         return rows
 
@@ -104,16 +119,6 @@ class PartReader:
         if zlib.crc32(data) != self.part.span_crc32[number]:
             raise Damage(self.part.file, "does not match its checksum")
         return start, data
-
-    @contextlib.contextmanager
-    def _open(self) -> Iterator[io.BufferedReader]:
-        with open_plain(self._folders, self.part.file) as file:
-            if (size := os.fstat(file.fileno()).st_size) != self.part.bytes:
-                raise Damage(self.part.file, f"has {size:,} bytes, not {self.part.bytes:,}")
-            try:
-                yield file
-            except OSError as error:
-                raise Damage(self.part.file, f"cannot be read ({error.strerror})") from None
 
     @contextlib.contextmanager
     def _decoding(self) -> Iterator[None]:

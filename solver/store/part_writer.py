@@ -10,8 +10,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from solver.model.rows import Form, Rows
+from solver.model.rows import Rows
+from solver.model.valuations.base import Valuation
 from solver.store import columns
+from solver.store.columns import Schema
 from solver.store.files import sync
 from solver.store.manifest import Part
 
@@ -25,15 +27,15 @@ _BATCH_ROWS = 1 << 13  # a whole group at once would leave the cache
 _BY_DIFFERENCES = ("key", "remoteness")
 
 
-def write_part(path: Path, chunks: Iterable[Rows], form: Form) -> Part | None:
+def write_part(path: Path, chunks: Iterable[Rows], schema: Schema) -> Part | None:
     """Writes rows that ascend by tier and key. If there are none, it leaves no file."""
     tiers: Counter[int] = Counter()
     keys: list[int] = []
-    schema = columns.schema(form)
-    with pa.OSFile(os.fsencode(path), "wb") as file, _writer(file, schema) as writer:
-        for groups in _groups(chunks, form.chance, tiers):
+    fields = columns.arrow_schema(schema)
+    with pa.OSFile(os.fsencode(path), "wb") as file, _writer(file, fields) as writer:
+        for groups in _groups(chunks, schema.valuation, tiers):
             keys += int(groups.keys[0]), int(groups.keys[-1])
-            writer.write_table(columns.to_arrow(groups, schema), row_group_size=GROUP_ROWS)
+            writer.write_table(columns.to_arrow(groups, fields), row_group_size=GROUP_ROWS)
     if not keys:
         path.unlink()
         return None
@@ -56,26 +58,26 @@ def _writer(file: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
     )
 
 
-def _groups(chunks: Iterable[Rows], chance: bool, tiers: Counter[int]) -> Iterator[Rows]:
+def _groups(chunks: Iterable[Rows], valuation: Valuation, tiers: Counter[int]) -> Iterator[Rows]:
     """Recuts chunks into runs of row groups, each good until the next. Counts each tier's rows."""
-    group, held = columns.blank(0, GROUP_ROWS, chance), 0
+    group, held = valuation.blank(0, GROUP_ROWS), 0
     for chunk in chunks:
         taken = 0
         while left := len(chunk.keys) - taken:
             in_place = 0 if held else left - left % GROUP_ROWS
             count = in_place or min(left, GROUP_ROWS - held)
-            some = columns.select(chunk, slice(taken, taken + count))
+            some = chunk.select(slice(taken, taken + count))
             tiers[int(chunk.tier)] += count
             taken += count
             if in_place:
                 yield some
                 continue
-            columns.fill(group, slice(held, held + count), some)
+            group.fill(slice(held, held + count), some)
             held = (held + count) % GROUP_ROWS
             if not held:
                 yield group
     if held:
-        yield columns.select(group, slice(held))
+        yield group.select(slice(held))
 
 
 def describe_part(path: Path, tiers: list[list[int]], first_key: int, last_key: int) -> Part:

@@ -15,7 +15,7 @@ from solver.runtime.os_errors import DamagedWorkError, TooLargeError
 from solver.runtime.progress import Progress
 from solver.store.files import Damage, delete, sync, write_durably
 from solver.store.manifest import read_manifest
-from solver.store.part_reader import PartReader
+from solver.store.part_reader import PartFile
 from solver.store.places import MANIFEST, Place
 
 _POLL_SECONDS = 0.1
@@ -87,7 +87,7 @@ def finished_table(work: Path) -> Path | None:
         with contextlib.suppress(Damage, TableError):
             manifest = read_manifest([folder])
             for part in manifest.parts:
-                PartReader([folder], part, manifest.summary["chances"] is not None).check_whole()
+                PartFile([folder], part).check_whole()
             return folder
         mark.unlink()
     return None

@@ -14,14 +14,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from solver.model.rows import Form, Piece, Rows
+from solver.model.rows import Piece, Rows
+from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import require_disk
 from solver.runtime.progress import QUIET, Progress
-from solver.store import columns, part_writer
+from solver.store import part_writer
+from solver.store.columns import Schema
 from solver.store.files import Damage, delete, deleted_on_failure
 from solver.store.manifest import Part, in_order
-from solver.store.part_reader import PartReader
+from solver.store.part_reader import PartFile
 from solver.store.part_writer import write_part
 
 #: Positions by tier, value code and remoteness.
@@ -39,14 +41,14 @@ class Written(NamedTuple):
 
 
 def write_parts(
-    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, form: Form
+    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, schema: Schema
 ) -> tuple[list[Part], TierCensus]:
     """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
     drafts.mkdir(exist_ok=True)
     written: list[Written] = []
     large_tiers: set[int] = set()
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
-        held = _HeldRows(file, form.chance)
+        held = _HeldRows(file, schema.valuation)
         small: list[Piece] = []
         for wave in waves:
             units = []
@@ -61,13 +63,13 @@ def write_parts(
                     continue
                 large_tiers.add(tier)
                 for name, some in _cut(pieces):
-                    units.append(functools.partial(_write_once, drafts / name, some, form))
+                    units.append(functools.partial(_write_once, drafts / name, some, schema))
             for index, finished in job.workers.each(units):
                 written.append(finished)
                 tally.add(units[index].args[1])
         written += job.workers.run(
             [
-                functools.partial(_write, drafts / f"merged-{number}.parquet", some, form)
+                functools.partial(_write, drafts / f"merged-{number}.parquet", some, schema)
                 for number, some in enumerate(_merge(small, large_tiers))
             ]
         )
@@ -119,14 +121,14 @@ def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
             yield rows
 
 
-def _write(path: Path, pieces: list[Piece], form: Form) -> Written:
+def _write(path: Path, pieces: list[Piece], schema: Schema) -> Written:
     require_disk(path.parent, _most_rows(pieces) * _BYTES_PER_ROW)
     census: TierCensus = Counter()
     with deleted_on_failure(path):
-        return Written(write_part(path, _counted(pieces, census), form), census)
+        return Written(write_part(path, _counted(pieces, census), schema), census)
 
 
-def _write_once(path: Path, pieces: list[Piece], form: Form) -> Written:
+def _write_once(path: Path, pieces: list[Piece], schema: Schema) -> Written:
     """Like `_write`, with a receipt that lets a later run skip the part if it is still sound."""
     receipt = path.with_suffix(".json")
     with contextlib.suppress(OSError, ValueError, TypeError, Damage):
@@ -134,9 +136,9 @@ def _write_once(path: Path, pieces: list[Piece], form: Form) -> Written:
         if check == hashlib.sha256(text.encode()).hexdigest():
             fields, counts = json.loads(text)
             part = Part(**fields)
-            PartReader([path.parent], part, form.chance).check_whole()
+            PartFile([path.parent], part).check_whole()
             return Written(part, Counter({tuple(kind): count for kind, count in counts}))
-    written = _write(path, pieces, form)
+    written = _write(path, pieces, schema)
     if written.part:
         text = json.dumps([vars(written.part), list(written.census.items())])
         # It need not reach the disk: one that is cut short fails its checksum.
@@ -173,28 +175,28 @@ class _Tally:
 class _HeldRows:
     """Small tiers wait here until their neighbours are known, as waves come in any order."""
 
-    def __init__(self, file: IO[bytes], chance: bool) -> None:
+    def __init__(self, file: IO[bytes], valuation: Valuation) -> None:
         self.census: TierCensus = Counter()
-        self._file, self._chance = file, chance
+        self._file, self._valuation = file, valuation
         self._reading = threading.Lock()
 
     def keep(self, pieces: list[Piece]) -> list[Piece]:
         """One tier's pieces as one that outlives the wave, or none if they have no rows."""
         start, counts = self._file.tell(), []
-        blank = columns.arrays(columns.blank(0, 0, self._chance))
+        blank = self._valuation.blank(0, 0).arrays()
         for rows in _counted(pieces, self.census):
             counts.append(len(rows.keys))
-            for column, like in zip(columns.arrays(rows), blank, strict=True):
+            for column, like in zip(rows.arrays(), blank, strict=True):
                 self._file.write(column.astype(like.dtype, copy=False).tobytes())
         tier = int(pieces[0].tier)
         load = functools.partial(self._load, tier, start, counts)
         return [Piece(tier, sum(counts), load)] if any(counts) else []
 
     def _load(self, tier: int, start: int, counts: list[int]) -> Iterator[Rows]:
-        chunks = [columns.blank(tier, count, self._chance) for count in counts if count]
+        chunks = [self._valuation.blank(tier, count) for count in counts if count]
         with self._reading:
             self._file.seek(start)
             for rows in chunks:
-                for column in columns.arrays(rows):
+                for column in rows.arrays():
                     self._file.readinto(column.data.cast("B"))  # type: ignore[attr-defined]
         return iter(chunks)

@@ -16,7 +16,7 @@ from fastapi_offline import FastAPIOffline
 from games.kit.errors import ResourceError, SolvoxError, TableError, UsageError, quoted
 from games.loading.user_file import users_code
 from solver.analysis.catalogue import games
-from solver.analysis.query import query_table, read_question
+from solver.analysis.query import ask, read_question
 from solver.version import __version__
 from solver.web import schemas
 from solver.web.gallery import describe_game, list_games
@@ -73,7 +73,7 @@ def _public_routes(library: Library) -> APIRouter:
         position = asked.position or None
         if not variant.is_solved():  # as on the command line, a mistake is named first
             read_question(variant.game, position, moves)
-        answer = query_table(variant.table(), position, moves=moves, line=asked.line)
+        answer = ask(variant.table(), position, moves=moves, line=asked.line)
         return JSONResponse(answer.to_dict())
 
     @routes.get("/games", response_model=list[schemas.Game], name="games")

@@ -19,9 +19,9 @@ from games.loading.spec import (
     read_options,
 )
 from games.loading.user_file import file_of, load_game_class
-from solver.pipeline.solving import locate, open_table
-from solver.pipeline.table import Table
+from solver.pipeline.solving import locate, open_stored
 from solver.store.places import MANIFEST, Folder, Place, tables_folder
+from solver.store.stored_table import StoredTable
 
 TABLES_KEPT_OPEN = 6
 
@@ -35,18 +35,18 @@ class Variant:
         self.game, self.name, self.tables = game, name_of(game), tables
         self._place: Place = locate(game, tables)[1]
         self._lock = threading.Lock()
-        self._opened: tuple[_Stamp, Table] | None = None
+        self._opened: tuple[_Stamp, StoredTable] | None = None
 
     def is_solved(self) -> bool:
         return self._place.has_table()
 
-    def table(self) -> Table:
+    def table(self) -> StoredTable:
         """Raises TableError if there is none: it never solves."""
         with self._lock:
             stamp = _stamp(home / MANIFEST for home in self._place.homes())
             if self._opened is None or self._opened[0] != stamp:
                 self._opened = None
-                self._opened = stamp, open_table(self.game, tables=self.tables, solve=False)
+                self._opened = stamp, open_stored(self.game, self.tables, solve=False)
             return self._opened[1]
 
 
@@ -59,7 +59,8 @@ class _OwnGame:
 
     def kind(self) -> type[Game]:
         with self._lock:
-            if (file := file_of(self._kind)) and _sources_stamp(self._kind) != self._stamp:
+            file = file_of(self._kind)
+            if file and (_sources_stamp(self._kind) != self._stamp or not file.is_current()):
                 self._kind = load_game_class(str(file.path))
                 self._stamp = _sources_stamp(self._kind)
             return self._kind

@@ -16,8 +16,8 @@ from games.text.position import (
     start_position,
     write_position,
 )
-from solver.analysis.query import query_table, refuse_if_plainly_unreachable
-from solver.present.answer import Answer, MoveAnswer, ending_sentence
+from solver.analysis.query import ask, refuse_if_plainly_unreachable
+from solver.present.answer import Answer, MoveAnswer, ending_sentence, mistake
 from solver.web import wording
 from solver.web.library import Variant
 from solver.web.stages import Offer, stages_of
@@ -60,7 +60,7 @@ def _look(variant: Variant, position: Position) -> _Sight:
     game, problem = variant.game, None
     if variant.is_solved():
         try:
-            answer = query_table(variant.table(), position)
+            answer = ask(variant.table(), position)
             return _Sight(variant, position, answer.moves, answer)
         except TableError as error:
             problem = str(error)
@@ -136,6 +136,6 @@ def _move(move: MoveAnswer, answer: Answer | None, reaches: str, differs: bool) 
         "reaches": reaches,
         "outcome": answer and wording.describe_outcome(move),
         "best": move.best,
-        "mistake": answer and wording.mistake(answer, move),
+        "mistake": answer and mistake(answer, move),
         "differs": differs,
     }

@@ -8,7 +8,8 @@ import numpy as np
 
 import solver
 from solver.model.results import Outcome
-from solver.model.rows import Form, Rows
+from solver.model.rows import Rows
+from solver.store.columns import Schema
 from solver.store.manifest import write_manifest
 from solver.store.part_writer import write_part
 
@@ -22,7 +23,7 @@ def forge(game, edit, *, recount=True):
     edit(rows)
     for old in table.folder.glob("*.parquet"):
         old.unlink()
-    form = Form(bool(table.game.throws), loops=True)
+    form = Schema(table.reader.valuation, loops=True)
     parts = []
     for tier, group in itertools.groupby(sorted(rows), lambda address: address[0]):
         while some := list(itertools.islice(group, _PART_ROWS)):
@@ -52,7 +53,7 @@ def forge_as(game, other):
 def _rows_of(table):
     return {
         (chunk.tier, key): [int(chunk.values[at]), int(chunk.remoteness[at])]
-        + ([] if chunk.chances is None else chunk.chances[at].tolist())
+        + ([] if chunk.details is None else chunk.details[at].tolist())
         for chunk in table.reader.chunks()
         for at, key in enumerate(chunk.keys.tolist())
     }

@@ -13,10 +13,11 @@ import solver
 from games.kit.errors import ResourceError
 from games.loading.spec import load_game
 from games.rubiks_magic import RubiksMagic
-from solver.engines.blocks import BlockEngine, passes
 from solver.engines.blocks import engine as engine_module
+from solver.engines.blocks import passes
+from solver.engines.blocks.engine import BlockEngine
 from solver.engines.choose import engine_for
-from solver.engines.general import GeneralEngine
+from solver.engines.general.engine import GeneralEngine
 from solver.runtime import machine
 from solver.runtime.job import Job
 from solver.runtime.progress import QUIET, Progress

@@ -38,7 +38,7 @@ def client(tmp_path_factory):
 def run_on(address, folder, unit):
     with Workers(1) as threads:
         job = Job(threads, MEMORY, folder / "scratch", solver.Progress())
-        with cluster_workers(address, job, Budget(MEMORY, 1, chance=False)) as workers:
+        with cluster_workers(address, job, Budget(MEMORY, 1)) as workers:
             return workers.run([unit, partial(int, 7)])
 
 

@@ -11,7 +11,7 @@ from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
-from solver.model.valuations.remoteness_fold import Decisive
+from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 
@@ -39,8 +39,8 @@ def watching(tmp_path, monkeypatch):
         job = Job(workers, 8 << 30, tmp_path, solver.Progress())
 
         def make(game, forecast):
-            units = Units(PlainRules(game), Decisive(), Scratch(tmp_path))
-            return watch.Watch(job, Budget(job.memory, 1, chance=False), units, forecast)
+            units = Units(PlainRules(game), RemotenessFold(), Scratch(tmp_path))
+            return watch.Watch(job, Budget(job.memory, 1), units, forecast)
 
         yield make
 

@@ -19,7 +19,7 @@ from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.valuations.remoteness_fold import Decisive
+from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from tests.reference import naive
@@ -31,7 +31,7 @@ class Tight(Budget):
     """Takes only `fits` of a looping tier to fit in memory."""
 
     def __init__(self, fits, wide):
-        super().__init__(8 << 30, 1, chance=False)
+        super().__init__(8 << 30, 1)
         self.fits, self.wide = fits, wide
 
     def require_loop(self, rows):
@@ -76,7 +76,7 @@ def solve(game, folder, fits, wide):
     """Each state's value and remoteness, and the work that it took."""
     rules, scratch, outcomes = Counted(game), CountedScratch(folder / "scratch", 1 << 30), {}
     with Workers(1) as workers:
-        units = Units(rules, Decisive(), scratch)
+        units = Units(rules, RemotenessFold(), scratch)
         steps = Steps(units, workers, Tight(fits, wide), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
         solution = Retrograde(steps, job).solve(game.start())
@@ -84,7 +84,9 @@ def solve(game, folder, fits, wide):
     for tier, shards in solution.tiers.items():
         for shard in shards:
             keys = scratch.keys([shard.keys.whole()])
-            rows = Decisive().rows(tier, keys, scratch.array(shard.outcomes), np.ones_like(keys))
+            rows = RemotenessFold().rows(
+                tier, keys, scratch.array(shard.outcomes), np.ones_like(keys)
+            )
             for key, value, plies in zip(keys, rows.values, rows.remoteness, strict=True):
                 name = {WIN: "win", DRAW: "draw", LOSS: "loss"}[value]
                 outcomes[int(key)] = name, None if plies < 0 else int(plies)

@@ -16,10 +16,12 @@ import pytest
 
 import solver
 from games.text.position import after, legal_moves, start_position, write_position
-from solver.model.rows import Form, Piece, Rows
+from solver.model.rows import Piece, Rows
+from solver.model.valuations.remoteness import RemotenessValuation
 from solver.runtime.job import Job
 from solver.runtime.progress import QUIET
 from solver.runtime.workers import Workers
+from solver.store.columns import Schema
 from solver.store.writer import write_parts
 
 FROZEN = Path(__file__).parents[1] / "data" / "format1"
@@ -180,7 +182,7 @@ def test_waves_in_any_order_and_pieces_of_any_size_give_the_same_rows(tmp_path, 
     ]
     with Workers(2) as workers:
         job = Job(workers, 1 << 30, tmp_path, QUIET)
-        form = Form(chance=False, loops=False)
+        form = Schema(RemotenessValuation(), loops=False)
         parts, _ = write_parts(waves, job, tmp_path / "drafts", tmp_path / "table", form)
     tiers = [tier for part in parts for tier, rows in part.tiers for _ in range(rows)]
     rows = pq.read_table(tmp_path / "table").to_pydict()

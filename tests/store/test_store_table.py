@@ -110,7 +110,7 @@ def test_all_63_bits_are_kept_and_64_are_refused(tables):
 
 
 def test_threads_share_a_table(tables, tiny_groups, monkeypatch):
-    monkeypatch.setattr("solver.store.reader._GROUPS_CACHED", 2)
+    monkeypatch.setattr("solver.store.stored_table._GROUPS_CACHED", 2)
     table = solver.open_table("tictactoe")
     rows = list(table)[::3]
     with ThreadPoolExecutor(8) as pool:
@@ -129,7 +129,7 @@ def test_a_batch_reads_no_row_group_twice(tables, tiny_groups, monkeypatch):
         return read(reader, group)
 
     monkeypatch.setattr(PartReader, "read", counted)
-    monkeypatch.setattr("solver.store.reader._GROUPS_CACHED", 1)
+    monkeypatch.setattr("solver.store.stored_table._GROUPS_CACHED", 1)
     assert [a.position for a in solver.query_batch("tictactoe", positions)] == positions
     assert len(reads) > 10 and set(reads.values()) == {1}
 

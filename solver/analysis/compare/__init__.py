@@ -1,6 +1,5 @@
 """Games side by side, and what becomes of each position from the first game to the others."""
 
-import contextlib
 import itertools
 from collections.abc import Iterator
 
@@ -15,11 +14,11 @@ from solver.analysis.compare.tally import Tally
 from solver.analysis.compare.translation import boards_differ, reads_positions
 from solver.model.results import VALUE_NAMES, ResultList
 from solver.model.rows import NO_VALUE
-from solver.pipeline.solving import open_table
-from solver.pipeline.table import Table
+from solver.pipeline.solving import open_stored
 from solver.present.comparison import Change, Comparison
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
+from solver.store.stored_table import StoredTable
 
 _CODES = WIN, DRAW, LOSS, NO_VALUE
 
@@ -37,26 +36,24 @@ def compare(
     if len(games) < 2:
         raise UsageError("Give two games or more to compare, such as: tictactoe misox")
     loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
-    with contextlib.ExitStack() as stack:
-        opened = [
-            stack.enter_context(open_table(game, tables=tables, solve=solve, progress=progress))
-            for game in loaded
-        ]
-        first, *later = opened
-        others = list({table.folder: table for table in later}.values())
-        tallies = _tallies(first, others, progress)
-        boards = [opening_board(table) for table in opened]
-        return Comparison(
-            ResultList(table.summary for table in opened),
-            ResultList(change for other in others for change in _changes(other, tallies[other])),
-            ResultList(move for board in boards for move in board.moves),
-            ResultList(each for other in others for each in earliest(first, other, tallies[other])),
-            [note for other in others for note in _notes(first, other, tallies[other])],
-            boards,
-        )
+    opened = [open_stored(game, tables, solve, progress) for game in loaded]
+    first, *later = opened
+    others = list({table.folder: table for table in later}.values())
+    tallies = _tallies(first, others, progress)
+    boards = [opening_board(table) for table in opened]
+    return Comparison(
+        ResultList(table.summary for table in opened),
+        ResultList(change for other in others for change in _changes(other, tallies[other])),
+        ResultList(move for board in boards for move in board.moves),
+        ResultList(each for other in others for each in earliest(first, other, tallies[other])),
+        [note for other in others for note in _notes(first, other, tallies[other])],
+        boards,
+    )
 
 
-def _tallies(first: Table, others: list[Table], progress: Progress) -> dict[Table, Tally]:
+def _tallies(
+    first: StoredTable, others: list[StoredTable], progress: Progress
+) -> dict[StoredTable, Tally]:
     aligned = [other for other in others if keys_match(first, other)]
     tallies = dict(zip(aligned, tally_by_key(first, aligned, progress), strict=True))
     for other in others:
@@ -66,17 +63,17 @@ def _tallies(first: Table, others: list[Table], progress: Progress) -> dict[Tabl
     return tallies
 
 
-def _is_unreadable(first: Table, other: Table) -> bool:
+def _is_unreadable(first: StoredTable, other: StoredTable) -> bool:
     return not reads_positions(first.game) and not reads_positions(other.game)
 
 
-def _changes(other: Table, tally: Tally) -> Iterator[Change]:
+def _changes(other: StoredTable, tally: Tally) -> Iterator[Change]:
     for old, new in itertools.product(_CODES, repeat=2):
         if positions := int(tally.counts[old, new]):
             yield Change(name_of(other.game), VALUE_NAMES[old], VALUE_NAMES[new], positions)
 
 
-def _notes(first: Table, other: Table, tally: Tally) -> Iterator[str]:
+def _notes(first: StoredTable, other: StoredTable, tally: Tally) -> Iterator[str]:
     both = f"{name_of(first.game)} and {name_of(other.game)}"
     if not tally.counts.any():
         if _is_unreadable(first, other):

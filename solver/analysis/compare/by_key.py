@@ -11,22 +11,24 @@ from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.scanning import Scan, rules_for
 from solver.compile.rules import PlainRules, Rules
 from solver.model.rows import Piece, Rows
-from solver.pipeline.table import Table
 from solver.runtime.progress import Progress
+from solver.store.stored_table import StoredTable
 
 _UNIT_ROWS = 1 << 22  # each unit rereads one row group of each other table
 
 
-def keys_match(first: Table, other: Table) -> bool:
+def keys_match(first: StoredTable, other: StoredTable) -> bool:
     methods = "format", "mover", "tier", "symmetries", "canonical"
     return same_methods(first.game, other.game, *methods)
 
 
-def tally_by_key(first: Table, others: Sequence[Table], progress: Progress) -> list[Tally]:
+def tally_by_key(
+    first: StoredTable, others: Sequence[StoredTable], progress: Progress
+) -> list[Tally]:
     """Holds each of the others against the first, which is read once for them all."""
     tallies = [Tally() for _ in others]
     if others:
-        pieces = [piece for tier in first.reader.tiers for piece in first.reader.pieces(tier)]
+        pieces = [piece for tier in first.tiers for piece in first.pieces(tier)]
         work = functools.partial(_tally, rules_for(first.game, len(first), progress), others)
         for found in Scan("Comparing", len(first), progress).over(pieces, work, _UNIT_ROWS):
             for tally, more in zip(tallies, found, strict=True):
@@ -34,7 +36,7 @@ def tally_by_key(first: Table, others: Sequence[Table], progress: Progress) -> l
     return tallies
 
 
-def _tally(rules: Rules, others: Sequence[Table], pieces: list[Piece]) -> list[Tally]:
+def _tally(rules: Rules, others: Sequence[StoredTable], pieces: list[Piece]) -> list[Tally]:
     tallies = [Tally() for _ in others]
     cursors = [_Cursor(other) for other in others]
     for piece in pieces:
@@ -66,8 +68,8 @@ def _merge(
 class _Cursor:
     """Follows another table's rows as they ascend."""
 
-    def __init__(self, table: Table) -> None:
-        self._reader = table.reader
+    def __init__(self, table: StoredTable) -> None:
+        self._table = table
         self._tier: int | None = None
         self._chunks: Iterator[Rows] = iter(())
         self._chunk: Rows | None = None
@@ -76,7 +78,7 @@ class _Cursor:
         """The chunks that may share a key with the rows."""
         if rows.tier != self._tier:
             self._tier = rows.tier
-            self._chunks = self._reader.chunks_from(rows.tier, int(rows.keys[0]))
+            self._chunks = self._table.chunks_from(rows.tier, int(rows.keys[0]))
             self._chunk = next(self._chunks, None)
         while self._chunk and self._chunk.keys[0] <= rows.keys[-1]:
             yield self._chunk

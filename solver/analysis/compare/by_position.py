@@ -15,9 +15,8 @@ from solver.analysis.compare.translation import reads_positions, translate
 from solver.analysis.scanning import Scan, rules_for
 from solver.compile.rules import Rules, States
 from solver.model.rows import Rows
-from solver.pipeline.table import Table, find
 from solver.runtime.progress import Progress
-from solver.store.columns import select
+from solver.store.stored_table import StoredTable
 
 _POSITIONS_AT_ONCE = 1 << 20
 _TEXTS_AT_ONCE = 1 << 15
@@ -36,7 +35,7 @@ class _Matches(NamedTuple):
 _Matcher = Callable[[States], _Matches]
 
 
-def tally_by_position(first: Table, other: Table, progress: Progress) -> Tally:
+def tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
     """At least one of the games must read positions."""
     source, target = sorted((first, other), key=lambda table: table.summary.positions or 0)
     if not reads_positions(target.game):
@@ -51,9 +50,9 @@ def tally_by_position(first: Table, other: Table, progress: Progress) -> Tally:
     rules = rules_for(source.game, positions, progress)
     step = max(1, at_once * len(source) // positions)
     tally, scan = Tally(), Scan("Comparing position by position", len(source), progress)
-    for chunk in source.reader.chunks():
+    for chunk in source.chunks():
         for at in range(0, len(chunk.keys), step):
-            rows = select(chunk, slice(at, at + step))
+            rows = chunk.select(slice(at, at + step))
             _tally(tally, rows, rules, match, is_first=source is first)
             scan.advance(len(rows.keys))
     return tally
@@ -62,7 +61,7 @@ def tally_by_position(first: Table, other: Table, progress: Progress) -> Tally:
 def _tally(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bool) -> None:
     ends, images = rules.images(rows.keys)
     theirs = match(images)
-    ours = select(rows, ends.searchsorted(theirs.which, side="right"))
+    ours = rows.select(ends.searchsorted(theirs.which, side="right"))
     states = images[theirs.which]
     if is_first:
         tally.count(ours.values, theirs.values)
@@ -77,7 +76,7 @@ def _tally(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bo
     tally.note(map(Example._make, np.stack([field[differs] for field in fields], 1).tolist()))
 
 
-def _by_state(target: Table, rules: Rules, states: States) -> _Matches:
+def _by_state(target: StoredTable, rules: Rules, states: States) -> _Matches:
     """For games that write their states in the same way, but differ in symmetries or tiers."""
     matches = _look_up(
         target, np.arange(len(states)), states, rules.tiers(states), rules.canonical(states)
@@ -87,7 +86,7 @@ def _by_state(target: Table, rules: Rules, states: States) -> _Matches:
     return _Matches._make(field[is_real] for field in matches)
 
 
-def _by_text(source: Game, target: Table, states: States) -> _Matches:
+def _by_text(source: Game, target: StoredTable, states: States) -> _Matches:
     with users_code():
         candidates = [
             (which, theirs, *address)
@@ -97,6 +96,8 @@ def _by_text(source: Game, target: Table, states: States) -> _Matches:
     return _look_up(target, *np.array(candidates, np.int64).reshape(-1, 4).T)
 
 
-def _look_up(target: Table, which: States, states: States, tiers: States, keys: States) -> _Matches:
-    found, rows = find(target, np.stack([tiers, keys], 1))
+def _look_up(
+    target: StoredTable, which: States, states: States, tiers: States, keys: States
+) -> _Matches:
+    found, rows = target.find(np.stack([tiers, keys], 1))
     return _Matches(which[found], states[found], tiers[found], keys[found], rows.values[found])

@@ -1,37 +1,24 @@
 """The earliest positions where two games disagree."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
 from games.text.position import Position, after, legal_moves, start_position
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate, write_for_both
-from solver.model.results import HIDDEN, Outcome, Result
-from solver.pipeline.table import Table, address_of, find
+from solver.model.oracle import address_of
+from solver.present.comparison import Disagreement
+from solver.store.stored_table import StoredTable
 
 _POSITIONS_WALKED = 20_000
 
 
-@dataclass(frozen=True)
-class Disagreement(Result):
-    """A position whose value in `game` is not its value in the first game."""
-
-    game: str
-    position: str
-    from_: str | None
-    to: str | None
-    from_remoteness: int | None
-    to_remoteness: int | None
-    _outcomes: tuple[Outcome, Outcome] = field(repr=False, compare=False, metadata=HIDDEN)
-
-
 @users_code()
-def earliest(first: Table, other: Table, tally: Tally) -> list[Disagreement]:
+def earliest(first: StoredTable, other: StoredTable, tally: Tally) -> list[Disagreement]:
     """By the first game's tiers or, where it has none, by plies from the start."""
     movers: dict[Example, str] = {}
-    if tally.examples and len(first.reader.tiers) == 1 and reads_positions(other.game):
+    if tally.examples and len(first.tiers) == 1 and reads_positions(other.game):
         movers = dict(_nearest(first, other))
     classes: dict[tuple[int, ...], Example] = {}
     for example in *movers, *tally.examples:
@@ -42,9 +29,13 @@ def earliest(first: Table, other: Table, tally: Tally) -> list[Disagreement]:
     ]
 
 
-def _disagreement(first: Table, other: Table, example: Example, mover: str) -> Disagreement:
+def _disagreement(
+    first: StoredTable, other: StoredTable, example: Example, mover: str
+) -> Disagreement:
     position = write_for_both(first.game, example.state, other.game, example.other_state, mover)
-    old, new = first.probe(example.state), other.probe(example.other_state)
+    (old,) = first.outcomes([address_of(first.game, example.state)])
+    (new,) = other.outcomes([address_of(other.game, example.other_state)])
+    assert old and new
     return Disagreement(
         name_of(other.game),
         position,
@@ -56,7 +47,7 @@ def _disagreement(first: Table, other: Table, example: Example, mover: str) -> D
     )
 
 
-def _nearest(first: Table, other: Table) -> Iterator[tuple[Example, str]]:
+def _nearest(first: StoredTable, other: StoredTable) -> Iterator[tuple[Example, str]]:
     """Disagreements, each with its mover, until a ply has made them enough."""
     classes = set()
     for ply in _plies(first):
@@ -65,8 +56,8 @@ def _nearest(first: Table, other: Table) -> Iterator[tuple[Example, str]]:
             for position in ply
             for theirs, address in translate(first.game, position.state, other.game).items()
         ]
-        values = find(first, [pair[1] for pair in pairs])[1].values
-        found, others = find(other, [pair[3] for pair in pairs])
+        values = first.find([pair[1] for pair in pairs])[1].values
+        found, others = other.find([pair[3] for pair in pairs])
         for at in (found & (values != others.values)).nonzero()[0]:
             position, ours, state, theirs = pairs[at]
             classes.add((ours, theirs))
@@ -75,7 +66,7 @@ def _nearest(first: Table, other: Table) -> Iterator[tuple[Example, str]]:
             return
 
 
-def _plies(table: Table) -> Iterator[list[Position]]:
+def _plies(table: StoredTable) -> Iterator[list[Position]]:
     """The positions that each ply first reaches, as far as a short walk goes."""
     game = table.game
     ply = [start_position(game)]

@@ -1,58 +1,17 @@
 """Each opening move's value in each game, and where on the board it is played."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import NamedTuple
-
 from games.kit.game import overrides
 from games.kit.limits import BOARD_SIDE
-from games.kit.notation import cell_name
 from games.text.appearance import appearance_of
 from games.text.gestures import Turn, board_in
-from solver.analysis.query import query_table
-from solver.model.results import OPTIONAL, Chances, Result
-from solver.pipeline.table import Table
-from solver.present.columns import columns_text
-from solver.present.report import Block, Drawing, Sheet
-from solver.present.wording import abbreviate, describe, legend
-
-_MOVES_NAMED = 8
-_LINE_WIDTH = 100
-_GAP = "    "
+from solver.analysis.query import ask
+from solver.model.results import outcome_fields
+from solver.present.openings import Opening, OpeningBoard
+from solver.store.stored_table import StoredTable
 
 
-@dataclass(frozen=True)
-class Opening(Result):
-    """A first move. Its value is for the first player, and its remoteness counts it."""
-
-    game: str
-    move: str
-    value: str | None
-    remoteness: int | None
-    best: bool
-    chances: Chances | None = field(default=None, metadata=OPTIONAL)
-
-
-class OpeningBoard(NamedTuple):
-    """One game's start. It has no rows if its notation shows no board."""
-
-    game: str
-    #: Each cell's best move that ends there alone, or else its mark.
-    rows: list[list[Opening | str]]
-    moves: list[Opening]
-    #: The same moves, by a label that means one move in every variant.
-    labelled: dict[str, Opening]
-    #: Whether some moves take several cells at once, and so are on no cell.
-    is_partial: bool
-
-    def column_names(self) -> list[str]:
-        is_strip = len(self.rows) == 1
-        return [str(n + 1) if is_strip else cell_name(0, n)[0] for n in range(len(self.rows[0]))]
-
-
-def opening_board(table: Table) -> OpeningBoard:
-    start = query_table(table)
+def opening_board(table: StoredTable) -> OpeningBoard:
+    start = ask(table)
     board = board_in(start.position)
     moves: list[Opening] = []
     at: dict[int, Opening] = {}
@@ -60,9 +19,7 @@ def opening_board(table: Table) -> OpeningBoard:
     # Otherwise moves are numbered, and a variant with other moves has other numbers.
     has_names = overrides(table.game, "move_name") or overrides(table.game, "named_moves")
     for move in sorted(start.moves, key=lambda move: not move.best):
-        moves.append(
-            Opening(start.game, move.move, move.value, move.remoteness, move.best, move.chances)
-        )
+        moves.append(Opening(start.game, move.move, best=move.best, **outcome_fields(move)))
         labelled[move.move if has_names else f"to {move.position!r}"] = moves[-1]
         turn = Turn(move.move, start.to_move, board, board_in(move.position))
         if len(cells := appearance_of(table.game).gesture(turn).last_cells()) == 1:
@@ -76,46 +33,3 @@ def opening_board(table: Table) -> OpeningBoard:
         for first in range(0, len(board.cells), board.cols)
     ]
     return OpeningBoard(start.game, rows, moves, labelled, is_partial)
-
-
-def opening_blocks(boards: Sequence[OpeningBoard]) -> Iterator[Block]:
-    if drawn := [_board_lines(board) for board in boards if board.rows]:
-        chance = any(move.chances for board in boards for move in board.moves)
-        yield f"The best opening on each cell ({legend(chance)}; * is best of all):"
-        yield Drawing("\n\n".join(_side_by_side(drawn)))
-        if any(board.is_partial for board in boards):
-            yield "Openings that take several cells are not drawn, but are listed below."
-    by_name = [{name: describe(move) for name, move in board.labelled.items()} for board in boards]
-    alike: dict[tuple[str | None, ...], list[str]] = {}
-    for name in dict.fromkeys(name for moves in by_name for name in moves):
-        alike.setdefault(tuple(moves.get(name) for moves in by_name), []).append(name)
-    if alike:
-        yield "Every opening, for the first player:"
-        rows = [[*values, _listed(names)] for values, names in alike.items()]
-        yield Sheet([*(board.game for board in boards), "moves"], rows)
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOVES_NAMED
-    return " ".join(names[:_MOVES_NAMED]) + f" and {more} more" * (more > 0)
-
-
-def _board_lines(board: OpeningBoard) -> list[str]:
-    cells = [
-        [cell if isinstance(cell, str) else abbreviate(cell) + "*" * cell.best for cell in row]
-        for row in board.rows
-    ]
-    width = max(len(cell) for row in cells for cell in row)
-    rows = [[n, *(cell.ljust(width) for cell in row)] for n, row in enumerate(cells, 1)]
-    lines = [board.game, *columns_text([["", *board.column_names()], *rows]).splitlines()]
-    return [line.ljust(max(map(len, lines))) for line in lines]
-
-
-def _side_by_side(boards: list[list[str]]) -> Iterator[str]:
-    across = max(1, _LINE_WIDTH // max(len(board[0] + _GAP) for board in boards))
-    for first in range(0, len(boards), across):
-        some = boards[first : first + across]
-        yield "\n".join(
-            _GAP.join(part.ljust(len(b[0])) for part, b in zip(line, some, strict=True)).rstrip()
-            for line in zip_longest(*some, fillvalue="")
-        )

@@ -7,7 +7,7 @@ from games.kit.game import Game, overrides
 from games.kit.notation import ShapeError, split_mover
 from games.loading.user_file import users_code
 from games.text.position import Position, position_of, read_position, write_position
-from solver.pipeline.table import Address, address_of
+from solver.model.oracle import Address, address_of
 
 
 def reads_positions(game: Game) -> bool:

@@ -11,17 +11,17 @@ from typing import Any, BinaryIO, cast
 from games.kit.errors import UsageError, quoted
 from games.kit.limits import require_range
 from games.loading.spec import GameLike, load_game
-from solver.analysis.export.describing import ExportRow, ExportRows, describe_rows
+from solver.analysis.export.describing import describe_rows
 from solver.analysis.export.filters import Filter, Numbers, read_filter
 from solver.analysis.export.picking import in_order, shuffled
 from solver.analysis.scanning import MOST_SEED, rules_for
-from solver.pipeline.solving import open_table
-from solver.pipeline.table import Table
+from solver.pipeline.solving import open_stored
 from solver.present.destination import File, checked_path, replacing
-from solver.present.export_file import WRITERS
+from solver.present.export_file import WRITERS, ExportRow, ExportRows
 from solver.runtime.machine import free_disk, size_text
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import MANIFEST, Folder
+from solver.store.stored_table import StoredTable
 
 _ROWS_WORTH_A_NOTICE = 100_000
 _ROWS_UNASKED = 10_000_000
@@ -75,20 +75,20 @@ def export(
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
     path = _destination(file) if isinstance(file, str | os.PathLike) else None
     write = WRITERS[_format(format, path)]
-    with open_table(rules, tables=tables, solve=solve, progress=progress) as table:
-        tiers = request.wanted.estimate(table)
-        _state_size(table, request, sum(tiers.values()), path, force, progress)
-        export = _Export(table, request, tiers, progress)
-        if file is None:
-            return ExportRows(row for rows in export.batches() for row in rows)
-        with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
-            write(stream, export.batches(), bool(rules.throws))
-        return export.rows
+    table = open_stored(rules, tables, solve, progress)
+    tiers = request.wanted.estimate(table)
+    _state_size(table, request, sum(tiers.values()), path, force, progress)
+    export = _Export(table, request, tiers, progress)
+    if file is None:
+        return ExportRows((row for rows in export.batches() for row in rows), table.valuation)
+    with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
+        write(stream, export.batches(), table.valuation)
+    return export.rows
 
 
 class _Export:
     def __init__(
-        self, table: Table, request: _Request, tiers: dict[int, float], progress: Progress
+        self, table: StoredTable, request: _Request, tiers: dict[int, float], progress: Progress
     ) -> None:
         self._table, self._request, self._tiers, self._progress = table, request, tiers, progress
         #: The rows given so far.
@@ -150,7 +150,7 @@ def _format(format: str | None, path: Path | None) -> str:
 
 
 def _state_size(
-    table: Table,
+    table: StoredTable,
     request: _Request,
     matching: float,
     path: Path | None,

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from games.kit.errors import UsageError, quoted
 from solver.model.results import VALUE_NAMES
 from solver.model.rows import NO_REMOTENESS, Rows
-from solver.pipeline.table import Table
 from solver.present.wording import value_name
+from solver.store.stored_table import StoredTable
 
 Numbers = int | str | Iterable[int] | None
 Spans = list[tuple[int, int]]
@@ -41,7 +41,7 @@ class Filter(NamedTuple):
     def of_rows(self, rows: Rows) -> NDArray[np.bool_]:
         return self.keeps(rows.values, rows.remoteness)
 
-    def estimate(self, table: Table) -> dict[int, float]:
+    def estimate(self, table: StoredTable) -> dict[int, float]:
         """The tiers that have such rows, each with about how many, going by the census."""
         census = table.census
         tiers, positions, values, remoteness = np.array(
@@ -54,7 +54,7 @@ class Filter(NamedTuple):
         names, which = np.unique(tiers, return_inverse=True)
         shares = np.bincount(which, positions * kept) / np.bincount(which, positions)
         return {
-            tier: share * table.reader.tiers.get(tier, 0)
+            tier: share * table.tiers.get(tier, 0)
             for tier, share in zip(names.tolist(), shares.tolist(), strict=True)
             if share
         }

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from solver.analysis.export.filters import Filter
 from solver.analysis.scanning import Scan, count_rows
 from solver.model.rows import Piece, Rows
-from solver.pipeline.table import Table
 from solver.runtime.progress import Progress
+from solver.store.stored_table import StoredTable
 
 #: One picked row. Its lot is its place in the shuffle.
-PICK = np.dtype([("lot", "u8"), ("tier", "i8"), ("key", "i8"), ("value", "i1"), ("plies", "i4")])
+PICK = np.dtype([("lot", "u8"), ("tier", "i8"), ("key", "i8")])
 Picks = NDArray[np.void]
 
 _MOST_HELD = 1 << 21
@@ -20,20 +20,25 @@ _UNIT_ROWS = 1 << 21
 _LAST_LOT = np.iinfo(np.uint64).max
 
 
-def in_order(table: Table, tiers: Iterable[int], wanted: Filter) -> Iterator[Picks]:
+def in_order(table: StoredTable, tiers: Iterable[int], wanted: Filter) -> Iterator[Picks]:
     for tier in tiers:
-        for rows in table.reader.chunks(tier):
+        for rows in table.chunks(tier):
             yield _picks(rows, np.flatnonzero(wanted.of_rows(rows)))
 
 
 def shuffled(
-    table: Table, tiers: Iterable[int], wanted: Filter, seed: int, needed: int, progress: Progress
+    table: StoredTable,
+    tiers: Iterable[int],
+    wanted: Filter,
+    seed: int,
+    needed: int,
+    progress: Progress,
 ) -> Iterator[Picks]:
     """Each pass over the table gives the next rows of the shuffle, about `needed` or more.
 
     A row's lot depends only on its key and the seed, so threads and row groups play no part.
     """
-    pieces = [piece for tier in tiers for piece in table.reader.pieces(tier)]
+    pieces = [piece for tier in tiers for piece in table.pieces(tier)]
     salt = np.random.default_rng(seed).integers(_LAST_LOT, dtype=np.uint64)
     least = 0
     while True:
@@ -81,7 +86,6 @@ class _Draw:
 def _picks(rows: Rows, which: NDArray[np.intp]) -> Picks:
     picks = np.zeros(len(which), PICK)
     picks["tier"], picks["key"] = rows.tier, rows.keys[which]
-    picks["value"], picks["plies"] = rows.values[which], rows.remoteness[which]
     return picks
 
 

@@ -9,11 +9,13 @@ from games.kit.game import Game
 from games.kit.options import Setting
 from games.loading.catalogue import title_of
 from games.loading.spec import GameLike, Spec, changed_options, name_of, read_spec
-from solver.analysis.sweep.settings import read_axes, spell
+from solver.analysis.sweep.periods import find_periods
+from solver.analysis.sweep.settings import read_axes
 from solver.model.results import Summary
-from solver.pipeline.solving import open_table
+from solver.pipeline.solving import open_stored
 from solver.pipeline.solving import solve as solve_game
 from solver.present.sweep import Point, Sweep
+from solver.present.wording import spell
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
@@ -57,7 +59,9 @@ def sweep(
     for done, (point, each) in enumerate(allowed.items()):
         progress.update("Sweeping", done, len(allowed))
         solved[point] = _summary(each, tables, solve, _Labelled(progress, done, len(allowed)))
-    return Sweep(_common_name(each, spec, axes), axes, solved, skipped)
+    result = Sweep(_common_name(each, spec, axes), axes, solved, skipped)
+    result.periods += find_periods(result)
+    return result
 
 
 def _is_refusal(error: RulesError) -> bool:
@@ -67,7 +71,7 @@ def _is_refusal(error: RulesError) -> bool:
 
 def _summary(game: Game, tables: Folder | None, solve: bool, progress: Progress) -> Summary:
     if not solve:
-        return open_table(game, tables=tables, solve=False).summary
+        return open_stored(game, tables, solve=False).summary
     try:
         return solve_game(game, tables=tables, progress=progress)
     except (ResourceError, RulesError) as error:

@@ -1,45 +1,22 @@
 """Finds where the values of a sweep repeat."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from games.kit.options import Setting
-from solver.analysis.sweep.settings import spell
+from solver.present.sweep import Period, Sweep
 
 _LEAST_SETTINGS = 6
 _REPEATS = 2  # a pattern must be seen whole this many times
 _LATE_REPEATS = 3  # and more often if it sets in late, since the choice of a start favours flukes
 
 
-@dataclass(frozen=True)
-class Period:
-    """The start's value repeats whenever `option` grows by `length`, from `start` to `end`."""
-
-    option: str
-    length: int
-    start: int
-    end: int
-    #: The value at each setting of the first cycle.
-    cycle: Mapping[int, str | None]
-    #: The settings of the sweep's other options.
-    where: Mapping[str, Setting]
-
-    def __str__(self) -> str:
-        remainders: dict[str | None, list[int]] = {}
-        for setting, value in self.cycle.items():
-            remainders.setdefault(value, []).append(setting % self.length)
-        *rarer, commonest = sorted(remainders, key=lambda value: len(remainders[value]))
-        cases = [
-            f"{_in_words(value)} when {self.option} mod {self.length} is "
-            + " or ".join(map(str, sorted(remainders[value])))
-            for value in rarer
-        ]
-        return (
-            f"{f'With {spell(self.where)}, values' if self.where else 'Values'} repeat with "
-            f"period {self.length} from {self.option}={self.start} to {self.end}: "
-            f"{', '.join(cases)}, otherwise {_in_words(commonest)}."
-        )
+def find_periods(sweep: Sweep) -> Iterator[Period]:
+    for option in sweep._axes:
+        for line in sweep._lines(option):
+            values = {n: each.value for n, each in line.summaries.items() if type(n) is int}
+            if period := find_period(option, values, line.where):
+                yield period
 
 
 def find_period(
@@ -69,7 +46,3 @@ def find_period(
 def _is_regular(settings: list[int]) -> bool:
     """Settings picked here and there could show a period that those between them would break."""
     return len({after - before for before, after in pairwise(settings)}) == 1
-
-
-def _in_words(value: str | None) -> str:
-    return f"a {value}" if value else "left to chance"

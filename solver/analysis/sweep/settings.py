@@ -34,14 +34,6 @@ def read_axes(
     return axes
 
 
-def spell(settings: Mapping[str, Setting]) -> str:
-    return ",".join(f"{name}={spell_one(setting)}" for name, setting in settings.items())
-
-
-def spell_one(setting: Setting) -> str:
-    return str(setting).lower() if isinstance(setting, bool) else str(setting)
-
-
 def _split(kind: type[Game], text: str) -> tuple[str, str]:
     if not isinstance(text, str) or "=" not in text:
         raise UsageError(

@@ -19,11 +19,11 @@ from solver.checking.probe import Probe
 from solver.checking.solved import has_unproved_symmetry
 from solver.checking.symmetry import check_members, check_symmetric_start
 from solver.model.results import HIDDEN, Result
-from solver.pipeline.solving import open_table
-from solver.pipeline.table import Table
+from solver.pipeline.solving import open_stored
 from solver.present.report import Block, Report
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
+from solver.store.stored_table import StoredTable
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,22 +80,22 @@ def verify(
     765
     """
     require_range("seed", seed, 0, MOST_SEED)
-    with open_table(game, tables=tables, solve=solve, progress=progress) as table:
-        try:
-            return _verify(table, all, seed, progress)
-        except RulesError as error:
-            if isinstance(error, TableError):
-                raise
-            raise blame_rules(table, error) from error
+    table = open_stored(game, tables, solve, progress)
+    try:
+        return _verify(table, all, seed, progress)
+    except RulesError as error:
+        if isinstance(error, TableError):
+            raise
+        raise blame_rules(table, error) from error
 
 
-def _verify(table: Table, every_row: bool, seed: int, progress: Progress) -> Verification:
-    game, reader = table.game, table.reader
-    reader.check_files(progress)
-    pieces = [piece for tier in reader.tiers for piece in reader.pieces(tier)]
+def _verify(table: StoredTable, every_row: bool, seed: int, progress: Progress) -> Verification:
+    game = table.game
+    table.check_files(progress)
+    pieces = [piece for tier in table.tiers for piece in table.pieces(tier)]
     tally, last_keys = read_every_row(table, pieces, progress)
     miscounts = list(itertools.islice(census_faults(table, tally), 1))
-    index = RowIndex(pieces, last_keys, bool(game.throws))
+    index = RowIndex(pieces, last_keys, table.valuation)
     symmetries = declares_symmetry(game) if every_row else has_unproved_symmetry(game)
     if symmetries:
         check_symmetric_start(Probe(game))
@@ -115,7 +115,7 @@ def _verify(table: Table, every_row: bool, seed: int, progress: Progress) -> Ver
     return Verification(
         name_of(game),
         str(table.folder),
-        len(reader.manifest.parts),
+        len(table.manifest.parts),
         len(table),
         checked,
         None if checked == len(table) else seed,

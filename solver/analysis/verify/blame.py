@@ -9,21 +9,21 @@ from solver.checking import check_compiled_at
 from solver.checking.playouts import check_moves
 from solver.checking.probe import Probe
 from solver.compile.rules import Rules, compiled_rules
-from solver.pipeline.table import Table
+from solver.store.stored_table import StoredTable
 
 
 class FaultyRulesError(RulesError, TableError):
     """A table fails its check because of the game's own code."""
 
 
-def blame_rules(table: Table, error: RulesError) -> FaultyRulesError:
+def blame_rules(table: StoredTable, error: RulesError) -> FaultyRulesError:
     return FaultyRulesError(
         f"The rules of {name_of(table.game)} are at fault, so do not trust the table in "
         f"{table.folder}. Correct them first: solving them again as they are cannot help.\n{error}"
     )
 
 
-def blame_row(table: Table, fault: Fault, more: list[str]) -> TableError:
+def blame_row(table: StoredTable, fault: Fault, more: list[str]) -> TableError:
     """A new solve is advised only if the rules hold up where the table disagrees with them."""
     found = f"It disagrees with {fault.rule}. {fault} See {_file_of(table, fault)}."
     if error := rules_error_at(table.game, fault.state):
@@ -34,8 +34,8 @@ def blame_row(table: Table, fault: Fault, more: list[str]) -> TableError:
     return blame_table(table, [found, *more, cause])
 
 
-def blame_table(table: Table, faults: list[str]) -> TableError:
-    return table.reader.fault(f"The table in {table.folder} is wrong. {' '.join(faults)}")
+def blame_table(table: StoredTable, faults: list[str]) -> TableError:
+    return table.fault(f"The table in {table.folder} is wrong. {' '.join(faults)}")
 
 
 def rules_error_at(game: Game, state: int | None) -> RulesError | None:
@@ -59,9 +59,9 @@ def _compiled_if_possible(game: Game) -> Rules | None:
         return None
 
 
-def _file_of(table: Table, fault: Fault) -> str:
+def _file_of(table: StoredTable, fault: Fault) -> str:
     """The part that holds the row, or should."""
-    parts = table.reader.manifest.parts
+    parts = table.manifest.parts
     later = (
         part for part in parts if (part.tiers[-1][0], part.last_key) >= (fault.tier, fault.key)
     )

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.model.rows import NO_REMOTENESS, NO_VALUE
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Rows
 
 _NEVER = np.iinfo(np.int32).max
 _CHANCE_COLUMNS = WIN, DRAW, LOSS
@@ -23,10 +23,10 @@ class Results(NamedTuple):
     values: NDArray[Any]
     remoteness: NDArray[Any]
     #: Win, draw, loss and their denominator, in lowest terms.
-    chances: NDArray[Any] | None = None
+    details: NDArray[Any] | None = None
 
 
-def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Results) -> Results:
+def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Rows) -> Results:
     """For a game without chance. Each position has `counts` children, and these adjoin."""
     values, remoteness = endings.copy(), np.zeros(len(endings), np.int64)
     playing = counts > 0
@@ -47,12 +47,12 @@ def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Resul
 
 
 def deduce_by_chance(
-    endings: NDArray[np.int8], counts: NDArray[np.int64], children: Results, weights: Sequence[int]
+    endings: NDArray[np.int8], counts: NDArray[np.int64], children: Rows, weights: Sequence[int]
 ) -> Results:
     """`counts` has a column for each throw."""
-    assert children.chances is not None
+    assert children.details is not None
     playing = endings == 0
-    common = math.lcm(*np.unique(children.chances[:, 3]).tolist())
+    common = math.lcm(*np.unique(children.details[:, 3]).tolist())
     whole = common * sum(weights)
     exact: Any = np.int64 if whole < 1 << 62 else object
     chances = np.full((len(endings), 4), whole, exact)
@@ -61,7 +61,7 @@ def deduce_by_chance(
     if playing.any():
         offered = counts[playing].ravel()
         firsts = np.cumsum(offered) - offered
-        scaled = children.chances.astype(exact)
+        scaled = children.details.astype(exact)
         wins, losses = (scaled[:, theirs] * (common // scaled[:, 3]) for theirs in (2, 0))
         lead = np.maximum.reduceat(wins - losses, firsts)
         is_best = wins - losses == np.repeat(lead, offered)

@@ -7,20 +7,20 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.analysis.verify.deduce import Results
 from solver.model.rows import Piece, Rows
-from solver.store import columns
+from solver.model.valuations.base import Valuation
 
 ABSENT = -1
 _BYTES_CACHED = 400 << 20
-_BYTES_PER_ROW, _BYTES_PER_CHANCE_ROW = 13, 45
 
 
 class RowIndex:
     """Safe on any thread."""
 
-    def __init__(self, pieces: Sequence[Piece], last_keys: Mapping[Piece, int], chance: bool):
-        self._chance = chance
+    def __init__(
+        self, pieces: Sequence[Piece], last_keys: Mapping[Piece, int], valuation: Valuation
+    ):
+        self._valuation = valuation
         sizes = [piece.most_rows for piece in pieces]
         #: The number of each piece's first row.
         self.firsts = dict(zip(pieces, itertools.accumulate(sizes, initial=0), strict=False))
@@ -31,33 +31,30 @@ class RowIndex:
             tier: np.array([last_keys[piece] for piece in some], np.int64)
             for tier, some in self.tiers.items()
         }
-        largest = max(sizes) * (_BYTES_PER_CHANCE_ROW if chance else _BYTES_PER_ROW)
+        largest = max(sizes) * sum(array.nbytes for array in valuation.blank(0, 1).arrays())
         self.rows_of = functools.lru_cache(_BYTES_CACHED // largest)(_load)
 
     def find(
         self, tiers: NDArray[np.int64], keys: NDArray[np.int64]
-    ) -> tuple[NDArray[np.int64], Results]:
+    ) -> tuple[NDArray[np.int64], Rows]:
         """Each key's row number, or ABSENT, and what the row holds."""
         numbers = np.full(len(keys), ABSENT, np.int64)
-        chances = np.zeros((len(keys), 4), np.int64) if self._chance else None
-        held = Results(np.zeros(len(keys), np.int8), np.zeros(len(keys), np.int32), chances)
+        held = self._valuation.blank(0, len(keys))
         for piece, which in self._by_piece(tiers, keys):
             rows, wanted = self.rows_of(piece), keys[which]
             at = rows.keys.searchsorted(wanted)
             numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[piece] + at, ABSENT)
-            held.values[which], held.remoteness[which] = rows.values[at], rows.remoteness[at]
-            if chances is not None and rows.chances is not None:
-                chances[which] = rows.chances[at]
+            held.fill(which, rows.select(at))
         return numbers, held
 
     def pick(self, tier: int, numbers: NDArray[np.int64]) -> Rows:
         """Some of a tier's rows, by their ascending numbers within it."""
-        picked, first = columns.blank(tier, len(numbers), self._chance), 0
+        picked, first = self._valuation.blank(tier, len(numbers)), 0
         for piece in self.tiers[tier]:
             low, high = numbers.searchsorted([first, first + piece.most_rows])
             if low < high:
-                rows = columns.select(self.rows_of(piece), numbers[low:high] - first)
-                columns.fill(picked, slice(low, high), rows)
+                rows = self.rows_of(piece).select(numbers[low:high] - first)
+                picked.fill(slice(low, high), rows)
             first += piece.most_rows
         return picked
 

@@ -16,8 +16,8 @@ from solver.checking.classes import ClassChecker
 from solver.compile.rules import Rules
 from solver.model.results import Outcome
 from solver.model.rows import Rows
-from solver.pipeline.table import Table, outcome_at
 from solver.present.wording import describe
+from solver.store.stored_table import StoredTable
 
 _CHILDREN_AT_ONCE = 1 << 19
 
@@ -41,7 +41,7 @@ class Judge:
     """Safe on any thread."""
 
     def __init__(
-        self, table: Table, rules: Rules, index: RowIndex, classes: ClassChecker | None
+        self, table: StoredTable, rules: Rules, index: RowIndex, classes: ClassChecker | None
     ) -> None:
         """The symmetries are checked too if `classes` is given."""
         self._game, self._rules, self._index, self._classes = table.game, rules, index, classes
@@ -119,11 +119,11 @@ class Judge:
     def _compare(self, rows: Rows, first: int, right: Results, endings: NDArray[np.int8]) -> None:
         span = slice(first, first + len(right.values))
         wrong = (rows.values[span] != right.values) | (rows.remoteness[span] != right.remoteness)
-        if rows.chances is not None:
-            wrong |= (rows.chances[span] != right.chances).any(axis=1)
+        if rows.details is not None:
+            wrong |= (rows.details[span] != right.details).any(axis=1)
         if wrong.any():
             at = int(wrong.argmax())
-            stored, deduced = outcome_at(rows, first + at), _outcome(right, at)
+            stored, deduced = _outcome(rows, first + at), _outcome(right, at)
             rule = "ending()" if endings[at] or stored.remoteness == 0 else self._moves
             source = "its ending is" if endings[at] else "its moves give"
             what = f"holds {describe(stored)}, but {source} {describe(deduced)}"
@@ -135,6 +135,6 @@ class Judge:
         return f"key {key}"
 
 
-def _outcome(results: Results, at: int) -> Outcome:
-    chances = None if results.chances is None else results.chances[at]
+def _outcome(results: Results | Rows, at: int) -> Outcome:
+    chances = None if results.details is None else results.details[at]
     return Outcome.from_row(int(results.values[at]), int(results.remoteness[at]), chances)

@@ -12,11 +12,11 @@ from solver.analysis.verify.walks import check_every_row, check_sample
 from solver.checking.classes import ClassChecker
 from solver.checking.effort import KEYS_TRIED, plain_seconds
 from solver.compile.rules import PlainRules, compiled_rules
-from solver.pipeline.table import Table
 from solver.present.wording import describe
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
+from solver.store.stored_table import StoredTable
 
 _MOST_SECONDS = 60
 _SAMPLE_SECONDS = 3
@@ -25,7 +25,7 @@ _SAMPLE_ROWS = 100, 50_000
 
 @dataclass(frozen=True)
 class RowChecks:
-    table: Table
+    table: StoredTable
     index: RowIndex
     symmetries: bool
     progress: Progress
@@ -80,7 +80,7 @@ class RowChecks:
 
     def _check_start(self, judge: Judge) -> None:
         if (stored := judge.start().outcome) != (stated := stated_start(self.table)):
-            raise self.table.reader.fault(
+            raise self.table.fault(
                 f"The summary in {self.table.folder} gives the start as {describe(stated)}, but "
                 f"its row holds {describe(stored)}."
             )

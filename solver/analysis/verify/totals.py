@@ -9,10 +9,10 @@ import numpy as np
 from games.kit.game import WIN
 from solver.analysis.scanning import Scan, rules_for
 from solver.compile.rules import Rules
-from solver.model.results import VALUE_NAMES, Outcome
+from solver.model.results import VALUE_NAMES, Outcome, outcome_fields
 from solver.model.rows import NO_REMOTENESS, Piece
-from solver.pipeline.table import Table
 from solver.runtime.progress import Progress
+from solver.store.stored_table import StoredTable
 
 Tally = Counter[tuple[int, str | None, int | None]]
 
@@ -21,7 +21,7 @@ _CODE_COUNT = WIN + 1  # of values, NO_VALUE included
 
 
 def read_every_row(
-    table: Table, pieces: Sequence[Piece], progress: Progress
+    table: StoredTable, pieces: Sequence[Piece], progress: Progress
 ) -> tuple[Tally, dict[Piece, int]]:
     """The rows' own census, and each piece's last key. Reading refuses keys out of order."""
     count = functools.partial(_count, table, rules_for(table.game, len(table), progress))
@@ -33,7 +33,7 @@ def read_every_row(
     return tally, last_keys
 
 
-def census_faults(table: Table, tally: Tally) -> Iterator[str]:
+def census_faults(table: StoredTable, tally: Tally) -> Iterator[str]:
     census: Tally = Counter()
     for row in table.census:
         census[row.tier, row.value, row.remoteness] += row.positions
@@ -50,12 +50,11 @@ def census_faults(table: Table, tally: Tally) -> Iterator[str]:
             yield f"The summary counts {stated:,} {name}, but the rows stand for {counted:,}."
 
 
-def stated_start(table: Table) -> Outcome:
-    summary = table.summary
-    return Outcome(summary.value, summary.remoteness, summary.chances)
+def stated_start(table: StoredTable) -> Outcome:
+    return Outcome(**outcome_fields(table.summary))
 
 
-def _count(table: Table, rules: Rules, pieces: list[Piece]) -> tuple[Tally, dict[Piece, int]]:
+def _count(table: StoredTable, rules: Rules, pieces: list[Piece]) -> tuple[Tally, dict[Piece, int]]:
     tally: Tally = Counter()
     last_keys = {}
     for piece in pieces:
@@ -63,7 +62,7 @@ def _count(table: Table, rules: Rules, pieces: list[Piece]) -> tuple[Tally, dict
             last_keys[piece] = int(rows.keys[-1])
             least, most = int(rows.remoteness.min()), int(rows.remoteness.max())
             if least < NO_REMOTENESS or most >= len(table):  # no best line meets a row twice
-                raise table.reader.fault(
+                raise table.fault(
                     f"{table.folder} has an impossible remoteness in tier {piece.tier}: "
                     f"{least if least < NO_REMOTENESS else most:,}."
                 )

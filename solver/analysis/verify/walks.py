@@ -11,7 +11,6 @@ from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Judge
 from solver.model.rows import Piece
 from solver.runtime.workers import Workers
-from solver.store.columns import select
 
 _ROWS_AT_ONCE = 1 << 14
 
@@ -49,7 +48,7 @@ def check_every_row(judge: Judge, index: RowIndex, workers: Workers, scan: Scan)
     def check(piece: Piece, part: int) -> int:
         at = waiting(piece)
         at = at[at // _ROWS_AT_ONCE == part]
-        for children in judge.check(select(index.rows_of(piece), at)):
+        for children in judge.check(index.rows_of(piece).select(at)):
             reached.add(children)
         checked.add(index.firsts[piece] + at)
         return len(at)

@@ -15,6 +15,17 @@ rows and columns, which a vector shuffle does for 16 or 32 positions at once.
     engine.py    memory, disk and the pieces for the store; meter.py counts progress
 """
 
-from solver.engines.blocks.engine import BlockEngine
+from games.kit.game import Game
+from games.kit.traits import keeps_rules_of
+from games.rubiks_magic import RubiksMagic
+from solver.model.rows import Engine
+from solver.runtime.job import Job
 
-__all__ = ["BlockEngine"]
+
+def offer(game: Game, job: Job) -> Engine | None:
+    """This engine restates the rules, so it cannot take a subclass that has changed them."""
+    if job.root is not None or not keeps_rules_of(game, RubiksMagic):
+        return None
+    from solver.engines.blocks.engine import BlockEngine
+
+    return BlockEngine(game, job) if BlockEngine.can_solve(game) else None

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from games.kit.errors import ResourceError
-from games.kit.game import Game
+from games.kit.game import WIN, Game, as_played
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.blocks.meter import Meter, pass_cost, rows_cost
 from solver.engines.blocks.passes import Passes
-from solver.model.rows import Form, Piece, Rows
+from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, require_disk, size_text
 
@@ -23,26 +23,28 @@ _DISK_PER_BLOCK_BYTE = 0.2
 
 
 class BlockEngine:
+    runs_on_cluster = False
+
     @staticmethod
     def can_solve(game: Game) -> bool:
-        return type(game) is RubiksMagic and game.grid.cells <= MOST_CELLS
+        return isinstance(game, RubiksMagic) and game.grid.cells <= MOST_CELLS
 
     def __init__(self, game: Game, job: Job) -> None:
         assert isinstance(game, RubiksMagic)
         self._job, self._meter = job, Meter(job.progress)
         self._board, self._tiers = survey(game)
-        self._misere = bool(game.options["misere"])
+        self._line_result = as_played(game, WIN)
         self._idle_listers: list[Lister] = []
         self._start: Rows | None = None
 
-    def form(self) -> Form:
-        return Form(chance=False, loops=False)
+    def has_loops(self) -> bool:
+        return False
 
     def start(self) -> Rows:
         if self._start is None:
             passes = self._make_passes(more_memory=0)
             self._meter.total = pass_cost(self._tiers)
-            for _ in passes.score(self._misere):
+            for _ in passes.score(self._line_result):
                 pass
             self._start = self._start_row(passes.blocks)
         return self._start
@@ -58,7 +60,7 @@ class BlockEngine:
         meter.total = 2 * pass_cost(self._tiers) + rows_cost(size)
         reach = list(passes.reach())
         meter.total -= rows_cost(size - sum(count for _, count in reach))
-        for tier in passes.score(self._misere):
+        for tier in passes.score(self._line_result):
             reached, count = reach.pop()
             load = partial(self._load, tier, passes.blocks, reached)
             done_after = meter.done + rows_cost(count)

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from games.kit.game import DRAW, LOSS, WIN
+from games.kit.game import DRAW, Value
 from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
 from solver.engines.blocks.layouts import Board, Bytes, Tier
 from solver.engines.blocks.meter import Meter, sweep_cost
@@ -37,12 +37,15 @@ class Passes:
             if tier.tiles < self._board.cells:
                 self._sweep(tier, partial(self._pull_halfway, tier, tier))
 
-    def score(self, misere: bool) -> Iterator[Tier]:
-        """Yields each tier, from the last, while `blocks` holds its scores."""
+    def score(self, line_result: Value) -> Iterator[Tier]:
+        """Yields each tier, from the last, while `blocks` holds its scores.
+
+        `line_result` is what a line is worth to the player who has it.
+        """
         for tier in reversed(self._tiers):
             if tier.tiles < self._board.cells:
                 self._sweep(tier, partial(self._pull_halfway, tier, self._tiers[tier.tiles + 1]))
-            self._sweep(tier, partial(self._judge, tier, misere))
+            self._sweep(tier, partial(self._judge, tier, line_result))
             yield tier
 
     def _pull_halfway(self, tier: Tier, source_tier: Tier, start: int, end: int) -> None:
@@ -61,15 +64,14 @@ class Passes:
         mark_lines(self._board, tier, self.blocks, 0, 0, start, end)  # play goes no further
         return count
 
-    def _judge(self, tier: Tier, misere: bool, start: int, end: int) -> None:
+    def _judge(self, tier: Tier, line_result: Value, start: int, end: int) -> None:
         ours = self.blocks[start * tier.area : end * tier.area]
         if tier.tiles < self._board.cells:
             pull(self._board, tier, self.blocks, tier, self._halfway, start, end)
             np.subtract(2 * LEVEL, ours, out=ours)  # as the other player sees it
         else:
             ours.fill(score_of(DRAW, tier.tiles))
-        won, lost = score_of(WIN, tier.tiles), score_of(LOSS, tier.tiles)
-        movers, others = (lost, won) if misere else (won, lost)
+        movers, others = (score_of(v, tier.tiles) for v in (line_result, line_result.opposite))
         mark_lines(self._board, tier, self.blocks, movers, others, start, end)
 
     def _sweep(self, tier: Tier, work: Callable[[int, int], T]) -> list[T]:

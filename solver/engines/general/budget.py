@@ -43,11 +43,12 @@ def keep_freed_memory() -> None:
 
 
 class Budget:
-    def __init__(self, memory: int, threads: int, *, chance: bool) -> None:
+    def __init__(self, memory: int, threads: int, *, wide: bool = False) -> None:
+        """A `wide` outcome is several numbers."""
         self.memory, self._threads, self._workers = memory, threads, threads
         self.held_in_memory = _HELD_IN_MEMORY
         self._fixed = memory_in_use() + _COMPILER + _WRITER + _HELD_IN_MEMORY
-        self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if chance else 1)
+        self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if wide else 1)
         self._spare = memory - self._fixed
         #: The most keys that a unit may merge, and the most moves that it may make at once.
         self.capacity = min(self._spare // (threads * self._key_bytes), _MOST_KEYS)

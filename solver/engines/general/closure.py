@@ -8,11 +8,12 @@ from functools import partial, reduce
 import numpy as np
 
 from solver.engines.general.budget import LoopTooLargeError
-from solver.engines.general.keysets import Ints, distinct, without
+from solver.engines.general.keysets import distinct, without
 from solver.engines.general.paging import PagedKeys
 from solver.engines.general.records import Run, Shard, rows_of, runs_of, runs_within
 from solver.engines.general.steps import Steps
 from solver.engines.general.watch import Watch
+from solver.model.rows import Ints
 from solver.runtime.workers import Workers
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from games.kit.game import Game
 from solver.compile.adaptive import AdaptiveRules
@@ -19,9 +20,8 @@ from solver.engines.general.retrograde import Retrograde, Solution
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.rows import Form, Piece, Rows
-from solver.model.valuations.chance_fold import Chancy
-from solver.model.valuations.remoteness_fold import Decisive
+from solver.model.oracle import Oracle
+from solver.model.rows import Ints, Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 
@@ -29,19 +29,20 @@ _CHUNK = 1 << 17
 _STATES_CHECKED = 8
 
 
-class GeneralEngine:
-    def __init__(
-        self, game: Game, job: Job, cluster: str | None = None, root: int | None = None
-    ) -> None:
-        self._game, self._job, self._cluster = game, job, cluster
-        self._root = game.canonical(game.start() if root is None else root)
-        self._budget = Budget(job.memory, job.workers.threads, chance=bool(game.throws))
+class GeneralEngine(Oracle):
+    runs_on_cluster = True
+
+    def __init__(self, game: Game, job: Job) -> None:
+        super().__init__(game)
+        self._job = job
+        self._root = game.canonical(game.start() if job.root is None else job.root)
+        self._budget = Budget(job.memory, job.workers.threads, wide=bool(self.valuation.columns))
         self._rules = AdaptiveRules(game, job.progress)
-        self._scoring = Chancy(game.throws.values()) if game.throws else Decisive()
+        self._fold = self.valuation.fold()
         self._scratch = Scratch(job.scratch, self._budget.held_in_memory)
 
-    def form(self) -> Form:
-        return Form(chance=bool(self._game.throws), loops=self._solved.loops)
+    def has_loops(self) -> bool:
+        return self._solved.loops
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         yield [
@@ -51,13 +52,19 @@ class GeneralEngine:
         ]
 
     def start(self) -> Rows:
-        tier, shards = next(iter(self._solved.tiers.items()))
-        shard = [each for each in shards if each.keys.first_key() <= self._root][-1]
-        keys = self._scratch.keys([shard.keys.whole()])
-        place = int(keys.searchsorted(self._root))
-        row = slice(place, place + 1)
-        outcomes = self._scratch.array(shard.outcomes)[row]
-        return self._scoring.rows(tier, keys[row], outcomes, np.ones(1, np.int64))
+        return self.lookup(next(iter(self._solved.tiers)), np.array([self._root]))[1]
+
+    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
+        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
+        for shard in self._solved.tiers.get(tier, []):
+            inside = (shard.keys.first_key() <= keys) & (keys <= shard.keys.last_key())
+            if inside.any():
+                held = self._scratch.keys([shard.keys.whole()])
+                at = held.searchsorted(keys[inside])
+                found[inside] = held[at] == keys[inside]
+                outcomes = self._scratch.array(shard.outcomes)[at]
+                rows.fill(inside, self._fold.rows(tier, held[at], outcomes, np.ones_like(at)))
+        return found, rows
 
     def _load(self, tier: int, shard: Solved) -> Iterator[Rows]:
         keys = self._scratch.keys([shard.keys.whole()])
@@ -65,7 +72,7 @@ class GeneralEngine:
         for first in range(0, len(keys), _CHUNK):
             chunk = slice(first, first + _CHUNK)
             sizes = self._rules.class_sizes(keys[chunk])
-            yield self._scoring.rows(tier, keys[chunk], outcomes[chunk], sizes)
+            yield self._fold.rows(tier, keys[chunk], outcomes[chunk], sizes)
 
     @cached_property
     def _solved(self) -> Solution:
@@ -96,12 +103,12 @@ class GeneralEngine:
             with contextlib.suppress(UncompilableError):
                 self._rules.compiled()  # the job was big enough to leave files
         with self._crew() as (rules, workers):
-            units = Units(rules, self._scoring, self._scratch)
+            units = Units(rules, self._fold, self._scratch)
             retrograde = Retrograde(Steps(units, workers, self._budget, journal), self._job)
             try:
                 solved = retrograde.solve(self._root)
             except Fault as fault:
-                raise fault.explain(self._game) from None
+                raise fault.explain(self.game) from None
         # An overflow that playouts missed is likeliest at the largest states.
         largest = sorted(shards[-1].keys.last_key() for shards in solved.tiers.values())
         self._rules.check_at(largest[-_STATES_CHECKED:])
@@ -109,12 +116,12 @@ class GeneralEngine:
 
     @contextlib.contextmanager
     def _crew(self) -> Iterator[tuple[Rules, Workers]]:
-        if self._cluster is None:
+        if self._job.cluster is None:
             yield self._rules, self._job.workers
             return
         from solver.engines.general.cluster import cluster_workers
 
         self._scratch.spill()
         rules = self._rules.compiled()
-        with cluster_workers(self._cluster, self._job, self._budget) as workers:
+        with cluster_workers(self._job.cluster, self._job, self._budget) as workers:
             yield rules, workers

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.compile.jit import inlined, kernel
-from solver.engines.general.keysets import Ints, Places, extremes
+from solver.engines.general.keysets import extremes
+from solver.model.rows import Ints, Places
 
 _EMPTY, _SHARED = -1, -2
 _SLOTS_PER_KEY = 4

@@ -1,12 +1,9 @@
 """Kernels for sets of keys, which are held as ascending arrays."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solver.compile.jit import kernel
-
-Ints = NDArray[np.int64]
-Places = NDArray[np.int32]
+from solver.model.rows import Ints, Places
 
 _NEAR = 8
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.compile.jit import kernel
-from solver.engines.general.keysets import Ints, Places
 from solver.engines.general.records import Array, Run, Shard
 from solver.engines.general.units import Replies, Units
+from solver.model.rows import Ints, Places
 from solver.model.valuations import remoteness_fold as scores
 from solver.model.valuations.remoteness_fold import NO_MOVE, Scores, cannot_improve
 

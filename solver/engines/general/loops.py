@@ -8,13 +8,14 @@ from functools import partial
 import numpy as np
 
 from solver.engines.general import settling
-from solver.engines.general.keysets import Ints, Places, places_in
+from solver.engines.general.keysets import places_in
 from solver.engines.general.links import Links, Numbering, link
 from solver.engines.general.paged_settling import ROW_BITS, PagedSettling
 from solver.engines.general.paging import PagedKeys, paged_rows
 from solver.engines.general.records import Run, Shard, Solved, Span, rows_of, runs_within
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Replies, Units
+from solver.model.rows import Ints, Places
 from solver.model.valuations import remoteness_fold as scores
 from solver.model.valuations.remoteness_fold import Scores
 from solver.runtime.os_errors import TooLargeError

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.compile.jit import inlined, kernel
-
-Ints = NDArray[np.int64]
+from solver.model.rows import Ints
 
 BLOCK = 4096
 FIRST_KEY = 0  # a directory's columns are a block's first key and word, and the checksum before it

@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from solver.compile.jit import kernel
-from solver.engines.general.keysets import Ints, Places, distinct
+from solver.engines.general.keysets import distinct
 from solver.engines.general.links import Links
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups
 from solver.engines.general.records import Run
 from solver.engines.general.scratch import Scratch
+from solver.model.rows import Ints, Places
 from solver.model.valuations.remoteness_fold import Scores, one_ply_before
 
 ROW_BITS = 31  # a reversed move is `child << ROW_BITS | parent`

@@ -10,10 +10,11 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.general.keysets import Ints, without
+from solver.engines.general.keysets import without
 from solver.engines.general.packing import FIRST_KEY
 from solver.engines.general.records import Run
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
+from solver.model.rows import Ints
 from solver.runtime.machine import require_disk
 
 PAGE_ROWS = 1 << 12

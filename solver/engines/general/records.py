@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.engines.general.packing import BLOCK, FIRST_KEY, Ints
+from solver.engines.general.packing import BLOCK, FIRST_KEY
+from solver.model.rows import Ints
 
 LAST_KEY = (1 << 63) - 1
 

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from games.kit.limits import MOVES, TIERS
 from solver.compile.jit import kernel
-from solver.compile.rules import Expansion, Rules
+from solver.compile.rules import Rules
 from solver.engines.general import faults
 from solver.engines.general.faults import Fault
 from solver.engines.general.index import Index
-from solver.engines.general.keysets import Ints, Places, by_tier, distinct, places_in, without
+from solver.engines.general.keysets import by_tier, distinct, places_in, without
 from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Span
 from solver.engines.general.scratch import Scratch
-from solver.model.valuations.chance_fold import Chancy
-from solver.model.valuations.remoteness_fold import Decisive
+from solver.model.rows import Expansion, Ints, Places
+from solver.model.valuations.base import Fold
 
 #: For each batch of a shard, the replies to its runs, in the order of their keys.
 Replies = Sequence[Sequence[Array]]
@@ -31,7 +31,7 @@ Replies = Sequence[Sequence[Array]]
 @dataclass(frozen=True)
 class Units:
     rules: Rules
-    scoring: Decisive | Chancy
+    fold: Fold
     scratch: Scratch
 
     def explore(
@@ -74,7 +74,7 @@ class Units:
     ) -> Solved:
         keys = self.scratch.keys([shard.keys.whole()])
         outcomes = [
-            self.scoring.outcomes(expansion, places, self.gather(answers))
+            self.fold.outcomes(expansion, places, self.gather(answers))
             for (expansion, _, places), answers in zip(
                 self.moves(shard, keys), replies, strict=True
             )
@@ -123,7 +123,7 @@ class Units:
             raise self._blame(faults.TIER_FALLS, keys, lambda states: tiers(states) < tier)
         if max(reached, default=tier) >= TIERS:
             raise self._blame(faults.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
-        if tier in reached and isinstance(self.scoring, Chancy):
+        if tier in reached and not self.fold.allows_loops:
             raise self._blame(faults.CHANCE_LOOPS, keys, lambda states: tiers(states) == tier)
 
     def _blame(

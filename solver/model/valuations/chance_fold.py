@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from games.kit.errors import ResourceError
 from games.kit.game import DRAW, LOSS, WIN, Value
 from solver.compile.jit import kernel
-from solver.compile.rules import Expansion
-from solver.engines.general.keysets import Ints, Places
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Rows
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
 
 _WINS, _LOSSES, _IS_OVER = range(3)  # the columns of an outcome
 _LOSS, _DRAW, _WIN = map(int, Value)
 
 
-class Chancy:
+class ChanceFold:
+    allows_loops = False
+
     def __init__(self, weights: Iterable[int]) -> None:
         self._weights = np.array(list(weights), np.int64)
         self._weights //= math.gcd(*self._weights)
@@ -27,7 +27,6 @@ class Chancy:
         self._certain = total**self._most_throws
 
     def outcomes(self, expansion: Expansion, places: Places, replies: Ints) -> Ints:
-        """Each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
         outcomes = np.empty((len(expansion.endings), 3), np.int64)
         endings, ends, _ = expansion
         replies = replies.astype(np.int64, copy=False).reshape(-1, 3)

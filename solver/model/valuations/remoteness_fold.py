@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import Value
 from solver.compile.jit import inlined, kernel
-from solver.compile.rules import Expansion
-from solver.engines.general.keysets import Ints, Places
-from solver.model.rows import Rows
+from solver.model.rows import Expansion, Ints, Places, Rows
 
 Scores = NDArray[np.int32]
 
@@ -26,9 +24,10 @@ _DECISIVE = 3 << 28  # scores beyond this, either way, are wins and losses
 NO_MOVE = -_WON  # below the score of any move
 
 
-class Decisive:
+class RemotenessFold:
+    allows_loops = True
+
     def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
-        """Each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
         return outcomes_of(best_scores(expansion, places, move_scores(replies)))
 
     def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:

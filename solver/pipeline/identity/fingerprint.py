@@ -5,16 +5,15 @@ import itertools
 import operator
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from games.kit.game import Game, result
 from games.kit.limits import MOVES
-from games.kit.options import Setting
 from games.loading.catalogue import built_in_name
 from games.loading.spec import base_name, changed_options
 from games.loading.user_file import users_code
 from solver.pipeline.identity.reach import Reach
+from solver.store.manifest import Identity
 
 # These are part of format 1: changing one orphans every table.
 _PLAYOUTS = 8
@@ -24,17 +23,6 @@ _DIGEST_LENGTH = 16
 
 _LONGEST_NAME = 80
 _PLAIN_OPTION = re.compile(r"[a-z][a-z0-9-]*(=[a-z0-9]+)?")
-
-
-@dataclass(frozen=True)
-class Identity:
-    name: str
-    options: dict[str, Setting]
-    version: int
-    #: A digest of how the rules behave on fixed playouts.
-    fingerprint: str
-    #: A digest of a user's own code. A built-in game has none, so that it can be reformatted.
-    source: str | None
 
 
 def identify(game: Game) -> Identity:

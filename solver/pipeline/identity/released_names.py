@@ -21,7 +21,7 @@ _PRIVATE_BASES = {
     "_FillingGame": ("quox", ("start", "tier", "symmetries", "format", "parse")),
 }
 # The classes whose objects were named by their module.
-_HOMES = {"Tiles": "games.kit.tiles"}
+_HOMES = {"Tiles": "games.magic_tiles"}
 
 
 def module_name(name: str) -> str:

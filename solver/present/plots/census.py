@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from solver.analysis.stats import Stats
 from solver.present.palette import COLOURS
 from solver.present.plots.style import MARKERS, Picture, count_positions, whole_ticks
+from solver.present.stats import Stats
 from solver.present.wording import describe, value_name
 
 Groups = dict[int, Counter[str | None]]

@@ -4,9 +4,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from games.kit.notation import EMPTY
-from solver.analysis.compare.openings import OpeningBoard
 from solver.model.results import Summary
 from solver.present.comparison import Comparison, positions_by_value, values_in
+from solver.present.openings import OpeningBoard
 from solver.present.palette import COLOURS, ink
 from solver.present.plots.style import Picture, value_grid
 from solver.present.wording import VALUES, describe, legend, share, value_name
@@ -17,8 +17,7 @@ _LEAST_LABELLED_SHARE = 0.07
 
 def figure(comparison: Comparison) -> Picture:
     games, changes = comparison.games, comparison._changes_by_game()
-    chance = any(game.chances for game in games)
-    title = f"The first player's openings\n{legend(chance)}; * is best"
+    title = f"The first player's openings\n{legend(games)}; * is best"
     picture = Picture(max(8.5, 3.7 * len(games)), 7, title)
     top, bottom = picture.subfigures(2, 1, squeeze=False, height_ratios=[1.15, 1]).flat
     boards = top.subplots(1, len(games))

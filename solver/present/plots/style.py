@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 
+from solver.model.valuations.base import Valued
 from solver.present.palette import COLOURS, ink
-from solver.present.wording import VALUES, Judged, abbreviate, value_name
+from solver.present.wording import VALUES, abbreviate, value_name
 
 MARKERS = {"win": "^", "draw": "o", "loss": "v", None: "s"}
 _MOST_LABELLED_COLUMNS = 26
@@ -47,7 +48,7 @@ def whole_ticks(axis: Any) -> None:
 
 
 def value_grid(
-    axes: Axes, cells: Sequence[Sequence[Judged | str]], across: Sequence[str], down: Sequence[str]
+    axes: Axes, cells: Sequence[Sequence[Valued | str]], across: Sequence[str], down: Sequence[str]
 ) -> None:
     """Cells coloured and lettered by value. Text in a cell's place stands as it is."""
     colours = [

@@ -4,11 +4,10 @@ import textwrap
 
 from matplotlib.axes import Axes
 
-from solver.analysis.sweep.settings import spell_one
 from solver.present.palette import COLOURS
 from solver.present.plots.style import MARKERS, Picture, value_grid, whole_ticks
 from solver.present.sweep import Line, Sweep
-from solver.present.wording import VALUES, legend
+from solver.present.wording import VALUES, legend, spell_one
 
 _PERIODS_SHOWN = 3
 _MOST_ROWS = 10
@@ -37,7 +36,7 @@ def figure(sweep: Sweep) -> Picture:
     )
     grid.set(xlabel=along, ylabel=", ".join(lines[0].where) or "value")
     grid.set_title("\n".join(periods), fontsize=9)
-    key = legend(any(each.chances for each in sweep)) if grid.texts else "value"
+    key = legend(sweep) if grid.texts else "value"
     picture.add_key((each.value for each in sweep), key)
     return picture
 

@@ -1,4 +1,4 @@
-"""A table's rows by tier and key. It knows nothing of the game's rules."""
+"""A table on disk: its summary, and its rows by tier and key."""
 
 import bisect
 import contextlib
@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import TableError, quoted
+from games.kit.game import Game
+from games.loading.spec import name_of
+from solver.model.oracle import Oracle
+from solver.model.results import VALUE_CODES, CensusRow, Summary
 from solver.model.rows import Piece, Rows
-from solver.pipeline.identity.fingerprint import Identity
 from solver.runtime.progress import QUIET, Progress
-from solver.store import columns
 from solver.store.files import Damage
-from solver.store.manifest import Manifest, read_manifest
+from solver.store.manifest import Identity, Manifest, read_manifest
 from solver.store.part_reader import PartReader
 from solver.store.places import Place
 
@@ -30,24 +32,43 @@ class _Run(NamedTuple):
     within_group: slice
 
 
-class Reader:
+class StoredTable(Oracle):
     """Safe on any thread. Every fault is a TableError that names the file and the way out."""
 
-    def __init__(self, place: Place, identity: Identity, game_name: str, chance: bool) -> None:
-        self._chance = chance
-        self.place, self._identity, self._game_name = place, identity, game_name
+    def __init__(self, game: Game, place: Place, identity: Identity) -> None:
+        super().__init__(game)
+        self.place, self.folder = place, place.folder
+        self._identity, self._game_name = identity, name_of(game)
         self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
         self._adopt(self._read_manifest())
+
+    def __len__(self) -> int:
+        return int(self.manifest.summary["rows"])
+
+    @property
+    def summary(self) -> Summary:
+        stored = self.manifest.summary
+        start = VALUE_CODES[stored["value"]], stored["remoteness"], stored["chances"]
+        counts = ("positions", "wins", "losses", "draws", "rows", "seconds")
+        return Summary(
+            name_of(self.game),
+            dict(self.game.options),
+            **vars(self.valuation.outcome(*start)),
+            **{name: stored[name] for name in counts},
+            table=str(self.folder),
+        )
+
+    @property
+    def census(self) -> list[CensusRow]:
+        rows = self.manifest.census
+        return [CensusRow(r["tier"], r["value"], r["remoteness"], r["positions"]) for r in rows]
 
     def close(self) -> None:
         """Frees the cached rows."""
         self._cached_group.cache_clear()
 
     def lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
-        """Which of some canonical keys the tier holds, and a row for each, in the order given.
-
-        It reads each row group at most once. The rows of absent keys mean nothing.
-        """
+        """It reads each row group at most once."""
         manifest = self.manifest
         try:
             with self._naming_damage():
@@ -101,19 +122,25 @@ class Reader:
                 done += reader.part.bytes
                 progress.update("Checking files", done, self.bytes)
             listed = {part.file for part in self.manifest.parts}
-            for path in sorted(self.place.folder.glob("*.parquet")):
+            for path in sorted(self.folder.glob("*.parquet")):
                 if path.name not in listed:
                     raise Damage(path.name, "is not listed in the manifest")
 
     def fault(self, what: str) -> TableError:
         """An error that says what is wrong with this table, and how to rebuild it."""
         words = ["solvox", "solve", self._game_name, "--force"]
-        command = shlex.join([*words, "--tables", str(self.place.folder.parent)])
+        command = shlex.join([*words, "--tables", str(self.folder.parent)])
         return TableError(f"{what} Rebuild the table with: {command}")
+
+    def disagreement(self, position: str) -> TableError:
+        return self.fault(
+            f"The table in {self.folder} disagrees with the rules at {position}. If the game is "
+            "your own, test it with `solvox check` first."
+        )
 
     def _lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
         found = np.zeros(len(keys), np.bool_)
-        answers = columns.blank(tier, len(keys), self._chance)
+        answers = self.valuation.blank(tier, len(keys))
         order = np.argsort(keys)
         wanted = keys[order]
         runs = self._runs.get(tier, [])
@@ -122,13 +149,13 @@ class Reader:
             key = int(wanted[done])
             run = runs[bisect.bisect_left(runs, key, hi=len(runs) - 1, key=_last_key)]
             group = self._cached_group(run.reader, run.reader.group_of(key))
-            rows = columns.select(group, run.within_group)
+            rows = group.select(run.within_group)
             end = int(wanted.searchsorted(rows.keys[-1], side="right"))
             if end <= done:
                 break  # the rest lie beyond the tier's last key
             at = rows.keys.searchsorted(wanted[done:end])
             found[order[done:end]] = rows.keys[at] == wanted[done:end]
-            columns.fill(answers, order[done:end], columns.select(rows, at))
+            answers.fill(order[done:end], rows.select(at))
             done = end
         return found, answers
 
@@ -137,7 +164,7 @@ class Reader:
         read = self._cached_group if len(run.reader.part.tiers) > 1 else PartReader.read
         with self._naming_damage():
             rows = read(run.reader, group)
-        yield columns.select(rows, run.within_group, tier)
+        yield rows.select(run.within_group, tier)
 
     def _read_manifest(self) -> Manifest:
         with self._naming_damage():
@@ -145,17 +172,15 @@ class Reader:
         theirs, ours = manifest.identity, self._identity
         if (theirs.name, theirs.options) != (ours.name, ours.options):
             raise self.fault(
-                f"The table in {self.place.folder} is for {quoted(manifest.title)} "
+                f"The table in {self.folder} is for {quoted(manifest.title)} "
                 f"({quoted(manifest.game, 300)}), not for {self._game_name}."
             )
-        if theirs != ours or self._chance != bool(manifest.summary["chances"]):
-            raise self.fault(
-                f"The table in {self.place.folder} is for other rules of {self._game_name}."
-            )
+        if theirs != ours or bool(self.valuation.columns) != bool(manifest.summary["chances"]):
+            raise self.fault(f"The table in {self.folder} is for other rules of {self._game_name}.")
         return manifest
 
     def _adopt(self, manifest: Manifest) -> None:
-        readers = [PartReader(self.place.homes(), part, self._chance) for part in manifest.parts]
+        readers = [PartReader(self.place.homes(), part, self.valuation) for part in manifest.parts]
         runs: dict[int, list[_Run]] = {}
         tiers: dict[int, int] = {}
         for reader in readers:
@@ -175,7 +200,7 @@ class Reader:
         try:
             yield
         except Damage as damage:
-            path = self.place.folder / damage.file
+            path = self.folder / damage.file
             raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
 
 

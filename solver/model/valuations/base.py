@@ -1,0 +1,129 @@
+"""The interface of a valuation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.game import Value
+from solver.model.results import Chances, Outcome
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
+
+
+class Valued(Protocol):
+    """An outcome, a summary, an answer or a move."""
+
+    @property
+    def value(self) -> str | None: ...
+    @property
+    def remoteness(self) -> int | None: ...
+    @property
+    def chances(self) -> Chances | None: ...
+
+
+class Fold(Protocol):
+    """A valuation's step back, compiled, on outcomes that are packed as it pleases."""
+
+    #: Whether a move may stay in its tier.
+    allows_loops: bool
+
+    def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
+        """Each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
+
+    def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
+        """The outcomes unpacked, with a census that counts `sizes` positions for each."""
+
+
+class Valuation(ABC):
+    """Only `fold` imports numba, so a query never waits for it."""
+
+    #: The table's columns after `key`, `value` and `remoteness`. They are a row's `details`.
+    columns: ClassVar[tuple[str, ...]] = ()
+    dtype: ClassVar[Any] = np.int64
+    #: Whether an unfinished position has a value and a remoteness, unless play loops.
+    is_forced: ClassVar[bool] = True
+    #: The columns that it adds to a table of results, with their Arrow types.
+    result_columns: ClassVar[Mapping[str, str]] = {}
+
+    def blank(self, tier: int, count: int) -> Rows:
+        """Rows to be filled in."""
+        return Rows(
+            tier,
+            np.zeros(count, np.int64),
+            np.full(count, NO_VALUE, np.int8),
+            np.full(count, NO_REMOTENESS, np.int32),
+            np.zeros((count, len(self.columns)), self.dtype) if self.columns else None,
+        )
+
+    def outcome_at(self, rows: Rows, index: int) -> Outcome:
+        details = None if rows.details is None else rows.details[index].tolist()
+        return self.outcome(rows.values.item(index), rows.remoteness.item(index), details)
+
+    def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
+        """The rows' details as `Table.probe` gives them, by name."""
+        return {}
+
+    def result_cells(self, valued: Valued) -> list[Any]:
+        """One for each of `result_columns`."""
+        return []
+
+    def require_valid(self, details: NDArray[Any]) -> None:  # noqa: B027
+        """Raises ValueError for stored details that `outcome` could not read."""
+
+    @abstractmethod
+    def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
+        """What a row says."""
+
+    @abstractmethod
+    def ending(self, result: Value) -> Outcome:
+        """The worth of a finished position."""
+
+    @abstractmethod
+    def step_back(self, child: Outcome) -> Outcome:
+        """The worth of a move, to its maker, from that of the position that it leads to."""
+
+    @abstractmethod
+    def preference(self, move: Outcome) -> Any:
+        """A key that is greatest for the best moves."""
+
+    @abstractmethod
+    def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
+        """Whether a position's outcome agrees with its best move, or that of each throw."""
+
+    @abstractmethod
+    def fold(self) -> Fold: ...
+
+    # Words
+
+    #: What `abbreviate` means.
+    legend: ClassVar[str]
+
+    @abstractmethod
+    def describe(self, valued: Valued) -> str:
+        """For a table's cell: "win in 16"."""
+
+    @abstractmethod
+    def abbreviate(self, valued: Valued) -> str:
+        """For a board's cell: "W16"."""
+
+    @abstractmethod
+    def phrase(self, valued: Valued) -> str:
+        """What the player does, in brief: "wins in 16"."""
+
+    @abstractmethod
+    def verdict(self, valued: Valued) -> str:
+        """The same, to follow "X to move": "wins in 16 plies"."""
+
+    @abstractmethod
+    def start_verdict(self, valued: Valued) -> str:
+        """Of a whole game: "the first player wins in 16 plies"."""
+
+    @abstractmethod
+    def standing(self, valued: Valued) -> float:
+        """From -1, where the player has lost, to 1, where they have won."""
+
+    @abstractmethod
+    def mistake(self, position: Valued, move: Valued, is_best: bool) -> str | None:
+        """What a move throws away, if anything."""

@@ -1,0 +1,71 @@
+"""Joins positions to their children, and marks the best moves."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from games.kit.errors import quoted
+from games.kit.game import Move, result
+from games.text.position import position_of, write_position
+from solver.model.oracle import Oracle
+from solver.model.results import Outcome
+from solver.model.rows import Ints
+
+
+class JudgedMove(NamedTuple):
+    move: Move
+    #: For the player who makes it.
+    outcome: Outcome
+    preference: Any
+    #: In a game of chance, best among the moves of its throw.
+    best: bool
+
+
+class Judgement(NamedTuple):
+    outcome: Outcome
+    #: In the game's own order.
+    moves: list[JudgedMove]
+
+
+def judge(
+    oracle: Oracle,
+    states: Sequence[int],
+    moves: Sequence[Sequence[Move]],
+    addresses_of: Callable[[Ints], Ints] | None = None,
+) -> list[Judgement]:
+    """Each state's outcome and those of its moves, from one lookup.
+
+    `addresses_of` gives the tiers and keys of many states faster than the plain rules would.
+    """
+    game, valuation = oracle.game, oracle.valuation
+    wanted = [*states, *(move.state for offered in moves for move in offered)]
+    if addresses_of:
+        outcomes = oracle.outcomes(addresses_of(np.array(wanted, np.int64)))
+    else:
+        outcomes = oracle.outcomes([(game.tier(each), game.canonical(each)) for each in wanted])
+    children = iter(outcomes[len(states) :])
+
+    @functools.cache
+    def worth(child: Outcome) -> tuple[Outcome, Any]:
+        move = valuation.step_back(child)
+        return move, valuation.preference(move)
+
+    judgements = []
+    for state, offered, outcome in zip(states, moves, outcomes, strict=False):
+        reached = [(move, next(children)) for move in offered]
+        scored = [(move, *worth(child)) for move, child in reached if child]
+        best: dict[str | None, tuple[Outcome, Any]] = {}
+        for move, each, preference in scored:
+            if move.throw not in best or preference > best[move.throw][1]:
+                best[move.throw] = each, preference
+        chosen = [best[throw][0] for throw in game.throws or [None] if throw in best]
+        ending = None if offered else result(game, state)
+        if not (outcome and len(scored) == len(offered)) or not (
+            outcome == valuation.ending(ending) if ending else valuation.follows(outcome, chosen)
+        ):
+            raise oracle.disagreement(quoted(write_position(game, position_of(game, state))))
+        marked = [JudgedMove(*each, each[2] == best[each[0].throw][1]) for each in scored]
+        judgements.append(Judgement(outcome, marked))
+    return judgements
