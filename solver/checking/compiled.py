@@ -9,7 +9,7 @@ import numpy as np
 from games.game import Value
 from games.limits import MOVES
 from solver.checking.probe import Probe
-from solver.compile.rules import WHY_THEY_DIFFER, PlainRules, Rules, States
+from solver.compile.rules import PlainRules, Rules, States
 
 
 def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, images: bool) -> None:
@@ -41,7 +41,8 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
                 state,
                 f"The compiled rules differ from the plain ones: {what} gives "
                 f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
-                f"{WHY_THEY_DIFFER}",
+                "The rules may depend only on the state and on what __init__ has set. If they "
+                "do, this is a fault in solvox: please report it.",
             )
 
     for state in states:

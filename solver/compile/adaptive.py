@@ -9,14 +9,14 @@ from games.game import Game
 from solver.checking import check_compiled, check_compiled_at
 from solver.compile.compiled import CompiledRules, has_compiled_family
 from solver.compile.rules import Expansion, PlainRules, Rules, States
-from solver.compile.source import NoSourceError, UncompilableError
+from solver.compile.source import UncompilableError
 from solver.progress import Progress
 
 # Seconds of plain Python after which to load compiled code, and to compile it if need be.
 _WORTH_LOADING = 0.02
 _WORTH_COMPILING = 0.4
 _TOO_MANY_TO_TRY = 10_000  # states in one call
-_MOST_UNCOMPILED = 200_000  # states expanded, each of them twice
+_MANY_HANDED_BACK = 200_000  # states
 
 
 class AdaptiveRules(Rules):
@@ -25,7 +25,7 @@ class AdaptiveRules(Rules):
         self._rules: Rules = PlainRules(game)
         self._translated: CompiledRules | None = None
         self._is_final = self._has_looked = False
-        self._refusal: UncompilableError | None = None
+        self._has_warned = False
         self._lock = threading.Lock()
         self._seconds = 0.0
         self._states = 0
@@ -56,6 +56,7 @@ class AdaptiveRules(Rules):
                     self._seconds += time.thread_time() - began
                     self._states += len(expansion.endings)
                     return expansion
+        self._warn_if_slow()
         return self._rules.expand(states, room)
 
     def canonical(self, states: States) -> States:
@@ -74,20 +75,25 @@ class AdaptiveRules(Rules):
         expected = self._seconds * (1 + coming / max(1, self._states))
         if self._is_final or (expected < _WORTH_LOADING and coming < _TOO_MANY_TO_TRY):
             return
-        if self._refusal is None and (
-            expected > _WORTH_COMPILING or coming >= _TOO_MANY_TO_TRY or self._is_at_hand()
-        ):
+        if expected > _WORTH_COMPILING or coming >= _TOO_MANY_TO_TRY or self._is_at_hand():
             self._try_compiling()
-        # By a count, not by the clock, so that the same game is solved or refused every time.
-        if self._refusal and not self._is_final and self._states + coming > _MOST_UNCOMPILED:
-            raise self._refusal
 
     def _try_compiling(self) -> None:
         try:
             self.compiled()
         except UncompilableError as error:
             self._progress.notice(f"{error}\nGoing on in plain Python, which is far slower.")
-            self._refusal, self._is_final = error, isinstance(error, NoSourceError)
+            self._is_final = True
+
+    def _warn_if_slow(self) -> None:
+        rules = self._rules
+        is_slow = isinstance(rules, CompiledRules) and rules.handed_back > _MANY_HANDED_BACK
+        if is_slow and not self._has_warned:
+            self._has_warned = True
+            self._progress.notice(
+                "Many positions are being worked in plain Python, which is far slower. "
+                "The usual cause is a product or a shift that passes 2**63."
+            )
 
     def _is_at_hand(self) -> bool:
         if not self._has_looked:

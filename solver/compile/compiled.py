@@ -1,12 +1,12 @@
 """Rules as machine code."""
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from games.catalogue import built_in_name
-from games.errors import RulesError
 from games.game import Game, overrides
 from games.limits import MOVES
 from games.user_file import users_code
@@ -14,7 +14,6 @@ from solver.compile import kernels
 from solver.compile.jit import is_cached
 from solver.compile.program import Program
 from solver.compile.rules import (
-    WHY_THEY_DIFFER,
     Expansion,
     PlainRules,
     Rules,
@@ -22,9 +21,14 @@ from solver.compile.rules import (
     swap_results,
     too_many_moves,
 )
+from solver.compile.shipping import packed, unpacked
 from solver.compile.translate import translate
 
-_RULE_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
+T = TypeVar("T")
+
+_GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
+_FEW = 8  # states, which are not worth splitting to find the one that needs plain Python
+_PARTS = 16
 
 _PROGRAMS: dict[Hashable, Program] = {}  # by family
 
@@ -43,7 +47,10 @@ def _family(game: Game) -> Hashable:
 
 
 class CompiledRules(Rules):
-    """Holds no part of the game once pickled, so a cluster's workers need none of its files."""
+    """A position that the machine code gives up on is worked in plain Python.
+
+    Once pickled it carries a copy of the game, so a cluster's workers need none of its files.
+    """
 
     def __init__(self, game: Game) -> None:
         expand = kernels.expand_by_throw if game.throws else kernels.expand
@@ -54,7 +61,9 @@ class CompiledRules(Rules):
         self._program = _PROGRAMS.get(self._family) or translate(
             game, [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
         )
-        self._plain: PlainRules | None = PlainRules(game)
+        self._game: Game | None = game
+        #: How many states plain Python has had to work.
+        self.handed_back = 0
         self._throws = max(1, len(game.throws))
         self._misere = game.options["misere"]
         with users_code():
@@ -62,7 +71,17 @@ class CompiledRules(Rules):
             self._most_images = 1 + sum(1 for _ in game.symmetries(game.start()))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_plain": None}
+        packed_game = self._packed_game
+        return vars(self) | {"_game": None, "_packed_game": packed_game}
+
+    @cached_property
+    def _packed_game(self) -> bytes | str:
+        assert self._game
+        return packed(self._game)
+
+    def _plain(self, states: States) -> PlainRules:
+        self.handed_back += len(states)
+        return PlainRules(self._game or unpacked(self._packed_game))
 
     def is_at_hand(self) -> bool:
         """Whether the code can be had without compiling it."""
@@ -80,62 +99,96 @@ class CompiledRules(Rules):
             _PROGRAMS[self._family] = self._program
 
     def expand(self, states: States, room: States) -> Expansion:
+        parts: list[Expansion] = []
+        filled = 0
+
+        def compiled(some: States) -> Expansion:
+            return self._expand_compiled(some, room[filled:])
+
+        def plain(some: States) -> Expansion:
+            return self._plain(some).expand(some, room[filled:])
+
         states = np.require(states[: len(room)], np.int64, ["C", "W"])
+        for asked, part in _in_parts(states, compiled, plain):
+            parts.append(part._replace(ends=part.ends + filled) if filled else part)
+            filled += len(part.children)
+            if len(part.endings) < asked:
+                break
+        endings, ends = _joined([p.endings for p in parts]), _joined([p.ends for p in parts])
+        if len(states) and not len(endings):
+            raise too_many_moves(int(states[0]))
+        return Expansion(endings, ends, room[:filled])
+
+    def _expand_compiled(self, states: States, room: States) -> Expansion:
         endings = np.empty(len(states), np.int8)
         ends = np.empty(len(states) * self._throws, np.int32)
-        count = self._run(self._expand, states, states, endings, ends, room)
-        if count == 0 and len(states):
-            raise too_many_moves(int(states[0]))
+        count = self._run(self._expand, states, endings, ends, room)
         endings, ends = endings[:count], ends[: count * self._throws]
         children = room[: ends[-1] if count else 0]
-        self._run("canonical", children, children)
+        self._run("canonical", children)
         return Expansion(swap_results(endings) if self._misere else endings, ends, children)
 
     def canonical(self, states: States) -> States:
-        return self._each("canonical", states)
+        return self._each("canonical", PlainRules.canonical, states)
 
     def tiers(self, states: States) -> States:
-        return self._each("tiers", states)
+        return self._each("tiers", PlainRules.tiers, states)
 
     def class_sizes(self, states: States) -> States:
-        return self._each(self._class_sizes, states, np.empty(MOVES, np.int64))
+        room = np.empty(MOVES, np.int64)
+        return self._each(self._class_sizes, PlainRules.class_sizes, states, room)
 
     def images(self, states: States) -> tuple[States, States]:
         states = np.require(states, np.int64, ["C", "W"])
+        self._program.compile("images", (self._sizes, states, states, states))
+        all_ends, all_images, filled = [], [], 0
+        for _, (ends, images) in _in_parts(
+            states, self._images_compiled, lambda some: self._plain(some).images(some)
+        ):
+            all_ends.append(ends + filled)
+            all_images.append(images)
+            filled += len(images)
+        return _joined(all_ends), _joined(all_images)
+
+    def _images_compiled(self, states: States) -> tuple[States, States]:
         ends = np.empty(len(states), np.int64)
         room = np.empty(len(states) * self._most_images + MOVES, np.int64)
-        self._run("images", states, states, ends, room)
+        self._run("images", states, ends, room)
         return ends, room[: ends[-1] if len(ends) else 0]
 
-    def _each(self, name: str, states: States, *others: States) -> States:
-        results = np.array(states, np.int64)
-        self._run(name, states, results, *others)
-        return results
+    def _each(
+        self, name: str, plain: Callable[..., States], states: States, *others: States
+    ) -> States:
+        def compiled(some: States) -> States:
+            results = np.array(some, np.int64)
+            self._run(name, results, *others)
+            return results
 
-    def _run(self, name: str, states: States, *arguments: Any) -> Any:
-        try:
-            return self._program.kernels()[name](self._sizes, *arguments)
-        except _RULE_FAILURES as error:
-            failure = f"The compiled rules raised {type(error).__name__}"
-            if not self._plain:
-                raise RulesError(f"{failure}. Solve without --cluster to see where.") from error
-            state = self._fail_in_plain_python(name, states, arguments)
-            raise RulesError(
-                f"{failure} at the state {state}, and plain Python does not. {WHY_THEY_DIFFER}"
-            ) from error
+        parts = _in_parts(states, compiled, lambda some: plain(self._plain(some), some))
+        return _joined([results for _, results in parts])
 
-    def _fail_in_plain_python(self, name: str, states: States, arguments: tuple[Any, ...]) -> int:
-        """Finds the state at fault. Plain rules say at which line, if they fail there too."""
-        assert self._plain
-        kernel = self._program.kernels()[name]
-        while len(states) > 1:
-            first, rest = np.array_split(states, 2)
-            try:
-                kernel(self._sizes, first.copy(), *arguments[1:])
-                states = rest
-            except _RULE_FAILURES:
-                states = first
-        self._plain.tiers(states)
-        self._plain.class_sizes(states)
-        self._plain.expand(states, np.empty(MOVES, np.int64))
-        return int(states[0])
+    def _run(self, name: str, *arguments: Any) -> Any:
+        return self._program.kernels()[name](self._sizes, *arguments)
+
+
+def _in_parts(
+    states: States, compiled: Callable[[States], T], plain: Callable[[States], T]
+) -> Iterator[tuple[int, T]]:
+    """The length and the result of each run of states: one run, unless the code gives up."""
+    try:
+        result = compiled(states)
+    except _GIVING_UP:
+        pass
+    else:
+        yield len(states), result
+        return
+    if len(states) <= _FEW:
+        yield len(states), plain(states)
+        return
+    size = max(_FEW, -(-len(states) // _PARTS))
+    for first in range(0, len(states), size):
+        yield from _in_parts(states[first : first + size], compiled, plain)
+
+
+def _joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,15 +1,25 @@
 """The Python values that rules refer to, in the forms that numba can freeze into code."""
 
+import ast
+import enum
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from games.game import Value
+
 _MOST_RAGGED_ROWS = 1000  # numba's limit on a tuple
+_LONGEST_RECORD = 4  # a tuple such as (mask, WIN)
 _COLLECTIONS = (tuple, list, range, set, frozenset, dict, bytes, bytearray, np.ndarray)
 
 
 class UnsupportedError(Exception):
     """Something in the rules has no compiled form. The message is a hint for their author."""
+
+    def __init__(self, hint: str, node: ast.AST | None = None) -> None:
+        super().__init__(hint)
+        self.node = node
 
 
 def is_data(value: Any) -> bool:
@@ -18,30 +28,57 @@ def is_data(value: Any) -> bool:
 
 
 def is_scalar(value: Any) -> bool:
-    return value is None or isinstance(value, int | float | str | np.number | np.bool_)
+    """Other kinds of int, such as an IntFlag, may have operators of their own."""
+    is_plain = type(value) in (int, bool, float, str, type(None))
+    return is_plain or isinstance(value, enum.IntEnum | np.integer | np.bool_)
+
+
+def is_wide(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not -(1 << 63) <= int(value) < 1 << 63
+
+
+def numpy_type(value: Any) -> str | None:
+    """The name of the NumPy type of the numbers in a constant, if any has one."""
+    names = _numpy_types(value)
+    if len(names) > 1:
+        raise UnsupportedError("A table must not mix NumPy's types. Use tolist().")
+    return names.pop() if names else None
+
+
+def _numpy_types(value: Any) -> set[str]:
+    if isinstance(value, np.ndarray | np.generic):
+        return {value.dtype.name}
+    if not isinstance(value, _COLLECTIONS):
+        return set()
+    return set().union(*(_numpy_types(item) for item in value if type(item) is not int))
 
 
 def frozen(value: Any) -> Any:
     """A scalar, an array, or a tuple of those. A dict gives its keys, as looping over it does."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, int) and not isinstance(value, bool):
-        if not -(1 << 63) <= value < 1 << 63:
-            raise UnsupportedError(f"The number {value:#x} does not fit in a signed 64-bit int.")
-        return int(value)
+    if is_wide(value):
+        raise UnsupportedError(f"The number {value:#x} does not fit in a signed 64-bit int.")
     if is_scalar(value):
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "iubf":
-        # Narrow and unsigned ints would wrap early, or turn into floats.
-        return np.array(value, np.int64 if value.dtype.kind in "iu" else value.dtype, order="C")
+        is_plain = isinstance(value, Value) or not isinstance(value, enum.IntEnum | np.generic)
+        return value if is_plain else int(value)
+    if isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray or value.dtype.kind not in "iub" or not value.ndim:
+            raise UnsupportedError("A NumPy array must hold ints or bools.")
+        frozen(value.max(initial=0))
+        return np.array(value, np.int64, order="C")
     if not isinstance(value, _COLLECTIONS):
         raise UnsupportedError(
             f"Compiled rules cannot hold a {type(value).__name__} in a variable or a list. "
             "Use ints, or tuples of ints."
         )
+    if any(_is_redefined(value, name) for name in ("__getitem__", "__iter__", "__contains__")):
+        raise UnsupportedError(f"Use a plain list or dict in place of a {type(value).__name__}.")
     if any(isinstance(item, dict) for item in value):
         raise UnsupportedError("A table must not hold dicts. Use one dict, with tuples for keys.")
     items = [frozen(item) for item in value]
+    results = [isinstance(item, Value) for item in items]
+    is_record = isinstance(value, tuple) and len(items) <= _LONGEST_RECORD
+    if any(results) and (is_record or all(results)) and len(items) <= _MOST_RAGGED_ROWS:
+        return tuple(items)  # an array would turn WIN into a bare 3
     if all(isinstance(item, int) for item in items):
         return np.array(items, np.int64)
     if all(isinstance(item, np.ndarray) and item.shape == items[0].shape for item in items):
@@ -51,6 +88,10 @@ def frozen(value: Any) -> Any:
             f"A table of more than {_MOST_RAGGED_ROWS} rows must hold ints, in rows of one length."
         )
     return tuple(items)
+
+
+def _is_redefined(collection: Any, method: str) -> bool:
+    return isinstance(getattr(type(collection), method, None), FunctionType)
 
 
 def signature(value: Any) -> bytes:

@@ -1,18 +1,19 @@
 """Rewrites generators and comprehensions as plain loops, which numba compiles best.
 
 `for x in generator(): BODY` becomes the generator's own code, with `x = value; BODY` in place of
-each `yield value`.
+each `yield value`. That is what Python does with a generator. A list is finished before its loop
+starts, so the making of one is merged only into a *passive* loop: one that runs to the end and
+changes nothing that the rules can read.
 """
 
 import ast
 import copy
 from collections.abc import Callable, Iterator
 
-from solver.compile.constants import UnsupportedError
-
 Block = list[ast.stmt]
 Namer = Callable[[str], str]  # makes a variable's name that nothing else has
-Comprehension = ast.GeneratorExp | ast.ListComp
+Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp
+COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp)
 _SCOPES = (ast.FunctionDef, ast.Lambda)
 _LOOPS = (ast.For, ast.While)
 
@@ -71,10 +72,23 @@ def is_generator(body: Block) -> bool:
     return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(body))
 
 
-def as_generator(body: Block, fresh: Namer) -> Block:
+def passive(block: Block, is_passive: bool = True) -> Block:
+    """Marks the loops of a template. The mark is on the node, so that copies keep it."""
+    for node in block:
+        vars(node)["is_passive"] = is_passive
+    return block
+
+
+def is_passive(loop: ast.For) -> bool:
+    return vars(loop).get("is_passive", False)
+
+
+def as_generator(body: Block, fresh: Namer, for_passive_loop: bool) -> Block:
     """A function that yields or returns a collection, as one that has only simple yields."""
     returns_items = not is_generator(body)
-    gathered = _gathering_list(body) if returns_items else None
+    if returns_items and not isinstance(body[-1], ast.Return):
+        body = body + statements("raise TypeError", body[-1])  # None cannot be looped over
+    gathered = _gathering_list(body) if returns_items and for_passive_loop else None
 
     def rewrite(statement: ast.stmt) -> Block | None:
         match statement:
@@ -82,51 +96,52 @@ def as_generator(body: Block, fresh: Namer) -> Block:
                 return []
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)), [item])) if name == gathered:
                 return statements("yield ITEM", statement, ITEM=item)
-            case ast.Return(value=ast.expr() as items) if returns_items:
-                rest = [] if gathered else yield_each(items, fresh)
+            case ast.Return(None) if returns_items:
+                return statements("raise TypeError", statement)
+            case ast.Return(ast.expr() as items) if returns_items:
+                rest = [] if gathered else yield_each(items, fresh, for_passive_loop)
                 return rest + statements("return", statement)
+            case ast.Return(ast.expr() as unused):
+                return statements("UNUSED\nreturn", statement, UNUSED=unused)
             case ast.Expr(value=ast.YieldFrom(value=items)):
-                return yield_each(items, fresh)
+                return yield_each(items, fresh, for_passive_loop)
         return None
 
     body = replace(body, rewrite, loops=True)
     return body[:-1] if len(body) > 1 and isinstance(body[-1], ast.Return) else body
 
 
-def yield_each(items: ast.expr, fresh: Namer) -> Block:
-    if isinstance(items, ast.List | ast.Tuple):
-        if not any(isinstance(item, ast.Starred) for item in items.elts):
-            return [statements("yield ITEM", items, ITEM=item)[0] for item in items.elts]
-    elif isinstance(items, Comprehension):
-        body = statements("yield ITEM", items, ITEM=items.elt)
-        for clause in reversed(items.generators):
-            for test in reversed(clause.ifs):
-                body = statements("if TEST: BODY", items, TEST=test, BODY=body)
-            body = statements(
-                "for EACH in ALL: BODY", items, EACH=clause.target, ALL=clause.iter, BODY=body
-            )
-        return body
+def yield_each(items: ast.expr, fresh: Namer, for_passive_loop: bool) -> Block:
+    if isinstance(items, ast.List | ast.Tuple) and for_passive_loop:
+        return [statements("yield ITEM", items, ITEM=item)[0] for item in items.elts]
+    if isinstance(items, ast.IfExp):
+        one, other = (
+            yield_each(choice, fresh, for_passive_loop) or statements("pass", items)
+            for choice in (items.body, items.orelse)
+        )
+        return statements("if TEST: ONE\nelse: OTHER", items, TEST=items.test, ONE=one, OTHER=other)
     item = fresh("item")
-    return statements(f"for {item} in ITEMS: yield {item}", items, ITEMS=items)
+    loop = statements(f"for {item} in ITEMS: yield {item}", items, ITEMS=items)
+    return passive(loop, for_passive_loop)
 
 
-def changes_its_list(loop: ast.For) -> bool:
-    """Whether the body may change what a list comprehension reads, which must then run first."""
-    changed = set()
-    for node in own_nodes([*loop.body, ast.Expr(loop.target)]):
-        match node:
-            case ast.Name(name, ast.Store()):
-                changed.add(name)
-            case ast.Attribute(ast.Name(name), method) if hasattr(list, method):
-                changed.add(name)
-            case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()):
-                changed.add(name)
-    read = {node.id for node in ast.walk(loop.iter) if isinstance(node, ast.Name)}
-    return isinstance(loop.iter, ast.ListComp) and not changed.isdisjoint(read)
+def unrolled(items: Comprehension) -> Block:
+    """A comprehension as the body of a generator."""
+    body = statements("yield ITEM", items, ITEM=items.elt)
+    for clause in reversed(items.generators):
+        for test in reversed(clause.ifs):
+            body = statements("if TEST: BODY", items, TEST=test, BODY=body)
+        body = statements(
+            "for EACH in ALL: BODY", items, EACH=clause.target, ALL=clause.iter, BODY=body
+        )
+    return body
 
 
-def inline(loop: ast.For, generator: Block, fresh: Namer) -> Block:
-    """The loop, run inside the code of the generator that it loops over."""
+def inline(loop: ast.For, generator: Block, fresh: Namer, *, is_ours: bool) -> Block:
+    """The loop, run inside the code of the generator that it loops over.
+
+    A loop of our own takes the line of each yield, which is where any fault in it lies.
+    """
     done, passed, broken = fresh("done"), fresh("passed"), fresh("broken")
 
     def from_generator(statement: ast.stmt) -> Block | None:
@@ -135,10 +150,10 @@ def inline(loop: ast.For, generator: Block, fresh: Namer) -> Block:
                 return _leave(done, statement)
             case ast.Expr(value=ast.Yield(value=ast.expr() as item)):
                 target, body = copy.deepcopy((loop.target, loop.body))
+                for node in own_nodes(body) if is_ours else ():
+                    ast.copy_location(node, statement)
                 body = _leavable(passed, replace(body, from_loop, loops=False), loop)
                 return statements("EACH = ITEM\nBODY", statement, EACH=target, ITEM=item, BODY=body)
-            case ast.Assign(value=ast.Yield()) | ast.Expr(value=ast.Yield()):
-                raise UnsupportedError("Write each yield as a statement: `yield value`.")
         return None
 
     def from_loop(statement: ast.stmt) -> Block | None:

@@ -1,43 +1,66 @@
-"""Refuses code whose meaning would change because its tables are compiled as arrays.
+"""Checks the kinds that numba has inferred, where translated rules use its own operations.
 
-To an array, `+` adds, `==` compares item by item, and `[0]` is false. A table can reach such an
-operation by any road, so this looks at the types that numba has inferred, and not at the syntax.
+Operators and calls are primitives, which check their own operands. This covers the rest: what
+may be indexed, changed, unpacked or asked for an attribute.
 """
 
-import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from numba import types
 from numba.core import ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
+from numba.core.interpreter import Interpreter
 from numba.core.typed_passes import NopythonTypeInference
+from numba.core.untyped_passes import TranslateByteCode
 
-from solver.compile import intrinsics
-
-_FOR_ANY_TABLE = (len, list, iter, enumerate, zip, intrinsics.entry_or)
-_FOR_A_ROW_OF_NUMBERS = (min, max, sum, sorted, set)
-_LIST_METHODS = ("append", "extend", "insert", "pop", "reverse", "copy")
+from solver.compile.allowed import LIST_METHODS
+from solver.compile.kinds import (
+    NumpyInt,
+    describe,
+    holds,
+    is_list,
+    is_set,
+    is_table,
+    is_text,
+    is_tuple,
+)
 
 
 class ChangedMeaningError(Exception):
-    hint = (
-        "A table, or a row of one, can only be indexed, looped over, searched with `in` or "
-        "measured with len(). Do anything else with the rows of a table in __init__."
-    )
-
-    def __init__(self, line: int) -> None:
-        super().__init__(line)
-        self.line = line
+    def __init__(self, line: int, hint: str) -> None:
+        super().__init__(line, hint)
+        self.line, self.hint = line, hint
 
 
 class RulesCompiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.passes = [
+            (_Translate if each is TranslateByteCode else each, name)
+            for each, name in passes.passes
+        ]
         passes.add_pass_after(_KeepMeaning, NopythonTypeInference)
         passes.finalize()
         return [passes]
+
+
+class _Interpreter(Interpreter):
+    def _remove_unused_temporaries(self) -> None:
+        """Numba would also remove the value of `(name := value)`, which is used twice."""
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Translate(FunctionPass):
+    _name = "solvox_translate_bytecode"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = _Interpreter(state.func_id).interpret(state.bc)
+        return True
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
@@ -48,58 +71,37 @@ class _KeepMeaning(AnalysisPass):
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        for expression in _expressions(state.func_ir):
-            if not _keeps_meaning(expression, state.typemap):
-                raise ChangedMeaningError(expression.loc.line)
+        for block in state.func_ir.blocks.values():
+            for statement in block.body:
+                if what := _unlisted(statement, state.typemap):
+                    raise ChangedMeaningError(statement.loc.line, f"Compiled rules cannot {what}.")
         return False
 
 
-def _expressions(function: Any) -> Iterator[Any]:
-    for block in function.blocks.values():
-        values = (assignment.value for assignment in block.find_insts(ir.Assign))
-        yield from (value for value in values if isinstance(value, ir.Expr))
+def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
+    def kind_of(variable: Any) -> Any:
+        kind = kinds[variable.name]
+        return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
 
-
-def _keeps_meaning(expression: Any, type_of: Mapping[str, Any]) -> bool:
-    operands = [type_of[variable.name] for variable in expression.list_vars()]
-    tables = list(filter(_holds_table, operands))
-    if not tables:
-        return True
-    match expression.op:
-        case "binop" if expression.fn is operator.contains:
-            return _is_row_of_numbers(type_of[expression.lhs.name]) and len(tables) == 1
-        case "binop" if expression.fn in (operator.is_, operator.is_not):
-            return types.none in operands
-        case "binop" | "inplace_binop" | "unary":
-            return False
-        case "getattr":
-            return isinstance(tables[0], types.List) and expression.attr in _LIST_METHODS
-        case "call":
-            return _may_take(type_of[expression.func.name], tables)
-    return True
-
-
-def _may_take(callee: Any, tables: list[Any]) -> bool:
-    if isinstance(callee, types.Dispatcher | types.RecursiveCall | types.BoundFunction):
-        return True  # a rule, which is checked in its turn, or one of the list methods
-    function = getattr(callee, "typing_key", None)
-    if function is intrinsics.place_of:
-        return len(tables) == 1  # its own keys, and not the key to find
-    if function in _FOR_A_ROW_OF_NUMBERS:
-        return len(tables) == 1 and _is_row_of_numbers(tables[0])
-    return function in _FOR_ANY_TABLE
-
-
-def _is_row_of_numbers(kind: Any) -> bool:
-    return isinstance(kind, types.Array) and kind.ndim == 1
-
-
-def _holds_table(kind: Any) -> bool:
-    """Frozen arrays are the only ones that are read-only."""
-    if isinstance(kind, types.Array):
-        return not kind.mutable
-    if isinstance(kind, types.BaseTuple):
-        return any(map(_holds_table, kind))
-    if isinstance(kind, types.Optional):
-        return _holds_table(kind.type)
-    return isinstance(kind, types.List) and _holds_table(kind.dtype)
+    if isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.DelItem):
+        kind = kind_of(statement.target)
+        if not is_list(kind) and not getattr(kind, "mutable", False):
+            return f"change {describe(kind)}"
+        if not isinstance(statement, ir.DelItem) and holds(kind_of(statement.value), types.Float):
+            return "keep a float in a list"
+    if not isinstance(statement, ir.Assign) or not isinstance(statement.value, ir.Expr):
+        return None
+    part = statement.value
+    if part.op in ("getitem", "static_getitem", "exhaust_iter"):
+        kind = kind_of(part.value)
+        if part.op == "getitem" and is_tuple(kind_of(part.index)):
+            is_allowed = is_table(kind) and isinstance(kind.dtype, NumpyInt)
+        else:
+            is_allowed = is_list(kind) or is_tuple(kind) or is_table(kind) or is_text(kind)
+        return None if is_allowed else f"index or unpack {describe(kind)} in this way"
+    if part.op == "getattr":
+        kind = kind_of(part.value)
+        names = LIST_METHODS if is_list(kind) else getattr(kind, "fields", ())
+        if is_set(kind) or part.attr not in names:
+            return f"use .{part.attr} of {describe(kind)}"
+    return None

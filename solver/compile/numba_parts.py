@@ -24,10 +24,12 @@ _PARTS = {
     ),
     "numba.core.codegen": ("CPUCodegen.magic_tuple",),
     "numba.core.config": ("BOUNDSCHECK", "OPT"),
+    "numba.core.interpreter": ("Interpreter._remove_unused_temporaries",),
     "numba.core.registry": ("cpu_target.target_context",),
     "numba.core.runtime": ("rtsys.initialize",),
     "numba.core.serialize": ("dumps",),
     "numba.core.typed_passes": ("NopythonTypeInference",),
+    "numba.core.untyped_passes": ("TranslateByteCode",),
     "numba.cpython.hashing": ("__name__",),  # imported for the symbols that it registers
 }
 

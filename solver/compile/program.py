@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from games.user_file import is_users_file
-from solver.compile import intrinsics
+from solver.compile import arithmetic, kernels  # noqa: F401 (they add to PRIMITIVES)
 from solver.compile.jit import inlined, kernel
 from solver.compile.meaning import ChangedMeaningError
+from solver.compile.primitive import HINT_MARKS, PRIMITIVES
 from solver.compile.source import UncompilableError
 
 SIZES = "sizes"  # every translated function's first argument: the game's `run_time` ints
+FLAG = "flag"  # and its second: see `primitive.py`
 Origin = tuple[str, int]
 
 _LINE_IN_MESSAGE = re.compile(rf'{Path(__file__).name}(?:", line | \()(\d+)')
@@ -23,6 +25,19 @@ _GENERAL_HINT = (
     "Rules compile if they use only ints, tuples of ints, loops and plain functions. "
     "Build tables in __init__, and keep text to the notation methods."
 )
+_REASONS = {
+    "unify return type": "A function must return values of one kind, or None.",
+    "Cannot unify": "A variable or a list must keep to values of one kind.",
+    r"setitem\(readonly|attribute '\w+' of type readonly": (
+        "A table, or a row of one, can only be indexed, looped over, searched or measured. "
+        "Copy it with list() to do more."
+    ),
+    r"list\(undefined\)": "What this list holds cannot be told. Append to it in this function.",
+    r"(getitem|getiter)\)?\(Tuple|getiter with": (
+        "A table or a tuple must hold items of one kind, to be indexed or looped over."
+    ),
+    "recursion": "A function that calls itself needs a `return` that comes before that call.",
+}
 _LINKED: dict[str, dict[str, Any]] = {}
 _LINKING = threading.Lock()
 
@@ -43,7 +58,7 @@ class Program:
             return _LINKED[self.digest]
 
     def _link(self) -> dict[str, Any]:
-        names = {**vars(intrinsics), **self.constants, "__name__": __name__}
+        names = {**PRIMITIVES, **self.constants, "__name__": __name__}
         # Numba caches only what seems to come from a real file.
         exec(compile(self.module, __file__, "exec", dont_inherit=True), names)
         for definition in self.module.body:
@@ -82,12 +97,10 @@ def uncompilable(places: list[Origin], reason: str) -> UncompilableError:
 
 
 def _reason(message: str) -> str:
-    """The line of numba's long report that says what is wrong, without our renamings."""
-    lines = [line.strip() for line in message.splitlines()]
-    reason = next((line for line in lines if line and not line.startswith("Failed in")), "")
-    reason = re.sub(r"(?<=[a-zA-Z])(_\d+)+\b|\. Raised from .*", "", reason)
-    if lacking := re.search(
-        r"Untyped global name '(\w+)'|Function\(<[^>]*?\b([a-zA-Z_]\w*)'?( at 0x\w+)?>\)", reason
-    ):
-        return f"Numba does not support this use of {lacking[1] or lacking[2]}."
-    return f"Numba says: {reason[:200].rstrip(':.')}."
+    """What numba's long report comes to, in the words of a game's author."""
+    if hint := re.search("(.*?)".join(HINT_MARKS), message):
+        return hint[1]
+    reasons = (reason for sign, reason in _REASONS.items() if re.search(sign, message))
+    attribute = re.search(r"Unknown attribute '(\w+)'", message)
+    what = f".{attribute[1]} of this value" if attribute else "a value in this way"
+    return next(reasons, f"Compiled rules cannot use {what}.")

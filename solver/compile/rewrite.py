@@ -1,26 +1,34 @@
-"""Rewrites the body of one rule function: its constants, its calls and its loops."""
+"""Rewrites the body of one rule function: its constants and its statements.
+
+`OperatorRewriter`, `LoopRewriter` and `CallRewriter` build on this class in turn. Most rewriting
+fills a template with the user's code, and then rewrites that.
+"""
 
 import ast
-import inspect
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from solver.compile import loops
-from solver.compile.constants import UnsupportedError, frozen, is_data, is_scalar
-from solver.compile.loops import Block, Comprehension, expression, statements
-from solver.compile.program import SIZES, uncompilable
-from solver.compile.scope import UNKNOWN, Scope, rule_function
+from games.game import Value
+from solver.compile import allowed, kernels
+from solver.compile.constants import (
+    UnsupportedError,
+    frozen,
+    is_data,
+    is_scalar,
+    is_wide,
+    numpy_type,
+)
+from solver.compile.loops import Block, expression, statements
+from solver.compile.program import FLAG, SIZES, uncompilable
+from solver.compile.scope import UNKNOWN, Scope
 
 if TYPE_CHECKING:
     from solver.compile.translate import Builder
-
-_MOST_NESTED_GENERATORS = 20
 
 
 class Rewriter(ast.NodeTransformer):
     def __init__(self, builder: "Builder", scope: Scope) -> None:
         self.builder, self.scope = builder, scope
-        self._wanted_for_keys: set[ast.expr] = set()
+        self.is_kernel = scope.function.__module__ == kernels.__name__
 
     def fresh(self, name: str) -> str:
         self.scope.add_variable(name := self.builder.fresh(name))
@@ -31,30 +39,48 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(module)
         return module.body
 
+    def filled(self, template: str, like: ast.AST, **holes: Any) -> Block:
+        """A template's code, with new variables for `T`, `U` and `V`."""
+        block = statements(template, like)
+        spare = {name: self.fresh("spare") for name in "TUV" if name in template}
+
+        class Fill(ast.NodeTransformer):
+            def visit_Name(self, node: ast.Name) -> Any:
+                node.id = spare.get(node.id, node.id)
+                return holes.get(node.id, node)
+
+        return [Fill().visit(statement) for statement in block]
+
+    def restated(self, template: str, like: ast.AST, **holes: ast.AST) -> ast.expr:
+        """The rewritten form of an expression's template."""
+        (statement,) = self.filled(template, like, **holes)
+        assert isinstance(statement, ast.Expr)
+        return self.visit(statement.value)
+
     def visit(self, node: ast.AST) -> Any:
+        if not isinstance(node, ast.stmt | ast.expr):
+            return self.generic_visit(node)
+        lines = self.builder.lines
+        lines.append(node.lineno)
         try:
-            self._wanted_for_keys.update(self._looped_over(node))
+            if not isinstance(node, allowed.SYNTAX):
+                raise UnsupportedError(allowed.ADVICE.get(type(node), "Write it in another way."))
             return self._frozen_in(node) or super().visit(node)
         except UnsupportedError as error:
-            raise uncompilable([self.builder.origins[node.lineno]], str(error)) from None  # type: ignore[attr-defined]
+            inward = [*lines, getattr(error.node, "lineno", node.lineno)]
+            places = [self.builder.origins[line] for line in reversed(inward)]
+            raise uncompilable(places, str(error)) from None
+        finally:
+            lines.pop()
 
-    def _looped_over(self, node: ast.AST) -> list[ast.expr]:
-        """The parts of a node where a dict would stand for its keys, as it does once frozen."""
-        match node:
-            case ast.For(iter=items) | ast.comprehension(iter=items):
-                return [items]
-            case ast.Compare(_, [ast.In() | ast.NotIn()], [items]):
-                return [items]
-            case ast.Call(ast.Name() as callee, given) if self.scope.known(callee) is not UNKNOWN:
-                return given
-        return []
+    # Constants
 
     def _frozen_in(self, node: ast.AST) -> ast.expr | None:
         if not isinstance(node, ast.expr):
             return None
-        if isinstance(getattr(node, "ctx", None), ast.Store):
-            if isinstance(node, ast.Attribute | ast.Subscript) and (
-                self.scope.known(node.value) is not UNKNOWN
+        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            if isinstance(node, ast.Attribute) or (
+                isinstance(node, ast.Subscript) and self.scope.known(node.value) is not UNKNOWN
             ):
                 raise UnsupportedError("Rules must not change the game or a global.")
             return None
@@ -62,125 +88,94 @@ class Rewriter(ast.NodeTransformer):
             assert isinstance(node, ast.Attribute)
             return expression(f"{SIZES}[{self.builder.game.run_time.index(node.attr)}]", node)
         value = self.scope.known(node)
-        if value is UNKNOWN:
-            return None
-        if isinstance(value, dict) and node not in self._wanted_for_keys:
+        if isinstance(value, dict):
             raise UnsupportedError("Choose between dicts in __init__, or merge them into one.")
-        if not is_data(value) and (rule_function(value) or not callable(value)):
-            frozen(value)  # refuses it, with a hint
-        return self._value(value, node)
+        return None if value is UNKNOWN else self.constant(value, node)
 
-    def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        is_docstring = isinstance(node.value, ast.Constant)
-        return statements("pass", node)[0] if is_docstring else self.generic_visit(node)
+    def constant(self, value: Any, like: ast.AST) -> ast.expr:
+        if is_wide(value):
+            return expression(f"__too_wide({FLAG})", like)
+        if is_scalar(value) and not isinstance(value, Value):
+            held: ast.expr = ast.copy_location(ast.Constant(frozen(value)), like)
+        else:
+            if not is_data(value):
+                frozen(value)  # refuses it, with a hint
+            held = expression(self.builder.constant(value), like)
+        name = numpy_type(value)
+        return expression(f"__from_{name}({FLAG}, HELD)", like, HELD=held) if name else held
 
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> Block:
-        if node.value is None:
-            return statements("pass", node)
-        return self.block(statements("NAME = VALUE", node, NAME=node.target, VALUE=node.value))
+    def collection(self, node: ast.expr) -> ast.expr:
+        """For a place where a dict stands for its keys."""
+        value = self.scope.known(node)
+        return self.constant(value, node) if isinstance(value, dict) else self.visit(node)
 
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+    # Truth
+
+    def test(self, node: ast.expr) -> ast.expr:
+        """An expression of which only the truth is wanted, so its parts may be of any kinds."""
+        if is_scalar(value := self.scope.known(node)):
+            return expression(str(bool(value)), node)
+        if isinstance(node, ast.BoolOp):
+            parts = []
+            for part in node.values:
+                parts.append(self.test(part))
+                if getattr(parts[-1], "value", None) is isinstance(node.op, ast.Or):
+                    break  # the rest is never reached, and need not compile
+            node.values = parts
+            return node if len(parts) > 1 else parts[0]
+        test = self.visit(node)
+        return test if self.is_kernel else expression(f"__truth({FLAG}, TEST)", node, TEST=test)
+
+    def visit_If(self, node: ast.If) -> ast.AST | Block:
+        node.test = self.test(node.test)
+        if isinstance(node.test, ast.Constant):  # the branch that these options never take
+            return self.block(node.body if node.test.value else node.orelse) or self._nothing(node)
+        node.body, node.orelse = self.block(node.body), self.block(node.orelse)
+        return node
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        node.test = self.test(node.test)
+        if isinstance(node.test, ast.Constant):
+            return self.visit(node.body if node.test.value else node.orelse)
+        node.body, node.orelse = self.visit(node.body), self.visit(node.orelse)
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        node.test = self.test(node.test)
+        node.body = statements(f"__stop_if_wrapped({FLAG})", node) + self.block(node.body)
+        node.orelse = self.block(node.orelse)
+        return node
+
+    # Statements
+
+    def _nothing(self, node: ast.AST) -> Block:
+        return statements("pass", node)
+
+    visit_AnnAssign = _nothing  # one with a value has become a plain assignment
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | Block:
+        match node.value:
+            case ast.Constant():
+                return self._nothing(node)
+            case ast.Yield(ast.expr() as item):
+                return statements("yield ITEM", node, ITEM=self.visit(item))
+        return self.generic_visit(node)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | Block:
         match node.targets, self.scope.known(node.value):
             case [ast.Name(name)], value if value is not UNKNOWN:
-                if self.scope.bind_object(name, value):
-                    return statements("pass", node)[0]
-        for target in node.targets:
-            self.scope.note_assignment(target, node.value)
+                is_held = is_data(value) and not isinstance(value, dict) and not is_wide(value)
+                if self.scope.bind_object(name, value) and not is_held:
+                    return self._nothing(node)
         return self.generic_visit(node)
 
-    def visit_Global(self, node: ast.Global) -> ast.AST:
-        raise UnsupportedError("Rules must not change a global.")
-
-    def visit_Nonlocal(self, node: ast.Nonlocal) -> ast.AST:
-        raise UnsupportedError("Return the new value, in place of nonlocal.")
-
-    def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
-        raise UnsupportedError("Move this import to the top of the file.")
-
-    visit_ImportFrom = visit_Import
-
-    def visit_Try(self, node: ast.Try) -> ast.AST:
-        raise UnsupportedError("Test for the case with `if`, in place of try.")
-
-    def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        return statements("raise ValueError", node)[0]  # the plain rules then give the message
-
-    def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        return statements("if not TEST: raise ValueError", node, TEST=self.visit(node.test))[0]
-
-    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
-        return self.generic_visit(ast.copy_location(ast.ListComp(node.elt, node.generators), node))
-
-    def visit_For(self, node: ast.For) -> ast.AST | Block:
-        self.scope.note_assignment(node.target, node.iter, loop=True)
-        if isinstance(node.iter, Comprehension) and not loops.changes_its_list(node):
-            generator = self.block(loops.yield_each(node.iter, self.fresh))
-        elif isinstance(node.iter, ast.Call) and (call := self._rule_call(node.iter)):
-            generator = self._generator_of(node, *call)
-        else:
-            return self.generic_visit(node)
-        node.target = self.visit(node.target)
-        node.body, node.orelse = self.block(node.body), self.block(node.orelse)
-        return loops.inline(node, generator, self.fresh)
-
-    def _generator_of(
-        self, loop: ast.For, function: FunctionType, objects: dict[str, Any], given: list[ast.expr]
-    ) -> Block:
-        if self.builder.nesting == _MOST_NESTED_GENERATORS:
-            raise UnsupportedError("A generator must not call itself. Use a loop.")
-        callee = self.builder.open(function, objects)
-        block: Block = []
-        for parameter, argument in zip(callee.scope.parameters, given, strict=True):
-            block += statements(f"{parameter} = GIVEN", loop, GIVEN=argument)
-        self.builder.nesting += 1
-        block += callee.block(loops.as_generator(callee.scope.body, callee.fresh))
-        self.builder.nesting -= 1
-        return block
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if call := self._rule_call(node):
-            function, objects, given = call
-            return self._call(self.builder.function(function, objects), given, node)
+    def visit_Delete(self, node: ast.Delete) -> ast.AST:
+        if not all(isinstance(target, ast.Subscript) for target in node.targets):
+            raise UnsupportedError("Only an item of a list can be deleted.")
         return self.generic_visit(node)
 
-    def _call(self, name: str, arguments: list[ast.expr], like: ast.expr) -> ast.expr:
-        call = expression(f"{name}({SIZES})", like)
-        assert isinstance(call, ast.Call)
-        call.args += arguments
-        return call
+    def visit_Raise(self, node: ast.Raise) -> Block:
+        return statements("raise ValueError", node)  # the plain rules then give the message
 
-    def _rule_call(
-        self, call: ast.Call
-    ) -> tuple[FunctionType, dict[str, Any], list[ast.expr]] | None:
-        """The function called, its arguments that are objects, and its others, rewritten."""
-        target = rule_function(self.scope.known(call.func))
-        if target is None:
-            return None
-        function, bound = target
-        wanted = inspect.signature(function, follow_wrapped=False)
-        if any(isinstance(argument, ast.Starred) for argument in call.args) or any(
-            p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in wanted.parameters.values()
-        ):
-            raise UnsupportedError(f"Give {function.__name__} its arguments one by one, without *.")
-        try:
-            matched = wanted.bind(
-                *bound, *call.args, **{k.arg or "": k.value for k in call.keywords}
-            )
-        except TypeError as error:
-            raise UnsupportedError(f"{function.__name__}(): {error}.") from None
-        matched.apply_defaults()
-        objects, given = {}, []
-        for name, argument in matched.arguments.items():
-            value = self.scope.known(argument) if isinstance(argument, ast.expr) else argument
-            if value is UNKNOWN:
-                given.append(self.visit(argument))
-            elif is_data(value) and not isinstance(value, dict) and not hasattr(value, "_fields"):
-                given.append(self._value(value, call))
-            else:
-                objects[name] = value
-        return function, objects, given
-
-    def _value(self, value: Any, like: ast.AST) -> ast.expr:
-        if is_scalar(value):
-            return ast.copy_location(ast.Constant(frozen(value)), like)
-        return expression(self.builder.constant(value), like)
+    def visit_Assert(self, node: ast.Assert) -> Block:
+        return statements("if not TEST: raise ValueError", node, TEST=self.test(node.test))

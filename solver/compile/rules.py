@@ -1,8 +1,10 @@
 """A game's rules applied to whole arrays of states, as plain Python or as machine code."""
 
 import itertools
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +16,6 @@ from games.limits import MOVES, STATE_BITS
 from games.user_file import users_code
 
 States = NDArray[np.int64]
-
-WHY_THEY_DIFFER = (
-    "Compiled ints have 64 bits, so look for a product or a shift that passes 2**63 on the way. "
-    "A negative power, or a missing key of a defaultdict, would also do it."
-)
 
 
 class Expansion(NamedTuple):
@@ -67,9 +64,9 @@ class PlainRules(Rules):
                     break
                 endings.append(ending or 0)
                 for group in groups:
-                    children += map(game.canonical, group)
+                    children += [game.canonical(child) for child in group]
                     ends.append(len(children))
-        room[: len(children)] = children
+        room[: len(children)] = _as_array(children, "canonical")
         return Expansion(
             np.array(endings, np.int8), np.array(ends, np.int32), room[: len(children)]
         )
@@ -103,11 +100,23 @@ class PlainRules(Rules):
         with users_code():
             classes = [images_of(self.game, state) for state in states.tolist()]
         ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
-        return ends, np.fromiter(itertools.chain(*classes), np.int64)
+        return ends, _as_array(list(itertools.chain(*classes)), "symmetries")
 
     def _each(self, rule: Callable[[int], Any], states: States) -> States:
         with users_code():
-            return np.fromiter(map(rule, states.tolist()), np.int64, len(states))
+            results = [rule(state) for state in states.tolist()]  # map() would hide StopIteration
+        return _as_array(results, getattr(rule, "__name__", "A rule"))
+
+
+def _as_array(results: list[Any], rule: str) -> States:
+    try:
+        return np.fromiter(results, np.int64, len(results))
+    except (OverflowError, TypeError, ValueError):
+        wrong = next(n for n in results if not isinstance(n, Integral) or int(n) >> STATE_BITS)
+        raise RulesError(
+            f"{rule}() gave {reprlib.repr(wrong)}. It must give a whole number from 0 up, and the "
+            f"limit is {STATE_BITS} bits."
+        ) from None
 
 
 def compiled_rules(game: Game) -> Rules:

@@ -11,38 +11,55 @@ import sys
 from types import FunctionType, MethodType
 from typing import Any
 
-from solver.compile.constants import UnsupportedError, is_data
-from solver.compile.loops import Block, Comprehension, Namer, own_nodes
-from solver.compile.source import syntax_of
-from solver.compile.stand_ins import STAND_INS
+from solver.compile import allowed, stand_ins
+from solver.compile.constants import UnsupportedError
+from solver.compile.loops import Block, Namer, own_nodes
+from solver.compile.primitive import PRIMITIVES
+from solver.compile.simplify import rename, simplified, stored_in
+from solver.compile.unassigned import guarded
 
 UNKNOWN: Any = object()
-_COMPILED_BY_NUMBA = sys.stdlib_module_names | {"numpy"}
-_ROWS = (list, tuple, set, frozenset)
+_LIBRARIES = sys.stdlib_module_names | {"numpy"}
+_PURE = (len, int, float)
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
     ast.Pow: operator.pow,
     ast.LShift: operator.lshift,
     ast.RShift: operator.rshift,
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
     ast.BitXor: operator.xor,
+    ast.Invert: operator.invert,
+    ast.USub: operator.neg,
+    ast.Not: operator.not_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
 }
 
 
 def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
     """The function behind a callable that is part of the rules, and the arguments bound to it."""
-    callee, bound = STAND_INS.get(id(callee), callee), []
+    bound = []
+    if allowed.listed(allowed.STAND_INS, callee):
+        callee = allowed.STAND_INS[callee]
     if isinstance(callee, MethodType):
         callee, bound = callee.__func__, [callee.__self__]
     if isinstance(callee, functools._lru_cache_wrapper):
         callee = callee.__wrapped__
     callee = getattr(callee, "py_func", callee)  # its author compiled it already
-    if not isinstance(callee, FunctionType):
+    if not isinstance(callee, FunctionType) or callee in PRIMITIVES.values():
         return None
-    is_library = (callee.__module__ or "").partition(".")[0] in _COMPILED_BY_NUMBA
+    is_library = (callee.__module__ or "").partition(".")[0] in _LIBRARIES
     return None if is_library else (callee, bound)
 
 
@@ -50,28 +67,28 @@ class Scope:
     """A function's body, with its variables renamed so that it can be merged with any other."""
 
     def __init__(
-        self, function: FunctionType, objects: dict[str, Any], fresh: Namer, game: object
+        self,
+        function: FunctionType,
+        body: Block,
+        objects: dict[str, Any],
+        fresh: Namer,
+        game: object,
     ) -> None:
         self.function, self._game = function, game
         self._owner = next(iter(objects.values()), None)
-        self.body: Block = syntax_of(function).body
         parameters = list(inspect.signature(function, follow_wrapped=False).parameters)
-        _separate_comprehensions(self.body, fresh)
-        nodes = list(own_nodes(self.body, skipping=()))
-        self._stores = collections.Counter(parameters + list(filter(None, map(_stored, nodes))))
-        renamed = {name: fresh(name) for name in sorted(self._stores)}
-        for node in nodes:
-            for attribute in "id", "arg", "name":
-                if not isinstance(node, ast.keyword) and getattr(node, attribute, "") in renamed:
-                    setattr(node, attribute, renamed[getattr(node, attribute)])
-        self._stores = collections.Counter({renamed[n]: c for n, c in self._stores.items()})
-        #: Objects that compiled code cannot hold, such as `self`, by the variable that names them.
+        body = simplified(body, fresh)
+        renamed = {name: fresh(name) for name in sorted({*parameters, *stored_in(*body)})}
+        rename(list(own_nodes(body, skipping=())), renamed)
+        given = [renamed[name] for name in parameters]
+        self.body = guarded(body, given)
+        self._stores = collections.Counter(given + stored_in(*self.body))
+        #: What is the same for every state, such as `self`, by the variable that names it.
         self._objects = {renamed[name]: value for name, value in objects.items()}
-        self.parameters = [renamed[name] for name in parameters if name not in objects]
+        self.parameters = [name for name in given if name not in self._objects]
         for name in objects:
             if self.is_reassigned(renamed[name]):
                 raise UnsupportedError(f"{function.__name__}() must not assign to {name}.")
-        self._examples: dict[str, Any] = {}  # of what variables take from constant tables
 
     def is_variable(self, name: str) -> bool:
         return name in self._stores and name not in self._objects
@@ -80,45 +97,13 @@ class Scope:
         return self._stores[name] > 1
 
     def add_variable(self, name: str) -> None:
-        self._stores[name] += 1
+        self._stores[name] = 2  # as if reassigned, so that it is never taken for a constant
 
     def bind_object(self, name: str, value: Any) -> bool:
         """Takes `grid = self.grid` as another name for that object, if it is never reassigned."""
-        if self.is_reassigned(name) or (is_data(value) and not isinstance(value, dict)):
-            return False
-        self._objects[name] = value
-        return True
-
-    def is_row(self, node: ast.expr) -> bool:
-        """Whether it is a constant collection, or a row of one. Compiled, those are arrays."""
-        return isinstance(self._example(node), _ROWS)
-
-    def note_assignment(self, target: ast.expr, source: ast.expr, *, loop: bool = False) -> None:
-        """Follows rows into variables, for `is_row`."""
-        if isinstance(target, ast.Tuple) and isinstance(source, ast.Tuple) and not loop:
-            for each in zip(target.elts, source.elts, strict=False):
-                self.note_assignment(*each)
-        else:
-            example = self._example(source)
-            self._note(target, _first(example) if loop else example)
-
-    def _note(self, target: ast.expr, example: Any) -> None:
-        if isinstance(target, ast.Name):
-            self._examples[target.id] = example
-        elif isinstance(target, ast.Tuple) and isinstance(example, _ROWS):
-            for each in zip(target.elts, example, strict=False):
-                self._note(*each)
-
-    def _example(self, node: ast.expr) -> Any:
-        """A value that the expression may take from a constant table, or None."""
-        if (value := self.known(node)) is not UNKNOWN:
-            return value
-        if not isinstance(node, ast.Subscript):
-            return self._examples.get(getattr(node, "id", ""))
-        table = self._example(node.value)
-        if isinstance(node.slice, ast.Slice):
-            return table
-        return _first(list(table.values()) if isinstance(table, dict) else table)
+        if not self.is_reassigned(name):
+            self._objects[name] = value
+        return name in self._objects
 
     def is_run_time(self, node: ast.expr) -> bool:
         return (
@@ -140,12 +125,17 @@ class Scope:
                 return self._apply(operator.getitem, owner, index)
             case ast.BinOp(left, op, right) if type(op) in _FOLDED:
                 return self._apply(_FOLDED[type(op)], left, right)
-            case ast.Call(ast.Name("super"), []) if "super" not in self._stores:
+            case ast.UnaryOp(op, operand) if type(op) in _FOLDED:
+                return self._apply(_FOLDED[type(op)], operand)
+            case ast.Compare(left, [test], [right]) if type(test) in _FOLDED:
+                return self._apply(_FOLDED[type(test)], left, right)
+            case ast.Call(ast.Name("super"), []):
                 return super(self._look_up("__class__"), self._owner)
-            case ast.Call(callee, [items]) if self.known(callee) is len:
-                return self._apply(len, items)
+            case ast.Call(callee, [items], []) if allowed.listed(_PURE, self.known(callee)):
+                return self._apply(self.known(callee), items)
             case ast.Call(ast.Attribute(owner, "keys" | "values" | "items" as view), []):
-                return self._apply(lambda table: list(getattr(table, view)()), owner)
+                if isinstance(table := self.known(owner), dict):
+                    return list(getattr(table, view)())
         return UNKNOWN
 
     def _apply(self, function: Any, *nodes: ast.expr) -> Any:
@@ -158,7 +148,7 @@ class Scope:
             return function(*values)
         except AttributeError as error:
             raise UnsupportedError(f"{error}.") from None
-        except (LookupError, ValueError, TypeError):
+        except (ArithmeticError, LookupError, ValueError, TypeError):
             return UNKNOWN  # on a branch that these options never take, perhaps
 
     def _look_up(self, name: str) -> Any:
@@ -171,31 +161,7 @@ class Scope:
             if free == name:
                 with contextlib.suppress(ValueError):
                     return cell.cell_contents
-        for names in self.function.__globals__, vars(builtins):
+        for names in PRIMITIVES, stand_ins.BY_NAME, self.function.__globals__, vars(builtins):
             if name in names:
                 return names[name]
         raise UnsupportedError(f"The name {name} is not defined.")
-
-
-def _first(items: Any) -> Any:
-    return next(iter(items), None) if isinstance(items, (dict, *_ROWS)) else None
-
-
-def _stored(node: ast.AST) -> str | None:
-    match node:
-        case ast.Name(name, ast.Store()) | ast.arg(name) | ast.FunctionDef(name):
-            return name
-    return None
-
-
-def _separate_comprehensions(body: Block, fresh: Namer) -> None:
-    """A comprehension's variables are its own, and must stay so once it is a plain loop."""
-    nodes = [node for statement in body for node in ast.walk(statement)]
-    for node in reversed(nodes):  # inner ones first
-        if isinstance(node, Comprehension):
-            targets = (part for clause in node.generators for part in ast.walk(clause.target))
-            renamed = {name: fresh(name) for name in filter(None, map(_stored, targets))}
-            outside = set(ast.walk(node.generators[0].iter))
-            for part in ast.walk(node):
-                if isinstance(part, ast.Name) and part.id in renamed and part not in outside:
-                    part.id = renamed[part.id]

@@ -1,28 +1,51 @@
-"""Plain versions of library functions that rules often call and numba lacks."""
+"""Library functions and methods, restated in Python that compiles."""
 
-import itertools
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 
-def _reversed(items: Iterable[Any]) -> list[Any]:
-    return list(items)[::-1]
-
-
-def _product(firsts: Iterable[Any], seconds: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-    again = list(seconds)
-    for first in firsts:
-        for second in again:
-            yield first, second
-
-
-def _isqrt(number: int) -> int:
+def isqrt(number: int) -> int:
     if number < 0:
         raise ValueError
-    root = int(math.sqrt(number))  # a float can round up to the next square
-    return root - 1 if root * root > number else root
+    whole = int(number | 0)  # | refuses a float
+    root = 1 << (whole.bit_length() + 1) // 2  # too large, and Newton's steps bring it down
+    while root and root > whole // root:
+        root = (root + whole // root) // 2
+    return root
 
 
-#: By the id of the original, since rules may call things that cannot be hashed.
-STAND_INS = {id(reversed): _reversed, id(itertools.product): _product, id(math.isqrt): _isqrt}
+def gcd(first: int, second: int) -> int:
+    larger, smaller = abs(int(first | 0)), abs(int(second | 0))
+    while smaller:
+        larger, smaller = smaller, larger % smaller
+    return larger
+
+
+def backwards(items: Sequence[Any]) -> Iterator[Any]:
+    """Like `reversed`, it sees changes to the list."""
+    place = len(items) - 1
+    while 0 <= place < len(items):
+        yield items[place]
+        place -= 1
+
+
+def count(items: Sequence[Any], item: Any) -> int:
+    return sum(1 for place in range(len(items)) if items[place] == item)
+
+
+def index(items: Sequence[Any], item: Any) -> int:
+    return next(place for place in range(len(items)) if items[place] == item)
+
+
+def sort(items: list[Any], reverse: bool) -> None:
+    """By insertion, which is stable, and quick both to compile and on short lists."""
+    for end in range(1, len(items)):
+        item, place = items[end], end
+        while place and (items[place - 1] < item if reverse else item < items[place - 1]):
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = item
+
+
+#: By the names that templates use.
+BY_NAME = {f"__{each.__name__}": each for each in (backwards, count, index, sort)}

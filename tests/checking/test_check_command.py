@@ -64,17 +64,15 @@ def test_built_in_games_pass(name):
     assert solver.check(name, playouts=50).positions > 20
 
 
-def test_an_overflow_makes_compiled_rules_differ(run, race):
-    done = run("check", race(OVERFLOWS))
-    assert done.exit_code == 1
-    assert "compiled rules differ from the plain ones: moves() or ending()" in done.stderr
-    assert int(done.stderr.rpartition("position: state ")[2]) >= 4
+def test_an_overflow_is_no_fault(run, race):
+    assert "OK. No fault in 12 positions" in run("check", race(OVERFLOWS)).stdout
 
 
-def test_a_solve_makes_the_same_comparison(race):
-    game = solver.load_game(race(OVERFLOWS))
-    with pytest.raises(solver.RulesError, match="compiled rules differ"):
-        check_compiled(game, compiled_rules(game))
+def test_compiled_rules_that_differ_are_shown_with_a_position(race):
+    other = compiled_rules(load_game(race("state + 2 + (state > 3)")))
+    with pytest.raises(RulesError, match=r"differ from the plain ones: moves\(\) or") as fault:
+        check_compiled(load_game(race()), other)
+    assert int(str(fault.value).rpartition("position: state ")[2]) >= 4
 
 
 def test_code_that_cannot_compile_gets_its_file_and_line(run, race):

@@ -47,6 +47,6 @@ class Chaining(Borrowing):
 
 
 @pytest.mark.parametrize(("kind", "name"), [(Combining, "combinations"), (Chaining, "chain")])
-def test_a_function_that_numba_lacks_is_named(kind, name):
-    with pytest.raises(solver.RulesError, match=f"does not support this use of {name}\\."):
+def test_a_function_that_is_not_listed_is_named(kind, name):
+    with pytest.raises(solver.RulesError, match=f"cannot make this call to {name}"):
         compiled_rules(kind())

@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import linecache
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -15,10 +16,10 @@ import pytest
 import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.limits import MOVES
-from solver.compile import adaptive
 from solver.compile.compiled import CompiledRules
 from solver.compile.rules import PlainRules, compiled_rules
 from solver.compile.source import NoSourceError
+from solver.progress import Progress
 
 NEIGHBOURS = {0: (1, 2), 5: (3,), 9: ()}
 CORNERS = {(2, 2): 8, (0, 0): 0, (0, 2): 2, (2, 0): 6}
@@ -245,25 +246,56 @@ def calling(rule):
     return game
 
 
+def uses_a_generator_twice(state):
+    cells = (bit for bit in bits(state))
+    return next(cells, 0) + sum(cells)
+
+
+def changes_a_row(state):
+    row = RAGGED[state % 3]
+    row[0] = state
+    return row[0]
+
+
+def mixes_kinds(state):
+    result = state
+    if state:
+        result = (state, 1)
+    return result
+
+
+def passing_on(rule):
+    @functools.wraps(rule)
+    def wrapper(*arguments):
+        return rule(*arguments)
+
+    return wrapper
+
+
 @pytest.mark.parametrize(
     ("rule", "hint"),
     [
-        (joins_rows, "rows of a table"),
-        (joins_named_rows, "rows of a table"),
-        (repeats_rows, "rows of a table"),
-        (intersects_sets, "rows of a table"),
-        (lambda state: len(RAGGED[state % 3] + [1]), "rows of a table"),
-        (lambda state: len(either_pair(state) + either_pair(1)), "rows of a table"),
-        (lambda state: 1 if either_pair(state) else 2, "rows of a table"),
-        (lambda state: 1 if either_pair(state) == either_pair(1) else 2, "rows of a table"),
-        (lambda state: isinstance(PAIRS[state % 2], tuple), "rows of a table"),
-        (lambda state: max(PAIRS)[state % 2], "rows of a table|does not support"),
-        (lambda state: PIECES[state % 2].size, "rows of a table"),
-        (copies_a_row, "rows of a table"),
+        (joins_rows, r"use \+ on a table or a row of one"),
+        (joins_named_rows, "a row of one"),
+        (repeats_rows, "a row of one"),
+        (intersects_sets, "a row of one"),
+        (lambda state: len(RAGGED[state % 3] + [1]), "a row of one and a list"),
+        (lambda state: 1 if either_pair(state) == either_pair(1) else 2, "compare a table"),
+        (lambda state: isinstance(PAIRS[state % 2], tuple), r"call to isinstance\(\)"),
+        (lambda state: max(PAIRS)[state % 2], "compare a table"),
+        (lambda state: PIECES[state % 2].size, r"use \.size of a table"),
+        (copies_a_row, "a row of one"),
+        (changes_a_row, "Copy it with list"),
+        (lambda state: TAKES.append(state), "must not change a table"),
         (lambda state: LOOKUPS[state % 2][1], "must not hold dicts"),
         (lambda state: (LOOKUPS[0] if state else LOOKUPS[1])[1], "Choose between dicts"),
+        (lambda state: {state, 40}.pop(), r"pop"),
+        (lambda state: state / 2, "take a float for a state"),
+        (uses_a_generator_twice, "where it is made"),
+        (mixes_kinds, "values of one kind"),
+        (passing_on(depth), r"depth\(\), or a decorator on it"),
         (catches, "in place of try"),
-        (keeps_a_walrus, "set elsewhere too"),
+        (keeps_a_walrus, "used elsewhere too"),
         (swaps_its_table, "must not assign to table"),
         (uses_nonlocal, "in place of nonlocal"),
     ],
@@ -272,6 +304,7 @@ def test_code_that_would_change_its_meaning_is_refused(rule, hint):
     with pytest.raises(solver.RulesError, match=hint) as refusal:
         compiled_rules(calling(rule))
     assert "test_translation.py, line" in str(refusal.value)
+    assert "numba" not in str(refusal.value).lower()
 
 
 @pytest.mark.parametrize(
@@ -279,12 +312,26 @@ def test_code_that_would_change_its_meaning_is_refused(rule, hint):
     [
         (lambda state: 1 << state - 2, "line .*negative shift count"),
         (lambda state: 9 >> state - 2, "line .*negative shift count"),
-        (lambda state: int(4 * 2 ** (state - 2)), "at the state 1, and plain Python does not"),
+        (lambda state: state << 62, "the limit is 63 bits"),
     ],
 )
-def test_a_negative_count_is_an_error_and_never_a_wrong_state(rule, message):
+def test_a_bad_shift_is_an_error_and_never_a_wrong_state(rule, message):
     with pytest.raises(solver.RulesError, match=message):
         compiled_rules(calling(rule)).expand(np.array([3, 1, 2]), np.empty(MOVES, np.int64))
+
+
+def test_a_rule_that_raises_stop_iteration_does_not_cut_a_batch_short():
+    class Stops(Base):
+        def moves(self, state):
+            yield state
+
+        def canonical(self, state):
+            return next(bit for bit in bits(state))
+
+    rules, states = compiled_rules(Stops()), np.array([1, 0, 2])
+    for ask in rules.canonical, lambda some: rules.expand(some, np.empty(MOVES, np.int64)):
+        with pytest.raises(solver.RulesError, match=r"line \d+: StopIteration"):
+            ask(states)
 
 
 def test_named_tuples_with_other_fields_do_not_share_code():
@@ -315,12 +362,19 @@ class Spelled(Game):
         return None if state else LOSS
 
 
-def test_rules_that_cannot_compile_are_solved_only_while_small(tables, monkeypatch):
-    monkeypatch.setattr(adaptive, "_WORTH_COMPILING", 0)
-    monkeypatch.setattr(adaptive, "_MOST_UNCOMPILED", 1000)
-    assert solver.solve(Spelled(first=2**7 - 1)).remoteness == 7
-    with pytest.raises(solver.RulesError, match=r"test_translation.py, line \d+: this cannot be"):
-        solver.solve(Spelled(first=2**12 - 1))
+class Notices(Progress):
+    def __init__(self):
+        self.seen = []
+
+    def notice(self, text):
+        self.seen.append(text)
+
+
+def test_rules_that_cannot_compile_are_solved_in_plain_python_with_a_notice(tables):
+    notices = Notices()
+    assert solver.solve(Spelled(first=2**16 - 1), progress=notices).remoteness == 16
+    (notice,) = notices.seen
+    assert re.search(r"test_translation.py, line \d+: this cannot be(?s:.*)plain Python", notice)
 
 
 COUNTDOWN = """

@@ -1,0 +1,102 @@
+"""The kinds of value that compiled rules hold, as numba types."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.typeconv import Conversion
+from numba.extending import lower_cast, models, register_model
+
+LEAST, MOST = -(1 << 63), (1 << 63) - 1
+WORD = ir.IntType(64)
+
+
+class NumpyInt(types.Type):
+    """A whole number that may be a NumPy scalar, whose arithmetic is Python's only within a range.
+
+    NumPy's bools differ too: to them, `+` is `or` and `~` is `not`.
+    """
+
+    def __init__(self, least: int = LEAST, most: int = MOST, may_be_bool: bool = False) -> None:
+        self.least, self.most, self.may_be_bool = least, most, may_be_bool
+        super().__init__(f"NumpyInt({least}, {most}, {may_be_bool})")
+
+    def unify(self, context: Any, other: Any) -> Any:
+        if not isinstance(other, NumpyInt):
+            return self if is_whole(other) else None
+        least, most = max(self.least, other.least), min(self.most, other.most)
+        return NumpyInt(least, most, self.may_be_bool or other.may_be_bool)
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if self.unify(context, other) == self else None
+
+
+@register_model(NumpyInt)
+class _NumpyIntModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, WORD)
+
+
+@lower_cast(types.Integer, NumpyInt)
+@lower_cast(types.Boolean, NumpyInt)
+@lower_cast(types.IntEnumMember, NumpyInt)
+@lower_cast(NumpyInt, NumpyInt)
+def _widen(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return builder.zext(value, WORD)
+
+
+def is_whole(kind: Any) -> bool:
+    """An int, a bool, or WIN, LOSS or DRAW."""
+    return isinstance(kind, types.Integer | types.Boolean | types.IntEnumMember | NumpyInt)
+
+
+def is_number(kind: Any) -> bool:
+    """A variable that is given both ints and floats is held as a float: see `Code.real`."""
+    return is_whole(kind) or kind == types.float64
+
+
+def is_text(kind: Any) -> bool:
+    return kind == types.unicode_type
+
+
+def is_set(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple) and kind.fields[:1] == ("solvox_set",)
+
+
+def is_tuple(kind: Any) -> bool:
+    return isinstance(kind, types.BaseTuple) and not is_set(kind)
+
+
+def is_list(kind: Any) -> bool:
+    return isinstance(kind, types.List)
+
+
+def is_table(kind: Any) -> bool:
+    """A constant collection, or a row of one."""
+    return isinstance(kind, types.Array)
+
+
+def holds(kind: Any, wanted: type) -> bool:
+    """Whether a kind, or any part of it, is of that class."""
+    if isinstance(kind, types.BaseTuple):
+        return any(holds(part, wanted) for part in kind)
+    if isinstance(kind, types.Optional):
+        return holds(kind.type, wanted)
+    return holds(kind.dtype, wanted) if is_list(kind) else isinstance(kind, wanted)
+
+
+def describe(kind: Any) -> str:
+    """In the words of a game's author."""
+    names = {
+        "a NumPy number": isinstance(kind, NumpyInt),
+        "an int": is_whole(kind),
+        "a float": is_number(kind),
+        "text": is_text(kind),
+        "a set": is_set(kind),
+        "a tuple": is_tuple(kind),
+        "a list": is_list(kind),
+        "a table or a row of one": is_table(kind),
+        "a range": isinstance(kind, types.RangeType),
+        "None": isinstance(kind, types.NoneType | types.Optional),
+    }
+    return next((name for name, fits in names.items() if fits), "a value of this kind")

@@ -1,0 +1,68 @@
+"""Compiled rules give Python's answer, or Python's error, at every edge."""
+
+import itertools
+import warnings
+
+import numpy as np
+import pytest
+from subtle_rules import ARITHMETIC, STRUCTURE
+
+import solver
+from games import Game
+from games.limits import MOVES
+from solver.compile.compiled import CompiledRules
+from solver.compile.rules import PlainRules
+
+SMALL = list(range(-1, 9))
+EDGES = [*SMALL, 63, 64, 600, 2**31, 2**53 + 1, 2**62, 2**63 - 1, -(2**62), -(2**63)]
+
+
+def game_of(rules, values, tmp_path):
+    """A state chooses a rule and two values. All are in one game, as compiling takes a while."""
+    calls = "".join(
+        f"        if rule == {n}:\n            result = RULES[{n}](a, b)\n"
+        for n in range(len(rules))
+    )
+    path = tmp_path / "all_rules.py"
+    path.write_text(
+        "class Everything(Game):\n"
+        "    def start(self):\n        return 0\n"
+        "    def ending(self, state):\n        return None\n"
+        "    def moves(self, state):\n"
+        "        rule, result = state >> 16, 0\n"
+        "        a, b = VALUES[state >> 8 & 255], VALUES[state & 255]\n"
+        f"{calls}"
+        "        yield result & 0xFFFFFFFF\n"
+        "        yield result >> 32 & 0xFFFFFFFFFF\n"
+    )
+    names = {"Game": Game, "RULES": rules, "VALUES": values, "__name__": "all_rules"}
+    exec(compile(path.read_text(), path, "exec"), names)
+    return names["Everything"]()
+
+
+def outcome(rules, state, room):
+    try:
+        with warnings.catch_warnings(action="ignore"):  # NumPy's, as it wraps
+            return rules.expand(np.array([state]), room).children.tolist()
+    except solver.RulesError as error:
+        return str(error).partition("RecursionError")[1] or str(error)
+
+
+@pytest.mark.parametrize(
+    ("rules", "values"), [(ARITHMETIC, EDGES), (STRUCTURE, SMALL)], ids=["arithmetic", "structure"]
+)
+def test_each_rule_means_what_it_does_in_python(rules, values, tmp_path):
+    game, room = game_of(rules, values, tmp_path), np.empty(MOVES, np.int64)
+    plain, compiled = PlainRules(game), CompiledRules(game)
+    compiled.prepare()
+    for number, rule in enumerate(rules):
+        answered = 0
+        for a, b in itertools.product(range(len(values)), repeat=2):
+            state, before = number << 16 | a << 8 | b, compiled.handed_back
+            expected = outcome(plain, state, room)
+            where = f"line {rule.__code__.co_firstlineno} on {values[a]}, {values[b]}"
+            assert outcome(compiled, state, room) == expected, where
+            answered += compiled.handed_back == before
+            if rules is STRUCTURE and isinstance(expected, list):
+                assert compiled.handed_back == before, where
+        assert answered or rule.__code__.co_name in ("doubles_until", "<lambda>"), where
