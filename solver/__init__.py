@@ -27,7 +27,7 @@ _EXPORTS = {
     "solver.analysis.sweep": ("sweep",),
     "solver.present.sweep": ("Sweep",),
     "solver.analysis.verify": ("Verification", "verify"),
-    "solver.checking": ("CheckResult", "check"),
+    "solver.rules.checking": ("CheckResult", "check"),
     "solver.cli.play": ("play",),
     "solver.runtime.progress": ("Progress",),
     "solver.model.results": ("CensusRow", "Chances", "Outcome", "ResultList", "Summary"),
@@ -59,8 +59,6 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.analysis.sweep import sweep as sweep
     from solver.analysis.verify import Verification as Verification
     from solver.analysis.verify import verify as verify
-    from solver.checking import CheckResult as CheckResult
-    from solver.checking import check as check
     from solver.cli.play import play as play
     from solver.model.results import CensusRow as CensusRow
     from solver.model.results import Chances as Chances
@@ -81,6 +79,8 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.present.export_file import ExportRow as ExportRow
     from solver.present.stats import Stats as Stats
     from solver.present.sweep import Sweep as Sweep
+    from solver.rules.checking import CheckResult as CheckResult
+    from solver.rules.checking import check as check
     from solver.runtime.progress import Progress as Progress
     from solver.web import serve as serve
 else:

@@ -56,7 +56,7 @@ def query(
         # A mistake should not wait for a solve.
         first, last = read_question(rules, position, moves, progress)
     except Exception:
-        from solver.checking import quick_check
+        from solver.rules.checking import quick_check
 
         quick_check(rules)  # the fault may lie with the rules, not the question
         raise

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from games.kit.errors import RulesError
 from games.kit.game import Game
-from solver.compile.rules import PlainRules, Rules, compiled_rules
 from solver.model.rows import Piece
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers

@@ -2,10 +2,10 @@ import click
 
 import solver
 from games.kit.game import Game
-from solver.checking.checks import PLAYOUTS
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, json_option, subcommand, tables_option
 from solver.cli.output import print_json
+from solver.rules.checking.checks import PLAYOUTS
 
 
 @subcommand("check", "./my_game.py", "./my_game.py:cols=5 --playouts 2000 --seed 7")

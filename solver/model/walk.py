@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from games.kit.errors import quoted
-from games.kit.game import Move, result
+from games.kit.game import Game, Move, result
 from games.text.position import position_of, write_position
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome
@@ -55,17 +55,27 @@ def judge(
     judgements = []
     for state, offered, outcome in zip(states, moves, outcomes, strict=False):
         reached = [(move, next(children)) for move in offered]
-        scored = [(move, *worth(child)) for move, child in reached if child]
+        for each, found in [(state, outcome), *((move.state, child) for move, child in reached)]:
+            if found is None:
+                raise oracle.disagreement(
+                    f"{_name(game, state)}: it has no row for {_name(game, each)}"
+                )
+        assert outcome
+        scored = [(move, *worth(child)) for move, child in reached]
         best: dict[str | None, tuple[Outcome, Any]] = {}
-        for move, each, preference in scored:
+        for move, gain, preference in scored:
             if move.throw not in best or preference > best[move.throw][1]:
-                best[move.throw] = each, preference
+                best[move.throw] = gain, preference
         chosen = [best[throw][0] for throw in game.throws or [None] if throw in best]
         ending = None if offered else result(game, state)
-        if not (outcome and len(scored) == len(offered)) or not (
+        if not (
             outcome == valuation.ending(ending) if ending else valuation.follows(outcome, chosen)
         ):
-            raise oracle.disagreement(quoted(write_position(game, position_of(game, state))))
+            raise oracle.disagreement(_name(game, state))
         marked = [JudgedMove(*each, each[2] == best[each[0].throw][1]) for each in scored]
         judgements.append(Judgement(outcome, marked))
     return judgements
+
+
+def _name(game: Game, state: int) -> str:
+    return quoted(write_position(game, position_of(game, state)))

@@ -121,8 +121,8 @@ def _temporary_folder(parent: Path | None = None) -> Iterator[Path]:
 def _running(
     game: Game, resources: Resources, work: Path, root: int | None = None
 ) -> Iterator[tuple[Engine, Job]]:
-    from solver.checking import quick_check
     from solver.engines.choose import engine_for
+    from solver.rules.checking import quick_check
 
     memory = memory_budget(resources.memory)
     threads = threads_within(thread_count(resources.threads), memory)
@@ -138,7 +138,7 @@ def _running(
 
 def _checked_waves(game: Game, engine: Engine, job: Job) -> Iterator[Sequence[Piece]] | None:
     """The engine's waves, with a user's symmetries checked at their rows. None if it has none."""
-    from solver.checking.solved import checked_waves, has_unproved_symmetry
+    from solver.rules.checking.solved import checked_waves, has_unproved_symmetry
 
     if not has_unproved_symmetry(game):
         return None

@@ -40,3 +40,14 @@ def explain_os_errors(folder: Path, setting: str = "--tables") -> Iterator[None]
         raise ResourceError(
             f"Cannot work in {folder}: {error.strerror or error}. {way_out}"
         ) from error
+
+
+@contextlib.contextmanager
+def deleted_on_failure(path: Path) -> Iterator[None]:
+    """For writing a file, of which half would only help to keep the disk full."""
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(OSError):
+            path.unlink()
+        raise

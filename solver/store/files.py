@@ -5,7 +5,7 @@ import io
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 # Follow no link out of the folder, and do not wait for the other end of a FIFO.
@@ -41,17 +41,6 @@ def write_durably(path: Path, text: str) -> None:
     draft.write_bytes(text.encode())
     sync(draft)
     os.replace(draft, path)
-
-
-@contextlib.contextmanager
-def deleted_on_failure(path: Path) -> Iterator[None]:
-    """For writing a file, of which half would only help to keep the disk full."""
-    try:
-        yield
-    except BaseException:
-        with contextlib.suppress(OSError):
-            path.unlink()
-        raise
 
 
 def sync(path: Path) -> None:

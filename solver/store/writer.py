@@ -18,10 +18,11 @@ from solver.model.rows import Piece, Rows
 from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import require_disk
+from solver.runtime.os_errors import deleted_on_failure
 from solver.runtime.progress import QUIET, Progress
 from solver.store import part_writer
 from solver.store.columns import Schema
-from solver.store.files import Damage, delete, deleted_on_failure
+from solver.store.files import Damage, delete
 from solver.store.manifest import Part, in_order
 from solver.store.part_reader import PartFile
 from solver.store.part_writer import write_part

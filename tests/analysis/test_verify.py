@@ -9,7 +9,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, PlacingGame
-from solver.compile.rules import PlainRules
+from solver.rules.plain import PlainRules
 from solver.store import part_writer
 from solver.store.manifest import write_manifest
 from tests.analysis.forging import forge, forge_as

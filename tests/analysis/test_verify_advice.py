@@ -67,7 +67,7 @@ def test_rules_that_fail_in_play_must_be_corrected(tables, monkeypatch, moves, w
     table = solver.open_table(Countdown)
     usual = table.game.moves
     table.game.moves = lambda state: moves() if state == 7 else usual(state)
-    monkeypatch.setitem(solver.verify.__globals__, "open_table", lambda *_, **__: table)
+    monkeypatch.setitem(solver.verify.__globals__, "open_stored", lambda *_: table.reader)
     with pytest.raises(solver.RulesError, match=words) as caught:
         solver.verify(Countdown)
     assert "are at fault" in str(caught.value) and "--force" not in str(caught.value)

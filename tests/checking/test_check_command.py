@@ -10,8 +10,8 @@ import solver
 from games.kit.errors import RulesError
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import load_game
-from solver.checking import check_compiled
-from solver.compile.rules import compiled_rules
+from solver.rules.checking import check_compiled
+from solver.rules.compiling import compiled_rules
 
 RACE = """\
 from games import LOSS, Game

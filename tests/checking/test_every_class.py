@@ -12,9 +12,9 @@ from games import LOSS, WIN, Game, Grid, bits
 from games.diox import Diox
 from games.kit.errors import RulesError, TableError
 from games.tictactoe import TicTacToe
-from solver.checking import quick_check, solved
-from solver.checking.classes import ClassChecker
 from solver.model.rows import Piece, Rows
+from solver.rules.checking import quick_check, solved
+from solver.rules.checking.classes import ClassChecker
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
 
@@ -110,7 +110,7 @@ class Notices(Progress):
 @pytest.fixture
 def no_playouts(monkeypatch):
     """As if the check before a solve had missed the position."""
-    monkeypatch.setattr("solver.checking.quick_check", lambda game: None)
+    monkeypatch.setattr("solver.rules.checking.quick_check", lambda game: None)
 
 
 def solve_unchecked(game):

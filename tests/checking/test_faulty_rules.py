@@ -15,7 +15,7 @@ from games.kit.errors import RulesError
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import load_game
 from games.tictactoe import TicTacToe
-from solver.checking import quick_check
+from solver.rules.checking import quick_check
 
 
 class Race(Game):

@@ -9,7 +9,7 @@ import pytest
 import solver
 from games import LOSS, Game
 from games.kit.limits import MOVES
-from solver.compile.rules import compiled_rules
+from solver.rules.compiling import compiled_rules
 
 ROOTS = [0, 1, 2, 94906265, 94906267, 2**31, 3037000499]
 

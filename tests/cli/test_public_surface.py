@@ -20,6 +20,7 @@ MEMBERS = {
     solver.Table: "probe rows key position close summary census folder",
     games.Game: "start moves ending moves_after tier symmetries canonical class_size format parse "
     "mover move_name named_moves throws title notation shorthands run_time version",
+    solver.Progress: "update notice",
     games.Grid: "bit name beside lines images write read",
     games.PlacingGame: "empty place marks sides",
 }
@@ -44,7 +45,8 @@ def python_names():
             if inspect.isfunction(member := getattr(package, name)):
                 yield from parameters(f"{package.__name__}.{name}", member)
             if dataclasses.is_dataclass(member):
-                yield from (f"python {name}.{field.name}" for field in dataclasses.fields(member))
+                names = (field.name for field in dataclasses.fields(member))
+                yield from (f"python {name}.{each}" for each in names if each[0] != "_")
     for kind, names in MEMBERS.items():
         for name in filter(partial(hasattr, kind), names.split()):
             yield f"python {kind.__name__}.{name}"

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import solver
-from solver.compile.numba_parts import require_numba_parts
+from solver.runtime.numba_parts import require_numba_parts
 
 SCRIPT = """
 from helpers.step import step
-from solver.compile.jit import is_cached, kernel
+from solver.runtime.jit import is_cached, kernel
 {before}
 
 @kernel
@@ -22,7 +22,7 @@ def advance(n):
 print(is_cached(advance), advance(0), sum(advance.stats.cache_hits.values()))
 """
 STEP = """
-from solver.compile.jit import inlined
+from solver.runtime.jit import inlined
 from .sizes import SIZE
 
 @inlined

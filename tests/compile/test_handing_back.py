@@ -13,7 +13,8 @@ from games import LOSS, WIN, Game
 from games.kit.limits import MOVES
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import load_game
-from solver.compile.rules import PlainRules, compiled_rules
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules
 
 HUGE = 6364136223846793005
 

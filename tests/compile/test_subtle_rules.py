@@ -10,8 +10,8 @@ from subtle_rules import ARITHMETIC, STRUCTURE
 import solver
 from games import Game
 from games.kit.limits import MOVES
-from solver.compile.compiled import CompiledRules
-from solver.compile.rules import PlainRules
+from solver.rules.compile.compiled import CompiledRules
+from solver.rules.plain import PlainRules
 
 SMALL = list(range(-1, 9))
 EDGES = [*SMALL, 63, 64, 600, 2**31, 2**53 + 1, 2**62, 2**63 - 1, -(2**62), -(2**63)]

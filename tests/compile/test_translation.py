@@ -16,9 +16,10 @@ import pytest
 import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.kit.limits import MOVES
-from solver.compile.compiled import CompiledRules
-from solver.compile.rules import PlainRules, compiled_rules
-from solver.compile.source import NoSourceError
+from solver.rules.compile.compiled import CompiledRules
+from solver.rules.compile.source import NoSourceError
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules
 from solver.runtime.progress import Progress
 
 NEIGHBOURS = {0: (1, 2), 5: (3,), 9: ()}
@@ -414,7 +415,7 @@ def test_a_game_with_no_source_is_solved_in_plain_python(tables):
 def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(tmp_path):
     (tmp_path / "adding.py").write_text(
         textwrap.dedent("""
-            from solver.compile.jit import kernel
+            from solver.runtime.jit import kernel
 
             @kernel
             def add(a, b):

@@ -146,11 +146,16 @@ def test_too_little_disk_is_refused(job, monkeypatch):
 
 def test_only_the_built_in_rules_on_up_to_16_cells_get_this_engine(job):
     class Changed(RubiksMagic):
-        pass
+        def ending(self, state):
+            return super().ending(state)
+
+    class Retitled(RubiksMagic):
+        title = "Mine"
 
     assert isinstance(engine_for(magic("rows=2,cols=8"), job()), BlockEngine)
     assert not BlockEngine.can_solve(magic("rows=1,cols=17"))
-    assert not BlockEngine.can_solve(Changed())
+    assert not isinstance(engine_for(Changed(), job()), BlockEngine)
+    assert isinstance(engine_for(Retitled(rows=2), job()), BlockEngine)
 
 
 @pytest.mark.parametrize("features", ["", pytest.param("+ssse3", marks=pytest.mark.full)])

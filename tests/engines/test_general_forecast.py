@@ -5,13 +5,13 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.compile.rules import PlainRules
 from solver.engines.general import watch
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
 from solver.model.valuations.remoteness_fold import RemotenessFold
+from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 

@@ -10,7 +10,6 @@ from numba.core.dispatcher import Dispatcher
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from solver.compile.rules import PlainRules
 from solver.engines.general import settling
 from solver.engines.general.budget import Budget, LoopTooLargeError
 from solver.engines.general.journal import Journal
@@ -20,6 +19,7 @@ from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
 from solver.model.valuations.remoteness_fold import RemotenessFold
+from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from tests.reference import naive

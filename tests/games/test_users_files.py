@@ -14,7 +14,7 @@ from games import LOSS, Game
 from games.kit.errors import RulesError
 from games.kit.limits import MOVES
 from games.loading.spec import load_game
-from solver.compile.rules import compiled_rules
+from solver.rules.compiling import compiled_rules
 
 TAKE_AWAY = """
     from games import LOSS, Game

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.pipeline.identity.fingerprint import identify
+from solver.pipeline.identity.fingerprint import examine
 from solver.store.manifest import checksum
 from solver.store.part_writer import describe_part
 
@@ -23,7 +23,7 @@ GAME = "tictactoe"
 
 @pytest.fixture
 def folder(tables, tiny_groups, monkeypatch):
-    monkeypatch.setattr("solver.pipeline.solving.identify", functools.cache(identify))  # for speed
+    monkeypatch.setattr("solver.pipeline.solving.examine", functools.cache(examine))  # for speed
     return Path(solver.solve(GAME).table)
 
 

@@ -260,6 +260,7 @@ def test_a_disk_that_is_nearly_full_is_left_so(tables, run, monkeypatch):
     result = run("solve", GAME)
     assert result.exit_code == 1 and "nearly full" in result.stderr
     assert names(tables) == []
+    monkeypatch.setattr("tempfile.tempdir", __file__)  # which is no folder
     assert "$TMPDIR" in run("query", GAME, "--from-here").stderr
 
 

@@ -146,8 +146,8 @@ def test_a_copy_of_the_game_reads_its_own_folder(tmp_path, set_trap):
 
 
 def test_a_variable_that_only_the_compiler_reads_is_recorded(tmp_path, set_trap, monkeypatch):
-    from solver.compile.scope import Scope
     from solver.pipeline.solving import locate
+    from solver.rules.compile.scope import Scope
 
     monkeypatch.setenv("PILE_TRAP", "3")
     game = solver.load_game(write(tmp_path, trap="len(os.environ['PILE_TRAP'])"))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.scanning import Scan, rules_for
-from solver.compile.rules import PlainRules, Rules
 from solver.model.rows import Piece, Rows
+from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress
 from solver.store.stored_table import StoredTable
 

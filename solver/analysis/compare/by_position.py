@@ -13,8 +13,8 @@ from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate
 from solver.analysis.scanning import Scan, rules_for
-from solver.compile.rules import Rules, States
 from solver.model.rows import Rows
+from solver.rules.plain import Rules, States
 from solver.runtime.progress import Progress
 from solver.store.stored_table import StoredTable
 

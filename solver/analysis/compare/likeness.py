@@ -11,6 +11,7 @@ def same_methods(one: Game, other: Game, *methods: str) -> bool:
     if _shape(one) != _shape(other):
         return False
     if built_in_name(one) and built_in_name(other):
+        methods += ("symmetries",) * ("canonical" in methods)  # which it calls
         return all(getattr(type(one), name) is getattr(type(other), name) for name in methods)
     ours, theirs = file_of(type(one)), file_of(type(other))  # each load makes a class of its own
     return type(one) is type(other) or bool(ours and theirs and ours.digest == theirs.digest)

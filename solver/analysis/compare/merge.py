@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import kernel
+from solver.runtime.jit import kernel
 
 
 @kernel

@@ -6,10 +6,10 @@ from games.kit.game import Move
 from games.loading.user_file import users_code
 from games.text.position import legal_moves, position_of, write_position
 from solver.analysis.export.picking import Picks
-from solver.compile.rules import Rules
 from solver.model.rows import Ints
 from solver.model.walk import judge
 from solver.present.export_file import ExportRow
+from solver.rules.plain import Rules
 from solver.store.stored_table import StoredTable
 
 _MOVES_AT_ONCE = 1 << 18

@@ -14,13 +14,13 @@ from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Fault
 from solver.analysis.verify.rows import RowChecks
 from solver.analysis.verify.totals import census_faults, read_every_row
-from solver.checking.classes import declares_symmetry
-from solver.checking.probe import Probe
-from solver.checking.solved import has_unproved_symmetry
-from solver.checking.symmetry import check_members, check_symmetric_start
 from solver.model.results import HIDDEN, Result
 from solver.pipeline.solving import open_stored
 from solver.present.report import Block, Report
+from solver.rules.checking.classes import declares_symmetry
+from solver.rules.checking.probe import Probe
+from solver.rules.checking.solved import has_unproved_symmetry
+from solver.rules.checking.symmetry import check_members, check_symmetric_start
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 from solver.store.stored_table import StoredTable

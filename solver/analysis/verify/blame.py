@@ -5,10 +5,11 @@ from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import name_of
 from solver.analysis.verify.judge import Fault
-from solver.checking import check_compiled_at
-from solver.checking.playouts import check_moves
-from solver.checking.probe import Probe
-from solver.compile.rules import Rules, compiled_rules
+from solver.rules.checking import check_compiled_at
+from solver.rules.checking.playouts import check_moves
+from solver.rules.checking.probe import Probe
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import Rules
 from solver.store.stored_table import StoredTable
 
 

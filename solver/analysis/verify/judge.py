@@ -12,11 +12,11 @@ from games.kit.game import overrides
 from games.text.position import position_of, write_position
 from solver.analysis.verify.deduce import Results, deduce, deduce_by_chance
 from solver.analysis.verify.index import ABSENT, RowIndex
-from solver.checking.classes import ClassChecker
-from solver.compile.rules import Rules
 from solver.model.results import Outcome
 from solver.model.rows import Rows
 from solver.present.wording import describe
+from solver.rules.checking.classes import ClassChecker
+from solver.rules.plain import Rules
 from solver.store.stored_table import StoredTable
 
 _CHILDREN_AT_ONCE = 1 << 19

@@ -9,10 +9,11 @@ from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Fault, Judge
 from solver.analysis.verify.totals import stated_start
 from solver.analysis.verify.walks import check_every_row, check_sample
-from solver.checking.classes import ClassChecker
-from solver.checking.effort import KEYS_TRIED, plain_seconds
-from solver.compile.rules import PlainRules, compiled_rules
 from solver.present.wording import describe
+from solver.rules.checking.classes import ClassChecker
+from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers

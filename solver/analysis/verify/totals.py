@@ -8,9 +8,9 @@ import numpy as np
 
 from games.kit.game import WIN
 from solver.analysis.scanning import Scan, rules_for
-from solver.compile.rules import Rules
 from solver.model.results import VALUE_NAMES, Outcome, outcome_fields
 from solver.model.rows import NO_REMOTENESS, Piece
+from solver.rules.plain import Rules
 from solver.runtime.progress import Progress
 from solver.store.stored_table import StoredTable
 

@@ -8,10 +8,10 @@ A solved block holds scores for the player who has just moved.
 import numpy as np
 
 from games.kit.game import DRAW, LOSS, WIN, Value
-from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.blocks.faces import MOST_FACES
 from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, Tier, layout_at, squeeze
 from solver.engines.blocks.vectors import LANES, load, splat, store, where
+from solver.runtime.jit import inlined_no_alloc, kernel
 
 _LONGEST = MOST_CELLS + 1
 LEVEL = _LONGEST + 1

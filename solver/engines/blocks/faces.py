@@ -7,10 +7,10 @@ show, and a whole map is built from one constant for each tile.
 
 import numpy as np
 
-from solver.compile.intrinsics import bit_count
-from solver.compile.jit import inlined_no_alloc
 from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, turned
 from solver.engines.blocks.vectors import LANES, load, splat, store, where, xor
+from solver.rules.compile.intrinsics import bit_count
+from solver.runtime.jit import inlined_no_alloc
 
 MOST_FACES = 1 << MOST_CELLS // 2 - 1
 

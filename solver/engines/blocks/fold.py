@@ -6,9 +6,9 @@ block[row, col] = max(block[row, col], source[row_map[row] ^ x_xor, col_map[col]
 from collections.abc import Callable
 from typing import NamedTuple
 
-from solver.compile.jit import inlined_no_alloc
 from solver.engines.blocks.layouts import Bytes, Tier
 from solver.engines.blocks.vectors import LANES, SHUFFLES, larger, load, shuffle, store, xor
+from solver.runtime.jit import inlined_no_alloc
 
 
 class Link(NamedTuple):

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from games.kit.grid import bits
 from games.rubiks_magic import RubiksMagic
-from solver.compile.intrinsics import bit_count
-from solver.compile.jit import inlined_no_alloc
 from solver.engines.blocks.vectors import LANES
+from solver.rules.compile.intrinsics import bit_count
+from solver.runtime.jit import inlined_no_alloc
 
 MOST_CELLS = 16
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.layouts import Board, Bytes, Ints, Tier, layout_at, turned
 from solver.model.rows import Rows
+from solver.runtime.jit import inlined_no_alloc, kernel
 
 #: Bytes of blocks that are listed at once.
 CHUNK_SIZE = 1 << 19

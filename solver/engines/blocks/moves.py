@@ -6,8 +6,6 @@ can always be undone by a flip, so the same links serve both ways.
 
 import numpy as np
 
-from solver.compile.intrinsics import bit_count
-from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.fold import Link, fold
 from solver.engines.blocks.layouts import (
@@ -21,6 +19,8 @@ from solver.engines.blocks.layouts import (
     turned,
 )
 from solver.engines.blocks.vectors import CACHE_LINE, prefetch
+from solver.rules.compile.intrinsics import bit_count
+from solver.runtime.jit import inlined_no_alloc, kernel
 
 _MOST_STEPS = 2 * MOST_CELLS  # more than the pairs of neighbouring cells
 _PLACES = MOST_CELLS // 2 + 1  # where a tile can stand among its owner's, or nowhere

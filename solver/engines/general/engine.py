@@ -9,9 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game
-from solver.compile.adaptive import AdaptiveRules
-from solver.compile.rules import Rules
-from solver.compile.source import UncompilableError
 from solver.engines.general.budget import Budget, LoopTooLargeError, keep_freed_memory
 from solver.engines.general.faults import Fault
 from solver.engines.general.journal import Journal
@@ -22,6 +19,9 @@ from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
 from solver.model.oracle import Oracle
 from solver.model.rows import Ints, Piece, Rows
+from solver.rules.adaptive import AdaptiveRules
+from solver.rules.compile.source import UncompilableError
+from solver.rules.plain import Rules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 

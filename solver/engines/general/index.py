@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined, kernel
 from solver.engines.general.keysets import extremes
 from solver.model.rows import Ints, Places
+from solver.runtime.jit import inlined, kernel
 
 _EMPTY, _SHARED = -1, -2
 _SLOTS_PER_KEY = 4

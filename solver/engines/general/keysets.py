@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from solver.compile.jit import kernel
 from solver.model.rows import Ints, Places
+from solver.runtime.jit import kernel
 
 _NEAR = 8
 

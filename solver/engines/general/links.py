@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.compile.jit import kernel
 from solver.engines.general.records import Array, Run, Shard
 from solver.engines.general.units import Replies, Units
 from solver.model.rows import Ints, Places
 from solver.model.valuations import remoteness_fold as scores
 from solver.model.valuations.remoteness_fold import NO_MOVE, Scores, cannot_improve
+from solver.runtime.jit import kernel
 
 #: The row numbers of a run of the tier's keys, given the run and those keys.
 Numbering = Callable[[Run, Ints], Places]

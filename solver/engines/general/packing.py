@@ -7,8 +7,8 @@ in full, each key whose gap is 0, which marks the block's first key and any gap 
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined, kernel
 from solver.model.rows import Ints
+from solver.runtime.jit import inlined, kernel
 
 BLOCK = 4096
 FIRST_KEY = 0  # a directory's columns are a block's first key and word, and the checksum before it

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from solver.compile.jit import kernel
 from solver.engines.general.keysets import distinct
 from solver.engines.general.links import Links
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups
@@ -19,6 +18,7 @@ from solver.engines.general.records import Run
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Ints, Places
 from solver.model.valuations.remoteness_fold import Scores, one_ply_before
+from solver.runtime.jit import kernel
 
 ROW_BITS = 31  # a reversed move is `child << ROW_BITS | parent`
 _ROW_MASK = (1 << ROW_BITS) - 1

@@ -19,8 +19,7 @@ from solver.engines.general import packing
 from solver.engines.general.records import LAST_KEY, Array, Extent, Run, Span
 from solver.model.rows import Ints
 from solver.runtime.machine import require_disk
-from solver.runtime.os_errors import DamagedWorkError
-from solver.store.files import deleted_on_failure
+from solver.runtime.os_errors import DamagedWorkError, deleted_on_failure
 
 _WORD = 8
 

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from solver.compile.jit import kernel
 from solver.engines.general.links import Links
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Ints, Places
 from solver.model.valuations.remoteness_fold import Scores, one_ply_before
+from solver.runtime.jit import kernel
 
 _ROW_BITS = 32
 

@@ -13,8 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.limits import MOVES, TIERS
-from solver.compile.jit import kernel
-from solver.compile.rules import Rules
 from solver.engines.general import faults
 from solver.engines.general.faults import Fault
 from solver.engines.general.index import Index
@@ -23,6 +21,8 @@ from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Spa
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Expansion, Ints, Places
 from solver.model.valuations.base import Fold
+from solver.rules.plain import Rules
+from solver.runtime.jit import kernel
 
 #: For each batch of a shard, the replies to its runs, in the order of their keys.
 Replies = Sequence[Sequence[Array]]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from games.kit.errors import ResourceError
 from games.kit.game import DRAW, LOSS, WIN, Value
-from solver.compile.jit import kernel
 from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
+from solver.runtime.jit import kernel
 
 _WINS, _LOSSES, _IS_OVER = range(3)  # the columns of an outcome
 _LOSS, _DRAW, _WIN = map(int, Value)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Value
-from solver.compile.jit import inlined, kernel
 from solver.model.rows import Expansion, Ints, Places, Rows
+from solver.runtime.jit import inlined, kernel
 
 Scores = NDArray[np.int32]
 

@@ -59,7 +59,7 @@ def _behaviour(game: Game) -> tuple[int, str]:
         with users_code():
             return operator.index(game.version), _digest(list(_playouts(game)))
     except Exception:
-        from solver.checking import quick_check
+        from solver.rules.checking import quick_check
 
         quick_check(game)  # it can say what is wrong with the rules
         raise

@@ -1,0 +1,116 @@
+"""The three checks, and how much work each may do."""
+
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from games.kit.game import Game
+from games.kit.limits import require_range
+from games.loading.catalogue import built_in_name
+from games.loading.spec import GameLike, load_game, name_of
+from solver.model.results import Result
+from solver.rules.checking.compiled import compare_rules
+from solver.rules.checking.notation import check_notation, require_parse
+from solver.rules.checking.playouts import check_moves, check_start, playout, spread
+from solver.rules.checking.probe import Facts, Probe
+from solver.rules.checking.symmetry import check_symmetric_start, check_symmetries
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import Rules
+from solver.runtime.progress import QUIET, Progress
+
+PLAYOUTS = 200
+_MOST_PLAYOUTS = 1_000_000
+
+
+class _Effort(NamedTuple):
+    """Work is counted as `Probe.work` is. A unit takes a microsecond or a few."""
+
+    playouts: int
+    work: int  # no playout starts after this much
+    work_per_playout: int
+    states_per_playout: int  # that are examined closely
+    moves_per_state: int
+
+
+_THOROUGH = _Effort(PLAYOUTS, sys.maxsize, 50_000, 24, 4)
+_USERS = _Effort(100, 30_000, 5_000, 12, 3)
+_BUILT_IN = _Effort(1, 1, 300, 3, 1)  # their tests are thorough, and a sweep pays this many times
+_COMPILED = _Effort(20, 3_000, 3_000, 6, 0)
+
+
+@dataclass(frozen=True)
+class CheckResult(Result):
+    """What a check covered. A game that fails it raises RulesError instead."""
+
+    game: str
+    seed: int
+    playouts: int
+    #: Different positions that were examined, under both the plain and the compiled rules.
+    positions: int
+
+
+def check(
+    game: GameLike, *, seed: int = 0, playouts: int = PLAYOUTS, progress: Progress = QUIET
+) -> CheckResult:
+    """Tests a game's rules on random playouts, then compiles them and compares the two.
+
+    Raises RulesError, with a position that proves it, at the first fault.
+    """
+    require_range("playouts", playouts, 1, _MOST_PLAYOUTS)
+    probe = Probe(load_game(game))
+    states = _check_plain(probe, seed, _THOROUGH._replace(playouts=playouts), progress)
+    require_parse(probe.game)
+    progress.update("Compiling", 0, None)
+    compiled = compiled_rules(probe.game)
+    progress.update("Comparing compiled rules", 0, None)
+    compare_rules(probe, compiled, states, images=True)
+    return CheckResult(name_of(probe.game), seed, playouts, len(states))
+
+
+def quick_check(game: Game) -> None:
+    """The brief check before a solve: plain Python only, and bounded work for any game."""
+    _check_plain(Probe(game), 0, _BUILT_IN if built_in_name(game) else _USERS, QUIET)
+
+
+def check_compiled(game: Game, rules: Rules) -> None:
+    """Briefly compares the game's `compiled_rules` with its plain ones."""
+    probe = Probe(game)
+    sample = _sample(probe, random.Random(0), _COMPILED, QUIET)
+    compare_rules(probe, rules, (state for state, _ in sample), images=False)
+
+
+def check_compiled_at(game: Game, rules: Rules, states: Iterable[int]) -> None:
+    """The same comparison, at states that playouts may never reach."""
+    compare_rules(Probe(game), rules, states, images=False)
+
+
+def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -> list[int]:
+    """Returns the states that it examined."""
+    dice = random.Random(seed)
+    check_start(probe)
+    check_symmetric_start(probe)
+    examined = []
+    for state, facts in _sample(probe, dice, effort, progress):
+        check_moves(probe, state, facts)
+        check_symmetries(probe, state, facts, dice, effort.moves_per_state)
+        check_notation(probe, state, facts, effort.moves_per_state)
+        examined.append(state)
+    return examined
+
+
+def _sample(
+    probe: Probe, dice: random.Random, effort: _Effort, progress: Progress
+) -> Iterator[tuple[int, Facts]]:
+    """Different states from playouts, until the effort is spent."""
+    seen = set()
+    for number in range(effort.playouts):
+        if number and probe.work >= effort.work:
+            return
+        progress.update("Checking playouts", number, effort.playouts)
+        played = playout(probe, dice, effort.work_per_playout)
+        for state in spread(played, dice, effort.states_per_playout):
+            if state not in seen:
+                seen.add(state)
+                yield state, played[state]

@@ -1,0 +1,50 @@
+"""Holds a game's compiled rules against the same rules run as plain Python."""
+
+import reprlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from games.kit.game import Value
+from games.kit.limits import MOVES
+from solver.rules.checking.probe import Probe
+from solver.rules.plain import PlainRules, Rules, States
+
+
+def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, images: bool) -> None:
+    """A solve needs no `images`, so they are optional: they take a compilation of their own."""
+    plain = PlainRules(probe.game)
+    room = np.empty(MOVES, np.int64)
+
+    def expansion(rules: Rules, one: States) -> list[object]:
+        endings, ends, children = rules.expand(one, room)
+        offers = np.split(children[: ends[-1]], ends[:-1])
+        return [str(Value(endings[0]))] if endings[0] else [sorted(o.tolist()) for o in offers]
+
+    # canonical() comes before moves(), because the children of an expansion are canonical.
+    questions: dict[str, Callable[[Rules, States], list[Any]]] = {
+        "tier()": lambda rules, one: rules.tiers(one).tolist(),
+        "canonical()": lambda rules, one: rules.canonical(one).tolist(),
+        "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
+        "moves() or ending()": expansion,
+    }
+    if images:
+        questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
+
+    def compare(state: int, what: str) -> None:
+        ask, one = questions[what], np.array([state], np.int64)
+        expected = probe.guarded(what, state, lambda: ask(plain, one))
+        found = probe.guarded(f"Compiled {what}", state, lambda: ask(compiled, one))
+        if found != expected:
+            raise probe.fault(
+                state,
+                f"The compiled rules differ from the plain ones: {what} gives "
+                f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
+                "The rules may depend only on the state and on what __init__ has set. If they "
+                "do, this is a fault in solvox: please report it.",
+            )
+
+    for state in states:
+        for what in questions:
+            compare(state, what)

@@ -1,0 +1,102 @@
+"""Checks that what solvox would print about a game reads back."""
+
+import reprlib
+
+from games.kit.errors import RulesError, UsageError, quoted
+from games.kit.game import Game, Move, overrides
+from games.kit.notation import tidy
+from games.text.position import Position, position_of, read_position, write_position
+from solver.rules.checking.probe import Facts, Probe
+
+_OTHER = {"X": "O", "O": "X"}
+
+
+def is_write_only(game: Game) -> bool:
+    return overrides(game, "format") and not overrides(game, "parse")
+
+
+def require_parse(game: Game) -> None:
+    if is_write_only(game):
+        raise RulesError(
+            f"{type(game).__name__} has format() but no parse(), so the positions that it prints "
+            "cannot be read back. Add parse(self, text), which returns the state that format() "
+            "wrote."
+        )
+
+
+def check_notation(probe: Probe, state: int, facts: Facts, most_moves: int) -> None:
+    mover = _mover(probe, state)
+    if not is_write_only(probe.game):
+        for to_move in mover or "XO":
+            _check_reads_back(probe, Position(state, to_move))
+    for child in facts.children[:most_moves]:
+        if mover and _mover(probe, child) == mover:
+            teller = (
+                "mover()"
+                if probe.call("mover", child)
+                else "format(), whose final lone X or O names the mover,"
+            )
+            raise probe.fault(
+                state,
+                f"{teller} says that {mover} moves twice running, but players must alternate. "
+                f"For an extra turn, give {_OTHER[mover]} a position whose only move is a pass.",
+                after_the_move=child,
+            )
+    if facts.children:
+        _check_move_names(probe, state, facts)
+
+
+def _mover(probe: Probe, state: int) -> str | None:
+    """Who moves, if the state or its text tells."""
+    mover, text = probe.call("mover", state), probe.call("format", state)
+    if mover not in ("X", "O", None):
+        raise probe.fault(
+            state, f'mover() returned {reprlib.repr(mover)}. Return "X", "O" or None.'
+        )
+    if not isinstance(text, str):
+        raise probe.fault(state, f"format() returned {reprlib.repr(text)}. Return a str.")
+    return position_of(probe.game, state, "").to_move or None
+
+
+def _check_reads_back(probe: Probe, position: Position) -> None:
+    game, state = probe.game, position.state
+    text = write_position(game, position)
+    complaint = f"The notation does not read back: given {quoted(text, 200)}, parse()"
+    way_out = "format() must write all of the state, and parse() must undo it."
+    try:
+        read = read_position(game, text)
+    except UsageError as error:
+        raise probe.fault(state, f"{complaint} fails. {error} {way_out}") from error
+    except Exception as error:
+        raise probe.fault(state, f"{complaint} gives a bad state ({error}). {way_out}") from error
+    if read != position:
+        raise probe.fault(
+            state, f"{complaint} gives another position. {way_out}", read_as=read.state
+        )
+
+
+def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
+    moves = probe.listed("named_moves", state)
+    if not all(isinstance(move, Move) for move in moves):
+        raise probe.fault(
+            state, "named_moves() must yield a games.Move(name, state) for each move."
+        )
+    names = set()
+    for name, *_ in moves:
+        if not isinstance(name, str) or tidy(name).split() != [name]:
+            raise probe.fault(
+                state,
+                f"The move name {reprlib.repr(name)} would not read back. "
+                "A name is a str of one word, with no spaces and no quotes around it.",
+            )
+        if name in names:
+            raise probe.fault(state, f"Two moves are named {name!r}. Give each its own name.")
+        names.add(name)
+    throws = probe.game.throws or [None]
+    legal = {(c, throw) for throw, offer in zip(throws, facts.offers, strict=True) for c in offer}
+    for child, _ in legal ^ {(move.state, move.throw) for move in moves}:
+        raise probe.fault(
+            state,
+            "named_moves() and moves() must list the same moves, but only one of them has this.",
+            after_the_move=child,
+        )

@@ -1,0 +1,69 @@
+"""Random games, and the checks that need only a position and its moves."""
+
+import random
+
+from solver.rules.checking.probe import Facts, Probe
+
+
+def playout(probe: Probe, dice: random.Random, most_work: int) -> dict[int, Facts]:
+    """The states of one random game, in order. It is cut off where it could only repeat itself."""
+    state, limit = probe.start(), probe.work + most_work
+    played = {state: probe.facts(state)}
+    while probe.work < limit:
+        fresh = [child for child in played[state].children if child not in played]
+        if not fresh:
+            break
+        child = dice.choice(fresh)
+        played[child] = probe.facts(child)
+        _require_no_step_back(probe, state, child, played[state].tier, played[child].tier)
+        state = child
+    return played
+
+
+def spread(played: dict[int, Facts], dice: random.Random, most: int) -> list[int]:
+    """Some of a playout's states: its ends, where rules most often go wrong, and others."""
+    states = list(played)
+    if len(states) <= most:
+        return states
+    return [states[0], states[-1], *dice.sample(states[1:-1], most - 2)]
+
+
+def check_moves(probe: Probe, state: int, facts: Facts) -> None:
+    """`facts` is from earlier in the playout, so a game that remembers its calls shows up."""
+    again = probe.facts(state)
+    for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
+        if first != second:
+            raise probe.fault(
+                state,
+                f"{method}() gave two different answers for one position. The rules may depend "
+                "only on the state and on what __init__ has set: no random numbers, and no "
+                "changes to self.",
+            )
+    for child in facts.children:
+        _require_no_step_back(probe, state, child, facts.tier, probe.tier(child))
+
+
+def check_start(probe: Probe) -> None:
+    first = probe.start()
+    for _ in range(8):
+        if (other := probe.start()) != first:
+            raise probe.fault(
+                first, "start() must return the same state every time.", another_time=other
+            )
+
+
+def _require_no_step_back(probe: Probe, state: int, child: int, tier: int, then: int) -> None:
+    if then < tier:
+        raise probe.fault(
+            state,
+            f"A move goes back a tier, from {tier} to {then}. tier() must return a number that "
+            "no move lowers. If there is none, delete tier(): the game will still solve.",
+            after_the_move=child,
+        )
+    if then == tier and probe.game.throws:
+        raise probe.fault(
+            state,
+            f"A move stays in tier {tier}. A game of chance cannot loop, so it needs a "
+            "tier(self, state) that every move raises, such as the count of turns played.",
+            after_the_move=child,
+        )

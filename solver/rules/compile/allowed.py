@@ -1,0 +1,155 @@
+"""All that compiles. Rules that use anything else are worked in plain Python.
+
+To add something, list it here with a translation whose meaning is Python's in every case. In a
+template, `A`, `B` and `C` are the arguments, and a name that starts with `__` is a primitive. Each
+primitive states the kinds of value that it takes, and `meaning.py` what may be indexed.
+"""
+
+import ast
+import itertools
+import math
+from typing import Any, NamedTuple
+
+from solver.rules.compile import stand_ins
+
+SYNTAX = (
+    *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Pass, ast.Return, ast.FunctionDef),
+    *(ast.If, ast.While, ast.For, ast.Break, ast.Continue, ast.Raise, ast.Assert, ast.Delete),
+    *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Slice, ast.NamedExpr, ast.Call),
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp),
+    *(ast.Tuple, ast.List, ast.Set, ast.ListComp, ast.SetComp, ast.GeneratorExp),
+)
+
+#: The primitive for each operator.
+OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "subtract",
+    ast.Mult: "multiply",
+    ast.Div: "true_divide",
+    ast.FloorDiv: "floor_divide",
+    ast.Mod: "modulo",
+    ast.Pow: "power",
+    ast.LShift: "shift_left",
+    ast.RShift: "shift_right",
+    ast.BitAnd: "bit_and",
+    ast.BitOr: "bit_or",
+    ast.BitXor: "bit_xor",
+    ast.Invert: "invert",
+    ast.USub: "negate",
+    ast.UAdd: "plus",
+    ast.Eq: "equal",
+    ast.NotEq: "unequal",
+    ast.Lt: "less",
+    ast.LtE: "at_most",
+    ast.Gt: "greater",
+    ast.GtE: "at_least",
+    ast.Is: "same",
+    ast.In: "contains",
+}
+
+#: Functions of values, with a template for each number of arguments. `T` and `U` are spare.
+FUNCTIONS: dict[Any, dict[int, str]] = {
+    abs: {1: "__absolute(A)"},
+    bool: {1: "__truth(A)"},
+    divmod: {2: "((T := A) // (U := B), T % U)"},
+    float: {1: "A * 1.0"},
+    int: {1: "__trunc(A)"},
+    len: {1: "__length(A)"},
+    max: {2: "U if (T := A) < (U := B) else T"},
+    min: {2: "U if (T := A) > (U := B) else T"},
+    pow: {2: "A ** B"},
+    range: {1: "__bounds(0, A, 1)", 2: "__bounds(A, B, 1)", 3: "__bounds(A, B, C)"},
+    list: {0: "[]"},
+    set: {0: "__new_set(())"},
+    math.ceil: {1: "__ceil(A)"},
+    math.floor: {1: "__floor(A)"},
+    math.sqrt: {1: "__square_root(A)"},
+}
+
+
+class Reduction(NamedTuple):
+    """The body of a function that loops over `ITEMS`. `T`, `U` and `V` are its variables."""
+
+    body: str
+    options: dict[
+        str, str
+    ]  # its other arguments, with their defaults ("": it is an error to need it)
+    stops_early: bool = False
+
+
+def _extreme(comparison: str) -> Reduction:
+    body = f"""
+U = False
+for V in ITEMS:
+    if not U: T = V
+    elif V {comparison} T: T = V
+    U = True
+if U: return T
+return default
+"""
+    return Reduction(body, {"default": ""})
+
+
+_LIST = "T = []\nfor V in ITEMS: T.append(V)\n"
+
+#: Functions that consume a collection or a generator.
+REDUCTIONS: dict[Any, Reduction] = {
+    any: Reduction("for V in ITEMS:\n  if V: return True\nreturn False", {}, True),
+    all: Reduction("for V in ITEMS:\n  if not V: return False\nreturn True", {}, True),
+    next: Reduction("for V in ITEMS: return V\nreturn default", {"default": ""}, True),
+    sum: Reduction("T = start\nfor V in ITEMS: T = T + V\nreturn T", {"start": "0"}),
+    min: _extreme("<"),
+    max: _extreme(">"),
+    list: Reduction(_LIST + "return T", {}),
+    sorted: Reduction(_LIST + "__sort(T, reverse)\nreturn T", {"reverse": "False"}),
+}
+
+#: Functions that make an iterator, which only a loop or a reduction may use.
+ITERATORS = (enumerate, zip, reversed, itertools.product)
+
+#: Library functions that are restated in Python that compiles.
+STAND_INS: dict[Any, Any] = {math.isqrt: stand_ins.isqrt, math.gcd: stand_ins.gcd}
+
+#: Methods, by name and number of arguments. `A` is the owner.
+METHODS: dict[tuple[str, int], str] = {
+    ("bit_count", 0): "__bit_count(A)",
+    ("bit_length", 0): "__bit_length(A)",
+    ("add", 1): "__set_add(A, B)",
+    ("discard", 1): "__discard(A, B)",
+    ("remove", 1): "__remove(A, B)",
+    ("count", 1): "__count(__not_text(A), B)",
+    ("index", 1): "__index(__not_text(A), B)",
+    ("sort", 0): "__sort(A, False)",
+}
+
+#: Numba's own methods of lists, with the primitive that each argument goes through.
+LIST_METHODS: dict[str, tuple[str, ...]] = {
+    "append": ("stored",),
+    "insert": ("whole", "stored"),
+    "pop": ("whole",),
+    "copy": (),
+    "clear": (),
+    "reverse": (),
+}
+
+#: What to write instead of some things that are not listed.
+ADVICE: dict[type, str] = {
+    ast.Try: "Test for the case with `if`, in place of try.",
+    ast.Global: "Rules must not change a global.",
+    ast.Nonlocal: "Return the new value, in place of nonlocal.",
+    ast.Import: "Move this import to the top of the file.",
+    ast.ImportFrom: "Move this import to the top of the file.",
+    ast.JoinedStr: "Keep the making of text to the notation methods.",
+    ast.Dict: "Build the dict in __init__, or use a list.",
+    ast.DictComp: "Build the dict in __init__, or use a list.",
+    ast.Lambda: "Use def, and call the function by its name.",
+    ast.Starred: "Name the items one by one, without *.",
+    ast.Match: "Only numbers and names of constants can be matched. Use `if`.",
+    ast.Yield: "Write each yield as a statement: `yield value`.",
+    ast.YieldFrom: "Write `yield from` as a statement.",
+}
+
+
+def listed(table: Any, function: Any) -> bool:
+    """By identity, since rules may call things that cannot be hashed."""
+    return any(function is each for each in table)

@@ -1,0 +1,188 @@
+"""Rules as machine code."""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from games.kit.game import Game, Value, as_played, overrides
+from games.kit.limits import MOVES
+from games.loading.catalogue import built_in_name
+from games.loading.user_file import users_code
+from solver.model.rows import Expansion
+from solver.rules.compile import kernels
+from solver.rules.compile.program import Program
+from solver.rules.compile.shipping import packed, unpacked
+from solver.rules.compile.translate import translate
+from solver.rules.plain import PlainRules, Rules, States, too_many_moves
+from solver.runtime.jit import is_cached
+
+T = TypeVar("T")
+
+_GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
+_FEW = 8  # states, which are not worth splitting to find the one that needs plain Python
+_PARTS = 16
+
+_PROGRAMS: dict[Hashable, Program] = {}  # by family
+
+
+def has_compiled_family(game: Game) -> bool:
+    """Whether this process has compiled the same game at other `run_time` sizes, as sweeps do."""
+    return _family(game) in _PROGRAMS
+
+
+def _family(game: Game) -> Hashable:
+    """None for a user's game, whose helpers and globals may have changed since."""
+    if not game.run_time or not built_in_name(game):
+        return None
+    frozen_in = {k: v for k, v in vars(game).items() if k not in ("options", *game.run_time)}
+    return type(game), repr(frozen_in)
+
+
+class CompiledRules(Rules):
+    """A position that the machine code gives up on is worked in plain Python.
+
+    Once pickled it carries a copy of the game, so a cluster's workers need none of its files.
+    """
+
+    def __init__(self, game: Game) -> None:
+        expand = kernels.expand_by_throw if game.throws else kernels.expand
+        has_sizes = overrides(game, "class_size")
+        sizes = kernels.class_sizes if has_sizes else kernels.counted_class_sizes
+        self._expand, self._class_sizes = expand.__name__, sizes.__name__
+        self._family = _family(game)
+        self._program = _PROGRAMS.get(self._family) or translate(
+            game, [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
+        )
+        self._game: Game | None = game
+        #: How many states plain Python has had to work.
+        self.handed_back = 0
+        self._throws = max(1, len(game.throws))
+        self._as_played = np.array([0, *(as_played(game, value) for value in Value)], np.int8)
+        with users_code():
+            self._sizes = tuple(int(getattr(game, name)) for name in game.run_time) or (0,)
+            self._most_images = 1 + sum(1 for _ in game.symmetries(game.start()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        packed_game = self._packed_game
+        return vars(self) | {"_game": None, "_packed_game": packed_game}
+
+    @cached_property
+    def _packed_game(self) -> bytes | str:
+        assert self._game
+        return packed(self._game)
+
+    def _plain(self, states: States) -> PlainRules:
+        self.handed_back += len(states)
+        return PlainRules(self._game or unpacked(self._packed_game))
+
+    def is_at_hand(self) -> bool:
+        """Whether the code can be had without compiling it."""
+        return is_cached(self._program.kernels()[self._expand])
+
+    def prepare(self) -> None:
+        """Compiles what a solve needs."""
+        states = np.empty(0, np.int64)
+        endings, ends = np.empty(0, np.int8), np.empty(0, np.int32)
+        self._program.compile(self._expand, (self._sizes, states, endings, ends, states))
+        self._program.compile("canonical", (self._sizes, states))
+        self._program.compile("tiers", (self._sizes, states))
+        self._program.compile(self._class_sizes, (self._sizes, states, states))
+        if self._family:
+            _PROGRAMS[self._family] = self._program
+
+    def expand(self, states: States, room: States) -> Expansion:
+        parts: list[Expansion] = []
+        filled = 0
+
+        def compiled(some: States) -> Expansion:
+            return self._expand_compiled(some, room[filled:])
+
+        def plain(some: States) -> Expansion:
+            return self._plain(some).expand(some, room[filled:])
+
+        states = np.require(states[: len(room)], np.int64, ["C", "W"])
+        for asked, part in _in_parts(states, compiled, plain):
+            parts.append(part._replace(ends=part.ends + filled) if filled else part)
+            filled += len(part.children)
+            if len(part.endings) < asked:
+                break
+        endings, ends = _joined([p.endings for p in parts]), _joined([p.ends for p in parts])
+        if len(states) and not len(endings):
+            raise too_many_moves(int(states[0]))
+        return Expansion(endings, ends, room[:filled])
+
+    def _expand_compiled(self, states: States, room: States) -> Expansion:
+        endings = np.empty(len(states), np.int8)
+        ends = np.empty(len(states) * self._throws, np.int32)
+        count = self._run(self._expand, states, endings, ends, room)
+        endings, ends = endings[:count], ends[: count * self._throws]
+        children = room[: ends[-1] if count else 0]
+        self._run("canonical", children)
+        return Expansion(self._as_played.take(endings), ends, children)
+
+    def canonical(self, states: States) -> States:
+        return self._each("canonical", PlainRules.canonical, states)
+
+    def tiers(self, states: States) -> States:
+        return self._each("tiers", PlainRules.tiers, states)
+
+    def class_sizes(self, states: States) -> States:
+        room = np.empty(MOVES, np.int64)
+        return self._each(self._class_sizes, PlainRules.class_sizes, states, room)
+
+    def images(self, states: States) -> tuple[States, States]:
+        states = np.require(states, np.int64, ["C", "W"])
+        self._program.compile("images", (self._sizes, states, states, states))
+        all_ends, all_images, filled = [], [], 0
+        for _, (ends, images) in _in_parts(
+            states, self._images_compiled, lambda some: self._plain(some).images(some)
+        ):
+            all_ends.append(ends + filled)
+            all_images.append(images)
+            filled += len(images)
+        return _joined(all_ends), _joined(all_images)
+
+    def _images_compiled(self, states: States) -> tuple[States, States]:
+        ends = np.empty(len(states), np.int64)
+        room = np.empty(len(states) * self._most_images + MOVES, np.int64)
+        self._run("images", states, ends, room)
+        return ends, room[: ends[-1] if len(ends) else 0]
+
+    def _each(
+        self, name: str, plain: Callable[..., States], states: States, *others: States
+    ) -> States:
+        def compiled(some: States) -> States:
+            results = np.array(some, np.int64)
+            self._run(name, results, *others)
+            return results
+
+        parts = _in_parts(states, compiled, lambda some: plain(self._plain(some), some))
+        return _joined([results for _, results in parts])
+
+    def _run(self, name: str, *arguments: Any) -> Any:
+        return self._program.kernels()[name](self._sizes, *arguments)
+
+
+def _in_parts(
+    states: States, compiled: Callable[[States], T], plain: Callable[[States], T]
+) -> Iterator[tuple[int, T]]:
+    """The length and the result of each run of states: one run, unless the code gives up."""
+    try:
+        result = compiled(states)
+    except _GIVING_UP:
+        pass
+    else:
+        yield len(states), result
+        return
+    if len(states) <= _FEW:
+        yield len(states), plain(states)
+        return
+    size = max(_FEW, -(-len(states) // _PARTS))
+    for first in range(0, len(states), size):
+        yield from _in_parts(states[first : first + size], compiled, plain)
+
+
+def _joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

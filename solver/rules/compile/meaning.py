@@ -1,0 +1,107 @@
+"""Checks the kinds that numba has inferred, where translated rules use its own operations.
+
+Operators and calls are primitives, which check their own operands. This covers the rest: what
+may be indexed, changed, unpacked or asked for an attribute.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numba import types
+from numba.core import ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
+from numba.core.interpreter import Interpreter
+from numba.core.typed_passes import NopythonTypeInference
+from numba.core.untyped_passes import TranslateByteCode
+
+from solver.rules.compile.allowed import LIST_METHODS
+from solver.rules.compile.kinds import (
+    NumpyInt,
+    describe,
+    holds,
+    is_list,
+    is_set,
+    is_table,
+    is_text,
+    is_tuple,
+)
+
+
+class ChangedMeaningError(Exception):
+    def __init__(self, line: int, hint: str) -> None:
+        super().__init__(line, hint)
+        self.line, self.hint = line, hint
+
+
+class RulesCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.passes = [
+            (_Translate if each is TranslateByteCode else each, name)
+            for each, name in passes.passes
+        ]
+        passes.add_pass_after(_KeepMeaning, NopythonTypeInference)
+        passes.finalize()
+        return [passes]
+
+
+class _Interpreter(Interpreter):
+    def _remove_unused_temporaries(self) -> None:
+        """Numba would also remove the value of `(name := value)`, which is used twice."""
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Translate(FunctionPass):
+    _name = "solvox_translate_bytecode"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = _Interpreter(state.func_id).interpret(state.bc)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _KeepMeaning(AnalysisPass):
+    _name = "solvox_keep_meaning"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for statement in block.body:
+                if what := _unlisted(statement, state.typemap):
+                    raise ChangedMeaningError(statement.loc.line, f"Compiled rules cannot {what}.")
+        return False
+
+
+def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
+    def kind_of(variable: Any) -> Any:
+        kind = kinds[variable.name]
+        return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
+
+    if isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.DelItem):
+        kind = kind_of(statement.target)
+        if not is_list(kind) and not getattr(kind, "mutable", False):
+            return f"change {describe(kind)}"
+        if not isinstance(statement, ir.DelItem) and holds(kind_of(statement.value), types.Float):
+            return "keep a float in a list"
+    if not isinstance(statement, ir.Assign) or not isinstance(statement.value, ir.Expr):
+        return None
+    part = statement.value
+    if part.op in ("getitem", "static_getitem", "exhaust_iter"):
+        kind = kind_of(part.value)
+        if part.op == "getitem" and is_tuple(kind_of(part.index)):
+            is_allowed = is_table(kind) and isinstance(kind.dtype, NumpyInt)
+        else:
+            is_allowed = is_list(kind) or is_tuple(kind) or is_table(kind) or is_text(kind)
+        return None if is_allowed else f"index or unpack {describe(kind)} in this way"
+    if part.op == "getattr":
+        kind = kind_of(part.value)
+        names = LIST_METHODS if is_list(kind) else getattr(kind, "fields", ())
+        if is_set(kind) or part.attr not in names:
+            return f"use .{part.attr} of {describe(kind)}"
+    return None

@@ -1,0 +1,207 @@
+"""Primitives: the operations of which translated rules are made.
+
+Each gives Python's result, or gives up on the position, which is then worked in plain Python. It
+gives up by raising or, for an overflow, by setting a flag, which takes no branch. The flag is read
+before anything that a wrapped number could make endless, and before a kernel returns.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin
+
+from solver.rules.compile.kinds import WORD, describe, is_whole
+
+#: By the name that translated code calls. Each takes the overflow flag as its first argument.
+PRIMITIVES: dict[str, Any] = {}
+PREFIX = "__"
+HINT_MARKS = "<hint>", "</hint>"
+_DEEPEST = 500
+_EXACT_FLOATS = float(1 << 53)
+
+
+class Operand(NamedTuple):
+    kind: Any
+    value: Any
+
+
+class Code:
+    """Writes the machine code of one use of a primitive."""
+
+    def __init__(self, context: Any, builder: Any, flag: Operand) -> None:
+        self.context, self.builder = context, builder
+        self._flag = None if flag.kind == types.none else flag.value
+
+    def give_up(self, condition: Any = cgutils.true_bit) -> None:
+        with self.builder.if_then(condition, likely=False):
+            self.context.call_conv.return_user_exc(self.builder, ArithmeticError)
+
+    def flag_overflow(self, condition: Any) -> None:
+        if self._flag is not None:
+            build = self.builder
+            build.store(build.or_(build.load(self._flag), build.zext(condition, WORD)), self._flag)
+
+    def descend(self, levels: int) -> None:
+        """Compiled code has no limit of its own on recursion, and would overrun the stack."""
+        if self._flag is not None:
+            place = self.builder.gep(self._flag, [WORD(1)])
+            depth = self.builder.add(self.builder.load(place), WORD(levels))
+            self.builder.store(depth, place)
+            self.give_up(self.test(">", depth, _DEEPEST))
+            self.stop_if_wrapped()
+
+    def stop_if_wrapped(self, condition: Any = cgutils.true_bit) -> None:
+        if self._flag is not None:
+            wrapped = self.test("!=", self.builder.load(self._flag), 0)
+            self.give_up(self.builder.and_(condition, wrapped))
+
+    def test(self, comparison: str, left: Any, right: Any) -> Any:
+        right = WORD(right) if isinstance(right, int) else right
+        return self.builder.icmp_signed(comparison, left, right)
+
+    def is_outside(self, number: Any, least: int, most: int) -> Any:
+        return self.builder.or_(self.test("<", number, least), self.test(">", number, most))
+
+    def whole(self, operand: Operand) -> Any:
+        if operand.kind == types.none:  # Python raises, if it ever comes here
+            self.give_up()
+            return WORD(0)
+        return self.builder.zext(operand.value, WORD)
+
+    def real(self, operand: Operand) -> Any:
+        """Below 2**53 it makes no difference whether Python holds the number as an int."""
+        build, number = self.builder, operand.value
+        if is_whole(operand.kind) or operand.kind == types.none:
+            number = build.sitofp(self.whole(operand), ir.DoubleType())
+        size = self.call("llvm.fabs", number)
+        is_large = build.fcmp_unordered(">=", size, size.type(_EXACT_FLOATS))
+        is_finite = build.fcmp_unordered("!=", size, size.type(float("inf")))
+        self.give_up(build.and_(is_large, is_finite))
+        return number
+
+    def call(self, name: str, number: Any) -> Any:
+        return self.builder.call(
+            self.builder.module.declare_intrinsic(name, [number.type]), [number]
+        )
+
+    def split(self, operand: Operand) -> tuple[Any, Operand]:
+        """Whether it is None, and what it is otherwise."""
+        if not isinstance(operand.kind, types.Optional):
+            return cgutils.bool_t(operand.kind == types.none), operand
+        maybe = self.context.make_helper(self.builder, operand.kind, operand.value)
+        is_none = self.builder.not_(cgutils.as_bool_bit(self.builder, maybe.valid))
+        return is_none, Operand(operand.kind.type, maybe.data)
+
+    def parts(self, operand: Operand) -> list[Operand]:
+        values = cgutils.unpack_tuple(self.builder, operand.value, len(operand.kind))
+        return list(map(Operand, operand.kind, values))
+
+    def keep(self, operand: Operand) -> Any:
+        """An operand as the result."""
+        self.context.nrt.incref(self.builder, operand.kind, operand.value)
+        return operand.value
+
+
+def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = False) -> Any:
+    """Makes a primitive from a rule, which is given the kinds of the operands.
+
+    The rule raises `refusal`, or returns either a jitable function of the flag and the operands,
+    or the result's kind and a function of a `Code` and the `Operand`s that writes the code.
+    Unless the primitive `takes_none`, it gives up on an operand that turns out to be None.
+    """
+
+    def stub(*operands: Any) -> Any:
+        raise NotImplementedError("Only compiled code can call a primitive.")
+
+    class Template(AbstractTemplate):
+        def generic(self, given: Any, keywords: Any) -> Any:
+            flag, *kinds = map(types.unliteral, given)
+            if not takes_none:
+                kinds = [k.type if isinstance(k, types.Optional) else k for k in kinds]
+            chosen = rule(*kinds)
+            if callable(chosen):
+                return _resolve(self.context, chosen, (flag, *kinds))[1]
+            return signature(chosen[0], flag, *kinds)
+
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        chosen = rule(*call.args[1:])
+        if callable(chosen):
+            function, call = _resolve(context.typing_context, chosen, call.args)
+            return context.get_function(function, call)(builder, values)
+        flag, *operands = map(Operand, call.args, values)
+        result = chosen[1](Code(context, builder, flag), *operands)
+        return context.get_dummy_value() if result is None else result
+
+    stub.__name__ = stub.__qualname__ = PREFIX + (name or rule.__name__)
+    Template.key = stub
+    infer_global(stub, types.Function(Template))
+    lower_builtin(stub, types.VarArg(types.Any))(lower)
+    PRIMITIVES[stub.__name__] = stub
+    return stub
+
+
+def _resolve(context: Any, function: Any, kinds: tuple[Any, ...]) -> tuple[Any, Any]:
+    context.refresh()
+    kind = context.resolve_value_type(function)
+    return kind, context.resolve_function_type(kind, kinds, {})
+
+
+def refusal(what: str, *kinds: Any, advice: str = "") -> Exception:
+    """The marks let the hint be found again in numba's long report."""
+    hint = f"Compiled rules cannot {what.format(*map(describe, kinds))}. {advice}".strip()
+    return TypingError(hint.join(HINT_MARKS))
+
+
+@primitive
+def new_flag() -> Any:
+    """Two words: whether anything has overflowed, and the depth of recursion."""
+
+    def emit(code: Code) -> Any:
+        words = cgutils.alloca_once_value(code.builder, ir.ArrayType(WORD, 2)([0, 0]))
+        return code.builder.bitcast(words, WORD.as_pointer())
+
+    return types.CPointer(types.int64), emit
+
+
+@primitive
+def stop_if_wrapped() -> Any:
+    return types.none, Code.stop_if_wrapped
+
+
+@primitive
+def borrowed(array: Any) -> Any:
+    """A kernel's argument with no count of references, which numba would leak on giving up."""
+
+    def emit(code: Code, array: Operand) -> Any:
+        view = code.context.make_array(array.kind)(code.context, code.builder, array.value)
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array, emit
+
+
+def _assigned(is_assigned: Any, variable: Any) -> Any:
+    def emit(code: Code, is_assigned: Operand, variable: Operand) -> Any:
+        code.give_up(code.builder.not_(is_assigned.value))
+        return code.keep(variable)
+
+    return variable, emit
+
+
+def _returned(nothing: Any, result: Any) -> Any:
+    def emit(code: Code, nothing: Operand, result: Operand) -> Any:
+        code.descend(-1)
+        return code.keep(result)
+
+    return result, emit
+
+
+primitive(_assigned, "assigned", takes_none=True)
+# A recursive call is `returned(recurse(), call)`.
+primitive(lambda: (types.none, lambda code: code.descend(1)), "recurse")
+primitive(_returned, "returned", takes_none=True)

@@ -1,0 +1,167 @@
+"""What the names in one rule function stand for, as far as that is known before it runs."""
+
+import ast
+import builtins
+import collections
+import contextlib
+import functools
+import inspect
+import operator
+import sys
+from types import FunctionType, MethodType
+from typing import Any
+
+from solver.rules.compile import allowed, stand_ins
+from solver.rules.compile.constants import UnsupportedError
+from solver.rules.compile.loops import Block, Namer, own_nodes
+from solver.rules.compile.primitive import PRIMITIVES
+from solver.rules.compile.simplify import rename, simplified, stored_in
+from solver.rules.compile.unassigned import guarded
+
+UNKNOWN: Any = object()
+_LIBRARIES = sys.stdlib_module_names | {"numpy"}
+_PURE = (len, int, float)
+_FOLDED: dict[type, Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.Invert: operator.invert,
+    ast.USub: operator.neg,
+    ast.Not: operator.not_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+}
+
+
+def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
+    """The function behind a callable that is part of the rules, and the arguments bound to it."""
+    bound = []
+    if allowed.listed(allowed.STAND_INS, callee):
+        callee = allowed.STAND_INS[callee]
+    if isinstance(callee, MethodType):
+        callee, bound = callee.__func__, [callee.__self__]
+    if isinstance(callee, functools._lru_cache_wrapper):
+        callee = callee.__wrapped__
+    callee = getattr(callee, "py_func", callee)  # its author compiled it already
+    if not isinstance(callee, FunctionType) or callee in PRIMITIVES.values():
+        return None
+    is_library = (callee.__module__ or "").partition(".")[0] in _LIBRARIES
+    return None if is_library else (callee, bound)
+
+
+class Scope:
+    """A function's body, with its variables renamed so that it can be merged with any other."""
+
+    def __init__(
+        self,
+        function: FunctionType,
+        body: Block,
+        objects: dict[str, Any],
+        fresh: Namer,
+        game: object,
+    ) -> None:
+        self.function, self._game = function, game
+        self._owner = next(iter(objects.values()), None)
+        parameters = list(inspect.signature(function, follow_wrapped=False).parameters)
+        body = simplified(body, fresh)
+        renamed = {name: fresh(name) for name in sorted({*parameters, *stored_in(*body)})}
+        rename(list(own_nodes(body, skipping=())), renamed)
+        given = [renamed[name] for name in parameters]
+        self.body = guarded(body, given)
+        self._stores = collections.Counter(given + stored_in(*self.body))
+        #: What is the same for every state, such as `self`, by the variable that names it.
+        self._objects = {renamed[name]: value for name, value in objects.items()}
+        self.parameters = [name for name in given if name not in self._objects]
+        for name in objects:
+            if self.is_reassigned(renamed[name]):
+                raise UnsupportedError(f"{function.__name__}() must not assign to {name}.")
+
+    def is_variable(self, name: str) -> bool:
+        return name in self._stores and name not in self._objects
+
+    def is_reassigned(self, name: str) -> bool:
+        return self._stores[name] > 1
+
+    def add_variable(self, name: str) -> None:
+        self._stores[name] = 2  # as if reassigned, so that it is never taken for a constant
+
+    def bind_object(self, name: str, value: Any) -> bool:
+        """Takes `grid = self.grid` as another name for that object, if it is never reassigned."""
+        if not self.is_reassigned(name):
+            self._objects[name] = value
+        return name in self._objects
+
+    def is_run_time(self, node: ast.expr) -> bool:
+        return (
+            isinstance(node, ast.Attribute)
+            and node.attr in getattr(self._game, "run_time", ())
+            and self.known(node.value) is self._game
+        )
+
+    def known(self, node: ast.expr) -> Any:
+        """The expression's value if it is the same for every state, else UNKNOWN."""
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name) if not self.is_variable(name):
+                return self._look_up(name)
+            case ast.Attribute(owner, name) if not self.is_run_time(node):
+                return self._apply(getattr, owner, ast.Constant(name))
+            case ast.Subscript(owner, index):
+                return self._apply(operator.getitem, owner, index)
+            case ast.BinOp(left, op, right) if type(op) in _FOLDED:
+                return self._apply(_FOLDED[type(op)], left, right)
+            case ast.UnaryOp(op, operand) if type(op) in _FOLDED:
+                return self._apply(_FOLDED[type(op)], operand)
+            case ast.Compare(left, [test], [right]) if type(test) in _FOLDED:
+                return self._apply(_FOLDED[type(test)], left, right)
+            case ast.Call(ast.Name("super"), []):
+                return super(self._look_up("__class__"), self._owner)
+            case ast.Call(callee, [items], []) if allowed.listed(_PURE, self.known(callee)):
+                return self._apply(self.known(callee), items)
+            case ast.Call(ast.Attribute(owner, "keys" | "values" | "items" as view), []):
+                if isinstance(table := self.known(owner), dict):
+                    return list(getattr(table, view)())
+        return UNKNOWN
+
+    def _apply(self, function: Any, *nodes: ast.expr) -> Any:
+        values = []
+        for node in nodes:
+            values.append(self.known(node))
+            if values[-1] is UNKNOWN:
+                return UNKNOWN
+        try:
+            return function(*values)
+        except AttributeError as error:
+            raise UnsupportedError(f"{error}.") from None
+        except (ArithmeticError, LookupError, ValueError, TypeError):
+            return UNKNOWN  # on a branch that these options never take, perhaps
+
+    def _look_up(self, name: str) -> Any:
+        if name in self._objects:
+            return self._objects[name]
+        closure = zip(
+            self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True
+        )
+        for free, cell in closure:
+            if free == name:
+                with contextlib.suppress(ValueError):
+                    return cell.cell_contents
+        for names in PRIMITIVES, stand_ins.BY_NAME, self.function.__globals__, vars(builtins):
+            if name in names:
+                return names[name]
+        raise UnsupportedError(f"The name {name} is not defined.")

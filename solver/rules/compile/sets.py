@@ -1,0 +1,233 @@
+"""Local sets of ints, or of tuples of small ints.
+
+A set is a list of its members, each packed into a word, in the order in which they came. That
+settles CPython's order for as long as none has left. After that, a loop over the set gives up.
+"""
+
+from typing import Any, NamedTuple
+
+from numba import types
+from numba.cpython.unsafe.tuple import tuple_setitem
+from numba.extending import overload, register_jitable
+
+from solver.rules.compile.kinds import WORD, NumpyInt, holds, is_set, is_tuple, is_whole
+from solver.rules.compile.primitive import Code, Operand, primitive, refusal
+
+_WIDTH, _IS_UNORDERED, _IS_LOOPED_OVER = range(3)
+_UNSET = -1
+
+
+class LocalSet(NamedTuple):
+    solvox_set: list[int]
+    facts: list[int]  # the length of each member (0 for an int), and the two flags above
+    example: Any  # gives the members' kind
+
+
+@primitive
+def _packed(member: Any) -> Any:
+    """The member as a word, its length, and whether unpacking would lose what it is."""
+    width = len(member) if is_tuple(member) else 0
+    if not all(map(is_whole, member if width else [member])):
+        raise refusal("keep anything in a set but ints or tuples of ints")
+    result = types.UniTuple(types.int64, 3)
+
+    def emit(code: Code, member: Operand) -> Any:
+        build, bits = code.builder, 63 // max(1, width)
+        word = WORD(0) if width else code.whole(member)
+        for number in map(code.whole, code.parts(member) if width else ()):
+            code.give_up(code.is_outside(number, -(1 << bits - 1), (1 << bits - 1) - 1))
+            word = build.or_(build.shl(word, WORD(bits)), build.add(number, WORD(1 << bits - 1)))
+        parts = word, WORD(width), WORD(int(holds(member.kind, NumpyInt)))
+        return code.context.make_tuple(build, result, parts)
+
+    return result, emit
+
+
+@primitive
+def _blank(member: Any) -> Any:
+    kind = types.UniTuple(types.int64, len(member)) if is_tuple(member) else types.int64
+    return kind, lambda code, member: code.context.get_constant_null(kind)
+
+
+@primitive
+def new_set(members: Any) -> Any:
+    """From a list. A set that starts empty is taken to hold ints when it is looped over."""
+    return _empty if is_tuple(members) else _new
+
+
+@register_jitable
+def _empty(flag: Any, nothing: Any) -> LocalSet:
+    return LocalSet([0][:0], [_UNSET, 0, 0], _blank(flag, 0))
+
+
+@register_jitable
+def _new(flag: Any, members: Any) -> LocalSet:
+    example = _blank(flag, _first_or_blank(flag, members))
+    made = LocalSet([0][:0], [_UNSET, 0, 0], example)
+    for member in members:
+        _add(flag, made, member)
+    return made
+
+
+@primitive
+def _first_or_blank(members: Any) -> Any:
+    return members.dtype, lambda code, _: code.context.get_constant_null(members.dtype)
+
+
+@primitive
+def copied_from(source: Any) -> Any:
+    """What set() is given. CPython lays out a copy of another set in a way of its own."""
+    is_ordered = isinstance(source, types.List | types.RangeType) or is_tuple(source)
+    return types.boolean, lambda code, _: code.context.get_constant(types.boolean, is_ordered)
+
+
+@primitive
+def ordered_if(members: Any, condition: Any) -> Any:
+    return _ordered_if
+
+
+@register_jitable
+def _ordered_if(flag: Any, members: LocalSet, condition: bool) -> LocalSet:
+    members.facts[_IS_UNORDERED] |= not condition
+    return members
+
+
+@register_jitable
+def _place(flag: Any, members: LocalSet, member: Any) -> int:
+    word, width, _ = _packed(flag, member)
+    words = members.solvox_set
+    if members.facts[_WIDTH] == width:
+        for place in range(len(words)):
+            if words[place] == word:
+                return place
+    return -1
+
+
+@register_jitable
+def contains(flag: Any, member: Any, members: LocalSet) -> bool:
+    return _place(flag, members, member) >= 0
+
+
+@register_jitable
+def size(flag: Any, members: LocalSet) -> int:
+    return len(members.solvox_set)
+
+
+@register_jitable
+def _add(flag: Any, members: LocalSet, member: Any) -> None:
+    if _place(flag, members, member) < 0:
+        word, width, is_numpy = _packed(flag, member)
+        facts = members.facts
+        if facts[_IS_LOOPED_OVER] or (facts[_WIDTH] != width and facts[_WIDTH] != _UNSET):
+            raise ValueError  # Python refuses the change if that loop is still running
+        facts[_WIDTH] = width
+        facts[_IS_UNORDERED] |= is_numpy
+        members.solvox_set.append(word)
+
+
+@register_jitable
+def _discard(flag: Any, members: LocalSet, member: Any) -> None:
+    place = _place(flag, members, member)
+    if place >= 0:
+        if members.facts[_IS_LOOPED_OVER]:
+            raise ValueError
+        members.facts[_IS_UNORDERED] = 1
+        members.solvox_set.pop(place)
+
+
+@register_jitable
+def remove(flag: Any, members: LocalSet, member: Any) -> None:
+    if not contains(flag, member, members):
+        raise KeyError
+    _discard(flag, members, member)
+
+
+@primitive
+def set_add(kind: Any, member: Any) -> Any:
+    if not is_set(kind):
+        raise refusal("use add() on {}", kind)
+    return _add
+
+
+@primitive
+def discard(kind: Any, member: Any) -> Any:
+    if not is_set(kind):
+        raise refusal("use discard() on {}", kind)
+    return _discard
+
+
+def _unpacked(word: int, width: int, example: Any) -> Any:
+    raise NotImplementedError
+
+
+@overload(_unpacked)
+def _unpacking(word: int, width: int, example: Any) -> Any:
+    wanted = len(example) if is_tuple(example) else 0
+    bits = 63 // max(1, wanted)
+
+    def as_int(word: int, width: int, example: Any) -> Any:
+        if width:
+            raise TypeError
+        return word
+
+    def as_tuple(word: int, width: int, example: Any) -> Any:
+        if width != wanted:
+            raise TypeError
+        for place in range(wanted):
+            field = word >> (wanted - 1 - place) * bits & (1 << bits) - 1
+            example = tuple_setitem(example, place, field - (1 << bits - 1))
+        return example
+
+    return as_tuple if wanted else as_int
+
+
+@register_jitable
+def in_order(flag: Any, members: LocalSet) -> Any:
+    if members.facts[_IS_UNORDERED] or not _IS_CPYTHONS_ORDER:
+        raise ValueError
+    members.facts[_IS_LOOPED_OVER] = 1
+    width = members.facts[_WIDTH]
+    arrived = [_unpacked(word, width, members.example) for word in members.solvox_set]
+    return [arrived[each] for each in _slots([hash(m) for m in arrived]) if each >= 0]
+
+
+@register_jitable
+def _slots(hashes: list[int]) -> list[int]:
+    """CPython's hash table after these arrivals: the number of the one in each slot, or -1."""
+    slots = [-1] * 8
+    for arrival in range(len(hashes)):
+        _settle(slots, hashes[arrival], arrival)
+        count = arrival + 1
+        if count * 5 >= (len(slots) - 1) * 3:
+            before, size = slots, 8
+            while size <= count * (2 if count > 50_000 else 4):
+                size *= 2
+            slots = [-1] * size
+            for earlier in before:
+                if earlier >= 0:
+                    _settle(slots, hashes[earlier], earlier)
+    return slots
+
+
+@register_jitable
+def _settle(slots: list[int], hashed: int, arrival: int) -> None:
+    mask = len(slots) - 1
+    first = hashed & mask
+    while True:
+        for slot in range(first, first + (10 if first + 9 <= mask else 1)):
+            if slots[slot] < 0:
+                slots[slot] = arrival
+                return
+        hashed = hashed >> 5 & (1 << 59) - 1  # as an unsigned word
+        first = first * 5 + 1 + hashed & mask
+
+
+def _agrees(members: list[Any]) -> bool:
+    order = [members[each] for each in _slots(list(map(hash, members))) if each >= 0]
+    return order == list(set(members))
+
+
+_IS_CPYTHONS_ORDER = all(
+    _agrees([(n % 7, n) for n in range(count)]) and _agrees([n * -96 for n in range(count)])
+    for count in (4, 5, 18, 19, 90)
+)

@@ -1,0 +1,116 @@
+"""A game's rules applied to whole arrays of states, as plain Python or as machine code."""
+
+import itertools
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.errors import RulesError
+from games.kit.game import Game, images_of, result
+from games.kit.limits import MOVES, STATE_BITS
+from games.loading.user_file import users_code
+from solver.model.rows import Expansion
+
+States = NDArray[np.int64]
+
+
+class Rules(ABC):
+    """`misere` is applied. Compiled rules release the GIL."""
+
+    @abstractmethod
+    def expand(self, states: States, room: States) -> Expansion:
+        """The children of as many states as fit in `room`, which holds at least MOVES."""
+
+    @abstractmethod
+    def canonical(self, states: States) -> States: ...
+
+    @abstractmethod
+    def tiers(self, states: States) -> States: ...
+
+    @abstractmethod
+    def class_sizes(self, states: States) -> States: ...
+
+    @abstractmethod
+    def images(self, states: States) -> tuple[States, States]:
+        """Where each state's images end, and all the different images, its own first."""
+
+
+class PlainRules(Rules):
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    def expand(self, states: States, room: States) -> Expansion:
+        game = self.game
+        endings: list[int] = []
+        ends: list[int] = []
+        children: list[int] = []
+        with users_code():
+            for state in states.tolist():
+                ending = result(game, state)
+                groups = self._moves_by_throw(state, finished=ending is not None)
+                if len(children) + sum(map(len, groups)) > len(room):
+                    break
+                endings.append(ending or 0)
+                for group in groups:
+                    children += [game.canonical(child) for child in group]
+                    ends.append(len(children))
+        room[: len(children)] = _as_array(children, "canonical")
+        return Expansion(
+            np.array(endings, np.int8), np.array(ends, np.int32), room[: len(children)]
+        )
+
+    def _moves_by_throw(self, state: int, finished: bool) -> list[list[int]]:
+        game = self.game
+        if finished:
+            return [[]] * max(1, len(game.throws))
+        offers = [game.moves_after(state, throw) for throw in range(len(game.throws))]
+        groups = [list(itertools.islice(each, MOVES + 1)) for each in offers or [game.moves(state)]]
+        if sum(map(len, groups)) > MOVES:
+            raise too_many_moves(state)
+        for child in itertools.chain(*groups):
+            if not isinstance(child, int | np.integer) or not 0 <= child < 1 << STATE_BITS:
+                raise RulesError(
+                    f"A move from {game.format(state)} leads to {child!r}. A state must be a "
+                    f"whole number from 0 up, and the limit is {STATE_BITS} bits."
+                )
+        return groups
+
+    def canonical(self, states: States) -> States:
+        return self._each(self.game.canonical, states)
+
+    def tiers(self, states: States) -> States:
+        return self._each(self.game.tier, states)
+
+    def class_sizes(self, states: States) -> States:
+        return self._each(self.game.class_size, states)
+
+    def images(self, states: States) -> tuple[States, States]:
+        with users_code():
+            classes = [images_of(self.game, state) for state in states.tolist()]
+        ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
+        return ends, _as_array(list(itertools.chain(*classes)), "symmetries")
+
+    def _each(self, rule: Callable[[int], Any], states: States) -> States:
+        with users_code():
+            results = [rule(state) for state in states.tolist()]  # map() would hide StopIteration
+        return _as_array(results, getattr(rule, "__name__", "A rule"))
+
+
+def _as_array(results: list[Any], rule: str) -> States:
+    try:
+        return np.fromiter(results, np.int64, len(results))
+    except (OverflowError, TypeError, ValueError):
+        wrong = next(n for n in results if not isinstance(n, Integral) or int(n) >> STATE_BITS)
+        raise RulesError(
+            f"{rule}() gave {reprlib.repr(wrong)}. It must give a whole number from 0 up, and the "
+            f"limit is {STATE_BITS} bits."
+        ) from None
+
+
+def too_many_moves(state: int) -> RulesError:
+    return RulesError(f"The state {state} has more than {MOVES:,} moves, which is the limit.")
