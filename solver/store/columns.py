@@ -1,29 +1,42 @@
-"""A part's columns, between NumPy and Arrow.
+"""A part's columns: what they hold, and how Arrow's arrays become NumPy's.
 
 Arrays cross by their buffers. Arrow's own conversions import pandas, which takes longer than a
 whole query.
 """
 
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from games.kit.game import Value
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Rows
+from games.game import Value
+from solver.rows import NO_REMOTENESS, NO_VALUE, Rows
 from solver.model.valuations.base import Valuation
 
 _CODES = {str(value): int(value) for value in Value}
-_VALUE_NAMES = pa.Array.from_buffers(
-    pa.string(),
-    len(_CODES),
-    [
-        None,
-        pa.py_buffer(np.cumsum([0, *map(len, _CODES)], dtype=np.int32)),
-        pa.py_buffer("".join(_CODES).encode()),
-    ],
-)
+
+
+class Encoding(IntEnum):
+    """Numbered as in Parquet."""
+
+    #: For required int64 that is never negative and mostly ascends. Only these get statistics.
+    DELTA = 5
+    DICTIONARY = 8
+
+
+class Column(NamedTuple):
+    """All that the writer knows of a column."""
+
+    name: str
+    dtype: str  # NumPy's name for it
+    encoding: Encoding = Encoding.DICTIONARY
+    #: The number that stands for a null, which is below any other. A required column refuses it.
+    null: int | None = None
+    nullable: bool = False
+    #: If the column is stored as text, each number with its text.
+    labels: tuple[tuple[int, str], ...] = ()
 
 
 class Schema(NamedTuple):
@@ -33,29 +46,22 @@ class Schema(NamedTuple):
     loops: bool  # and so draws that have no remoteness
 
 
-def arrow_schema(schema: Schema) -> pa.Schema:
+def columns_of(schema: Schema) -> list[Column]:
     """A column that may hold nulls is slower to write and to read, even if it has none."""
-    valuation, loops = schema
-    detail = pa.from_numpy_dtype(valuation.dtype)
-    return pa.schema(
-        [
-            pa.field("key", pa.int64(), nullable=False),
-            pa.field("value", pa.dictionary(pa.int8(), pa.string()), not valuation.is_forced),
-            pa.field("remoteness", pa.int32(), nullable=loops or not valuation.is_forced),
-            *(pa.field(name, detail, nullable=False) for name in valuation.columns),
-        ]
-    )
-
-
-def to_arrow(rows: Rows, schema: pa.Schema) -> pa.Table:
-    names = _array(rows.values - np.int8(1), null=NO_VALUE - 1)
-    columns = [
-        _array(rows.keys),
-        pa.DictionaryArray.from_arrays(names, _VALUE_NAMES, safe=False),
-        _array(rows.remoteness, null=NO_REMOTENESS),
-        *(() if rows.details is None else map(_array, rows.details.T)),
+    valuation, may_be_open = schema.valuation, not schema.valuation.is_forced
+    labels = tuple((code, name) for name, code in _CODES.items())
+    return [
+        Column("key", "int64", Encoding.DELTA),
+        Column("value", "int8", null=NO_VALUE, nullable=may_be_open, labels=labels),
+        Column("remoteness", "int32", null=NO_REMOTENESS, nullable=may_be_open or schema.loops),
+        *(Column(name, np.dtype(valuation.dtype).name) for name in valuation.columns),
     ]
-    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def split(rows: Rows) -> list[NDArray[Any]]:
+    """An array for each column of the schema."""
+    details = () if rows.details is None else rows.details.T
+    return [rows.keys, rows.values, rows.remoteness, *details]
 
 
 def from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
@@ -75,15 +81,6 @@ def from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
         _numbers(_whole(table, "remoteness", pa.int32()), np.int32, null=NO_REMOTENESS),
         details,
     )
-
-
-def _array(numbers: NDArray[Any], null: int | None = None) -> pa.Array:
-    numbers = np.ascontiguousarray(numbers)
-    valid = None
-    if null is not None and numbers.min() == null:
-        valid = pa.py_buffer(np.packbits(numbers != null, bitorder="little"))
-    kind = pa.from_numpy_dtype(numbers.dtype)
-    return pa.Array.from_buffers(kind, len(numbers), [valid, pa.py_buffer(numbers)])
 
 
 def _whole(table: pa.Table, name: str, kind: pa.DataType) -> pa.Array:

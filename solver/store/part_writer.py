@@ -1,100 +1,88 @@
-"""Writes one Parquet part. Every setting that decides a table's size and speed is here."""
+"""Writes one part: cuts its rows into row groups, and takes its checksums on the way to disk."""
 
 import hashlib
-import os
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any, BinaryIO
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import numpy as np
+from numpy.typing import NDArray
 
-from solver.model.rows import Rows
-from solver.model.valuations.base import Valuation
-from solver.store import columns
-from solver.store.columns import Schema
+from solver.rows import Rows
+from solver.store import columns, parquet
 from solver.store.files import sync
 from solver.store.manifest import Part
+
+Arrays = list[NDArray[Any]]  # one for each column
 
 #: A lookup decodes a whole row group, and each group adds to its part's footer.
 GROUP_ROWS = 1 << 16
 #: A part is the unit of writing side by side, and of resuming.
 PART_ROWS = 1 << 23
 
-_BATCH_ROWS = 1 << 13  # a whole group at once would leave the cache
-#: Remoteness would be smaller with a dictionary, but hashing it is the slowest step of a write.
-_BY_DIFFERENCES = ("key", "remoteness")
+_BUFFER_BYTES = 1 << 18
 
 
-def write_part(path: Path, chunks: Iterable[Rows], schema: Schema) -> Part | None:
+def write_part(path: Path, chunks: Iterable[Rows], schema: columns.Schema) -> Part | None:
     """Writes rows that ascend by tier and key. If there are none, it leaves no file."""
     tiers: Counter[int] = Counter()
     keys: list[int] = []
-    fields = columns.arrow_schema(schema)
-    with pa.OSFile(os.fsencode(path), "wb") as file, _writer(file, fields) as writer:
-        for groups in _groups(chunks, schema.valuation, tiers):
-            keys += int(groups.keys[0]), int(groups.keys[-1])
-            writer.write_table(columns.to_arrow(groups, fields), row_group_size=GROUP_ROWS)
+    encoder = parquet.Encoder(columns.columns_of(schema))
+    with path.open("wb", _BUFFER_BYTES) as file:
+        spans = _Spans(file)
+        for groups in _groups(chunks, tiers):
+            for span in encoder.row_groups(groups):
+                spans.write(span)
+            keys += groups[0][0].item(0), groups[-1][0].item(-1)
+        spans.write(encoder.footer())
     if not keys:
         path.unlink()
         return None
     sync(path)
-    return describe_part(path, [list(tier) for tier in tiers.items()], keys[0], keys[-1])
+    contents = [list(tier) for tier in tiers.items()], tiers.total(), keys[0], keys[-1]
+    return Part(path.name, *contents, spans.size, spans.sha256.hexdigest(), spans.ends, spans.crcs)
 
 
-def _writer(file: pa.OSFile, schema: pa.Schema) -> pq.ParquetWriter:
-    return pq.ParquetWriter(
-        file,
-        schema,
-        compression="zstd",
-        use_dictionary=[name for name in schema.names if name not in _BY_DIFFERENCES],
-        column_encoding=dict.fromkeys(_BY_DIFFERENCES, "DELTA_BINARY_PACKED"),
-        write_statistics=["key"],
-        write_page_checksum=True,
-        write_batch_size=_BATCH_ROWS,
-        max_rows_per_page=GROUP_ROWS,  # each page starts zstd afresh, which costs time and space
-        store_schema=False,  # so that every reader sees `value` as plain text
-    )
+class _Spans:
+    """Writes a file a span at a time, and keeps what the manifest says of its bytes."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.size = 0
+        self.sha256 = hashlib.sha256()
+        self.ends: list[int] = []
+        self.crcs: list[int] = []
+
+    def write(self, span: bytes) -> None:
+        self._file.write(span)
+        self.size += len(span)
+        self.sha256.update(span)
+        self.ends.append(self.size)
+        self.crcs.append(zlib.crc32(span))
 
 
-def _groups(chunks: Iterable[Rows], valuation: Valuation, tiers: Counter[int]) -> Iterator[Rows]:
-    """Recuts chunks into runs of row groups, each good until the next. Counts each tier's rows."""
-    group, held = valuation.blank(0, GROUP_ROWS), 0
+def _groups(chunks: Iterable[Rows], tiers: Counter[int]) -> Iterator[list[Arrays]]:
+    """The row groups that each chunk completes, good until the next. Counts each tier's rows."""
+    held: list[Arrays] = []
+    room = GROUP_ROWS
     for chunk in chunks:
-        taken = 0
-        while left := len(chunk.keys) - taken:
-            in_place = 0 if held else left - left % GROUP_ROWS
-            count = in_place or min(left, GROUP_ROWS - held)
-            some = chunk.select(slice(taken, taken + count))
+        arrays, count, taken = columns.split(chunk), len(chunk.keys), 0
+        if count:
             tiers[int(chunk.tier)] += count
-            taken += count
-            if in_place:
-                yield some
-                continue
-            group.fill(slice(held, held + count), some)
-            held = (held + count) % GROUP_ROWS
-            if not held:
-                yield group
+        groups = []
+        while count - taken >= room:
+            groups.append(_joined([*held, [array[taken : taken + room] for array in arrays]]))
+            held, room, taken = [], GROUP_ROWS, taken + room
+        if groups:
+            yield groups
+        if taken < count:
+            held.append([array[taken:].copy() for array in arrays])
+            room -= count - taken
     if held:
-        yield group.select(slice(held))
+        yield [_joined(held)]
 
 
-def describe_part(path: Path, tiers: list[list[int]], first_key: int, last_key: int) -> Part:
-    """The manifest's entry for a finished file."""
-    with path.open("rb") as file:
-        footer = pq.read_metadata(file)
-        size = file.seek(0, 2)
-        groups = map(footer.row_group, range(1, footer.num_row_groups))
-        starts = [
-            c.dictionary_page_offset or c.data_page_offset for c in (g.column(0) for g in groups)
-        ]
-        ends = [*starts, size - footer.serialized_size - len(b"sizePAR1"), size]
-        file.seek(0)
-        whole, crcs = hashlib.sha256(), []
-        for end in ends:
-            span = file.read(end - file.tell())
-            whole.update(span)
-            crcs.append(zlib.crc32(span))
-    rows = footer.num_rows
-    return Part(path.name, tiers, rows, first_key, last_key, size, whole.hexdigest(), ends, crcs)
+def _joined(runs: list[Arrays]) -> Arrays:
+    return runs[0] if len(runs) == 1 else list(map(np.concatenate, zip(*runs, strict=True)))

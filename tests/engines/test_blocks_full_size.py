@@ -88,7 +88,7 @@ def test_duckdb_reads_the_table_as_it_is(folder):
     parts = duckdb.read_parquet(str(table / "*.parquet"))
     assert parts.count("*").fetchall() == [(1_017_979_213,)]
     assert parts.filter("key = 0").fetchall() == [(0, "win", 16)]
-    assert sum(file.stat().st_size for file in table.iterdir()) <= 200_000_000
+    assert sum(file.stat().st_size for file in table.iterdir()) <= 125_000_000
 
 
 @pytest.mark.parametrize("board", ["rows=5,cols=3", "rows=2,cols=8,line=2"])

@@ -16,7 +16,6 @@ import pytest
 import solver
 from solver.pipeline.identity.fingerprint import examine
 from solver.store.manifest import checksum
-from solver.store.part_writer import describe_part
 
 GAME = "tictactoe"
 
@@ -261,8 +260,13 @@ def test_a_forged_part_with_valid_checksums(folder, column, change, message):
     pq.write_table(rows.set_column(rows.schema.names.index(column), column, forged), part)
 
     def describe(content):
-        old = content["parts"][0]
-        old.update(vars(describe_part(part, old["tiers"], old["first_key"], old["last_key"])))
+        data, footer = part.read_bytes(), pq.read_metadata(part).serialized_size + len("sizePAR1")
+        content["parts"][0].update(
+            bytes=len(data),
+            sha256=hashlib.sha256(data).hexdigest(),
+            span_ends=[len(data) - footer, len(data)],
+            span_crc32=[zlib.crc32(data[:-footer]), zlib.crc32(data[-footer:])],
+        )
 
     reseal(folder, describe)
     with pytest.raises(solver.TableError, match=message):

@@ -1,0 +1,194 @@
+"""Our Parquet writer, against three readers that share no code with it."""
+
+import hashlib
+import itertools
+import subprocess
+import sys
+import zlib
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from solver.rows import Form, Rows
+from solver.store import columns
+from solver.store.columns import Column, Encoding
+from solver.store.parquet import Encoder
+from solver.store.part_reader import PartReader
+from solver.store.part_writer import GROUP_ROWS, write_part
+
+LARGEST = 2**63 - 1
+WORDS = np.array([None, "loss", "draw", "win"])
+FORMS = [Form(chance, loops) for chance in (False, True) for loops in (False, True)]
+# Around a run of indices, a miniblock and a block. A full row group takes the compiled loops.
+COUNTS = [1, 2, 7, 8, 9, 32, 33, 34, 128, 129, 130, 1000, GROUP_ROWS]
+
+
+def assert_all_read(path, expected):
+    """`expected` has a list for each column, with None for a null."""
+    assert pq.read_table(path, page_checksum_verification=True).to_pydict() == expected
+    assert pl.read_parquet(path).to_dict(as_series=False) == expected
+    assert duckdb.read_parquet(str(path)).fetchall() == list(zip(*expected.values(), strict=True))
+
+
+def write_columns(path, schema, *row_groups):
+    encoder = Encoder(schema)
+    path.write_bytes(b"".join(encoder.row_groups(row_groups)) + encoder.footer())
+
+
+def ascending_keys(rng, count):
+    """Runs of consecutive keys, between gaps of every width."""
+    gaps = 1 + (rng.integers(LARGEST // count, size=count) >> rng.integers(64, size=count))
+    return np.cumsum(np.where(rng.random(count) < rng.choice([0.01, 0.3, 1]), gaps, 1))
+
+
+def with_nulls(rng, numbers, null):
+    return np.where(rng.random(len(numbers)) < rng.choice([0, 0.5, 1]), null, numbers)
+
+
+def random_rows(rng, count, form, tier=0):
+    values = rng.integers(rng.integers(1, 4), 4, count)
+    remoteness = rng.integers(300) + rng.integers(2 ** rng.integers(12), size=count)
+    chances = None
+    if form.chance:
+        values = with_nulls(rng, values, 0)
+        chances = 1 + (rng.integers(LARGEST, size=(count, 4)) >> rng.integers(64, size=4))
+    if form.chance or form.loops:
+        remoteness = with_nulls(rng, remoteness, -1)
+    keys = ascending_keys(rng, count)
+    return Rows(tier, keys, values.astype(np.int8), remoteness.astype(np.int32), chances)
+
+
+def as_lists(*chunks):
+    lists = {
+        "key": np.hstack([rows.keys for rows in chunks]).tolist(),
+        "value": WORDS[np.hstack([rows.values for rows in chunks])].tolist(),
+        "remoteness": [None if r < 0 else r for rows in chunks for r in rows.remoteness.tolist()],
+    }
+    if chunks[0].chances is not None:
+        names = "win_numerator", "draw_numerator", "loss_numerator", "denominator"
+        lists |= zip(names, np.vstack([rows.chances for rows in chunks]).T.tolist(), strict=True)
+    return lists
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+@pytest.mark.parametrize("count", COUNTS)
+def test_every_reader_finds_the_rows_that_were_written(tmp_path, form, count):
+    path = tmp_path / "part.parquet"
+    for seed in range(1 if count == GROUP_ROWS else 3):
+        rows = random_rows(np.random.default_rng([seed, count, *form]), count, form)
+        part = write_part(path, [rows], form)
+        assert_all_read(path, as_lists(rows))
+        assert as_lists(PartReader([tmp_path], part, form.chance).read(0)) == as_lists(rows)
+
+
+@pytest.mark.parametrize("count", [100, GROUP_ROWS, GROUP_ROWS + 1, GROUP_ROWS + 7])
+def test_deltas_of_every_width_and_sign(tmp_path, count):
+    rng = np.random.default_rng(count)
+    keys = np.arange(count)
+    keys[: 32 * 64] = (rng.integers(LARGEST, size=(64, 32)) >> np.arange(64)[:, None]).flat[:count]
+    for bits, at in zip(range(63), range(40 * 64, count, 64), strict=False):
+        keys[at : at + 40] += 1 << bits
+    keys[-5:] = 0, LARGEST, 0, 1, LARGEST
+    column = Column("key", "int64", Encoding.DELTA)
+    write_columns(tmp_path / "keys.parquet", [column], [keys])
+    assert_all_read(tmp_path / "keys.parquet", {"key": keys.tolist()})
+    statistics = pq.read_metadata(tmp_path / "keys.parquet").row_group(0).column(0).statistics
+    assert (statistics.min, statistics.max, statistics.null_count) == (0, LARGEST, 0)
+
+
+@pytest.mark.parametrize("count", [300, GROUP_ROWS])
+@pytest.mark.parametrize(("given", "least"), [(np.int8, -128), (np.int32, 2**31 - 257)])
+def test_dictionaries_of_every_width(tmp_path, count, given, least):
+    rng = np.random.default_rng(0)
+    sizes = [1, 2, 3, 4, 5, 16, 17, 256, 257]
+    arrays = {f"of_{n}": (least + rng.permutation(count) % n).astype(given) for n in sizes}
+    schema = [Column(name, "int32") for name in arrays]
+    write_columns(tmp_path / "numbers.parquet", schema, list(arrays.values()))
+    assert_all_read(tmp_path / "numbers.parquet", {n: a.tolist() for n, a in arrays.items()})
+
+
+def test_signed_and_float_columns(tmp_path):
+    rng = np.random.default_rng(0)
+    margins, chances = rng.integers(-3, 3, 500, np.int32), rng.random(500).round(2) / 3
+    schema = [Column("margin", "int32"), Column("chance", "float64")]
+    write_columns(tmp_path / "other.parquet", schema, [margins, chances])
+    expected = {"margin": margins.tolist(), "chance": chances.tolist()}
+    assert_all_read(tmp_path / "other.parquet", expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_row_groups_statistics_and_checksums_whatever_the_chunks(tmp_path, tiny_groups, seed):
+    rng, form, path = np.random.default_rng(seed), FORMS[seed], tmp_path / "part.parquet"
+    rows = random_rows(rng, 64 * 14 + seed, form)  # the footer's lists change form at 15
+    cuts = [0, 0, *sorted(rng.integers(800, size=9)), len(rows.keys)]
+
+    def chunks():
+        for first, end in itertools.pairwise(cuts):
+            chunk = columns.select(rows, np.arange(first, end))
+            yield chunk
+            chunk.keys[:] = -1  # as an engine reuses its arrays
+
+    part = write_part(path, chunks(), form)
+    assert_all_read(path, as_lists(rows))
+    assert (part.rows, part.first_key, part.last_key) == (cuts[-1], rows.keys[0], rows.keys[-1])
+
+    footer, data = pq.read_metadata(path), path.read_bytes()
+    keys = [footer.row_group(group).column(0) for group in range(footer.num_row_groups)]
+    groups = np.split(rows.keys, range(64, len(rows.keys), 64))
+    assert [(k.statistics.min, k.statistics.max) for k in keys] == [(g[0], g[-1]) for g in groups]
+    footer_start = len(data) - footer.serialized_size - len("sizePAR1")
+    assert part.span_ends == [*(key.data_page_offset for key in keys[1:]), footer_start, len(data)]
+    spans = [data[first:end] for first, end in itertools.pairwise([0, *part.span_ends])]
+    assert part.span_crc32 == list(map(zlib.crc32, spans))
+    assert (part.bytes, part.sha256) == (len(data), hashlib.sha256(data).hexdigest())
+
+
+def test_statistics_cover_tiers_whose_keys_interleave(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "part.parquet"
+    tiers = [random_rows(rng, 40, FORMS[0], tier) for tier in range(9)]
+    tiers[4].keys[[0, -1]] = 0, LARGEST
+    write_part(path, tiers, FORMS[0])
+    assert_all_read(path, as_lists(*tiers))
+    for key in 0, LARGEST:  # these readers skip a row group by its statistics
+        assert duckdb.read_parquet(str(path)).filter(f"key = {key}").fetchall()
+        assert pl.scan_parquet(path).filter(key=key).collect().height
+
+
+def test_each_page_has_a_checksum(tmp_path):
+    path = tmp_path / "part.parquet"
+    write_part(path, [random_rows(np.random.default_rng(0), 99, FORMS[0])], FORMS[0])
+    sound, group = path.read_bytes(), pq.read_metadata(path).row_group(0)
+    for chunk in map(group.column, range(3)):
+        start = chunk.dictionary_page_offset or chunk.data_page_offset
+        for end in {chunk.data_page_offset, start + chunk.total_compressed_size} - {start}:
+            path.write_bytes(sound[: end - 1] + bytes([sound[end - 1] ^ 1]) + sound[end:])
+            with pytest.raises(OSError, match="CRC"):
+                pq.read_table(path, page_checksum_verification=True)
+
+
+@pytest.mark.parametrize(("column", "null"), [("values", 0), ("remoteness", -1)])
+def test_a_null_in_a_required_column_is_refused(tmp_path, column, null):
+    rows = random_rows(np.random.default_rng(0), 9, FORMS[0])
+    getattr(rows, column)[4] = null
+    with pytest.raises(ValueError, match="null"):
+        write_part(tmp_path / "part.parquet", [rows], FORMS[0])
+
+
+def test_no_rows_leave_no_file(tmp_path):
+    assert write_part(tmp_path / "part.parquet", [columns.blank(0, 0, False)], FORMS[0]) is None
+    assert not (tmp_path / "part.parquet").exists()
+
+
+def test_a_small_part_is_written_without_numba(tmp_path):
+    script = f"""
+import pathlib, sys, numpy as np
+from solver.rows import Form, Rows
+from solver.store.part_writer import write_part
+rows = Rows(0, np.arange(50_000), np.ones(50_000, np.int8), np.zeros(50_000, np.int32))
+assert write_part(pathlib.Path({str(tmp_path / "part.parquet")!r}), [rows], Form(False, False))
+assert "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
