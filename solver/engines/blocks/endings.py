@@ -28,7 +28,9 @@ def meaning(score: int, tiles: int, cells: int) -> tuple[int, int]:
     """The value for the player to move, and the remoteness. Only a full board is drawn."""
     if score == LEVEL:
         return DRAW.value, cells - tiles
-    return LOSS.value if score > LEVEL else WIN.value, _LONGEST - abs(score - LEVEL) - tiles
+    if score > LEVEL:
+        return LOSS.value, _LONGEST - (score - LEVEL) - tiles
+    return WIN.value, _LONGEST - (LEVEL - score) - tiles
 
 
 @kernel

@@ -6,12 +6,17 @@ from numpy.typing import NDArray
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.layouts import Board, Bytes, Ints, Tier, layout_at, turned
-from solver.model.rows import Rows
-from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.engines.blocks.vectors import LANES, load, store
+from solver.rows import Rows
+
+#: A bit for each byte of some blocks, in a word for each vector of `LANES` bytes.
+Flags = NDArray[np.uint16]
+SmallInts = NDArray[np.int8]
 
 #: Bytes of blocks that are listed at once.
 CHUNK_SIZE = 1 << 19
-_TALLIES = 4  # neighbours mostly score alike, and would queue to add to a single tally
+_ALL_LANES = (1 << LANES) - 1
+_COUNTED_AT_ONCE = 1 << 14  # a count of 16 bits can hold it, and narrow counts vectorise well
 
 
 class Lister:
@@ -20,36 +25,34 @@ class Lister:
     def __init__(self, board: Board) -> None:
         self._board = board
         self._keys, self._scores = np.empty(CHUNK_SIZE, np.int64), np.empty(CHUNK_SIZE, np.uint8)
-        self._values = np.empty(CHUNK_SIZE, np.int8)
-        self._remoteness = np.empty(CHUNK_SIZE, np.int32)
+        self._values, self._remoteness = np.empty((2, CHUNK_SIZE), np.int8)
 
     def rows(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Rows:
         """The rows of a chunk of layouts. `reached` has a bit for each byte of the blocks."""
         start, end = layouts.start, layouts.stop
-        flags = np.unpackbits(
-            reached[start * tier.area // 8 : end * tier.area // 8], bitorder="little"
-        )
-        tallies = np.zeros((SCORES, _TALLIES), np.int64)
+        words = reached[start * tier.area // 8 : end * tier.area // 8].view(np.uint16)
+        flags = words & np.uint16((1 << min(tier.cols, LANES)) - 1)  # a short row is padded
+        tallies = np.zeros(SCORES, np.int64)
         count = _list(
             self._board, tier, blocks, flags, self._keys, self._scores, tallies, start, end
         )
 
         face_swaps = 1 << min(tier.tiles, 2)
-        positions = tallies.sum(axis=1) * face_swaps
+        positions = tallies * face_swaps
         scores = np.flatnonzero(positions).astype(np.uint8)
         kinds = zip(*(column.tolist() for column in self._explain(tier, scores)), strict=True)
         census = dict(zip(kinds, positions[scores].tolist(), strict=True))
         values, remoteness = self._explain(tier, self._scores[:count])
         return Rows(tier.tiles, self._keys[:count], values, remoteness, census=census)
 
-    def _explain(self, tier: Tier, scores: Bytes) -> tuple[NDArray[np.int8], NDArray[np.int32]]:
+    def _explain(self, tier: Tier, scores: Bytes) -> tuple[SmallInts, SmallInts]:
         _explain(scores, tier.tiles, self._board.cells, self._values, self._remoteness)
         return self._values[: len(scores)], self._remoteness[: len(scores)]
 
 
 @kernel
 def _explain(
-    scores: Bytes, tiles: int, cells: int, values: NDArray[np.int8], remoteness: NDArray[np.int32]
+    scores: Bytes, tiles: int, cells: int, values: SmallInts, remoteness: SmallInts
 ) -> None:
     for row in range(len(scores)):
         values[row], remoteness[row] = meaning(scores[row], tiles, cells)
@@ -60,7 +63,7 @@ def _list(
     board: Board,
     tier: Tier,
     blocks: Bytes,
-    reached: Bytes,
+    reached: Flags,
     keys: Ints,
     scores: Bytes,
     tallies: Ints,
@@ -69,27 +72,64 @@ def _list(
 ) -> int:
     """Lists the least key of each reached class, and tallies the turned images of each score."""
     maps = np.empty(2 * MOST_FACES, np.uint8)
-    count = np.uint64(0)  # an unsigned index needs no test for counting from the end
+    turns, words, count = len(board.images), tier.area // LANES, 0
     for index in range(start, end):
         crosses, noughts = layout_at(board, tier, index)
         fixing = _fixing_turns(board, crosses, noughts)
         if not fixing:
             continue
-        block, flags = blocks[index * tier.area :], reached[(index - start) * tier.area :]
-        images = len(board.images) // fixing
-        for row in range(tier.rows):
-            row_scores, row_flags = block[row * tier.pitch :], flags[row * tier.pitch :]
-            for col in range(tier.cols):
-                tallies[row_scores[col], col & _TALLIES - 1] += row_flags[col] * images
-        if fixing > 1:
+        block, flags = blocks[index * tier.area :], reached[(index - start) * words :][:words]
+        if fixing > 1:  # these rows have fewer images than the last line gives every row
+            _tally_flagged(tallies, block, flags, turns // fixing)
             _drop_images(flags, maps, board, tier, crosses, noughts)
+            _tally_flagged(tallies, block, flags, -turns)
         first_key = (crosses << board.cells | noughts) << board.cells
-        for row in range(tier.rows):
-            row_scores, row_flags = block[row * tier.pitch :], flags[row * tier.pitch :]
-            for col in range(tier.cols):
-                keys[count], scores[count] = first_key + row * tier.cols + col, row_scores[col]
-                count += row_flags[col]  # or else the next one overwrites it
-    return int(count)
+        count = _list_block(keys, scores, count, block, flags, first_key, min(tier.cols, LANES))
+    _tally(tallies, scores[:count], turns)
+    return count
+
+
+@inlined_no_alloc
+def _list_block(
+    keys: Ints, scores: Bytes, count: int, block: Bytes, flags: Flags, first_key: int, step: int
+) -> int:
+    """Appends the flagged rows. Each vector of the block covers `step` keys."""
+    for word in range(len(flags)):
+        key, at, lanes = first_key + word * step, word * LANES, flags[word]
+        # An unsigned index needs no test for counting from the end.
+        if lanes == _ALL_LANES:
+            store(scores, count, load(block, at, LANES))
+            for lane in range(LANES):
+                keys[np.uint64(count + lane)] = key + lane
+            count += LANES
+        elif lanes:
+            for lane in range(LANES):
+                keys[np.uint64(count)] = key + lane
+                scores[np.uint64(count)] = block[np.uint64(at + lane)]
+                count += lanes >> lane & 1  # or else the next one overwrites it
+    return count
+
+
+@inlined_no_alloc
+def _tally(tallies: Ints, scores: Bytes, weight: int) -> None:
+    """A vectorised pass for each of the few scores is quicker than adding the rows one by one."""
+    for first in range(0, len(scores), _COUNTED_AT_ONCE):
+        some = scores[first : first + _COUNTED_AT_ONCE]
+        least = most = some[0]
+        for row in range(len(some)):
+            least, most = min(least, some[row]), max(most, some[row])
+        for score in range(least, most + 1):
+            count = np.uint16(0)
+            for row in range(len(some)):
+                count = np.uint16(count + (some[row] == np.uint8(score)))
+            tallies[score] += count * weight
+
+
+@inlined_no_alloc
+def _tally_flagged(tallies: Ints, block: Bytes, flags: Flags, weight: int) -> None:
+    for at in range(len(flags) * LANES):
+        if flags[at // LANES] >> at % LANES & 1:
+            tallies[block[at]] += weight
 
 
 @inlined_no_alloc
@@ -106,7 +146,7 @@ def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
 
 @inlined_no_alloc
 def _drop_images(
-    flags: Bytes, maps: Bytes, board: Board, tier: Tier, crosses: int, noughts: int
+    flags: Flags, maps: Bytes, board: Board, tier: Tier, crosses: int, noughts: int
 ) -> None:
     """A symmetric layout's block holds some classes more than once: keeps the least of each."""
     for turn in range(1, len(board.images)):
@@ -116,4 +156,5 @@ def _drop_images(
             for row in range(tier.rows):
                 for col in range(tier.cols):
                     at = row * tier.pitch + col
-                    flags[at] &= at <= maps[row] * tier.pitch + maps[MOST_FACES + col]
+                    has_lesser = maps[row] * tier.pitch + maps[MOST_FACES + col] < at
+                    flags[at // LANES] &= ~(has_lesser << at % LANES)
