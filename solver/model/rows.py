@@ -25,8 +25,8 @@ class Rows:
     values: NDArray[np.int8]
     #: An engine may give a narrower type than the int32 that a table gives.
     remoteness: NDArray[np.signedinteger]
-    #: In a game of chance, four columns in lowest terms: win, draw, loss, and their denominator.
-    chances: NDArray[np.int64] | None = None
+    #: A column for each of the valuation's `columns`, if it has any.
+    details: NDArray[Any] | None = None
     #: Filled in by engines only: a table keeps its census in the manifest.
     census: Census = field(default_factory=dict)
 

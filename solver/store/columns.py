@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from games.game import Value
-from solver.rows import NO_REMOTENESS, NO_VALUE, Rows
+from games.kit.game import Value
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Rows
 from solver.model.valuations.base import Valuation
 
 _CODES = {str(value): int(value) for value in Value}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined_no_alloc, kernel
+from solver.runtime.jit import inlined_no_alloc, kernel
 
 Bytes = NDArray[np.uint8]
 

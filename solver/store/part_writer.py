@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.rows import Rows
+from solver.model.rows import Rows
 from solver.store import columns, parquet
 from solver.store.files import sync
 from solver.store.manifest import Part

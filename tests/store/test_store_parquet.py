@@ -12,16 +12,21 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from solver.rows import Form, Rows
+from solver.model.rows import Rows
+from solver.model.valuations import ChanceValuation, RemotenessValuation
 from solver.store import columns
-from solver.store.columns import Column, Encoding
+from solver.store.columns import Column, Encoding, Schema
 from solver.store.parquet import Encoder
 from solver.store.part_reader import PartReader
 from solver.store.part_writer import GROUP_ROWS, write_part
 
 LARGEST = 2**63 - 1
 WORDS = np.array([None, "loss", "draw", "win"])
-FORMS = [Form(chance, loops) for chance in (False, True) for loops in (False, True)]
+FORMS = [
+    Schema(valuation, loops)
+    for valuation in (RemotenessValuation(), ChanceValuation())
+    for loops in (False, True)
+]
 # Around a run of indices, a miniblock and a block. A full row group takes the compiled loops.
 COUNTS = [1, 2, 7, 8, 9, 32, 33, 34, 128, 129, 130, 1000, GROUP_ROWS]
 
@@ -52,10 +57,10 @@ def random_rows(rng, count, form, tier=0):
     values = rng.integers(rng.integers(1, 4), 4, count)
     remoteness = rng.integers(300) + rng.integers(2 ** rng.integers(12), size=count)
     chances = None
-    if form.chance:
+    if form.valuation.columns:
         values = with_nulls(rng, values, 0)
         chances = 1 + (rng.integers(LARGEST, size=(count, 4)) >> rng.integers(64, size=4))
-    if form.chance or form.loops:
+    if form.valuation.columns or form.loops:
         remoteness = with_nulls(rng, remoteness, -1)
     keys = ascending_keys(rng, count)
     return Rows(tier, keys, values.astype(np.int8), remoteness.astype(np.int32), chances)
@@ -67,21 +72,21 @@ def as_lists(*chunks):
         "value": WORDS[np.hstack([rows.values for rows in chunks])].tolist(),
         "remoteness": [None if r < 0 else r for rows in chunks for r in rows.remoteness.tolist()],
     }
-    if chunks[0].chances is not None:
+    if chunks[0].details is not None:
         names = "win_numerator", "draw_numerator", "loss_numerator", "denominator"
-        lists |= zip(names, np.vstack([rows.chances for rows in chunks]).T.tolist(), strict=True)
+        lists |= zip(names, np.vstack([rows.details for rows in chunks]).T.tolist(), strict=True)
     return lists
 
 
-@pytest.mark.parametrize("form", FORMS, ids=str)
+@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("count", COUNTS)
 def test_every_reader_finds_the_rows_that_were_written(tmp_path, form, count):
     path = tmp_path / "part.parquet"
     for seed in range(1 if count == GROUP_ROWS else 3):
-        rows = random_rows(np.random.default_rng([seed, count, *form]), count, form)
+        rows = random_rows(np.random.default_rng([seed, count, FORMS.index(form)]), count, form)
         part = write_part(path, [rows], form)
         assert_all_read(path, as_lists(rows))
-        assert as_lists(PartReader([tmp_path], part, form.chance).read(0)) == as_lists(rows)
+        assert as_lists(PartReader([tmp_path], part, form.valuation).read(0)) == as_lists(rows)
 
 
 @pytest.mark.parametrize("count", [100, GROUP_ROWS, GROUP_ROWS + 1, GROUP_ROWS + 7])
@@ -185,10 +190,13 @@ def test_no_rows_leave_no_file(tmp_path):
 def test_a_small_part_is_written_without_numba(tmp_path):
     script = f"""
 import pathlib, sys, numpy as np
-from solver.rows import Form, Rows
+from solver.model.rows import Rows
+from solver.model.valuations import RemotenessValuation
+from solver.store.columns import Schema
 from solver.store.part_writer import write_part
 rows = Rows(0, np.arange(50_000), np.ones(50_000, np.int8), np.zeros(50_000, np.int32))
-assert write_part(pathlib.Path({str(tmp_path / "part.parquet")!r}), [rows], Form(False, False))
+schema = Schema(RemotenessValuation(), False)
+assert write_part(pathlib.Path({str(tmp_path / "part.parquet")!r}), [rows], schema)
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
