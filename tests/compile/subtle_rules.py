@@ -62,6 +62,15 @@ def height(a, b):
     return 1 + height(a - 1, b)
 
 
+def twice(a, b):
+    cells = bits(a & 255)
+    first = 0
+    for first in cells:
+        if first > b:
+            break
+    return first + sum(cells)
+
+
 ARITHMETIC = [
     lambda a, b: a + b,
     lambda a, b: a - b,
@@ -98,6 +107,7 @@ ARITHMETIC = [
     doubles_until,
     counts_down,
     height,
+    twice,
 ]
 
 
@@ -205,6 +215,13 @@ def members(a, b):
     for n in range(9 * (a % 9)):
         seen.add(n * n * (b - 4) % 1000 - 1)
     order = digits(seen)
+    cells = set()
+    cells.add((a, -b))
+    cells.add((b, 2))
+    order += digits([row * col for row, col in cells])
+    maybe = [None if a else b > 1]
+    maybe[0] = 5
+    order += maybe[0]
     other = {a, b, 3}
     other.discard(b)
     return order + len(other) + (3 in other) + (not other)
@@ -220,7 +237,19 @@ def chooses(a, b):
     return sum(cells)
 
 
+def keeps(a, b):
+    cells = (a * n for n in range(b))
+    counts, left = np.zeros((2, 3), np.int64), {a, b, 4}
+    counts[a % 2, b % 3] += 5
+    left.discard(4)
+    left.update(bits(b + 1))
+    pairs = sum(x * y for x, y in zip(bits(a + 1), ROWS[2], strict=False))
+    return digits(cells) + int(counts[1][2]) + digits(sorted(left)) + pairs + round(a / 2)
+
+
 STRUCTURE = [
+    keeps,
+    lambda a, b: {0: 5, 1: 7}[a] + (((a > 1) & (b > 1)) is True),
     captures,
     leaves_early,
     last_set,

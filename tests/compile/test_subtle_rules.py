@@ -55,6 +55,7 @@ def test_each_rule_means_what_it_does_in_python(rules, values, tmp_path):
     game, room = game_of(rules, values, tmp_path), np.empty(MOVES, np.int64)
     plain, compiled = PlainRules(game), CompiledRules(game)
     compiled.prepare()
+    always_plain = 0
     for number, rule in enumerate(rules):
         answered = 0
         for a, b in itertools.product(range(len(values)), repeat=2):
@@ -65,4 +66,6 @@ def test_each_rule_means_what_it_does_in_python(rules, values, tmp_path):
             answered += compiled.handed_back == before
             if rules is STRUCTURE and isinstance(expected, list):
                 assert compiled.handed_back == before, where
-        assert answered or rule.__code__.co_name in ("doubles_until", "<lambda>"), where
+        always_plain += not answered
+    # They compare with 2**63, pass 2**64, invert a NumPy bool, and use a generator twice.
+    assert always_plain == (4 if rules is ARITHMETIC else 0)

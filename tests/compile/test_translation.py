@@ -252,6 +252,24 @@ def uses_a_generator_twice(state):
     return next(cells, 0) + sum(cells)
 
 
+def changes_what_a_generator_reads(state):
+    cells = (state >> i for i in range(3))
+    state += 1
+    return sum(cells)
+
+
+def changes_a_generators_list(state):
+    board = [1, 2]
+    cells = (cell for cell in board)
+    board[0] = state
+    return sum(cells)
+
+
+def endless(state):
+    yield state
+    yield from endless(state + 1)
+
+
 def changes_a_row(state):
     row = RAGGED[state % 3]
     row[0] = state
@@ -290,9 +308,13 @@ def passing_on(rule):
         (lambda state: TAKES.append(state), "must not change a table"),
         (lambda state: LOOKUPS[state % 2][1], "must not hold dicts"),
         (lambda state: (LOOKUPS[0] if state else LOOKUPS[1])[1], "Choose between dicts"),
-        (lambda state: {state, 40}.pop(), r"pop"),
+        (lambda state: {state, 40}.pop(), r"use \.pop of"),
         (lambda state: state / 2, "take a float for a state"),
-        (uses_a_generator_twice, "where it is made"),
+        (uses_a_generator_twice, r"call to next\(\)"),
+        (changes_what_a_generator_reads, "may change before it is used"),
+        (changes_a_generators_list, "keep a generator that reads"),
+        (lambda state: sum(endless(state)), "must not call itself"),
+        (lambda state: sum(enumerate(TAKES, *TAKES)), r"enumerate\(\)|without"),
         (mixes_kinds, "values of one kind"),
         (passing_on(depth), r"depth\(\), or a decorator on it"),
         (catches, "in place of try"),

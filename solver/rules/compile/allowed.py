@@ -10,6 +10,9 @@ import itertools
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from games.kit.limits import MOVES
 from solver.rules.compile import stand_ins
 
 SYNTAX = (
@@ -59,8 +62,10 @@ FUNCTIONS: dict[Any, dict[int, str]] = {
     min: {2: "U if (T := A) > (U := B) else T"},
     pow: {2: "A ** B"},
     range: {1: "__bounds(0, A, 1)", 2: "__bounds(A, B, 1)", 3: "__bounds(A, B, C)"},
+    round: {1: "__rint(A)"},
     list: {0: "[]"},
     set: {0: "__new_set(())"},
+    np.int64: {1: "__from_int64(__trunc(A))"},
     math.ceil: {1: "__ceil(A)"},
     math.floor: {1: "__floor(A)"},
     math.sqrt: {1: "__square_root(A)"},
@@ -75,6 +80,7 @@ class Reduction(NamedTuple):
         str, str
     ]  # its other arguments, with their defaults ("": it is an error to need it)
     stops_early: bool = False
+    ignores_order: bool = False
 
 
 def _extreme(comparison: str) -> Reduction:
@@ -87,7 +93,7 @@ for V in ITEMS:
 if U: return T
 return default
 """
-    return Reduction(body, {"default": ""})
+    return Reduction(body, {"default": ""}, ignores_order=True)
 
 
 _LIST = "T = []\nfor V in ITEMS: T.append(V)\n"
@@ -97,20 +103,33 @@ REDUCTIONS: dict[Any, Reduction] = {
     any: Reduction("for V in ITEMS:\n  if V: return True\nreturn False", {}, True),
     all: Reduction("for V in ITEMS:\n  if not V: return False\nreturn True", {}, True),
     next: Reduction("for V in ITEMS: return V\nreturn default", {"default": ""}, True),
-    sum: Reduction("T = start\nfor V in ITEMS: T = T + V\nreturn T", {"start": "0"}),
+    sum: Reduction(
+        "T = start\nfor V in ITEMS: T = T + V\nreturn T", {"start": "0"}, ignores_order=True
+    ),
     min: _extreme("<"),
     max: _extreme(">"),
     list: Reduction(_LIST + "return T", {}),
-    sorted: Reduction(_LIST + "__sort(T, reverse)\nreturn T", {"reverse": "False"}),
+    sorted: Reduction(
+        _LIST + "__sort(T, reverse)\nreturn T", {"reverse": "False"}, ignores_order=True
+    ),
 }
 
-#: Functions that make an iterator, which only a loop or a reduction may use.
+#: A generator that is not looped over where it is made. It may be endless.
+KEPT_GENERATOR = Reduction(
+    f"T = []\nfor V in ITEMS:\n  T.append(V)\n  assert __length(T) <= {MOVES}\nreturn T", {}
+)
+
+#: Functions that make a local array, of int64 only.
+NEW_ARRAYS = (np.zeros, np.empty)
+
+#: Functions that make an iterator.
 ITERATORS = (enumerate, zip, reversed, itertools.product)
 
 #: Library functions that are restated in Python that compiles.
 STAND_INS: dict[Any, Any] = {math.isqrt: stand_ins.isqrt, math.gcd: stand_ins.gcd}
 
-#: Methods, by name and number of arguments. `A` is the owner.
+#: Methods, by name and number of arguments. `A` is the owner. `extend` and `update` become loops,
+#: and `get` and `index` of a table become a search of its sorted keys.
 METHODS: dict[tuple[str, int], str] = {
     ("bit_count", 0): "__bit_count(A)",
     ("bit_length", 0): "__bit_length(A)",

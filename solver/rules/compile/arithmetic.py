@@ -97,6 +97,8 @@ def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
     symbol, on_wholes, on_floats = _OPERATORS[name]
     numbers = [kind for kind in kinds if kind != types.none]
     from_numpy = [kind for kind in kinds if isinstance(kind, NumpyInt)]
+    if name.startswith("bit_") and kinds == (types.boolean, types.boolean) and on_wholes:
+        return types.boolean, lambda code, left, right: on_wholes(code, left.value, right.value)[0]
     if on_wholes and all(map(is_whole, numbers)):
         if from_numpy:
             return _numpy_operator(name, on_wholes, from_numpy)
@@ -223,7 +225,7 @@ def _rounded(instruction: str, number: Any) -> Any:
 
 for _name in "bit_count", "bit_length":
     primitive(functools.partial(_bits, _name), _name)
-for _name in "trunc", "floor", "ceil":
+for _name in "trunc", "floor", "ceil", "rint":
     primitive(functools.partial(_rounded, f"llvm.{_name}"), _name)
 
 

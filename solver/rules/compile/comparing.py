@@ -12,6 +12,7 @@ from solver.rules.compile.kinds import (
     WORD,
     NumpyInt,
     holds,
+    is_generator,
     is_list,
     is_number,
     is_set,
@@ -145,6 +146,8 @@ def _truth(kind: Any) -> Any:
         return types.boolean, emit
     if is_table(_present(kind)) and isinstance(_present(kind).dtype, NumpyInt):
         raise refusal("test the truth of a NumPy array", advice="Use len().")
+    if is_generator(_present(kind)):
+        raise refusal("test the truth of a generator")
     if is_set(_present(kind)):
         return _has_members
     return _is_some if isinstance(kind, types.Optional) else _has_items

@@ -1,17 +1,17 @@
-"""Tuples, lists, ranges and constant tables."""
+"""Tuples, lists and ranges, and loops over any collection."""
 
-import functools
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import register_jitable
 
-from solver.rules.compile import sets
+from solver.rules.compile import generators, sets
 from solver.rules.compile.comparing import equal, truth
 from solver.rules.compile.kinds import (
     WORD,
-    NumpyInt,
     holds,
+    is_generator,
     is_list,
     is_set,
     is_table,
@@ -45,6 +45,8 @@ def whole(kind: Any) -> Any:
 def _as_stored(kind: Any) -> Any:
     if is_tuple(kind) and not isinstance(kind, types.BaseNamedTuple):
         return types.BaseTuple.from_types([_as_stored(part) for part in kind])
+    if isinstance(kind, types.Optional):
+        return types.Optional(_as_stored(kind.type))
     return types.int64 if isinstance(kind, types.Boolean) else types.unliteral(kind)
 
 
@@ -89,6 +91,8 @@ def items(kind: Any) -> Any:
     """What a loop runs over."""
     if is_set(kind):
         return sets.in_order
+    if is_generator(kind):
+        return generators.use_up
     if not _is_sequence(kind) and not isinstance(kind, types.RangeType):
         raise refusal("loop over {}", kind)
     if is_tuple(kind) and not len(kind):
@@ -99,6 +103,22 @@ def items(kind: Any) -> Any:
 @register_jitable
 def _nothing(flag: Any, empty: Any) -> Any:
     return range(0)
+
+
+@primitive
+def in_any_order(kind: Any) -> Any:
+    return sets.in_any_order if is_set(kind) else (kind, Code.keep)
+
+
+@primitive
+def zeros(shape: Any) -> Any:
+    return _zeros
+
+
+@register_jitable
+def _zeros(flag: Any, shape: Any) -> Any:
+    stop_if_wrapped(flag)
+    return np.zeros(shape, np.int64)
 
 
 @primitive
@@ -206,55 +226,3 @@ def extend(flag: Any, among: Any, more: Any) -> Any:
     for place in range(len(more)):
         among.append(more[place])
     return among
-
-
-@primitive
-def place_of(keys: Any, key: Any) -> Any:
-    """Where a tuple of ints lies among the sorted rows of a table, or -1."""
-    if not is_tuple(key) or not all(map(is_whole, key)):
-        raise refusal("look up a key that is not an int or a tuple of ints")
-    return _place_of
-
-
-@register_jitable
-def _place_of(flag: Any, keys: Any, given: Any) -> int:
-    key = whole(flag, given)
-    low, high = 0, len(keys) if len(key) == keys.shape[1] else 0
-    while low < high:
-        middle, column = (low + high) // 2, 0
-        while column < len(key) and keys[middle, column] == key[column]:
-            column += 1
-        if column == len(key):
-            return middle
-        low, high = (middle + 1, high) if keys[middle, column] < key[column] else (low, middle)
-    return -1
-
-
-@primitive
-def found(place: Any) -> Any:
-    def emit(code: Code, place: Operand) -> Any:
-        code.give_up(code.test("<", place.value, 0))
-        return place.value
-
-    return place, emit
-
-
-def _from_numpy(number: NumpyInt, kind: Any) -> Any:
-    """Marks the ints of a constant as NumPy's."""
-
-    def marked(kind: Any) -> Any:
-        if is_tuple(kind):
-            return types.BaseTuple.from_types([marked(part) for part in kind])
-        if is_table(kind):
-            return kind.copy(dtype=number)
-        return number if kind == types.int64 else kind
-
-    return marked(kind), Code.keep
-
-
-primitive(functools.partial(_from_numpy, NumpyInt(may_be_bool=True)), "from_bool")
-for _bits in 8, 16, 32, 64:
-    _signed = NumpyInt(-(1 << _bits - 1), (1 << _bits - 1) - 1)
-    _unsigned = NumpyInt(0, (1 << min(_bits, 63)) - 1)
-    primitive(functools.partial(_from_numpy, _signed), f"from_int{_bits}")
-    primitive(functools.partial(_from_numpy, _unsigned), f"from_uint{_bits}")

@@ -63,8 +63,12 @@ def is_set(kind: Any) -> bool:
     return isinstance(kind, types.BaseNamedTuple) and kind.fields[:1] == ("solvox_set",)
 
 
+def is_generator(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple) and kind.fields[:1] == ("solvox_generator",)
+
+
 def is_tuple(kind: Any) -> bool:
-    return isinstance(kind, types.BaseTuple) and not is_set(kind)
+    return isinstance(kind, types.BaseTuple) and not is_set(kind) and not is_generator(kind)
 
 
 def is_list(kind: Any) -> bool:
@@ -72,7 +76,7 @@ def is_list(kind: Any) -> bool:
 
 
 def is_table(kind: Any) -> bool:
-    """A constant collection, or a row of one."""
+    """A constant collection, a row of one, or a local NumPy array."""
     return isinstance(kind, types.Array)
 
 
@@ -85,6 +89,14 @@ def holds(kind: Any, wanted: type) -> bool:
     return holds(kind.dtype, wanted) if is_list(kind) else isinstance(kind, wanted)
 
 
+def can_change(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):  # a set and a generator hold lists
+        return any(map(can_change, kind))
+    if isinstance(kind, types.Optional):
+        return can_change(kind.type)
+    return is_list(kind) or (is_table(kind) and kind.mutable)
+
+
 def describe(kind: Any) -> str:
     """In the words of a game's author."""
     names = {
@@ -93,6 +105,7 @@ def describe(kind: Any) -> str:
         "a float": is_number(kind),
         "text": is_text(kind),
         "a set": is_set(kind),
+        "a generator": is_generator(kind),
         "a tuple": is_tuple(kind),
         "a list": is_list(kind),
         "a table or a row of one": is_table(kind),

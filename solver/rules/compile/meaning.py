@@ -21,7 +21,6 @@ from solver.rules.compile.kinds import (
     describe,
     holds,
     is_list,
-    is_set,
     is_table,
     is_text,
     is_tuple,
@@ -102,6 +101,6 @@ def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
     if part.op == "getattr":
         kind = kind_of(part.value)
         names = LIST_METHODS if is_list(kind) else getattr(kind, "fields", ())
-        if is_set(kind) or part.attr not in names:
+        if not (is_list(kind) or is_tuple(kind)) or part.attr not in names:
             return f"use .{part.attr} of {describe(kind)}"
     return None

@@ -87,7 +87,7 @@ class OperatorRewriter(Rewriter):
                 before = expression(f"{items}[{place}]", node)
                 holes = {"OWNER": owner, "INDEX": index}
             case _:
-                raise UnsupportedError("Rules must not change the game or a global.")
+                raise UnsupportedError("Rules must not change the game, a global or a dict.")
         after: ast.expr = ast.copy_location(ast.BinOp(before, node.op, node.value), node)
         if isinstance(node.op, ast.Add | ast.Mult):  # which change a list, and make no new one
             text = f"__{OPERATORS[type(node.op)]}_in_place(A, B)"

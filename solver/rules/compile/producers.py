@@ -39,12 +39,6 @@ class LoopRewriter(OperatorRewriter):
         callee = self.scope.known(node.func)
         return allowed.listed(allowed.ITERATORS, callee) or rule_function(callee) is not None
 
-    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
-        raise UnsupportedError(
-            "A generator can only be looped over, or summed up, where it is made. "
-            "Use a list: [...] in place of (...)."
-        )
-
     def visit_For(self, node: ast.For) -> ast.AST | Block:
         is_ours = self.is_kernel or self.scope.function is Game.canonical
         generator = self._generator(node.iter, is_ours or loops.is_passive(node))
@@ -78,8 +72,10 @@ class LoopRewriter(OperatorRewriter):
             return self.block(block)
         target = rule_function(self.scope.known(items.func))
         merging = self.builder.merging
-        if target is None or len(merging) == _MOST_NESTED:
+        if target is None:
             return None
+        if len(merging) == _MOST_NESTED:
+            raise UnsupportedError("A generator must not call itself. Use a loop.")
         if target[0] in merging and not inspect.isgeneratorfunction(target[0]):
             return None  # it may call itself
         call = self.rule_call(items)

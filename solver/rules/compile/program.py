@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from games.loading.user_file import is_users_file
-from solver.rules.compile import arithmetic, kernels  # noqa: F401 (they add to PRIMITIVES)
+from solver.rules.compile import arithmetic, kernels, tables  # noqa: F401 (they add to PRIMITIVES)
 from solver.rules.compile.meaning import ChangedMeaningError, RulesCompiler
 from solver.rules.compile.primitive import HINT_MARKS, PRIMITIVES
 from solver.rules.compile.source import UncompilableError
@@ -38,7 +38,8 @@ _REASONS = {
     r"(getitem|getiter)\)?\(Tuple|getiter with": (
         "A table or a tuple must hold items of one kind, to be indexed or looped over."
     ),
-    "recursion": "A function that calls itself needs a `return` that comes before that call.",
+    "Variable .* is not defined": "A variable is read above the first line that sets it.",
+    "runaway recursion": "A function that calls itself needs a `return` above that call.",
 }
 _LINKED: dict[str, dict[str, Any]] = {}
 _LINKING = threading.Lock()
@@ -100,6 +101,9 @@ def uncompilable(places: list[Origin], reason: str) -> UncompilableError:
 
 def _reason(message: str) -> str:
     """What numba's long report comes to, in the words of a game's author."""
+    # The report quotes lines of this file, which translated code passes for.
+    quoted = {line.strip() for line in linecache.getlines(__file__)}
+    message = "\n".join(line for line in message.splitlines() if line.strip() not in quoted)
     if hint := re.search("(.*?)".join(HINT_MARKS), message):
         return hint[1]
     reasons = (reason for sign, reason in _REASONS.items() if re.search(sign, message))

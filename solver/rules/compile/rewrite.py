@@ -1,6 +1,6 @@
 """Rewrites the body of one rule function: its constants and its statements.
 
-`OperatorRewriter`, `LoopRewriter` and `CallRewriter` build on this class in turn. Most rewriting
+`operators`, `producers`, `inner`, `reductions` and `calls` extend it in turn. Most rewriting
 fills a template with the user's code, and then rewrites that.
 """
 
@@ -29,6 +29,8 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, builder: "Builder", scope: Scope) -> None:
         self.builder, self.scope = builder, scope
         self.is_kernel = scope.function.__module__ == kernels.__name__
+        #: Whether a generator that is kept reads this function's variables.
+        self.has_late_reads = False
 
     def fresh(self, name: str) -> str:
         self.scope.add_variable(name := self.builder.fresh(name))
@@ -82,7 +84,7 @@ class Rewriter(ast.NodeTransformer):
             if isinstance(node, ast.Attribute) or (
                 isinstance(node, ast.Subscript) and self.scope.known(node.value) is not UNKNOWN
             ):
-                raise UnsupportedError("Rules must not change the game or a global.")
+                raise UnsupportedError("Rules must not change the game, a global or a dict.")
             return None
         if self.scope.is_run_time(node):
             assert isinstance(node, ast.Attribute)
@@ -158,7 +160,9 @@ class Rewriter(ast.NodeTransformer):
             case ast.Constant():
                 return self._nothing(node)
             case ast.Yield(ast.expr() as item):
-                return statements("yield ITEM", node, ITEM=self.visit(item))
+                item = self.visit(item)  # which must not outlive those variables, once merged
+                text = f"__unchanging({FLAG}, ITEM)" if self.has_late_reads else "ITEM"
+                return statements(f"yield {text}", node, ITEM=item)
         return self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | Block:

@@ -63,6 +63,10 @@ def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
     return None if is_library else (callee, bound)
 
 
+def _paired(*parts: Any) -> dict[Any, Any]:
+    return dict(zip(parts, parts[len(parts) // 2 :], strict=False))
+
+
 class Scope:
     """A function's body, with its variables renamed so that it can be merged with any other."""
 
@@ -83,6 +87,9 @@ class Scope:
         given = [renamed[name] for name in parameters]
         self.body = guarded(body, given)
         self._stores = collections.Counter(given + stored_in(*self.body))
+        looping = ast.For, ast.While, ast.comprehension, ast.NamedExpr
+        nodes = own_nodes(self.body, skipping=())
+        self._stored_in_loops = set(stored_in(*(n for n in nodes if isinstance(n, looping))))
         #: What is the same for every state, such as `self`, by the variable that names it.
         self._objects = {renamed[name]: value for name, value in objects.items()}
         self.parameters = [name for name in given if name not in self._objects]
@@ -95,6 +102,10 @@ class Scope:
 
     def is_reassigned(self, name: str) -> bool:
         return self._stores[name] > 1
+
+    def is_steady(self, name: str) -> bool:
+        """Whether it is assigned only once in a call."""
+        return not self.is_reassigned(name) and name not in self._stored_in_loops
 
     def add_variable(self, name: str) -> None:
         self._stores[name] = 2  # as if reassigned, so that it is never taken for a constant
@@ -125,6 +136,8 @@ class Scope:
                 return self._apply(operator.getitem, owner, index)
             case ast.BinOp(left, op, right) if type(op) in _FOLDED:
                 return self._apply(_FOLDED[type(op)], left, right)
+            case ast.Dict(keys, values) if keys and all(keys):
+                return self._apply(_paired, *keys, *values)  # type: ignore[arg-type]
             case ast.UnaryOp(op, operand) if type(op) in _FOLDED:
                 return self._apply(_FOLDED[type(op)], operand)
             case ast.Compare(left, [test], [right]) if type(test) in _FOLDED:

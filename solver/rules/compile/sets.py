@@ -12,14 +12,15 @@ from numba.extending import overload, register_jitable
 
 from solver.rules.compile.kinds import WORD, NumpyInt, holds, is_set, is_tuple, is_whole
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal
+from solver.rules.compile.set_order import IS_THIS_PYTHONS_ORDER, slots_after
 
-_WIDTH, _IS_UNORDERED, _IS_LOOPED_OVER = range(3)
+_WIDTH, _IS_UNORDERED, _IS_LOOPED_OVER, _HOLDS_NUMPY = range(4)
 _UNSET = -1
 
 
 class LocalSet(NamedTuple):
     solvox_set: list[int]
-    facts: list[int]  # the length of each member (0 for an int), and the two flags above
+    facts: list[int]  # the length of each member (0 for an int), and the three flags above
     example: Any  # gives the members' kind
 
 
@@ -57,13 +58,13 @@ def new_set(members: Any) -> Any:
 
 @register_jitable
 def _empty(flag: Any, nothing: Any) -> LocalSet:
-    return LocalSet([0][:0], [_UNSET, 0, 0], _blank(flag, 0))
+    return LocalSet([0][:0], [_UNSET, 0, 0, 0], _blank(flag, 0))
 
 
 @register_jitable
 def _new(flag: Any, members: Any) -> LocalSet:
     example = _blank(flag, _first_or_blank(flag, members))
-    made = LocalSet([0][:0], [_UNSET, 0, 0], example)
+    made = LocalSet([0][:0], [_UNSET, 0, 0, 0], example)
     for member in members:
         _add(flag, made, member)
     return made
@@ -83,6 +84,8 @@ def copied_from(source: Any) -> Any:
 
 @primitive
 def ordered_if(members: Any, condition: Any) -> Any:
+    if not is_set(members):
+        raise refusal("use update() on {}", members)
     return _ordered_if
 
 
@@ -121,7 +124,7 @@ def _add(flag: Any, members: LocalSet, member: Any) -> None:
         if facts[_IS_LOOPED_OVER] or (facts[_WIDTH] != width and facts[_WIDTH] != _UNSET):
             raise ValueError  # Python refuses the change if that loop is still running
         facts[_WIDTH] = width
-        facts[_IS_UNORDERED] |= is_numpy
+        facts[_HOLDS_NUMPY] |= is_numpy
         members.solvox_set.append(word)
 
 
@@ -182,52 +185,16 @@ def _unpacking(word: int, width: int, example: Any) -> Any:
 
 
 @register_jitable
+def in_any_order(flag: Any, members: LocalSet) -> Any:
+    if members.facts[_HOLDS_NUMPY]:
+        raise ValueError
+    return [_unpacked(word, members.facts[_WIDTH], members.example) for word in members.solvox_set]
+
+
+@register_jitable
 def in_order(flag: Any, members: LocalSet) -> Any:
-    if members.facts[_IS_UNORDERED] or not _IS_CPYTHONS_ORDER:
+    if members.facts[_IS_UNORDERED] or not IS_THIS_PYTHONS_ORDER:
         raise ValueError
     members.facts[_IS_LOOPED_OVER] = 1
-    width = members.facts[_WIDTH]
-    arrived = [_unpacked(word, width, members.example) for word in members.solvox_set]
-    return [arrived[each] for each in _slots([hash(m) for m in arrived]) if each >= 0]
-
-
-@register_jitable
-def _slots(hashes: list[int]) -> list[int]:
-    """CPython's hash table after these arrivals: the number of the one in each slot, or -1."""
-    slots = [-1] * 8
-    for arrival in range(len(hashes)):
-        _settle(slots, hashes[arrival], arrival)
-        count = arrival + 1
-        if count * 5 >= (len(slots) - 1) * 3:
-            before, size = slots, 8
-            while size <= count * (2 if count > 50_000 else 4):
-                size *= 2
-            slots = [-1] * size
-            for earlier in before:
-                if earlier >= 0:
-                    _settle(slots, hashes[earlier], earlier)
-    return slots
-
-
-@register_jitable
-def _settle(slots: list[int], hashed: int, arrival: int) -> None:
-    mask = len(slots) - 1
-    first = hashed & mask
-    while True:
-        for slot in range(first, first + (10 if first + 9 <= mask else 1)):
-            if slots[slot] < 0:
-                slots[slot] = arrival
-                return
-        hashed = hashed >> 5 & (1 << 59) - 1  # as an unsigned word
-        first = first * 5 + 1 + hashed & mask
-
-
-def _agrees(members: list[Any]) -> bool:
-    order = [members[each] for each in _slots(list(map(hash, members))) if each >= 0]
-    return order == list(set(members))
-
-
-_IS_CPYTHONS_ORDER = all(
-    _agrees([(n % 7, n) for n in range(count)]) and _agrees([n * -96 for n in range(count)])
-    for count in (4, 5, 18, 19, 90)
-)
+    arrived = in_any_order(flag, members)
+    return [arrived[each] for each in slots_after([hash(m) for m in arrived]) if each >= 0]

@@ -86,9 +86,7 @@ class Builder:
             self._names[key] = (name := self.fresh(function.__name__)), objects
             rewriter = self.open(function, objects)
             if loops.is_generator(rewriter.scope.body):
-                raise UnsupportedError(
-                    f"Loop over {function.__name__}() where it is called, or wrap it in list()."
-                )
+                raise UnsupportedError(f"Loop over {function.__name__}() where it is called.")
             self.define(name, rewriter.scope.parameters, rewriter.scope.body, rewriter.block)
         return self._names[key][0]
 
