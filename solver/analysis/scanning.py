@@ -1,65 +1,40 @@
 """What every pass over a whole table needs: rules at the right speed, threads and progress."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from games.kit.errors import RulesError
-from games.kit.game import Game
-from solver.model.rows import Piece
+from solver.model.rows import Piece, count_rows, cut_by_rows
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
-from solver.runtime.progress import Progress
+from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
+from solver.store.stored_table import StoredTable
 
 T = TypeVar("T")
 
-# Plain Python gets through this many states in about the time that compiling takes.
-_PLAIN_STATES = 150_000
 MOST_SEED = (1 << 63) - 1
 
 
-def rules_for(game: Game, states: float, progress: Progress) -> Rules:
+def rules_for(table: StoredTable, states: float, progress: Progress) -> Rules:
     """Compiled rules, if they are to be applied to enough states to repay it."""
-    if states > _PLAIN_STATES:
+    if states > table.tuning.plain_states:
         try:
-            return compiled_rules(game)
+            return compiled_rules(table.game)
         except RulesError:
             progress.notice("These rules do not compile, so this is slow. `solvox check` says why.")
-    return PlainRules(game)
+    return PlainRules(table.game)
 
 
-class Scan:
-    """One stage of work on `total` rows, which threads share."""
-
-    def __init__(self, stage: str, total: int, progress: Progress) -> None:
-        self._stage, self._total, self._progress = stage, total, progress
-        self._done = 0
-
-    def advance(self, rows: int) -> None:
-        self._done += rows
-        self._progress.update(self._stage, self._done, self._total)
-
-    def over(
-        self, pieces: Sequence[Piece], work: Callable[[list[Piece]], T], unit_rows: int
-    ) -> Iterator[T]:
-        """The results of `work` on runs of pieces, in no fixed order."""
-        runs = list(_runs(pieces, unit_rows))
-        with Workers(thread_count(None)) as workers:
-            for index, result in workers.each([functools.partial(work, run) for run in runs]):
-                self.advance(count_rows(runs[index]))
-                yield result
-
-
-def count_rows(pieces: Sequence[Piece]) -> int:
-    return sum(piece.most_rows for piece in pieces)
-
-
-def _runs(pieces: Sequence[Piece], unit_rows: int) -> Iterator[list[Piece]]:
-    first = rows = 0
-    for end, piece in enumerate(pieces, 1):
-        rows += piece.most_rows
-        if rows >= unit_rows or end == len(pieces):
-            yield list(pieces[first:end])
-            first, rows = end, 0
+def scan(
+    name: str, pieces: list[Piece], work: Callable[[list[Piece]], T], rows: int, progress: Progress
+) -> Iterator[T]:
+    """The results of `work` on about `rows` rows at a time, on all cores and in no fixed order."""
+    stage = Stage(name, count_rows(pieces), progress)
+    units = [pieces[some] for some in cut_by_rows(pieces, rows)]
+    with Workers(thread_count(None)) as workers:
+        for index, result in workers.each([functools.partial(work, unit) for unit in units]):
+            stage.advance(count_rows(units[index]))
+            yield result

@@ -2,22 +2,17 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from games.kit.game import WIN
 from games.loading.spec import GameLike
 from games.loading.user_file import users_code
 from games.text.position import position_of, write_position
-from solver.analysis.scanning import Scan
 from solver.model.results import ResultList
 from solver.pipeline.solving import open_stored
 from solver.present.stats import LongWin, Stats
-from solver.runtime.progress import QUIET, Progress
-from solver.store.places import Folder
+from solver.runtime.progress import QUIET, Progress, Stage
 from solver.store.stored_table import StoredTable
-
-if TYPE_CHECKING:
-    pass
+from solver.store.wins import Folder
 
 _LONGEST_WINS = 5
 
@@ -45,13 +40,13 @@ def stats(
 
 def _long_wins(table: StoredTable, progress: Progress) -> Iterator[LongWin]:
     """The longest first. The census says which tiers to read."""
-    places = {
+    wins = {
         (row.remoteness, row.tier) for row in table.census if row.value == "win" and row.remoteness
     }
-    for remoteness, tier in sorted(places, key=lambda place: (-place[0], place[1])):
-        scan = Scan("Finding the longest wins", table.tiers[tier], progress)
+    for remoteness, tier in sorted(wins, key=lambda win: (-win[0], win[1])):
+        stage = Stage("Finding the longest wins", table.tiers[tier], progress)
         for rows in table.chunks(tier):
-            scan.advance(len(rows.keys))
+            stage.advance(len(rows.keys))
             for key in rows.keys[(rows.values == WIN) & (rows.remoteness == remoteness)].tolist():
                 with users_code():
                     position = write_position(table.game, position_of(table.game, key))

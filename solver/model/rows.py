@@ -53,6 +53,20 @@ class Piece(NamedTuple):
     load: Callable[[], Iterator[Rows]]
 
 
+def count_rows(pieces: Sequence[Piece]) -> int:
+    return sum(int(piece.most_rows) for piece in pieces)
+
+
+def cut_by_rows(pieces: Sequence[Piece], enough: int) -> Iterator[slice]:
+    """Ranges of the pieces. Each but the last has `enough` rows or more."""
+    first = rows = 0
+    for end, piece in enumerate(pieces, 1):
+        rows += piece.most_rows
+        if rows >= enough or end == len(pieces):
+            yield slice(first, end)
+            first, rows = end, 0
+
+
 class Engine(Protocol):
     runs_on_cluster: bool
 

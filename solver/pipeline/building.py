@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from solver.runtime.job import Job
 from solver.runtime.machine import memory_budget, thread_count, threads_within
 from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.tuning import Tuning
 from solver.runtime.workers import Workers
 from solver.store.columns import Schema
 from solver.store.manifest import Identity, Manifest, write_manifest
@@ -35,6 +36,7 @@ class Resources:
     memory: str | int | None = None
     cluster: str | None = None
     progress: Progress = QUIET
+    tuning: Tuning = field(default_factory=Tuning)
 
     def __post_init__(self) -> None:
         """A wrong setting is refused even if the table is there, and before any work is touched."""
@@ -130,7 +132,8 @@ def _running(
         with users_code(), Workers(threads) as workers:
             quick_check(game)
             progress = _Relay(resources.progress)
-            job = Job(workers, memory, work / "scratch", progress, resources.cluster, root)
+            scratch, tuning = work / "scratch", resources.tuning
+            job = Job(workers, memory, scratch, progress, resources.cluster, root, tuning)
             yield engine_for(game, job), job
     except _Stopped as stopped:
         raise stopped.args[0] from None

@@ -14,13 +14,12 @@ from solver.pipeline.identity.reads import WatchedPlace
 from solver.pipeline.table import Table
 from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.tuning import Tuning
 from solver.store import workspace
 from solver.store.manifest import Identity
 from solver.store.places import Folder, tables_folder
 from solver.store.stored_table import StoredTable
 from solver.version import __version__
-
-_BYTES_CHECKED_AT_ONCE = 32 << 20
 
 
 def solve(
@@ -63,8 +62,8 @@ def solved_table(
         with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
             place.drop_stale_work()
             workspace.tidy(place, _stamp(identity))
-    stored = StoredTable(game, place, identity)
-    if stored.bytes <= _BYTES_CHECKED_AT_ONCE:
+    stored = StoredTable(game, place, identity, resources.tuning)
+    if stored.bytes <= resources.tuning.bytes_checked:
         stored.check_files()
     else:
         stored.check_sizes()
@@ -95,7 +94,7 @@ def open_stored(
             raise TableError(f"{lack}. Solve it with: {command}")
         progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
         _solve_into(place, rules, identity, Resources(progress=progress), force=False)
-    return StoredTable(rules, place, identity)
+    return StoredTable(rules, place, identity, Tuning())
 
 
 def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPlace]:

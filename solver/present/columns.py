@@ -2,11 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
-
 
 _STYLE = re.compile(r"\x1b\[[0-9;]*m")  # a terminal's colours take no room
 

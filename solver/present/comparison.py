@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from solver.model.results import HIDDEN, Outcome, Result, ResultList, Summary
 from solver.present.destination import File
-from solver.present.openings import Opening, OpeningBoard, opening_blocks
+from solver.present.openings import Opening, OpeningBoard, opening_sections
 from solver.present.plots import draw
-from solver.present.report import Block, Report, Sheet
+from solver.present.report import Report, Section, Sheet
 from solver.present.wording import VALUES, describe, share, value_name
 
 if TYPE_CHECKING:
@@ -63,9 +63,9 @@ class Comparison(Report, Result):
             games.setdefault(change.game, {})[change.from_, change.to] = change.positions
         return games
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         yield self._side_by_side()
-        yield from opening_blocks(self._boards)
+        yield from opening_sections(self._boards)
         first = self.games[0].game
         for game, counts in self._changes_by_game().items():
             shared = sum(counts.values())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from games.kit.notation import cell_name
 from solver.model.results import OPTIONAL, Chances, Result
 from solver.present.columns import columns_text
-from solver.present.report import Block, Drawing, Sheet
+from solver.present.report import Drawing, Section, Sheet
 from solver.present.wording import abbreviate, describe, legend
 
 _MOVES_NAMED = 8
@@ -45,7 +45,7 @@ class OpeningBoard(NamedTuple):
         return [str(n + 1) if is_strip else cell_name(0, n)[0] for n in range(len(self.rows[0]))]
 
 
-def opening_blocks(boards: Sequence[OpeningBoard]) -> Iterator[Block]:
+def opening_sections(boards: Sequence[OpeningBoard]) -> Iterator[Section]:
     if drawn := [_board_lines(board) for board in boards if board.rows]:
         key = legend(move for board in boards for move in board.moves)
         yield f"The best opening on each cell ({key}; * is best of all):"

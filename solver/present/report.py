@@ -20,20 +20,20 @@ class Drawing(NamedTuple):
     text: str
 
 
-Block = str | Sheet | Drawing
+Section = str | Sheet | Drawing
 
 
 class Report:
-    def _blocks(self) -> Iterator[Block]:
-        """A sentence that ends in a colon introduces the next block."""
+    def _sections(self) -> Iterator[Section]:
+        """A sentence that ends in a colon introduces the next section."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        texts = [_as_text(block) for block in self._blocks()]
+        texts = [_as_text(section) for section in self._sections()]
         return "".join(text + ("\n" if text.endswith(":") else "\n\n") for text in texts).rstrip()
 
     def _repr_html_(self) -> str:
-        return f"<div>{''.join(map(_as_html, self._blocks()))}</div>"
+        return f"<div>{''.join(map(_as_html, self._sections()))}</div>"
 
 
 def shortened(rows: Sequence[Sequence[object]], most: int) -> Sequence[Sequence[object]]:
@@ -43,18 +43,18 @@ def shortened(rows: Sequence[Sequence[object]], most: int) -> Sequence[Sequence[
     return [*rows[: most // 2], ["..."] * len(rows[0]), *rows[-most // 2 :]]
 
 
-def _as_text(block: Block) -> str:
-    if isinstance(block, Sheet):
-        return columns_text([block.header, *block.rows], block.right)
-    return block.text if isinstance(block, Drawing) else block
+def _as_text(section: Section) -> str:
+    if isinstance(section, Sheet):
+        return columns_text([section.header, *section.rows], section.right)
+    return section.text if isinstance(section, Drawing) else section
 
 
-def _as_html(block: Block) -> str:
-    if isinstance(block, str):
-        return f"<p>{escape(block)}</p>"
-    if isinstance(block, Drawing):
-        return f"<pre>{escape(block.text)}</pre>"
-    rows = [_html_row(block.header, "th"), *(_html_row(row, "td") for row in block.rows)]
+def _as_html(section: Section) -> str:
+    if isinstance(section, str):
+        return f"<p>{escape(section)}</p>"
+    if isinstance(section, Drawing):
+        return f"<pre>{escape(section.text)}</pre>"
+    rows = [_html_row(section.header, "th"), *(_html_row(row, "td") for row in section.rows)]
     return f"<table><thead>{rows[0]}</thead><tbody>{''.join(rows[1:])}</tbody></table>"
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from solver.model.results import CensusRow, Result, ResultList, Summary
 from solver.present.destination import File
 from solver.present.plots import draw
-from solver.present.report import Block, Report, Sheet, shortened
+from solver.present.report import Report, Section, Sheet, shortened
 from solver.present.wording import VALUES, describe, share, value_name
 from solver.runtime.machine import size_text
 
@@ -56,7 +56,7 @@ class Stats(Report, Summary):
         present = {row.value for row in self.census}
         return [value for value in VALUES if value in present]
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         yield f"{self.game}: {describe(self)}, for the first player."
         totals = sum(self._by("tier").values(), Counter[str | None]())
         rows = [

@@ -9,7 +9,7 @@ from games.kit.options import Setting
 from solver.model.results import ResultList, Summary
 from solver.present.destination import File
 from solver.present.plots import draw
-from solver.present.report import Block, Drawing, Report, Sheet
+from solver.present.report import Drawing, Report, Section, Sheet
 from solver.present.wording import abbreviate, describe, legend, spell, spell_one
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Sweep(Report, ResultList[Summary]):
             lines.setdefault(tuple(where.values()), Line(where, {})).summaries[setting] = summary
         return list(lines.values())
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         if len(self._axes) == 1:
             yield f"{self._game}, for the first player:"
             yield self._table()

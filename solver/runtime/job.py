@@ -1,9 +1,10 @@
 """What an engine is given besides the game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from solver.runtime.progress import Progress
+from solver.runtime.tuning import Tuning
 from solver.runtime.workers import Workers
 
 
@@ -19,3 +20,4 @@ class Job:
     cluster: str | None = None
     #: To solve only what lies below this state.
     root: int | None = None
+    tuning: Tuning = field(default_factory=Tuning)

@@ -12,3 +12,15 @@ class Progress:
 
 
 QUIET = Progress()
+
+
+class Stage:
+    """Counts the work that is done in one stage, and reports it."""
+
+    def __init__(self, name: str, total: int, progress: Progress) -> None:
+        self._name, self._total, self._progress = name, total, progress
+        self._done = 0
+
+    def advance(self, more: int) -> None:
+        self._done += more
+        self._progress.update(self._name, self._done, self._total)

@@ -67,7 +67,7 @@ class PartReader(PartFile):
             return bisect.bisect_left(range(self.groups - 1), key, key=self._last_key)
 
     def read(self, group: int) -> Rows:
-        """A row group. In a part of several tiers it has them all, under the first one's name."""
+        """A row group. In a part of several tiers it holds them all, labelled as the first."""
         with self._decoding():
             stored = self._footer.row_group(group)
             if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
@@ -75,7 +75,7 @@ class PartReader(PartFile):
             if any(stored.column(n).file_path for n in range(stored.num_columns)):
                 raise ValueError("it refers to another file")
             table = pq.ParquetFile(
-                _Span(*self._span(group), self.part.bytes),
+                _SpanFile(*self._span(group), self.part.bytes),
                 metadata=self._footer,
                 read_dictionary=["value"],
                 pre_buffer=False,
@@ -130,7 +130,7 @@ class PartReader(PartFile):
             raise Damage(self.part.file, f"is not a valid part ({error})") from None
 
 
-class _Span(io.RawIOBase):
+class _SpanFile(io.RawIOBase):
     """A file of which only some bytes, already in memory, can be read."""
 
     def __init__(self, start: int, data: bytes, file_size: int) -> None:

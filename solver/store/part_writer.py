@@ -11,28 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.model.rows import Rows
+from solver.runtime.tuning import Tuning
 from solver.store import columns, parquet
 from solver.store.files import sync
 from solver.store.manifest import Part
 
 Arrays = list[NDArray[Any]]  # one for each column
 
-#: A lookup decodes a whole row group, and each group adds to its part's footer.
-GROUP_ROWS = 1 << 16
-#: A part is the unit of writing side by side, and of resuming.
-PART_ROWS = 1 << 23
-
 _BUFFER_BYTES = 1 << 18
 
 
-def write_part(path: Path, chunks: Iterable[Rows], schema: columns.Schema) -> Part | None:
+def write_part(
+    path: Path, chunks: Iterable[Rows], schema: columns.Schema, group_rows: int = Tuning.group_rows
+) -> Part | None:
     """Writes rows that ascend by tier and key. If there are none, it leaves no file."""
     tiers: Counter[int] = Counter()
     keys: list[int] = []
     encoder = parquet.Encoder(columns.columns_of(schema))
     with path.open("wb", _BUFFER_BYTES) as file:
-        spans = _Spans(file)
-        for groups in _groups(chunks, tiers):
+        spans = _SpanWriter(file)
+        for groups in _groups(chunks, group_rows, tiers):
             for span in encoder.row_groups(groups):
                 spans.write(span)
             keys += groups[0][0].item(0), groups[-1][0].item(-1)
@@ -45,7 +43,7 @@ def write_part(path: Path, chunks: Iterable[Rows], schema: columns.Schema) -> Pa
     return Part(path.name, *contents, spans.size, spans.sha256.hexdigest(), spans.ends, spans.crcs)
 
 
-class _Spans:
+class _SpanWriter:
     """Writes a file a span at a time, and keeps what the manifest says of its bytes."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -63,10 +61,10 @@ class _Spans:
         self.crcs.append(zlib.crc32(span))
 
 
-def _groups(chunks: Iterable[Rows], tiers: Counter[int]) -> Iterator[list[Arrays]]:
-    """The row groups that each chunk completes, good until the next. Counts each tier's rows."""
+def _groups(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> Iterator[list[Arrays]]:
+    """The row groups that each chunk completes, valid until the next. Counts each tier's rows."""
     held: list[Arrays] = []
-    room = GROUP_ROWS
+    room = group_rows
     for chunk in chunks:
         arrays, count, taken = columns.split(chunk), len(chunk.keys), 0
         if count:
@@ -74,7 +72,7 @@ def _groups(chunks: Iterable[Rows], tiers: Counter[int]) -> Iterator[list[Arrays
         groups = []
         while count - taken >= room:
             groups.append(_joined([*held, [array[taken : taken + room] for array in arrays]]))
-            held, room, taken = [], GROUP_ROWS, taken + room
+            held, room, taken = [], group_rows, taken + room
         if groups:
             yield groups
         if taken < count:
@@ -84,5 +82,5 @@ def _groups(chunks: Iterable[Rows], tiers: Counter[int]) -> Iterator[list[Arrays
         yield [_joined(held)]
 
 
-def _joined(runs: list[Arrays]) -> Arrays:
-    return runs[0] if len(runs) == 1 else list(map(np.concatenate, zip(*runs, strict=True)))
+def _joined(held: list[Arrays]) -> Arrays:
+    return held[0] if len(held) == 1 else list(map(np.concatenate, zip(*held, strict=True)))

@@ -46,7 +46,7 @@ class Place:
 
     @property
     def earlier(self) -> Path:
-        """Holds the table for the moment in which a new one takes its place."""
+        """Where the old table waits while a new one replaces it."""
         return self._beside("earlier")
 
     def homes(self) -> tuple[Path, ...]:

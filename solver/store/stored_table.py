@@ -16,7 +16,8 @@ from games.loading.spec import name_of
 from solver.model.oracle import Oracle
 from solver.model.results import VALUE_CODES, CensusRow, Summary
 from solver.model.rows import Piece, Rows
-from solver.runtime.progress import QUIET, Progress
+from solver.runtime.progress import QUIET, Progress, Stage
+from solver.runtime.tuning import Tuning
 from solver.store.files import Damage
 from solver.store.manifest import Identity, Manifest, read_manifest
 from solver.store.part_reader import PartReader
@@ -25,7 +26,7 @@ from solver.store.places import Place
 _GROUPS_CACHED = 64
 
 
-class _Run(NamedTuple):
+class _TierPart(NamedTuple):
     """The rows of one tier in one part."""
 
     reader: PartReader
@@ -35,9 +36,9 @@ class _Run(NamedTuple):
 class StoredTable(Oracle):
     """Safe on any thread. Every fault is a TableError that names the file and the way out."""
 
-    def __init__(self, game: Game, place: Place, identity: Identity) -> None:
+    def __init__(self, game: Game, place: Place, identity: Identity, tuning: Tuning) -> None:
         super().__init__(game)
-        self.place, self.folder = place, place.folder
+        self.place, self.folder, self.tuning = place, place.folder, tuning
         self._identity, self._game_name = identity, name_of(game)
         self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
         self._adopt(self._read_manifest())
@@ -71,7 +72,7 @@ class StoredTable(Oracle):
         """It reads each row group at most once."""
         manifest = self.manifest
         try:
-            with self._naming_damage():
+            with self._explain_damage():
                 return self._lookup(tier, keys)
         except TableError:
             if (current := self._read_manifest()) == manifest:
@@ -79,17 +80,18 @@ class StoredTable(Oracle):
         self._adopt(current)  # the game has been solved again since the table was opened
         return self.lookup(tier, keys)
 
-    def pieces(self, tier: int) -> list[Piece]:
-        """A tier's row groups, in key order. Here `most_rows` is exact."""
-        with self._naming_damage():
+    def pieces(self, *tiers: int) -> list[Piece]:
+        """The tiers' row groups, in key order. Here `most_rows` is exact."""
+        with self._explain_damage():
             return [
                 Piece(
                     tier,
-                    len(range(run.reader.group_rows(group))[run.within_group]),
-                    functools.partial(self._load, tier, run, group),
+                    len(range(part.reader.group_rows(group))[part.within_group]),
+                    functools.partial(self._load, tier, part, group),
                 )
-                for run in self._runs.get(tier, [])
-                for group in range(run.reader.groups)
+                for tier in tiers
+                for part in self._tier_parts.get(tier, [])
+                for group in range(part.reader.groups)
             ]
 
     def chunks(self, tier: int | None = None) -> Iterator[Rows]:
@@ -100,27 +102,26 @@ class StoredTable(Oracle):
 
     def chunks_from(self, tier: int, key: int) -> Iterator[Rows]:
         """One tier's rows, without the row groups that lie wholly before a key."""
-        runs = self._runs.get(tier, [])
-        first = bisect.bisect_left(runs, key, hi=max(len(runs) - 1, 0), key=_last_key)
-        with self._naming_damage():
-            for run in runs[first:]:
-                for group in range(run.reader.group_of(key), run.reader.groups):
-                    yield from self._load(tier, run, group)
+        parts = self._tier_parts.get(tier, [])
+        first = bisect.bisect_left(parts, key, hi=max(len(parts) - 1, 0), key=_last_key)
+        with self._explain_damage():
+            for part in parts[first:]:
+                for group in range(part.reader.group_of(key), part.reader.groups):
+                    yield from self._load(tier, part, group)
 
     def check_sizes(self) -> None:
         """Finds a part that is missing or cut short, without reading any."""
-        with self._naming_damage():
+        with self._explain_damage():
             for reader in self._readers:
                 reader.check_size()
 
     def check_files(self, progress: Progress = QUIET) -> None:
         """Checks every byte, and that no stray part would mislead a program that reads them all."""
-        done = 0
-        with self._naming_damage():
+        stage = Stage("Checking files", self.bytes, progress)
+        with self._explain_damage():
             for reader in self._readers:
                 reader.check_whole()
-                done += reader.part.bytes
-                progress.update("Checking files", done, self.bytes)
+                stage.advance(reader.part.bytes)
             listed = {part.file for part in self.manifest.parts}
             for path in sorted(self.folder.glob("*.parquet")):
                 if path.name not in listed:
@@ -143,13 +144,13 @@ class StoredTable(Oracle):
         answers = self.valuation.blank(tier, len(keys))
         order = np.argsort(keys)
         wanted = keys[order]
-        runs = self._runs.get(tier, [])
+        parts = self._tier_parts.get(tier, [])
         done = 0
-        while runs and done < len(wanted):
+        while parts and done < len(wanted):
             key = int(wanted[done])
-            run = runs[bisect.bisect_left(runs, key, hi=len(runs) - 1, key=_last_key)]
-            group = self._cached_group(run.reader, run.reader.group_of(key))
-            rows = group.select(run.within_group)
+            part = parts[bisect.bisect_left(parts, key, hi=len(parts) - 1, key=_last_key)]
+            group = self._cached_group(part.reader, part.reader.group_of(key))
+            rows = group.select(part.within_group)
             end = int(wanted.searchsorted(rows.keys[-1], side="right"))
             if end <= done:
                 break  # the rest lie beyond the tier's last key
@@ -159,15 +160,15 @@ class StoredTable(Oracle):
             done = end
         return found, answers
 
-    def _load(self, tier: int, run: _Run, group: int) -> Iterator[Rows]:
+    def _load(self, tier: int, part: _TierPart, group: int) -> Iterator[Rows]:
         # A stream would flush the cache, but a group of many tiers is wanted many times.
-        read = self._cached_group if len(run.reader.part.tiers) > 1 else PartReader.read
-        with self._naming_damage():
-            rows = read(run.reader, group)
-        yield rows.select(run.within_group, tier)
+        read = self._cached_group if len(part.reader.part.tiers) > 1 else PartReader.read
+        with self._explain_damage():
+            rows = read(part.reader, group)
+        yield rows.select(part.within_group, tier)
 
     def _read_manifest(self) -> Manifest:
-        with self._naming_damage():
+        with self._explain_damage():
             manifest = read_manifest(self.place.homes())
         theirs, ours = manifest.identity, self._identity
         if (theirs.name, theirs.options) != (ours.name, ours.options):
@@ -181,22 +182,22 @@ class StoredTable(Oracle):
 
     def _adopt(self, manifest: Manifest) -> None:
         readers = [PartReader(self.place.homes(), part, self.valuation) for part in manifest.parts]
-        runs: dict[int, list[_Run]] = {}
+        parts: dict[int, list[_TierPart]] = {}
         tiers: dict[int, int] = {}
         for reader in readers:
             first = 0
             for tier, rows in reader.part.tiers:
-                runs.setdefault(tier, []).append(_Run(reader, slice(first, first + rows)))
+                parts.setdefault(tier, []).append(_TierPart(reader, slice(first, first + rows)))
                 tiers[tier] = tiers.get(tier, 0) + rows
                 first += rows
         #: The number of rows in each tier, ascending by tier.
         self.tiers = tiers
         #: The size of all the parts.
         self.bytes = sum(part.bytes for part in manifest.parts)
-        self._readers, self._runs, self.manifest = readers, runs, manifest
+        self._readers, self._tier_parts, self.manifest = readers, parts, manifest
 
     @contextlib.contextmanager
-    def _naming_damage(self) -> Iterator[None]:
+    def _explain_damage(self) -> Iterator[None]:
         try:
             yield
         except Damage as damage:
@@ -204,5 +205,5 @@ class StoredTable(Oracle):
             raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
 
 
-def _last_key(run: _Run) -> int:
-    return run.reader.part.last_key
+def _last_key(part: _TierPart) -> int:
+    return part.reader.part.last_key

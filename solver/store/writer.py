@@ -10,17 +10,16 @@ import os
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from solver.model.rows import Piece, Rows
+from solver.model.rows import Piece, Rows, count_rows, cut_by_rows
 from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import deleted_on_failure
-from solver.runtime.progress import QUIET, Progress
-from solver.store import part_writer
+from solver.runtime.progress import QUIET, Stage
 from solver.store.columns import Schema
 from solver.store.files import Damage, delete
 from solver.store.manifest import Part, in_order
@@ -32,6 +31,7 @@ TierCensus = Counter[tuple[int, int, int]]
 
 _PARTS_PER_TIER = 8  # enough to keep a few threads busy
 _LEAST_GROUPS_PER_PART = 4
+_MOST_PART_ROWS = 1 << 23  # a part is the unit of writing side by side, and of resuming
 _BYTES_PER_ROW = 2  # more than most tables take
 _HELD_IN_MEMORY = 16 << 20
 
@@ -46,6 +46,8 @@ def write_parts(
 ) -> tuple[list[Part], TierCensus]:
     """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
     drafts.mkdir(exist_ok=True)
+    group_rows = job.tuning.group_rows
+    write = functools.partial(_write, schema, group_rows)
     written: list[Written] = []
     large_tiers: set[int] = set()
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
@@ -54,24 +56,25 @@ def write_parts(
         for wave in waves:
             units = []
             # A wave of one tier is a step in the engine's own progress.
-            is_stage = len({piece.tier for piece in wave}) > 1
-            tally = _Tally(job.progress if is_stage else QUIET, _most_rows(wave))
+            progress = job.progress if len({piece.tier for piece in wave}) > 1 else QUIET
+            stage = Stage("Writing the table", count_rows(wave), progress)
+            stage.advance(0)
             for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
                 pieces = list(group)
-                if _most_rows(pieces) <= part_writer.GROUP_ROWS:
+                if count_rows(pieces) <= group_rows:
                     small += held.keep(pieces)
-                    tally.add(pieces)
+                    stage.advance(count_rows(pieces))
                     continue
                 large_tiers.add(tier)
-                for name, some in _cut(pieces):
-                    units.append(functools.partial(_write_once, drafts / name, some, schema))
+                for name, some in _cut(pieces, group_rows):
+                    units.append(functools.partial(_write_once, drafts / name, some, write))
             for index, finished in job.workers.each(units):
                 written.append(finished)
-                tally.add(units[index].args[1])
+                stage.advance(count_rows(units[index].args[1]))
         written += job.workers.run(
             [
-                functools.partial(_write, drafts / f"merged-{number}.parquet", some, schema)
-                for number, some in enumerate(_merge(small, large_tiers))
+                functools.partial(write, drafts / f"merged-{number}.parquet", some)
+                for number, some in enumerate(_merge(small, large_tiers, group_rows))
             ]
         )
     census = held.census
@@ -80,38 +83,34 @@ def write_parts(
     return _move_in([each.part for each in written if each.part], drafts, folder), census
 
 
-def _most_rows(pieces: Iterable[Piece]) -> int:
-    return sum(int(piece.most_rows) for piece in pieces)
-
-
-def _cut(pieces: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+def _cut(pieces: list[Piece], group_rows: int) -> Iterator[tuple[str, list[Piece]]]:
     """One tier's parts, each with a name that only the same cut would give it again."""
-    least = _LEAST_GROUPS_PER_PART * part_writer.GROUP_ROWS
-    enough = min(max(_most_rows(pieces) // _PARTS_PER_TIER, least), part_writer.PART_ROWS)
-    cut = hashlib.sha256(str([int(piece.most_rows) for piece in pieces]).encode()).hexdigest()[:12]
-    first = rows = 0
-    for end, piece in enumerate(pieces, 1):
-        rows += piece.most_rows
-        if rows >= enough or end == len(pieces):
-            yield f"{piece.tier}-{cut}-{first}-{end}.parquet", pieces[first:end]
-            first, rows = end, 0
+    least = _LEAST_GROUPS_PER_PART * group_rows
+    enough = min(max(count_rows(pieces) // _PARTS_PER_TIER, least), _MOST_PART_ROWS)
+    cut = _sha256(str([int(piece.most_rows) for piece in pieces]))[:12]
+    for some in cut_by_rows(pieces, enough):
+        yield f"{pieces[0].tier}-{cut}-{some.start}-{some.stop}.parquet", pieces[some]
 
 
-def _merge(small: list[Piece], large_tiers: set[int]) -> Iterator[list[Piece]]:
-    """Runs of whole small tiers that fit in one row group and have no large tier among them."""
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _merge(small: list[Piece], large_tiers: set[int], group_rows: int) -> Iterator[list[Piece]]:
+    """Neighbouring small tiers that fit in one row group and have no large tier among them."""
     by_tier = {piece.tier: piece for piece in small}
-    run: list[Piece] = []
+    some: list[Piece] = []
     rows = 0
     for tier in sorted(by_tier.keys() | large_tiers):
         piece = by_tier.get(tier)
-        if run and (piece is None or rows + piece.most_rows > part_writer.GROUP_ROWS):
-            yield run
-            run, rows = [], 0
+        if some and (piece is None or rows + piece.most_rows > group_rows):
+            yield some
+            some, rows = [], 0
         if piece is not None:
-            run.append(piece)
+            some.append(piece)
             rows += piece.most_rows
-    if run:
-        yield run
+    if some:
+        yield some
 
 
 def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
@@ -122,28 +121,28 @@ def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
             yield rows
 
 
-def _write(path: Path, pieces: list[Piece], schema: Schema) -> Written:
-    require_disk(path.parent, _most_rows(pieces) * _BYTES_PER_ROW)
+def _write(schema: Schema, group_rows: int, path: Path, pieces: list[Piece]) -> Written:
+    require_disk(path.parent, count_rows(pieces) * _BYTES_PER_ROW)
     census: TierCensus = Counter()
     with deleted_on_failure(path):
-        return Written(write_part(path, _counted(pieces, census), schema), census)
+        return Written(write_part(path, _counted(pieces, census), schema, group_rows), census)
 
 
-def _write_once(path: Path, pieces: list[Piece], schema: Schema) -> Written:
-    """Like `_write`, with a receipt that lets a later run skip the part if it is still sound."""
+def _write_once(path: Path, pieces: list[Piece], write: Callable[..., Written]) -> Written:
+    """Writes a part, and a receipt that lets a later run skip it if it is still sound."""
     receipt = path.with_suffix(".json")
     with contextlib.suppress(OSError, ValueError, TypeError, Damage):
         check, text = receipt.read_text().split("\n")
-        if check == hashlib.sha256(text.encode()).hexdigest():
+        if check == _sha256(text):
             fields, counts = json.loads(text)
             part = Part(**fields)
             PartFile([path.parent], part).check_whole()
             return Written(part, Counter({tuple(kind): count for kind, count in counts}))
-    written = _write(path, pieces, schema)
+    written = write(path, pieces)
     if written.part:
         text = json.dumps([vars(written.part), list(written.census.items())])
         # It need not reach the disk: one that is cut short fails its checksum.
-        receipt.write_text(f"{hashlib.sha256(text.encode()).hexdigest()}\n{text}")
+        receipt.write_text(f"{_sha256(text)}\n{text}")
     return written
 
 
@@ -161,16 +160,6 @@ def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:
         os.rename(drafts / part.file, folder / name)
         moved.append(dataclasses.replace(part, file=name))
     return moved
-
-
-class _Tally:
-    def __init__(self, progress: Progress, total: int) -> None:
-        self._progress, self._total, self._done = progress, total, 0
-        self.add([])
-
-    def add(self, pieces: Iterable[Piece]) -> None:
-        self._done += _most_rows(pieces)
-        self._progress.update("Writing the table", self._done, self._total)
 
 
 class _HeldRows:

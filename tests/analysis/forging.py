@@ -16,7 +16,7 @@ from solver.store.part_writer import write_part
 _PART_ROWS = 70  # so that a tier has several parts
 
 
-def forge(game, edit, *, recount=True):
+def forge(game, edit, *, recount=True, group_rows=_PART_ROWS):
     """`edit` changes a dict from (tier, key) to [value code, remoteness, *chances]."""
     table = solver.open_table(game)
     rows = _rows_of(table)
@@ -28,7 +28,7 @@ def forge(game, edit, *, recount=True):
     for tier, group in itertools.groupby(sorted(rows), lambda address: address[0]):
         while some := list(itertools.islice(group, _PART_ROWS)):
             path = table.folder / f"part-{len(parts):05}.parquet"
-            parts.append(write_part(path, [_chunk(tier, some, rows)], form))
+            parts.append(write_part(path, [_chunk(tier, some, rows)], form, group_rows))
     manifest = table.reader.manifest
     summary, census = manifest.summary | {"rows": len(rows)}, manifest.census
     if recount:

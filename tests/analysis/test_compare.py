@@ -9,13 +9,12 @@ import pytest
 import solver
 from games import LOSS, Game
 from games.loading.spec import load_game
-from solver.analysis import scanning
-from solver.analysis.compare import by_key
+from solver.analysis.compare import compare_tables
 from solver.analysis.compare.likeness import same_methods
-from solver.store import part_writer
 from tests.analysis.brute_force import values_by_board
 from tests.analysis.forging import forge
 from tests.analysis.own_games import Cornered, Countdown, Interleaved, Pins, WriteOnly
+from tests.tuned import tuned_table
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 PONG = f"{EXAMPLES}/pong_hau_ki.py"
@@ -76,16 +75,14 @@ def test_changes_equal_brute_force_and_disagreements_paste_into_query(first, oth
         assert other is WriteOnly or solver.query(other, each.position).value == each.to
 
 
-def test_the_compiled_merge_equals_brute_force_across_many_row_groups(tables, monkeypatch):
-    monkeypatch.setattr(part_writer, "GROUP_ROWS", 8)
-    monkeypatch.setattr(by_key, "_UNIT_ROWS", 50)
+def test_the_compiled_merge_equals_brute_force_across_many_row_groups(tables):
     games = "tictactoe", "misox", "tictactoe:line=2", "blox:rows=3,cols=3"
     for game in games[:2]:
-        forge(game, lambda rows: None)
+        forge(game, lambda rows: None, group_rows=8)
     assert len(solver.open_table("misox").reader.pieces(6)) > 20
-    plain = solver.compare(*games)
-    monkeypatch.setattr(scanning, "_PLAIN_STATES", 0)
-    assert solver.compare(*games) == plain
+    tuning = {"group_rows": 8, "scan_rows": 25}
+    plain = compare_tables([tuned_table(game, **tuning) for game in games])
+    assert compare_tables([tuned_table(game, **tuning, plain_states=0) for game in games]) == plain
     for game, summary in zip(games[1:], plain.games[1:], strict=True):
         counted = {(c.from_, c.to): c.positions for c in plain.changes if c.game == summary.game}
         assert counted == brute_force_changes("tictactoe", game)

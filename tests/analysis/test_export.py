@@ -1,17 +1,15 @@
 import csv
 import io
-from importlib import import_module
 
 import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.analysis.export import picking
-from solver.store import part_writer
+from solver.analysis.export.filters import read_filter
+from solver.analysis.export.selection import Selection
 from tests.analysis.forging import forge
 from tests.analysis.own_games import Countdown, Rings
-
-exporting = import_module("solver.analysis.export")
+from tests.tuned import tuned_table
 
 
 class Formulas(Countdown):
@@ -67,16 +65,15 @@ def test_filters():
 
 
 @pytest.mark.parametrize("choices", [{}, {"value": "loss"}, {"unique_best": True}])
-def test_a_sample_depends_on_its_seed_alone(tables, monkeypatch, choices):
+def test_a_sample_depends_on_its_seed_alone(tables, choices):
     sample = keys(sample=40, seed=5, **choices)
     assert len(set(sample)) == 40 and set(sample) < set(keys(**choices))
     assert sample != keys(sample=40, seed=6, **choices)
     assert sorted(keys(sample=9999, **choices)) == sorted(keys(**choices))
-    monkeypatch.setattr(part_writer, "GROUP_ROWS", 16)
-    monkeypatch.setattr(picking, "_MOST_HELD", 15)
-    monkeypatch.setattr(picking, "_UNIT_ROWS", 100)
-    solver.solve("tictactoe", force=True)
-    assert keys(sample=40, seed=5, **choices) == sample
+    table = tuned_table("tictactoe", force=True, group_rows=16, scan_rows=15)
+    wanted = read_filter(None, choices.get("value"), None, "unique_best" in choices)
+    selection = Selection(table, wanted, 40, 5, solver.Progress())
+    assert [row.key for rows in selection for row in rows] == sample
 
 
 @pytest.mark.parametrize("game", ["tictactoe", "diox:rows=2"])
@@ -98,8 +95,8 @@ def test_a_users_notation_is_never_a_formula():
 
 
 def test_the_size_is_stated_first(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(exporting, "_ROWS_WORTH_A_NOTICE", 10)
-    monkeypatch.setattr(exporting, "_ROWS_UNASKED", 700)
+    table = tuned_table("tictactoe", rows_worth_a_notice=10, rows_unasked=700)
+    monkeypatch.setitem(solver.export.__globals__, "open_stored", lambda *_: table)
     file = tmp_path / "all.csv"
     refused = run("export", "tictactoe", "-o", file)
     assert (refused.exit_code, file.exists()) == (2, False)

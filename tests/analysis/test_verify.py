@@ -9,11 +9,12 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, PlacingGame
+from solver.analysis.verify import verify_table
 from solver.rules.plain import PlainRules
-from solver.store import part_writer
 from solver.store.manifest import write_manifest
 from tests.analysis.forging import forge, forge_as
 from tests.analysis.own_games import Countdown, Rings
+from tests.tuned import tuned_table
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 verifying = import_module("solver.analysis.verify.rows")
@@ -59,9 +60,8 @@ def test_a_sound_table_passes_on_every_row(game):
 
 
 @both_modes
-def test_a_forged_copy_with_no_fault_passes(tables, monkeypatch, every):
-    monkeypatch.setattr(part_writer, "GROUP_ROWS", 16)
-    forge("tictactoe", lambda rows: None)
+def test_a_forged_copy_with_no_fault_passes(tables, every):
+    forge("tictactoe", lambda rows: None, group_rows=16)
     assert solver.verify("tictactoe", all=every).checked == 765
 
 
@@ -126,14 +126,14 @@ def test_a_flipped_bit_names_the_file(tables, run):
     assert result.exit_code == 1 and part.name in result.stderr
 
 
-class TestSample:
-    @pytest.fixture(autouse=True)
-    def slow_machine(self, tables, monkeypatch):
-        monkeypatch.setattr(verifying, "_MOST_SECONDS", 0)
-        monkeypatch.setattr(verifying, "_SAMPLE_SECONDS", 0)
+def verify_in_no_time(**choices):
+    return verify_table(tuned_table("tictactoe", verify_seconds=0), **choices)
 
+
+@pytest.mark.usefixtures("tables")
+class TestSample:
     def test_it_says_so(self, run):
-        assert "a sample of 100 rows (seed 7)" in run("verify", "tictactoe", "--seed", 7).stdout
+        assert "a sample of 100 rows (seed 7)" in repr(verify_in_no_time(seed=7))
         printed = json.loads(run("verify", "tictactoe", "--all", "--json").stdout)
         assert (printed["checked"], printed["seed"], printed["rules"]) == (765, None, "compiled")
 
@@ -142,7 +142,7 @@ class TestSample:
 
         def passes(seed):
             try:
-                return bool(solver.verify("tictactoe", seed=seed))
+                return bool(verify_in_no_time(seed=seed))
             except solver.TableError:
                 return False
 
@@ -152,7 +152,7 @@ class TestSample:
     def test_the_census_still_covers_every_row(self):
         forge("tictactoe", FAULTS["extra"][0], recount=False)
         with pytest.raises(solver.TableError, match=r"The census counts .* in tier 6"):
-            solver.verify("tictactoe")
+            verify_in_no_time()
 
 
 def test_it_imports_no_engine_and_a_small_table_needs_no_compiler():
@@ -165,7 +165,7 @@ def test_it_imports_no_engine_and_a_small_table_needs_no_compiler():
     assert printed.stdout == "[]\n", printed.stderr
 
 
-def test_a_users_game_is_held_against_its_plain_rules_even_with_all(tables, monkeypatch):
+def test_a_users_game_is_verified_against_its_plain_rules_even_with_all(tables, monkeypatch):
     """As if the compiler had taken the game for its misère form, in the solve and in the check."""
     game, mistaken = Countdown(), Countdown(misere=True)
     forge_as(game, mistaken)

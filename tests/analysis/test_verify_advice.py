@@ -4,6 +4,7 @@ import pytest
 
 import solver
 from games import LOSS, WIN
+from solver.analysis.verify import verify_table
 from tests.analysis.forging import forge, forge_as
 from tests.analysis.own_games import Countdown, Pins
 
@@ -62,12 +63,11 @@ def test_rules_that_fail_only_at_a_stray_row_are_not_blamed(tables):
 @pytest.mark.parametrize(
     ("moves", "words"), [(lambda: [], "has no move"), (lambda: [1 // 0], "ZeroDivisionError")]
 )
-def test_rules_that_fail_in_play_must_be_corrected(tables, monkeypatch, moves, words):
+def test_rules_that_fail_in_play_must_be_corrected(tables, moves, words):
     solver.solve(Countdown)
     table = solver.open_table(Countdown)
     usual = table.game.moves
     table.game.moves = lambda state: moves() if state == 7 else usual(state)
-    monkeypatch.setitem(solver.verify.__globals__, "open_stored", lambda *_: table.reader)
     with pytest.raises(solver.RulesError, match=words) as caught:
-        solver.verify(Countdown)
+        verify_table(table.reader)
     assert "are at fault" in str(caught.value) and "--force" not in str(caught.value)

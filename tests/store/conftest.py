@@ -4,14 +4,6 @@ import traceback
 
 import pytest
 
-from solver.store import part_writer
-
-
-@pytest.fixture
-def tiny_groups(monkeypatch):
-    """Gives a small game's table the shape of a large one: many parts of many row groups."""
-    monkeypatch.setattr(part_writer, "GROUP_ROWS", 64)
-
 
 @pytest.fixture
 def in_child():

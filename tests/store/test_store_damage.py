@@ -16,14 +16,15 @@ import pytest
 import solver
 from solver.pipeline.identity.fingerprint import examine
 from solver.store.manifest import checksum
+from tests.tuned import TINY_GROUPS, tuned_table
 
 GAME = "tictactoe"
 
 
 @pytest.fixture
-def folder(tables, tiny_groups, monkeypatch):
+def folder(tables, monkeypatch):
     monkeypatch.setattr("solver.pipeline.solving.examine", functools.cache(examine))  # for speed
-    return Path(solver.solve(GAME).table)
+    return tuned_table(GAME, group_rows=TINY_GROUPS).folder
 
 
 def parts(folder):
@@ -87,7 +88,7 @@ def take_from_misox(files, rng):
     ],
 )
 def test_each_answer_is_right_or_refused(folder, harm, cases):
-    solver.solve("misox")
+    tuned_table("misox", group_rows=TINY_GROUPS)
     game = solver.load_game(GAME)
     table = solver.open_table(game)
     truth = {tier: list(table.rows(tier=tier)) for tier in table.reader.tiers}
@@ -131,11 +132,10 @@ def test_solve_does_not_pass_a_damaged_table_and_force_mends_it(folder, run, har
     assert len(list(solver.open_table(GAME))) == 765
 
 
-def test_solve_finds_a_missing_part_of_a_table_too_large_to_read_whole(folder, monkeypatch):
-    monkeypatch.setattr("solver.pipeline.solving._BYTES_CHECKED_AT_ONCE", 0)
+def test_solve_finds_a_missing_part_of_a_table_too_large_to_read_whole(folder):
     parts(folder)[2].unlink()
     with pytest.raises(solver.TableError, match=r"part-00002\.parquet is missing"):
-        solver.solve(GAME)
+        tuned_table(GAME, bytes_checked=0)
 
 
 def test_a_stray_part_is_reported_as_sql_would_count_it(folder):

@@ -21,15 +21,16 @@ from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.os_errors import TooLargeError
 from solver.store import part_writer, workspace, writer
 from solver.store.places import Place
+from tests.tuned import TINY_GROUPS, tuned_table
 
 GAME = "tictactoe:rows=2,line=2"
 FILE_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir"}
 
 
 @pytest.fixture
-def rows(tables, monkeypatch):
+def rows(tables):
     """The game's rows, from a table of several parts that is left in place."""
-    monkeypatch.setattr(part_writer, "GROUP_ROWS", 8)
+    tuned_table(GAME, group_rows=8)
     return list(solver.open_table(GAME))
 
 
@@ -66,7 +67,7 @@ def interrupt():
 
 
 def force():
-    solver.solve(GAME, force=True, threads=1)
+    tuned_table(GAME, force=True, threads=1, group_rows=8)
 
 
 @pytest.mark.parametrize(("stop", "count"), [(kill, 70), (interrupt, 10)])
@@ -95,7 +96,7 @@ def test_a_killed_first_solve_leaves_a_whole_table_or_none_and_then_resumes(tabl
         assert in_child(stopped_at(moment, kill, force)) is None
         visible = [name for name in names(tables) if not name.startswith(".")]
         assert not visible or stored() == rows, moment
-        assert solver.solve(GAME).rows == len(rows)
+        assert len(tuned_table(GAME, group_rows=8)) == len(rows)
         assert (stored(), names(tables)) == (rows, clean), moment
 
 
@@ -109,7 +110,7 @@ def test_a_table_that_was_set_aside_is_read_and_then_restored(tables, rows):
 
 class TestResuming:
     @pytest.fixture
-    def written(self, request, tables, tiny_groups, monkeypatch):
+    def written(self, request, tables, monkeypatch):
         """The parts written since a solve of tic-tac-toe was stopped after its third."""
         failure = getattr(request, "param", KeyboardInterrupt())
         written = []
@@ -124,7 +125,7 @@ class TestResuming:
         stops = []
         monkeypatch.setattr(writer, "write_part", write_part)
         with pytest.raises(BaseException) as caught:
-            solver.solve("tictactoe", threads=1)
+            tuned_table("tictactoe", threads=1, group_rows=TINY_GROUPS)
         assert failure in (caught.value, caught.value.__cause__, caught.value.__context__)
         assert [table.status for table in solver.list_tables()] == ["unfinished"]
         self.finished = written[:3]
@@ -132,7 +133,7 @@ class TestResuming:
         return written
 
     def resume(self):
-        summary = solver.solve("tictactoe")
+        summary = tuned_table("tictactoe", group_rows=TINY_GROUPS).summary
         assert (summary.rows, summary.positions) == (765, 5478)
 
     @pytest.mark.parametrize(
@@ -166,7 +167,7 @@ class TestResuming:
 
 class TestARefusedRename:
     @pytest.fixture
-    def refuse(self, tables, tiny_groups, run, monkeypatch):
+    def refuse(self, tables, run, monkeypatch):
         """Solves tic-tac-toe where no folder may take or leave the table's name."""
         rename = os.rename
 
@@ -204,7 +205,7 @@ class TestARefusedRename:
 
     def test_a_table_damaged_meanwhile_is_solved_again(self, tables, refuse):
         refuse()
-        (part,) = tables.glob(".*/table/part-00001.parquet")
+        (part,) = tables.glob(".*/table/part-00000.parquet")
         part.write_bytes(bytes(part.stat().st_size))
         assert solver.solve("tictactoe").positions == 5478
         solver.open_table("tictactoe").reader.check_files()
@@ -362,8 +363,7 @@ def test_a_reader_is_always_answered_while_two_processes_solve_again_and_again(t
     assert len(names(tables)) == 1
 
 
-def test_an_open_table_follows_a_new_one_that_is_cut_differently(tables, rows, monkeypatch):
+def test_an_open_table_follows_a_new_one_that_is_cut_differently(tables, rows):
     table = solver.open_table(GAME)
-    monkeypatch.setattr(part_writer, "GROUP_ROWS", 1000)
     assert len(list(Path(solver.solve(GAME, force=True).table).iterdir())) == 2
     assert table.probe(rows[-1].key).value == rows[-1].value

@@ -20,9 +20,11 @@ from solver.model.rows import Piece, Rows
 from solver.model.valuations.remoteness import RemotenessValuation
 from solver.runtime.job import Job
 from solver.runtime.progress import QUIET
+from solver.runtime.tuning import Tuning
 from solver.runtime.workers import Workers
 from solver.store.columns import Schema
 from solver.store.writer import write_parts
+from tests.tuned import TINY_GROUPS, tuned_table
 
 FROZEN = Path(__file__).parents[1] / "data" / "format1"
 
@@ -107,7 +109,8 @@ def documented_row(folder, tier, key):
         *("connect-four:cols=3,rows=3,line=3", "rubiks-magic:rows=2,cols=3"),
     ],
 )
-def test_a_reader_written_from_the_page_finds_every_game_s_rows(tables, tiny_groups, name):
+def test_a_reader_written_from_the_page_finds_every_game_s_rows(tables, name):
+    tuned_table(name, group_rows=TINY_GROUPS)
     table, rng = solver.open_table(name), random.Random(0)
     game = table.game
     position = start_position(game)
@@ -122,7 +125,8 @@ def test_a_reader_written_from_the_page_finds_every_game_s_rows(tables, tiny_gro
         position = after(game, position, rng.choice(moves)) if moves else start_position(game)
 
 
-def test_the_checksums_are_as_documented(tables, tiny_groups):
+def test_the_checksums_are_as_documented(tables):
+    tuned_table("tictactoe", group_rows=TINY_GROUPS)
     folder = Path(solver.solve("tictactoe").table)
     fields = json.loads((folder / "_manifest.json").read_text())
     stated = fields.pop("checksum")
@@ -137,7 +141,8 @@ def test_the_checksums_are_as_documented(tables, tiny_groups):
         assert (len(data), hashlib.sha256(data).hexdigest()) == (part["bytes"], part["sha256"])
 
 
-def test_sql_and_arrow_read_the_folder_as_it_is(tables, tiny_groups):
+def test_sql_and_arrow_read_the_folder_as_it_is(tables):
+    tuned_table("tictactoe", group_rows=TINY_GROUPS)
     table = solver.open_table("tictactoe")
     rows = duckdb.sql(f"SELECT * FROM '{table.folder}/*.parquet'")
     assert list(map(str, rows.types)) == ["BIGINT", "VARCHAR", "INTEGER"]
@@ -167,7 +172,7 @@ def test_frozen_tables_open(tmp_path, name, rows, position, value, remoteness):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_waves_in_any_order_and_pieces_of_any_size_give_the_same_rows(tmp_path, tiny_groups, seed):
+def test_waves_in_any_order_and_pieces_of_any_size_give_the_same_rows(tmp_path, seed):
     rng = random.Random(seed)
     sizes = {tier: rng.choice([0, 1, 5, 40, 64, 65, 700]) for tier in rng.sample(range(99), 30)}
 
@@ -181,7 +186,7 @@ def test_waves_in_any_order_and_pieces_of_any_size_give_the_same_rows(tmp_path, 
         for tier, size in sizes.items()
     ]
     with Workers(2) as workers:
-        job = Job(workers, 1 << 30, tmp_path, QUIET)
+        job = Job(workers, 1 << 30, tmp_path, QUIET, tuning=Tuning(group_rows=TINY_GROUPS))
         form = Schema(RemotenessValuation(), loops=False)
         parts, _ = write_parts(waves, job, tmp_path / "drafts", tmp_path / "table", form)
     tiers = [tier for part in parts for tier, rows in part.tiers for _ in range(rows)]

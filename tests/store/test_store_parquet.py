@@ -14,11 +14,11 @@ import pytest
 
 from solver.model.rows import Rows
 from solver.model.valuations import ChanceValuation, RemotenessValuation
-from solver.store import columns
+from solver.runtime.tuning import Tuning
 from solver.store.columns import Column, Encoding, Schema
 from solver.store.parquet import Encoder
 from solver.store.part_reader import PartReader
-from solver.store.part_writer import GROUP_ROWS, write_part
+from solver.store.part_writer import write_part
 
 LARGEST = 2**63 - 1
 WORDS = np.array([None, "loss", "draw", "win"])
@@ -28,6 +28,7 @@ FORMS = [
     for loops in (False, True)
 ]
 # Around a run of indices, a miniblock and a block. A full row group takes the compiled loops.
+GROUP_ROWS = Tuning().group_rows
 COUNTS = [1, 2, 7, 8, 9, 32, 33, 34, 128, 129, 130, 1000, GROUP_ROWS]
 
 
@@ -125,18 +126,18 @@ def test_signed_and_float_columns(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_row_groups_statistics_and_checksums_whatever_the_chunks(tmp_path, tiny_groups, seed):
+def test_row_groups_statistics_and_checksums_whatever_the_chunks(tmp_path, seed):
     rng, form, path = np.random.default_rng(seed), FORMS[seed], tmp_path / "part.parquet"
     rows = random_rows(rng, 64 * 14 + seed, form)  # the footer's lists change form at 15
     cuts = [0, 0, *sorted(rng.integers(800, size=9)), len(rows.keys)]
 
     def chunks():
         for first, end in itertools.pairwise(cuts):
-            chunk = columns.select(rows, np.arange(first, end))
+            chunk = rows.select(np.arange(first, end))
             yield chunk
             chunk.keys[:] = -1  # as an engine reuses its arrays
 
-    part = write_part(path, chunks(), form)
+    part = write_part(path, chunks(), form, group_rows=64)
     assert_all_read(path, as_lists(rows))
     assert (part.rows, part.first_key, part.last_key) == (cuts[-1], rows.keys[0], rows.keys[-1])
 
@@ -183,7 +184,7 @@ def test_a_null_in_a_required_column_is_refused(tmp_path, column, null):
 
 
 def test_no_rows_leave_no_file(tmp_path):
-    assert write_part(tmp_path / "part.parquet", [columns.blank(0, 0, False)], FORMS[0]) is None
+    assert write_part(tmp_path / "part.parquet", [FORMS[0].valuation.blank(0, 0)], FORMS[0]) is None
     assert not (tmp_path / "part.parquet").exists()
 
 

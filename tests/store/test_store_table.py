@@ -18,6 +18,7 @@ from games import LOSS, Game
 from solver.runtime.extras import require
 from solver.store.part_reader import PartReader
 from solver.store.places import tables_folder
+from tests.tuned import tuned_table
 
 
 class Wide(Game):
@@ -109,8 +110,8 @@ def test_all_63_bits_are_kept_and_64_are_refused(tables):
         solver.solve(Wide(bits=64))
 
 
-def test_threads_share_a_table(tables, tiny_groups, monkeypatch):
-    monkeypatch.setattr("solver.store.stored_table._GROUPS_CACHED", 2)
+def test_threads_share_a_table(tables):
+    tuned_table("tictactoe", group_rows=2)  # far more groups than the cache holds
     table = solver.open_table("tictactoe")
     rows = list(table)[::3]
     with ThreadPoolExecutor(8) as pool:
@@ -118,7 +119,8 @@ def test_threads_share_a_table(tables, tiny_groups, monkeypatch):
     assert found == [solver.Outcome(row.value, row.remoteness) for row in rows]
 
 
-def test_a_batch_reads_no_row_group_twice(tables, tiny_groups, monkeypatch):
+def test_a_batch_reads_no_row_group_twice(tables, monkeypatch):
+    tuned_table("tictactoe", group_rows=2)  # far more groups than the cache holds
     table = solver.open_table("tictactoe")
     positions = [table.position(row.key) for row in table] * 2
     np.random.default_rng(0).shuffle(positions)
@@ -129,7 +131,6 @@ def test_a_batch_reads_no_row_group_twice(tables, tiny_groups, monkeypatch):
         return read(reader, group)
 
     monkeypatch.setattr(PartReader, "read", counted)
-    monkeypatch.setattr("solver.store.stored_table._GROUPS_CACHED", 1)
     assert [a.position for a in solver.query_batch("tictactoe", positions)] == positions
     assert len(reads) > 10 and set(reads.values()) == {1}
 

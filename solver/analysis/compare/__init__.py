@@ -26,7 +26,7 @@ _CODES = WIN, DRAW, LOSS, NO_VALUE
 def compare(
     *games: GameLike, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
 ) -> Comparison:
-    """Holds each later game against the first, over the positions that play reaches in both.
+    """Compares each later game with the first, over the positions that play reaches in both.
 
     Two games share a position if they write it alike and do not disagree on who moves.
 
@@ -37,6 +37,10 @@ def compare(
         raise UsageError("Give two games or more to compare, such as: tictactoe misox")
     loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
     opened = [open_stored(game, tables, solve, progress) for game in loaded]
+    return compare_tables(opened, progress)
+
+
+def compare_tables(opened: list[StoredTable], progress: Progress = QUIET) -> Comparison:
     first, *later = opened
     others = list({table.folder: table for table in later}.values())
     tallies = _tallies(first, others, progress)

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
-from solver.analysis.scanning import Scan, rules_for
+from solver.analysis.scanning import rules_for, scan
 from solver.model.rows import Piece, Rows
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress
 from solver.store.stored_table import StoredTable
-
-_UNIT_ROWS = 1 << 22  # each unit rereads one row group of each other table
 
 
 def keys_match(first: StoredTable, other: StoredTable) -> bool:
@@ -25,12 +23,12 @@ def keys_match(first: StoredTable, other: StoredTable) -> bool:
 def tally_by_key(
     first: StoredTable, others: Sequence[StoredTable], progress: Progress
 ) -> list[Tally]:
-    """Holds each of the others against the first, which is read once for them all."""
+    """Compares each of the others with the first, which is read once for them all."""
     tallies = [Tally() for _ in others]
     if others:
-        pieces = [piece for tier in first.tiers for piece in first.pieces(tier)]
-        work = functools.partial(_tally, rules_for(first.game, len(first), progress), others)
-        for found in Scan("Comparing", len(first), progress).over(pieces, work, _UNIT_ROWS):
+        work = functools.partial(_tally, rules_for(first, len(first), progress), others)
+        rows = 2 * first.tuning.scan_rows  # as each unit rereads a row group of each other table
+        for found in scan("Comparing", first.pieces(*first.tiers), work, rows, progress):
             for tally, more in zip(tallies, found, strict=True):
                 tally.absorb(more)
     return tallies

@@ -12,10 +12,10 @@ from games.loading.user_file import users_code
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate
-from solver.analysis.scanning import Scan, rules_for
+from solver.analysis.scanning import rules_for
 from solver.model.rows import Rows
 from solver.rules.plain import Rules, States
-from solver.runtime.progress import Progress
+from solver.runtime.progress import Progress, Stage
 from solver.store.stored_table import StoredTable
 
 _POSITIONS_AT_ONCE = 1 << 20
@@ -43,18 +43,18 @@ def tally_by_position(first: StoredTable, other: StoredTable, progress: Progress
     positions = source.summary.positions or 0
     match: _Matcher
     if overrides(first.game, "format") and same_methods(first.game, other.game, "format", "mover"):
-        match = functools.partial(_by_state, target, rules_for(target.game, positions, progress))
+        match = functools.partial(_by_state, target, rules_for(target, positions, progress))
         at_once = _POSITIONS_AT_ONCE
     else:
         match, at_once = functools.partial(_by_text, source.game, target), _TEXTS_AT_ONCE
-    rules = rules_for(source.game, positions, progress)
+    rules = rules_for(source, positions, progress)
     step = max(1, at_once * len(source) // positions)
-    tally, scan = Tally(), Scan("Comparing position by position", len(source), progress)
+    tally, stage = Tally(), Stage("Comparing position by position", len(source), progress)
     for chunk in source.chunks():
         for at in range(0, len(chunk.keys), step):
             rows = chunk.select(slice(at, at + step))
             _tally(tally, rows, rules, match, is_first=source is first)
-            scan.advance(len(rows.keys))
+            stage.advance(len(rows.keys))
     return tally
 
 

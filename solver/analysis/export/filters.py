@@ -14,19 +14,19 @@ from solver.present.wording import value_name
 from solver.store.stored_table import StoredTable
 
 Numbers = int | str | Iterable[int] | None
-Spans = list[tuple[int, int]]
+Ranges = list[tuple[int, int]]
 
 _MOST = (1 << 31) - 1
-_SPAN = re.compile(r"([0-9]{1,9})|([0-9]{0,9})\.\.([0-9]{0,9})")
+_RANGE = re.compile(r"([0-9]{1,9})|([0-9]{0,9})\.\.([0-9]{0,9})")
 _CODES = {value_name(name): code for code, name in VALUE_NAMES.items()}
 
 
 class Filter(NamedTuple):
     """None lets everything through."""
 
-    tiers: Spans | None
+    tiers: Ranges | None
     codes: list[int] | None
-    remoteness: Spans | None
+    remoteness: Ranges | None
     #: Keep only wins that are not yet over.
     puzzles: bool
 
@@ -66,7 +66,7 @@ def read_filter(
     codes = None if value is None else _codes(value)
     if unique_best and codes is not None and _CODES["win"] not in codes:
         raise UsageError("--unique-best gives wins only, so --value must allow win.")
-    return Filter(_spans("tier", tier), codes, _spans("remoteness", remoteness), unique_best)
+    return Filter(_ranges("tier", tier), codes, _ranges("remoteness", remoteness), unique_best)
 
 
 def _codes(value: Any) -> list[int]:
@@ -79,20 +79,20 @@ def _codes(value: Any) -> list[int]:
     return [_CODES[name] for name in names]
 
 
-def _spans(option: str, given: Any) -> Spans | None:
+def _ranges(option: str, given: Any) -> Ranges | None:
     if given is None:
         return None
     if isinstance(given, range) and given.step == 1:
         return [(max(given.start, 0), given.stop - 1)]
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    return [_span(option, str(item)) for item in (given if is_list else str(given).split(","))]
+    return [_range(option, str(item)) for item in (given if is_list else str(given).split(","))]
 
 
-def _span(option: str, text: str) -> tuple[int, int]:
+def _range(option: str, text: str) -> tuple[int, int]:
     if option == "remoteness" and text.strip().lower() == "none":
         return NO_REMOTENESS, NO_REMOTENESS
-    if span := _SPAN.fullmatch(text.strip()):
-        low, high = int(span[1] or span[2] or 0), int(span[1] or span[3] or _MOST)
+    if match := _RANGE.fullmatch(text.strip()):
+        low, high = int(match[1] or match[2] or 0), int(match[1] or match[3] or _MOST)
         if low <= high:
             return low, high
     raise UsageError(
@@ -101,9 +101,9 @@ def _span(option: str, text: str) -> tuple[int, int]:
     )
 
 
-def _within(numbers: NDArray[Any], spans: Spans | None) -> NDArray[np.bool_]:
-    kept = np.full(len(numbers), spans is None)
-    for low, high in spans or ():
+def _within(numbers: NDArray[Any], ranges: Ranges | None) -> NDArray[np.bool_]:
+    kept = np.full(len(numbers), ranges is None)
+    for low, high in ranges or ():
         kept |= (low <= numbers) & (numbers <= high)
     return kept
 

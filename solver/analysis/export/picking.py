@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.analysis.export.filters import Filter
-from solver.analysis.scanning import Scan, count_rows
+from solver.analysis.scanning import scan
+from solver.model.hashing import scrambled
 from solver.model.rows import Piece, Rows
 from solver.runtime.progress import Progress
 from solver.store.stored_table import StoredTable
@@ -15,8 +16,6 @@ from solver.store.stored_table import StoredTable
 PICK = np.dtype([("lot", "u8"), ("tier", "i8"), ("key", "i8")])
 Picks = NDArray[np.void]
 
-_MOST_HELD = 1 << 21
-_UNIT_ROWS = 1 << 21
 _LAST_LOT = np.iinfo(np.uint64).max
 
 
@@ -38,14 +37,12 @@ def shuffled(
 
     A row's lot depends only on its key and the seed, so threads and row groups play no part.
     """
-    pieces = [piece for tier in tiers for piece in table.pieces(tier)]
-    salt = np.random.default_rng(seed).integers(_LAST_LOT, dtype=np.uint64)
+    pieces, rows = table.pieces(*tiers), table.tuning.scan_rows
+    salt = int(np.random.default_rng(seed).integers(_LAST_LOT, dtype=np.uint64))
     least = 0
     while True:
-        draw = _Draw(wanted, salt, least, min(needed, _MOST_HELD))
-        for picks in Scan("Sampling", count_rows(pieces), progress).over(
-            pieces, draw.of, _UNIT_ROWS
-        ):
+        draw = _Draw(wanted, salt, least, min(needed, rows))
+        for picks in scan("Sampling", pieces, draw.of, rows, progress):
             draw.add(picks)
         yield draw.lowest
         if len(draw.lowest) < draw.size or draw.most == _LAST_LOT:
@@ -56,7 +53,7 @@ def shuffled(
 class _Draw:
     """Keeps the rows with the lowest lots, from `least` up."""
 
-    def __init__(self, wanted: Filter, salt: np.uint64, least: int, size: int) -> None:
+    def __init__(self, wanted: Filter, salt: int, least: int, size: int) -> None:
         self._wanted, self._salt, self._least = wanted, salt, least
         self.size, self.most = size, int(_LAST_LOT)
         self.lowest: Picks = np.empty(0, PICK)
@@ -67,7 +64,7 @@ class _Draw:
         for piece in pieces:
             for rows in piece.load():
                 kept = np.flatnonzero(self._wanted.of_rows(rows))
-                lots = _scramble(rows.keys[kept].view(np.uint64) + self._salt)
+                lots = scrambled(rows.keys[kept], self._salt)
                 low = np.flatnonzero((self._least <= lots) & (lots <= self.most))
                 found.append(_picks(rows, kept[low]))
                 found[-1]["lot"] = lots[low]
@@ -87,11 +84,3 @@ def _picks(rows: Rows, which: NDArray[np.intp]) -> Picks:
     picks = np.zeros(len(which), PICK)
     picks["tier"], picks["key"] = rows.tier, rows.keys[which]
     return picks
-
-
-def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64's finaliser. It is one to one, so no two rows draw the same lot."""
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        numbers ^= numbers >> np.uint64(shift)
-        numbers *= np.uint64(factor)
-    return numbers ^ numbers >> np.uint64(31)

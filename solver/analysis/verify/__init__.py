@@ -11,12 +11,12 @@ from games.loading.spec import GameLike, name_of
 from solver.analysis.scanning import MOST_SEED
 from solver.analysis.verify.blame import blame_row, blame_rules, blame_table
 from solver.analysis.verify.index import RowIndex
-from solver.analysis.verify.judge import Fault
+from solver.analysis.verify.judge import RowFault
 from solver.analysis.verify.rows import RowChecks
 from solver.analysis.verify.totals import census_faults, read_every_row
 from solver.model.results import HIDDEN, Result
 from solver.pipeline.solving import open_stored
-from solver.present.report import Block, Report
+from solver.present.report import Report, Section
 from solver.rules.checking.classes import declares_symmetry
 from solver.rules.checking.probe import Probe
 from solver.rules.checking.solved import has_unproved_symmetry
@@ -42,7 +42,7 @@ class Verification(Report, Result):
     #: Whether the symmetries were checked at those rows.
     _symmetries: bool = field(default=False, metadata=HIDDEN)
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         yield f"{self.game}: no fault found in {self.table}"
         yield f"The checksums, key order, census and summary of all {self.rows:,} rows are right."
         if self.seed is None:
@@ -80,9 +80,14 @@ def verify(
     765
     """
     require_range("seed", seed, 0, MOST_SEED)
-    table = open_stored(game, tables, solve, progress)
+    return verify_table(open_stored(game, tables, solve, progress), all, seed, progress)
+
+
+def verify_table(
+    table: StoredTable, every_row: bool = False, seed: int = 0, progress: Progress = QUIET
+) -> Verification:
     try:
-        return _verify(table, all, seed, progress)
+        return _verify(table, every_row, seed, progress)
     except RulesError as error:
         if isinstance(error, TableError):
             raise
@@ -92,9 +97,9 @@ def verify(
 def _verify(table: StoredTable, every_row: bool, seed: int, progress: Progress) -> Verification:
     game = table.game
     table.check_files(progress)
-    pieces = [piece for tier in table.tiers for piece in table.pieces(tier)]
-    tally, last_keys = read_every_row(table, pieces, progress)
-    miscounts = list(itertools.islice(census_faults(table, tally), 1))
+    pieces = table.pieces(*table.tiers)
+    counts, last_keys = read_every_row(table, pieces, progress)
+    miscounts = list(itertools.islice(census_faults(table, counts), 1))
     index = RowIndex(pieces, last_keys, table.valuation)
     symmetries = declares_symmetry(game) if every_row else has_unproved_symmetry(game)
     if symmetries:
@@ -108,7 +113,7 @@ def _verify(table: StoredTable, every_row: bool, seed: int, progress: Progress) 
             checked = rows.check_plainly(seed)
         if every_row and checked < len(table):
             checked, rules = len(table), rows.check_all()
-    except Fault as fault:
+    except RowFault as fault:
         raise blame_row(table, fault, miscounts) from None
     if miscounts:
         raise blame_table(table, miscounts)

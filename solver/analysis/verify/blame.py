@@ -4,12 +4,11 @@ from games.kit.errors import RulesError, TableError
 from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import name_of
-from solver.analysis.verify.judge import Fault
+from solver.analysis.verify.judge import RowFault
 from solver.rules.checking import check_compiled_at
 from solver.rules.checking.playouts import check_moves
 from solver.rules.checking.probe import Probe
 from solver.rules.compiling import compiled_rules
-from solver.rules.plain import Rules
 from solver.store.stored_table import StoredTable
 
 
@@ -24,8 +23,8 @@ def blame_rules(table: StoredTable, error: RulesError) -> FaultyRulesError:
     )
 
 
-def blame_row(table: StoredTable, fault: Fault, more: list[str]) -> TableError:
-    """A new solve is advised only if the rules hold up where the table disagrees with them."""
+def blame_row(table: StoredTable, fault: RowFault, more: list[str]) -> TableError:
+    """A new solve is advised only if the rules pass their checks at the row."""
     found = f"It disagrees with {fault.rule}. {fault} See {_file_of(table, fault)}."
     if error := rules_error_at(table.game, fault.state):
         return blame_rules(table, RulesError(f"{error}\nThe table is wrong there. {found}"))
@@ -46,21 +45,17 @@ def rules_error_at(game: Game, state: int | None) -> RulesError | None:
     probe = Probe(game)
     try:
         check_moves(probe, state, probe.facts(state))
-        if compiled := _compiled_if_possible(game):
-            check_compiled_at(game, compiled, [state])
+        try:
+            compiled = compiled_rules(game)
+        except RulesError:
+            return None  # a solve would use the plain rules too
+        check_compiled_at(game, compiled, [state])
     except RulesError as error:
         return error
     return None
 
 
-def _compiled_if_possible(game: Game) -> Rules | None:
-    try:
-        return compiled_rules(game)
-    except RulesError:
-        return None
-
-
-def _file_of(table: StoredTable, fault: Fault) -> str:
+def _file_of(table: StoredTable, fault: RowFault) -> str:
     """The part that holds the row, or should."""
     parts = table.manifest.parts
     later = (

@@ -3,7 +3,6 @@
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,19 +21,14 @@ from solver.store.stored_table import StoredTable
 _CHILDREN_AT_ONCE = 1 << 19
 
 
-class Fault(Exception):
+class RowFault(Exception):
     """What is wrong with a row, which rule says so, and where the row is or should be."""
 
     def __init__(self, text: str, rule: str, tier: int, key: int, state: int | None) -> None:
         super().__init__(text)
         self.rule, self.tier, self.key = rule, tier, key
-        #: Where the rule was applied, unless that need not be a position at all.
+        #: Where the rule was applied. None for a row that no game reaches.
         self.state = state
-
-
-class Found(NamedTuple):
-    number: int
-    outcome: Outcome
 
 
 class Judge:
@@ -49,19 +43,22 @@ class Judge:
         self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
         self._rooms = threading.local()
 
-    def start(self) -> Found:
+    def start(self) -> tuple[int, Outcome]:
+        """The number of the start's row, and what it holds."""
         key = self._rules.canonical(np.array([self._game.start()], np.int64))
         tier = self._rules.tiers(key)
         numbers, held = self._index.find(tier, key)
         if numbers[0] == ABSENT:
-            raise Fault("The start has no row.", "start()", int(tier[0]), int(key[0]), int(key[0]))
-        return Found(int(numbers[0]), _outcome(held, 0))
+            raise RowFault(
+                "The start has no row.", "start()", int(tier[0]), int(key[0]), int(key[0])
+            )
+        return int(numbers[0]), _outcome(held, 0)
 
     def check(self, rows: Rows) -> Iterator[NDArray[np.int64]]:
-        """Raises a Fault at the first bad row. Yields the row numbers of their children."""
+        """Raises a RowFault at the first bad row. Yields the row numbers of their children."""
         if self._classes:  # first, as false symmetries can make a row look wrong
             self._classes.check(rows.keys)
-        self._check_places(rows)
+        self._check_addresses(rows)
         if not hasattr(self._rooms, "room"):
             self._rooms.room = np.empty(_CHILDREN_AT_ONCE, np.int64)
         done = 0
@@ -84,16 +81,16 @@ class Judge:
             done += len(endings)
             yield numbers
 
-    def unreached(self, rows: Rows, at: int | np.integer) -> Fault:
+    def unreached(self, rows: Rows, at: int | np.integer) -> RowFault:
         key = int(rows.keys[at])
         text = f"The row of {self._name(key)} is extra: no game reaches it."
-        return Fault(text, self._moves, rows.tier, key, None)
+        return RowFault(text, self._moves, rows.tier, key, None)
 
-    def _fault(self, rows: Rows, at: int | np.integer, rule: str, what: str) -> Fault:
+    def _fault(self, rows: Rows, at: int | np.integer, rule: str, what: str) -> RowFault:
         key = int(rows.keys[at])
-        return Fault(f"The row of {self._name(key)} {what}.", rule, rows.tier, key, key)
+        return RowFault(f"The row of {self._name(key)} {what}.", rule, rows.tier, key, key)
 
-    def _missing(self, rows: Rows, at: int | np.integer, tier: int, key: int) -> Fault:
+    def _missing(self, rows: Rows, at: int | np.integer, tier: int, key: int) -> RowFault:
         """A move from the row `at` leads to a key that its tier lacks."""
         if rows.remoteness[at] == 0:
             return self._fault(rows, at, "ending()", "holds a finished game, but play goes on")
@@ -106,9 +103,9 @@ class Judge:
         elif (self._index.find(tiers, np.full(len(tiers), key))[0] != ABSENT).any():
             rule, state = "tier()", key
         text = f"A row is missing: {self._name(key)}, which a move leads to from "
-        return Fault(f"{text}{self._name(parent)}.", rule, tier, key, state)
+        return RowFault(f"{text}{self._name(parent)}.", rule, tier, key, state)
 
-    def _check_places(self, rows: Rows) -> None:
+    def _check_addresses(self, rows: Rows) -> None:
         if (wrong := self._rules.canonical(rows.keys) != rows.keys).any():
             what = "is extra: its key is not canonical"
             raise self._fault(rows, wrong.argmax(), self._canonical, what)
@@ -117,10 +114,10 @@ class Judge:
             raise self._fault(rows, wrong.argmax(), "tier()", what)
 
     def _compare(self, rows: Rows, first: int, right: Results, endings: NDArray[np.int8]) -> None:
-        span = slice(first, first + len(right.values))
-        wrong = (rows.values[span] != right.values) | (rows.remoteness[span] != right.remoteness)
+        some = slice(first, first + len(right.values))
+        wrong = (rows.values[some] != right.values) | (rows.remoteness[some] != right.remoteness)
         if rows.details is not None:
-            wrong |= (rows.details[span] != right.details).any(axis=1)
+            wrong |= (rows.details[some] != right.details).any(axis=1)
         if wrong.any():
             at = int(wrong.argmax())
             stored, deduced = _outcome(rows, first + at), _outcome(right, at)

@@ -3,24 +3,22 @@
 from dataclasses import dataclass
 
 from games.kit.errors import RulesError
-from solver.analysis.scanning import Scan
 from solver.analysis.verify.blame import rules_error_at
 from solver.analysis.verify.index import RowIndex
-from solver.analysis.verify.judge import Fault, Judge
-from solver.analysis.verify.totals import stated_start
+from solver.analysis.verify.judge import Judge, RowFault
 from solver.analysis.verify.walks import check_every_row, check_sample
+from solver.model.results import Outcome, outcome_fields
 from solver.present.wording import describe
 from solver.rules.checking.classes import ClassChecker
 from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.machine import thread_count
-from solver.runtime.progress import Progress
+from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
 from solver.store.stored_table import StoredTable
 
-_MOST_SECONDS = 60
-_SAMPLE_SECONDS = 3
+_SAMPLE_SHARE = 0.05  # of the time that checking every row may take
 _SAMPLE_ROWS = 100, 50_000
 
 
@@ -39,15 +37,15 @@ class RowChecks:
             seconds = plain_seconds(game, tried, total, every_image=self.symmetries)
         except RulesError:
             seconds = 0  # the walk from the start tells whether the rules or a stray row did it
-        least, most = _SAMPLE_ROWS
-        size = min(max(least, int(total * _SAMPLE_SECONDS / max(seconds, 1))), most)
-        if seconds <= _MOST_SECONDS or size >= total:
+        (least, most), allowed = _SAMPLE_ROWS, self.table.tuning.verify_seconds
+        size = min(max(least, int(total * allowed * _SAMPLE_SHARE / max(seconds, 1))), most)
+        if seconds <= allowed or size >= total:
             self._check_every_row(judge, 1)
             return total
-        scan = Scan("Checking a sample", size, self.progress)
+        stage = Stage("Checking a sample", size, self.progress)
         try:
-            check_sample(judge, self.index, size, seed, scan)
-        except (Fault, RulesError) as error:
+            check_sample(judge, self.index, size, seed, stage)
+        except (RowFault, RulesError) as error:
             if isinstance(error, RulesError) or rules_error_at(game, error.state):
                 self.check_all()  # the rules are to blame only at a row that play reaches
             raise
@@ -74,13 +72,14 @@ class RowChecks:
         return Judge(self.table, rules, self.index, classes)
 
     def _check_every_row(self, judge: Judge, threads: int) -> None:
-        scan = Scan("Checking every row", len(self.table), self.progress)
+        stage = Stage("Checking every row", len(self.table), self.progress)
         with Workers(threads) as workers:
-            check_every_row(judge, self.index, workers, scan)
+            check_every_row(judge, self.index, workers, stage)
         self._check_start(judge)
 
     def _check_start(self, judge: Judge) -> None:
-        if (stored := judge.start().outcome) != (stated := stated_start(self.table)):
+        stored, stated = judge.start()[1], Outcome(**outcome_fields(self.table.summary))
+        if stored != stated:
             raise self.table.fault(
                 f"The summary in {self.table.folder} gives the start as {describe(stated)}, but "
                 f"its row holds {describe(stored)}."

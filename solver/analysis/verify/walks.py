@@ -6,10 +6,10 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.analysis.scanning import Scan, count_rows
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Judge
-from solver.model.rows import Piece
+from solver.model.rows import Piece, count_rows
+from solver.runtime.progress import Stage
 from solver.runtime.workers import Workers
 
 _ROWS_AT_ONCE = 1 << 14
@@ -23,31 +23,31 @@ class _RowSet:
         self._writing = threading.Lock()
 
     def add(self, numbers: NDArray[np.int64]) -> None:
-        places, bits = numbers >> 3, (1 << (numbers & 7)).astype(np.uint8)
+        offsets, bits = numbers >> 3, (1 << (numbers & 7)).astype(np.uint8)
         with self._writing:
-            np.bitwise_or.at(self._bits, places, bits)
+            np.bitwise_or.at(self._bits, offsets, bits)
 
     def among(self, first: int, count: int) -> NDArray[np.bool_]:
         bits = np.unpackbits(self._bits[first >> 3 : (first + count >> 3) + 1], bitorder="little")
         return bits[first & 7 :][:count].view(np.bool_)
 
 
-def check_every_row(judge: Judge, index: RowIndex, workers: Workers, scan: Scan) -> None:
+def check_every_row(judge: Judge, index: RowIndex, workers: Workers, stage: Stage) -> None:
     """Checks only rows that checked rows lead to, so what is left over is out of play's reach.
 
     Asking merely for a parent would pass a loop of extra rows that lead to each other.
     """
     total = count_rows(list(index.firsts))
     reached, checked = _RowSet(total), _RowSet(total)
-    reached.add(np.array([judge.start().number]))
+    reached.add(np.array([judge.start()[0]]))
 
     def waiting(piece: Piece) -> NDArray[np.intp]:
-        span = index.firsts[piece], piece.most_rows
-        return np.flatnonzero(reached.among(*span) & ~checked.among(*span))
+        rows = index.firsts[piece], piece.most_rows
+        return np.flatnonzero(reached.among(*rows) & ~checked.among(*rows))
 
-    def check(piece: Piece, part: int) -> int:
+    def check(piece: Piece, batch: int) -> int:
         at = waiting(piece)
-        at = at[at // _ROWS_AT_ONCE == part]
+        at = at[at // _ROWS_AT_ONCE == batch]
         for children in judge.check(index.rows_of(piece).select(at)):
             reached.add(children)
         checked.add(index.firsts[piece] + at)
@@ -55,23 +55,21 @@ def check_every_row(judge: Judge, index: RowIndex, workers: Workers, scan: Scan)
 
     for pieces in index.tiers.values():
         while units := [
-            functools.partial(check, piece, part)
+            functools.partial(check, piece, batch)
             for piece in pieces
-            for part in np.unique(waiting(piece) // _ROWS_AT_ONCE).tolist()
+            for batch in np.unique(waiting(piece) // _ROWS_AT_ONCE).tolist()
         ]:
             for _, count in workers.each(units):
-                scan.advance(count)
+                stage.advance(count)
         for piece in pieces:
             if not (seen := checked.among(index.firsts[piece], piece.most_rows)).all():
-                rows = index.rows_of(piece)
-                raise judge.unreached(rows, seen.argmin())
+                raise judge.unreached(index.rows_of(piece), seen.argmin())
 
 
-def check_sample(judge: Judge, index: RowIndex, size: int, seed: int, scan: Scan) -> None:
+def check_sample(judge: Judge, index: RowIndex, size: int, seed: int, stage: Stage) -> None:
     """Each tier gets an equal share, as far as it has rows: an error near the start costs most."""
     random = np.random.default_rng(seed)
-    tiers = list(index.tiers.values())
-    tiers.sort(key=count_rows)
+    tiers = sorted(index.tiers.values(), key=count_rows)
     for left, pieces in zip(range(len(tiers), 0, -1), tiers, strict=True):
         share = min(count_rows(pieces), -(-size // left))
         numbers = np.sort(random.choice(count_rows(pieces), share, replace=False))
@@ -79,4 +77,4 @@ def check_sample(judge: Judge, index: RowIndex, size: int, seed: int, scan: Scan
         for _ in judge.check(index.pick(pieces[0].tier, numbers)):
             pass
         size -= share
-        scan.advance(share)
+        stage.advance(share)

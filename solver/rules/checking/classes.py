@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import Game, Value, overrides
 from games.kit.limits import MOVES
+from solver.model.hashing import scrambled
 from solver.model.rows import Expansion
 from solver.rules.checking.probe import Probe
 from solver.rules.checking.symmetry import check_class
@@ -40,9 +41,11 @@ class ClassChecker:
 
     def __init__(self, game: Game, *, compiled: bool) -> None:
         prepared = compiled_rules if compiled else PlainRules
+        unreduced = _Unreduced()
+        vars(unreduced).update(game=game, throws=game.throws)
         self._probe = Probe(game)
         self._rules: Rules = prepared(game)
-        self._unreduced: Rules = prepared(_Unreduced.of(game))
+        self._unreduced: Rules = prepared(unreduced)
         self._weights = np.array([w % (1 << 64) for w in self._probe.weights], np.uint64)
         self._rules.images(np.empty(0, np.int64))  # compiles it before threads ask for it
 
@@ -99,8 +102,8 @@ class ClassChecker:
     def _digest_offers(self, children: States, ends: NDArray[Any]) -> Digests:
         """One for each state. A symmetry may swap throws, so only their weights count."""
         totals = np.zeros(len(children) + 1, np.uint64)
-        np.cumsum(_scrambled(children), out=totals[1:])
-        offers = _scrambled(np.diff(totals[ends], prepend=totals[:1]))
+        np.cumsum(scrambled(children), out=totals[1:])
+        offers = scrambled(np.diff(totals[ends], prepend=totals[:1]))
         return offers.reshape(-1, len(self._weights)) @ self._weights
 
 
@@ -108,12 +111,6 @@ class _Unreduced(Game):
     """A game without its symmetries, so that `expand` gives the children as they were yielded."""
 
     game: Game
-
-    @classmethod
-    def of(cls, game: Game) -> "_Unreduced":
-        unreduced = cls()
-        vars(unreduced).update(game=game, throws=game.throws)
-        return unreduced
 
     def start(self) -> int:
         return self.game.start()
@@ -145,7 +142,7 @@ def _owners_that_differ(
     owners: States, states: States, other_owners: States, other_states: States
 ) -> States:
     """Those that own a different set of states on each side."""
-    tags = _scrambled(np.arange(1 + owners.max(initial=0))).view(np.int64)
+    tags = scrambled(np.arange(1 + owners.max(initial=0))).view(np.int64)
     ours, theirs = states + tags[owners], other_states + tags[other_owners]
     if np.array_equal(_distinct(ours), _distinct(theirs)):
         return owners[:0]
@@ -156,12 +153,3 @@ def _distinct(numbers: States) -> States:
     """As `np.unique`, which is several times slower where it hashes."""
     numbers = np.sort(numbers)
     return np.append(numbers[:1], numbers[1:][numbers[1:] != numbers[:-1]])
-
-
-def _scrambled(numbers: NDArray[Any]) -> Digests:
-    """SplitMix64, after which different sets have different sums but for chance."""
-    mixed: Digests = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return mixed ^ mixed >> np.uint64(31)

@@ -1,4 +1,4 @@
-"""Holds a game's compiled rules against the same rules run as plain Python."""
+"""Compares a game's compiled rules with the same rules run as plain Python."""
 
 import reprlib
 from collections.abc import Callable, Iterable

@@ -29,7 +29,7 @@ def spread(played: dict[int, Facts], dice: random.Random, most: int) -> list[int
 
 
 def check_moves(probe: Probe, state: int, facts: Facts) -> None:
-    """`facts` is from earlier in the playout, so a game that remembers its calls shows up."""
+    """`facts` is from earlier in the playout, which exposes rules that depend on earlier calls."""
     again = probe.facts(state)
     for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
         if first != second:

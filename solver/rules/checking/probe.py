@@ -31,7 +31,7 @@ class Probe:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        #: Calls made and items yielded so far: a clock that gives the same reading on every run.
+        #: Calls made and items yielded so far: unlike time, the same on every run.
         self.work = 0
         self.weights = _throw_weights(game)
 

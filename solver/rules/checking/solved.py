@@ -11,7 +11,7 @@ from games.kit.errors import RulesError
 from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import name_of
-from solver.model.rows import Piece
+from solver.model.rows import Piece, count_rows
 from solver.rules.checking.classes import ClassChecker, declares_symmetry
 from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
 from solver.rules.plain import States
@@ -42,7 +42,7 @@ def checked_waves(
     checked = total = 0
     for wave in waves:
         progress.update(_STAGE, 0, None)
-        bound = sum(piece.most_rows for piece in wave)
+        bound = count_rows(wave)
         share = 1 if bound <= most_rows else sample_rows / bound
         samples = workers.run([functools.partial(_sample, piece, share) for piece in wave])
         keys = np.concatenate([sample for sample, _ in samples])

@@ -29,7 +29,7 @@ def check_symmetries(
         return
     others = sorted(images - {state})
     for image in others:
-        _check_same_standing(probe, state, facts, image)
+        _check_same_ending_and_tier(probe, state, facts, image)
     if others:
         image = dice.choice(others)
         _check_closed(probe, state, images, image)
@@ -47,7 +47,7 @@ def check_class(probe: Probe, state: int) -> None:
     images = check_members(probe, state)
     facts = {image: probe.facts(image) for image in sorted(images)}
     for image in facts:
-        _check_same_standing(probe, state, facts[state], image)
+        _check_same_ending_and_tier(probe, state, facts[state], image)
     children = {child for each in facts.values() for child in each.children}
     keys: dict[int, int] = {}
     for child in sorted(children):
@@ -109,7 +109,7 @@ def _check_shortcuts(probe: Probe, state: int, images: set[int]) -> None:
             )
 
 
-def _check_same_standing(probe: Probe, state: int, facts: Facts, image: int) -> None:
+def _check_same_ending_and_tier(probe: Probe, state: int, facts: Facts, image: int) -> None:
     for method, own, theirs in (
         ("ending", facts.ending, probe.ending(image)),
         ("tier", facts.tier, probe.tier(image)),

@@ -1,0 +1,20 @@
+"""Sizes that a test shrinks, so that a small game takes the paths of a large one."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    #: Rows in a row group. A lookup decodes a whole group, and each adds to its part's footer.
+    group_rows: int = 1 << 16
+    #: `solve` reads every byte of a table up to this size, and only the sizes of a larger one.
+    bytes_checked: int = 32 << 20
+    #: Rows that a thread takes at once in a scan of a table.
+    scan_rows: int = 1 << 21
+    #: Plain Python gets through this many states in about the time that compiling takes.
+    plain_states: int = 150_000
+    #: `verify` takes a sample if every row would take longer.
+    verify_seconds: float = 60
+    #: An export of more rows says so first, and one of `rows_unasked` must be forced.
+    rows_worth_a_notice: int = 100_000
+    rows_unasked: int = 10_000_000
