@@ -11,8 +11,8 @@ from solver.model.results import ResultList
 from solver.pipeline.solving import open_stored
 from solver.present.stats import LongWin, Stats
 from solver.runtime.progress import QUIET, Progress, Stage
+from solver.store.places import Folder
 from solver.store.stored_table import StoredTable
-from solver.store.wins import Folder
 
 _LONGEST_WINS = 5
 
