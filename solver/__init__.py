@@ -3,42 +3,15 @@
 Each name is imported when it is first used, so that a query never waits for numba.
 """
 
+import ast
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from solver.version import __version__ as __version__
 
-_EXPORTS = {
-    "games.kit.errors": (
-        *("PositionError", "ResourceError", "RulesError"),
-        *("SolvoxError", "TableError", "UsageError"),
-    ),
-    "games.loading.spec": ("load_game",),
-    "solver.present.answer": ("Answer", "MoveAnswer"),
-    "solver.analysis.batch": ("BatchAnswer", "query_batch"),
-    "solver.analysis.catalogue": ("GameInfo", "RulesPage", "games", "rules"),
-    "solver.analysis.compare": ("compare",),
-    "solver.present.comparison": ("Comparison",),
-    "solver.analysis.export": ("export",),
-    "solver.present.export_file": ("ExportRow",),
-    "solver.analysis.query": ("query",),
-    "solver.analysis.stats": ("stats",),
-    "solver.present.stats": ("Stats",),
-    "solver.analysis.sweep": ("sweep",),
-    "solver.present.sweep": ("Sweep",),
-    "solver.analysis.verify": ("Verification", "verify"),
-    "solver.rules.checking": ("CheckResult", "check"),
-    "solver.cli.play": ("play",),
-    "solver.runtime.progress": ("Progress",),
-    "solver.model.results": ("CensusRow", "Chances", "Outcome", "ResultList", "Summary"),
-    "solver.pipeline.solving": ("open_table", "solve"),
-    "solver.pipeline.listing": ("TableInfo", "list_tables", "remove_table"),
-    "solver.pipeline.table": ("Outcomes", "Row", "Table"),
-    "solver.web": ("serve",),
-}
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-
-if TYPE_CHECKING:  # the same names again, for editors and type checkers
+if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the package runs
     from games.kit.errors import PositionError as PositionError
     from games.kit.errors import ResourceError as ResourceError
     from games.kit.errors import RulesError as RulesError
@@ -84,12 +57,27 @@ if TYPE_CHECKING:  # the same names again, for editors and type checkers
     from solver.runtime.progress import Progress as Progress
     from solver.web import serve as serve
 else:
-    __all__ = sorted([*_HOMES, "__version__"])
 
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'solver' has no attribute {name!r}")
-        return getattr(importlib.import_module(_HOMES[name]), name)
+    def _homes() -> dict[str, str]:
+        """The module of each name that is exported above."""
+        lines = ast.walk(ast.parse(__loader__.get_source(__name__)))
+        imports = (line for line in lines if isinstance(line, ast.ImportFrom))
+        return {name.asname: line.module for line in imports for name in line.names if name.asname}
 
-    def __dir__() -> list[str]:
-        return __all__
+    class _Package(ModuleType):
+        def __getattr__(self, name: str) -> object:
+            if name not in _HOMES:
+                raise AttributeError(f"module 'solver' has no attribute {name!r}")
+            return getattr(importlib.import_module(_HOMES[name]), name)
+
+        def __setattr__(self, name: str, item: object) -> None:
+            # Importing the package solver.rules would otherwise hide the function solver.rules.
+            if name not in _HOMES or not isinstance(item, ModuleType):
+                super().__setattr__(name, item)
+
+        def __dir__(self) -> list[str]:
+            return __all__
+
+    _HOMES = _homes()
+    __all__ = sorted(_HOMES)
+    sys.modules[__name__].__class__ = _Package

@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 from typing import ClassVar
 
 import numpy as np
@@ -110,7 +111,7 @@ class Notices(Progress):
 @pytest.fixture
 def no_playouts(monkeypatch):
     """As if the check before a solve had missed the position."""
-    monkeypatch.setattr("solver.rules.checking.quick_check", lambda game: None)
+    monkeypatch.setattr(sys.modules["solver.rules.checking"], "quick_check", lambda game: None)
 
 
 def solve_unchecked(game):

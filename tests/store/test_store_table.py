@@ -1,6 +1,7 @@
 """The Python API of an open table, and of results."""
 
 import ast
+import importlib
 import os
 import pkgutil
 import subprocess
@@ -177,7 +178,8 @@ def test_every_export_exists_is_typed_and_is_not_shadowed():
     exported = set(solver.__all__)
     tree = ast.parse(Path(solver.__file__).read_text())
     assert {n.asname for n in ast.walk(tree) if isinstance(n, ast.alias) and n.asname} == exported
-    assert not exported & {module.name for module in pkgutil.iter_modules(solver.__path__)}
+    for name in exported & {module.name for module in pkgutil.iter_modules(solver.__path__)}:
+        importlib.import_module(f"solver.{name}")
     assert all(callable(getattr(solver, name)) for name in exported - {"__version__"})
 
 
