@@ -5,7 +5,7 @@ mover is then carried here, beside the state.
 """
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from games.kit.errors import PositionError, SolvoxError, UsageError, quoted
@@ -90,6 +90,15 @@ def play_moves(
     game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
 ) -> Position:
     """The position after some named moves, given as a list or as one string."""
+    for _, reached in follow_moves(game, position, moves, notice):
+        position = reached
+    return position
+
+
+def follow_moves(
+    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
+) -> Iterator[tuple[str, Position]]:
+    """Each move, as the game spells it, with the position after it, until one is refused."""
     if not isinstance(moves, Iterable):
         raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
     names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
@@ -105,7 +114,7 @@ def play_moves(
         if notice and str(name).count("0") > move.name.count("0"):
             notice(f"0 was read as the letter O, so {quoted(name)} is the move {move.name}.")
         position = after(game, position, move)
-    return position
+        yield move.name, position
 
 
 def list_moves(moves: list[Move]) -> str:
