@@ -26,7 +26,7 @@ _SELF_CONTAINED = ("importlib._bootstrap", "linecache", "logging", "numba", "war
 
 
 class Watcher(NamedTuple):
-    #: Whether code running in a frame is that which is watched, for a kind of read.
+    #: Whether a frame belongs to the watched code, for a kind of read.
     owns: Callable[[FrameType, str], bool]
     #: Told the name of each read, before it is made.
     note: Callable[[str], None]

@@ -2,25 +2,22 @@
 
 import contextlib
 import functools
-import hashlib
-import importlib.abc
-import importlib.machinery
 import importlib.util
 import itertools
-import linecache
 import os
 import sys
 import sysconfig
 import threading
 import traceback
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import FrameType, ModuleType
 from typing import NamedTuple
 
 from games.kit.errors import RulesError, SolvoxError, UsageError, quoted
 from games.kit.game import Game
+from games.loading.neighbours import Neighbours
 from games.loading.outside import Watcher, digest_of, watching
 
 
@@ -38,7 +35,6 @@ class GameFile(NamedTuple):
 
 _FILES: weakref.WeakKeyDictionary[type, GameFile] = weakref.WeakKeyDictionary()
 _LOADS = itertools.count()
-_NOT_FUNCTIONS = ("<module>", "<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 _GAMES_FOLDER = Path(sys.modules["games"].__path__[0]).resolve()
 _OUR_FOLDERS = (_GAMES_FOLDER, _GAMES_FOLDER.with_name("solver"))
 
@@ -56,7 +52,7 @@ def load_game_class(name: str) -> type[Game]:
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UsageError(f"Cannot read the game file {quoted(name, 300)}: {reason}.") from None
-    neighbours = _Neighbours(path.parent)
+    neighbours = Neighbours(path.parent)
     # A name of its own, because the file may well be called games.py or solver.py.
     module = importlib.util.module_from_spec(neighbours.spec(f"_solvox_game_{next(_LOADS)}", path))
     sys.modules[module.__name__] = module
@@ -72,7 +68,8 @@ def load_game_class(name: str) -> type[Game]:
     kind = _the_game_in(module, path)
     modules = (module, *filter(None, helpers))
     own = {vars(each).get("__file__") for each in modules}
-    # Whether a file is there shows in the game's values, unless it chose among namesakes.
+    # A mere test for a file shows in the game's data, which is digested anyway. It needs a
+    # record only if it may have chosen between two functions of one name.
     has_namesakes = len(set(neighbours.functions)) < len(neighbours.functions)
     found = tuple(
         (read, digest)
@@ -116,14 +113,6 @@ def is_users_file(filename: str) -> bool:
     )
 
 
-def codes_in(code: CodeType) -> Iterator[CodeType]:
-    """The code, and all that is defined inside it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes_in(constant)
-
-
 def _the_game_in(module: ModuleType, path: Path) -> type[Game]:
     kinds = {
         kind
@@ -142,7 +131,7 @@ def _the_game_in(module: ModuleType, path: Path) -> type[Game]:
 
 @contextlib.contextmanager
 def _noting_reads() -> Iterator[dict[str, str | None]]:
-    """What a user's files read on this thread. Finding one's way among folders does not count."""
+    """What a user's files read on this thread. Merely locating a folder does not count."""
     reads: dict[str, str | None] = {}
     thread, is_users = threading.get_ident(), functools.cache(is_users_file)
 
@@ -168,63 +157,3 @@ def _without_folder_on_path(folder: Path) -> Iterator[None]:
         yield
     finally:
         sys.path[:] = before + [entry for entry in sys.path if entry not in before]
-
-
-class _Neighbours(importlib.abc.MetaPathFinder):
-    """Finds modules in the game's folder, after every other place has been tried."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.found: list[str] = []
-        self.sources = hashlib.sha256()
-        self.functions: list[str] = []  # the qualified name of each that they define
-
-    def find_spec(
-        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> importlib.machinery.ModuleSpec | None:
-        stem = self.folder.joinpath(*fullname.split("."))
-        for file in stem / "__init__.py", stem.with_suffix(".py"):
-            if file.is_file():
-                self.found.append(fullname)
-                return self.spec(fullname, file)
-        if stem.is_dir():
-            self.found.append(fullname)
-            return importlib.machinery.ModuleSpec(fullname, None, is_package=True)
-        return None
-
-    def spec(self, name: str, file: Path) -> importlib.machinery.ModuleSpec:
-        # A package gets no search path, so that its submodules come through here too.
-        loader = _FreshLoader(name, str(file), self)
-        is_package = file.name == "__init__.py"
-        spec = importlib.machinery.ModuleSpec(name, loader, origin=str(file), is_package=is_package)
-        spec.has_location = True
-        return spec
-
-
-class _FreshLoader(importlib.machinery.SourceFileLoader):
-    """Never uses a .pyc, which misses an edit that keeps the size within the same second."""
-
-    def __init__(self, name: str, path: str, neighbours: _Neighbours) -> None:
-        super().__init__(name, path)
-        self._neighbours = neighbours
-
-    def get_code(self, fullname: str) -> CodeType:
-        data = self.get_data(self.path)
-        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            data = data.decode("utf-16", "replace").encode()
-        try:
-            source = importlib.util.decode_source(data)
-            code = compile(source, self.path, "exec", dont_inherit=True)
-        except (ValueError, SyntaxError) as error:
-            if getattr(error, "lineno", None):
-                raise
-            raise RulesError(
-                f"{self.path} is not Python text ({error}). Save it as UTF-8."
-            ) from None
-        self._neighbours.sources.update(hashlib.sha256(source.encode()).digest())
-        self._neighbours.functions += (
-            each.co_qualname for each in codes_in(code) if each.co_name not in _NOT_FUNCTIONS
-        )
-        # The compiler reads this copy, which stays as it is if the file is edited meanwhile.
-        linecache.cache[self.path] = (len(source), None, source.splitlines(True), self.path)
-        return code

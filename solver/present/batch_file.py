@@ -1,9 +1,7 @@
 """The positions in a batch file, however a person or a spreadsheet saved it."""
 
-import codecs
 import contextlib
 import csv
-import io
 import itertools
 import os
 import re
@@ -17,6 +15,7 @@ from games.kit.limits import TEXT_LENGTH
 from games.kit.notation import tidy
 from games.loading.user_file import users_code
 from games.text.position import Notice, read_position
+from solver.present.text_lines import TOO_LONG, lines_in
 
 _DELIMITERS = ",;\t"
 _HEADERS = ("position", "positions")
@@ -24,22 +23,7 @@ _MOVER_HEADERS = ("tomove", "sidetomove", "playertomove", "mover")
 _VAGUE_HEADERS = ("turn", "player", "side")  # the mover, or a count, a name or a size
 _LINES_SEARCHED = 100  # for the header
 _LINES_IN_CELL = 64
-_LONGEST_SKIPPED = 16 << 20  # a line longer than this may never end
 _ECHOED = 200
-_TOO_LONG = f"A line of the batch is longer than the limit, {TEXT_LENGTH:,} characters."
-_BYTE_ORDER_MARKS = {
-    **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-}
-_NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet or a zip archive",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"\x1f\x8b": "compressed",
-    b"PAR1": "Parquet",
-    b"%PDF": "a PDF",
-}
-# An empty row, or the fence around text that was pasted from Markdown.
-_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*|```\w*")
 
 
 class BadRow(NamedTuple):
@@ -74,14 +58,14 @@ def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[str | With
     with _reading(name), contextlib.ExitStack() as stack:
         if is_path:
             source = stack.enter_context(open(source, "rb"))
-        lines = _lines(source)
+        lines = lines_in(source)
         head = list(itertools.islice(lines, _LINES_SEARCHED))
         for number, line in enumerate(head):
             if header := _header_in(line):
                 _require_no_position(head[:number], game)
                 yield from _column(itertools.chain(head[number + 1 :], lines), header, notice)
                 return
-        yield from (_alone(line, game) for line in itertools.chain(head, lines))
+        yield from (_without_header(line, game) for line in itertools.chain(head, lines))
 
 
 def shortened(text: str) -> str:
@@ -96,36 +80,6 @@ def _reading(name: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"Cannot read the file {quoted(name, 300)}: {error.strerror}.") from None
-
-
-def _lines(file: Any) -> Iterator[str]:
-    """Those that are not empty. One that is too long is cut just past the limit."""
-    start = file.read(4)
-    decoder = io.IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(_encoding(start))(errors="replace"), translate=True
-    )
-    blocks = itertools.chain([start], iter(lambda: file.read(TEXT_LENGTH), b""), [b""])
-    rest, unbroken = "", 0
-    for block in blocks:
-        *lines, rest = (rest + decoder.decode(block, final=not block)).split("\n")
-        rest, unbroken = rest[: TEXT_LENGTH + 1], 0 if lines else unbroken + len(block)
-        if unbroken > _LONGEST_SKIPPED:
-            raise UsageError(f"{_TOO_LONG} Put one position on each line of a text file.")
-        for line in lines if block else [*lines, rest]:
-            if len(line) > TEXT_LENGTH or not _NOTHING.fullmatch(line):
-                yield line[: TEXT_LENGTH + 1]
-
-
-def _encoding(start: bytes) -> str:
-    for signature, kind in _NOT_TEXT.items():
-        if start.startswith(signature):
-            raise UsageError(f"The batch file is {kind}, not text. Save it as CSV.")
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    if 0 in start[:2]:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -163,14 +117,12 @@ def _require_no_position(titles: list[str], game: Game) -> None:
 def _column(
     lines: Iterator[str], header: _Header, notice: Notice
 ) -> Iterator[str | WithMover | BadRow]:
-    vague = _vague_columns(header)
     for cells in _records(lines, header.delimiter):
         text, width = _cell(cells, header.column), len(header.names)
         if tidy(text).lower() in _HEADERS:  # files were joined, each with its header
             header = _header_of(cells, header.delimiter) or header
-            vague = _vague_columns(header)
         elif sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
-            yield BadRow(shortened(text), _TOO_LONG)
+            yield BadRow(shortened(text), TOO_LONG)
         elif not text.strip():
             yield BadRow("", "This row has no position.")
         elif width > 1 and any(map(str.strip, cells[width:])):
@@ -180,15 +132,10 @@ def _column(
         elif header.mover_column is not None:
             yield WithMover(text.rstrip(_DELIMITERS), _cell(cells, header.mover_column))
         else:
-            for column in vague:
-                if tidy(_cell(cells, column)).upper() in ("X", "O"):
-                    name = header.names[column]
+            for name, cell in zip(header.names, cells, strict=False):
+                if name in _VAGUE_HEADERS and tidy(cell).upper() in ("X", "O"):
                     notice(f"The column {name} is ignored. If it says who moves, name it to_move.")
             yield text.rstrip(_DELIMITERS)
-
-
-def _vague_columns(header: _Header) -> list[int]:
-    return [column for column, name in enumerate(header.names) if name in _VAGUE_HEADERS]
 
 
 def _cell(cells: list[str], column: int) -> str:
@@ -214,10 +161,9 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
                 ahead.popleft()
 
 
-def _alone(line: str, game: Game) -> str | BadRow:
-    """A line of a file that has no header."""
+def _without_header(line: str, game: Game) -> str | BadRow:
     if len(line) > TEXT_LENGTH:
-        return BadRow(shortened(line), _TOO_LONG)
+        return BadRow(shortened(line), TOO_LONG)
     if not any(delimiter in line for delimiter in _DELIMITERS) or _is_position(line, game):
         return line
     cells = max((_split(line, delimiter) for delimiter in _DELIMITERS), key=len)

@@ -36,7 +36,7 @@ class Report:
         return f"<div>{''.join(map(_as_html, self._sections()))}</div>"
 
 
-def shortened(rows: Sequence[Sequence[object]], most: int) -> Sequence[Sequence[object]]:
+def without_middle(rows: Sequence[Sequence[object]], most: int) -> Sequence[Sequence[object]]:
     """The first and the last rows, where there are too many to read."""
     if len(rows) <= most:
         return rows

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from solver.model.results import CensusRow, Result, ResultList, Summary
 from solver.present.destination import File
 from solver.present.plots import draw
-from solver.present.report import Report, Section, Sheet, shortened
+from solver.present.report import Report, Section, Sheet, without_middle
 from solver.present.wording import VALUES, describe, share, value_name
 from solver.runtime.machine import size_text
 
@@ -59,23 +59,17 @@ class Stats(Report, Summary):
     def _sections(self) -> Iterator[Section]:
         yield f"{self.game}: {describe(self)}, for the first player."
         totals = sum(self._by("tier").values(), Counter[str | None]())
-        rows = [
-            [value_name(v), totals[v], share(totals[v], totals.total())] for v in self._values()
-        ]
+        values = self._values()
+        rows = [[value_name(v), totals[v], share(totals[v], totals.total())] for v in values]
         yield Sheet(["value", "positions", "share"], [*rows, ["all", self.positions, ""]], [2])
         for field in "tier", "remoteness":
-            groups = self._by(field)
             rows = [
-                [
-                    "none" if key is None else key,
-                    *map(counts.__getitem__, self._values()),
-                    counts.total(),
-                ]
-                for key, counts in groups.items()
+                ["none" if key is None else key, *(counts[v] for v in values), counts.total()]
+                for key, counts in self._by(field).items()
             ]
             yield f"Positions by {field}{' (--csv has every row)' * (len(rows) > _ROWS_SHOWN)}:"
-            header = [field, *map(value_name, self._values()), "all"]
-            yield Sheet(header, shortened(rows, _ROWS_SHOWN))
+            header = [field, *map(value_name, values), "all"]
+            yield Sheet(header, without_middle(rows, _ROWS_SHOWN))
         if self.longest_wins:
             yield "The longest wins:"
             rows = [[win.remoteness, win.tier, win.position] for win in self.longest_wins]

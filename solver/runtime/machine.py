@@ -1,15 +1,13 @@
 """The cores, memory and disk that this process may use."""
 
-import contextlib
-import math
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.limits import require_range
+from solver.runtime.cgroups import cpu_quotas, memory_left
 
 MOST_THREADS = 1024
 _UNITS = "KMGT"
@@ -18,17 +16,16 @@ _SHARE_OF_FREE_MEMORY = 0.8
 _PROCESS_BYTES = 300 << 20
 _THREAD_BYTES = 96 << 20
 _DISK_LEFT_ALONE = 64 << 20
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_CGROUPS = Path("/proc/self/cgroup")
+_ROOT = Path("/")
 
 
-def thread_count(threads: int | None) -> int:
+def thread_count(threads: int | None, root: Path = _ROOT) -> int:
     """The number asked for, or else the cores that the process may use."""
     if threads is not None:
         require_range("threads", threads, 1, MOST_THREADS)
         return threads
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, *_cpu_quotas(), MOST_THREADS))
+    return max(1, min(cores or 1, *cpu_quotas(root), MOST_THREADS))
 
 
 def threads_within(threads: int, memory: int) -> int:
@@ -36,12 +33,12 @@ def threads_within(threads: int, memory: int) -> int:
     return max(1, min(threads, (memory - _PROCESS_BYTES) // _THREAD_BYTES))
 
 
-def memory_budget(memory: str | int | None) -> int:
+def memory_budget(memory: str | int | None, root: Path = _ROOT) -> int:
     """Bytes for the whole process: `600M`, a number, or else most of what is free."""
     if memory is None:
         import psutil
 
-        free = min([psutil.virtual_memory().available, *_container_room()])
+        free = min([psutil.virtual_memory().available, *memory_left(root)])
         return memory_in_use() + int(free * _SHARE_OF_FREE_MEMORY)
     if isinstance(memory, int) and memory > 0:
         return memory
@@ -82,37 +79,3 @@ def size_text(size: float) -> str:
             break
         size /= 1024
     return f"{size:.1f}{unit}" if size < 10 and unit != "B" else f"{size:,.0f}{unit}"
-
-
-def _container_room() -> Iterator[int]:
-    """Bytes left under each memory limit. File cache counts as free: the kernel gives it back."""
-    layouts = (
-        ("", "memory.max", "memory.current", ""),
-        ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
-    )
-    for controller, limit, usage, prefix in layouts:
-        for group in _cgroups(controller):
-            with contextlib.suppress(OSError, ValueError):
-                room = int((group / limit).read_text()) - int((group / usage).read_text())
-                stats = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                cache = (stats.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
-                yield max(0, room + sum(map(int, cache)))
-
-
-def _cpu_quotas() -> Iterator[int]:
-    for controller, files in ("", ["cpu.max"]), ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-        for group in _cgroups(controller):
-            with contextlib.suppress(OSError, ValueError):
-                quota, period = (int(n) for f in files for n in (group / f).read_text().split())
-                if quota > 0:
-                    yield math.ceil(quota / period)
-
-
-def _cgroups(controller: str) -> Iterator[Path]:
-    """Our control group and those above it, on Linux. Version 2 has no controller's name."""
-    with contextlib.suppress(OSError, ValueError):
-        for line in _OWN_CGROUPS.read_text().splitlines():
-            _, controllers, name = line.split(":", 2)
-            if controller in controllers.split(","):
-                group = Path(name.lstrip("/"))
-                yield from (_CGROUPS / controller / each for each in (group, *group.parents))

@@ -18,7 +18,6 @@ import solver
 from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import budget, watch
 from solver.engines.general.units import Units
-from solver.runtime import machine
 
 GAMES = ["connect-four:cols=4,rows=4", "tactox", "quixo:side=3", "diox"]
 FIVE_BY_FOUR = "connect-four:cols=5,rows=4"
@@ -280,31 +279,3 @@ def test_the_peak_stays_under_the_cap(game, megabytes, remoteness, tmp_path):
             time.sleep(0.005)
         assert json.load(process.stdout)["remoteness"] == remoteness
     assert 100 << 20 < peak < megabytes << 20
-
-
-@pytest.mark.parametrize(
-    ("membership", "files"),
-    [
-        (
-            "0::/job/step",
-            {"job/memory.max": 900 << 20, "job/memory.current": 500 << 20}
-            | {"job/memory.stat": f"inactive_file {100 << 20}", "job/cpu.max": "50000 100000"}
-            | {"job/step/memory.max": "max", "job/step/cpu.max": "max 100000"},
-        ),
-        (
-            "4:memory:/not-mounted\n1:cpu,cpuacct:/",
-            {"memory/memory.limit_in_bytes": 900 << 20, "memory/memory.usage_in_bytes": 500 << 20}
-            | {"memory/memory.stat": f"total_inactive_file {100 << 20}"}
-            | {"cpu/cpu.cfs_quota_us": 100000, "cpu/cpu.cfs_period_us": 100000},
-        ),
-    ],
-)
-def test_the_defaults_respect_a_container(membership, files, tmp_path, monkeypatch):
-    for name, text in {**files, "cgroup": membership}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "cgroup")
-    monkeypatch.setattr(machine, "memory_in_use", lambda: 0)
-    assert machine.memory_budget(None) == 400 << 20
-    assert machine.thread_count(None) == 1

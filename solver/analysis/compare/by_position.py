@@ -70,7 +70,7 @@ def _tally(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bo
         tally.count(theirs.values, ours.values)
         fields = theirs.tiers, theirs.keys, ours.keys, theirs.states, states
     differs = ours.values != theirs.values
-    if len(tally.examples) == EXAMPLES:  # spare the sorting of those that come too late
+    if len(tally.examples) == EXAMPLES:  # later examples cannot displace these, so skip them
         tier, key = tally.examples[-1][:2]
         differs &= (fields[0] < tier) | (fields[0] == tier) & (fields[1] <= key)
     tally.note(map(Example._make, np.stack([field[differs] for field in fields], 1).tolist()))
@@ -78,9 +78,8 @@ def _tally(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bo
 
 def _by_state(target: StoredTable, rules: Rules, states: States) -> _Matches:
     """For games that write their states in the same way, but differ in symmetries or tiers."""
-    matches = _look_up(
-        target, np.arange(len(states)), states, rules.tiers(states), rules.canonical(states)
-    )
+    which = np.arange(len(states))
+    matches = _look_up(target, which, states, rules.tiers(states), rules.canonical(states))
     # A symmetry may drop bits that mean nothing to its game, and so land on a real key.
     is_real = np.isin(matches.states, rules.images(np.unique(matches.keys))[1])
     return _Matches._make(field[is_real] for field in matches)

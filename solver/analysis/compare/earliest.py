@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
 from games.text.position import Position, after, legal_moves, start_position
-from solver.analysis.compare.tally import EXAMPLES, Example, Tally
+from solver.analysis.compare.tally import EXAMPLES, Example, Tally, first_of_each_class
 from solver.analysis.compare.translation import reads_positions, translate, write_for_both
 from solver.model.oracle import address_of
 from solver.present.comparison import Disagreement
@@ -20,12 +20,9 @@ def earliest(first: StoredTable, other: StoredTable, tally: Tally) -> list[Disag
     movers: dict[Example, str] = {}
     if tally.examples and len(first.tiers) == 1 and reads_positions(other.game):
         movers = dict(_nearest(first, other))
-    classes: dict[tuple[int, ...], Example] = {}
-    for example in *movers, *tally.examples:
-        classes.setdefault(example[:3], example)
     return [
         _disagreement(first, other, example, movers.get(example, "X"))
-        for example in list(classes.values())[:EXAMPLES]
+        for example in first_of_each_class([*movers, *tally.examples])
     ]
 
 
@@ -36,19 +33,12 @@ def _disagreement(
     (old,) = first.outcomes([address_of(first.game, example.state)])
     (new,) = other.outcomes([address_of(other.game, example.other_state)])
     assert old and new
-    return Disagreement(
-        name_of(other.game),
-        position,
-        old.value,
-        new.value,
-        old.remoteness,
-        new.remoteness,
-        (old, new),
-    )
+    changes = old.value, new.value, old.remoteness, new.remoteness
+    return Disagreement(name_of(other.game), position, *changes, (old, new))
 
 
 def _nearest(first: StoredTable, other: StoredTable) -> Iterator[tuple[Example, str]]:
-    """Disagreements, each with its mover, until a ply has made them enough."""
+    """Disagreements, each with its mover, ply by ply until there are enough."""
     classes = set()
     for ply in _plies(first):
         pairs = [

@@ -22,11 +22,19 @@ class Example(NamedTuple):
     other_state: int
 
 
+def first_of_each_class(examples: Iterable[Example]) -> list[Example]:
+    """The first few examples, no two of them symmetric in both games."""
+    classes: dict[tuple[int, ...], Example] = {}
+    for example in examples:
+        classes.setdefault(example[:3], example)
+    return list(classes.values())[:EXAMPLES]
+
+
 class Tally:
     def __init__(self) -> None:
         #: Positions, by value code in the first game and in the other.
         self.counts = np.zeros((_CODE_COUNT, _CODE_COUNT), np.int64)
-        #: The earliest disagreements, no two of them symmetric in both games.
+        #: The earliest disagreements.
         self.examples: list[Example] = []
 
     def count(
@@ -35,10 +43,7 @@ class Tally:
         np.add.at(self.counts.ravel(), values * _CODE_COUNT + others, sizes)
 
     def note(self, examples: Iterable[Example]) -> None:
-        classes: dict[tuple[int, ...], Example] = {}
-        for example in sorted([*self.examples, *examples]):
-            classes.setdefault(example[:3], example)
-        self.examples = list(classes.values())[:EXAMPLES]
+        self.examples = first_of_each_class(sorted([*self.examples, *examples]))
 
     def absorb(self, other: "Tally") -> None:
         self.counts += other.counts

@@ -39,7 +39,7 @@ def examine(game: Game) -> tuple[Identity, Reach | None]:
         digest, reach = source_digest(game)
         source = digest[:_DIGEST_LENGTH]
     if reach and reach.caches:
-        reach.forget()  # they may hold an earlier version of a file
+        reach.clear_caches()  # they may hold an earlier version of a file
         version, fingerprint = _behaviour(game)
     return Identity(base_name(game), dict(game.options), version, fingerprint, source), reach
 

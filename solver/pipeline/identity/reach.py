@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from types import BuiltinFunctionType, CodeType, ModuleType
 from typing import Any
 
-# They bring in no file or variable, but for the names in _READERS.
+# These libraries read no file or variable, except through the names in _READERS.
 _PURE = {
     *("abc", "array", "binascii", "bisect", "builtins", "cmath", "collections", "contextlib"),
     *("copy", "copyreg", "csv", "dataclasses", "datetime", "decimal", "enum", "fractions"),
@@ -21,10 +21,10 @@ _READERS = {
     "builtins": {"open", "eval", "exec"},
     "numpy": {"load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "open_memmap"},
 }
-# What these bring in, and what an unknown library does, cannot be watched.
+# What these read cannot be watched, and nor can what an unknown library reads.
 _UNWATCHABLE = {"ctypes", "dbm", "importlib", "mmap", "pkgutil", "shelve"}
 _UNWATCHABLE_NAMES = {"builtins": {"input", "__import__"}, "sys": {"argv", "stdin", "modules"}}
-# Taken from `os` by name, they escape being watched.
+# After `from os import stat`, the watcher's wrapper around `os.stat` is never called.
 _UNTAPPED = {"stat", "lstat", "access", "getcwd", "readlink"}
 
 
@@ -69,8 +69,8 @@ class Reach:
         elif package not in _PURE and package != "pathlib":
             self._unwatchable.add(f"{package}.{type(item).__name__}")
 
-    def forget(self) -> None:
-        """Empties the caches, so that what they hold is read again."""
+    def clear_caches(self) -> None:
+        """So that what they hold is read again."""
         for cache in self.caches:
             cache.cache_clear()
 

@@ -72,12 +72,12 @@ class WatchedPlace(Place):
             return table
 
         _write(self.work, reads)
-        self.reach.forget()
+        self.reach.clear_caches()
         with watching(Watcher(functools.partial(_is_rule, code), note)):
             yield with_record
 
     def _change_in(self, folders: Iterable[Path]) -> str:
-        return _change_in(_recorded(folders)) if self.reach else ""
+        return _first_change(_recorded(folders)) if self.reach else ""
 
 
 def _is_rule(code: set[CodeType], frame: FrameType, kind: str) -> bool:
@@ -99,7 +99,7 @@ def _recorded(folders: Iterable[Path]) -> Reads | None:
     return reads if isinstance(reads, dict) else None
 
 
-def _change_in(reads: Reads | None) -> str:
+def _first_change(reads: Reads | None) -> str:
     if reads is None:
         return "it has no record of what the rules read"
     for read, digest in reads.items():

@@ -19,7 +19,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from games.kit.game import Game
-from games.loading.user_file import codes_in, file_of, is_users_file, users_code
+from games.loading.neighbours import codes_in
+from games.loading.user_file import file_of, is_users_file, users_code
 from solver.pipeline.identity import released_names
 from solver.pipeline.identity.reach import Reach
 
@@ -122,7 +123,7 @@ class _Walk:
         # The file's own digest covers its text, and bytecode differs between Pythons.
         text: Any = function.__qualname__ if function.__module__ in self._loaded else code
         if self._is_reader:
-            # What was read may have chosen among namesakes, and a copy reads its own folder.
+            # A read may choose between functions of one name, and a copy reads its own folder.
             text = code, scope.get("__file__")
         return "function", [text, *given, *self._narrowed(used, _words(code))]
 

@@ -57,12 +57,8 @@ def _shares(axes: Axes, tiers: Groups, values: list[str | None]) -> None:
     # One shape for each value: a long strip has thousands of tiers, too many for bars.
     half = 0.42 if len(tiers) <= _MOST_JOINED else 0.5
     edges = np.add.outer(list(tiers), [-half, -half, half, half]).ravel()
-    shares = [
-        np.outer(
-            [counts[value] / counts.total() for counts in tiers.values()], [0, 1, 1, 0]
-        ).ravel()
-        for value in values
-    ]
+    heights = ([counts[value] / counts.total() for counts in tiers.values()] for value in values)
+    shares = [np.outer(each, [0, 1, 1, 0]).ravel() for each in heights]
     axes.stackplot(edges, shares, colors=[COLOURS[value] for value in values], linewidth=0)
     axes.set(title="Values by tier", xlabel="tier", ylabel="share of the tier", ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

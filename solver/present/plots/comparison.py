@@ -55,14 +55,8 @@ def _shares(axes: Axes, games: list[Summary]) -> None:
             part = counts[value] / sum(counts.values())
             axes.barh(place, part, 0.5, left, color=COLOURS[value])
             if part >= _LEAST_LABELLED_SHARE:
-                axes.text(
-                    left + part / 2,
-                    place,
-                    f"{part:.0%}",
-                    color=ink(value),
-                    ha="center",
-                    va="center",
-                )
+                middle = left + part / 2, place
+                axes.text(*middle, f"{part:.0%}", color=ink(value), ha="center", va="center")
             left += part
         axes.text(0.015, place - 0.28, f"{game.game} ({game.positions:,})", va="bottom", fontsize=8)
     axes.set(title="Values of all positions", xlabel="share of positions", ylabel="game", yticks=[])
