@@ -85,6 +85,29 @@ class ConnectFour(Game):
             return LOSS
         return DRAW if filled == self.board else None
 
+    def _completing(self, pieces: int) -> int:
+        """The cells, filled or not, at which one more piece would make a line."""
+        found = 0
+        for step in self.steps:
+            for gap in range(self.line):
+                cells = self.board
+                for distance in range(1, gap + 1):
+                    cells &= pieces << distance * step & self.board
+                for distance in range(1, self.line - gap):
+                    cells &= pieces >> distance * step
+                found |= cells
+        return found
+
+    def priority(self, state: int, child: int) -> int:
+        """Leave the opponent no line to finish. Then make threats, and keep to the middle."""
+        before, filled = self._filled(state), self._filled(child)
+        theirs = before & (state if before.bit_count() % 2 else ~state)
+        if self._completing(theirs) & filled + self.floor:
+            return -self.cols
+        threats = self._completing(filled ^ theirs) & ~filled
+        col = ((filled ^ before).bit_length() - 1) // self.height
+        return threats.bit_count() * self.cols - abs(2 * col + 1 - self.cols)
+
     def symmetries(self, state: int) -> Iterator[int]:
         mirrored = 0
         for col in range(self.cols):

@@ -168,3 +168,15 @@ class Lines:
                 runs &= marks >> i * self._steps[direction]
             found |= runs
         return found != 0
+
+    def completing(self, marks: int) -> int:
+        """The cells, empty or not, at which one more mark would make a line."""
+        found = 0
+        for direction in range(len(self._steps)):
+            step = self._steps[direction]
+            for gap in range(self._length):
+                runs = self._firsts[direction]
+                for i in range(self._length):
+                    runs &= -1 if i == gap else marks >> i * step
+                found |= runs << gap * step
+        return found

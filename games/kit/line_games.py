@@ -20,6 +20,18 @@ class LineGame(PlacingGame):
             return LOSS  # play stops at the first line, so the opponent has just made it
         return None if self.empty(state) else DRAW
 
+    def priority(self, state: int, child: int) -> int:
+        """Make threats, answer the opponent's, and lie on many lines. In misère, the reverse."""
+        theirs, mine = self.sides(child)
+        empty = self.empty(child)
+        my_threats = (self.lines.completing(mine) & empty).bit_count()
+        their_threats = (self.lines.completing(theirs) & empty).bit_count()
+        cell = self.empty(state) ^ empty
+        lines = sum(cell & line != 0 for line in self.lines.masks)
+        if self.options["misere"]:
+            return (their_threats - my_threats) * len(self.lines.masks) - lines
+        return -1 if their_threats else my_threats * len(self.lines.masks) + lines
+
 
 class EitherMarkGame(LineGame):
     notation = PlacingGame.notation + " The mark follows the cell, as in b2X."
@@ -29,6 +41,14 @@ class EitherMarkGame(LineGame):
             crosses, noughts = self.marks(image)
             yield image
             yield noughts | crosses << self.grid.cells
+
+    def priority(self, state: int, child: int) -> int:
+        """Leave no move that makes a line. In misère, leave many."""
+        crosses, noughts = self.marks(child)
+        empty = self.empty(child)
+        making = (self.lines.completing(crosses) & empty).bit_count()
+        making += (self.lines.completing(noughts) & empty).bit_count()
+        return making if self.options["misere"] else -making
 
     def parse(self, text: str) -> int:
         crosses, noughts = self.grid.read(text)

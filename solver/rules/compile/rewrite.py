@@ -8,7 +8,7 @@ import ast
 from typing import TYPE_CHECKING, Any
 
 from games.kit.game import Value
-from solver.rules.compile import allowed, kernels
+from solver.rules.compile import allowed
 from solver.rules.compile.constants import (
     UnsupportedError,
     frozen,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Rewriter(ast.NodeTransformer):
     def __init__(self, builder: "Builder", scope: Scope) -> None:
         self.builder, self.scope = builder, scope
-        self.is_kernel = scope.function.__module__ == kernels.__name__
+        self.is_kernel = scope.function.__module__ in builder.kernel_modules
         #: Whether a generator that is kept reads this function's variables.
         self.has_late_reads = False
 

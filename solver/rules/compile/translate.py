@@ -38,6 +38,8 @@ class Builder:
 
     def __init__(self, game: Game) -> None:
         self.game = game
+        #: Their code is ours, so its arithmetic is left unchecked.
+        self.kernel_modules: set[str] = set()
         self.definitions: Block = []
         self.constants: dict[str, Any] = {}
         #: Code from many files is merged, so a line's number is its place in this list.
@@ -69,6 +71,7 @@ class Builder:
         return ast.Pass(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
 
     def kernel(self, function: Any) -> str:
+        self.kernel_modules.add(function.__module__)
         rewriter = self.open(function, {"game": self.game})
         arrays, first = rewriter.scope.parameters, rewriter.scope.body[0]
         # A built-in game refuses any size that would not fit, and its tests show that none wraps.
