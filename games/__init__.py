@@ -7,6 +7,7 @@ from games.kit.errors import PositionError, UsageError
 from games.kit.game import DRAW, LOSS, WIN, Game, Move, Value
 from games.kit.grid import Grid, bits
 from games.kit.placing import PlacingGame
+from games.kit.steps import Points, Step
 from games.loading.released_paths import add_released_paths
 from games.oddswins import Oddswins
 from games.quixo import Quixo
@@ -29,10 +30,12 @@ __all__ = [
     "Move",
     "Oddswins",
     "PlacingGame",
+    "Points",
     "PositionError",
     "Quixo",
     "Quox",
     "RubiksMagic",
+    "Step",
     "Tactox",
     "TicTacToe",
     "UsageError",

@@ -6,8 +6,9 @@ from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 from games.kit.errors import PositionError, RulesError, UsageError, quoted
-from games.kit.limits import MOVES, STATE_BITS
+from games.kit.limits import MOVES, POINTS, STATE_BITS
 from games.kit.options import Setting, options_of, settle_options
+from games.kit.steps import Points, Step, simplest, state_of
 
 
 class Value(IntEnum):
@@ -22,6 +23,10 @@ class Value(IntEnum):
         """The same result, for the other player."""
         return Value(Value.WIN + Value.LOSS - self)
 
+    @classmethod
+    def of_margin(cls, margin: int) -> "Value":
+        return cls(cls.DRAW + (margin > 0) - (margin < 0))
+
     def __str__(self) -> str:
         return self.name.lower()
 
@@ -31,7 +36,7 @@ LOSS, DRAW, WIN = Value.LOSS, Value.DRAW, Value.WIN
 
 class Move(NamedTuple):
     name: str
-    state: int  # where it leads
+    state: int | Step  # where it leads
     throw: str | None = None  # in a game of chance, the throw that allows it
 
 
@@ -70,6 +75,8 @@ class Game(metaclass=_TakesOptions):
     shorthands: ClassVar[Mapping[str, Mapping[str, Setting]]] = {}
     #: Chance: what may be thrown before each turn, with weights. Needs `moves_after`.
     throws: ClassVar[Mapping[str, int]] = {}
+    #: Played for points: moves may gain them, and `ending` returns `Points`.
+    scored: ClassVar[bool] = False
     #: Int attributes that compiled code reads at run time, so that all their settings share it.
     run_time: ClassVar[tuple[str, ...]] = ()
     #: Options that change neither what a state means, nor its tier or images. `compare` is then
@@ -82,18 +89,18 @@ class Game(metaclass=_TakesOptions):
         """The first state."""
         raise self._missing("start(self)")
 
-    def moves(self, state: int) -> Iterable[int]:
-        """Yield the state after each legal move. Never called on a finished position."""
+    def moves(self, state: int) -> Iterable[int | Step]:
+        """Yield the state, or a `Step`, after each legal move. Never called once play is over."""
         if not self.throws:
             raise self._missing("moves(self, state)")
         for throw in range(len(self.throws)):
             yield from self.moves_after(state, throw)
 
-    def ending(self, state: int) -> Value | None:
-        """WIN, LOSS or DRAW for the player to move if the game is over, else None."""
+    def ending(self, state: int) -> Value | Points | None:
+        """WIN, LOSS, DRAW or `Points` for the player to move if the game is over, else None."""
         raise self._missing("ending(self, state)")
 
-    def moves_after(self, state: int, throw: int) -> Iterable[int]:
+    def moves_after(self, state: int, throw: int) -> Iterable[int | Step]:
         """In place of `moves` in a game of chance: those that `throws`' nth entry allows."""
         raise self._missing("moves_after(self, state, throw)")
 
@@ -146,18 +153,18 @@ class Game(metaclass=_TakesOptions):
 
     def named_moves(self, state: int) -> Iterable[Move]:
         """Every move with its name. Override it where two moves can lead to one state."""
-        offers: list[tuple[int, str | None]]
+        offers: list[tuple[int | Step, str | None]]
         if self.throws:
             offers = [
-                (child, throw)
+                (simplest(child), throw)
                 for number, throw in enumerate(self.throws)
                 for child in self.moves_after(state, number)
             ]
         else:
-            offers = [(child, None) for child in self.moves(state)]
+            offers = [(simplest(child), None) for child in self.moves(state)]
         taken = set()
         for number, (child, throw) in enumerate(dict.fromkeys(offers), 1):
-            name = self.move_name(state, child) or str(number)
+            name = self.move_name(state, state_of(child)) or str(number)
             if name in taken and throw:  # several throws allow the move
                 name = "-".join(f"{name}@{throw}".split())
             if name in taken:
@@ -173,22 +180,69 @@ class Game(metaclass=_TakesOptions):
         return RulesError(f"{type(self).__name__} needs the method {method}.")
 
 
+def is_scored(game: Game) -> bool:
+    """A game may use the name for something else, so only True itself counts."""
+    return game.scored is True
+
+
 def result(game: Game, state: int) -> Value | None:
+    """The value of a finished position, with `misere` applied."""
+    return value_of(ending_of(game, state))
+
+
+def value_of(ending: Value | Points | None) -> Value | None:
+    return Value.of_margin(ending.n) if isinstance(ending, Points) else ending
+
+
+def ending_of(game: Game, state: int) -> Value | Points | None:
     """The game's ending, with `misere` applied."""
     ending = game.ending(state)
     if ending is None:
         return None
-    if not isinstance(ending, Value):
-        raise RulesError(
-            f"ending() returned {ending!r} for the state {state}. "
-            "Return WIN, LOSS or DRAW (imported from games), or None while play goes on."
-        )
+    if advice := flaw_in_ending(game, ending):
+        raise RulesError(f"ending() returned {ending!r} for the state {state}. {advice}")
+    if isinstance(ending, Points):
+        return Points(ending.n * sign_of_play(game))
     return as_played(game, ending)
 
 
+def step_of(game: Game, state: int, move: int | Step) -> Step:
+    """A move that the rules yielded for a state, with `misere` applied."""
+    if not isinstance(move, Step):
+        return Step(move)
+    if move.points and (advice := flaw_in_points(game, move.points)):
+        raise RulesError(f"A move from the state {state} has points={move.points}. {advice}")
+    return Step(move.state, again=move.again, points=move.points * sign_of_play(game))
+
+
+def flaw_in_ending(game: Game, ending: object) -> str | None:
+    """Of one that is not None."""
+    if isinstance(ending, Points):
+        return flaw_in_points(game, ending.n)
+    if is_scored(game):
+        return "In a scored game, return Points(n) (imported from games), or None."
+    if isinstance(ending, Value):
+        return None
+    return (
+        "Return WIN, LOSS or DRAW (imported from games) for the player to move, or None while "
+        "play goes on."
+    )
+
+
+def flaw_in_points(game: Game, points: int) -> str | None:
+    if not is_scored(game):
+        return f"Only a scored game has points: set `scored = True` in {type(game).__name__}."
+    return f"The limit is {POINTS:,} points either way." if abs(points) > POINTS else None
+
+
+def sign_of_play(game: Game) -> int:
+    """What the rules' points and results are multiplied by. Only here does `misere` act."""
+    return -1 if game.options["misere"] else 1
+
+
 def as_played(game: Game, ending: Value) -> Value:
-    """What an ending of the rules counts as. This is the one place where `misere` acts."""
-    return ending.opposite if game.options["misere"] else ending
+    """What an ending of the rules counts as."""
+    return ending if sign_of_play(game) > 0 else ending.opposite
 
 
 def images_of(game: Game, state: int) -> list[int]:

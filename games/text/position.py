@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from games.kit.errors import PositionError, SolvoxError, UsageError, quoted
-from games.kit.game import Game, Move, overrides, result
+from games.kit.game import Game, Move, is_scored, overrides, result, step_of
 from games.kit.limits import STATE_BITS, TEXT_LENGTH
 from games.kit.notation import EMPTY, ShapeError, split_mover, tidy
+from games.kit.steps import Step, state_of
 from games.text.appearance import appearance_of
 
 #: Told how some text was read, where that may not be what was meant.
@@ -23,6 +24,18 @@ _MOVES_LISTED = 60
 class Position(NamedTuple):
     state: int
     to_move: str
+    #: In a scored game, the mover's lead from the moves that were played to get here, if any were.
+    lead: int | None = None
+
+
+class LegalMove(NamedTuple):
+    """A named move, with any `Step` that it carries unpacked and `misere` applied."""
+
+    name: str
+    state: int
+    throw: str | None = None
+    again: bool = False
+    points: int = 0
 
 
 def position_of(game: Game, state: int, otherwise: str = "X") -> Position:
@@ -34,13 +47,28 @@ def start_position(game: Game) -> Position:
     return position_of(game, game.start())
 
 
-def after(game: Game, position: Position, move: Move) -> Position:
-    return position_of(game, move.state, "O" if position.to_move == "X" else "X")
+def after(game: Game, position: Position, move: Move | LegalMove) -> Position:
+    if isinstance(move, Move):
+        move = _legal(game, position.state, move)
+    other = "O" if position.to_move == "X" else "X"
+    reached = position_of(game, move.state, position.to_move if move.again else other)
+    if not is_scored(game):
+        return reached
+    lead = (position.lead or 0) + move.points
+    return reached._replace(lead=lead if move.again else -lead)
 
 
-def legal_moves(game: Game, state: int) -> list[Move]:
+def legal_moves(game: Game, state: int) -> list[LegalMove]:
     """The named moves, or none at a finished position."""
-    return [] if result(game, state) else list(game.named_moves(state))
+    named = () if result(game, state) else game.named_moves(state)
+    return [_legal(game, state, move) for move in named]
+
+
+def _legal(game: Game, state: int, move: Move) -> LegalMove:
+    if not isinstance(move.state, Step):
+        return LegalMove(move.name, move.state, move.throw)
+    step = step_of(game, state, move.state)
+    return LegalMove(move.name, step.state, move.throw, step.again, step.points)
 
 
 def write_position(game: Game, position: Position) -> str:
@@ -74,7 +102,7 @@ def read_position(
     return position
 
 
-def find_move(game: Game, moves: Iterable[Move], text: str) -> Move | None:
+def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | None:
     """The move with this name. Letter case counts only where it tells two moves apart."""
     by_name = {move.name: move for move in moves}
     text = tidy(text)
@@ -117,7 +145,7 @@ def follow_moves(
         yield move.name, position
 
 
-def list_moves(moves: list[Move]) -> str:
+def list_moves(moves: list[LegalMove]) -> str:
     names = " ".join(move.name for move in moves[:_MOVES_LISTED])
     more = len(moves) - _MOVES_LISTED
     return f"{names} and {more} more" if more > 0 else names
@@ -235,11 +263,14 @@ def _told_mover(game: Game, state: int) -> str | None:
 
 
 def _format_names_mover(game: Game) -> bool:
-    """A last X, O or 0 could also be a cell or an empty heap, but every move changes the mover."""
+    """A last X, O or 0 could also be a cell or an empty heap, but a turn changes the mover."""
     start = game.start()
-    children = () if result(game, start) else itertools.islice(game.moves(start), 2)
-    first, *then = (game.format(state).upper().split()[-1:] for state in (start, *children))
-    return first in (["X"], ["O"]) and all(w != first and w in (["X"], ["O"]) for w in then)
+    moves = [] if result(game, start) else list(itertools.islice(game.moves(start), 2))
+    first, *then = (game.format(state_of(each)).upper().split()[-1:] for each in (start, *moves))
+    return all(word in (["X"], ["O"]) for word in (first, *then)) and all(
+        (word == first) == step_of(game, start, move).again
+        for word, move in zip(then, moves, strict=True)
+    )
 
 
 def _try_parse(game: Game, text: str) -> int | PositionError:

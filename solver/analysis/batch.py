@@ -14,7 +14,7 @@ from games.loading.spec import GameLike
 from games.loading.user_file import users_code
 from games.text.position import Notice, read_position, write_position
 from solver.model.oracle import Address, address_of, unreachable
-from solver.model.results import OPTIONAL, Chances, Result
+from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.pipeline.notices import first_notice
 from solver.pipeline.solving import open_stored
 from solver.present.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
@@ -29,7 +29,7 @@ _ROWS_PER_UPDATE = 2048
 
 
 @dataclass(frozen=True)
-class BatchAnswer(Result):
+class BatchAnswer(ValuedResult):
     """One position's value for the player to move, or why it has none."""
 
     position: str

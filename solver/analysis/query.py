@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from games.kit.errors import UsageError
 from games.kit.game import Game, result
+from games.kit.steps import state_of
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
 from games.text.position import (
@@ -157,7 +158,7 @@ def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
     target = address_of(game, position.state)
     states = [game.canonical(game.start())]
     seen = set(states)
-    children = (c for s in states if not result(game, s) for c in game.moves(s))
+    children = (state_of(c) for s in states if not result(game, s) for c in game.moves(s))
     for count in itertools.count():
         if target.key in seen or count > _MOVES_SEARCHED:
             return

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import click
 
 from games.kit.errors import UsageError, quoted, suggestion
-from games.kit.game import Game, Move
+from games.kit.game import Game
 from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
 from games.text.position import (
+    LegalMove,
     Position,
     after,
     find_move,
@@ -152,7 +153,7 @@ class _Match:
         if ply.throw is not None:
             click.echo(f"The throw gives {ply.throw}.")
 
-    def _legal(self, ply: _Ply) -> list[Move]:
+    def _legal(self, ply: _Ply) -> list[LegalMove]:
         return [m for m in legal_moves(self.game, ply.position.state) if m.throw == ply.throw]
 
     def _reply(self, ply: _Ply) -> None:
@@ -223,7 +224,9 @@ def _typed_lines(prompt: str) -> Iterator[str]:
             yield text
 
 
-def _meant_move(game: Game, legal: list[Move], text: str, throw: str | None) -> Move | None:
+def _meant_move(
+    game: Game, legal: list[LegalMove], text: str, throw: str | None
+) -> LegalMove | None:
     """Forgives stray spaces and stops, a missing + or -, and leaving out what was thrown."""
     words = text.replace(",", " ").rstrip(". ").split()
     spellings = [text, *(joint.join(words) for joint in ("", "+", "-")), text + (throw or "")]

@@ -1,8 +1,8 @@
 """What the API returns: frozen dataclasses that convert to JSON, Arrow and pandas."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -55,13 +55,41 @@ class Result(_Tabular):
         """Exactly what `--json` prints."""
         return {
             each.name.rstrip("_"): _as_json(getattr(self, each.name))
-            for each in fields(self)
+            for each in self._fields()
             if not each.metadata.get("hidden")
             and not (each.metadata.get("optional") and getattr(self, each.name) is None)
         }
 
+    def _fields(self) -> Sequence[Field[Any]]:
+        return fields(self)
+
     def _records(self) -> list[dict[str, Any]]:
         return [self.to_dict()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValuedResult(Result):
+    """The base of results that hold an outcome: the fields that only some games' outcomes have.
+
+    They are shown after `remoteness`, and only if they are set.
+    """
+
+    #: In a scored game: the points that the player gains from here on, less the opponent's.
+    margin: int | None = field(default=None, metadata=OPTIONAL)
+
+    def __init_subclass__(cls) -> None:
+        if cls.__repr__ in (ValuedResult.__repr__, ValuedResult._shown):
+            cls.__repr__ = ValuedResult._shown  # type: ignore[method-assign,assignment]
+
+    def _fields(self) -> Sequence[Field[Any]]:
+        shared = fields(ValuedResult)
+        own = fields(self)[len(shared) :]
+        cut = 1 + [each.name for each in own].index("remoteness")
+        return [*own[:cut], *(f for f in shared if getattr(self, f.name) is not None), *own[cut:]]
+
+    def _shown(self) -> str:
+        cells = (f"{f.name}={getattr(self, f.name)!r}" for f in self._fields() if f.repr)
+        return f"{type(self).__name__}({', '.join(cells)})"
 
 
 R = TypeVar("R", bound=Result)
@@ -95,7 +123,7 @@ class Chances(Result):
 
 
 @dataclass(frozen=True)
-class Outcome(Result):
+class Outcome(ValuedResult):
     """What best play gives the player to move."""
 
     #: "win", "draw" or "loss"; None in a game of chance where no result is forced.
@@ -114,7 +142,7 @@ class Outcome(Result):
 
 
 @dataclass(frozen=True)
-class Summary(Result):
+class Summary(ValuedResult):
     """A solved game: the start's outcome, and counts that are None if no table was written."""
 
     game: str

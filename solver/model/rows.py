@@ -84,9 +84,29 @@ class Engine(Protocol):
         """The start's one row. Without `waves`, this does no more work than it needs."""
 
 
-class Expansion(NamedTuple):
-    """The moves from the first `len(endings)` states."""
+@dataclass(frozen=True, slots=True)
+class Expansion:
+    """The moves from the first `len(endings)` states. It unpacks as its first three fields."""
 
     endings: NDArray[np.int8]  # 0 where play goes on, else a Value
     ends: NDArray[np.int32]  # where each state's children end; with chance, each throw's
     children: Ints  # canonical
+    #: For each move, whether its maker moves again. None if none of these moves is an extra turn.
+    again: NDArray[np.bool_] | None = None
+    #: What each move gains, and each state's ending. None unless the game is scored.
+    points: Ints | None = None
+    ending_points: Ints | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.endings, self.ends, self.children))
+
+    def head(self, count: int) -> "Expansion":
+        """The moves from the first `count` states, of which there is at least one."""
+        ends = self.ends[: count * (len(self.ends) // len(self.endings))]
+        of_moves = (self.children, self.again, self.points)
+        cut: list[Any] = [None if each is None else each[: ends[-1]] for each in of_moves]
+        final = None if self.ending_points is None else self.ending_points[:count]
+        return Expansion(self.endings[:count], ends, *cut, ending_points=final)  # type: ignore[misc]
+
+    def all_again(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self.children), np.bool_) if self.again is None else self.again

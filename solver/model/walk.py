@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from games.kit.errors import quoted
-from games.kit.game import Game, Move, result
-from games.text.position import position_of, write_position
+from games.kit.game import Game, ending_of
+from games.text.position import LegalMove, position_of, write_position
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome
 from solver.model.rows import Ints
 
 
 class JudgedMove(NamedTuple):
-    move: Move
+    move: LegalMove
     #: For the player who makes it.
     outcome: Outcome
     preference: Any
@@ -32,7 +32,7 @@ class Judgement(NamedTuple):
 def judge(
     oracle: Oracle,
     states: Sequence[int],
-    moves: Sequence[Sequence[Move]],
+    moves: Sequence[Sequence[LegalMove]],
     addresses_of: Callable[[Ints], Ints] | None = None,
 ) -> list[Judgement]:
     """Each state's outcome and those of its moves, from one lookup.
@@ -48,8 +48,8 @@ def judge(
     children = iter(outcomes[len(states) :])
 
     @functools.cache
-    def worth(child: Outcome) -> tuple[Outcome, Any]:
-        move = valuation.step_back(child)
+    def worth(child: Outcome, again: bool, points: int) -> tuple[Outcome, Any]:
+        move = valuation.step_back(child, again, points)
         return move, valuation.preference(move)
 
     judgements = []
@@ -61,13 +61,13 @@ def judge(
                     f"{_name(game, state)}: it has no row for {_name(game, each)}"
                 )
         assert outcome
-        scored = [(move, *worth(child)) for move, child in reached]
+        scored = [(move, *worth(child, move.again, move.points)) for move, child in reached]
         best: dict[str | None, tuple[Outcome, Any]] = {}
         for move, gain, preference in scored:
             if move.throw not in best or preference > best[move.throw][1]:
                 best[move.throw] = gain, preference
         chosen = [best[throw][0] for throw in game.throws or [None] if throw in best]
-        ending = None if offered else result(game, state)
+        ending = None if offered else ending_of(game, state)
         if not (
             outcome == valuation.ending(ending) if ending else valuation.follows(outcome, chosen)
         ):

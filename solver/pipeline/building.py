@@ -62,7 +62,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
         by_value[value] += positions
     summary = {
         **_plain_outcome(start.values.item(0), start.remoteness.item(0)),
-        "chances": None if start.details is None else start.details[0].tolist(),
+        **schema.valuation.summarise(None if start.details is None else start.details[0].tolist()),
         "positions": by_value.total(),
         **{"wins": by_value[WIN], "losses": by_value[LOSS], "draws": by_value[DRAW]},
         "rows": sum(part.rows for part in parts),
@@ -74,7 +74,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
         if positions
     ]
     about = __version__, name_of(game), title_of(game), identity
-    write_manifest(folder, Manifest(*about, summary, census_rows, parts))
+    write_manifest(folder, Manifest(*about, summary, census_rows, parts, schema.valuation.name))
     return folder
 
 

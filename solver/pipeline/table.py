@@ -15,14 +15,14 @@ from games.loading.spec import name_of
 from games.loading.user_file import users_code
 from games.text.position import position_of, read_position, write_position
 from solver.model.oracle import address_of, unreachable
-from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Result, Summary
+from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Summary, ValuedResult
 from solver.model.rows import Rows
 from solver.pipeline.notices import first_notice, warn_if_board
 from solver.store.stored_table import StoredTable
 
 
 @dataclass(frozen=True)
-class Row(Result):
+class Row(ValuedResult):
     """A stored row, which stands for a class of symmetric positions."""
 
     tier: int
@@ -32,15 +32,23 @@ class Row(Result):
     chances: Chances | None
 
 
-class Outcomes(NamedTuple):
-    """The outcomes of many positions, as arrays of the shape that was asked about."""
-
+class _Arrays(NamedTuple):
     #: "win", "draw", "loss" or None.
     value: NDArray[np.object_]
     #: Masked where a single probe gives None.
     remoteness: "np.ma.MaskedArray[Any, np.dtype[np.int32]]"
     #: In a game of chance: win, draw and loss as floats, along one more axis.
     chances: NDArray[np.float64] | None = None
+
+
+class Outcomes(_Arrays):
+    """The outcomes of many positions, as arrays of the shape that was asked about.
+
+    It unpacks as `value`, `remoteness` and `chances`.
+    """
+
+    #: In a scored game.
+    margin: NDArray[np.int64] | None = None
 
 
 class Table:
@@ -107,11 +115,14 @@ class Table:
         if is_one:
             return self.reader.valuation.outcome_at(rows, 0)
         names = np.array([VALUE_NAMES[code] for code in sorted(VALUE_NAMES)], object)
-        return Outcomes(
+        details = self.reader.valuation.arrays(rows, given.shape)
+        outcomes = Outcomes(
             names[rows.values].reshape(given.shape),
             np.ma.masked_less(rows.remoteness.reshape(given.shape), 0),
-            **self.reader.valuation.arrays(rows, given.shape),
+            details.pop("chances", None),
         )
+        vars(outcomes).update(details)
+        return outcomes
 
     def rows(self, *, tier: int | None = None) -> Iterator[Row]:
         """Every row, or one tier's, ascending by tier and key. They stream from the disk."""

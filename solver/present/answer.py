@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from games.kit.game import Game
-from solver.model.results import HIDDEN, OPTIONAL, Chances, Result
+from solver.model.results import HIDDEN, OPTIONAL, Chances, ValuedResult
 from solver.model.valuations import valuation_behind
 from solver.present.answer_html import answer_html
 
 
 @dataclass(frozen=True)
-class MoveAnswer(Result):
+class MoveAnswer(ValuedResult):
     """A move. Its value is for the player who makes it, and its remoteness counts it."""
 
     move: str
@@ -25,7 +25,7 @@ class MoveAnswer(Result):
 
 
 @dataclass(frozen=True)
-class Answer(Result):
+class Answer(ValuedResult):
     """A position's value for the player to move, and its moves, best first."""
 
     game: str

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from solver.model.results import OPTIONAL, Chances, Result, ResultList
+from solver.model.results import OPTIONAL, Chances, ResultList, ValuedResult
 from solver.model.valuations.base import Valuation
 from solver.present.columns import csv_cell
 
@@ -22,7 +22,7 @@ _FIELDS = {
 
 
 @dataclass(frozen=True)
-class ExportRow(Result):
+class ExportRow(ValuedResult):
     """A position that stands for its class: the `positions` that are symmetric to it."""
 
     position: str

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from games.kit.notation import cell_name
-from solver.model.results import OPTIONAL, Chances, Result
+from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.present.columns import columns_text
 from solver.present.report import Drawing, Section, Sheet
 from solver.present.wording import abbreviate, describe, legend
@@ -17,7 +17,7 @@ _GAP = "    "
 
 
 @dataclass(frozen=True)
-class Opening(Result):
+class Opening(ValuedResult):
     """A first move. Its value is for the first player, and its remoteness counts it."""
 
     game: str

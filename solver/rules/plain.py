@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import RulesError
-from games.kit.game import Game, images_of, result
+from games.kit.game import Game, ending_of, images_of, is_scored, step_of, value_of
 from games.kit.limits import MOVES, STATE_BITS
+from games.kit.steps import Points, Step, state_of
 from games.loading.user_file import users_code
 from solver.model.rows import Expansion
 
@@ -49,22 +50,35 @@ class PlainRules(Rules):
         endings: list[int] = []
         ends: list[int] = []
         children: list[int] = []
+        steps: dict[int, Step] = {}  # by the number of the move
+        finals: list[int] = []
         with users_code():
             for state in states.tolist():
-                ending = result(game, state)
+                ending = ending_of(game, state)
                 groups = self._moves_by_throw(state, finished=ending is not None)
                 if len(children) + sum(map(len, groups)) > len(room):
                     break
-                endings.append(ending or 0)
+                finals.append(ending.n if isinstance(ending, Points) else 0)
+                endings.append(value_of(ending) or 0)
                 for group in groups:
-                    children += [game.canonical(child) for child in group]
+                    for move in group:
+                        if isinstance(move, Step):
+                            steps[len(children)] = step_of(game, state, move)
+                        children.append(game.canonical(state_of(move)))
                     ends.append(len(children))
         room[: len(children)] = _as_array(children, "canonical")
+        again, points = np.zeros(len(children), np.bool_), np.zeros(len(children), np.int64)
+        for number, step in steps.items():
+            again[number], points[number] = step.again, step.points
         return Expansion(
-            np.array(endings, np.int8), np.array(ends, np.int32), room[: len(children)]
+            np.array(endings, np.int8),
+            np.array(ends, np.int32),
+            room[: len(children)],
+            again if again.any() else None,
+            *((points, np.array(finals, np.int64)) if is_scored(game) else ()),
         )
 
-    def _moves_by_throw(self, state: int, finished: bool) -> list[list[int]]:
+    def _moves_by_throw(self, state: int, finished: bool) -> list[list[int | Step]]:
         game = self.game
         if finished:
             return [[]] * max(1, len(game.throws))
@@ -72,7 +86,7 @@ class PlainRules(Rules):
         groups = [list(itertools.islice(each, MOVES + 1)) for each in offers or [game.moves(state)]]
         if sum(map(len, groups)) > MOVES:
             raise too_many_moves(state)
-        for child in itertools.chain(*groups):
+        for child in map(state_of, itertools.chain(*groups)):
             if not isinstance(child, int | np.integer) or not 0 <= child < 1 << STATE_BITS:
                 raise RulesError(
                     f"A move from {game.format(state)} leads to {child!r}. A state must be a "

@@ -15,7 +15,7 @@ from games.kit.options import Setting
 from solver.store.files import Damage, open_plain, write_durably
 from solver.store.places import MANIFEST
 
-FORMAT = 1
+FORMAT = 2  # the newest. A table is written in format 1 if that can hold it.
 _MOST_BYTES = 256 << 20
 _PART_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}\.parquet")
 
@@ -54,15 +54,19 @@ class Manifest:
     game: str
     title: str
     identity: Identity
-    #: value, remoteness, chances (as a row holds them), positions, wins, ..., rows and seconds.
+    #: value, remoteness, the start's details, positions, wins, ..., rows and seconds.
     summary: dict[str, Any]
     #: tier, value, remoteness and positions.
     census: list[dict[str, Any]]
     parts: list[Part]
+    #: In format 2: what the rows hold beside their values.
+    valuation: str | None = None
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    content = {"format": FORMAT, **vars(manifest)}
+    kind = manifest.valuation
+    content: dict[str, Any] = {"format": 2, "valuation": kind} if kind else {"format": 1}
+    content |= {name: item for name, item in vars(manifest).items() if name != "valuation"}
     content |= {"identity": vars(manifest.identity), "parts": list(map(vars, manifest.parts))}
     content["checksum"] = checksum(content)
     entries = (f'"{name}": {_in_lines(item)}' for name, item in content.items())
@@ -82,12 +86,13 @@ def read_manifest(folders: Iterable[Path]) -> Manifest:
             f"{file.name} is in table format {version}, which is newer than this solvox reads "
             f"(format {FORMAT}). Upgrade solvox, or choose another folder with --tables."
         )
-    if version != FORMAT:
+    if version not in (1, 2):
         raise Damage(MANIFEST, "names no known table format")
     if content.get("checksum") != checksum(content):
         raise Damage(MANIFEST, "does not match its checksum")
-    if not _fits(content, _SHAPE):
+    if not _fits(content, _SHAPE) or not _fits(content, _SHAPE_OF_FORMAT[version]):
         raise Damage(MANIFEST, "lacks a field, or has one of the wrong type")
+    content["valuation"] = content["valuation"] if version > 1 else None
     content["identity"] = _build(Identity, content["identity"])
     content["parts"] = [_build(Part, part) for part in content["parts"]]
     manifest: Manifest = _build(Manifest, content)
@@ -131,7 +136,7 @@ _SHAPE = {
         **{"fingerprint": str, "source": (str, None)},
     },
     "summary": {
-        **{"value": _VALUE, "remoteness": (int, None), "chances": ([int], None)},
+        **{"value": _VALUE, "remoteness": (int, None)},
         **dict.fromkeys(("positions", "wins", "losses", "draws", "rows"), int),
         "seconds": (float, int),
     },
@@ -144,6 +149,7 @@ _SHAPE = {
         }
     ],
 }
+_SHAPE_OF_FORMAT = {1: {"summary": {"chances": ([int], None)}}, 2: {"valuation": str}}
 
 
 def _fits(item: Any, shape: Any) -> bool:
@@ -161,7 +167,7 @@ def _fits(item: Any, shape: Any) -> bool:
 
 
 def _is_consistent(manifest: Manifest) -> bool:
-    parts, chances = manifest.parts, manifest.summary["chances"]
+    parts, chances = manifest.parts, None if manifest.valuation else manifest.summary["chances"]
     return (
         all(map(_is_sound, parts))
         and in_order(parts)

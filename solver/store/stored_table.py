@@ -49,7 +49,11 @@ class StoredTable(Oracle):
     @property
     def summary(self) -> Summary:
         stored = self.manifest.summary
-        start = VALUE_CODES[stored["value"]], stored["remoteness"], stored["chances"]
+        start = (
+            VALUE_CODES[stored["value"]],
+            stored["remoteness"],
+            self.valuation.details_in(stored),
+        )
         counts = ("positions", "wins", "losses", "draws", "rows", "seconds")
         return Summary(
             name_of(self.game),
@@ -176,9 +180,18 @@ class StoredTable(Oracle):
                 f"The table in {self.folder} is for {quoted(manifest.title)} "
                 f"({quoted(manifest.game, 300)}), not for {self._game_name}."
             )
-        if theirs != ours or bool(self.valuation.columns) != bool(manifest.summary["chances"]):
+        if theirs != ours or not self._holds_our_columns(manifest):
             raise self.fault(f"The table in {self.folder} is for other rules of {self._game_name}.")
         return manifest
+
+    def _holds_our_columns(self, manifest: Manifest) -> bool:
+        if manifest.valuation != self.valuation.name:
+            return False
+        try:
+            self.valuation.details_in(manifest.summary)
+        except ValueError:
+            return False
+        return True
 
     def _adopt(self, manifest: Manifest) -> None:
         readers = [PartReader(self.place.homes(), part, self.valuation) for part in manifest.parts]

@@ -7,6 +7,7 @@ from typing import Any
 from games.kit.errors import SolvoxError, UsageError
 from games.kit.game import Game, result
 from games.kit.options import options_of
+from games.kit.steps import state_of
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import Spec, load_game, name_of
 from games.loading.user_file import users_code
@@ -55,7 +56,7 @@ def _sample(name: str, game: Game) -> dict[str, Any]:
     """A board from the middle of a game played at random, the same one every time."""
     dice, states = random.Random(name), [game.start()]
     while len(states) < _LONGEST_SAMPLE_GAME and not result(game, states[-1]):
-        states.append(dice.choice(list(game.moves(states[-1])) or states))
+        states.append(state_of(dice.choice(list(game.moves(states[-1])) or states)))
     return board_in(game.format(states[(len(states) - 1) * 2 // 3]))._asdict()
 
 

@@ -1,8 +1,8 @@
 """What a position's row must hold, given the rows that its moves lead to.
 
-This restates the definitions of value, remoteness and chances, apart from the engines. Rows that
-all follow from their moves are the one true solution, even in a game with loops: a win or a loss
-counts down to an ending, so no cycle can prop itself up.
+This restates the definitions of value, remoteness, chances and margins, apart from the engines.
+Rows that all follow from their moves are the one true solution, even in a game with loops: a win or
+a loss counts down to an ending, so no cycle can prop itself up.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Rows
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Rows
 
 _NEVER = np.iinfo(np.int32).max
 _CHANCE_COLUMNS = WIN, DRAW, LOSS
@@ -22,8 +22,29 @@ _CHANCE_COLUMNS = WIN, DRAW, LOSS
 class Results(NamedTuple):
     values: NDArray[Any]
     remoteness: NDArray[Any]
-    #: Win, draw, loss and their denominator, in lowest terms.
+    #: Win, draw, loss and their denominator, in lowest terms; or the margin.
     details: NDArray[Any] | None = None
+
+
+def as_if_turns_alternate(children: Rows, again: NDArray[np.bool_], by_chance: bool) -> Rows:
+    """Each child for the opponent of the move's maker, who after an extra turn is not to move."""
+    values = np.where(again, WIN + LOSS - children.values, children.values)
+    details = children.details
+    if details is not None:
+        swapped = details[:, [2, 1, 0, 3]] if by_chance else -details
+        details = np.where(again[:, None], swapped, details)
+    return Rows(children.tier, children.keys, values, children.remoteness, details)
+
+
+def deduce_margins(moves: Expansion, counts: NDArray[np.int64], children: Rows) -> Results:
+    assert moves.points is not None and moves.ending_points is not None
+    assert children.details is not None
+    margins, playing = moves.ending_points.copy(), counts > 0
+    if playing.any():
+        firsts = (np.cumsum(counts) - counts)[playing]
+        margins[playing] = np.maximum.reduceat(moves.points - children.details[:, 0], firsts)
+    values = np.select([margins > 0, margins < 0], [WIN, LOSS], DRAW)
+    return Results(values, np.where(playing, NO_REMOTENESS, 0), margins[:, None])
 
 
 def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Rows) -> Results:

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from games.kit.game import overrides
 from games.text.position import position_of, write_position
-from solver.analysis.verify.deduce import Results, deduce, deduce_by_chance
+from solver.analysis.verify.deduce import (
+    Results,
+    as_if_turns_alternate,
+    deduce,
+    deduce_by_chance,
+    deduce_margins,
+)
 from solver.analysis.verify.index import ABSENT, RowIndex
 from solver.model.results import Outcome
 from solver.model.rows import Rows
@@ -41,6 +47,7 @@ class Judge:
         self._game, self._rules, self._index, self._classes = table.game, rules, index, classes
         self._moves = "moves_after()" if self._game.throws else "moves()"
         self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
+        self._valuation = table.valuation
         self._rooms = threading.local()
 
     def start(self) -> tuple[int, Outcome]:
@@ -52,7 +59,7 @@ class Judge:
             raise RowFault(
                 "The start has no row.", "start()", int(tier[0]), int(key[0]), int(key[0])
             )
-        return int(numbers[0]), _outcome(held, 0)
+        return int(numbers[0]), self._outcome(held, 0)
 
     def check(self, rows: Rows) -> Iterator[NDArray[np.int64]]:
         """Raises a RowFault at the first bad row. Yields the row numbers of their children."""
@@ -63,7 +70,8 @@ class Judge:
             self._rooms.room = np.empty(_CHILDREN_AT_ONCE, np.int64)
         done = 0
         while done < len(rows.keys):
-            endings, ends, children = self._rules.expand(rows.keys[done:], self._rooms.room)
+            moves = self._rules.expand(rows.keys[done:], self._rooms.room)
+            endings, ends, children = moves
             counts = np.ediff1d(ends, to_begin=ends[0]).astype(np.int64).reshape(len(endings), -1)
             if (stuck := (endings == 0) & (counts == 0).any(axis=1)).any():
                 at = done + stuck.argmax()
@@ -73,7 +81,11 @@ class Judge:
             if (absent := np.flatnonzero(numbers == ABSENT)).size:
                 parent = done + ends.searchsorted(absent[0], side="right") // counts.shape[1]
                 raise self._missing(rows, parent, int(tiers[absent[0]]), int(children[absent[0]]))
-            if weights := list(self._game.throws.values()):
+            if moves.again is not None:
+                held = as_if_turns_alternate(held, moves.again, bool(self._game.throws))
+            if moves.points is not None:
+                right = deduce_margins(moves, counts[:, 0], held)
+            elif weights := list(self._game.throws.values()):
                 right = deduce_by_chance(endings, counts, held, weights)
             else:
                 right = deduce(endings, counts[:, 0], held)
@@ -120,7 +132,7 @@ class Judge:
             wrong |= (rows.details[some] != right.details).any(axis=1)
         if wrong.any():
             at = int(wrong.argmax())
-            stored, deduced = _outcome(rows, first + at), _outcome(right, at)
+            stored, deduced = self._outcome(rows, first + at), self._outcome(right, at)
             rule = "ending()" if endings[at] or stored.remoteness == 0 else self._moves
             source = "its ending is" if endings[at] else "its moves give"
             what = f"holds {describe(stored)}, but {source} {describe(deduced)}"
@@ -131,7 +143,8 @@ class Judge:
             return f"{write_position(self._game, position_of(self._game, key))!r} (key {key})"
         return f"key {key}"
 
-
-def _outcome(results: Results | Rows, at: int) -> Outcome:
-    chances = None if results.details is None else results.details[at]
-    return Outcome.from_row(int(results.values[at]), int(results.remoteness[at]), chances)
+    def _outcome(self, results: Results | Rows, at: int) -> Outcome:
+        details = None if results.details is None else results.details[at].tolist()
+        return self._valuation.outcome(
+            int(results.values[at]), int(results.remoteness[at]), details
+        )

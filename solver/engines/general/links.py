@@ -15,6 +15,9 @@ from solver.runtime.jit import kernel
 #: The row numbers of a run of the tier's keys, given the run and those keys.
 Numbering = Callable[[Run, Ints], Places]
 
+#: The low bits of a link hold a row's number. The sign bit marks an extra turn.
+ROW_MASK = (1 << 31) - 1
+
 
 class Links(NamedTuple):
     """A batch of the tier's rows."""
@@ -38,6 +41,9 @@ def link(units: Units, tier: int, number: Numbering, shard: Shard, replies: Repl
         leaving = scores.move_scores(units.gather(answers))
         worth = np.concatenate([np.full(len(inside), NO_MOVE, np.int32), leaving])
         exits = scores.best_scores(expansion, places, worth)
+        if expansion.again is not None:
+            inside = np.stack([inside, inside | ~ROW_MASK], axis=1).ravel()
+            places = 2 * places + expansion.again
         count = _keep_inside(exits, expansion.ends, places, inside)
         arrays = rows[: batch.parents], exits, expansion.ends, places[:count]
         links.append(Links(*units.scratch.save_arrays(arrays)))

@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from solver.engines.general import settling
 from solver.engines.general.keysets import places_in
-from solver.engines.general.links import Links, Numbering, link
+from solver.engines.general.links import Numbering, link
 from solver.engines.general.paged_settling import ROW_BITS, PagedSettling
 from solver.engines.general.paging import PagedKeys, paged_rows
 from solver.engines.general.records import Run, Shard, Solved, Span, rows_of, runs_within
@@ -42,8 +43,12 @@ class LoopingTier:
         links = self._links(partial(_places_among, keys))
         size = budget.shard_keys(len(keys))
         runs = [scratch.save_runs([keys[at : at + size]])[0] for at in range(0, len(keys), size)]
-        rows, moves = len(keys), sum(some.children.shape[0] for some in links)
         del keys
+        return self._settle(links, runs)
+
+    def _settle(self, links: list[Any], runs: list[Run]) -> list[Solved]:
+        scratch, budget = self.steps.units.scratch, self.steps.budget
+        rows, moves = sum(run.size for run in runs), sum(some.children.shape[0] for some in links)
         if not budget.holds_moves(rows, moves):
             return self._settle_in_pages(links, runs)
         settled = settling.settle(scratch, links, rows, self.on_work)
@@ -76,9 +81,12 @@ class LoopingTier:
         numbered = filter(None, map(self.steps.journal.results.get, steps))
         return [reply.extent.file for each in numbered for reply in each.replies]
 
-    def _links(self, number: Numbering) -> list[Links]:
+    def _link(self, number: Numbering, shard: Shard, replies: Replies) -> list[Any]:
+        return link(self.steps.units, self.tier, number, shard, replies)
+
+    def _links(self, number: Numbering) -> list[Any]:
         linking = [
-            partial(link, self.steps.units, self.tier, number, *each)
+            partial(self._link, number, *each)
             for each in zip(self.shards, self.replies, strict=True)
         ]
         linked = {}
@@ -87,7 +95,7 @@ class LoopingTier:
             self.on_work()
         return [links for index in sorted(linked) for links in linked[index]]
 
-    def _settle_in_pages(self, links: list[Links], runs: list[Run]) -> list[Solved]:
+    def _settle_in_pages(self, links: list[Any], runs: list[Run]) -> list[Solved]:
         scratch, budget = self.steps.units.scratch, self.steps.budget
         rows = sum(run.size for run in runs)
         with paged_rows(scratch, rows, budget.room_for_pages()) as state:

@@ -12,16 +12,17 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from solver.engines.general.keysets import distinct
-from solver.engines.general.links import Links
+from solver.engines.general.links import ROW_MASK, Links
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups
 from solver.engines.general.records import Run
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Ints, Places
-from solver.model.valuations.remoteness_fold import Scores, one_ply_before
+from solver.model.valuations.remoteness_fold import Scores, as_extra_turn, one_ply_before
 from solver.runtime.jit import kernel
 
-ROW_BITS = 31  # a reversed move is `child << ROW_BITS | parent`
-_ROW_MASK = (1 << ROW_BITS) - 1
+ROW_BITS = ROW_MASK.bit_length()
+_MOVE_BITS = ROW_BITS + 1  # a reversed move is `child << _MOVE_BITS | again << ROW_BITS | parent`
+_MOVE_MASK = (1 << _MOVE_BITS) - 1
 _SCORE_BITS = 32  # news of a move is `parent << _SCORE_BITS | score`
 _ABOVE_ALL = 1 << 31  # as a level
 
@@ -38,8 +39,9 @@ class PagedSettling:
         """Takes in a batch of rows, and returns its moves reversed."""
         rows, exits, ends, children = map(self._scratch.array, links)
         parents = np.repeat(np.arange(len(rows)), np.diff(ends, prepend=0))
-        moves = distinct(children.astype(np.int64) << ROW_BITS | parents)
-        parents = moves & _ROW_MASK
+        wide = children.astype(np.int64)
+        moves = distinct((wide & ROW_MASK) << _MOVE_BITS | wide & 1 << ROW_BITS | parents)
+        parents = moves & ROW_MASK
         counts = np.bincount(parents, minlength=len(rows))
         for page, some in groups(rows // PAGE_ROWS):
             self._state.page(page)[:, rows[some] % PAGE_ROWS] = exits[some], counts[some]
@@ -72,8 +74,8 @@ class PagedSettling:
             rows, scores, next_level = _final_at(level, *self._state.page(page))
             self._due[page] = 0
             self._schedule(page, next_level)
-            lows = rows + page * PAGE_ROWS << ROW_BITS
-            for block in moves.blocks_over(lows, lows | _ROW_MASK):
+            lows = rows + page * PAGE_ROWS << _MOVE_BITS
+            for block in moves.blocks_over(lows, lows | _MOVE_MASK):
                 yield _news(block, lows, scores)
 
     def _tell(self, waiting: list[Ints]) -> None:
@@ -107,13 +109,15 @@ def _final_at(level: int, scores: Scores, open_moves: Places) -> tuple[Ints, Sco
 def _news(moves: Ints, lows: Ints, scores: Scores) -> Ints:
     """What a block of moves tells the parents of the children whose moves begin at `lows`."""
     news, count = np.empty(len(moves), np.int64), 0
-    for i in range(np.searchsorted(lows, moves[0] & ~_ROW_MASK), len(lows)):
+    for i in range(np.searchsorted(lows, moves[0] & ~_MOVE_MASK), len(lows)):
         if lows[i] > moves[-1]:
             break
         for move in moves[np.searchsorted(moves, lows[i]) :]:
-            if move > lows[i] | _ROW_MASK:
+            if move > lows[i] | _MOVE_MASK:
                 break
-            news[count] = (move & _ROW_MASK) << _SCORE_BITS | np.uint32(one_ply_before(scores[i]))
+            score = one_ply_before(scores[i])
+            score = as_extra_turn(score) if move >> ROW_BITS & 1 else score
+            news[count] = (move & ROW_MASK) << _SCORE_BITS | np.uint32(score)
             count += 1
     return news[:count].copy()
 

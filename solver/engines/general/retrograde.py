@@ -13,9 +13,11 @@ from solver.engines.general.closure import Closure
 from solver.engines.general.forecast import forecast
 from solver.engines.general.loops import LoopingTier
 from solver.engines.general.records import Array, Run, Shard, Solved, runs_of
+from solver.engines.general.scored_tiers import ScoredTier
 from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
 from solver.engines.general.watch import Watch
+from solver.model.valuations.margin_fold import MarginFold
 from solver.runtime.job import Job
 
 
@@ -117,7 +119,8 @@ class Retrograde:
 
     def _settle(self, number: int, replies: Sequence[Replies]) -> list[Solved]:
         tier = self._tiers[number]
-        looping = LoopingTier(
+        kind = ScoredTier if isinstance(self._units.fold, MarginFold) else LoopingTier
+        looping = kind(
             number, tier.shards, replies, self._steps, self._job.workers, lambda: self._report(0)
         )
         journal = self._steps.journal

@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from solver.engines.general.links import Links
+from solver.engines.general.links import ROW_MASK, Links
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Ints, Places
-from solver.model.valuations.remoteness_fold import Scores, one_ply_before
+from solver.model.valuations.remoteness_fold import Scores, as_extra_turn, one_ply_before
 from solver.runtime.jit import kernel
 
 _ROW_BITS = 32
@@ -43,7 +43,7 @@ def settle(
 @kernel
 def _count_parents(children: Places, counts: Ints) -> None:
     for child in children:
-        counts[np.uint32(child)] += 1
+        counts[np.uint32(child & ROW_MASK)] += 1
 
 
 @kernel
@@ -51,9 +51,10 @@ def _reverse(rows: Places, ends: Places, children: Places, starts: Ints, parents
     """Fills each child's range of `parents` from its end."""
     first = 0
     for i in range(len(rows)):
-        for child in children[first : ends[i]]:
-            starts[np.uint32(child)] -= 1
-            parents[np.uint64(starts[np.uint32(child)])] = rows[i]
+        for link in children[first : ends[i]]:
+            child = np.uint32(link & ROW_MASK)
+            starts[child] -= 1
+            parents[np.uint64(starts[child])] = rows[i] | link & ~ROW_MASK
         first = ends[i]
 
 
@@ -78,10 +79,11 @@ def _spread(
         while told < settled and abs(scores[queue[told]]) > -(key >> _ROW_BITS):
             child = queue[told]
             told += 1
-            score = one_ply_before(scores[child])
+            usual = one_ply_before(scores[child])
             for parent in parents[starts[child] : starts[child + 1]]:
-                row = np.uint32(parent)
+                row = np.uint32(parent & ROW_MASK)
                 if open_moves[row] > 0:
+                    score = as_extra_turn(usual) if parent < 0 else usual
                     open_moves[row] = 0 if score > 0 else open_moves[row] - 1
                     if open_moves[row] == 0:
                         scores[row], queue[settled] = score, row

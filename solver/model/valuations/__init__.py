@@ -1,15 +1,26 @@
 """What a position is worth. Each kind of value is one `Valuation`, and this file picks it."""
 
-from games.kit.game import Game
+from games.kit.errors import RulesError
+from games.kit.game import Game, is_scored
 from solver.model.valuations.base import Valuation, Valued
 from solver.model.valuations.chance import ChanceValuation
+from solver.model.valuations.margin import MarginValuation
 from solver.model.valuations.remoteness import RemotenessValuation
 
 
 def valuation_of(game: Game) -> Valuation:
+    if is_scored(game):
+        if game.throws:
+            raise RulesError(
+                f"{type(game).__name__} is scored and has throws, but a scored game cannot have "
+                "chance. Keep the score in the state, and end with WIN, LOSS or DRAW."
+            )
+        return MarginValuation()
     return ChanceValuation(tuple(game.throws.values())) if game.throws else RemotenessValuation()
 
 
 def valuation_behind(valued: Valued) -> Valuation:
     """The kind of valuation that gave a result, which is all that its wording needs."""
+    if valued.margin is not None:
+        return MarginValuation()
     return ChanceValuation() if valued.chances else RemotenessValuation()

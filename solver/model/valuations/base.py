@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.game import Value
 from solver.model.results import Chances, Outcome
 from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
 
@@ -21,6 +20,8 @@ class Valued(Protocol):
     def remoteness(self) -> int | None: ...
     @property
     def chances(self) -> Chances | None: ...
+    @property
+    def margin(self) -> int | None: ...
 
 
 class Fold(Protocol):
@@ -39,6 +40,8 @@ class Fold(Protocol):
 class Valuation(ABC):
     """Only `fold` imports numba, so a query never waits for it."""
 
+    #: What a manifest in format 2 calls it. Those that format 1 can hold have no name.
+    name: ClassVar[str | None] = None
     #: The table's columns after `key`, `value` and `remoteness`. They are a row's `details`.
     columns: ClassVar[tuple[str, ...]] = ()
     dtype: ClassVar[Any] = np.int64
@@ -61,6 +64,20 @@ class Valuation(ABC):
         details = None if rows.details is None else rows.details[index].tolist()
         return self.outcome(rows.values.item(index), rows.remoteness.item(index), details)
 
+    def summarise(self, details: list[Any] | None) -> dict[str, Any]:
+        """The start's details, as entries of a manifest's summary."""
+        if self.name is None:
+            return {"chances": details}
+        return dict(zip(self.columns, details or (), strict=True))
+
+    def details_in(self, summary: Mapping[str, Any]) -> list[Any] | None:
+        """Undoes `summarise`. Raises ValueError if the summary is of another kind."""
+        details = [summary.get(name) for name in self.columns] if self.name else summary["chances"]
+        kind = type(self.dtype().item())
+        if list(map(type, details or ())) != [kind] * len(self.columns):
+            raise ValueError("the summary does not fit the columns")
+        return details
+
     def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
         """The rows' details as `Table.probe` gives them, by name."""
         return {}
@@ -77,11 +94,11 @@ class Valuation(ABC):
         """What a row says."""
 
     @abstractmethod
-    def ending(self, result: Value) -> Outcome:
-        """The worth of a finished position."""
+    def ending(self, result: Any) -> Outcome:
+        """The worth of a finished position, from its `Value` or its `Points`."""
 
     @abstractmethod
-    def step_back(self, child: Outcome) -> Outcome:
+    def step_back(self, child: Outcome, again: bool = False, points: int = 0) -> Outcome:
         """The worth of a move, to its maker, from that of the position that it leads to."""
 
     @abstractmethod

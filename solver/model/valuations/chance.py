@@ -42,11 +42,10 @@ class ChanceValuation(RemotenessValuation):
         certain = Chances(*(Fraction(result == value) for value in (WIN, DRAW, LOSS)))
         return Outcome(str(result), 0, certain)
 
-    def step_back(self, child: Outcome) -> Outcome:
+    def step_back(self, child: Outcome, again: bool = False, points: int = 0) -> Outcome:
         theirs = _chances(child)
-        return replace(
-            super().step_back(child), chances=Chances(theirs.loss, theirs.draw, theirs.win)
-        )
+        ours = theirs if again else Chances(theirs.loss, theirs.draw, theirs.win)
+        return replace(super().step_back(child, again), chances=ours)
 
     def preference(self, move: Outcome) -> Any:
         return _lead(move), _chances(move).win

@@ -30,6 +30,9 @@ class ChanceFold:
         outcomes = np.empty((len(expansion.endings), 3), np.int64)
         endings, ends, _ = expansion
         replies = replies.astype(np.int64, copy=False).reshape(-1, 3)
+        if expansion.again is not None:  # such a move reads a copy that has the sides swapped
+            places = np.where(expansion.again, places + len(replies), places)
+            replies = np.concatenate([replies, replies.take([_LOSSES, _WINS, _IS_OVER], axis=1)])
         if not _average(endings, ends, places, replies, self._weights, self._certain, outcomes):
             raise ResourceError(
                 "This game's exact chances need more than 63 bits, which is the limit: with these "

@@ -23,9 +23,9 @@ class RemotenessValuation(Valuation):
     def ending(self, result: Value) -> Outcome:
         return Outcome(str(result), 0)
 
-    def step_back(self, child: Outcome) -> Outcome:
+    def step_back(self, child: Outcome, again: bool = False, points: int = 0) -> Outcome:
         remoteness = None if child.remoteness is None else child.remoteness + 1
-        return Outcome(_OPPOSITE[child.value], remoteness)
+        return Outcome(child.value if again else _OPPOSITE[child.value], remoteness)
 
     def preference(self, move: Outcome) -> Any:
         if move.remoteness is None:

@@ -51,6 +51,10 @@ def move_scores(outcomes: NDArray[Any]) -> Scores:
 
 
 def best_scores(expansion: Expansion, places: Places, moves: Scores) -> Scores:
+    if expansion.again is not None:  # such a move reads a copy that has the sides swapped
+        places = np.where(expansion.again, places + len(moves), places)
+        is_decided = (abs(moves) > _DECISIVE) & (moves != NO_MOVE)
+        moves = np.concatenate([moves, np.where(is_decided, -moves, moves)])
     scores = np.empty(len(expansion.endings), np.int32)
     _take_best(expansion.endings, expansion.ends, places, moves, scores)
     return scores
@@ -66,6 +70,12 @@ def one_ply_before(score: int) -> int:
     """The score of a move that leaves the opponent with `score`."""
     from_win_or_loss = -score + (1 if score > 0 else -1)
     return from_win_or_loss if abs(score) > _DECISIVE else max(score - 1, 0)
+
+
+@inlined
+def as_extra_turn(score: int) -> int:
+    """The score of a move, had it left its own maker to move."""
+    return score if is_draw(score) else -score
 
 
 @inlined

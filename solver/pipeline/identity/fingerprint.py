@@ -1,5 +1,6 @@
 """Which rules a table is for, and the name of its folder."""
 
+import dataclasses
 import hashlib
 import itertools
 import operator
@@ -7,8 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from games.kit.game import Game, result
+from games.kit.game import Game, ending_of, step_of
 from games.kit.limits import MOVES
+from games.kit.steps import Points, Step, simplest, state_of
 from games.loading.catalogue import built_in_name
 from games.loading.spec import base_name, changed_options
 from games.loading.user_file import users_code
@@ -72,10 +74,12 @@ def _playouts(game: Game) -> Iterator[Any]:
     for _ in range(_PLAYOUTS):
         state = game.start()
         for _ in range(_PLIES_EACH):
-            ending = result(game, state)
-            offers = [] if ending else _children(game, state)
-            yield [int(n) for n in (state, game.tier(state), game.canonical(state), ending or 0)]
+            ending = ending_of(game, state)
+            offers, steps = ([], []) if ending else _children(game, state)
+            end = ending.n if isinstance(ending, Points) else ending or 0
+            yield [int(n) for n in (state, game.tier(state), game.canonical(state), end)]
             yield offers
+            yield from steps
             children = sorted(itertools.chain(*offers))
             seen += len(children)
             if seen > _MOVES_SEEN:
@@ -86,10 +90,18 @@ def _playouts(game: Game) -> Iterator[Any]:
             state = children[random % len(children)]
 
 
-def _children(game: Game, state: int) -> list[list[int]]:
-    """For each throw, if there are throws."""
+def _children(game: Game, state: int) -> tuple[list[list[int]], list[tuple[int, ...]]]:
+    """For each throw, if there are throws; and the moves that say more than where they lead."""
     offers = [game.moves_after(state, n) for n in range(len(game.throws))] or [game.moves(state)]
-    return [sorted(set(map(operator.index, itertools.islice(moves, MOVES)))) for moves in offers]
+    listed = [list(itertools.islice(moves, MOVES)) for moves in offers]
+    steps = {
+        (throw, *dataclasses.astuple(step_of(game, state, move)))
+        for throw, moves in enumerate(listed)
+        for move in moves
+        if isinstance(simplest(move), Step)
+    }
+    children = [sorted({operator.index(state_of(move)) for move in moves}) for moves in listed]
+    return children, sorted(steps)
 
 
 def _digest(facts: list[Any]) -> str:

@@ -12,7 +12,7 @@ from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Result
 from solver.rules.checking.compiled import compare_rules
-from solver.rules.checking.notation import check_notation, require_parse
+from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse
 from solver.rules.checking.playouts import check_moves, check_start, playout, spread
 from solver.rules.checking.probe import Facts, Probe
 from solver.rules.checking.symmetry import check_symmetric_start, check_symmetries
@@ -62,6 +62,8 @@ def check(
     probe = Probe(load_game(game))
     states = _check_plain(probe, seed, _THOROUGH._replace(playouts=playouts), progress)
     require_parse(probe.game)
+    for state in states:
+        require_distinct_names(probe, state, probe.facts(state))
     progress.update("Compiling", 0, None)
     compiled = compiled_rules(probe.game)
     progress.update("Comparing compiled rules", 0, None)

@@ -4,7 +4,8 @@ A table keeps one row for a class. That is right if, for the key of every row:
 
 1. Each image has the least image as its `canonical`, and the number of images as its `class_size`.
 2. Each image has the key's ending and tier.
-3. Each image's moves lead to the same classes as the key's, with the same chances.
+3. Each image's moves lead to the same classes as the key's, with the same chances, turns and
+   points.
 4. The moves of all the images lead to every member of those classes, and to nothing else.
 
 By 4, play reaches exactly the images of the rows, so no position goes unchecked. By 1 to 3, each
@@ -17,8 +18,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.game import Game, Value, overrides
+from games.kit.game import Game, Value, is_scored, overrides
 from games.kit.limits import MOVES
+from games.kit.steps import Points, Step
 from solver.model.hashing import scrambled
 from solver.model.rows import Expansion
 from solver.rules.checking.probe import Probe
@@ -42,7 +44,7 @@ class ClassChecker:
     def __init__(self, game: Game, *, compiled: bool) -> None:
         prepared = compiled_rules if compiled else PlainRules
         unreduced = _Unreduced()
-        vars(unreduced).update(game=game, throws=game.throws)
+        vars(unreduced).update(game=game, throws=game.throws, scored=is_scored(game))
         self._probe = Probe(game)
         self._rules: Rules = prepared(game)
         self._unreduced: Rules = prepared(unreduced)
@@ -71,8 +73,7 @@ class ClassChecker:
                 room = np.empty(2 * len(room), np.int64)
                 continue
             cut = ends[count - 1]
-            offer_ends = moves.ends[: cut * len(self._weights)]
-            moves = Expansion(moves.endings[:cut], offer_ends, moves.children[: offer_ends[-1]])
+            moves = moves.head(cut)
             sizes = np.diff(ends[:count], prepend=0)
             yield from keys[:count][self._fails(images[:cut], sizes, moves)].tolist()
             keys, ends, images = keys[count:], ends[count:] - cut, images[cut:]
@@ -86,9 +87,12 @@ class ClassChecker:
         wrong = rules.canonical(images) != np.repeat(np.minimum.reduceat(images, firsts), sizes)
         wrong |= rules.class_sizes(images) != np.repeat(sizes, sizes)
         wrong |= (moves.endings != moves.endings[key_at]) | (tiers != tiers[key_at])
-        offers = self._digest_offers(child_keys, moves.ends)
+        if moves.ending_points is not None:
+            wrong |= moves.ending_points != moves.ending_points[key_at]
+        steps = _with_turns_and_points(child_keys, moves)
+        offers = self._digest_offers(steps, moves.ends)
         if (offers != offers[key_at]).any():  # perhaps only in how often a move is yielded
-            offers = self._digest_offers(*_without_repeats(child_keys, moves.ends))
+            offers = self._digest_offers(*_without_repeats(steps, moves.ends))
             wrong |= offers != offers[key_at]
         failed: Flags = np.logical_or.reduceat(wrong, firsts)
         counts = np.diff(moves.ends[len(self._weights) - 1 :: len(self._weights)], prepend=0)
@@ -115,13 +119,13 @@ class _Unreduced(Game):
     def start(self) -> int:
         return self.game.start()
 
-    def moves(self, state: int) -> Iterable[int]:
+    def moves(self, state: int) -> Iterable[int | Step]:
         yield from self.game.moves(state)
 
-    def moves_after(self, state: int, throw: int) -> Iterable[int]:
+    def moves_after(self, state: int, throw: int) -> Iterable[int | Step]:
         yield from self.game.moves_after(state, throw)
 
-    def ending(self, state: int) -> Value | None:
+    def ending(self, state: int) -> Value | Points | None:
         return self.game.ending(state)
 
     def canonical(self, state: int) -> int:
@@ -129,6 +133,14 @@ class _Unreduced(Game):
 
     def format(self, state: int) -> str:
         return self.game.format(state)
+
+
+def _with_turns_and_points(children: States, moves: Expansion) -> States:
+    """A number for each move, which tells apart those that differ in more than their class."""
+    if moves.again is None and moves.points is None:
+        return children
+    extras = moves.all_again() + (0 if moves.points is None else 2 * moves.points)
+    return children ^ scrambled(extras).view(np.int64)
 
 
 def _without_repeats(children: States, ends: NDArray[Any]) -> tuple[States, NDArray[Any]]:

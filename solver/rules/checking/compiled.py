@@ -8,6 +8,7 @@ import numpy as np
 
 from games.kit.game import Value
 from games.kit.limits import MOVES
+from games.kit.steps import Points
 from solver.rules.checking.probe import Probe
 from solver.rules.plain import PlainRules, Rules, States
 
@@ -18,9 +19,13 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
     room = np.empty(MOVES, np.int64)
 
     def expansion(rules: Rules, one: States) -> list[object]:
-        endings, ends, children = rules.expand(one, room)
-        offers = np.split(children[: ends[-1]], ends[:-1])
-        return [str(Value(endings[0]))] if endings[0] else [sorted(o.tolist()) for o in offers]
+        moves = rules.expand(one, room)
+        if moves.endings[0]:
+            final = moves.ending_points
+            return [str(Value(moves.endings[0]) if final is None else Points(final[0]))]
+        extras = [each for each in (moves.again, moves.points) if each is not None]
+        steps = np.stack([moves.children, *extras], axis=1) if extras else moves.children
+        return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
 
     # canonical() comes before moves(), because the children of an expansion are canonical.
     questions: dict[str, Callable[[Rules, States], list[Any]]] = {

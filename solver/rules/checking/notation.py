@@ -1,14 +1,15 @@
 """Checks that what solvox would print about a game reads back."""
 
 import reprlib
+from numbers import Integral
+from typing import Any
 
 from games.kit.errors import RulesError, UsageError, quoted
 from games.kit.game import Game, Move, overrides
 from games.kit.notation import tidy
+from games.kit.steps import Step, simplest, state_of
 from games.text.position import Position, position_of, read_position, write_position
 from solver.rules.checking.probe import Facts, Probe
-
-_OTHER = {"X": "O", "O": "X"}
 
 
 def is_write_only(game: Game) -> bool:
@@ -29,19 +30,22 @@ def check_notation(probe: Probe, state: int, facts: Facts, most_moves: int) -> N
     if not is_write_only(probe.game):
         for to_move in mover or "XO":
             _check_reads_back(probe, Position(state, to_move))
-    for child in facts.children[:most_moves]:
-        if mover and _mover(probe, child) == mover:
+    extra_turns = [step for step in facts.steps if step.again]
+    for step in facts.steps[:most_moves] + extra_turns[:most_moves] if mover else ():
+        child = step.state
+        if (then := _mover(probe, child)) and (then == mover) != step.again:
             teller = (
                 "mover()"
                 if probe.call("mover", child)
                 else "format(), whose final lone X or O names the mover,"
             )
-            raise probe.fault(
-                state,
-                f"{teller} says that {mover} moves twice running, but players must alternate. "
-                f"For an extra turn, give {_OTHER[mover]} a position whose only move is a pass.",
-                after_the_move=child,
+            complaint = (
+                f"{then} moves next, but the move is a Step with again=True, so {mover} does."
+                if step.again
+                else f"{mover} moves twice running, but players must alternate. For an extra "
+                "turn, yield Step(state, again=True)."
             )
+            raise probe.fault(state, f"{teller} says that {complaint}", after_the_move=child)
     if facts.children:
         _check_move_names(probe, state, facts)
 
@@ -94,9 +98,32 @@ def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
         names.add(name)
     throws = probe.game.throws or [None]
     legal = {(c, throw) for throw, offer in zip(throws, facts.offers, strict=True) for c in offer}
-    for child, _ in legal ^ {(move.state, move.throw) for move in moves}:
+    named = {(Step(m.state) if isinstance(m.state, Integral) else m.state, m.throw) for m in moves}
+    for step, _ in legal ^ named:
         raise probe.fault(
             state,
-            "named_moves() and moves() must list the same moves, but only one of them has this.",
-            after_the_move=child,
+            "named_moves() and moves() must list the same moves, but only one of them has this."
+            + " Each must give the same `again` and `points`." * _has_steps(legal | named),
+            after_the_move=state_of(step),
         )
+
+
+def _has_steps(moves: set[tuple[Any, Any]]) -> bool:
+    return any(isinstance(simplest(step), Step) for step, _ in moves)
+
+
+def require_distinct_names(probe: Probe, state: int, facts: Facts) -> None:
+    """`move_name` sees only where a move leads, so it would give two such moves one name."""
+    if not overrides(probe.game, "move_name") or overrides(probe.game, "named_moves"):
+        return
+    for offer in facts.offers:
+        first: dict[int, Step] = {}
+        for step in offer:
+            other = first.setdefault(step.state, step)
+            if other != step and probe.call("move_name", state, step.state):
+                raise probe.fault(
+                    state,
+                    f"Two moves lead to one state but differ: {other} and {step}. move_name() "
+                    "cannot tell them apart. If both are meant, name them in named_moves().",
+                    after_the_move=step.state,
+                )

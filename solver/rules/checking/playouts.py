@@ -2,6 +2,7 @@
 
 import random
 
+from games.kit.game import is_scored
 from solver.rules.checking.probe import Facts, Probe
 
 
@@ -10,6 +11,7 @@ def playout(probe: Probe, dice: random.Random, most_work: int) -> dict[int, Fact
     state, limit = probe.start(), probe.work + most_work
     played = {state: probe.facts(state)}
     while probe.work < limit:
+        _require_no_repeat(probe, state, played)
         fresh = [child for child in played[state].children if child not in played]
         if not fresh:
             break
@@ -50,6 +52,16 @@ def check_start(probe: Probe) -> None:
             raise probe.fault(
                 first, "start() must return the same state every time.", another_time=other
             )
+
+
+def _require_no_repeat(probe: Probe, state: int, played: dict[int, Facts]) -> None:
+    for child in played.keys() & played[state].children if is_scored(probe.game) else ():
+        raise probe.fault(
+            state,
+            "A move can repeat a position, which a scored game must never do: its points could "
+            "add up without end. Add a count of moves to the state, and end the game at a limit.",
+            after_the_move=child,
+        )
 
 
 def _require_no_step_back(probe: Probe, state: int, child: int, tier: int, then: int) -> None:

@@ -7,9 +7,11 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from games.kit.errors import RulesError, SolvoxError, quoted
-from games.kit.game import Game, Value, overrides
+from games.kit.game import Game, Value, flaw_in_ending, flaw_in_points, overrides
 from games.kit.limits import MOVES, STATE_BITS, TIERS
+from games.kit.steps import Points, Step, as_step, state_of
 from games.loading.user_file import users_code
+from solver.model.valuations import valuation_of
 
 T = TypeVar("T")
 
@@ -17,13 +19,17 @@ T = TypeVar("T")
 class Facts(NamedTuple):
     """All that the rules say about one state."""
 
-    ending: Value | None
+    ending: Value | Points | None
     tier: int
-    offers: list[list[int]]  # the children after each throw; without chance, one list
+    offers: list[list[Step]]  # the moves after each throw; without chance, one list
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for offer in self.offers for step in offer]
 
     @property
     def children(self) -> list[int]:
-        return [child for offer in self.offers for child in offer]
+        return [step.state for offer in self.offers for step in offer]
 
 
 class Probe:
@@ -34,6 +40,7 @@ class Probe:
         #: Calls made and items yielded so far: unlike time, the same on every run.
         self.work = 0
         self.weights = _throw_weights(game)
+        valuation_of(game)  # refuses a kind of game that has none
 
     def start(self) -> int:
         start = self.guarded("start()", None, lambda: self.game.start())
@@ -45,14 +52,10 @@ class Probe:
         ending = self.ending(state)
         return Facts(ending, self.tier(state), [] if ending else self._offers(state))
 
-    def ending(self, state: int) -> Value | None:
+    def ending(self, state: int) -> Value | Points | None:
         ending = self.call("ending", state)
-        if ending is not None and not isinstance(ending, Value):
-            raise self.fault(
-                state,
-                f"ending() returned {reprlib.repr(ending)}. Return WIN, LOSS or DRAW (imported "
-                "from games) for the player to move, or None while play goes on.",
-            )
+        if ending is not None and (advice := flaw_in_ending(self.game, ending)):
+            raise self.fault(state, f"ending() returned {reprlib.repr(ending)}. {advice}")
         return ending
 
     def tier(self, state: int) -> int:
@@ -67,7 +70,7 @@ class Probe:
 
     def images(self, state: int) -> set[int]:
         """The state's class: itself, and its image under each symmetry."""
-        return {state, *self._states("symmetries", state)}
+        return {state, *self._states("symmetries", state, self.listed("symmetries", state))}
 
     def call(self, method: str, state: int, *more: int) -> Any:
         return self.guarded(f"{method}()", state, lambda: getattr(self.game, method)(state, *more))
@@ -115,12 +118,12 @@ class Probe:
                 pass
         return f"state {state}"
 
-    def _offers(self, state: int) -> list[list[int]]:
+    def _offers(self, state: int) -> list[list[Step]]:
         if not self.game.throws:
-            offers = {"moves() yields no move": self._states("moves", state)}
+            offers = {"moves() yields no move": self._steps("moves", state)}
         else:
             offers = {
-                f"moves_after() yields no move for the throw {throw!r}": self._states(
+                f"moves_after() yields no move for the throw {throw!r}": self._steps(
                     "moves_after", state, number
                 )
                 for number, throw in enumerate(self.game.throws)
@@ -135,8 +138,17 @@ class Probe:
                 )
         return list(offers.values())
 
-    def _states(self, method: str, state: int, *more: int) -> list[int]:
-        states = self.listed(method, state, *more)
+    def _steps(self, method: str, state: int, *more: int) -> list[Step]:
+        moves = self.listed(method, state, *more)
+        self._states(method, state, list(map(state_of, moves)))
+        steps = list(map(as_step, moves))
+        for step in steps:
+            if step.points and (advice := flaw_in_points(self.game, step.points)):
+                complaint = f"{method}() yields a Step with points={step.points}. {advice}"
+                raise self.fault(state, complaint, after_the_move=step.state)
+        return steps
+
+    def _states(self, method: str, state: int, states: list[Any]) -> list[int]:
         for each in states:
             if flaw := _flaw_in(each):
                 raise self.fault(state, f"{method}() yields {flaw}")

@@ -2,8 +2,10 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 from games.kit.game import overrides
+from games.kit.steps import Step
 from solver.rules.checking.probe import Facts, Probe
 
 _WAY_OUT = "Remove it from symmetries(), or correct the rule that breaks it."
@@ -35,9 +37,9 @@ def check_symmetries(
         _check_closed(probe, state, images, image)
         both = {state: facts, image: probe.facts(image)}
         for one, other in (state, image), (image, state):
-            children = both[one].children
-            for child in dice.sample(children, min(len(children), most_moves)):
-                _check_move_has_twin(probe, both, one, other, child)
+            steps = both[one].steps
+            for step in dice.sample(steps, min(len(steps), most_moves)):
+                _check_move_has_twin(probe, both, one, other, step)
     if facts.children:
         _check_images_are_reached(probe, state, images, dice.choice(facts.children))
 
@@ -72,21 +74,24 @@ def check_members(probe: Probe, state: int) -> set[int]:
 def _check_same_offers(
     probe: Probe, facts: dict[int, Facts], state: int, image: int, keys: dict[int, int]
 ) -> None:
-    def chances(parent: int) -> Counter[frozenset[int]]:
-        weights: Counter[frozenset[int]] = Counter()
+    def keyed(step: Step) -> Step:
+        return replace(step, state=keys[step.state])
+
+    def chances(parent: int) -> Counter[frozenset[Step]]:
+        weights: Counter[frozenset[Step]] = Counter()
         for weight, offer in zip(probe.weights, facts[parent].offers, strict=False):
-            weights[frozenset(keys[child] for child in offer)] += weight
+            weights[frozenset(map(keyed, offer))] += weight
         return weights
 
     ours, theirs = chances(state), chances(image)
     if ours != theirs:
-        excess: Counter[int] = Counter()
+        excess: Counter[Step] = Counter()
         for offer in ours.keys() | theirs.keys():
             excess.update(dict.fromkeys(offer, ours[offer] - theirs[offer]))
         for one, other in (state, image), (image, state):
-            for child in facts[one].children:
-                if excess[keys[child]]:
-                    _check_move_has_twin(probe, facts, one, other, child)
+            for step in facts[one].steps:
+                if excess[keyed(step)]:
+                    _check_move_has_twin(probe, facts, one, other, step)
         raise probe.fault(
             state,
             "A symmetry is false: moves_after() shares the moves among the throws in one way for "
@@ -136,10 +141,11 @@ def _check_closed(probe: Probe, state: int, images: set[int], image: int) -> Non
 
 
 def _check_move_has_twin(
-    probe: Probe, facts: dict[int, Facts], state: int, image: int, child: int
+    probe: Probe, facts: dict[int, Facts], state: int, image: int, step: Step
 ) -> None:
     """A symmetry may swap throws, so what must match is the chance of being offered the move."""
-    twins = probe.images(child)
+    children = probe.images(step.state)
+    twins = {replace(step, state=child) for child in children}
 
     def weight(parent: int) -> int:
         offers = zip(probe.weights, facts[parent].offers, strict=True)
@@ -147,12 +153,14 @@ def _check_move_has_twin(
 
     if weight(state) != weight(image):
         lack = "is not as likely" if weight(image) else "has no counterpart"
+        if not weight(image) and not children.isdisjoint(facts[image].children):
+            lack = f"has again={step.again} and points={step.points}, unlike its counterpart"
         rule = "moves_after" if probe.game.throws else "moves"
         raise probe.fault(
             state,
             f"A symmetry is false: a move that {rule}() yields for a position {lack} in its "
             f"image. {_WAY_OUT}",
-            after_the_move=child,
+            after_the_move=step.state,
             image=image,
         )
 

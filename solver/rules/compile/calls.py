@@ -1,10 +1,13 @@
 """Rewrites calls: to other rules, to inner functions, and to what `allowed.py` lists."""
 
 import ast
+import dataclasses
+import inspect
 from typing import Any
 
 import numpy as np
 
+from games.kit.steps import Points, Step
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import UnsupportedError
 from solver.rules.compile.loops import expression
@@ -24,6 +27,8 @@ class CallRewriter(ReductionRewriter):
         if call := self.rule_call(node):
             return self._call(self.builder.function(call.function, call.objects), call.given, node)
         callee = self.scope.known(node.func)
+        if callee is Step or callee is Points:
+            return self._step_or_points(node, callee)
         if allowed.listed(PRIMITIVES.values(), callee):
             name, like = callee.__name__.removeprefix(PREFIX), self._blamed_for(node)
             return self.primitive(name, like, *map(self.visit, node.args))
@@ -40,10 +45,29 @@ class CallRewriter(ReductionRewriter):
             else "Compiled rules can call a function only by its own name."
         )
 
+    def _step_or_points(self, node: ast.Call, kind: type) -> ast.expr:
+        try:
+            bound = inspect.signature(kind).bind(
+                *node.args, **{keyword.arg or "**": keyword.value for keyword in node.keywords}
+            )
+        except TypeError as error:
+            raise UnsupportedError(f"{kind.__name__}(): {error}.") from None
+        names = {id(argument): name for name, argument in bound.arguments.items()}
+        given = {}  # in the order written, which is the order in which Python works them out
+        for argument in *node.args, *(keyword.value for keyword in node.keywords):
+            name = names[id(argument)]
+            given[name] = self.test(argument) if name == "again" else self.visit(argument)
+        held = {name: self.fresh(name) for name in given}
+        steps = "".join(f"{held[name]} := {name.upper()}, " for name in given)
+        members = (expression(held.get(each.name, "0"), node) for each in dataclasses.fields(kind))
+        holes = {name.upper(): value for name, value in given.items()}
+        made = self.record(kind, node, *members)
+        return expression(f"({steps}MADE)[{len(given)}]", node, MADE=made, **holes)
+
     def _blamed_for(self, call: ast.Call) -> ast.AST:
         """Where a kernel cannot take a rule's result, the rule is at fault."""
         match call.args:
-            case [ast.Call(callee)] if self.is_kernel:
+            case [ast.Call(callee), *_] if self.is_kernel:
                 if rule := rule_function(self.scope.known(callee)):
                     return self.builder.header_of(rule[0])
         return call

@@ -1,13 +1,14 @@
 """Rules as machine code."""
 
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from games.kit.game import Game, Value, as_played, overrides
-from games.kit.limits import MOVES
+from games.kit.game import Game, Value, as_played, is_scored, overrides, sign_of_play
+from games.kit.limits import MOVES, POINTS
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import users_code
 from solver.model.rows import Expansion
@@ -60,6 +61,7 @@ class CompiledRules(Rules):
         self.handed_back = 0
         self._throws = max(1, len(game.throws))
         self._as_played = np.array([0, *(as_played(game, value) for value in Value)], np.int8)
+        self._is_scored, self._sign = is_scored(game), sign_of_play(game)
         with users_code():
             self._sizes = tuple(int(getattr(game, name)) for name in game.run_time) or (0,)
             self._most_images = 1 + sum(1 for _ in game.symmetries(game.start()))
@@ -85,7 +87,8 @@ class CompiledRules(Rules):
         """Compiles what a solve needs."""
         states = np.empty(0, np.int64)
         endings, ends = np.empty(0, np.int8), np.empty(0, np.int32)
-        self._program.compile(self._expand, (self._sizes, states, endings, ends, states))
+        notes = np.empty(0, np.bool_), states, states
+        self._program.compile(self._expand, (self._sizes, states, endings, ends, states, *notes))
         self._program.compile("canonical", (self._sizes, states))
         self._program.compile("tiers", (self._sizes, states))
         self._program.compile(self._class_sizes, (self._sizes, states, states))
@@ -104,23 +107,37 @@ class CompiledRules(Rules):
 
         states = np.require(states[: len(room)], np.int64, ["C", "W"])
         for asked, part in _in_parts(states, compiled, plain):
-            parts.append(part._replace(ends=part.ends + filled) if filled else part)
+            parts.append(replace(part, ends=part.ends + filled) if filled else part)
             filled += len(part.children)
             if len(part.endings) < asked:
                 break
-        endings, ends = _joined([p.endings for p in parts]), _joined([p.ends for p in parts])
-        if len(states) and not len(endings):
+        if len(states) and not len(parts[0].endings):
             raise too_many_moves(int(states[0]))
-        return Expansion(endings, ends, room[:filled])
+        return parts[0] if len(parts) == 1 else _joined_moves(parts, room[:filled])
 
     def _expand_compiled(self, states: States, room: States) -> Expansion:
         endings = np.empty(len(states), np.int8)
         ends = np.empty(len(states) * self._throws, np.int32)
-        count = self._run(self._expand, states, endings, ends, room)
+        noted = len(room) if self._program.makes_steps or self._is_scored else 0
+        again, points = np.zeros(noted, np.bool_), np.zeros(noted, np.int64)
+        finals = np.zeros(len(states) if self._is_scored else 0, np.int64)
+        count = self._run(self._expand, states, endings, ends, room, again, points, finals)
         endings, ends = endings[:count], ends[: count * self._throws]
         children = room[: ends[-1] if count else 0]
         self._run("canonical", children)
-        return Expansion(self._as_played.take(endings), ends, children)
+        again, points, finals = again[: len(children)], points[: len(children)], finals[:count]
+        turns = again if again.any() else None
+        if not self._is_scored:
+            if points.any():
+                raise ValueError  # the plain rules say what is wrong, here and below
+            return Expansion(self._as_played.take(endings), ends, children, turns)
+        is_over = endings == kernels.BY_POINTS
+        if endings[~is_over].any() or _passes_limit(points) or _passes_limit(finals):
+            raise ValueError
+        points *= self._sign
+        finals *= self._sign
+        endings[is_over] = int(Value.DRAW) + np.sign(finals[is_over])
+        return Expansion(endings, ends, children, turns, points, finals)
 
     def canonical(self, states: States) -> States:
         return self._each("canonical", PlainRules.canonical, states)
@@ -182,6 +199,20 @@ def _in_parts(
     size = max(_FEW, -(-len(states) // _PARTS))
     for first in range(0, len(states), size):
         yield from _in_parts(states[first : first + size], compiled, plain)
+
+
+def _passes_limit(points: States) -> bool:
+    return bool(points.min(initial=0) < -POINTS or points.max(initial=0) > POINTS)
+
+
+def _joined_moves(parts: list[Expansion], children: States) -> Expansion:
+    def joined(name: str) -> Any:
+        arrays = [getattr(part, name) for part in parts]
+        return None if arrays[0] is None else np.concatenate(arrays)
+
+    again = np.concatenate([part.all_again() for part in parts])
+    steps = again if again.any() else None, joined("points"), joined("ending_points")
+    return Expansion(joined("endings"), joined("ends"), children, *steps)
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from games.kit.game import Game
@@ -14,23 +15,37 @@ from games.kit.limits import MOVES
 from solver.rules.compile.containers import whole
 from solver.rules.compile.kinds import WORD, is_whole
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal, stop_if_wrapped
+from solver.rules.compile.steps import POINTS, STEP, member
 
 States = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+BY_POINTS = 4  # in `endings`, after the values
 
 
 def expand(
-    game: Game, states: States, endings: NDArray[np.int8], ends: NDArray[np.int32], room: States
+    game: Game,
+    states: States,
+    endings: NDArray[np.int8],
+    ends: NDArray[np.int32],
+    room: States,
+    again: Flags,
+    points: States,
+    finals: States,
 ) -> int:
-    """Puts each state's children in `room`. Returns the number of states whose children fit."""
+    """Puts each state's children in `room`. Returns the number of states whose children fit.
+
+    `again`, `points` and `finals` start as zeros, and only a `Step` or `Points` is noted there.
+    """
     filled = 0
     for index in range(len(states)):
-        endings[index] = ending = _code(game.ending(states[index]))
+        endings[index] = ending = _code(game.ending(states[index]), index, finals)
         if ending == 0:
             for child in game.moves(states[index]):
                 if filled == len(room):
                     stop_if_wrapped()
                     return index
-                room[filled] = _state(child)
+                room[filled] = _state(child, filled, again, points)
                 filled += 1
         ends[index] = filled
     stop_if_wrapped()
@@ -38,19 +53,26 @@ def expand(
 
 
 def expand_by_throw(
-    game: Game, states: States, endings: NDArray[np.int8], ends: NDArray[np.int32], room: States
+    game: Game,
+    states: States,
+    endings: NDArray[np.int8],
+    ends: NDArray[np.int32],
+    room: States,
+    again: Flags,
+    points: States,
+    finals: States,
 ) -> int:
     """The same, with an entry in `ends` for each throw of each state."""
     filled = 0
     for index in range(len(states)):
-        endings[index] = ending = _code(game.ending(states[index]))
+        endings[index] = ending = _code(game.ending(states[index]), index, finals)
         for throw in range(len(game.throws)):
             if ending == 0:
                 for child in game.moves_after(states[index], throw):
                     if filled == len(room):
                         stop_if_wrapped()
                         return index
-                    room[filled] = _state(child)
+                    room[filled] = _state(child, filled, again, points)
                     filled += 1
             ends[index * len(game.throws) + throw] = filled
     stop_if_wrapped()
@@ -108,27 +130,43 @@ def _add_images(game: Game, state: int, room: States, first: int) -> int:
 
 
 @primitive
-def _state(child: Any) -> Any:
-    def emit(code: Code, child: Operand) -> Any:
-        code.flag_overflow(code.test("<", code.whole(child), 0))
-        return code.whole(child)
+def _state(child: Any, *_: Any) -> Any:
+    def emit(code: Code, child: Operand, at: Operand, again: Operand, points: Operand) -> Any:
+        if child.kind == STEP:
+            _store(code, again, at, member(code, child, "again"))
+            _store(code, points, at, member(code, child, "points"))
+        state = member(code, child, "state") if child.kind == STEP else code.whole(child)
+        code.flag_overflow(code.test("<", state, 0))
+        return state
 
-    if not is_whole(child):
+    if not is_whole(child) and child != STEP:
         raise refusal("take {} for a state", child, advice="A state is an int.")
     return types.int64, emit
 
 
-def _code_of(ending: Any) -> Any:
+def _code_of(ending: Any, *_: Any) -> Any:
     """0 for None. What may be a bare int, and not WIN, LOSS or DRAW, is for Python to judge."""
 
-    def emit(code: Code, ending: Operand) -> Any:
+    def emit(code: Code, ending: Operand, at: Operand, finals: Operand) -> Any:
         is_none, result = code.split(ending)
+        if result.kind == POINTS:
+            _store(
+                code, finals, at, code.builder.select(is_none, WORD(0), member(code, result, "n"))
+            )
+            return code.builder.select(is_none, WORD(0), WORD(BY_POINTS))
         if isinstance(result.kind, types.IntEnumMember):
             return code.builder.select(is_none, WORD(0), result.value)
         code.give_up(code.builder.not_(is_none))
         return WORD(0)
 
     return types.int64, emit
+
+
+def _store(code: Code, array: Operand, at: Operand, value: Any) -> None:
+    view = code.context.make_array(array.kind)(code.context, code.builder, array.value)
+    code.give_up(code.test(">=", at.value, view.nitems))
+    place = cgutils.gep(code.builder, view.data, at.value)
+    code.context.pack_value(code.builder, array.kind.dtype, value, place)
 
 
 _code = primitive(_code_of, takes_none=True)

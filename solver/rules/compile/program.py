@@ -52,6 +52,7 @@ class Program:
     constants: dict[str, Any]
     entries: dict[str, str]  # each kernel's name in the module
     origins: list[Origin]
+    makes_steps: bool
 
     def kernels(self) -> dict[str, Any]:
         """The kernels by name. Each is compiled, or read from the cache, at its first call."""

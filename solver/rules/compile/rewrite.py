@@ -5,9 +5,11 @@ fills a template with the user's code, and then rewrites that.
 """
 
 import ast
+import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from games.kit.game import Value
+from games.kit.steps import Points, Step
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import (
     UnsupportedError,
@@ -95,6 +97,9 @@ class Rewriter(ast.NodeTransformer):
         return None if value is UNKNOWN else self.constant(value, node)
 
     def constant(self, value: Any, like: ast.AST) -> ast.expr:
+        if type(value) in (Step, Points):
+            members = (self.constant(each, like) for each in dataclasses.astuple(value))
+            return self.record(type(value), like, *members)
         if is_wide(value):
             return expression(f"__too_wide({FLAG})", like)
         if is_scalar(value) and not isinstance(value, Value):
@@ -105,6 +110,14 @@ class Rewriter(ast.NodeTransformer):
             held = expression(self.builder.constant(value), like)
         name = numpy_type(value)
         return expression(f"__from_{name}({FLAG}, HELD)", like, HELD=held) if name else held
+
+    def record(self, kind: type, like: ast.AST, *members: ast.expr) -> ast.expr:
+        """A `Step` or `Points`, from its rewritten members."""
+        self.builder.makes_steps |= kind is Step
+        call = expression(f"__new_{kind.__name__.lower()}({FLAG})", like)
+        assert isinstance(call, ast.Call)
+        call.args += members
+        return call
 
     def collection(self, node: ast.expr) -> ast.expr:
         """For a place where a dict stands for its keys."""

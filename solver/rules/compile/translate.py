@@ -30,7 +30,8 @@ def translate(game: Game, kernels: Iterable[Callable[..., Any]]) -> Program:
     digest = hashlib.sha256(ast.dump(module).encode())
     for constant in builder.constants.values():
         digest.update(hashlib.sha256(signature(constant)).digest())
-    return Program(digest.hexdigest()[:24], module, builder.constants, entries, builder.origins)
+    parts = module, builder.constants, entries, builder.origins, builder.makes_steps
+    return Program(digest.hexdigest()[:24], *parts)
 
 
 class Builder:
@@ -49,6 +50,7 @@ class Builder:
         self.unfinished: set[str] = set()
         #: The lines being translated, from the outermost call in.
         self.lines: list[int] = []
+        self.makes_steps = False
         self._serials = itertools.count()
         self._names: dict[Any, tuple[str, Any]] = {}  # holds each object, so its id stays its own
 
