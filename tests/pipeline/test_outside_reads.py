@@ -153,7 +153,7 @@ def test_a_variable_that_only_the_compiler_reads_is_recorded(tmp_path, set_trap,
     game = solver.load_game(write(tmp_path, trap="len(os.environ['PILE_TRAP'])"))
     place = locate(game, None)[1]
     place.work.mkdir()
-    scope = Scope(type(game).ending, {"self": game}, str, game)
+    scope = Scope(type(game).ending, [], {"self": game}, str, game)
     with place.recording():
         assert scope.known(ast.parse("os.environ['PILE_TRAP']", mode="eval").body) == "3"
     assert list(json.loads((place.work / "_reads.json").read_text())) == ["variable PILE_TRAP"]
