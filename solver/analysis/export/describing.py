@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from games.kit.game import Move
 from games.loading.user_file import users_code
-from games.text.position import legal_moves, position_of, write_position
+from games.text.position import LegalMove, legal_moves, position_of, write_position
 from solver.analysis.export.picking import Picks
 from solver.model.rows import Ints
 from solver.model.walk import judge
@@ -23,7 +22,7 @@ def describe_rows(
     """Takes as many of the first picks as make one batch. Returns how many, and their rows."""
     game = table.game
     longest = max(1, _LETTERS_AT_ONCE // (1 + len(game.format(game.start()))))
-    moves: list[list[Move]] = []
+    moves: list[list[LegalMove]] = []
     count = 0
     for key in picks["key"][:longest].tolist():
         moves.append(legal_moves(game, key))
