@@ -1,0 +1,30 @@
+"""Solves games in which a move fills one of a fixed list of cell masks, many positions at once.
+
+A position is a set of filled cells, read as a number s. A mask m fits if s & m == 0, and then
+leads to s + m. So one move takes a whole run of positions to another run, at a fixed distance,
+and a table of all 2**n sets can be solved from the top down with vector loads and no search:
+
+    lost[s]    = not any(lost[s + m] for m in masks if m fits s)          a bit a position
+    score[s]   = step_back(max(score[s + m] for m in masks if m fits s))  a byte a position
+    reached[s] = s is a start, or any(reached[s - m] for m in masks if m lies within s)
+
+The last has the form of the first once sets are replaced by their complements. The table is cut
+into *blocks* of positions that share their high cells. A move that fills a high cell leads to a
+block with more of them filled, so blocks with equally many make a *layer*, and do not depend on
+one another. Moves within a block must be settled in order, and are the same in every block, so
+several blocks of a layer are settled together, one in each lane of a vector. Symmetry plays no
+part until the rows are listed.
+
+    description.py   the game, with the cells that never change left out
+    costs.py         memory, and whether the general engine would do better
+    vectors.py       the vector operations, which run on any CPU
+    moves.py         the masks, sorted by whether they leave a block
+    folding.py       takes in the moves that leave a block, and deals blocks into lanes
+    bits.py          the kernel for losses and for reachability
+    scores.py        the kernel for values with remoteness
+    passes.py        runs a kernel over the layers, on threads
+    listing.py       scores -> canonical rows and their census
+    engine.py        `FillingEngine` and `solve_value`
+
+Importing `description` or `costs` does not load numba, so the choice of an engine is quick.
+"""

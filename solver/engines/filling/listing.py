@@ -1,0 +1,194 @@
+"""Turns the table of scores into canonical rows, by tier and key, and counts their positions.
+
+Here the bits of an index are `| span | stretch | low |`. A piece is one tier of one span. In each
+stretch, that tier's positions are the lows with some one number of cells, which are listed in
+advance. A symmetry moves each cell on its own, so an image is the union of its three parts'.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.compile.jit import inlined_no_alloc, kernel
+from solver.engines.filling.bits import reached_word
+from solver.engines.filling.description import Filling
+from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, Ints, as_words
+from solver.engines.filling.scores import SCORES, outcomes
+from solver.engines.filling.vectors import count_bits
+from solver.engines.job import Job
+from solver.rows import Piece, Rows
+
+_LOW_CELLS, _SPAN_CELLS = 12, 23
+_LOWS = 1 << _LOW_CELLS
+_CHUNK_ROWS = 1 << 16
+_TALLIES = 4  # neighbours mostly score alike, and would queue to add to a single tally
+_NOT_LEAST = 16  # more than a grid has symmetries
+_BY_CELLS = as_words(np.bitwise_count(np.arange(WORD_POSITIONS)) == np.c_[: WORD_CELLS + 1])
+
+
+class _Parts(NamedTuple):
+    """Images have a row for each symmetry, and the first row gives the state itself."""
+
+    #: Those with `n` cells are `lows[ends[n] : ends[n + 1]]`, ascending.
+    lows: NDArray[np.uint16]
+    ends: Ints
+    low_images: Ints  # in the order of `lows`
+    stretch_images: Ints
+    #: By how many symmetries leave a state as it is.
+    class_sizes: Ints
+
+
+def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Piece]:
+    """All of the table's rows, ascending by tier and key."""
+    images = np.zeros((len(filling.images), filling.table_cells), np.int64)
+    images[:, : filling.live_cells] = filling.images
+    cell_counts = np.bitwise_count(np.arange(_LOWS))
+    lows = np.argsort(cell_counts, kind="stable")
+    parts = _Parts(
+        lows.astype(np.uint16),
+        cell_counts[lows].searchsorted(np.arange(_LOW_CELLS + 2)),
+        np.ascontiguousarray(_unions(images[:, :_LOW_CELLS])[:, lows]),
+        _unions(images[:, _LOW_CELLS:_SPAN_CELLS]),
+        len(images) // np.arange(_NOT_LEAST).clip(1),
+    )
+    span_images = np.ascontiguousarray(_unions(images[:, _SPAN_CELLS:]).T | filling.always_filled)
+    spans = [
+        _Span(parts, *each)
+        for each in zip(
+            span_images,
+            scores.reshape(len(span_images), -1),
+            reached.reshape(len(span_images), -1)[::-1],
+            strict=True,
+        )
+    ]
+    bounds = job.workers.run([partial(_most_rows, span) for span in spans])
+    found = [
+        Piece(span.first_tier + cells, most, partial(_load, span, cells, most))
+        for span, by_cells in zip(spans, bounds, strict=True)
+        for cells, most in enumerate(by_cells)
+        if most
+    ]
+    return sorted(found, key=lambda piece: piece.tier)
+
+
+class _Span(NamedTuple):
+    parts: _Parts
+    images: Ints
+    scores: Bytes
+    reached: Ints
+
+    @property
+    def first_tier(self) -> int:
+        return int(self.images[0]).bit_count()
+
+
+def _unions(cell_images: Ints) -> Ints:
+    """From the images of some cells, those of every set of them."""
+    unions = np.zeros((len(cell_images), 1), np.int64)
+    for images in cell_images.T:
+        unions = np.hstack([unions, unions | images[:, None]])
+    return unions
+
+
+def _most_rows(span: _Span) -> list[int]:
+    """An upper bound for each of the span's tiers."""
+    counts = np.zeros(_SPAN_CELLS + 1, np.int64)
+    _count_candidates(span, counts)
+    return counts.tolist()
+
+
+def _load(span: _Span, cells: int, most_rows: int) -> Iterator[Rows]:
+    room = min(most_rows, _CHUNK_ROWS) + _LOWS
+    keys, scores = np.empty(room, np.int64), np.empty(room, np.uint8)
+    stretch = 0
+    while stretch < len(span.scores) // _LOWS:
+        tallies = np.zeros((_TALLIES, SCORES), np.int64)
+        stretch, count = _list(span, cells, stretch, keys, scores, tallies, np.empty_like(keys))
+        if count:
+            positions = tallies.sum(axis=0)
+            found = np.flatnonzero(positions).astype(np.uint8)
+            kinds = zip(*(column.tolist() for column in outcomes(found)), strict=True)
+            census = dict(zip(kinds, positions[found].tolist(), strict=True))
+            tier = span.first_tier + cells
+            yield Rows(tier, keys[:count], *outcomes(scores[:count]), census=census)
+
+
+@kernel
+def _count_candidates(span: _Span, counts: Ints) -> None:
+    words = _LOWS // WORD_POSITIONS
+    for stretch in range(len(span.scores) // _LOWS):
+        if _may_hold_keys(span, stretch):
+            for word in range(stretch * words, (stretch + 1) * words):
+                flags, first = reached_word(span.reached, word), count_bits(word)
+                for cells in range(WORD_CELLS + 1):
+                    counts[first + cells] += count_bits(flags & _BY_CELLS[cells])
+
+
+@kernel
+def _list(
+    span: _Span, cells: int, first: int, keys: Ints, scores: Bytes, tallies: Ints, spare: Ints
+) -> tuple[int, int]:
+    """Lists a chunk of rows from a stretch on. Returns the next stretch and the count of rows."""
+    parts, stretches = span.parts, len(span.scores) // _LOWS
+    fixing, chosen = spare[: _LOWS // 2], spare[_LOWS // 2 :]
+    last_index = len(span.scores) - 1
+    count = np.uint64(0)  # an unsigned index needs no test for counting from the end
+    for stretch in range(first, stretches):
+        if count >= _CHUNK_ROWS:
+            return stretch, int(count)
+        low_cells = cells - count_bits(stretch)
+        if not (0 <= low_cells <= _LOW_CELLS and _may_hold_keys(span, stretch)):
+            continue
+        start, end = parts.ends[low_cells], parts.ends[low_cells + 1]
+        lows, low_keys = parts.lows[start:end], parts.low_images[0, start:end]
+        high_key = _high_image(span, stretch, 0)
+        for place in range(_choose_least(span, stretch, start, end, fixing, chosen)):
+            at = np.uint64(chosen[place])
+            index = stretch << _LOW_CELLS | lows[at]
+            empty = last_index - index
+            flag = span.reached[np.uint64(empty >> WORD_CELLS)] >> (empty & WORD_POSITIONS - 1) & 1
+            score = span.scores[np.uint64(index)]
+            keys[count], scores[count] = high_key | low_keys[at], score
+            tallies[place & _TALLIES - 1, score] += flag * parts.class_sizes[np.uint64(fixing[at])]
+            count += np.uint64(flag)  # or else the next one overwrites it
+    return stretches, int(count)
+
+
+@inlined_no_alloc
+def _choose_least(
+    span: _Span, stretch: int, start: int, end: int, fixing: Ints, chosen: Ints
+) -> int:
+    """Of a run of lows, lists those that make a least image, and counts what fixes each."""
+    low_images, high_key = span.parts.low_images, _high_image(span, stretch, 0)
+    low_keys = low_images[0, start:end]
+    for at in range(end - start):
+        fixing[at] = 1
+    for symmetry in range(1, len(low_images)):
+        high_image, images = _high_image(span, stretch, symmetry), low_images[symmetry, start:end]
+        if high_image <= high_key | low_images[0, -1]:
+            for at in range(end - start):
+                key, image = high_key | low_keys[at], high_image | images[at]
+                fixing[at] += _NOT_LEAST if image < key else int(image == key)
+    count = np.uint64(0)
+    for at in range(end - start):
+        chosen[count] = at
+        count += np.uint64(fixing[at] < _NOT_LEAST)
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@inlined_no_alloc
+def _may_hold_keys(span: _Span, stretch: int) -> bool:
+    """False if some symmetry takes every one of the stretch's states to a lesser one."""
+    least_state = _high_image(span, stretch, 0)
+    for symmetry in range(1, len(span.images)):
+        if _high_image(span, stretch, symmetry) | span.parts.low_images[symmetry, -1] < least_state:
+            return False
+    return True
+
+
+@inlined_no_alloc
+def _high_image(span: _Span, stretch: int, symmetry: int) -> int:
+    return span.images[symmetry] | span.parts.stretch_images[symmetry, stretch]
