@@ -17,7 +17,7 @@ from solver.engines.filling.bits import reached_word
 from solver.engines.filling.description import Filling
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, Ints, as_words
 from solver.engines.filling.scores import SCORES, outcomes
-from solver.engines.filling.vectors import count_bits
+from solver.engines.filling.vectors import VECTOR_BYTES, count_bits, prefetch
 from solver.engines.job import Job
 from solver.rows import Piece, Rows
 
@@ -142,6 +142,7 @@ def _list(
         low_cells = cells - count_bits(stretch)
         if not (0 <= low_cells <= _LOW_CELLS and _may_hold_keys(span, stretch)):
             continue
+        _prefetch_scores(span, stretch, low_cells)
         start, end = parts.ends[low_cells], parts.ends[low_cells + 1]
         lows, low_keys = parts.lows[start:end], parts.low_images[0, start:end]
         high_key = _high_image(span, stretch, 0)
@@ -155,6 +156,14 @@ def _list(
             tallies[place & _TALLIES - 1, score] += flag * parts.class_sizes[np.uint64(fixing[at])]
             count += np.uint64(flag)  # or else the next one overwrites it
     return stretches, int(count)
+
+
+@inlined_no_alloc
+def _prefetch_scores(span: _Span, stretch: int, low_cells: int) -> None:
+    """A tier's scores are too scattered for the CPU to foresee."""
+    for low in range(0, _LOWS, VECTOR_BYTES):
+        if 0 <= low_cells - count_bits(low) <= count_bits(VECTOR_BYTES - 1):
+            prefetch(span.scores, stretch << _LOW_CELLS | low)
 
 
 @inlined_no_alloc

@@ -60,6 +60,21 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Starts to bring `array[at]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        byte = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        address = builder.bitcast(_address(context, builder, array, *arguments), byte)
+        to_read, keep_close, is_data = _INT(0), _INT(3), _INT(1)
+        builder.call(function, [address, to_read, keep_close, is_data])
+
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
 def splat(typing: Any, array: Any, number: Any) -> Any:
     """A vector of the array's kind, with the number in each lane."""
     vector = _Vector(array.dtype)
