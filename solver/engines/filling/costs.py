@@ -1,12 +1,15 @@
 """What a solve would take, worked out before anything is allocated or compiled."""
 
 import random
+import sys
 
 from solver.engines.filling.description import Filling
 from solver.engines.job import Job
 from solver.machine import memory_in_use
 
-_COMPILER_MEMORY = 160 << 20
+#: Generous, so that a game that fits before numba is loaded still fits afterwards.
+_NUMBA_MEMORY = 100 << 20
+_COMPILER_MEMORY = 110 << 20
 _SOLVER_MEMORY = 2 << 20  # a thread's blocks
 _WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
 _INDEX_SHARE = 256  # the lists of blocks and pieces take less than this part of the tables
@@ -28,7 +31,8 @@ def memory_needed(filling: Filling, threads: int, *, value_only: bool = False) -
     else:
         tables = 9 * bit_table + threads * _WRITER_MEMORY
     tables += tables // _INDEX_SHARE
-    return memory_in_use() + _COMPILER_MEMORY + threads * _SOLVER_MEMORY + tables
+    code = _COMPILER_MEMORY + (0 if "numba" in sys.modules else _NUMBA_MEMORY)
+    return memory_in_use() + code + threads * _SOLVER_MEMORY + tables
 
 
 def suits(filling: Filling, job: Job, *, value_only: bool = False) -> bool:

@@ -49,7 +49,7 @@ class FillingEngine:
 
 
 class ValueAndCounts(NamedTuple):
-    """The start's value, and counts of the positions that play reaches. None is a draw."""
+    """The start's value, and counts of the positions that play reaches."""
 
     value: Value
     positions: int

@@ -41,6 +41,17 @@ class _Parts(NamedTuple):
     class_sizes: Ints
 
 
+class _Span(NamedTuple):
+    parts: _Parts
+    images: Ints  # of its first state
+    scores: Bytes
+    reached: Ints
+
+    @property
+    def first_tier(self) -> int:
+        return int(self.images[0]).bit_count()
+
+
 def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Piece]:
     """All of the table's rows, ascending by tier and key."""
     images = np.zeros((len(filling.images), filling.table_cells), np.int64)
@@ -74,17 +85,6 @@ def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Pie
     return sorted(found, key=lambda piece: piece.tier)
 
 
-class _Span(NamedTuple):
-    parts: _Parts
-    images: Ints
-    scores: Bytes
-    reached: Ints
-
-    @property
-    def first_tier(self) -> int:
-        return int(self.images[0]).bit_count()
-
-
 def _unions(cell_images: Ints) -> Ints:
     """From the images of some cells, those of every set of them."""
     unions = np.zeros((len(cell_images), 1), np.int64)
@@ -103,10 +103,11 @@ def _most_rows(span: _Span) -> list[int]:
 def _load(span: _Span, cells: int, most_rows: int) -> Iterator[Rows]:
     room = min(most_rows, _CHUNK_ROWS) + _LOWS
     keys, scores = np.empty(room, np.int64), np.empty(room, np.uint8)
+    fixing, chosen = np.empty((2, _LOWS), np.int64)
     stretch = 0
     while stretch < len(span.scores) // _LOWS:
         tallies = np.zeros((_TALLIES, SCORES), np.int64)
-        stretch, count = _list(span, cells, stretch, keys, scores, tallies, np.empty_like(keys))
+        stretch, count = _list(span, cells, stretch, keys, scores, tallies, fixing, chosen)
         if count:
             positions = tallies.sum(axis=0)
             found = np.flatnonzero(positions).astype(np.uint8)
@@ -129,11 +130,17 @@ def _count_candidates(span: _Span, counts: Ints) -> None:
 
 @kernel
 def _list(
-    span: _Span, cells: int, first: int, keys: Ints, scores: Bytes, tallies: Ints, spare: Ints
+    span: _Span,
+    cells: int,
+    first: int,
+    keys: Ints,
+    scores: Bytes,
+    tallies: Ints,
+    fixing: Ints,
+    chosen: Ints,
 ) -> tuple[int, int]:
     """Lists a chunk of rows from a stretch on. Returns the next stretch and the count of rows."""
     parts, stretches = span.parts, len(span.scores) // _LOWS
-    fixing, chosen = spare[: _LOWS // 2], spare[_LOWS // 2 :]
     last_index = len(span.scores) - 1
     count = np.uint64(0)  # an unsigned index needs no test for counting from the end
     for stretch in range(first, stretches):

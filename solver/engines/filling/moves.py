@@ -54,6 +54,7 @@ def _disjoint(sets: int) -> NDArray[np.bool_]:
 
 
 def _moves(masks: Sequence[int], element_cells: int, block_cells: int, fits: Elements) -> Moves:
+    assert block_cells <= 16, "a link is a uint16"
     every = np.array(masks, np.int64)
     outer, inner = every[every >> block_cells > 0], every[every >> block_cells == 0]
     between = inner[inner >> element_cells > 0].astype(np.uint16)

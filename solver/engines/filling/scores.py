@@ -24,7 +24,7 @@ from solver.engines.filling.vectors import (
     where_below,
 )
 
-BLOCK_CELLS = 11
+BLOCK_CELLS = 12
 SCORES = 256
 
 _WON, _LOST, _LEAST_LOSS = 1, 255, 128
