@@ -12,18 +12,18 @@ from functools import cache
 import numpy as np
 import pytest
 
-from games.errors import ResourceError, RulesError
-from games.game import DRAW, LOSS, WIN, Game, result
-from games.grid import Grid
-from games.spec import load_game
+from games.kit.errors import ResourceError, RulesError
+from games.kit.game import DRAW, LOSS, WIN, Game, result
+from games.kit.grid import Grid
+from games.loading.spec import load_game
 from solver.engines.filling.costs import memory_needed, reached_share, suits
 from solver.engines.filling.description import describe
 from solver.engines.filling.engine import FillingEngine, solve_value
-from solver.engines.general import GeneralEngine
-from solver.engines.job import Job
-from solver.machine import memory_in_use
-from solver.progress import QUIET, Progress
-from solver.workers import Workers
+from solver.engines.general.engine import GeneralEngine
+from solver.runtime.job import Job
+from solver.runtime.machine import memory_in_use
+from solver.runtime.progress import QUIET, Progress
+from solver.runtime.workers import Workers
 
 PLENTY = 64 << 30
 #: Every group of a square's turns, as `Grid.turn` numbers them.

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from games.game import WIN
-from solver.compile.jit import inlined_no_alloc, kernel
+from games.kit.game import WIN
 from solver.engines.filling.description import Filling
 from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Ints, Moves, as_words
@@ -24,6 +23,7 @@ from solver.engines.filling.vectors import (
     splat,
     store,
 )
+from solver.runtime.jit import inlined_no_alloc, kernel
 
 BLOCK_CELLS = 16
 

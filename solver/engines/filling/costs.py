@@ -4,8 +4,8 @@ import random
 import sys
 
 from solver.engines.filling.description import Filling
-from solver.engines.job import Job
-from solver.machine import memory_in_use
+from solver.runtime.job import Job
+from solver.runtime.machine import memory_in_use
 
 #: Generous, so that a game that fits before numba is loaded still fits afterwards.
 _NUMBA_MEMORY = 100 << 20

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from games.errors import RulesError
-from games.game import DRAW, Game, Value, images_of
-from games.grid import Grid, bits
+from games.kit.errors import RulesError
+from games.kit.game import DRAW, Game, Value, images_of
+from games.kit.grid import Grid, bits
 
 #: A table has at least this many cells, so that it holds whole blocks. No move fills a spare one.
 FEWEST_CELLS = 16

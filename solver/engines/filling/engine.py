@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from games.game import LOSS, WIN, Value
+from games.kit.game import LOSS, WIN, Value
 from solver.engines.filling.bits import count_losses
 from solver.engines.filling.costs import memory_needed
 from solver.engines.filling.description import Filling
@@ -14,10 +14,11 @@ from solver.engines.filling.listing import pieces
 from solver.engines.filling.moves import WORD_POSITIONS, Bytes
 from solver.engines.filling.passes import find_losses, find_reached, find_scores
 from solver.engines.filling.scores import outcomes
-from solver.engines.job import Job
-from solver.faults import ResumableError
-from solver.machine import size_text
-from solver.rows import Form, Piece, Rows
+from solver.model.rows import Piece, Rows
+from solver.runtime.job import Job
+from solver.runtime.machine import size_text
+from solver.runtime.os_errors import ResumableError
+from solver.store.columns import Schema
 
 _WORDS_COUNTED_AT_ONCE = 1 << 22
 
@@ -29,8 +30,8 @@ class FillingEngine:
         _require_memory(filling, job, value_only=False)
         self._filling, self._job = filling, job
 
-    def form(self) -> Form:
-        return Form(chance=False, loops=False)
+    def form(self) -> Schema:
+        return Schema(chance=False, loops=False)
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         reached = find_reached(self._filling, self._job)

@@ -6,9 +6,9 @@ block, or *interleaved*: a vector for each element, with a lane for each block.
 
 import numpy as np
 
-from solver.compile.jit import inlined, inlined_no_alloc
 from solver.engines.filling.moves import Elements, Ints, Moves
 from solver.engines.filling.vectors import lanes_of, load, merge, splat, store
+from solver.runtime.jit import inlined, inlined_no_alloc
 
 
 @inlined_no_alloc

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compile.jit import inlined_no_alloc, kernel
 from solver.engines.filling.bits import reached_word
 from solver.engines.filling.description import Filling
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, Ints, as_words
 from solver.engines.filling.scores import SCORES, outcomes
 from solver.engines.filling.vectors import VECTOR_BYTES, count_bits, prefetch
-from solver.engines.job import Job
-from solver.rows import Piece, Rows
+from solver.model.rows import Piece, Rows
+from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.runtime.job import Job
 
 _LOW_CELLS, _SPAN_CELLS = 12, 23
 _LOWS = 1 << _LOW_CELLS

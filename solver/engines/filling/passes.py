@@ -18,7 +18,7 @@ from solver.engines.filling.moves import (
     moves_on_words,
 )
 from solver.engines.filling.vectors import VECTOR_BYTES
-from solver.engines.job import Job
+from solver.runtime.job import Job
 
 _UNIT_BYTES = 1 << 21  # a few milliseconds of work, and a whole number of groups
 

@@ -10,8 +10,7 @@ to the highest score, and 0 is left to mean no move at all. For the player who i
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import LOSS, WIN, Value
-from solver.compile.jit import inlined_no_alloc, kernel
+from games.kit.game import LOSS, WIN, Value
 from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
 from solver.engines.filling.moves import Bytes, Ints, Moves
 from solver.engines.filling.vectors import (
@@ -23,6 +22,7 @@ from solver.engines.filling.vectors import (
     subtract,
     where_below,
 )
+from solver.runtime.jit import inlined_no_alloc, kernel
 
 BLOCK_CELLS = 12
 SCORES = 256
