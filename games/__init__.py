@@ -4,6 +4,7 @@ from games.blox import Blox
 from games.connect_four import ConnectFour
 from games.diox import Diox
 from games.kit.errors import PositionError, UsageError
+from games.kit.filling import FillingGame
 from games.kit.game import DRAW, LOSS, WIN, Game, Move, Value
 from games.kit.grid import Grid, bits
 from games.kit.placing import PlacingGame
@@ -25,6 +26,7 @@ __all__ = [
     "Blox",
     "ConnectFour",
     "Diox",
+    "FillingGame",
     "Game",
     "Grid",
     "Move",

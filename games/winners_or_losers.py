@@ -7,6 +7,7 @@ from games.kit.errors import PositionError
 from games.kit.game import LOSS, WIN, Game, Value
 from games.kit.limits import STRIP_CELLS, require_range
 from games.kit.notation import EMPTY, read_board
+from games.kit.traits import computed
 from games.text.appearance import Appearance
 from games.text.gestures import furthest_cell
 
@@ -38,6 +39,10 @@ class WinnersOrLosers(Game):
         require_range("cells", cells, 1, STRIP_CELLS)
         self.cells = cells
         self.first_mode = _MODES.index(mode)
+
+    @computed
+    def impartial(self) -> bool:
+        return self.first_mode != _CHOOSE
 
     def start(self) -> int:
         return self.first_mode

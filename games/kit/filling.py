@@ -1,31 +1,115 @@
 """Games in which whose mark fills a cell makes no difference, so a state is the filled cells."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Set
+from functools import cached_property
+from numbers import Integral
+from typing import Any
 
-from games.kit.game import Game
-from games.kit.grid import Grid
+from games.kit.errors import RulesError, quoted
+from games.kit.game import LOSS, WIN, Game, Value
+from games.kit.grid import Grid, bits
+from games.kit.traits import computed, keeps_rules_of
+
+POSITION_NOTATION = (
+    "A position is the board's rows from the top, with / between them, . for an empty cell and "
+    "X or O for a filled one; then a space and the player to move. Cell a1 is top left."
+)
 
 
 class FillingGame(Game):
-    notation = (
-        "A position is the board's rows from the top, with / between them, . for an empty cell and "
-        "X or O for a filled one; then a space and the player to move. Cell a1 is top left."
-    )
+    """A game in which a move fills one of a fixed list of cell masks, the same for both players.
 
-    def __init__(self, rows: int, cols: int) -> None:
-        self.grid = Grid(rows, cols, layers=1)
+    Set `self.grid` and `self.masks` in `__init__`. A mask fits if all its cells are empty. A player
+    for whom none fits loses, or wins if the class sets `last_move_loses = True`.
+    """
+
+    notation = POSITION_NOTATION + " A move is its cells joined by +, as in a1+b1."
+    impartial = True
+    last_move_loses = False
+
+    grid: Grid
+    masks: Collection[int]
+    #: Whatever a subclass makes of these, it is a filling game.
+    _parameters = ("__init__", "grid", "masks", "last_move_loses", "_given_masks")
 
     def start(self) -> int:
         return 0
+
+    def moves(self, state: int) -> Iterator[int]:
+        for mask in self._checked_masks:
+            if not state & mask:
+                yield state | mask
+
+    def ending(self, state: int) -> Value | None:
+        for mask in self._checked_masks:
+            if not state & mask:
+                return None
+        return self._stuck_value
 
     def tier(self, state: int) -> int:
         return state.bit_count()
 
     def symmetries(self, state: int) -> Iterator[int]:
-        yield from self.grid.images(state)
+        for turn in self._symmetric_turns:
+            yield self.grid.turn(state, turn)
 
     def format(self, state: int) -> str:
-        return self.grid.write(X=state)
+        return self._checked_grid().write(X=state)
 
     def parse(self, text: str) -> int:
-        return sum(self.grid.read(text))
+        return sum(self._checked_grid().read(text))
+
+    def move_name(self, state: int, child: int) -> str:
+        return "+".join(map(self.grid.name, bits(state ^ child)))
+
+    def _given_masks(self) -> Any:
+        return getattr(self, "masks", None)
+
+    def _checked_grid(self) -> Grid:
+        if not isinstance(getattr(self, "grid", None), Grid):
+            raise self._unset("self.grid = Grid(rows, cols, layers=1)")
+        return self.grid
+
+    @cached_property
+    def _checked_masks(self) -> tuple[int, ...]:
+        grid, masks = self._checked_grid(), self._given_masks()
+        if not isinstance(masks, Collection):
+            raise self._unset("self.masks to a list of ints, each the cells that one move fills")
+        for mask in masks:
+            if not isinstance(mask, Integral) or not 0 < int(mask) <= grid.full:
+                raise RulesError(
+                    f"The mask {quoted(mask)} is not a set of cells of the {grid.rows}x{grid.cols} "
+                    f"grid. A mask is an int from 1 to {grid.full}: a sum of grid.bit(row, col)."
+                )
+        return tuple(dict.fromkeys(map(int, sorted(masks) if isinstance(masks, Set) else masks)))
+
+    @cached_property
+    def _symmetric_turns(self) -> tuple[int, ...]:
+        masks = set(self._checked_masks)
+        return tuple(
+            turn
+            for turn in range(self.grid.turns)
+            if all(self.grid.turn(mask, turn) in masks for mask in masks)
+        )
+
+    @cached_property
+    def _stuck_value(self) -> Value:
+        return WIN if self.last_move_loses is True else LOSS
+
+    def _unset(self, setting: str) -> RulesError:
+        return RulesError(f"{type(self).__name__}.__init__ must set {setting}.")
+
+
+class BuiltInFillingGame(FillingGame):
+    """Its masks follow from a field that a subclass may edit, such as Tactox's `runs`."""
+
+    @computed
+    def masks(self) -> tuple[int, ...]:  # type: ignore[override]
+        return self._derived_masks()
+
+    def _derived_masks(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def _given_masks(self) -> Any:
+        # A subclass written for solvox 1.0 may have `masks` that only its own rules understand.
+        return self.masks if keeps_rules_of(self, FillingGame) else self._derived_masks()

@@ -1,18 +1,53 @@
 """What kind of game this is. A class declares it, and a subclass may forfeit it."""
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
 from games.kit.game import Game
+
+T = TypeVar("T")
 
 # A subclass may override these and still be the same game.
 _NOT_RULES = {
     *("title", "notation", "appearance", "shorthands", "version", "rule_only_options"),
-    *("format", "parse", "mover", "move_name", "named_moves"),
+    *("format", "parse", "mover", "move_name", "named_moves", "impartial", "priority"),
+    "_parameters",
 }
 
 
 def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
-    """Whether the game is of this class, with none of the class's rules overridden."""
+    """Whether the game is of this class, with none of the class's rules overridden.
+
+    A class that stands for a family of games lists in `_parameters` what each of them may set.
+    """
     if not isinstance(game, kind):
         return False
-    added = [game, *(each for each in type(game).__mro__ if each not in kind.__mro__)]
-    rules = {name for name in dir(kind) if not name.startswith("__")} - _NOT_RULES | {"__init__"}
-    return all(rules.isdisjoint(vars(each)) for each in added)
+    rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
+    rules -= {*_NOT_RULES, *getattr(kind, "_parameters", ())}
+    added = [vars(each) for each in type(game).__mro__ if each not in kind.__mro__]
+    fields = (name for name in vars(game) if not _is_cached(kind, name))
+    return all(map(rules.isdisjoint, [fields, *added]))
+
+
+def is_impartial(game: Game) -> bool:
+    """Whether the game declares `impartial = True`, and no subclass has since changed the rules."""
+    if getattr(game, "impartial", None) is not True:
+        return False
+    source = "__init__" if "impartial" in vars(game) else "impartial"
+    declarer = next((kind for kind in type(game).__mro__ if source in vars(kind)), type(game))
+    return declarer is type(game) or keeps_rules_of(game, declarer)
+
+
+class computed(Generic[T]):
+    """A property that a subclass may assign over, as one written for solvox 1.0 might."""
+
+    def __init__(self, getter: Callable[[Any], T]) -> None:
+        self._getter = getter
+
+    def __get__(self, game: Game | None, kind: type | None = None) -> T:
+        return self if game is None else self._getter(game)  # type: ignore[return-value]
+
+
+def _is_cached(kind: type, name: str) -> bool:
+    return isinstance(getattr(kind, name, None), cached_property)

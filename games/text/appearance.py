@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from games.kit.filling import FillingGame
 from games.kit.game import Game
 from games.kit.options import Setting
 from games.text.gestures import GestureReader, from_notation
@@ -25,4 +26,6 @@ class Appearance(NamedTuple):
 
 def appearance_of(game: Game) -> Appearance:
     declared = getattr(game, "appearance", None)
-    return declared if isinstance(declared, Appearance) else Appearance()
+    if isinstance(declared, Appearance):
+        return declared
+    return Appearance(pieces="counters") if isinstance(game, FillingGame) else Appearance()

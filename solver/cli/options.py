@@ -55,6 +55,11 @@ csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 no_solve_option = click.option(
     "--no-solve", is_flag=True, help="Fail if the table is missing, rather than solve it."
 )
+value_only_option = click.option(
+    "--value-only",
+    is_flag=True,
+    help="Find win, draw or loss by the quickest engine, with no remoteness. Store nothing.",
+)
 tables_option = click.option(
     "--tables",
     metavar="DIR",

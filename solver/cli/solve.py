@@ -3,10 +3,16 @@ import click
 from games.kit.game import Game
 from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
-from solver.cli.options import game_argument, json_option, subcommand, tables_option
+from solver.cli.options import (
+    game_argument,
+    json_option,
+    subcommand,
+    tables_option,
+    value_only_option,
+)
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
-from solver.pipeline.building import Resources, solve_start
+from solver.pipeline.building import Resources, solve_start, solve_value
 from solver.pipeline.solving import solved_table
 from solver.store.places import tables_folder
 
@@ -14,7 +20,8 @@ from solver.store.places import tables_folder
 @subcommand("solve", "rubiks-magic", "oddswins:cells=15 --json", "./my_game.py --memory 600M")
 @game_argument
 @click.option("--force", is_flag=True, help="Solve again, even if the table is there.")
-@click.option("--no-table", is_flag=True, help="Find the start's value only, and store nothing.")
+@click.option("--no-table", is_flag=True, help="Solve the start alone, and store nothing.")
+@value_only_option
 @click.option("--threads", type=int, metavar="N", help="[default: the cores that may be used]")
 @click.option(
     "--memory", metavar="SIZE", help="A cap such as 600M. [default: most of what is free]"
@@ -26,6 +33,7 @@ def command(
     game: Game,
     force: bool,
     no_table: bool,
+    value_only: bool,
     threads: int | None,
     memory: str | None,
     cluster: str | None,
@@ -38,10 +46,12 @@ def command(
     """
     with TerminalProgress() as progress:
         resources = Resources(threads, memory, cluster, progress)
-        table = None if no_table else solved_table(game, tables, resources, force)
-        summary = (
-            solve_start(game, resources, tables_folder(tables)) if table is None else table.summary
-        )
+        if value_only or no_table:
+            find = solve_value if value_only else solve_start
+            table, summary = None, find(game, resources, tables_folder(tables))
+        else:
+            table = solved_table(game, tables, resources, force)
+            summary = table.summary
     if as_json:
         return print_json(summary)
     start = None if table is None else ask(table)

@@ -1,9 +1,16 @@
 import click
 
-import solver
 from games.loading.spec import read_spec
+from solver.analysis.sweep import sweep_axes
+from solver.analysis.sweep.settings import read_axes
 from solver.cli.bars import TerminalProgress
-from solver.cli.options import complete_game, misere_option, require_one_of, subcommand
+from solver.cli.options import (
+    complete_game,
+    misere_option,
+    require_one_of,
+    subcommand,
+    value_only_option,
+)
 from solver.cli.reports import print_report, report_options
 
 
@@ -16,11 +23,13 @@ from solver.cli.reports import print_report, report_options
 @click.argument("game", shell_complete=complete_game)
 @click.argument("options", nargs=-1, metavar="OPTION=A..B|OPTION=A,B,C...")
 @misere_option
+@value_only_option
 @report_options
 def command(
     game: str,
     options: tuple[str, ...],
     misere: bool,
+    value_only: bool,
     plot: str | None,
     no_solve: bool,
     tables: str | None,
@@ -38,7 +47,8 @@ def command(
     if misere:
         spec = spec._replace(settings={**spec.settings, "misere": True})
     with TerminalProgress() as progress:
-        sweep = solver.sweep(spec, *options, tables=tables, solve=not no_solve, progress=progress)
+        axes = read_axes(spec.kind, options, {})
+        sweep = sweep_axes(spec, axes, tables, not no_solve, value_only, progress)
     if as_json or as_csv:
         for period in sweep.periods:
             click.echo(period, err=True)

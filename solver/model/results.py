@@ -143,7 +143,7 @@ class Outcome(ValuedResult):
 
 @dataclass(frozen=True)
 class Summary(ValuedResult):
-    """A solved game: the start's outcome, and counts that are None if no table was written."""
+    """A solved game: the start's outcome, and counts that are None if they were not found."""
 
     game: str
     options: dict[str, Setting]
@@ -158,6 +158,8 @@ class Summary(ValuedResult):
     seconds: float
     #: The table's folder.
     table: str | None
+    #: The engine that answered, if the value alone was sought. Remoteness is then unknown.
+    _value_engine: str | None = field(default=None, kw_only=True, repr=False, metadata=HIDDEN)
     chances: Chances | None = field(default=None, kw_only=True, metadata=OPTIONAL)
 
 

@@ -1,18 +1,22 @@
 """Runs an engine, and writes what it gives as a table. The heavy imports wait until then."""
 
 import contextlib
+import itertools
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from games.kit.filling import FillingGame
 from games.kit.game import DRAW, LOSS, WIN, Game
+from games.kit.traits import keeps_rules_of
 from games.loading.catalogue import title_of
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
+from solver.model.finding import Finding
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome, Summary
 from solver.model.rows import Engine, Piece
@@ -52,7 +56,8 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
 
     began = time.perf_counter()
     folder = work / "table"
-    with _running(game, resources, work) as (engine, job):
+    with _running(game, resources, work) as job:
+        engine = _engine(game, job)
         waves = _checked_waves(game, engine, job) or engine.waves()
         schema = Schema(valuation_of(game), engine.has_loops())
         parts, census = write_parts(waves, job, work / "drafts", folder, schema)
@@ -63,8 +68,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     summary = {
         **_plain_outcome(start.values.item(0), start.remoteness.item(0)),
         **schema.valuation.summarise(None if start.details is None else start.details[0].tolist()),
-        "positions": by_value.total(),
-        **{"wins": by_value[WIN], "losses": by_value[LOSS], "draws": by_value[DRAW]},
+        **_count_fields(by_value),
         "rows": sum(part.rows for part in parts),
         "seconds": _seconds_since(began),
     }
@@ -79,21 +83,67 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
 
 
 def solve_start(game: Game, resources: Resources, tables: Path) -> Summary:
-    """The start's value alone, with no table."""
+    """The start's outcome, with no table."""
     began = time.perf_counter()
-    # Workers on other machines share the tables folder, and not the temporary one.
-    shared = None if resources.cluster in (None, "local") else tables
-    with _temporary_folder(shared) as work, _running(game, resources, work) as (engine, job):
-        for _ in _checked_waves(game, engine, job) or ():
-            pass
-        start = engine.start()
+    with _tableless_job(game, resources, tables) as job:
+        outcome = _start_outcome(game, _engine(game, job), job)
+    return _summary(game, outcome, None, began)
+
+
+def solve_value(game: Game, resources: Resources, tables: Path) -> Summary:
+    """The start's value by the quickest engine, with no remoteness and no table."""
+    from solver.engines.choose import quick_value
+
+    began = time.perf_counter()
+    with _tableless_job(game, resources, tables) as job:
+        finding = quick_value(game, job) or _ordinary_value(game, job)
+    summary = _summary(game, finding.outcome, finding.counts, began)
+    return replace(summary, remoteness=None, _value_engine=finding.engine)
+
+
+def _ordinary_value(game: Game, job: Job) -> Finding:
+    engine, counts = _engine(game, job), None
+    if isinstance(game, FillingGame):  # it gives its counts whichever engine takes it
+        counts = Counter[int]()
+        for piece in itertools.chain.from_iterable(engine.waves()):
+            for rows in piece.load():
+                for (value, _), positions in rows.census.items():
+                    counts[value] += positions
+    return Finding("ordinary", _start_outcome(game, engine, job), counts)
+
+
+def _start_outcome(game: Game, engine: Engine, job: Job) -> Outcome:
+    for _ in _checked_waves(game, engine, job) or ():
+        pass
+    return valuation_of(game).outcome_at(engine.start(), 0)
+
+
+def _summary(game: Game, outcome: Outcome, counts: dict[int, int] | None, began: float) -> Summary:
     return Summary(
         name_of(game),
         dict(game.options),
-        **vars(valuation_of(game).outcome_at(start, 0)),
-        **dict.fromkeys(("positions", "wins", "losses", "draws", "rows", "table")),
+        **vars(outcome),
+        **_count_fields(counts),
+        rows=None,
+        table=None,
         seconds=_seconds_since(began),
     )
+
+
+def _count_fields(by_value: dict[int, int] | None) -> dict[str, Any]:
+    values = {"wins": WIN, "losses": LOSS, "draws": DRAW}
+    if by_value is None:
+        return dict.fromkeys(["positions", *values])
+    counts = {name: by_value.get(value, 0) for name, value in values.items()}
+    return {"positions": sum(by_value.values()), **counts}
+
+
+@contextlib.contextmanager
+def _tableless_job(game: Game, resources: Resources, tables: Path) -> Iterator[Job]:
+    # Workers on other machines share the tables folder, and not the temporary one.
+    shared = None if resources.cluster in (None, "local") else tables
+    with _temporary_folder(shared) as work, _running(game, resources, work) as job:
+        yield job
 
 
 @contextlib.contextmanager
@@ -101,8 +151,9 @@ def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]
     """Solves the positions that can follow a state, and stores nothing."""
     with (
         _temporary_folder() as work,
-        _running(game, Resources(progress=progress), work, state) as (engine, job),
+        _running(game, Resources(progress=progress), work, state) as job,
     ):
+        engine = _engine(game, job)
         for _ in _checked_waves(game, engine, job) or ():
             pass
         assert isinstance(engine, Oracle)  # only such an engine takes a job with a root
@@ -122,8 +173,7 @@ def _temporary_folder(parent: Path | None = None) -> Iterator[Path]:
 @contextlib.contextmanager
 def _running(
     game: Game, resources: Resources, work: Path, root: int | None = None
-) -> Iterator[tuple[Engine, Job]]:
-    from solver.engines.choose import engine_for
+) -> Iterator[Job]:
     from solver.rules.checking import quick_check
 
     memory = memory_budget(resources.memory)
@@ -133,17 +183,23 @@ def _running(
             quick_check(game)
             progress = _Relay(resources.progress)
             scratch, tuning = work / "scratch", resources.tuning
-            job = Job(workers, memory, scratch, progress, resources.cluster, root, tuning)
-            yield engine_for(game, job), job
+            yield Job(workers, memory, scratch, progress, resources.cluster, root, tuning)
     except _Stopped as stopped:
         raise stopped.args[0] from None
+
+
+def _engine(game: Game, job: Job) -> Engine:
+    from solver.engines.choose import engine_for
+
+    return engine_for(game, job)
 
 
 def _checked_waves(game: Game, engine: Engine, job: Job) -> Iterator[Sequence[Piece]] | None:
     """The engine's waves, with a user's symmetries checked at their rows. None if it has none."""
     from solver.rules.checking.solved import checked_waves, has_unproved_symmetry
 
-    if not has_unproved_symmetry(game):
+    # A filling game's symmetries are proved by its masks.
+    if keeps_rules_of(game, FillingGame) or not has_unproved_symmetry(game):
         return None
     return checked_waves(game, engine.waves(), job.workers, job.progress)
 

@@ -8,7 +8,7 @@ from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Summary
-from solver.pipeline.building import Resources, build_table, solve_start
+from solver.pipeline.building import Resources, build_table, solve_start, solve_value
 from solver.pipeline.identity.fingerprint import examine, folder_name
 from solver.pipeline.identity.reads import WatchedPlace
 from solver.pipeline.table import Table
@@ -28,6 +28,7 @@ def solve(
     tables: Folder | None = None,
     force: bool = False,
     table: bool = True,
+    value_only: bool = False,
     threads: int | None = None,
     memory: str | int | None = None,
     cluster: str | None = None,
@@ -35,7 +36,8 @@ def solve(
 ) -> Summary:
     """Solves a game and stores its table, or returns at once if the table is there.
 
-    `force` solves it again. `table=False` finds the start's value only, and stores nothing.
+    `force` solves it again. `table=False` finds the start's value and remoteness, and stores
+    nothing. `value_only` leaves out the remoteness too, which lets a quicker engine answer.
     `memory` caps the process, as in "600M". `cluster` is "local" or a Dask scheduler's address.
 
     >>> solver.solve("tictactoe").value
@@ -43,6 +45,8 @@ def solve(
     """
     rules = load_game(game)
     resources = Resources(threads, memory, cluster, progress)
+    if value_only:
+        return solve_value(rules, resources, tables_folder(tables))
     if not table:
         return solve_start(rules, resources, tables_folder(tables))
     return solved_table(rules, tables, resources, force).summary

@@ -72,7 +72,8 @@ class Sweep(Report, ResultList[Summary]):
             yield Drawing("\n".join(map(str, self.periods)))
 
     def _table(self) -> Sheet:
-        counts = "positions", "wins", "draws", "losses"
+        is_counted = any(summary.positions is not None for summary in self)
+        counts = ("positions", "wins", "draws", "losses") if is_counted else ()
         rows = [
             [spell_one(setting), describe(summary), *(getattr(summary, name) for name in counts)]
             for (setting,), summary in self._solved.items()

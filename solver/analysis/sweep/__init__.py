@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from games.kit.errors import ResourceError, RulesError, UsageError
 from games.kit.game import Game
-from games.kit.options import Setting
+from games.kit.options import Setting, options_of
 from games.loading.catalogue import title_of
 from games.loading.spec import GameLike, Spec, changed_options, name_of, read_spec
 from solver.analysis.sweep.periods import find_periods
@@ -29,18 +29,35 @@ def sweep(
     *options: str,
     tables: Folder | None = None,
     solve: bool = True,
+    value_only: bool | Iterable[Setting] | None = None,
     progress: Progress = QUIET,
     **named: str | Setting | Iterable[Setting],
 ) -> Sweep:
     """A summary for each setting that the game allows, and the period if the values repeat.
 
     An option is text, such as "cells=1..199" or "line=2,3", or a keyword: `cells=range(1, 200)`.
+    `value_only` is as in `solve`, unless the game has an option of that name.
 
     >>> solver.sweep("oddswins", "cells=1..41").periods[0].length
     8
     """
     spec = game if isinstance(game, Spec) else read_spec(game)
+    if value_only is not None and "value-only" in options_of(spec.kind):
+        named["value_only"], value_only = value_only, False
     axes = read_axes(spec.kind, options, named)
+    return sweep_axes(spec, axes, tables, solve, bool(value_only), progress)
+
+
+def sweep_axes(
+    spec: Spec,
+    axes: dict[str, list[Setting]],
+    tables: Folder | None,
+    solve: bool,
+    value_only: bool,
+    progress: Progress,
+) -> Sweep:
+    if value_only and not solve:
+        raise UsageError("--value-only cannot go with --no-solve. Leave one out.")
     allowed: dict[Point, Game] = {}
     skipped: dict[str, str] = {}
     for point in itertools.product(*axes.values()):
@@ -58,7 +75,8 @@ def sweep(
     solved = {}
     for done, (point, each) in enumerate(allowed.items()):
         progress.update("Sweeping", done, len(allowed))
-        solved[point] = _summary(each, tables, solve, _Labelled(progress, done, len(allowed)))
+        labelled = _Labelled(progress, done, len(allowed))
+        solved[point] = _summary(each, tables, solve, value_only, labelled)
     result = Sweep(_common_name(each, spec, axes), axes, solved, skipped)
     result.periods += find_periods(result)
     return result
@@ -69,14 +87,17 @@ def _is_refusal(error: RulesError) -> bool:
     return isinstance(error.__cause__, ValueError | AssertionError)
 
 
-def _summary(game: Game, tables: Folder | None, solve: bool, progress: Progress) -> Summary:
+def _summary(
+    game: Game, tables: Folder | None, solve: bool, value_only: bool, progress: Progress
+) -> Summary:
     if not solve:
         return open_stored(game, tables, solve=False).summary
     try:
-        return solve_game(game, tables=tables, progress=progress)
+        return solve_game(game, tables=tables, value_only=value_only, progress=progress)
     except (ResourceError, RulesError) as error:
+        kept = "" if value_only else "; the settings before it are stored"
         raise (RulesError if isinstance(error, RulesError) else ResourceError)(
-            f"The sweep stopped at {name_of(game)}; the settings before it are stored. {error}"
+            f"The sweep stopped at {name_of(game)}{kept}. {error}"
         ) from error
 
 

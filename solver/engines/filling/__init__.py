@@ -28,3 +28,43 @@ part until the rows are listed.
 
 Importing `description` or `costs` does not load numba, so the choice of an engine is quick.
 """
+
+from games.kit.filling import FillingGame
+from games.kit.game import LOSS, WIN, Game, result
+from games.kit.traits import keeps_rules_of
+from solver.engines.filling.costs import suits
+from solver.engines.filling.description import Filling, describe
+from solver.model.finding import Finding
+from solver.model.results import Outcome
+from solver.model.rows import Engine
+from solver.runtime.job import Job
+
+
+def offer(game: Game, job: Job) -> Engine | None:
+    filling = _described(game, job)
+    if filling is None or not suits(filling, job):
+        return None
+    from solver.engines.filling.engine import FillingEngine
+
+    return FillingEngine(filling, job)
+
+
+def find_value(game: Game, job: Job) -> Finding | None:
+    filling = _described(game, job)
+    if filling is None or not suits(filling, job, value_only=True):
+        return None
+    from solver.engines.filling.engine import solve_value
+
+    value, _, wins, losses = solve_value(filling, job)
+    return Finding("filling", Outcome(str(value), None), {WIN: wins, LOSS: losses})
+
+
+def _described(game: Game, job: Job) -> Filling | None:
+    """This engine restates the rules, so it cannot take a subclass that has changed them."""
+    if job.root is not None or not keeps_rules_of(game, FillingGame):
+        return None
+    assert isinstance(game, FillingGame)
+    grid, masks = game.grid, game.moves(0)  # every mask fits the empty board
+    stuck_value = result(game, grid.full)
+    assert stuck_value is not None
+    return describe(game, grid.rows, grid.cols, masks, stuck_value, game.start())

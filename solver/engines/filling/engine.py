@@ -17,8 +17,7 @@ from solver.engines.filling.scores import outcomes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import size_text
-from solver.runtime.os_errors import ResumableError
-from solver.store.columns import Schema
+from solver.runtime.os_errors import TooLargeError
 
 _WORDS_COUNTED_AT_ONCE = 1 << 22
 
@@ -26,12 +25,14 @@ _WORDS_COUNTED_AT_ONCE = 1 << 22
 class FillingEngine:
     """Raises `ResourceError`, before it allocates anything, if the job has too little memory."""
 
+    runs_on_cluster = False
+
     def __init__(self, filling: Filling, job: Job) -> None:
         _require_memory(filling, job, value_only=False)
         self._filling, self._job = filling, job
 
-    def form(self) -> Schema:
-        return Schema(chance=False, loops=False)
+    def has_loops(self) -> bool:
+        return False
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         reached = find_reached(self._filling, self._job)
@@ -76,7 +77,7 @@ def solve_value(filling: Filling, job: Job) -> ValueAndCounts:
 def _require_memory(filling: Filling, job: Job, *, value_only: bool) -> None:
     needed = memory_needed(filling, job.workers.threads, value_only=value_only)
     if needed > job.memory:
-        raise ResumableError(
+        raise TooLargeError(
             f"This solve needs about {size_text(needed)} of memory, and may use "
             f"{size_text(job.memory)}. Raise --memory, or choose a smaller board."
         )

@@ -6,6 +6,7 @@ from solver.model.valuations.base import Valuation, Valued
 from solver.model.valuations.chance import ChanceValuation
 from solver.model.valuations.margin import MarginValuation
 from solver.model.valuations.remoteness import RemotenessValuation
+from solver.model.valuations.value_only import ValueOnlyValuation
 
 
 def valuation_of(game: Game) -> Valuation:
@@ -23,4 +24,6 @@ def valuation_behind(valued: Valued) -> Valuation:
     """The kind of valuation that gave a result, which is all that its wording needs."""
     if valued.margin is not None:
         return MarginValuation()
+    if getattr(valued, "_value_engine", None) and not valued.chances:
+        return ValueOnlyValuation()
     return ChanceValuation() if valued.chances else RemotenessValuation()

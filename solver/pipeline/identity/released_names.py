@@ -10,10 +10,13 @@ from typing import Any
 from games.loading.catalogue import CATALOGUE
 
 #: A class or function that has been renamed: its qualified name today, and in format 1.
-_RENAMED = {name: f"_{name}" for name in ("LineGame", "EitherMarkGame", "FillingGame")}
+_RENAMED = {name: f"_{name}" for name in ("LineGame", "EitherMarkGame")}
+_RENAMED |= {f"FillingGame.{name}": f"Quox.{name}" for name in ("moves", "ending", "move_name")}
 #: By the name of a class: a field's name today, and in format 1. None leaves out a field that
 #: format 1 lacks, which must then follow from the others or from the game's options.
-_FIELDS: dict[str, dict[str, str | None]] = {}
+_FIELDS: dict[str, dict[str, str | None]] = {
+    "BuiltInFillingGame": dict.fromkeys(("_checked_masks", "_symmetric_turns", "_stuck_value")),
+}
 # The private base classes of format 1, each with a game that inherits it and its methods.
 _PRIVATE_BASES = {
     "_LineGame": ("tictactoe", ("__init__", "ending")),

@@ -18,6 +18,7 @@ def figure(sweep: Sweep) -> Picture:
     along = max(reversed(sweep._axes), key=lambda name: max(len(sweep._axes[name]), _MOST_ROWS))
     settings, lines = sweep._axes[along], sweep._lines(along)
     has_curve = len(lines) == 1 and len(settings) > 1 and type(settings[0]) is int
+    has_curve &= all(each.chances or not each._value_engine for each in sweep)
     periods = [textwrap.fill(str(period), 120) for period in sweep.periods[:_PERIODS_SHOWN]]
     width = min(max(6.5, 2 + 0.6 * len(settings), 9 * bool(periods)), 11)
     height = (4.4 if has_curve else min(2 + 0.5 * len(lines), 12)) + 0.2 * len(periods)

@@ -1,0 +1,14 @@
+"""What a solve for the value alone gives."""
+
+from typing import NamedTuple
+
+from solver.model.results import Outcome
+
+
+class Finding(NamedTuple):
+    #: Which engine answered: "filling", say, or "ordinary" for the one that `solve` would use.
+    engine: str
+    #: The start's. A remoteness is not reported.
+    outcome: Outcome
+    #: Positions by value code, if the engine counted them.
+    counts: dict[int, int] | None = None

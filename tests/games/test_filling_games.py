@@ -1,0 +1,162 @@
+"""`FillingGame`: its rules, its errors, which engine takes it, and what stays impartial."""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import solver
+from games import LOSS, WIN, FillingGame, Game, Grid, Quox, Tactox, WinnersOrLosers, bits
+from games.kit.errors import RulesError
+from games.kit.traits import is_impartial, keeps_rules_of
+from solver.engines.choose import engine_for
+from solver.engines.filling.engine import FillingEngine
+from solver.engines.general.engine import GeneralEngine
+from solver.runtime.job import Job
+from solver.runtime.progress import QUIET
+from solver.runtime.workers import Workers
+from tests.engines.test_filling import table
+
+CRAM = Path(__file__).parents[2] / "docs" / "examples" / "cram.py"
+
+
+class Hooks(FillingGame):
+    """Single cells, and a shape that only the diagonal reflection keeps."""
+
+    last_move_loses = True
+
+    def __init__(self):
+        self.grid = Grid(4, 4)
+        self.masks = {*bits(self.grid.full), *(0b1_0011 << 5 * n for n in range(3))}
+
+
+class RowsOnly(Quox):
+    def __init__(self):
+        super().__init__(4, 4)
+        self.straights = self.straights[:4]
+
+
+class ShortRuns(Tactox):
+    def __init__(self):
+        super().__init__(4, 4)
+        self.runs = [run for run in self.runs if run.bit_count() < 3]
+
+
+class ShortMasks(Tactox):
+    def __init__(self):
+        super().__init__(4, 4)
+        self.masks = [mask for mask in self.masks if mask.bit_count() < 3]
+
+
+class EndsEarly(Tactox):
+    """Its `masks` are not moves."""
+
+    def __init__(self):
+        super().__init__(3, 3)
+        self.masks = self.grid.lines(3).masks
+
+    def ending(self, state):
+        return LOSS if any(state & mask == mask for mask in self.masks) else None
+
+
+@pytest.fixture
+def job(tmp_path):
+    with Workers(1) as workers:
+        yield Job(workers, 8 << 30, tmp_path / "scratch", QUIET)
+
+
+@pytest.mark.parametrize("game", [f"{CRAM}:cols=5", f"{CRAM}:cols=5,misere", Hooks, RowsOnly])
+def test_the_two_engines_agree_row_for_row(job, game):
+    game = solver.load_game(game)
+    engine = engine_for(game, job)
+    assert isinstance(engine, FillingEngine)
+    assert table(engine) == table(GeneralEngine(game, job))
+
+
+@pytest.mark.parametrize(("rows", "cols"), [(1, 1), (3, 3), (4, 4), (4, 5)])
+def test_cram_agrees_with_recursion(tmp_path, rows, cols):
+    cells = frozenset((row, col) for row in range(rows) for col in range(cols))
+    dominoes = [{(r, c), other} for r, c in cells for other in [(r + 1, c), (r, c + 1)]]
+
+    @cache
+    def wins(empty):
+        return False in [wins(empty - domino) for domino in dominoes if domino <= empty]
+
+    value = "win" if wins(cells) else "loss"
+    for value_only in False, True:
+        summary = solver.solve(
+            f"{CRAM}:rows={rows},cols={cols}", tables=tmp_path, value_only=value_only
+        )
+        assert (summary.value, summary.positions) == (value, wins.cache_info().currsize)
+
+
+def test_the_defaults_name_moves_and_keep_only_true_symmetries():
+    game = Hooks()
+    assert game.move_name(0, 0b1_0011) == "a1+b1+a2"
+    assert game.parse(game.format(0b1_0011)) == 0b1_0011
+    assert sorted(game.symmetries(0b10)) == [0b10, 0b1_0000]
+    assert (game.ending(0), game.ending(game.grid.full)) == (None, WIN)
+
+
+def test_a_subclass_of_a_built_in_game_gets_its_own_moves():
+    assert len(list(RowsOnly().moves(0))) == 4 * 15
+    assert len(list(ShortRuns().moves(0))) == 16 + 24
+    assert list(ShortMasks().moves(0)) == list(ShortRuns().moves(0))
+    assert list(EndsEarly().moves(0)) == list(Tactox(3, 3).moves(0))
+
+
+def test_a_subclass_that_changes_the_rules_goes_to_the_general_engine(job):
+    class NoCorner(Tactox):
+        def moves(self, state):
+            yield from (child for child in super().moves(state) if state or not child & 1)
+
+    patched = Tactox()
+    patched.ending = lambda state: None
+    assert isinstance(engine_for(Tactox(), job), FillingEngine)
+    for game in NoCorner(), EndsEarly(), patched:
+        assert not keeps_rules_of(game, FillingGame)
+        assert isinstance(engine_for(game, job), GeneralEngine)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"masks": [1]}, r"must set self\.grid"),
+        ({"grid": (2, 2), "masks": [1]}, r"must set self\.grid"),
+        ({"grid": Grid(2, 2)}, r"must set self\.masks"),
+        ({"grid": Grid(2, 2), "masks": 3}, r"must set self\.masks"),
+        *(
+            ({"grid": Grid(2, 2), "masks": [1, mask]}, "is not a set of cells of the 2x2 grid")
+            for mask in (0, -1, 16, 1.0, "a1", (0, 1))
+        ),
+    ],
+)
+def test_a_missing_grid_or_a_bad_mask_is_named(tmp_path, fields, message):
+    class Faulty(FillingGame):
+        def __init__(self):
+            vars(self).update(fields)
+
+    with pytest.raises(RulesError, match=message):
+        solver.solve(Faulty, tables=tmp_path)
+
+
+def test_impartial_is_a_literal_true_that_a_change_of_rules_forfeits():
+    class Declared(Game):
+        impartial = True
+
+    class Retitled(Declared):
+        title = "Other"
+
+    class Changed(Declared):
+        def ending(self, state):
+            return LOSS
+
+    class Redeclared(Changed):
+        impartial = True
+
+    class Truthy(Game):
+        impartial = 1
+
+    yes = Quox(), Tactox(), Hooks(), WinnersOrLosers(mode="losers"), Retitled(), Redeclared()
+    assert all(map(is_impartial, yes))
+    assert not any(map(is_impartial, [WinnersOrLosers(), EndsEarly(), Changed(), Truthy(), Game()]))
