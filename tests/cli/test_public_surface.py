@@ -22,6 +22,7 @@ MEMBERS = {
     "mover move_name named_moves throws title notation shorthands run_time version",
     solver.Progress: "update notice",
     games.Grid: "bit name beside lines images write read",
+    games.FillingGame: "impartial last_move_loses",
     games.PlacingGame: "empty place marks sides",
 }
 JSON_CALLS = [
@@ -34,7 +35,7 @@ JSON_CALLS = [
 def parameters(name, function):
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         is_plain = isinstance(each.default, int | float | str | tuple | None)
-        how = "by name" if each.kind is each.KEYWORD_ONLY else f"at {place}"
+        how = "by name" if each.kind >= each.KEYWORD_ONLY else f"at {place}"
         yield f"python {name}({each.name}{f'={each.default!r}' if is_plain else ''}) {how}"
 
 
