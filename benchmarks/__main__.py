@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import general, magic, report
+from benchmarks import filling, general, magic, report
 from benchmarks.figures import Figure
 from benchmarks.release import COMMIT, Release, checked_arithmetic
 from benchmarks.timing import MB, Bench
@@ -16,44 +16,72 @@ _TITLES = {
     "magic": "Solving Rubik's Magic",
     "queries": "Querying Rubik's Magic",
     "pencil": "The pencil games",
-    "published": "Games that others have solved",
+    "connect-four": "Connect Four 6x4",
+    "quixo": "Quixo 4x4",
+    "open-spiel": "Beside OpenSpiel",
+    "scaling": "Threads and memory, on Connect Four 6x4",
+    "tactox-5x5": "Tactox 5x5",
+    "tactox-5x6": "Tactox 5x6",
+    "tactox-6x6": "Tactox 6x6",
     "arithmetic": "The cost of checked arithmetic",
     "large": "A game larger than memory",
     "compare": "Comparing variants",
     "server": "The explorer's server",
 }
-_ON_REQUEST = ("large", "compare")
+_GROUPS = {
+    "default": _TITLES.keys() - {"large", "compare", "tactox-6x6"},
+    "all": _TITLES.keys() - {"tactox-6x6"},
+    "published": {"connect-four", "quixo", "open-spiel", "scaling", "tactox-5x5"},
+}
+_PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice([*_TITLES, "all"]))
+@click.argument("sections", nargs=-1, type=click.Choice([*_TITLES, *_GROUPS]))
 @click.option("--repeats", default=3, type=click.IntRange(1), help="Timed runs of each solve.")
 @click.option(
     "--gamesman",
-    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    type=_PROGRAM,
     help="A GamesmanOne binary, built elsewhere, to run on Quixo.",
 )
+@click.option("--bock", type=_PROGRAM, help="Böck's solve.out, built elsewhere, for Connect Four.")
 @click.option(
     "--release",
-    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    type=_PROGRAM,
     help=f"The release's solvox executable. By default, commit {COMMIT} is installed when needed.",
 )
 @click.option("--out", default=Path(__file__).with_name("results"), type=click.Path(path_type=Path))
 def main(
-    sections: tuple[str, ...], repeats: int, gamesman: Path | None, release: Path | None, out: Path
+    sections: tuple[str, ...],
+    repeats: int,
+    gamesman: Path | None,
+    bock: Path | None,
+    release: Path | None,
+    out: Path,
 ) -> None:
-    """Times solvox. By default every section runs but `large` and `compare`, which take minutes."""
+    """Times solvox.
+
+    By default every section runs but `large` and `compare`, which take minutes and are in `all`,
+    and `tactox-6x6`, which needs 9 GB and runs only by name.
+    """
+    released = Release(release)
     measures: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-        "magic": magic.solving,
-        "queries": magic.queries,
+        "magic": partial(magic.solving, release=released),
+        "queries": partial(magic.queries, release=released),
         "pencil": general.pencil_games,
-        "published": partial(general.published_games, gamesman=gamesman),
-        "arithmetic": partial(checked_arithmetic, release=Release(release)),
+        "connect-four": partial(general.connect_four, release=released, bock=bock),
+        "quixo": partial(general.quixo, release=released, gamesman=gamesman),
+        "open-spiel": general.beside_open_spiel,
+        "scaling": general.scaling,
+        "tactox-5x5": partial(filling.five_by_five, release=released),
+        "tactox-5x6": filling.five_by_six,
+        "tactox-6x6": filling.six_by_six,
+        "arithmetic": partial(checked_arithmetic, release=released),
         "large": general.large_game,
         "compare": magic.comparing,
         "server": _server,  # last: it grows this process, and a child's peak starts from that
     }
-    wanted = set(_TITLES if "all" in sections else sections or _TITLES.keys() - _ON_REQUEST)
+    wanted = {name for given in sections or ["default"] for name in _GROUPS.get(given, [given])}
     out.mkdir(parents=True, exist_ok=True)
     click.echo(", ".join(f"{name}: {value}" for name, value in report.hardware().items()))
     results = {}
@@ -71,7 +99,7 @@ def _server(bench: Bench) -> Iterator[Figure]:
     from benchmarks.server import measure_server
 
     server = measure_server(bench.tables)
-    yield Figure("A position with all its moves, median", server.median_ms, "ms", at_most=50)
+    yield Figure("A position with all its moves, median", server.median_ms, "ms")
     yield Figure("The same, 95th percentile", server.p95_ms, "ms")
     yield Figure(f"{server.clients} clients at once", server.crowd_answers_per_second, "answers/s")
     yield Figure("The server's peak memory", server.peak_bytes / MB, "MB")

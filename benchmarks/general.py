@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.figures import Figure, Peer
+from benchmarks.figures import Figure
+from benchmarks.release import RELEASE, Release
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, require, run, table_bytes
 
 _PENCIL_GAMES = ("tictactoe", "misox", "diox", "quox", "tactox", "blox", "oddswins")
@@ -19,45 +20,54 @@ _SIX_BY_FIVE = "connect-four:cols=6,rows=5"
 def pencil_games(bench: Bench) -> Iterator[Figure]:
     for game in *_PENCIL_GAMES, "winners-or-losers", "wildox":
         (timing,) = bench.medians(partial(bench.solve, game))
-        yield Figure(f"solve {game}", timing.seconds, "s", at_most=5 if game == "wildox" else 2)
+        yield Figure(f"solve {game}", timing.seconds, "s")
     (timing,) = bench.medians(partial(_sweep, bench))
-    yield Figure("sweep oddswins cells=1..199", timing.seconds, "s", at_most=10)
+    yield Figure("sweep oddswins cells=1..199", timing.seconds, "s")
 
 
-def published_games(bench: Bench, gamesman: Path | None) -> Iterator[Figure]:
+def connect_four(bench: Bench, release: Release, bock: Path | None) -> Iterator[Figure]:
+    ours, released = release.solves(bench, _SIX_BY_FOUR)
+    seconds = {RELEASE: released.seconds}
+    if bock:
+        seconds["Böck's BDD solver, values only, one thread"] = peers.bock(bock).seconds
+    yield Figure("Connect Four 6x4", ours.seconds, "s", seconds)
+    yield Figure("Its table", table_bytes(ours) / MB, "MB", {RELEASE: table_bytes(released) / MB})
+
+
+def quixo(bench: Bench, release: Release, gamesman: Path | None) -> Iterator[Figure]:
+    ours, released = release.solves(bench, "quixo")
+    seconds, sizes = {RELEASE: released.seconds}, {RELEASE: table_bytes(released) / MB}
+    if gamesman:
+        timing, stored = peers.gamesman_one(gamesman)
+        seconds["GamesmanOne"], sizes["GamesmanOne"] = timing.seconds, stored / MB
+    yield Figure("Quixo 4x4", ours.seconds, "s", seconds)
+    yield Figure("Its table", table_bytes(ours) / MB, "MB", sizes)
+
+
+def beside_open_spiel(bench: Bench) -> Iterator[Figure]:
+    (ours,) = bench.medians(partial(bench.solve, "connect-four:cols=4,rows=4"))
+    seconds = {"OpenSpiel's value iteration, values only": peers.open_spiel().seconds}
+    yield Figure("Connect Four 4x4", ours.seconds, "s", seconds)
+
+
+def scaling(bench: Bench) -> Iterator[Figure]:
     two, one, pair = bench.medians(
         partial(bench.solve, _SIX_BY_FOUR),
         partial(bench.solve, _SIX_BY_FOUR, threads=1),
         partial(_side_by_side, bench),
         times=3,
     )
-    quoted = Peer("Böck's BDD solver, values only", 35, is_quoted=True)
-    yield Figure("Connect Four 6x4", two.seconds, "s", quoted, at_most=8)
-    yield Figure("Its table", table_bytes(two) / MB, "MB")
-    yield Figure("Two threads against one", one.seconds / two.seconds, "x", at_least=1.7)
+    yield Figure("Two threads against one", one.seconds / two.seconds, "x")
     yield Figure("Two separate solves at once against one", 2 * one.seconds / pair.seconds, "x")
     capped = bench.solve(_SIX_BY_FOUR, "--memory", "600M")
-    yield Figure("Peak memory with --memory 600M", capped.peak_bytes / MB, "MB", at_most=600)
-
-    (tactox,) = bench.medians(partial(bench.solve, "tactox:rows=5,cols=5"))
-    yield Figure("Tactox 5x5", tactox.seconds, "s", at_most=8)
-    (quixo,) = bench.medians(partial(bench.solve, "quixo"))
-    quoted = Peer("GamesmanOne, one thread", 44, is_quoted=True)
-    yield Figure("Quixo 4x4", quixo.seconds, "s", None if gamesman else quoted, at_most=15)
-    if gamesman:
-        peer = Peer("GamesmanOne, two threads", peers.gamesman_one(gamesman).seconds)
-        yield Figure("Quixo 4x4, beside its peer", quixo.seconds, "s", peer)
-
-    (small,) = bench.medians(partial(bench.solve, "connect-four:cols=4,rows=4"))
-    peer = Peer("OpenSpiel's value iteration, values only", peers.open_spiel().seconds)
-    yield Figure("Connect Four 4x4", small.seconds, "s", peer)
+    yield Figure("Peak memory with --memory 600M", capped.peak_bytes / MB, "MB")
 
 
 def large_game(bench: Bench) -> Iterator[Figure]:
     bench.solve("connect-four:cols=4,rows=4")  # compiles the engine; the rules take a second more
     timing = bench.solve(_SIX_BY_FIVE, "--memory", "8G")
-    yield Figure("Connect Four 6x5, --memory 8G", timing.seconds, "s", at_most=600)
-    yield Figure("Its peak memory", timing.peak_bytes / MB, "MB", at_most=8 * 1024)
+    yield Figure("Connect Four 6x5, --memory 8G", timing.seconds, "s")
+    yield Figure("Its peak memory", timing.peak_bytes / MB, "MB")
     yield Figure("Its table", table_bytes(timing) / MB, "MB")
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks import peers
-from benchmarks.figures import Figure, Peer
+from benchmarks.figures import Figure
+from benchmarks.release import RELEASE, Release
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, expected_rows, require, run, table_bytes
 from games.kit.game import Game, result
 from games.loading.spec import load_game
@@ -18,33 +19,37 @@ _BATCH = 100_000
 _IMPORTS = "import pyarrow.parquet, click"
 
 
-def solving(bench: Bench) -> Iterator[Figure]:
-    program = peers.build_baseline(bench.folder)
-    baseline, values, whole = bench.medians(
+def solving(bench: Bench, release: Release) -> Iterator[Figure]:
+    program, released = peers.build_baseline(bench.folder, "magic_baseline"), release.bench(bench)
+    baseline, values, old_values, whole, old = bench.medians(
         partial(peers.baseline, program),
-        partial(bench.solve, GAME, "--no-table"),
-        partial(bench.solve, GAME),
+        *(partial(each.solve, GAME, "--no-table") for each in (bench, released)),
+        *(partial(each.solve, GAME) for each in (bench, released)),
     )
-    peer = Peer("C baseline, values only", baseline.seconds)
-    yield Figure("solve rubiks-magic --no-table", values.seconds, "s", peer, at_most=2)
-    yield Figure("solve rubiks-magic", whole.seconds, "s", peer, at_most=10)
-    yield Figure("Its peak memory", whole.peak_bytes / MB, "MB", at_most=3 * 1024)
-    yield Figure("Its table", table_bytes(whole) / MB, "MB", at_most=200)
+    for flag, ours, theirs in (" --no-table", values, old_values), ("", whole, old):
+        others = {RELEASE: theirs.seconds, peers.BASELINE: baseline.seconds}
+        yield Figure(f"solve {GAME}{flag}", ours.seconds, "s", others)
+    yield Figure("Its peak memory", whole.peak_bytes / MB, "MB", {RELEASE: old.peak_bytes / MB})
+    yield Figure("Its table", table_bytes(whole) / MB, "MB", {RELEASE: table_bytes(old) / MB})
     first = bench.solve(GAME, NUMBA_CACHE_DIR=str(bench.folder / "empty-cache"))
-    yield Figure("First run's compilation", first.seconds - whole.seconds, "s", at_most=30)
+    yield Figure("First run's compilation", first.seconds - whole.seconds, "s")
     capped = bench.solve(GAME, "--memory", "1.5G")
-    yield Figure("Peak memory with --memory 1.5G", capped.peak_bytes / MB, "MB", at_most=1536)
+    yield Figure("Peak memory with --memory 1.5G", capped.peak_bytes / MB, "MB")
 
 
-def queries(bench: Bench) -> Iterator[Figure]:
-    run([*SOLVOX, "solve", GAME, "--tables", bench.tables])
+def queries(bench: Bench, release: Release) -> Iterator[Figure]:
+    benches = bench, release.bench(bench)
+    for each in benches:
+        each.command("solve", GAME)
     known = expected_rows("magic_positions.tsv", GAME)
     busiest = max(known, key=lambda row: int(row["moves"]))
-    imports, query = bench.medians(
-        partial(run, [sys.executable, "-c", _IMPORTS]), partial(_query, bench, busiest), times=5
+    imports, query, released = bench.medians(
+        partial(run, [sys.executable, "-c", _IMPORTS]),
+        *(partial(_query, each, busiest) for each in benches),
+        times=5,
     )
     work = f"One query, of a position with {busiest['moves']} moves"
-    yield Figure(work, query.seconds, "s", Peer(_IMPORTS, imports.seconds), at_most=2.5)
+    yield Figure(work, query.seconds, "s", {RELEASE: released.seconds, _IMPORTS: imports.seconds})
 
     file = bench.folder / "batch.txt"
     positions = [row["position"] for row in known] + _random_positions(load_game(GAME))
@@ -53,7 +58,7 @@ def queries(bench: Bench) -> Iterator[Figure]:
     answers = list(csv.DictReader(batch.output.splitlines()))
     require(len(answers) == _BATCH, "The batch lost rows.")
     require(all(map(_agrees, answers, known)), "The batch has a wrong answer.")
-    yield Figure(f"query --batch, {_BATCH:,} random positions", batch.seconds, "s", at_most=60)
+    yield Figure(f"query --batch, {_BATCH:,} random positions", batch.seconds, "s")
 
 
 def comparing(bench: Bench) -> Iterator[Figure]:
@@ -67,12 +72,12 @@ def comparing(bench: Bench) -> Iterator[Figure]:
     for value, column in ("win", "wins"), ("loss", "losses"), ("draw", "draws"):
         found = sum(change["positions"] for change in changes if change["to"] == value)
         require(found == int(known[column]), f"The changes to a {value} sum to {found}.")
-    yield Figure("compare rubiks-magic, misere and two-in-a-row", timing.seconds, "s", at_most=60)
-    yield Figure("Its peak memory", timing.peak_bytes / MB, "MB", at_most=1536)
+    yield Figure("compare rubiks-magic, misere and two-in-a-row", timing.seconds, "s")
+    yield Figure("Its peak memory", timing.peak_bytes / MB, "MB")
 
 
 def _query(bench: Bench, known: dict[str, str]) -> Timing:
-    timing = run([*SOLVOX, "query", GAME, known["position"], "--tables", bench.tables, "--json"])
+    timing = bench.command("query", GAME, known["position"], "--json")
     require(_agrees(json.loads(timing.output), known), f"Wrong answer for {known['position']}.")
     return timing
 

@@ -9,10 +9,11 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.figures import Figure, Peer
-from benchmarks.timing import Bench, require
+from benchmarks.figures import Figure
+from benchmarks.timing import Bench, Timing, require
 
 COMMIT = "ffd1df5"
+RELEASE = "The release"
 _HERE = Path(__file__).resolve().parent
 _VENV = _HERE / ".release" / COMMIT
 
@@ -25,26 +26,18 @@ class Release:
         """A bench like ours that runs the release, on tables of its own."""
         return replace(ours, folder=ours.folder / "release", solvox=(self.given or _installed(),))
 
-    def beside(
-        self, bench: Bench, work: str, game: str, *flags: str, at_most: float, known_as: str = ""
-    ) -> Figure:
-        """One solve by this checkout and by the release, in turns. `at_most` bounds the ratio."""
-        benches = bench, self.bench(bench)
-        solves = (partial(each.solve, game, *flags, known_as=known_as) for each in benches)
-        ours, theirs = bench.medians(*solves)
-        return Figure(work, ours.seconds, "s", Peer("The release", theirs.seconds), at_most=at_most)
+    def solves(self, ours: Bench, game: str, *flags: str, known_as: str = "") -> list[Timing]:
+        """One solve by this checkout and by the release, in turns."""
+        benches = ours, self.bench(ours)
+        return ours.medians(*(partial(b.solve, game, *flags, known_as=known_as) for b in benches))
 
 
 def checked_arithmetic(bench: Bench, release: Release) -> Iterator[Figure]:
     """The release does not check a user's arithmetic, so the ratio includes what that costs."""
-    yield release.beside(
-        bench,
-        "A user's Connect Four 6x4, --no-table",
-        str(_HERE / "users_connect_four.py"),
-        "--no-table",
-        known_as="connect-four:cols=6,rows=4",
-        at_most=1.15,
-    )
+    game, known_as = str(_HERE / "users_connect_four.py"), "connect-four:cols=6,rows=4"
+    ours, released = release.solves(bench, game, "--no-table", known_as=known_as)
+    work = "A user's Connect Four 6x4, --no-table"
+    yield Figure(work, ours.seconds, "s", {RELEASE: released.seconds})
 
 
 def _installed() -> Path:

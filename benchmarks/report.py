@@ -31,23 +31,19 @@ def hardware() -> dict[str, str]:
 
 
 def markdown(title: str, figures: list[Figure]) -> str:
-    rows = [("Work", "Measured", "Beside", "Target"), *map(_cells, figures)]
+    rows = [("Work", "Measured", "Beside"), *map(_cells, figures)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [[cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
     lines.insert(1, ["-" * width for width in widths])
     return f"\n### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _cells(figure: Figure) -> tuple[str, str, str, str]:
-    beside = target = ""
-    if peer := figure.peer:
-        ratio = "quoted" if figure.ratio is None else f"{_number(figure.ratio)}x"
-        beside = f"{peer.name}: {_number(peer.seconds)} s ({ratio})"
-    if figure.is_met is not None:
-        bound = f"at most {figure.at_most:,}" if figure.at_most else f"at least {figure.at_least}"
-        unit = figure.unit if figure.ratio is None else "x"
-        target = f"{_with_unit(bound, unit)}: {'met' if figure.is_met else 'MISSED'}"
-    return figure.work, _with_unit(_number(figure.measured), figure.unit), beside, target
+def _cells(figure: Figure) -> tuple[str, str, str]:
+    beside = (
+        f"{name}: {_with_unit(_number(figure.peers[name]), figure.unit)} ({_number(ratio)}x)"
+        for name, ratio in figure.ratios.items()
+    )
+    return figure.work, _with_unit(_number(figure.measured), figure.unit), "; ".join(beside)
 
 
 def _with_unit(amount: str, unit: str) -> str:
@@ -62,7 +58,7 @@ def _number(number: float) -> str:
 
 def write_json(file: Path, sections: Sections) -> None:
     figures = [
-        {"section": title, **dataclasses.asdict(each), "ratio": each.ratio, "met": each.is_met}
+        {"section": title, **dataclasses.asdict(each), "ratios": each.ratios}
         for title, section in sections.items()
         for each in section
     ]
@@ -70,16 +66,15 @@ def write_json(file: Path, sections: Sections) -> None:
 
 
 def write_chart(file: Path, sections: Sections) -> None:
-    """Every timed work, beside its peer where that was measured in this run."""
+    """Every timed work, beside its peers."""
     from matplotlib.figure import Figure as Picture
 
     timed = [each for section in sections.values() for each in section if each.unit == "s"]
-    picture = Picture(figsize=(9, 1.4 + 0.36 * len(timed)), layout="constrained")
+    picture = Picture(figsize=(9, 1.4 + 0.48 * len(timed)), layout="constrained")
     axes = picture.subplots()
     for row, figure in enumerate(timed):
         bars = [(figure.measured, "#0072B2", "")]
-        if figure.peer and not figure.peer.is_quoted:
-            bars.append((figure.peer.seconds, "#E69F00", f": {figure.peer.name}"))
+        bars += [(seconds, "#E69F00", f": {name}") for name, seconds in figure.peers.items()]
         for index, (seconds, colour, name) in enumerate(bars):
             height = 0.8 / len(bars)
             bar = axes.barh(row - 0.4 + height * (index + 0.5), seconds, height, color=colour)

@@ -59,6 +59,10 @@ def expected_rows(file: str, game: str) -> list[dict[str, str]]:
         return [row for row in csv.DictReader(stream, delimiter="\t") if row["game"] == game]
 
 
+def known_start(game: str) -> dict[str, str]:
+    return (expected_rows("starts.tsv", game) or expected_rows("filling_boards.tsv", game))[0]
+
+
 @dataclass(frozen=True)
 class Bench:
     folder: Path
@@ -84,32 +88,39 @@ class Bench:
             for timings in zip(*rounds, strict=True)
         ]
 
+    def command(self, *words: str | Path, **environment: str) -> Timing:
+        if self.solvox != SOLVOX:
+            environment["PYTHONPATH"] = ""  # or another solvox might import this checkout's code
+        return run([*self.solvox, *words, "--tables", self.tables], **environment)
+
     def solve(
         self, game: str, *flags: str, threads: int = THREADS, known_as: str = "", **environment: str
     ) -> Timing:
         """`known_as` names the built-in game whose results a game in a file must give."""
         flags = ("--force", "--json", "--threads", str(threads), *flags)
-        if self.solvox != SOLVOX:
-            environment["PYTHONPATH"] = ""  # or another solvox might import this checkout's code
-        timing = run([*self.solvox, "solve", game, "--tables", self.tables, *flags], **environment)
-        _check_summary(known_as or game, json.loads(timing.output))
+        timing = self.command("solve", game, *flags, **environment)
+        _check_summary(known_as or game, json.loads(timing.output), "--value-only" in flags)
         return timing
 
 
 def table_bytes(solve: Timing) -> int:
-    return sum(file.stat().st_size for file in Path(json.loads(solve.output)["table"]).iterdir())
+    return folder_bytes(Path(json.loads(solve.output)["table"]))
 
 
-def _check_summary(game: str, summary: dict[str, Any]) -> None:
+def folder_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def _check_summary(game: str, summary: dict[str, Any], value_only: bool) -> None:
     if game == "diox":
         chances = {"win": 177 / 256, "draw": 9 / 256, "loss": 35 / 128}
         require(summary["chances"] == chances, f"diox has the wrong chances: {summary}")
         return
     alias = {"oddswins": "oddswins:cells=13", "quixo": "quixo:side=4"}
     alias["winners-or-losers"] = "winners-or-losers:cells=12"
-    (row,) = expected_rows("starts.tsv", alias.get(game, game))
-    for field, known in row.items():
-        is_given = summary["table"] or field in ("value", "remoteness")
+    tableless = ("value", "positions", "losses") if value_only else ("value", "remoteness")
+    for field, known in known_start(alias.get(game, game)).items():
+        is_given = summary["table"] or field in tableless
         if field != "game" and known and is_given:
             require(
                 str(summary[field]) == known, f"{game}: {field} is {summary[field]}, not {known}."
