@@ -11,8 +11,8 @@ from benchmarks import peers
 from benchmarks.figures import Figure
 from benchmarks.release import RELEASE, Release
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, expected_rows, require, run, table_bytes
-from games.kit.game import Game, result
-from games.loading.spec import load_game
+from games.kit.game import result
+from games.rubiks_magic import RubiksMagic
 
 GAME = "rubiks-magic"
 _BATCH = 100_000
@@ -52,7 +52,7 @@ def queries(bench: Bench, release: Release) -> Iterator[Figure]:
     yield Figure(work, query.seconds, "s", {RELEASE: released.seconds, _IMPORTS: imports.seconds})
 
     file = bench.folder / "batch.txt"
-    positions = [row["position"] for row in known] + _random_positions(load_game(GAME))
+    positions = [row["position"] for row in known] + _random_positions(RubiksMagic())
     file.write_text("\n".join(positions[:_BATCH]))
     batch = run([*SOLVOX, "query", GAME, "--tables", bench.tables, "--batch", file])
     answers = list(csv.DictReader(batch.output.splitlines()))
@@ -86,7 +86,7 @@ def _agrees(answer: dict[str, object], known: dict[str, str]) -> bool:
     return all(str(answer[field]) == known[field] for field in ("value", "remoteness"))
 
 
-def _random_positions(game: Game) -> list[str]:
+def _random_positions(game: RubiksMagic) -> list[str]:
     """The different positions of random games, from the sixth ply on: the table is mostly those."""
     dice = random.Random(0)
     states: dict[int, None] = {}
