@@ -15,6 +15,7 @@ from games.quixo import Quixo
 from games.quox import Quox
 from games.rubiks_magic import RubiksMagic
 from games.tactox import Tactox
+from games.text.start import started_at
 from games.tictactoe import TicTacToe
 from games.wildox import Wildox
 from games.winners_or_losers import WinnersOrLosers
@@ -47,4 +48,5 @@ __all__ = [
     "bits",
 ]
 
+type(Game).started_at = started_at
 add_released_paths()

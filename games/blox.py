@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from games.kit.blocked import grid_without
 from games.kit.game import LOSS, Value
-from games.kit.grid import Grid, bits
+from games.kit.grid import bits
+from games.kit.options import HouseCells
 from games.kit.placing import PlacingGame
 
 
@@ -16,8 +18,8 @@ class Blox(PlacingGame):
 
     title = "Blox"
 
-    def __init__(self, rows: int = 4, cols: int = 4) -> None:
-        self.grid = Grid(rows, cols)
+    def __init__(self, rows: int = 4, cols: int = 4, *, blocked: HouseCells = "") -> None:
+        self.grid = grid_without(blocked, rows, cols)
 
     def _open_cells(self, state: int) -> int:
         mine, _ = self.sides(state)

@@ -1,8 +1,10 @@
 """Quox."""
 
+from games.kit.blocked import grid_without
 from games.kit.filling import POSITION_NOTATION, BuiltInFillingGame
-from games.kit.grid import Grid, bits
+from games.kit.grid import bits
 from games.kit.limits import require_range
+from games.kit.options import HouseCells
 from games.text.appearance import Appearance
 from games.text.gestures import any_cells
 
@@ -19,11 +21,11 @@ class Quox(BuiltInFillingGame):
     notation = POSITION_NOTATION + " A move is its cells joined by +, as in a1+c1."
     appearance = Appearance("grid", "counters", any_cells)
 
-    def __init__(self, rows: int = 3, cols: int = 3) -> None:
+    def __init__(self, rows: int = 3, cols: int = 3, *, blocked: HouseCells = "") -> None:
         require_range("rows", rows, 1, _LONGEST_QUOX_SIDE)
         require_range("cols", cols, 1, _LONGEST_QUOX_SIDE)
-        self.grid = Grid(rows, cols, layers=1)
-        self.straights = tuple(map(sum, self.grid.straights()))
+        self.grid = grid_without(blocked, rows, cols, layers=1)
+        self.straights = tuple(sum(cells) & self.grid.full for cells in self.grid.straights())
 
     def _derived_masks(self) -> tuple[int, ...]:
         masks = list(bits(self.grid.full))

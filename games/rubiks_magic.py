@@ -2,17 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from games.kit.errors import PositionError
 from games.kit.game import DRAW, LOSS, WIN, Game, Value
 from games.kit.grid import bits
-from games.kit.notation import require_turn_counts
+from games.kit.notation import COMPASS, require_turn_counts
+from games.kit.options import HouseCells, HouseSwitch
+from games.kit.shortcuts import shortcut
 from games.kit.tiles import Tiles
 from games.text.appearance import Appearance
 from games.text.gestures import flip_and_place
 
 _GAMESMAN_FORM = re.compile(r"([12])_(.*)", re.DOTALL)
+_WAYS = {step: way for way, step in COMPASS.items()}
+
+
+class _FlipRules(NamedTuple):
+    optional: bool = False
+    diagonal: bool = False
+
+
+def _has_usual_symmetries(game: "RubiksMagic") -> bool:
+    is_inherited = getattr(game.symmetries, "__func__", None) is RubiksMagic.symmetries
+    return is_inherited and game.grid.turns == game.tiles.grid.turns
 
 
 class RubiksMagic(Game):
@@ -38,15 +51,26 @@ class RubiksMagic(Game):
     )
     shorthands: ClassVar = {"two-in-a-row": {"line": 2}}
     appearance = Appearance("grid", "tiles", flip_and_place, {"X": "face up", "x": "face down"})
-    rule_only_options = ("line", "locked-only")
+    rule_only_options = ("line", "locked-only", "optional-flip", "diagonal-flips")
+    _flip_rules = _FlipRules()  # for a subclass that does not call __init__
+    _parameters = ("_flip_rules",)
 
     def __init__(
-        self, rows: int = 4, cols: int = 4, line: int = 3, locked_only: bool = False
+        self,
+        rows: int = 4,
+        cols: int = 4,
+        line: int = 3,
+        locked_only: bool = False,
+        *,
+        blocked: HouseCells = "",
+        optional_flip: HouseSwitch = False,
+        diagonal_flips: HouseSwitch = False,
     ) -> None:
-        self.tiles = Tiles(rows, cols)
+        self.tiles = Tiles(rows, cols, blocked)
         self.grid = self.tiles.grid
         self.lines = self.grid.lines(line)
         self.locked_only = locked_only
+        self._flip_rules = _FlipRules(optional_flip, diagonal_flips)
 
     def start(self) -> int:
         return 0
@@ -67,17 +91,21 @@ class RubiksMagic(Game):
     def _flips(self, mine: int, theirs: int, down: int) -> Iterator[tuple[int, int]]:
         """The opponent's tiles and the face-down tiles after each flip, or after none."""
         empty = self.grid.full ^ (mine | theirs)
-        if not self.grid.beside(theirs) & empty:
+        if self._flip_rules.optional or not self._flip_reach(theirs) & empty:
             yield theirs, down
         for tile in bits(theirs):
-            for cell in bits(self.grid.beside(tile) & empty):
+            for cell in bits(self._flip_reach(tile) & empty):
                 yield theirs ^ tile ^ cell, down ^ (tile if down & tile else cell)
+
+    def _flip_reach(self, cells: int) -> int:
+        """Where a tile on any of these cells could flip to."""
+        return self.grid.around(cells) if self._flip_rules.diagonal else self.grid.beside(cells)
 
     def ending(self, state: int) -> Value | None:
         crosses, noughts, down = self.tiles.unpack(state)
         mine, theirs = (noughts, crosses) if self.tier(state) % 2 else (crosses, noughts)
         empty = self.grid.full ^ (mine | theirs)
-        locked = ~self.grid.beside(empty)
+        locked = ~self._flip_reach(empty)
         if self._has_line(mine & locked if self.locked_only else mine, down):
             return WIN
         if self._has_line(theirs & locked, down):
@@ -93,29 +121,32 @@ class RubiksMagic(Game):
             for turn in range(self.grid.turns):
                 yield self.tiles.turned(crosses, noughts, down ^ swapped, turn)
 
+    @shortcut(_has_usual_symmetries)
     def canonical(self, state: int) -> int:
         # The layout is the high bits, so faces matter only for turns that give the least layout.
         layout = state >> self.grid.cells
         least_layout = layout
-        for image in self.grid.images(layout):
+        for image in self.tiles.grid.images(layout):
             least_layout = min(least_layout, image)
         crosses, noughts, down = self.tiles.unpack(state)
         least = state
         for turn in range(self.grid.turns):
-            if self.grid.turn(layout, turn) == least_layout:
+            if self.tiles.grid.turn(layout, turn) == least_layout:
                 image = self.tiles.turned(crosses, noughts, down, turn)
                 least = min(least, self.tiles.unswapped(image))
         return least
 
+    @shortcut(_has_usual_symmetries)
     def class_size(self, state: int) -> int:
         # Few layouts have a symmetry of their own, so faces seldom need to be looked at.
         layout = state >> self.grid.cells
         fixing = 0
-        for image in self.grid.images(layout):
+        for image in self.tiles.grid.images(layout):
             fixing += image == layout
         if fixing > 1:
             fixing = self._fixing_turns(state)
-        face_swaps = 1 << min(self.tier(state), 2)
+        crosses, noughts = self.tiles.owners(state)
+        face_swaps = 1 << min(crosses, 1) + min(noughts, 1)
         return face_swaps * (self.grid.turns if fixing == 1 else self.grid.turns // fixing)
 
     def _fixing_turns(self, state: int) -> int:
@@ -155,6 +186,6 @@ class RubiksMagic(Game):
         if not hop:
             return placing
         tile = hop & before[1 - mover]
-        step = (hop ^ tile).bit_length() - tile.bit_length()
-        compass = {1: "E", -1: "W", self.grid.cols: "S", -self.grid.cols: "N"}
-        return self.grid.name(tile) + compass[step] + placing
+        row, col = divmod(tile.bit_length() - 1, self.grid.cols)
+        to_row, to_col = divmod((hop ^ tile).bit_length() - 1, self.grid.cols)
+        return self.grid.name(tile) + _WAYS[to_row - row, to_col - col] + placing

@@ -1,7 +1,9 @@
 """Tactox."""
 
+from games.kit.blocked import grid_without
 from games.kit.filling import POSITION_NOTATION, BuiltInFillingGame
-from games.kit.grid import Grid, bits
+from games.kit.grid import bits
+from games.kit.options import HouseCells
 from games.text.appearance import Appearance
 from games.text.gestures import run_ends
 
@@ -17,15 +19,15 @@ class Tactox(BuiltInFillingGame):
     appearance = Appearance("grid", "counters", run_ends, joint="-")
     last_move_loses = True
 
-    def __init__(self, rows: int = 4, cols: int = 4) -> None:
-        self.grid = Grid(rows, cols, layers=1)
+    def __init__(self, rows: int = 4, cols: int = 4, *, blocked: HouseCells = "") -> None:
+        self.grid = grid_without(blocked, rows, cols, layers=1)
         runs = (
             sum(cells[first : last + 1])
             for cells in self.grid.straights()
             for first in range(len(cells))
             for last in range(first, len(cells))
         )
-        self.runs = tuple(dict.fromkeys(runs))
+        self.runs = tuple(dict.fromkeys(run for run in runs if run & self.grid.full == run))
 
     def _derived_masks(self) -> tuple[int, ...]:
         return tuple(self.runs)

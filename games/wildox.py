@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from games.kit.grid import bits
 from games.kit.line_games import EitherMarkGame
+from games.kit.options import HouseCells
 
 
 class Wildox(EitherMarkGame):
@@ -15,8 +16,10 @@ class Wildox(EitherMarkGame):
 
     title = "Wildox"
 
-    def __init__(self, rows: int = 4, cols: int = 4, line: int = 3) -> None:
-        super().__init__(rows, cols, line)
+    def __init__(
+        self, rows: int = 4, cols: int = 4, line: int = 3, *, blocked: HouseCells = ""
+    ) -> None:
+        super().__init__(rows, cols, line, blocked=blocked)
 
     def moves(self, state: int) -> Iterator[int]:
         for cell in bits(self.empty(state)):

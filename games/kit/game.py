@@ -1,13 +1,13 @@
 """What a game is: three functions on ints, and optional ones with working defaults."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 from games.kit.errors import PositionError, RulesError, UsageError, quoted
 from games.kit.limits import MOVES, POINTS, STATE_BITS
-from games.kit.options import Setting, options_of, settle_options
+from games.kit.options import HouseRule, Setting, options_of, settle_options
 from games.kit.steps import Points, Step, simplest, state_of
 
 
@@ -43,15 +43,20 @@ class Move(NamedTuple):
 class _TakesOptions(type):
     """Checks and records a game's options, so that its own `__init__` need not."""
 
+    #: Applies the `start` option. It reads a position, so the package sets it from games.text.
+    started_at: Callable[[Any, str], Any]
+
     def __call__(cls, *ordered: Any, **named: Any) -> Any:
         options = options_of(cls)
-        if len(ordered) >= len(options):
+        if len(ordered) >= sum(not isinstance(option, HouseRule) for option in options.values()):
             raise UsageError(f"Too many options. {cls.__name__} takes: {', '.join(options)}.")
         settings = settle_options(cls, dict(zip(options, ordered, strict=False)) | named)
+        start = "" if options["start"].keyword else str(settings.pop("start", ""))
         game: Any = object.__new__(cls)  # type: ignore[arg-type]
         game.options = settings
-        game.__init__(**{o.keyword: settings[o.name] for o in options.values() if o.keyword})
-        return game
+        keywords = {name: options[name].keyword for name in settings}
+        game.__init__(**{keywords[name]: settings[name] for name in settings if keywords[name]})
+        return _TakesOptions.started_at(game, start) if start else game
 
 
 class Game(metaclass=_TakesOptions):
@@ -111,7 +116,7 @@ class Game(metaclass=_TakesOptions):
         return 0
 
     def symmetries(self, state: int) -> Iterable[int]:
-        """Yield the state's image under every symmetry of the rules and the start."""
+        """Yield the state's image under every symmetry of the rules."""
         yield state
 
     def canonical(self, state: int) -> int:

@@ -63,6 +63,12 @@ class Grid:
         across = (mask & self._has_east) << 1 | (mask & self._has_west) >> 1
         return across | (mask & self._has_south) << self.cols | mask >> self.cols
 
+    def around(self, mask: int) -> int:
+        """The cells that share an edge or a corner with any cell of the mask."""
+        across = (mask & self._has_east) << 1 | (mask & self._has_west) >> 1
+        wide = mask | across
+        return across | (wide & self._has_south) << self.cols | wide >> self.cols
+
     def lines(self, length: int) -> "Lines":
         """Every run of `length` cells along a row, a column or a diagonal."""
         return Lines(self, length)

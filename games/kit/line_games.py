@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
+from games.kit.blocked import grid_without
 from games.kit.game import DRAW, LOSS, Value
-from games.kit.grid import Grid
+from games.kit.options import HouseCells
 from games.kit.placing import PlacingGame
 
 
 class LineGame(PlacingGame):
     rule_only_options = ("line",)
 
-    def __init__(self, rows: int = 3, cols: int = 3, line: int = 3) -> None:
-        self.grid = Grid(rows, cols)
+    def __init__(
+        self, rows: int = 3, cols: int = 3, line: int = 3, *, blocked: HouseCells = ""
+    ) -> None:
+        self.grid = grid_without(blocked, rows, cols)
         self.lines = self.grid.lines(line)
 
     def ending(self, state: int) -> Value | None:

@@ -4,9 +4,15 @@ import functools
 import re
 import unicodedata
 
-from games.kit.errors import PositionError, quoted
+from games.kit.errors import PositionError, UsageError, quoted
 
 EMPTY = "."
+BLOCKED = "#"
+#: The step to each neighbour of a cell: rows down, and columns across.
+COMPASS = {
+    **{"N": (-1, 0), "E": (0, 1), "S": (1, 0), "W": (0, -1)},
+    **{"NE": (-1, 1), "SE": (1, 1), "SW": (1, -1), "NW": (-1, -1)},
+}
 # Word processors turn "..." into one character, which NFKC undoes, and "-" into an en dash.
 _OTHER_SPELLINGS = str.maketrans(dict.fromkeys("-_\u2013\u2212\u00b7", EMPTY) | {"0": "O"})
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"))
@@ -19,6 +25,16 @@ class ShapeError(PositionError):
 
 def cell_name(row: int, col: int) -> str:
     return f"{chr(ord('a') + col)}{row + 1}"
+
+
+def read_cells(text: str) -> list[tuple[int, int]]:
+    """The row and column of each cell in text such as `a1+d4`, in reading order."""
+    cells = set()
+    for name in re.findall(r"[^+\s]+", text) if text.strip().lower() != "none" else ():
+        if not re.fullmatch("[A-Za-z][1-9][0-9]?", name):
+            raise UsageError(f"{quoted(name)} is not a cell. Join cells with +, as in a1+d4.")
+        cells.add((int(name[1:]) - 1, ord(name[0].lower()) - ord("a")))
+    return sorted(cells)
 
 
 def write_board(cells: str, cols: int) -> str:

@@ -1,13 +1,14 @@
-"""A game's options are the keyword arguments of its `__init__`, and `misere`."""
+"""A game's options are the keyword arguments of its `__init__`, `start` and `misere`."""
 
 import functools
 import inspect
 import operator
 import typing
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from games.kit.errors import RulesError, UsageError, quoted, suggestion
+from games.kit.notation import cell_name, read_cells
 
 Setting = bool | int | str
 
@@ -34,7 +35,7 @@ class Option(NamedTuple):
                 return operator.index(given)
             raise self._refusal("a whole number", given)
         if text is None:
-            raise self._refusal("a word", given)
+            raise self._refusal("text" if isinstance(self, HouseRule) else "a word", given)
         for choice in self.choices:
             if choice.lower() == text:
                 return choice
@@ -42,9 +43,32 @@ class Option(NamedTuple):
             raise self._refusal("one of " + ", ".join(self.choices), given)
         return self.default if text == self.default.lower() else given.strip()
 
+    @property
+    def example(self) -> Setting:
+        return self.default
+
     def _refusal(self, wanted: str, given: Any) -> UsageError:
         return UsageError(f"The option {self.name} takes {wanted}, not {quoted(given)}.")
 
+
+class HouseRule(Option):
+    """It is in a game's `options` only when set, so a game can gain one and keep its tables."""
+
+
+class CellsRule(HouseRule):
+    example = "a1+b2"
+
+    def accept(self, given: Any) -> Setting:
+        return "+".join(cell_name(*cell) for cell in read_cells(str(super().accept(given))))
+
+
+class StartRule(HouseRule):
+    example = "POSITION"
+
+
+# An argument of `__init__` is a house rule if it has one of these types.
+HouseSwitch = Annotated[bool, HouseRule]
+HouseCells = Annotated[str, CellsRule]
 
 _SWITCH = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
@@ -79,7 +103,10 @@ def options_of(kind: type) -> dict[str, Option]:
                 "a default that is a whole number, a word, True or False."
             )
         name = dashed(keyword)
-        options[name] = Option(name, parameter.default, _choices(parameter.annotation), keyword)
+        hint = parameter.annotation
+        form = CellsRule if hint is HouseCells else HouseRule if hint is HouseSwitch else Option
+        options[name] = form(name, parameter.default, _choices(hint), keyword)
+    options.setdefault("start", StartRule("start", ""))
     return options | {"misere": Option("misere", False)}
 
 
@@ -106,9 +133,24 @@ def find_option(kind: type, name: str) -> Option:
 
 
 def settle_options(kind: type, given: Mapping[str, Any]) -> dict[str, Setting]:
-    """Every option's setting: the given ones checked, and defaults for the rest."""
-    settings = {name: option.default for name, option in options_of(kind).items()}
+    """A game's `options`: the given settings checked, and defaults for the rest."""
+    settings = {}
     for name, value in given.items():
         option = find_option(kind, name)
         settings[option.name] = option.accept(value)
-    return settings
+    return in_order(kind, settings)
+
+
+def in_order(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+    """With the defaults filled in, and without the house rules that are not set."""
+    options = options_of(kind)
+    return {
+        name: setting
+        for name, setting in every_setting(kind, settings).items()
+        if setting or not isinstance(options[name], HouseRule)
+    }
+
+
+def every_setting(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+    """With the house rules that are not set, too."""
+    return {name: settings.get(name, option.default) for name, option in options_of(kind).items()}

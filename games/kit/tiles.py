@@ -10,16 +10,18 @@ Swapping a player's two faces changes only that player's "last" bit. So a class'
 both clear, and the keys of one layout are consecutive numbers, which a table stores in no space.
 """
 
+from games.kit.blocked import grid_without
 from games.kit.grid import Grid, bits
 
 
 class Tiles:
     """Converts between a state and three bitboards: crosses, noughts and face-down tiles."""
 
-    def __init__(self, rows: int, cols: int) -> None:
+    def __init__(self, rows: int, cols: int, blocked: str = "") -> None:
         Grid(rows, cols, layers=3)  # refuses a board whose states would not fit
-        self.grid = Grid(rows, cols, layers=2)
+        self.grid = grid_without(blocked, rows, cols, layers=2)
         self.cells = self.grid.cells
+        self._faces = (1 << self.cells) - 1
 
     def owners(self, state: int) -> tuple[int, int]:
         return state >> 2 * self.cells, state >> self.cells & self.grid.full
@@ -35,7 +37,7 @@ class Tiles:
     def unpack(self, state: int) -> tuple[int, int, int]:
         crosses, noughts = self.owners(state)
         x_width, o_width = _others(crosses), _others(noughts)
-        lasts = (state & self.grid.full) >> x_width + o_width
+        lasts = (state & self._faces) >> x_width + o_width
         x_down = _scatter(crosses, lasts >> min(noughts, 1) & 1, state >> o_width, x_width)
         return crosses, noughts, x_down | _scatter(noughts, lasts & 1, state, o_width)
 
@@ -43,7 +45,7 @@ class Tiles:
         """The least state among those that differ only by swapping a player's faces."""
         crosses, noughts = self.owners(state)
         others = (1 << _others(crosses) + _others(noughts)) - 1
-        return state & (~self.grid.full | others)
+        return state & (~self._faces | others)
 
     def turned(self, crosses: int, noughts: int, down: int, turn: int) -> int:
         layout = self.grid.turn(crosses << self.cells | noughts, turn)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from games.kit.game import Game
+from games.kit.start import chosen_start
 
 T = TypeVar("T")
 
@@ -26,7 +27,9 @@ def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
     rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
     rules -= {*_NOT_RULES, *getattr(kind, "_parameters", ())}
     added = [vars(each) for each in type(game).__mro__ if each not in kind.__mro__]
-    fields = (name for name in vars(game) if not _is_cached(kind, name))
+    fields = {name for name in vars(game) if not _is_cached(kind, name)}
+    if chosen_start(game):
+        fields.remove("start")
     return all(map(rules.isdisjoint, [fields, *added]))
 
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from games.kit.errors import UsageError, quoted, suggestion
 from games.kit.game import Game
 from games.kit.limits import TEXT_LENGTH
-from games.kit.options import Setting, dashed, find_option, options_of
+from games.kit.options import CellsRule, Option, Setting, StartRule, dashed, find_option, options_of
 from games.loading.catalogue import ALIASES, CATALOGUE, built_in_name
 from games.loading.user_file import file_of, load_game_class, users_code
 
 GameLike = str | os.PathLike[str] | Game | type[Game]
 
-_FILE_AND_OPTIONS = re.compile(r"(.*\.py)(?::([^/\\]*))?", re.IGNORECASE | re.DOTALL)
+_FILE_AND_OPTIONS = re.compile(r"(.*\.py)(?::(.*))?", re.IGNORECASE | re.DOTALL)
 
 
 class Spec(NamedTuple):
@@ -87,7 +87,7 @@ def read_built_in_spec(text: str) -> Spec:
 def read_options(kind: type[Game], text: str) -> dict[str, Setting]:
     """The settings in text such as `line=2,misere`."""
     settings: dict[str, Setting] = {}
-    for item in filter(str.strip, text.split(",")):
+    for item in _split_options(kind, text):
         for name, setting in _read_option(kind, item).items():
             if settings.setdefault(name, setting) != setting:
                 raise UsageError(
@@ -96,13 +96,35 @@ def read_options(kind: type[Game], text: str) -> dict[str, Setting]:
     return settings
 
 
+def _split_options(kind: type[Game], text: str) -> list[str]:
+    """At the commas, but for those inside a setting, as in `start=3,4,5,misere`."""
+    options, items = options_of(kind), list[str]()
+    for piece in text.split(","):
+        name = dashed(piece.partition("=")[0])
+        last = options.get(dashed(items[-1].partition("=")[0])) if items else None
+        is_known = not name or name in options or name in kind.shorthands
+        if last and "=" in items[-1] and not is_known and _runs_on(last, name):
+            items[-1] += f",{piece}"
+        elif piece.strip():
+            items.append(piece)
+    return items
+
+
+def _runs_on(option: Option, piece: str) -> bool:
+    """After a word, a piece that begins with a letter is taken for a misspelt option."""
+    if isinstance(option, CellsRule):
+        return re.fullmatch(r"[a-z]\d+(\+.*)?", piece) is not None  # to be told to use +
+    is_free_text = isinstance(option.default, str) and not option.choices
+    return isinstance(option, StartRule) or (is_free_text and not piece[0].isalpha())
+
+
 def _read_option(kind: type[Game], item: str) -> Mapping[str, Setting]:
     name, has_value, value = item.partition("=")
     if dashed(name) in kind.shorthands and not has_value:
         return kind.shorthands[dashed(name)]
     option = find_option(kind, name)
     if not has_value and not isinstance(option.default, bool):
-        raise UsageError(f"The option {option.name} needs a value: {option.name}={option.default}.")
+        raise UsageError(f"The option {option.name} needs a value: {option.name}={option.example}.")
     return {option.name: option.accept(value if has_value else True)}
 
 
@@ -112,11 +134,11 @@ def base_name(game: Game) -> str:
     return built_in_name(game) or (file.path.stem if file else type(game).__name__)
 
 
-def changed_options(game: Game) -> list[str]:
+def changed_options(game: Game, settings: Mapping[str, Setting] | None = None) -> list[str]:
     """The options that differ from their defaults, as a name spells them."""
     return [
         name if setting is True else f"{name}={'false' if setting is False else setting}"
-        for name, setting in game.options.items()
+        for name, setting in (settings or game.options).items()
         if setting != options_of(type(game))[name].default
     ]
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from games.kit.limits import BOARD_SIDE
-from games.kit.notation import EMPTY, split_mover
+from games.kit.notation import COMPASS, EMPTY, split_mover
 
 _CELL = re.compile(r"([a-z])([1-9][0-9]?)")
 _CELLS_AND_REST = re.compile(r"((?:[a-z][1-9][0-9]?(?:[-+x>:,]{0,2}(?=[a-z][1-9]))?)+)(.*)")
-_FLIP_AND_PLACE = re.compile(r"(?:([a-z][0-9]+)([NESW]))?([a-z][0-9]+)([UD])")
-_ROW = re.compile(r"[XOxo]+|([^\d,])\1*|[^\d,.]*\.[^\d,]*")
+_FLIP_AND_PLACE = re.compile(r"(?:([a-z][0-9]+)([NS]?[EW]|[NS]))?([a-z][0-9]+)([UD])")
+_ROW = re.compile(r"[XOxo#]+|([^\d,])\1*|[^\d,.]*\.[^\d,]*")
 _COMPASS = {"N": "north", "E": "east", "S": "south", "W": "west"}
 
 
@@ -54,7 +54,7 @@ class Click(NamedTuple):
     cell: int | None = None  # None for a button
     label: str = ""  # a button's text, or what sets the choice apart from others in its cell
     mark: str = ""  # the piece that it would put there
-    arrow: str = ""  # N, E, S or W: it is drawn on that edge of the cell
+    arrow: str = ""  # a point of the compass, such as N or NE: the edge or corner that shows it
     shows: tuple[tuple[int, str], ...] = ()  # cells that change before the move is complete
 
 
@@ -179,7 +179,9 @@ def flip_and_place(turn: Turn) -> Gesture:
     tile, way = board.find(parts[1] or ""), parts[2]
     if tile is None:
         return Gesture((place,))
-    landing = tile + {"N": -board.cols, "E": 1, "S": board.cols, "W": -1}[way]
+    down, across = COMPASS[way]
+    landing = tile + down * board.cols + across
     shows = (tile, EMPTY), (landing, board.cells[tile].swapcase())
     prompt = "Choose an arrow to flip an opponent's tile."
-    return Gesture((Click(prompt, tile, f"flip {_COMPASS[way]}", arrow=way, shows=shows), place))
+    towards = "-".join(_COMPASS[point] for point in way)
+    return Gesture((Click(prompt, tile, f"flip {towards}", arrow=way, shows=shows), place))

@@ -12,6 +12,7 @@ from games.kit.errors import PositionError, SolvoxError, UsageError, quoted
 from games.kit.game import Game, Move, is_scored, overrides, result, step_of
 from games.kit.limits import STATE_BITS, TEXT_LENGTH
 from games.kit.notation import EMPTY, ShapeError, split_mover, tidy
+from games.kit.start import chosen_start, usual_start
 from games.kit.steps import Step, state_of
 from games.text.appearance import appearance_of
 
@@ -44,7 +45,8 @@ def position_of(game: Game, state: int, otherwise: str = "X") -> Position:
 
 
 def start_position(game: Game) -> Position:
-    return position_of(game, game.start())
+    chosen = chosen_start(game)
+    return position_of(game, game.start(), chosen.to_move if chosen else "X")
 
 
 def after(game: Game, position: Position, move: Move | LegalMove) -> Position:
@@ -264,7 +266,7 @@ def _told_mover(game: Game, state: int) -> str | None:
 
 def _format_names_mover(game: Game) -> bool:
     """A last X, O or 0 could also be a cell or an empty heap, but a turn changes the mover."""
-    start = game.start()
+    start = usual_start(game)
     moves = [] if result(game, start) else list(itertools.islice(game.moves(start), 2))
     first, *then = (game.format(state_of(each)).upper().split()[-1:] for each in (start, *moves))
     return all(word in (["X"], ["O"]) for word in (first, *then)) and all(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from games.kit.errors import TableError
 from games.kit.game import Game
-from games.kit.options import Setting, options_of
+from games.kit.options import HouseRule, Setting, every_setting, options_of
 from games.loading.catalogue import CATALOGUE, title_of
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
@@ -19,6 +19,15 @@ from solver.store.places import Folder
 _EXAMPLE_PLIES = 3
 _PAGE_WIDTH = 80
 _MISERE = "Misère: whoever would win by the rules below loses, and whoever would lose wins."
+_HOUSE_RULES = {
+    "blocked": "These cells are out of the game, and are written #: {}.",
+    "optional-flip": "The mover may skip the flip.",
+    "diagonal-flips": (
+        "A tile may flip diagonally too (NE, SE, SW, NW), so a line is locked only if no cell "
+        "around it is empty."
+    ),
+    "start": "Play begins at '{}'.",
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ def games(*, tables: Folder | None = None) -> ResultList[GameInfo]:
         variants = [each for each in ready if each.partition(":")[0] == base]
         if entry.misere:
             variants = [each for each in variants if each.endswith("misere")]
-        defaults = {option.name: option.default for option in options_of(entry.kind).values()}
+        defaults = every_setting(entry.kind, {})
         solved = name_of(game) in ready and _opens(game, tables)
         listed.append(GameInfo(name, title_of(game), defaults, solved, variants))
     return listed
@@ -83,12 +92,21 @@ def rules(game: GameLike) -> RulesPage:
     text = inspect.cleandoc(type(loaded).__doc__ or "This game's class has no docstring.")
     for name, setting in loaded.options.items():
         text = text.replace(f"{{{name}}}", str(setting))
+    if house_rules := _house_rules(loaded):
+        text += f"\n\nHouse rules, which come before those above: {house_rules}"
     if loaded.options["misere"]:
         text = f"{_MISERE}\n\n{text}"
     with users_code():
         example = _example(loaded)
-    return RulesPage(
-        name_of(loaded), title_of(loaded), text, loaded.notation, dict(loaded.options), *example
+    settings = every_setting(type(loaded), loaded.options)
+    return RulesPage(name_of(loaded), title_of(loaded), text, loaded.notation, settings, *example)
+
+
+def _house_rules(game: Game) -> str:
+    return " ".join(
+        _HOUSE_RULES[name].format(setting)
+        for name, setting in game.options.items()
+        if isinstance(options_of(type(game))[name], HouseRule)
     )
 
 

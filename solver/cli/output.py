@@ -65,8 +65,11 @@ def board_text(position: str, game: Game) -> str:
 
 
 def options_text(options: Mapping[str, Setting]) -> str:
-    """Switches that are off stand in brackets."""
-    return " ".join(
-        name if setting is True else f"[{name}]" if setting is False else f"{name}={setting}"
-        for name, setting in options.items()
-    )
+    """Switches that are off, and options that are not set, stand in brackets."""
+    return " ".join(_option_text(name, setting) for name, setting in options.items())
+
+
+def _option_text(name: str, setting: Setting) -> str:
+    if isinstance(setting, bool):
+        return name if setting else f"[{name}]"
+    return f"[{name}=]" if setting == "" else f"{name}={setting}"

@@ -39,7 +39,11 @@ def describe_game(game: Game) -> dict[str, Any]:
         "base": family_of(game),
         "start": write_position(game, start_position(game)),
         "options": [
-            {"name": name, "setting": game.options[name], "choices": option.choices}
+            {
+                "name": name,
+                "setting": game.options.get(name, option.default),
+                "choices": option.choices,
+            }
             for name, option in options_of(type(game)).items()
         ],
         "twin": name_of(Spec(type(game), game.options).build(misere=not game.options["misere"])),

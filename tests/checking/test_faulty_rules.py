@@ -186,7 +186,6 @@ def test_moves_that_leave_out_symmetric_ones_would_miscount():
     ("members", "words"),
     [
         ({"tier": lambda self, s: 2 * s.bit_count() + (s & 1)}, "A symmetry is false: tier()"),
-        ({"start": lambda self: 1 | 1 << 13}, "moves the start"),
         ({"symmetries": lambda self, s: [self.grid.turn(s, 5)]}, "symmetries are incomplete"),
         ({"canonical": lambda self, s: max(self.symmetries(s))}, "the least image"),
         ({"class_size": lambda self, s: 8}, "class_size() returned 8"),

@@ -13,9 +13,7 @@ import solver
 from games.kit.errors import ResourceError
 from games.loading.spec import load_game
 from games.rubiks_magic import RubiksMagic
-from solver.engines.blocks import engine as engine_module
-from solver.engines.blocks import passes
-from solver.engines.blocks.engine import BlockEngine
+from solver.engines.blocks.engine import BlockEngine, Tuning
 from solver.engines.choose import engine_for
 from solver.engines.general.engine import GeneralEngine
 from solver.runtime import machine
@@ -32,7 +30,27 @@ SMALL_GAMES = [
     for line in range(1, max(rows, cols) + 1)
     for rules in RULES
 ] + ["rows=3,cols=3", "rows=3,cols=3,line=1", "rows=7,cols=1,line=2"]
+HOUSE_RULES = [
+    *(
+        f"{board},{rules}"
+        for board in ("rows=2,cols=3,line=2", "rows=3,cols=3,blocked=a1+c3", "rows=1,cols=5")
+        for rules in ("optional-flip", "diagonal-flips", "optional-flip,diagonal-flips,locked-only")
+    ),
+    "rows=3,cols=3,blocked=b2",
+    "rows=3,cols=3,blocked=a1+b1,line=2,misere",
+    "rows=3,cols=3,blocked=a1+b2+c3+c1",  # no line fits
+    "rows=3,cols=7,line=2,blocked=a1+b1+c1+d1+e1+a2+b2+c2+d2+e2+a3+b3+c3+d3+e3",
+    "rows=3,cols=3,start=x../.../...",
+    "rows=3,cols=3,start=.o./.X./...",  # X's tiles alone are symmetric
+    "rows=3,cols=3,start=X.x/.O./...",  # the layout is symmetric, and the faces are not
+    "rows=3,cols=3,start=XXX/OO./o..",  # finished
+    "rows=3,cols=3,start=XxX/OoO/xOx",  # full
+    "rows=3,cols=3,blocked=b1,optional-flip,diagonal-flips,start=x#./..O/...",
+]
 LARGER_GAMES = [
+    "rows=3,cols=3,optional-flip,diagonal-flips",
+    "rows=3,cols=4,blocked=b1,diagonal-flips",
+    "start=XxOo/.Ox./oX../X.O.",
     *(f"rows=3,cols=3,line={line}{rules}" for line in (2, 3) for rules in RULES[1:]),
     "rows=2,cols=4,line=2",
     "rows=5,cols=2,line=4,misere",
@@ -84,7 +102,10 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize(
-    "options", SMALL_GAMES + [pytest.param(game, marks=pytest.mark.full) for game in LARGER_GAMES]
+    "options",
+    SMALL_GAMES
+    + HOUSE_RULES
+    + [pytest.param(game, marks=pytest.mark.full) for game in LARGER_GAMES],
 )
 def test_both_engines_give_the_same_rows(options, job):
     game = magic(options)
@@ -93,14 +114,14 @@ def test_both_engines_give_the_same_rows(options, job):
 
     start = BlockEngine(game, job()).start()
     assert [start.tier, *start.keys, *start.values, *start.remoteness] == list(expected[0][:, 0])
+    assert list(start.keys) == [game.canonical(game.start())]
 
 
-def test_threads_and_the_size_of_the_work_change_nothing(job, monkeypatch):
+def test_threads_and_the_size_of_the_work_change_nothing(job):
     game = magic("rows=3,cols=4,line=2")
     expected = solution(BlockEngine(game, job(threads=1)))
-    monkeypatch.setattr(passes, "_UNIT_SIZE", 30_000)
-    monkeypatch.setattr(engine_module, "_PIECE_SIZE", 100_000)
-    assert_same(solution(BlockEngine(game, job(threads=5))), expected)
+    tuning = Tuning(unit_size=30_000, piece_size=100_000)
+    assert_same(solution(BlockEngine(game, job(threads=5), tuning)), expected)
 
 
 def test_a_wave_need_not_be_loaded(job):
@@ -156,6 +177,12 @@ def test_only_the_built_in_rules_on_up_to_16_cells_get_this_engine(job):
     assert not BlockEngine.can_solve(magic("rows=1,cols=17"))
     assert not isinstance(engine_for(Changed(), job()), BlockEngine)
     assert isinstance(engine_for(Retitled(rows=2), job()), BlockEngine)
+
+
+def test_house_rules_keep_this_engine_until_the_endgame(job):
+    rules = "blocked=b1,optional-flip,diagonal-flips"
+    assert isinstance(engine_for(magic(f"{rules},start=X#../..../..../...."), job()), BlockEngine)
+    assert isinstance(engine_for(magic(f"{rules},start=X#xX/OoOo/xXxO/...."), job()), GeneralEngine)
 
 
 @pytest.mark.parametrize("features", ["", pytest.param("+ssse3", marks=pytest.mark.full)])

@@ -34,6 +34,14 @@ SMALL = [
     "rubiks-magic:rows=2,cols=3",
     "rubiks-magic:rows=3,cols=2,line=2",
     "rubiks-magic:rows=2,cols=3,line=2,locked-only",
+    "tictactoe:blocked=b2",
+    "quox:blocked=b1",
+    "tactox:rows=3,cols=3,blocked=b2",
+    "wildox:rows=3,cols=3,line=2,blocked=a1",
+    "blox:rows=3,cols=3,blocked=b1+b3",
+    "rubiks-magic:rows=2,cols=3,line=2,optional-flip",
+    "rubiks-magic:rows=2,cols=3,line=2,diagonal-flips",
+    "rubiks-magic:rows=3,cols=3,line=2,locked-only,blocked=b1+a2+c3,optional-flip,diagonal-flips",
 ]
 LARGER = [
     "wildox:rows=3,cols=3",
@@ -57,7 +65,7 @@ def sample(positions, most):
 
 def require_same_rules(game, rules, positions):
     for text in sample(positions, MOST_MOVE_LISTS):
-        state, to_move = read_position(game, text)
+        state, to_move, *_ = read_position(game, text)
         assert game.format(state) == text
         assert to_move == (rules.mover(text) or "X")
         ending = naive.result(rules, text, game.options["misere"])
@@ -117,7 +125,13 @@ def test_every_position(name, misere):
 
 @with_misere
 @pytest.mark.parametrize(
-    "name", ["diox:rows=2,cols=3", "diox:rows=2,cols=4,line=2", pytest.param("diox", marks=SLOW)]
+    "name",
+    [
+        "diox:rows=2,cols=3",
+        "diox:rows=2,cols=4,line=2",
+        "diox:blocked=a1+b1+c3",
+        pytest.param("diox", marks=SLOW),
+    ],
 )
 def test_every_chance(name, misere):
     game = load_game(name, misere=misere)

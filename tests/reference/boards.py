@@ -3,6 +3,7 @@
 from tests.reference.naive import Rules
 
 COMPASS = {"N": (-1, 0), "E": (0, 1), "S": (1, 0), "W": (0, -1)}
+CORNERS = {"NE": (-1, 1), "SE": (1, 1), "SW": (1, -1), "NW": (-1, -1)}
 
 
 def put(board, cells, mark):
@@ -16,16 +17,18 @@ def other(mark):
 
 
 class BoardRules(Rules):
-    def __init__(self, rows, cols):
+    def __init__(self, rows, cols, blocked="", compass=COMPASS):
         self.start = "/".join(["." * cols] * rows)
         self.at = {(r, c): r * (cols + 1) + c for r in range(rows) for c in range(cols)}
         self.name = {cell: "abcdefghij"[c] + str(r + 1) for (r, c), cell in self.at.items()}
+        self.blocked = [cell for cell, name in self.name.items() if name in blocked.split("+")]
+        self.start = put(self.start, self.blocked, "#")
         self.rows = [[self.at[r, c] for c in range(cols)] for r in range(rows)]
         self.cols = [[self.at[r, c] for r in range(rows)] for c in range(cols)]
         self.beside = {
             cell: {
                 way: self.at[r + down, c + across]
-                for way, (down, across) in COMPASS.items()
+                for way, (down, across) in compass.items()
                 if (r + down, c + across) in self.at
             }
             for (r, c), cell in self.at.items()
@@ -43,7 +46,7 @@ class BoardRules(Rules):
         return [cell for cell in self.name if board[cell] == "."]
 
     def turn_by_count(self, board):
-        return "O" if (len(self.name) - board.count(".")) % 2 else "X"
+        return "O" if sum(map(str.isalpha, board)) % 2 else "X"
 
 
 def lines_of(board, lines, mark):

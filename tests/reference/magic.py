@@ -1,15 +1,18 @@
 """Rubik's Magic. A capital is a tile face up."""
 
-from tests.reference.boards import BoardRules, lines_of, other, put
+from tests.reference.boards import COMPASS, CORNERS, BoardRules, lines_of, other, put
 
 
 class RubiksMagic(BoardRules):
     mover = BoardRules.turn_by_count
 
-    def __init__(self, rows, cols, line, locked_only):
-        super().__init__(rows, cols)
+    def __init__(
+        self, rows, cols, line, locked_only, blocked="", optional_flip=False, diagonal_flips=False
+    ):
+        super().__init__(rows, cols, blocked, COMPASS | CORNERS if diagonal_flips else COMPASS)
         self.lines = self.all_lines(line)
         self.locked_only = locked_only
+        self.optional_flip = optional_flip
 
     def has_line(self, board, owner, must_be_locked):
         lines = lines_of(board, self.lines, owner) + lines_of(board, self.lines, owner.lower())
@@ -35,9 +38,11 @@ class RubiksMagic(BoardRules):
             for way, cell in self.beside[tile].items()
             if board[cell] == "."
         }
+        if self.optional_flip or not flips:
+            flips[""] = board
         return {
             flip + self.name[cell] + face: put(flipped, [cell], tile)
-            for flip, flipped in (flips or {"": board}).items()
+            for flip, flipped in flips.items()
             for cell in self.empty(flipped)
             for face, tile in [("U", mark), ("D", mark.lower())]
         }

@@ -10,8 +10,8 @@ from tests.reference.naive import Rules
 class TicTacToe(BoardRules):
     mover = BoardRules.turn_by_count
 
-    def __init__(self, rows, cols, line):
-        super().__init__(rows, cols)
+    def __init__(self, rows, cols, line, blocked=""):
+        super().__init__(rows, cols, blocked)
         self.lines = self.all_lines(line)
 
     def ending(self, board):

@@ -2,6 +2,7 @@
 
 import contextlib
 
+from games.kit.blocked import blocked_cells
 from games.kit.errors import PositionError
 from games.kit.game import Game, overrides
 from games.kit.notation import ShapeError, split_mover
@@ -17,6 +18,9 @@ def reads_positions(game: Game) -> bool:
 @users_code()
 def boards_differ(one: Game, other: Game) -> bool:
     """True only if one game's board does not even have the other's shape."""
+    blocked = blocked_cells(one), blocked_cells(other)
+    if None not in blocked and blocked[0] != blocked[1]:
+        return True
     for writer, reader in (one, other), (other, one):
         try:
             read_position(reader, writer.format(writer.start()))

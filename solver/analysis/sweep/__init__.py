@@ -119,7 +119,7 @@ class _Labelled(Progress):
 def _common_name(game: Game, spec: Spec, swept: Iterable[str]) -> str:
     """The name without the options that vary."""
     changed = changed_options(game)
-    base = name_of(game).rpartition(":")[0] if changed else name_of(game)
+    base = name_of(game).removesuffix(f":{','.join(changed)}")
     fixed = [each for each in changed if each.partition("=")[0] not in swept]
     if spec.inverted and "misere" in swept:  # the settings are those of the name that was given
         base = title_of(spec.build(**game.options | {"misere": False})).lower()

@@ -7,7 +7,7 @@ from typing import Any
 
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
-from games.kit.options import Option, Setting, find_option, options_of
+from games.kit.options import Option, Setting, StartRule, find_option, options_of
 
 MOST_SETTINGS = 10_000
 
@@ -40,7 +40,7 @@ def _split(kind: type[Game], text: str) -> tuple[str, str]:
             f"{quoted(text)} is not OPTION=A..B or OPTION=A,B,C. {_example(_first_option(kind))}"
         )
     name, _, settings = text.partition("=")
-    if "=" in settings:
+    if "=" in settings and not isinstance(find_option(kind, name), StartRule):
         raise UsageError(f"{quoted(text)} sets several options. Put a space between them.")
     return name, settings
 
@@ -51,7 +51,7 @@ def _settings(option: Option, given: Any) -> Iterator[Setting]:
         return
     for item in filter(str.strip, given.replace("true/false", "true,false").split(",")):
         first, is_range, last = item.partition("..")
-        if not is_range:
+        if not is_range or isinstance(option, StartRule):
             yield option.accept(item)
         elif isinstance(option.default, str):
             raise UsageError(f"The option {option.name} takes no range. {_example(option)}")
@@ -72,5 +72,5 @@ def _example(option: Option) -> str:
     elif isinstance(option.default, int):
         settings = f"{min(1, option.default - 1)}..{option.default}"
     else:
-        settings = ",".join(option.choices) or option.default
+        settings = ",".join(option.choices) or str(option.example)
     return f"For example: {option.name}={settings}."

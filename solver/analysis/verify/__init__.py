@@ -20,7 +20,7 @@ from solver.present.report import Report, Section
 from solver.rules.checking.classes import declares_symmetry
 from solver.rules.checking.probe import Probe
 from solver.rules.checking.solved import has_unproved_symmetry
-from solver.rules.checking.symmetry import check_members, check_symmetric_start
+from solver.rules.checking.symmetry import check_members
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 from solver.store.stored_table import StoredTable
@@ -103,7 +103,6 @@ def _verify(table: StoredTable, every_row: bool, seed: int, progress: Progress) 
     index = RowIndex(pieces, last_keys, table.valuation)
     symmetries = declares_symmetry(game) if every_row else has_unproved_symmetry(game)
     if symmetries:
-        check_symmetric_start(Probe(game))
         check_members(Probe(game), game.start())
     rows = RowChecks(table, index, symmetries, progress)
     checked, rules = 0, "plain"

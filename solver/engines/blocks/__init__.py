@@ -11,20 +11,29 @@ rows and columns, which a vector shuffle does for 16 or 32 positions at once.
     moves.py     the half-moves, forwards and backwards
     endings.py   finished positions, and what a byte says
     listing.py   blocks -> rows and their census
+    starts.py    where play begins in the blocks
     passes.py    forwards for what play reaches, backwards for the scores
     engine.py    memory, disk and the pieces for the store; meter.py counts progress
 """
 
 from games.kit.game import Game
+from games.kit.start import chosen_start
 from games.kit.traits import keeps_rules_of
 from games.rubiks_magic import RubiksMagic
 from solver.model.rows import Engine
 from solver.runtime.job import Job
 
+# From here on play reaches a few thousand classes, while a large board's tier has millions.
+_ENDGAME_EMPTY_CELLS = 4
+
 
 def offer(game: Game, job: Job) -> Engine | None:
     """This engine restates the rules, so it cannot take a subclass that has changed them."""
     if job.root is not None or not keeps_rules_of(game, RubiksMagic):
+        return None
+    assert isinstance(game, RubiksMagic)
+    empty_cells = game.grid.full.bit_count() - game.tier(game.start())
+    if chosen_start(game) and empty_cells <= _ENDGAME_EMPTY_CELLS:
         return None
     from solver.engines.blocks.engine import BlockEngine
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from games.kit.game import DRAW, LOSS, WIN, Value
 from solver.engines.blocks.faces import MOST_FACES
-from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, Tier, layout_at, squeeze
+from solver.engines.blocks.layouts import MOST_CELLS, BoardTables, Bytes, Tier, layout_at, squeeze
 from solver.engines.blocks.vectors import LANES, load, splat, store, where
 from solver.runtime.jit import inlined_no_alloc, kernel
 
@@ -35,7 +35,7 @@ def meaning(score: int, tiles: int, cells: int) -> tuple[int, int]:
 
 @kernel
 def mark_lines(
-    board: Board, tier: Tier, blocks: Bytes, movers: int, others: int, start: int, end: int
+    board: BoardTables, tier: Tier, blocks: Bytes, movers: int, others: int, start: int, end: int
 ) -> None:
     """Writes `movers` where the mover's line ends the game, or else `others` for the other's."""
     has_line = np.empty(MOST_FACES, np.uint8)
@@ -59,7 +59,7 @@ def mark_lines(
 
 
 @inlined_no_alloc
-def _find_lines(has_line: Bytes, faces: int, board: Board, tiles: int, counted: int) -> None:
+def _find_lines(has_line: Bytes, faces: int, board: BoardTables, tiles: int, counted: int) -> None:
     """Flags the faces of `tiles` that show a line among those `counted`."""
     has_line[:] = 0
     for line in board.lines:

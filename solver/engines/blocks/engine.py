@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +13,24 @@ from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.blocks.meter import Meter, pass_cost, rows_cost
 from solver.engines.blocks.passes import Passes
+from solver.engines.blocks.starts import start_bytes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, require_disk, size_text
 
-_PIECE_SIZE = 1 << 23  # bytes of blocks
 _COMPILER_MEMORY = 110 << 20
 _WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
 _DISK_PER_BLOCK_BYTE = 0.2
+
+
+class Tuning(NamedTuple):
+    """How the work is cut, in bytes of blocks. It changes no row."""
+
+    unit_size: int = 1 << 22  # a few milliseconds of a thread's work
+    piece_size: int = 1 << 23
+
+
+_USUAL_TUNING = Tuning()
 
 
 class BlockEngine:
@@ -27,12 +38,15 @@ class BlockEngine:
 
     @staticmethod
     def can_solve(game: Game) -> bool:
-        return isinstance(game, RubiksMagic) and game.grid.cells <= MOST_CELLS
+        return isinstance(game, RubiksMagic) and game.grid.full.bit_count() <= MOST_CELLS
 
-    def __init__(self, game: Game, job: Job) -> None:
+    def __init__(self, game: Game, job: Job, tuning: Tuning = _USUAL_TUNING) -> None:
         assert isinstance(game, RubiksMagic)
         self._job, self._meter = job, Meter(job.progress)
-        self._board, self._tiers = survey(game)
+        self._tuning = tuning
+        self._board, tiers = survey(game)
+        self._tiers = tiers[game.tier(game.start()) :]
+        self._starts = start_bytes(game, self._board, self._tiers[0])
         self._line_result = as_played(game, WIN)
         self._idle_listers: list[Lister] = []
         self._start: Rows | None = None
@@ -51,14 +65,14 @@ class BlockEngine:
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         size = sum(tier.size for tier in self._tiers)
-        most_pieces = max(len(tier.cut(_PIECE_SIZE)) for tier in self._tiers)
+        most_pieces = max(len(tier.cut(self._tuning.piece_size)) for tier in self._tiers)
         writers = min(self._job.workers.threads, most_pieces)
         passes = self._make_passes(more_memory=size // 8 + writers * _WRITER_MEMORY)
         require_disk(self._job.scratch, int(size * _DISK_PER_BLOCK_BYTE))
 
         meter = self._meter
         meter.total = 2 * pass_cost(self._tiers) + rows_cost(size)
-        reach = list(passes.reach())
+        reach = list(passes.reach(self._starts))
         meter.total -= rows_cost(size - sum(count for _, count in reach))
         for tier in passes.score(self._line_result):
             reached, count = reach.pop()
@@ -66,7 +80,7 @@ class BlockEngine:
             done_after = meter.done + rows_cost(count)
             yield [
                 Piece(tier.tiles, len(run) * tier.rows * tier.cols, partial(load, run))
-                for run in tier.cut(_PIECE_SIZE)
+                for run in tier.cut(self._tuning.piece_size)
             ]
             meter.advance(done_after - meter.done)  # a resumed solve leaves some pieces unloaded
         self._start = self._start_row(passes.blocks)
@@ -79,7 +93,9 @@ class BlockEngine:
                 f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board."
             )
         self._meter.done = 0
-        return Passes(self._board, self._tiers, self._job.workers, self._meter)
+        return Passes(
+            self._board, self._tiers, self._job.workers, self._meter, self._tuning.unit_size
+        )
 
     def _load(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Iterator[Rows]:
         try:
@@ -94,7 +110,9 @@ class BlockEngine:
         self._idle_listers.append(lister)
 
     def _start_row(self, blocks: Bytes) -> Rows:
-        """Once the scores have come back to the empty board."""
-        empty_board = self._tiers[0]
-        reached = np.ones(empty_board.size // 8, np.uint8)
-        return Lister(self._board).rows(empty_board, blocks, reached, range(1))
+        """Once the scores have come back to the start's tier. Its least byte is its key's."""
+        tier, at = self._tiers[0], self._starts[0]
+        reached = np.zeros(tier.size // 8, np.uint8)
+        reached[at // 8] = 1 << at % 8
+        layout = at // tier.area
+        return Lister(self._board).rows(tier, blocks, reached, range(layout, layout + 1))

@@ -7,7 +7,7 @@ show, and a whole map is built from one constant for each tile.
 
 import numpy as np
 
-from solver.engines.blocks.layouts import MOST_CELLS, Board, Bytes, turned
+from solver.engines.blocks.layouts import MOST_CELLS, BoardTables, Bytes, turned
 from solver.engines.blocks.vectors import LANES, load, splat, store, where, xor
 from solver.rules.compile.intrinsics import bit_count
 from solver.runtime.jit import inlined_no_alloc
@@ -19,7 +19,7 @@ _LANE_HAS_BIT = np.array([[lane & bit for lane in range(LANES)] for bit in range
 
 @inlined_no_alloc
 def map_faces(
-    maps: Bytes, at: int, board: Board, tiles: int, gone: int, come: int, turn: int
+    maps: Bytes, at: int, board: BoardTables, tiles: int, gone: int, come: int, turn: int
 ) -> int:
     """Writes at `maps[at:]` the new number of each of the faces of `tiles`.
 

@@ -3,8 +3,12 @@
 X's tiles are turned to their least image. Each such set then has a block for *every* way of adding
 O's tiles. Where X's tiles are symmetric some of those blocks are images of each other, which costs
 a few percent more work and saves looking at O's tiles to choose the turn.
+
+Blocked cells are left out, and the others are numbered from 0 in their order.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +26,17 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 
-class Board(NamedTuple):
+class BoardTables(NamedTuple):
     """The board and the rules, as kernels read them. The tables are indexed by a set of cells."""
 
     cells: int
+    key_width: int  # the cells with the blocked ones: the width of each field of a key
+    in_key: Ints  # the set as a key holds it
     locked_only: bool
+    optional_flip: bool
     lines: Ints  # a plain list
     holds_line: NDArray[np.bool_]
-    beside: Ints
+    beside: Ints  # where a flip can reach
     images: NDArray[np.uint16]  # [turn, cells]
     least_turn: NDArray[np.int8]  # a turn that gives the least image
     least_rank: Ints  # the place of that image among the least images of its size
@@ -65,27 +72,35 @@ class Tier(NamedTuple):
         return [whole[start : start + step] for start in range(0, len(whole), step)]
 
 
-def survey(game: RubiksMagic) -> tuple[Board, list[Tier]]:
+def survey(game: RubiksMagic) -> tuple[BoardTables, list[Tier]]:
     """The game's board, and its tiers from the empty board to the full one."""
     grid = game.grid
-    sets = np.arange(grid.full + 1, dtype=np.int64)
-    images = np.zeros((grid.turns, len(sets)), np.int64)
-    beside = np.zeros_like(sets)
-    for cell in bits(grid.full):
-        beside[cell : 2 * cell] = beside[:cell] | grid.beside(cell)
-        for turn in range(grid.turns):
-            images[turn, cell : 2 * cell] = images[turn, :cell] | grid.turn(cell, turn)
+    cells = grid.full.bit_count()
+    sets = np.arange(1 << cells, dtype=np.int64)
+    in_key = _unions(list(bits(grid.full)))
+
+    def table_of(cell_map: Callable[[int], int]) -> Ints:
+        return _unions([renumbered(game, cell_map(cell)) for cell in bits(grid.full)])
+
+    images = np.stack([table_of(partial(grid.turn, turn=turn)) for turn in range(grid.turns)])
+    lines = [renumbered(game, line) for line in game.lines.masks if line & grid.full == line]
+    holds_line = np.zeros(len(sets), np.bool_)
+    for line in lines:
+        holds_line |= sets & line == line
 
     least, sizes = images.min(axis=0), np.bitwise_count(sets)
-    of_size = [sets[sizes == size] for size in range((grid.cells + 1) // 2 + 1)]
+    of_size = [sets[sizes == size] for size in range((cells + 1) // 2 + 1)]
     least_of_size = [each[least[each] == each] for each in of_size]
     squeezed, spread = _squeezings()
-    board = Board(
-        cells=grid.cells,
+    board = BoardTables(
+        cells=cells,
+        key_width=grid.cells,
+        in_key=in_key,
         locked_only=game.locked_only,
-        lines=np.array(game.lines.masks, np.int64),
-        holds_line=np.any([sets & line == line for line in game.lines.masks], axis=0),
-        beside=beside,
+        optional_flip="optional-flip" in game.options,
+        lines=np.array(lines, np.int64),
+        holds_line=holds_line,
+        beside=table_of(grid.around if "diagonal-flips" in game.options else grid.beside),
         images=images.astype(np.uint16),
         least_turn=images.argmin(axis=0).astype(np.int8),
         least_rank=_ranks(least_of_size, len(sets))[least],
@@ -96,12 +111,25 @@ def survey(game: RubiksMagic) -> tuple[Board, list[Tier]]:
 
     def tier(tiles: int) -> Tier:
         xs, os = (tiles + 1) // 2, tiles // 2
-        noughts = of_size[os][of_size[os] <= grid.full >> xs]
+        noughts = of_size[os][of_size[os] <= sets[-1] >> xs]
         rows, cols = 1 << max(xs - 1, 0), 1 << max(os - 1, 0)
         pitch = max(cols, LANES)
         return Tier(tiles, least_of_size[xs], noughts, rows, cols, pitch, rows * pitch)
 
-    return board, [tier(tiles) for tiles in range(grid.cells + 1)]
+    return board, [tier(tiles) for tiles in range(cells + 1)]
+
+
+def renumbered(game: RubiksMagic, cells: int) -> int:
+    """A set of the grid's cells, as the engine numbers them."""
+    return sum(1 << (game.grid.full & cell - 1).bit_count() for cell in bits(cells))
+
+
+def _unions(of_cell: list[int]) -> Ints:
+    """For each set of cells, the union of its cells' masks."""
+    unions = np.zeros(1, np.int64)
+    for mask in of_cell:
+        unions = np.concatenate([unions, unions | mask])
+    return unions
 
 
 def _ranks(groups: list[Ints], sets: int) -> Ints:
@@ -122,13 +150,13 @@ def _squeezings() -> tuple[Bytes, Bytes]:
 
 
 @inlined_no_alloc
-def turned(board: Board, cells: int, turn: int) -> int:
+def turned(board: BoardTables, cells: int, turn: int) -> int:
     """The image of a set of cells. It is made signed, or numba would mix it into floats."""
     return np.int64(board.images[turn, cells])  # type: ignore[return-value]
 
 
 @inlined_no_alloc
-def layout_at(board: Board, tier: Tier, index: int) -> tuple[int, int]:
+def layout_at(board: BoardTables, tier: Tier, index: int) -> tuple[int, int]:
     """The crosses and noughts of a layout."""
     crosses, noughts = (
         tier.crosses[index // len(tier.noughts)],
@@ -141,14 +169,14 @@ def layout_at(board: Board, tier: Tier, index: int) -> tuple[int, int]:
 
 
 @inlined_no_alloc
-def index_of(board: Board, tier: Tier, crosses: int, noughts: int) -> int:
+def index_of(board: BoardTables, tier: Tier, crosses: int, noughts: int) -> int:
     """The inverse of `layout_at`."""
     o_rank = board.rank[squeeze(board, noughts, ~crosses)]
     return board.least_rank[crosses] * len(tier.noughts) + o_rank
 
 
 @inlined_no_alloc
-def squeeze(board: Board, cells: int, among: int) -> int:
+def squeeze(board: BoardTables, cells: int, among: int) -> int:
     """A bit for each of `among`, set for those that are in `cells`."""
     low = board.squeezed[among & 255, cells & 255]
     high = board.squeezed[among >> 8 & 255, cells >> 8 & 255]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
-from solver.engines.blocks.layouts import Board, Bytes, Ints, Tier, layout_at, turned
+from solver.engines.blocks.layouts import BoardTables, Bytes, Ints, Tier, layout_at, turned
 from solver.engines.blocks.vectors import LANES, load, store
 from solver.model.rows import Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
@@ -23,7 +23,7 @@ _COUNTED_AT_ONCE = 1 << 14  # a count of 16 bits can hold it, and narrow counts 
 class Lister:
     """Keeps its arrays from one chunk to the next, as fresh memory is slow."""
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: BoardTables) -> None:
         self._board = board
         self._keys, self._scores = np.empty(CHUNK_SIZE, np.int64), np.empty(CHUNK_SIZE, np.uint8)
         self._values, self._remoteness = np.empty((2, CHUNK_SIZE), np.int8)
@@ -61,7 +61,7 @@ def _explain(
 
 @kernel
 def _list(
-    board: Board,
+    board: BoardTables,
     tier: Tier,
     blocks: Bytes,
     reached: Flags,
@@ -84,7 +84,9 @@ def _list(
             _tally_flagged(tallies, block, flags, turns // fixing)
             _drop_images(flags, maps, board, tier, crosses, noughts)
             _tally_flagged(tallies, block, flags, -turns)
-        first_key = (crosses << board.cells | noughts) << board.cells
+        first_key = (
+            board.in_key[crosses] << board.key_width | board.in_key[noughts]
+        ) << board.key_width
         count = _list_block(keys, scores, count, block, flags, first_key, min(tier.cols, LANES))
     _tally(tallies, scores[:count], turns)
     return count
@@ -134,7 +136,7 @@ def _tally_flagged(tallies: Ints, block: Bytes, flags: Flags, weight: int) -> No
 
 
 @inlined_no_alloc
-def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
+def _fixing_turns(board: BoardTables, crosses: int, noughts: int) -> int:
     """How many turns leave the layout as it is, or 0 if one gives a lesser layout."""
     fixing = 0
     for turn in range(len(board.images)):
@@ -147,7 +149,7 @@ def _fixing_turns(board: Board, crosses: int, noughts: int) -> int:
 
 @inlined_no_alloc
 def _drop_images(
-    flags: Flags, maps: Bytes, board: Board, tier: Tier, crosses: int, noughts: int
+    flags: Flags, maps: Bytes, board: BoardTables, tier: Tier, crosses: int, noughts: int
 ) -> None:
     """A symmetric layout's block holds some classes more than once: keeps the least of each."""
     for turn in range(1, len(board.images)):

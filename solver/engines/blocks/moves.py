@@ -10,7 +10,7 @@ from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.fold import Link, fold
 from solver.engines.blocks.layouts import (
     MOST_CELLS,
-    Board,
+    BoardTables,
     Bytes,
     Ints,
     Tier,
@@ -22,14 +22,20 @@ from solver.engines.blocks.vectors import CACHE_LINE, prefetch
 from solver.rules.compile.intrinsics import bit_count
 from solver.runtime.jit import inlined_no_alloc, kernel
 
-_MOST_STEPS = 2 * MOST_CELLS  # more than the pairs of neighbouring cells
+_MOST_STEPS = 4 * MOST_CELLS  # more than the pairs of neighbouring cells
 _PLACES = MOST_CELLS // 2 + 1  # where a tile can stand among its owner's, or nowhere
 _SLOTS = _PLACES * _PLACES + _MOST_STEPS
 
 
 @kernel
 def pull(
-    board: Board, tier: Tier, blocks: Bytes, source_tier: Tier, sources: Bytes, start: int, end: int
+    board: BoardTables,
+    tier: Tier,
+    blocks: Bytes,
+    source_tier: Tier,
+    sources: Bytes,
+    start: int,
+    end: int,
 ) -> None:
     """Fills the blocks of some layouts, by flips, by placing a tile or by taking one back.
 
@@ -79,7 +85,7 @@ def _map_slot(
     xors: Ints,
     player: int,
     step: int,
-    board: Board,
+    board: BoardTables,
     tiles: int,
     gone: int,
     come: int,
@@ -97,7 +103,7 @@ def _map_slot(
 
 
 @inlined_no_alloc
-def _list_steps(steps: Ints, board: Board, tiles: int, empty: int, added: int) -> int:
+def _list_steps(steps: Ints, board: BoardTables, tiles: int, empty: int, added: int) -> int:
     """Lists the cell that each half-move empties and the one that it fills, 0 for none."""
     count = 0
     leaving = 0 if added > 0 else tiles
@@ -115,6 +121,7 @@ def _list_steps(steps: Ints, board: Board, tiles: int, empty: int, added: int) -
                 arriving &= arriving - 1
         if not leaving:
             break
-    if count == 0:  # where no flip is possible, it is skipped
-        steps[0, 0] = steps[0, 1] = 0
-    return max(count, 1)
+    if count == 0 or (added == 0 and board.optional_flip):  # the flip is skipped
+        steps[count, 0] = steps[count, 1] = 0
+        count += 1
+    return count

@@ -10,13 +10,11 @@ import numpy as np
 
 from games.kit.game import DRAW, Value
 from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
-from solver.engines.blocks.layouts import Board, Bytes, Tier
+from solver.engines.blocks.layouts import BoardTables, Bytes, Tier
 from solver.engines.blocks.meter import Meter, sweep_cost
 from solver.engines.blocks.moves import pull
 from solver.engines.blocks.vectors import CACHE_LINE
 from solver.runtime.workers import T, Workers
-
-_UNIT_SIZE = 1 << 22  # bytes of blocks: a few milliseconds of work
 
 
 class Passes:
@@ -24,13 +22,25 @@ class Passes:
     def memory(tiers: list[Tier]) -> int:
         return 2 * _largest(tiers)
 
-    def __init__(self, board: Board, tiers: list[Tier], workers: Workers, meter: Meter) -> None:
-        self._board, self._tiers, self._workers, self._meter = board, tiers, workers, meter
+    def __init__(
+        self, board: BoardTables, tiers: list[Tier], workers: Workers, meter: Meter, unit_size: int
+    ) -> None:
+        """`tiers` run from the start's to the full board."""
+        self._board, self._workers, self._meter = board, workers, meter
+        self._unit_size = unit_size
+        self._tiers = {tier.tiles: tier for tier in tiers}
         self.blocks, self._halfway = _aligned(_largest(tiers)), _aligned(_largest(tiers))
 
-    def reach(self) -> Iterator[tuple[Bytes, int]]:
-        """Yields for each tier a bit a byte, set if play gets there, and how many are set."""
-        for tier in self._tiers:
+    def reach(self, starts: list[int]) -> Iterator[tuple[Bytes, int]]:
+        """Yields for each tier a bit a byte, set if play gets there, and how many are set.
+
+        `starts` are the bytes of the first tier where play begins.
+        """
+        first = self._tiers[min(self._tiers)]
+        self.blocks[: first.size] = 0
+        for at in starts:
+            self.blocks[at] = 1
+        for tier in self._tiers.values():
             reached = np.empty(tier.size // 8, np.uint8)
             counts = self._sweep(tier, partial(self._arrive, tier, reached))
             yield reached, sum(counts)
@@ -42,7 +52,7 @@ class Passes:
 
         `line_result` is what a line is worth to the player who has it.
         """
-        for tier in reversed(self._tiers):
+        for tier in reversed(self._tiers.values()):
             if tier.tiles < self._board.cells:
                 self._sweep(tier, partial(self._pull_halfway, tier, self._tiers[tier.tiles + 1]))
             self._sweep(tier, partial(self._judge, tier, line_result))
@@ -53,11 +63,8 @@ class Passes:
 
     def _arrive(self, tier: Tier, reached: Bytes, start: int, end: int) -> int:
         ours = self.blocks[start * tier.area : end * tier.area]
-        if tier.tiles:
-            earlier = self._tiers[tier.tiles - 1]
+        if earlier := self._tiers.get(tier.tiles - 1):
             pull(self._board, tier, self.blocks, earlier, self._halfway, start, end)
-        else:
-            ours.fill(1)
         bits = np.packbits(ours, bitorder="little")
         reached[start * tier.area // 8 : end * tier.area // 8] = bits
         count = int(np.count_nonzero(ours))
@@ -76,7 +83,7 @@ class Passes:
 
     def _sweep(self, tier: Tier, work: Callable[[int, int], T]) -> list[T]:
         """Does the work on all of a tier's layouts, a run at a time. Results come in any order."""
-        runs, results = tier.cut(_UNIT_SIZE), []
+        runs, results = tier.cut(self._unit_size), []
         for unit, result in self._workers.each([partial(work, r.start, r.stop) for r in runs]):
             results.append(result)
             self._meter.advance(sweep_cost(tier, len(runs[unit])))

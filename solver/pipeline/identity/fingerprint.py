@@ -10,6 +10,7 @@ from typing import Any
 
 from games.kit.game import Game, ending_of, step_of
 from games.kit.limits import MOVES
+from games.kit.start import chosen_start
 from games.kit.steps import Points, Step, simplest, state_of
 from games.loading.catalogue import built_in_name
 from games.loading.spec import base_name, changed_options
@@ -43,12 +44,15 @@ def examine(game: Game) -> tuple[Identity, Reach | None]:
     if reach and reach.caches:
         reach.clear_caches()  # they may hold an earlier version of a file
         version, fingerprint = _behaviour(game)
-    return Identity(base_name(game), dict(game.options), version, fingerprint, source), reach
+    options = dict(game.options)
+    if chosen := chosen_start(game):
+        options["start"] = chosen.state
+    return Identity(base_name(game), options, version, fingerprint, source), reach
 
 
 def folder_name(game: Game, identity: Identity) -> str:
     """Such as `rubiks-magic_line-2_misere`. It has no `=`, which readers take for a partition."""
-    options = changed_options(game)
+    options = changed_options(game, identity.options)
     name = re.sub(r"[^a-z0-9_]", "-", "_".join([identity.name, *options]).lower())
     if identity.source is None and all(map(_PLAIN_OPTION.fullmatch, options)):
         return name

@@ -16,6 +16,8 @@ _RENAMED |= {f"FillingGame.{name}": f"Quox.{name}" for name in ("moves", "ending
 #: format 1 lacks, which must then follow from the others or from the game's options.
 _FIELDS: dict[str, dict[str, str | None]] = {
     "BuiltInFillingGame": dict.fromkeys(("_checked_masks", "_symmetric_turns", "_stuck_value")),
+    "RubiksMagic": {"_flip_rules": None},
+    "Tiles": {"_faces": None},
 }
 # The private base classes of format 1, each with a game that inherits it and its methods.
 _PRIVATE_BASES = {

@@ -2,6 +2,7 @@
 
 import itertools
 import reprlib
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +11,8 @@ from games.kit.errors import RulesError, SolvoxError, quoted
 from games.kit.game import Game, Value, flaw_in_ending, flaw_in_points, overrides
 from games.kit.limits import MOVES, STATE_BITS, TIERS
 from games.kit.steps import Points, Step, as_step, state_of
-from games.loading.user_file import users_code
+from games.loading.catalogue import built_in_name
+from games.loading.user_file import file_of, users_code
 from solver.model.valuations import valuation_of
 
 T = TypeVar("T")
@@ -102,7 +104,7 @@ class Probe:
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
-            raise self.fault(state, _failure(what, error)) from error
+            raise self.fault(state, _failure(self.game, what, error)) from error
 
     def fault(self, state: int | None, message: str, **others: int) -> RulesError:
         """An error that shows the position, and any others under their keywords."""
@@ -174,7 +176,7 @@ def _flaw_in(state: object) -> str | None:
     return None
 
 
-def _failure(what: str, error: BaseException) -> str:
+def _failure(game: Game, what: str, error: BaseException) -> str:
     """The user's file and line if the error came from one, as when a signature is wrong."""
     try:
         with users_code():
@@ -182,7 +184,21 @@ def _failure(what: str, error: BaseException) -> str:
     except SolvoxError as explained:
         return str(explained)
     except (Exception, SystemExit):
-        return f"{what} failed: {type(error).__name__}: {error}"
+        return f"{what} failed: {type(error).__name__}: {error}{_inherited(game, error)}"
+
+
+def _inherited(game: Game, error: BaseException) -> str:
+    """Names the built-in method that failed, where a user's class has only inherited it."""
+    kind, file = type(game), file_of(type(game))
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    methods = [frame.f_code for frame in frames if frame.f_locals.get("self") is game]
+    if built_in_name(game) or not methods:
+        return ""
+    return (
+        f"\n{kind.__name__}{f', in {file.path},' if file else ''} inherits "
+        f"{methods[-1].co_qualname}(), which failed. If that no longer fits the rules, give "
+        f"{kind.__name__} its own {methods[-1].co_name}()."
+    )
 
 
 def _throw_weights(game: Game) -> list[int]:

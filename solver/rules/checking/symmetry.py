@@ -11,17 +11,6 @@ from solver.rules.checking.probe import Facts, Probe
 _WAY_OUT = "Remove it from symmetries(), or correct the rule that breaks it."
 
 
-def check_symmetric_start(probe: Probe) -> None:
-    start = probe.start()
-    for image in probe.images(start) - {start}:
-        raise probe.fault(
-            start,
-            "A symmetry moves the start, so positions that no game reaches would be counted. "
-            "symmetries() may hold only those that leave the start as it is.",
-            image=image,
-        )
-
-
 def check_symmetries(
     probe: Probe, state: int, facts: Facts, dice: random.Random, most_moves: int
 ) -> None:

@@ -1,0 +1,72 @@
+"""A subclass of a built-in game keeps only what still fits its rules."""
+
+import pytest
+
+import solver
+from games import RubiksMagic
+from games.kit.errors import RulesError
+
+OWN_GRID = """
+from games import Grid, RubiksMagic
+
+
+class Wider(Grid):
+    def beside(self, mask):
+        return {}
+
+
+class Mine(RubiksMagic):
+    def __init__(self):
+        super().__init__(2, 3, line=2)
+        self.grid = Wider(2, 3)
+"""
+
+
+def outcome(summary):
+    return summary.value, summary.remoteness, summary.positions, summary.wins, summary.losses
+
+
+def test_other_symmetries_do_not_inherit_the_shortcuts():
+    class TurnsOnly(RubiksMagic):
+        def symmetries(self, state):
+            crosses, noughts, down = self.tiles.unpack(state)
+            for turn in range(self.grid.turns):
+                yield self.tiles.turned(crosses, noughts, down, turn)
+
+    usual, own = (solver.solve(kind(2, 3, line=2)) for kind in (RubiksMagic, TurnsOnly))
+    assert outcome(own) == outcome(usual)
+    assert own.rows > 3 * usual.rows
+    solver.check(TurnsOnly(2, 3, line=2), playouts=2)
+
+
+def test_other_tiers_keep_the_counts():
+    class FewerTiers(RubiksMagic):
+        def tier(self, state):
+            return super().tier(state) + 2
+
+    own, usual = (solver.solve(kind(2, 3)) for kind in (FewerTiers, RubiksMagic))
+    assert outcome(own) == outcome(usual)
+
+
+def test_a_subclass_may_build_on_a_shortcut():
+    class Own(RubiksMagic):
+        def symmetries(self, state):
+            yield state
+
+        def class_size(self, state):
+            return super().class_size(state) // 8
+
+    game = Own()
+    assert game.class_size(game.parse("X.../..../..../....")) == 1
+
+
+def test_a_grid_with_diagonal_neighbours_plays_as_diagonal_flips(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_GRID.format("self.around(mask)"))
+    built_in = solver.solve("rubiks-magic:rows=2,cols=3,line=2,diagonal-flips")
+    assert outcome(solver.solve(tmp_path / "mine.py")) == outcome(built_in)
+
+
+def test_an_inherited_method_that_fails_is_named_with_the_users_file(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_GRID.format("self.full if mask else 0"))
+    with pytest.raises(RulesError, match=r"Mine, in .*mine\.py, inherits RubiksMagic\.move_name"):
+        solver.solve(tmp_path / "mine.py")
