@@ -11,7 +11,7 @@ from numba.core.dispatcher import Dispatcher
 import solver
 from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import settling
-from solver.engines.general.budget import Budget, LoopTooLargeError
+from solver.engines.general.budget import Budget, Tuning
 from solver.engines.general.journal import Journal
 from solver.engines.general.paging import PAGE_ROWS, paged_rows
 from solver.engines.general.retrograde import Retrograde
@@ -24,31 +24,17 @@ from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from tests.reference import naive
 
-FITS = ["rows and moves", "rows", "nothing"]
+#: What memory holds of a tier with moves inside it.
+FITS = {
+    "rows and moves": {},
+    "rows": {"loop_moves": -1},
+    "nothing": {"loop_moves": -1, "loop_rows": 0},
+}
 
 
-class Tight(Budget):
-    """Takes only `fits` of a looping tier to fit in memory."""
-
-    def __init__(self, fits, wide):
-        super().__init__(8 << 30, 1)
-        self.fits, self.wide = fits, wide
-
-    def require_loop(self, rows):
-        if self.fits == "nothing":
-            raise LoopTooLargeError
-
-    def holds_moves(self, rows, moves):
-        return self.fits == "rows and moves"
-
-    def wide_ply(self):
-        return self.wide
-
-    def shard_keys(self, total):
-        return max(100, total // 3)
-
-    def room_for_pages(self):
-        return 0
+def tight_budget(fits, wide):
+    tuning = Tuning(fewest_keys=100, units_per_worker=3, wide_ply=wide, page_bytes=0, **FITS[fits])
+    return Budget(8 << 30, 1, tuning)
 
 
 class Counted(PlainRules):
@@ -74,23 +60,25 @@ class CountedScratch(Scratch):
 
 def solve(game, folder, fits, wide):
     """Each state's value and remoteness, and the work that it took."""
-    rules, scratch, outcomes = Counted(game), CountedScratch(folder / "scratch", 1 << 30), {}
+    rules, scratch = Counted(game), CountedScratch(folder / "scratch", 1 << 30)
     with Workers(1) as workers:
         units = Units(rules, RemotenessFold(), scratch)
-        steps = Steps(units, workers, Tight(fits, wide), Journal(scratch))
+        steps = Steps(units, workers, tight_budget(fits, wide), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
         solution = Retrograde(steps, job).solve(game.start())
     work = Counter(expanded=rules.expanded, reads=scratch.reads)
-    for tier, shards in solution.tiers.items():
-        for shard in shards:
-            keys = scratch.keys([shard.keys.whole()])
-            rows = RemotenessFold().rows(
-                tier, keys, scratch.array(shard.outcomes), np.ones_like(keys)
-            )
+    return outcomes_in(solution), work
+
+
+def outcomes_in(solution):
+    outcomes = {}
+    for tier, ranges in solution.tiers.items():
+        for keys, packed in (each.read() for each in ranges):
+            rows = RemotenessFold().rows(tier, keys, packed, np.ones_like(keys))
             for key, value, plies in zip(keys, rows.values, rows.remoteness, strict=True):
                 name = {WIN: "win", DRAW: "draw", LOSS: "loss"}[value]
                 outcomes[int(key)] = name, None if plies < 0 else int(plies)
-    return outcomes, work
+    return outcomes
 
 
 class OnStates(naive.Rules):

@@ -16,8 +16,10 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from solver.engines.general import budget, watch
+from solver.engines.general import watch
+from solver.engines.general.budget import Tuning
 from solver.engines.general.units import Units
+from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune
 
 GAMES = ["connect-four:cols=4,rows=4", "tactox", "quixo:side=3", "diox"]
 FIVE_BY_FOUR = "connect-four:cols=5,rows=4"
@@ -53,14 +55,6 @@ def contents(summary):
     return pq.read_table(summary.table), counts
 
 
-def shrink_units(monkeypatch):
-    """Makes a small game go through what a huge one does: many units, all of them on disk."""
-    monkeypatch.setattr(budget, "_HELD_IN_MEMORY", 0)
-    monkeypatch.setattr(budget.Budget, "shard_keys", lambda self, total: max(50, total // 5))
-    monkeypatch.setattr(budget.Budget, "batch_edges", lambda self, keys: 4000)
-    monkeypatch.setattr(budget.Budget, "holds_moves", lambda self, rows, moves: moves < 1000)
-
-
 class StopsAt(solver.Progress):
     def __init__(self, moment=None, action=None):
         self.moment, self.action, self.updates, self.notices = moment, action, 0, []
@@ -79,7 +73,7 @@ class StopsAt(solver.Progress):
 @pytest.mark.parametrize("game", GAMES)
 def test_a_solve_in_small_units_resumes_from_any_moment(game, tmp_path, monkeypatch):
     expected = contents(solver.solve(game))
-    shrink_units(monkeypatch)
+    tune(monkeypatch, SMALL_UNITS)
     whole = StopsAt()
     assert contents(solver.solve(game, tables=tmp_path, threads=1, progress=whole)) == expected
     for moment in random.Random(0).sample(range(2, whole.updates), 5):
@@ -96,8 +90,7 @@ def test_a_solve_in_small_units_resumes_from_any_moment(game, tmp_path, monkeypa
 def test_loops_too_big_for_memory_give_the_same_rows(seed, tmp_path, monkeypatch):
     game = Tangle(seed)
     expected = contents(solver.solve(game))
-    shrink_units(monkeypatch)
-    monkeypatch.setattr(budget, "_MOST_LOOP_ROWS", 20 * (seed % 3))
+    tune(monkeypatch, SMALL_UNITS, loop_rows=20 * (seed % 3))
     with pytest.raises(KeyboardInterrupt):
         solver.solve(game, tables=tmp_path, progress=StopsAt(5 + 3 * seed))
     progress = StopsAt()
@@ -117,7 +110,7 @@ def interrupt_while_solving_backward(game, tables):
 
 
 def test_finished_units_are_not_run_again(tmp_path, monkeypatch):
-    shrink_units(monkeypatch)
+    tune(monkeypatch, SMALL_UNITS)
     interrupt_while_solving_backward(GAMES[0], tmp_path)
     monkeypatch.setattr(Units, "explore", lambda *_, **__: pytest.fail("explored twice"))
     assert solver.solve(GAMES[0], tables=tmp_path).positions == 161_029
@@ -126,13 +119,13 @@ def test_finished_units_are_not_run_again(tmp_path, monkeypatch):
 @pytest.mark.parametrize("fault", ["damaged", "cut for more memory"])
 def test_work_that_cannot_be_trusted_is_done_again(fault, tmp_path, monkeypatch):
     expected = contents(solver.solve(GAMES[0]))
-    shrink_units(monkeypatch)
+    tune(monkeypatch, SMALL_UNITS)
     interrupt_while_solving_backward(GAMES[0], tmp_path)
     if fault == "damaged":
         for file in tmp_path.glob(".*/scratch/" + "?" * 16):
             file.write_bytes(bytes(file.stat().st_size))
     else:
-        monkeypatch.setattr(budget.Budget, "allows", lambda self, keys: False)
+        tune(monkeypatch, SMALL_UNITS, capacity=2000)
     progress = StopsAt()
     assert contents(solver.solve(GAMES[0], tables=tmp_path, progress=progress)) == expected
     assert fault in progress.notices[-1]
@@ -145,7 +138,7 @@ def test_a_mistaken_flag_keeps_earlier_work_and_leaves_none_of_its_own(
     with pytest.raises(solver.SolvoxError):
         solver.solve(GAMES[0], **mistake)
     assert not list(tables.iterdir())
-    shrink_units(monkeypatch)
+    tune(monkeypatch, SMALL_UNITS)
     interrupt_while_solving_backward(GAMES[0], tables)
     with pytest.raises(solver.SolvoxError):
         solver.solve(GAMES[0], **mistake)
@@ -155,16 +148,19 @@ def test_a_mistaken_flag_keeps_earlier_work_and_leaves_none_of_its_own(
 
 
 def test_records_that_would_pass_the_memory_cap_are_refused(tables, monkeypatch):
-    monkeypatch.setattr(budget, "_BYTES_PER_RUN", 100 << 20)
+    tune(monkeypatch, UNITS, bytes_per_run=100 << 20)
     with pytest.raises(solver.ResourceError, match="fewer tiers"):
         solver.solve("oddswins:cells=99", memory="2G")
 
 
 KILLS_ITSELF = """
 import os, signal, sys, solver
-from solver.engines.general import budget
+from solver.engines import general
+from solver.engines.general.budget import Tuning
+from solver.engines.general.engine import GeneralEngine
 
-budget._HELD_IN_MEMORY = 1 << 20
+tuning = Tuning(direct_rows=0, held_in_memory=1 << 20)
+general.offer = lambda game, job: GeneralEngine(game, job, tuning)
 
 class Kills(solver.Progress):
     def update(self, stage, done, total):
@@ -186,7 +182,7 @@ def test_a_killed_process_resumes(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path, monkeypatch):
     expected = contents(solver.solve(FIVE_BY_FOUR))
-    monkeypatch.setattr(budget, "_FEWEST_KEYS", 1 << 12)
+    tune(monkeypatch, UNITS, fewest_keys=1 << 12)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, local_directory=tmp_path, **options) as cluster,
@@ -244,7 +240,7 @@ def test_a_users_game_reaches_the_workers_of_a_local_cluster(tmp_path):
     ],
 )
 def test_a_job_that_cannot_fit_is_refused_with_an_estimate(game, tables, run, monkeypatch):
-    monkeypatch.setattr(watch, "_WIDE_BEAM", 1 << 17)
+    tune(monkeypatch, Tuning(), wide_beam=1 << 17)
     monkeypatch.setattr(watch, "free_disk", lambda folder: 20 << 30)
     result = run("solve", game)
     assert result.exit_code == 1

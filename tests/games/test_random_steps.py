@@ -10,7 +10,7 @@ import solver
 from games import Points, Step
 from games.kit.errors import RulesError
 from games.kit.limits import MOVES
-from solver.engines.general.faults import REPEATS, Fault
+from solver.engines.general.broken_rules import REPEATS, BrokenRuleError
 from solver.engines.general.journal import Journal
 from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch
@@ -21,7 +21,7 @@ from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
-from tests.engines.test_general_loops import FITS, Tight
+from tests.engines.test_general_loops import FITS, tight_budget
 from tests.games.test_random_games import Scrambled
 from tests.reference import with_steps
 
@@ -114,17 +114,16 @@ def solve_tightly(game, folder, fits):
     valuation, scratch, outcomes = valuation_of(game), Scratch(folder / "scratch", 1 << 30), {}
     with Workers(1) as workers:
         units = Units(PlainRules(game), valuation.fold(), scratch)
-        steps = Steps(units, workers, Tight(fits, 50), Journal(scratch))
+        steps = Steps(units, workers, tight_budget(fits, 50), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
         solution = Retrograde(steps, job).solve(game.start())
-    for shard in (shard for shards in solution.tiers.values() for shard in shards):
-        keys = scratch.keys([shard.keys.whole()])
-        rows = units.fold.rows(0, keys, scratch.array(shard.outcomes), np.ones_like(keys))
+    for keys, packed in (each.read() for ranges in solution.tiers.values() for each in ranges):
+        rows = units.fold.rows(0, keys, packed, np.ones_like(keys))
         outcomes |= {key: valuation.outcome_at(rows, at) for at, key in enumerate(keys.tolist())}
     return outcomes
 
 
-@pytest.mark.parametrize("fits", FITS[1:])
+@pytest.mark.parametrize("fits", list(FITS)[1:])
 @pytest.mark.parametrize("seed", SEEDS[2:])
 def test_tiers_that_do_not_fit_in_memory(seed, fits, tmp_path):
     game = variant(WithTurns, seed, loops=True, mirror=False)
@@ -152,7 +151,7 @@ class Heap(WithPoints):
 def test_a_large_scored_tier_is_solved_unless_it_has_a_cycle(fits, tmp_path):
     found = solve_tightly(game := Heap(nodes=5000), tmp_path, fits)
     assert {key: o.margin for key, o in found.items()} == with_steps.margins(game)
-    with pytest.raises(Fault) as raised:
+    with pytest.raises(BrokenRuleError) as raised:
         solve_tightly(Heap(nodes=5000, loops=True), tmp_path, fits)
     assert raised.value.args[0] == REPEATS
 

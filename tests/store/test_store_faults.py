@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from solver.engines.general import faults
+from solver.engines.general import broken_rules
 from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.os_errors import TooLargeError
 from solver.store import part_writer, workspace, writer
@@ -235,8 +235,12 @@ class TestWhichFailuresCostTheWork:
 
     def test_rules_that_contradict_the_saved_moves_do(self, tables):
         game = solver.load_game(GAME)
-        assert self.is_kept_after(faults.Fault(faults.NO_MOVE, 0).explain(game), tables)
-        assert not self.is_kept_after(faults.Fault(faults.UNSTEADY, 0).explain(game), tables)
+        assert self.is_kept_after(
+            broken_rules.BrokenRuleError(broken_rules.NO_MOVE, 0).explain(game), tables
+        )
+        assert not self.is_kept_after(
+            broken_rules.BrokenRuleError(broken_rules.UNSTEADY, 0).explain(game), tables
+        )
 
 
 @pytest.mark.parametrize("room", [0, 300, 1500])

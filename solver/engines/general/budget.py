@@ -1,33 +1,59 @@
 """How large the units of work may be, so that the process stays within its memory."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from games.kit.errors import ResourceError
 from games.kit.limits import MOVES
+from solver.model.rows import Ints
 from solver.runtime.machine import memory_in_use, size_text
 from solver.runtime.os_errors import TooLargeError
 
 _MB = 1 << 20
 _COMPILER = 110 * _MB  # what loading or compiling kernels adds to the process
 _WRITER = 40 * _MB  # what the Parquet writer adds, beyond memory that units have freed
-_HELD_IN_MEMORY = 16 * _MB  # a job with less scratch than this writes no files
 _KEPT_BLOCK = 31 * _MB
 _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
 _MOST_KEYS = 1 << 27  # places in a unit's tables have 32 bits
-_BYTES_PER_RUN = 1000
 _LOOP_BYTES_PER_ROW = 36
 _LOOP_BYTES_PER_MOVE = 4
-_MOST_LOOP_ROWS = 1 << 28  # rows are numbered in 32 bits, and a remoteness must fit its score
+_DIRECT_BYTES_PER_ROW = 16  # a key, a row number, an outcome twice, and a part of a sort's copy
+_DIRECT_BYTES_PER_LOOP_MOVE = 12  # its link, its reverse, and a move of the next tier
+_DIRECT_SHARE = 1 << 17  # keys to a thread at a time
 
 # Units are quickest while their arrays fit the processor's cache. But every unit of a tier reads
 # from most units of the tier before, so a large tier gets larger units, not ever more of them.
 _CACHE_KEYS = 1 << 19
-_FEWEST_KEYS = 1 << 16
 _UNITS_PER_TIER = 64
-_UNITS_PER_WORKER = 4
 _TAPER = 6  # the last units of a tier are this many times smaller than the first
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The sizes at which the engine changes its ways. None of them changes a row."""
+
+    #: A direct solve gives way to the units past this many rows, or bytes of bitmap, or seconds
+    #: a thread spent in finding positions.
+    direct_rows: int = 1 << 27
+    bitmap_bytes: int = 512 * _MB
+    direct_seconds: float = 10
+    direct_edges: int = max(MOVES, 1 << 17)  # in a batch
+    held_in_memory: int = 16 * _MB  # a job with less scratch than this writes no files
+    fewest_keys: int = 1 << 16  # to a unit
+    capacity: int = _MOST_KEYS  # keys that a unit merges, or moves that it makes at once
+    units_per_worker: int = 4  # in a tier
+    bytes_per_run: int = 1000
+    #: Of a tier with moves inside it, the most that memory holds. A remoteness must fit its score.
+    loop_rows: int = 1 << 28
+    loop_moves: int = 1 << 62
+    wide_ply: int = _MOST_KEYS
+    page_bytes: int = 1 << 62
+    wide_beam: int = 1 << 21  # moves in a step of a close forecast
+
+
+DEFAULT_TUNING = Tuning()
 
 
 class LoopTooLargeError(Exception):
@@ -43,15 +69,18 @@ def keep_freed_memory() -> None:
 
 
 class Budget:
-    def __init__(self, memory: int, threads: int, *, wide: bool = False) -> None:
+    def __init__(
+        self, memory: int, threads: int, tuning: Tuning = DEFAULT_TUNING, *, wide: bool = False
+    ) -> None:
         """A `wide` outcome is several numbers."""
         self.memory, self._threads, self._workers = memory, threads, threads
-        self.held_in_memory = _HELD_IN_MEMORY
-        self._fixed = memory_in_use() + _COMPILER + _WRITER + _HELD_IN_MEMORY
+        self.tuning = tuning
+        self._fixed = memory_in_use() + _COMPILER + _WRITER + tuning.held_in_memory
+        self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if wide else 1)
         self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if wide else 1)
         self._spare = memory - self._fixed
         #: The most keys that a unit may merge, and the most moves that it may make at once.
-        self.capacity = min(self._spare // (threads * self._key_bytes), _MOST_KEYS)
+        self.capacity = min(self._spare // (threads * self._key_bytes), tuning.capacity)
         self.least = self._fixed + 2 * MOVES * threads * self._key_bytes
         if memory < self.least:
             raise ResourceError(
@@ -70,13 +99,15 @@ class Budget:
 
     def shard_keys(self, total: int) -> int:
         """How many of a tier's `total` keys one unit should take."""
-        shared_out = max(_FEWEST_KEYS, total // (_UNITS_PER_WORKER * self._workers))
+        shared_out = max(
+            self.tuning.fewest_keys, total // (self.tuning.units_per_worker * self._workers)
+        )
         return min(self.capacity, shared_out, max(4 * _CACHE_KEYS, total // _UNITS_PER_TIER))
 
     def shard_starts(self, total: int) -> Iterator[int]:
         """Where each unit's keys begin. The last units shrink, so that workers finish together."""
         start, most = 0, self.shard_keys(total)
-        least = min(most, max(_FEWEST_KEYS, most // _TAPER))
+        least = min(most, max(self.tuning.fewest_keys, most // _TAPER))
         while start < total:
             yield start
             start += min(most, max(least, (total - start) // (2 * self._workers - 1)))
@@ -93,23 +124,46 @@ class Budget:
 
     def holds_moves(self, rows: int, moves: int) -> bool:
         """Whether the moves inside a tier fit in memory beside its rows."""
-        return self._memory_for(rows) + moves * _LOOP_BYTES_PER_MOVE <= self.memory
+        needed = self._memory_for(rows) + moves * _LOOP_BYTES_PER_MOVE
+        return needed <= self.memory and moves <= self.tuning.loop_moves
 
     def wide_ply(self) -> int:
         """How many rows or moves of a tier on disk to gather in memory, and deal with at once."""
-        return self.capacity // 2
+        return min(self.capacity // 2, self.tuning.wide_ply)
 
     def room_for_pages(self) -> int:
         """Bytes. Units that merge moves leave this much of theirs unused."""
-        return self._spare // 4
+        return min(self._spare // 4, self.tuning.page_bytes)
+
+    def wide_beam(self) -> int:
+        return min(self.capacity, self.tuning.wide_beam)
+
+    def room_for_bitmap(self) -> int:
+        return min(self._spare // 4, self.tuning.bitmap_bytes)
+
+    def holds_direct(self, bitmap_bytes: int, rows: int, loop_rows: int, loop_moves: int) -> bool:
+        """Whether a direct solve fits, given the largest tier that has moves inside it.
+
+        It may have half of the memory, as what it frees on giving up may not all be reused.
+        """
+        batches = self._threads * self._key_bytes * self.tuning.direct_edges
+        loops = loop_rows * _LOOP_BYTES_PER_ROW + loop_moves * _DIRECT_BYTES_PER_LOOP_MOVE
+        needed = batches + bitmap_bytes + rows * self._row_bytes + loops
+        return needed <= self._spare // 2 and rows <= self.tuning.direct_rows
+
+    def direct_shares(self, keys: Ints) -> list[Ints]:
+        """The keys in consecutive slices, enough to keep the threads busy."""
+        even = len(keys) // (2 * self.tuning.units_per_worker * self._threads)
+        size = min(_DIRECT_SHARE, max(self.tuning.fewest_keys // 8 + 1, even))
+        return [keys[first : first + size] for first in range(0, len(keys), size)]
 
     def require_loop(self, rows: int) -> None:
-        if self._memory_for(rows) > self.memory or rows > _MOST_LOOP_ROWS:
+        if self._memory_for(rows) > self.memory or rows > self.tuning.loop_rows:
             raise LoopTooLargeError
 
     def require_runs(self, runs: int) -> None:
         """The record of each run stays in memory, and a game can have many more runs than rows."""
-        if runs * _BYTES_PER_RUN > self._spare // 2:
+        if runs * self.tuning.bytes_per_run > self._spare // 2:
             raise TooLargeError(
                 f"Tracking this game's {runs:,} groups of moves between tiers needs more than the "
                 f"{size_text(self.memory)} of memory allowed. Raise --memory, or give the game "

@@ -9,11 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game
-from solver.engines.general.budget import Budget, LoopTooLargeError, keep_freed_memory
-from solver.engines.general.faults import Fault
+from solver.engines.general.broken_rules import BrokenRuleError
+from solver.engines.general.budget import (
+    DEFAULT_TUNING,
+    Budget,
+    LoopTooLargeError,
+    Tuning,
+    keep_freed_memory,
+)
+from solver.engines.general.direct import solve_directly
 from solver.engines.general.journal import Journal
-from solver.engines.general.records import Cut, Solved
-from solver.engines.general.retrograde import Retrograde, Solution
+from solver.engines.general.records import Cut, Solution, SolvedRange
+from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
@@ -32,23 +39,25 @@ _STATES_CHECKED = 8
 class GeneralEngine(Oracle):
     runs_on_cluster = True
 
-    def __init__(self, game: Game, job: Job) -> None:
+    def __init__(self, game: Game, job: Job, tuning: Tuning = DEFAULT_TUNING) -> None:
         super().__init__(game)
         self._job = job
         self._root = game.canonical(game.start() if job.root is None else job.root)
-        self._budget = Budget(job.memory, job.workers.threads, wide=bool(self.valuation.columns))
+        self._budget = Budget(
+            job.memory, job.workers.threads, tuning, wide=bool(self.valuation.columns)
+        )
         self._rules = AdaptiveRules(game, job.progress)
         self._fold = self.valuation.fold()
-        self._scratch = Scratch(job.scratch, self._budget.held_in_memory)
+        self._scratch = Scratch(job.scratch, tuning.held_in_memory)
 
     def has_loops(self) -> bool:
         return self._solved.loops
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         yield [
-            Piece(tier, shard.keys.size, partial(self._load, tier, shard))
-            for tier, shards in self._solved.tiers.items()
-            for shard in shards
+            Piece(tier, each.size, partial(self._load, tier, each))
+            for tier, ranges in self._solved.tiers.items()
+            for each in ranges
         ]
 
     def start(self) -> Rows:
@@ -56,19 +65,17 @@ class GeneralEngine(Oracle):
 
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
-        for shard in self._solved.tiers.get(tier, []):
-            inside = (shard.keys.first_key() <= keys) & (keys <= shard.keys.last_key())
+        for each in self._solved.tiers.get(tier, []):
+            inside = (each.first_key <= keys) & (keys <= each.last_key)
             if inside.any():
-                held = self._scratch.keys([shard.keys.whole()])
+                held, outcomes = each.read()
                 at = held.searchsorted(keys[inside])
                 found[inside] = held[at] == keys[inside]
-                outcomes = self._scratch.array(shard.outcomes)[at]
-                rows.fill(inside, self._fold.rows(tier, held[at], outcomes, np.ones_like(at)))
+                rows.fill(inside, self._fold.rows(tier, held[at], outcomes[at], np.ones_like(at)))
         return found, rows
 
-    def _load(self, tier: int, shard: Solved) -> Iterator[Rows]:
-        keys = self._scratch.keys([shard.keys.whole()])
-        outcomes = self._scratch.array(shard.outcomes)
+    def _load(self, tier: int, solved: SolvedRange) -> Iterator[Rows]:
+        keys, outcomes = solved.read()
         for first in range(0, len(keys), _CHUNK):
             chunk = slice(first, first + _CHUNK)
             sizes = self._rules.class_sizes(keys[chunk])
@@ -79,6 +86,22 @@ class GeneralEngine(Oracle):
         keep_freed_memory()
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(self._scratch)
+        try:
+            solved = self._solve_directly(journal) or self._resume_or_solve(journal)
+        except BrokenRuleError as broken:
+            raise broken.explain(self.game) from None
+        # An overflow that playouts missed is likeliest at the largest states.
+        largest = sorted(ranges[-1].last_key for ranges in solved.tiers.values())
+        self._rules.check_at(largest[-_STATES_CHECKED:])
+        return solved
+
+    def _solve_directly(self, journal: Journal) -> Solution | None:
+        if journal.results or self._job.cluster is not None:
+            return None
+        units = Units(self._rules, self._fold, self._scratch)
+        return solve_directly(units, self._job, self._budget, self._root)
+
+    def _resume_or_solve(self, journal: Journal) -> Solution:
         if journal.results:
             try:
                 if self._fits(journal):
@@ -104,15 +127,8 @@ class GeneralEngine(Oracle):
                 self._rules.compiled()  # the job was big enough to leave files
         with self._crew() as (rules, workers):
             units = Units(rules, self._fold, self._scratch)
-            retrograde = Retrograde(Steps(units, workers, self._budget, journal), self._job)
-            try:
-                solved = retrograde.solve(self._root)
-            except Fault as fault:
-                raise fault.explain(self.game) from None
-        # An overflow that playouts missed is likeliest at the largest states.
-        largest = sorted(shards[-1].keys.last_key() for shards in solved.tiers.values())
-        self._rules.check_at(largest[-_STATES_CHECKED:])
-        return solved
+            steps = Steps(units, workers, self._budget, journal)
+            return Retrograde(steps, self._job).solve(self._root)
 
     @contextlib.contextmanager
     def _crew(self) -> Iterator[tuple[Rules, Workers]]:

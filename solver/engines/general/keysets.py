@@ -1,17 +1,32 @@
 """Kernels for sets of keys, which are held as ascending arrays."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.model.rows import Ints, Places
 from solver.runtime.jit import kernel
+from solver.runtime.workers import Workers
 
 _NEAR = 8
+_WORTH_SPLITTING = 1 << 17  # keys to sort
 
 
 def distinct(keys: Ints) -> Ints:
     """Sorts in place, and returns a view with no duplicates. Much faster than `np.unique`."""
     keys.sort()
     return keys[: _drop_duplicates(keys)]
+
+
+def sort_on(workers: Workers, keys: Ints) -> None:
+    """Sorts in place. The keys are split at medians until each thread has a range of its own."""
+    ranges = [keys]
+    while len(ranges) < workers.threads and len(ranges[0]) > _WORTH_SPLITTING:
+        workers.run([partial(some.partition, len(some) // 2) for some in ranges])
+        ranges = [half for some in ranges for half in np.split(some, [len(some) // 2])]
+    workers.run([some.sort for some in ranges])
 
 
 def without(keys: Ints, others: Ints) -> Ints:
@@ -37,6 +52,26 @@ def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
         for offset in range(high - low + 1)
         if bounds[offset] < bounds[offset + 1]
     }
+
+
+def gather(array: NDArray[Any], places: Places) -> NDArray[Any]:
+    """`array[places]`, unchecked, without the copy that NumPy makes of 32-bit places."""
+    gathered = np.empty((len(places), *array.shape[1:]), array.dtype)
+    _gather(array, places, gathered)
+    return gathered
+
+
+@kernel
+def scatter(array: NDArray[Any], places: Places, values: NDArray[Any]) -> None:
+    """`array[places] = values`, likewise."""
+    for i in range(len(places)):
+        array[np.uint32(places[i])] = values[i]
+
+
+@kernel
+def _gather(array: NDArray[Any], places: Places, gathered: NDArray[Any]) -> None:
+    for i in range(len(places)):
+        gathered[i] = array[np.uint32(places[i])]
 
 
 def places_in(keys: Ints, wanted: Ints) -> Places:

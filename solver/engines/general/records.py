@@ -1,9 +1,10 @@
 """What units of work return: small descriptions of the data that they left in scratch."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.engines.general.packing import BLOCK, FIRST_KEY
 from solver.model.rows import Ints
@@ -111,6 +112,20 @@ class Solved(NamedTuple):
 
 
 KINDS = (Extent, Array, Run, Cut, Batch, Shard, Solved)
+
+
+class SolvedRange(NamedTuple):
+    """A key range of one tier, wherever its rows are kept."""
+
+    size: int
+    first_key: int
+    last_key: int
+    read: Callable[[], tuple[Ints, NDArray[Any]]]  # its keys and their outcomes
+
+
+class Solution(NamedTuple):
+    tiers: dict[int, list[SolvedRange]]  # in ascending order, as are each one's ranges
+    loops: bool  # whether any tier has moves inside it
 
 
 def runs_of(shards: Sequence[Shard]) -> Iterator[tuple[int, Run]]:

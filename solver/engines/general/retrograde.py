@@ -5,25 +5,19 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from solver.engines.general.closure import Closure
 from solver.engines.general.forecast import forecast
-from solver.engines.general.loops import LoopingTier
-from solver.engines.general.records import Array, Run, Shard, Solved, runs_of
+from solver.engines.general.looping_tier import LoopingTier
+from solver.engines.general.records import Array, Run, Shard, Solution, Solved, SolvedRange, runs_of
 from solver.engines.general.scored_tiers import ScoredTier
 from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
 from solver.engines.general.watch import Watch
 from solver.model.valuations.margin_fold import MarginFold
 from solver.runtime.job import Job
-
-
-class Solution(NamedTuple):
-    tiers: dict[int, list[Solved]]  # in ascending order, as are each one's shards
-    loops: bool  # whether any tier has moves inside it
 
 
 @dataclass
@@ -47,7 +41,17 @@ class Retrograde:
         self._explore(root)
         self._work = sum(_work(shard) for tier in self._tiers.values() for shard in tier.shards)
         solved = {number: self._solve_tier(number) for number in sorted(self._tiers, reverse=True)}
-        return Solution(dict(reversed(solved.items())), any(t.loops for t in self._tiers.values()))
+        tiers = {number: list(map(self._range, solved[number])) for number in reversed(solved)}
+        return Solution(tiers, any(tier.loops for tier in self._tiers.values()))
+
+    def _range(self, solved: Solved) -> SolvedRange:
+        run, scratch = solved.keys, self._scratch
+        return SolvedRange(
+            run.size,
+            run.first_key(),
+            run.last_key(),
+            lambda: (scratch.keys([run.whole()]), scratch.array(solved.outcomes)),
+        )
 
     def _explore(self, root: int) -> None:
         keys = np.array([root], np.int64)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.limits import POINTS
-from solver.engines.general import faults
+from solver.engines.general.broken_rules import REPEATS, BrokenRuleError
 from solver.engines.general.links import Numbering
-from solver.engines.general.loops import LoopingTier
+from solver.engines.general.looping_tier import LoopingTier
 from solver.engines.general.paged_margins import PagedMargins
 from solver.engines.general.paging import PagedKeys, paged_rows
 from solver.engines.general.records import Array, Run, Shard, Solved
@@ -98,7 +98,7 @@ class ScoredTier(LoopingTier):
         for run in runs:
             if 0 <= row < run.size:
                 key = self.steps.units.scratch.keys([run.whole()])[row]
-                raise faults.Fault(faults.REPEATS, int(key))
+                raise BrokenRuleError(REPEATS, int(key))
             row -= run.size
 
     def _stored(self, runs: list[Run], between: Callable[[int, int], NDArray[Any]]) -> list[Solved]:

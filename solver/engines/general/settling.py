@@ -7,32 +7,34 @@ tier counts as one more move, heard in its turn. What is never settled is an end
 """
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from solver.engines.general.links import ROW_MASK, Links
-from solver.engines.general.scratch import Scratch
+from solver.engines.general.keysets import scatter
+from solver.engines.general.links import ROW_MASK
 from solver.model.rows import Ints, Places
 from solver.model.valuations.remoteness_fold import Scores, as_extra_turn, one_ply_before
 from solver.runtime.jit import kernel
 
+T = TypeVar("T")
+
 _ROW_BITS = 32
 
 
-def settle(
-    scratch: Scratch, links: Sequence[Links], rows: int, on_work: Callable[[], None]
-) -> Scores:
+def settle(links: Sequence[Sequence[T]], read: Callable[[T], Places], rows: int) -> Scores:
+    """Each batch has the fields of `Links`, whose arrays `read` gives."""
     scores, open_moves = np.empty(rows, np.int32), np.empty(rows, np.int32)
     # The parents of a row are `parents[starts[row] : starts[row + 1]]`, once they are all in.
     starts = np.zeros(rows + 1, np.int64)
-    for some in links:
-        _count_parents(scratch.array(some.children), starts)
+    for *_, stored_children in links:
+        _count_parents(read(stored_children), starts)
     np.cumsum(starts, out=starts)
     parents = np.empty(starts[-1], np.int32)
     for some in links:
-        on_work()
-        members, exits, ends, children = map(scratch.array, some)
-        scores[members], open_moves[members] = exits, np.diff(ends, prepend=0) + 1
+        members, exits, ends, children = map(read, some)
+        scatter(scores, members, exits)
+        scatter(open_moves, members, np.diff(ends, prepend=np.int32(0)) + 1)
         _reverse(members, ends, children, starts, parents)
     by_exit = _exit_keys(scores)
     by_exit.sort()

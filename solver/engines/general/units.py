@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.limits import MOVES, TIERS
-from solver.engines.general import faults
-from solver.engines.general.faults import Fault
+from solver.engines.general import broken_rules
+from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.index import Index
-from solver.engines.general.keysets import by_tier, distinct, places_in, without
+from solver.engines.general.keysets import by_tier, distinct, extremes, places_in, without
 from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Span
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Expansion, Ints, Places
@@ -56,18 +56,36 @@ class Units:
         self, tier: int, keys: Ints, edges: int
     ) -> Iterator[tuple[int, int, dict[int, Ints]]]:
         """For each batch of at most `edges` moves: its parents, its moves, its children by tier."""
+        for parents, expansion in self.expansions(keys, edges):
+            unique = distinct(expansion.children)
+            tiers = self.checked_tiers(tier, parents, expansion, unique)
+            yield len(parents), len(expansion.children), by_tier(unique, tiers)
+
+    def expansions(self, keys: Ints, edges: int) -> Iterator[tuple[Ints, Expansion]]:
+        """Each batch's parents and its moves, at most `edges`, which are good until the next."""
         room = np.empty(edges, np.int64)
         while len(keys):
-            endings, ends, children = self.rules.expand(keys, room)
-            if (stuck := _first_stuck(endings, ends)) >= 0:
-                raise Fault(faults.NO_MOVE, int(keys[stuck]))
-            unique = distinct(children)
-            if len(unique) and unique[0] < 0:
-                raise self._blame(faults.TOO_WIDE, keys, lambda states: states < 0)
-            grouped = by_tier(unique, self.rules.tiers(unique))
-            self._check_tiers(tier, keys, list(grouped))
-            yield len(endings), len(children), grouped
-            keys = keys[len(endings) :]
+            expansion = self.rules.expand(keys, room)
+            yield keys[: len(expansion.endings)], expansion
+            keys = keys[len(expansion.endings) :]
+
+    def checked_tiers(self, tier: int, keys: Ints, expansion: Expansion, children: Ints) -> Ints:
+        """The tiers of a batch's children. Raises BrokenRuleError if its moves are not allowed."""
+        if (stuck := _first_stuck(expansion.endings, expansion.ends)) >= 0:
+            raise BrokenRuleError(broken_rules.NO_MOVE, int(keys[stuck]))
+        if not len(children):
+            return children
+        if extremes(children)[0] < 0:
+            raise self._blame(broken_rules.TOO_WIDE, keys, lambda states: states < 0)
+        tiers = self.rules.tiers
+        lowest, highest = extremes(reached := tiers(children))
+        if lowest < tier:
+            raise self._blame(broken_rules.TIER_FALLS, keys, lambda states: tiers(states) < tier)
+        if highest >= TIERS:
+            raise self._blame(broken_rules.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
+        if lowest == tier and not self.fold.allows_loops:
+            raise self._blame(broken_rules.CHANCE_LOOPS, keys, lambda states: tiers(states) == tier)
+        return reached
 
     def solve(
         self, shard: Shard, replies: Replies, asking: Sequence[Span], low: int, high: int
@@ -98,12 +116,12 @@ class Units:
             parents, keys = keys[: batch.parents], keys[batch.parents :]
             expansion = self.rules.expand(parents, room)
             if (len(expansion.endings), len(expansion.children)) != batch[:2]:
-                raise Fault(faults.UNSTEADY, int(parents[0]))
+                raise BrokenRuleError(broken_rules.UNSTEADY, int(parents[0]))
             sent = self.scratch.keys([run.whole() for run in batch.runs.values()])
             try:
                 places = Index(sent).places(expansion.children)
             except KeyError as missing:
-                raise Fault(faults.UNSTEADY, *missing.args) from None
+                raise BrokenRuleError(broken_rules.UNSTEADY, *missing.args) from None
             yield expansion, sent, places
 
     def gather(self, replies: Sequence[Array]) -> NDArray[Any]:
@@ -117,27 +135,16 @@ class Units:
             for span in asking
         )
 
-    def _check_tiers(self, tier: int, keys: Ints, reached: list[int]) -> None:
-        tiers = self.rules.tiers
-        if min(reached, default=tier) < tier:
-            raise self._blame(faults.TIER_FALLS, keys, lambda states: tiers(states) < tier)
-        if max(reached, default=tier) >= TIERS:
-            raise self._blame(faults.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
-        if tier in reached and not self.fold.allows_loops:
-            raise self._blame(faults.CHANCE_LOOPS, keys, lambda states: tiers(states) == tier)
-
     def _blame(
-        self, fault: str, keys: Ints, is_wrong: Callable[[Ints], NDArray[np.bool_]]
-    ) -> Fault:
-        """The fault, with the first key that has a wrong child."""
-        room = np.empty(MOVES, np.int64)
-        while len(keys):
-            endings, ends, children = self.rules.expand(keys, room)
-            for edge in is_wrong(children).nonzero()[0]:
-                parent = ends.searchsorted(edge, "right") * len(endings) // len(ends)
-                return Fault(fault, int(keys[parent]))
-            last, keys = keys[0], keys[len(endings) :]
-        return Fault(faults.UNSTEADY, int(last))
+        self, message: str, keys: Ints, is_wrong: Callable[[Ints], NDArray[np.bool_]]
+    ) -> BrokenRuleError:
+        """The error, with the first key that has a wrong child."""
+        for parents, expansion in self.expansions(keys, MOVES):
+            ends = expansion.ends
+            for edge in is_wrong(expansion.children).nonzero()[0]:
+                parent = ends.searchsorted(edge, "right") * len(parents) // len(ends)
+                return BrokenRuleError(message, int(parents[parent]))
+        return BrokenRuleError(broken_rules.UNSTEADY, int(parents[0]))
 
 
 @kernel

@@ -21,7 +21,6 @@ _SURELY_LARGE = 2 * _WORTH_A_FORECAST  # rows, by a forecast
 _WORTH_A_SAMPLE = 1000  # keys in a step
 _SAMPLE = 16
 _HOPELESS = 10  # times the free disk, past which a closer look would only keep the user waiting
-_WIDE_BEAM = 1 << 21
 # Of scratch, where keys are dense. Sparse ones take more.
 _DISK_BYTES_PER_ROW = 2.5
 _DISK_BYTES_PER_MOVE = 0.7
@@ -43,6 +42,10 @@ class Watch:
         # A forecast errs low, so there is always taken to be a little more to come.
         total = max(self._expected.rows, self._rows * 1.05) if self._expected else None
         self._job.progress.update("Finding positions", self._rows, total)
+
+    def expected_rows(self) -> int:
+        """By the forecast, which errs low. 0 until one is made."""
+        return self._expected.rows if self._expected else 0
 
     def forget(self, rows: int) -> None:
         self._rows -= rows
@@ -90,7 +93,7 @@ class Watch:
         free = self._free_disk()
         if expected.rows > _WORTH_A_CLOSER_LOOK or _disk_for(expected) > free:
             self._job.progress.update("Estimating the size", 0, None)
-            for expected in self._forecast(min(_WIDE_BEAM, self._budget.capacity)):
+            for expected in self._forecast(self._budget.wide_beam()):
                 if expected.rows > _SURELY_LARGE and _disk_for(expected) > _HOPELESS * free:
                     break
         return expected

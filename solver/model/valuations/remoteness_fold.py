@@ -44,10 +44,15 @@ class RemotenessFold:
 
 
 def move_scores(outcomes: NDArray[Any]) -> Scores:
-    """What it is worth to move to a position with each outcome."""
+    """What it is worth to move to a position with each outcome. NO_MOVE for 0, not yet known."""
     scores = outcomes.astype(np.int32)
     _to_move_scores(scores)
     return scores
+
+
+def ending_outcomes(endings: NDArray[np.int8]) -> NDArray[np.int8]:
+    """The outcome of each finished position, and 0 where play goes on."""
+    return endings | (endings != 0) * np.int8(1 << 2)
 
 
 def best_scores(expansion: Expansion, places: Places, moves: Scores) -> Scores:
@@ -98,7 +103,8 @@ def _score(value: int, remoteness: int) -> int:
 @kernel
 def _to_move_scores(outcomes: Scores) -> None:
     for i in range(len(outcomes)):
-        outcomes[i] = one_ply_before(_score(outcomes[i] & 3, (outcomes[i] >> 2) - 1))
+        score = one_ply_before(_score(outcomes[i] & 3, (outcomes[i] >> 2) - 1))
+        outcomes[i] = score if outcomes[i] else NO_MOVE
 
 
 @kernel
@@ -108,8 +114,8 @@ def _take_best(
     first = 0
     for parent in range(len(endings)):
         best = NO_MOVE
-        for edge in range(first, ends[parent]):
-            best = max(best, moves[places[edge]])
+        for edge in range(np.uint32(first), np.uint32(ends[parent])):
+            best = max(best, moves[np.uint32(places[edge])])
         scores[parent] = _score(endings[parent], 0) if endings[parent] else best
         first = ends[parent]
 

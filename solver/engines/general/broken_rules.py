@@ -1,4 +1,4 @@
-"""Faults in a game's rules that only a whole solve may meet."""
+"""Mistakes in a game's rules that only a whole solve may meet."""
 
 from games.kit.errors import RulesError
 from games.kit.game import Game
@@ -24,7 +24,7 @@ class UnsteadyRulesError(DamagedWorkError, RulesError):
     """The moves that earlier units saved are not those that the rules give now."""
 
 
-class Fault(Exception):
+class BrokenRuleError(Exception):
     """Raised by a unit of work, which may be on a machine that cannot write the position."""
 
     def explain(self, game: Game) -> RulesError:

@@ -13,7 +13,7 @@ from solver.engines.general.keysets import places_in
 from solver.engines.general.links import Numbering, link
 from solver.engines.general.paged_settling import ROW_BITS, PagedSettling
 from solver.engines.general.paging import PagedKeys, paged_rows
-from solver.engines.general.records import Run, Shard, Solved, Span, rows_of, runs_within
+from solver.engines.general.records import Array, Run, Shard, Solved, Span, rows_of, runs_within
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Replies, Units
 from solver.model.rows import Ints, Places
@@ -51,7 +51,7 @@ class LoopingTier:
         rows, moves = sum(run.size for run in runs), sum(some.children.shape[0] for some in links)
         if not budget.holds_moves(rows, moves):
             return self._settle_in_pages(links, runs)
-        settled = settling.settle(scratch, links, rows, self.on_work)
+        settled = settling.settle(links, self._read, rows)
         scratch.delete(some.rows.extent.file for some in links)
         return self._saved(runs, lambda first, end: settled[first:end])
 
@@ -80,6 +80,10 @@ class LoopingTier:
         steps = ((("numbered", self.tier), index) for index in range(len(self.shards)))
         numbered = filter(None, map(self.steps.journal.results.get, steps))
         return [reply.extent.file for each in numbered for reply in each.replies]
+
+    def _read(self, saved: Array) -> Places:
+        self.on_work()
+        return self.steps.units.scratch.array(saved)
 
     def _link(self, number: Numbering, shard: Shard, replies: Replies) -> list[Any]:
         return link(self.steps.units, self.tier, number, shard, replies)

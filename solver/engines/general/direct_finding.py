@@ -1,0 +1,117 @@
+"""The forward pass of a direct solve: finds every position, and marks it in a bitmap."""
+
+import collections
+import contextlib
+import heapq
+import time
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.engines.general.bitmap import Bitmap
+from solver.engines.general.budget import Budget
+from solver.engines.general.keysets import by_tier, sort_on
+from solver.engines.general.packing import checksum
+from solver.engines.general.units import Units
+from solver.engines.general.watch import Watch
+from solver.model.rows import Expansion, Ints
+from solver.runtime.workers import Workers
+
+
+class NotDirectError(Exception):
+    """The solve would take too much memory, or too long to do without a journal."""
+
+
+@dataclass
+class Moves:
+    """A summary of some moves, the same in any order. Both passes must arrive at the same one."""
+
+    count: int = 0
+    checksum: int = 0
+
+    @classmethod
+    def of(cls, expansion: Expansion) -> "Moves":
+        return cls(len(expansion.children), checksum(expansion.children))
+
+    def add(self, other: "Moves") -> None:
+        self.count += other.count
+        self.checksum = (self.checksum + other.checksum) % (1 << 64)
+
+
+class FoundTier(NamedTuple):
+    keys: Ints  # ascending
+    moves: Moves
+    loops: bool
+
+
+class Finder:
+    def __init__(self, units: Units, workers: Workers, budget: Budget, watch: Watch) -> None:
+        self._units, self._workers, self._budget, self._watch = units, workers, budget, watch
+        self.bitmap = Bitmap(budget.room_for_bitmap())
+        self._waiting: dict[int, list[Ints]] = collections.defaultdict(list)  # keys, by tier
+        self._order: list[int] = []  # a heap of the tiers that wait
+        self._loop_rows = self._loop_moves = 0
+        self._deadline = time.process_time() + budget.tuning.direct_seconds * workers.threads
+
+    def find(self, first: int, root: int) -> dict[int, FoundTier]:
+        """The tiers in ascending order. Raises NotDirectError or BitmapFullError to give up."""
+        self._enter(first, self.bitmap.add(np.array([root], np.int64)))
+        tiers = {}
+        while self._order:
+            number = self._order[0]
+            tiers[number] = self._find_tier(number)
+        self.bitmap.close()
+        return tiers
+
+    def _find_tier(self, number: int) -> FoundTier:
+        plies, rows, moves, loops = [], 0, Moves(), False
+        while number in self._waiting:
+            keys = self._sorted(self._waiting.pop(heapq.heappop(self._order)))
+            plies.append(keys)
+            rows += len(keys)
+            self._watch.next_keys(keys)
+            shares = self._budget.direct_shares(keys)
+            units = [partial(self._new_children, number, share) for share in shares]
+            with contextlib.closing(self._workers.each(units)) as results:
+                for index, (children, made, stays) in results:
+                    for later, new in children.items():
+                        self._enter(later, new)
+                    moves.add(made)
+                    if loops := loops or stays:
+                        self._loop_rows = max(self._loop_rows, rows)
+                        self._loop_moves = max(self._loop_moves, moves.count)
+                    self._watch.found(len(shares[index]))
+                    self._require_room()
+        return FoundTier(self._sorted(plies) if len(plies) > 1 else plies[0], moves, loops)
+
+    def _new_children(self, tier: int, keys: Ints) -> tuple[dict[int, Ints], Moves, bool]:
+        """Those not yet found, by tier; the moves made; and whether any stays in the tier."""
+        found, moves, stays = [], Moves(), False
+        for parents, expansion in self._units.expansions(keys, self._budget.tuning.direct_edges):
+            tiers = self._units.checked_tiers(tier, parents, expansion, expansion.children)
+            stays = stays or bool((tiers == tier).any())
+            moves.add(Moves.of(expansion))
+            found.append(self.bitmap.add(expansion.children))
+            self._require_room()
+        new = np.concatenate(found)
+        return by_tier(new, self._units.rules.tiers(new)), moves, stays
+
+    def _enter(self, tier: int, keys: Ints) -> None:
+        if tier not in self._waiting:
+            heapq.heappush(self._order, tier)
+        self._waiting[tier].append(keys)
+
+    def _sorted(self, key_sets: list[Ints]) -> Ints:
+        keys = np.concatenate(key_sets)
+        sort_on(self._workers, keys)
+        return keys
+
+    def _require_room(self) -> None:
+        rows = max(self.bitmap.size, self._watch.expected_rows())
+        fits = self._budget.holds_direct(
+            self.bitmap.nbytes, rows, self._loop_rows, self._loop_moves
+        )
+        if not fits or time.process_time() > self._deadline:
+            raise NotDirectError

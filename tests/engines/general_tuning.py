@@ -1,0 +1,20 @@
+"""Makes small games go the ways that large ones do."""
+
+import dataclasses
+from functools import partial
+
+from solver.engines import general
+from solver.engines.general.budget import Tuning
+from solver.engines.general.engine import GeneralEngine
+
+UNITS = Tuning(direct_rows=0)
+#: Many units, all of them on disk.
+SMALL_UNITS = dataclasses.replace(
+    UNITS, held_in_memory=0, fewest_keys=50, units_per_worker=3, capacity=4000, loop_moves=1000
+)
+
+
+def tune(monkeypatch, tuning, **changes):
+    """From now on, `solver.solve` gives the general engine this tuning."""
+    tuning = dataclasses.replace(tuning, **changes)
+    monkeypatch.setattr(general, "offer", partial(GeneralEngine, tuning=tuning))

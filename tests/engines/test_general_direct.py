@@ -1,0 +1,154 @@
+"""A direct solve gives the rows and the errors of the units, and gives way to them if it must."""
+
+import numpy as np
+import pytest
+
+import solver
+from games import LOSS, Game
+from solver.engines.general.bitmap import KEY_BITS, Bitmap, BitmapFullError
+from solver.engines.general.broken_rules import BrokenRuleError
+from solver.engines.general.budget import Budget, Tuning
+from solver.engines.general.direct import solve_directly
+from solver.engines.general.keysets import sort_on
+from solver.engines.general.scratch import Scratch
+from solver.engines.general.units import Units
+from solver.model.valuations import valuation_of
+from solver.rules.plain import PlainRules
+from solver.runtime.job import Job
+from solver.runtime.workers import Workers
+from tests.engines.general_tuning import UNITS, tune
+from tests.engines.test_general_loops import Countdown, Maze, OnStates, outcomes_in
+from tests.engines.test_general_scale import GAMES, contents
+from tests.reference import naive
+
+SMALL_BATCHES = Tuning(fewest_keys=50, direct_edges=64)
+
+
+def directly(game, folder, tuning=SMALL_BATCHES, memory=8 << 30):
+    with Workers(2) as workers:
+        units = Units(PlainRules(game), valuation_of(game).fold(), Scratch(folder))
+        job = Job(workers, memory, folder, solver.Progress())
+        return solve_directly(units, job, Budget(memory, 2, tuning), game.start())
+
+
+@pytest.mark.parametrize("width", [3, 17, KEY_BITS])
+def test_a_bitmap_reports_each_key_once_and_numbers_them_all(width):
+    drawn = np.random.default_rng(width).integers(0, 1 << width, 9000)
+    drawn[:2] = 0, (1 << width) - 1
+    bitmap = Bitmap(1 << 24)
+    new = np.concatenate([bitmap.add(drawn[first : first + 5000].copy()) for first in (0, 4000)])
+    assert np.array_equal(np.sort(new), np.unique(drawn))
+    for wrong in 1 << KEY_BITS, -1:
+        with pytest.raises(BitmapFullError):
+            bitmap.add(np.array([wrong]))
+    bitmap.close()
+    assert np.array_equal(np.sort(bitmap.numbers(new)), np.arange(len(new)))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_sort_together(threads):
+    keys = np.random.default_rng(0).integers(0, 1 << 40, 600_001)
+    expected = np.sort(keys)
+    with Workers(threads) as workers:
+        sort_on(workers, keys)
+    assert np.array_equal(keys, expected)
+
+
+def test_random_games_equal_the_naive_solver(tmp_path):
+    for game in [*map(Maze, range(40)), Countdown(900, "shuffled")]:
+        assert outcomes_in(directly(game, tmp_path)) == naive.solve(OnStates(game))
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_the_table_is_that_of_the_units(game, tmp_path, monkeypatch):
+    tune(monkeypatch, SMALL_BATCHES, direct_edges=4000)
+    with monkeypatch.context() as patch:
+        patch.setattr(Units, "explore", lambda *_: pytest.fail("not solved directly"))
+        direct = contents(solver.solve(game, tables=tmp_path, threads=2))
+    tune(monkeypatch, UNITS)
+    assert contents(solver.solve(game, tables=tmp_path, force=True)) == direct
+
+
+class Climb(Game):
+    """Each move adds one or two bits to the state, so its widest states come last."""
+
+    def __init__(self, top=10):
+        self.top = top
+
+    def start(self):
+        return 1
+
+    def tier(self, state):
+        return state.bit_length()
+
+    def moves(self, state):
+        return [state << step for step in (1, 2) if self.tier(state) + step <= self.top]
+
+    def ending(self, state):
+        return LOSS if self.tier(state) == self.top else None
+
+
+@pytest.mark.parametrize("top", [KEY_BITS, KEY_BITS + 1, 61])
+def test_a_wide_state_that_turns_up_late_is_solved_rightly(top, tmp_path):
+    assert (directly(Climb(top), tmp_path) is None) == (top > KEY_BITS)
+    summary = solver.solve(Climb(top), tables=tmp_path)
+    assert (summary.value, summary.remoteness) == naive.solve(OnStates(Climb(top)))[1]
+    assert summary.positions == top
+
+
+@pytest.mark.parametrize(
+    "limit", [{"direct_rows": 20}, {"bitmap_bytes": 9000}, {"direct_seconds": -1}], ids=str
+)
+def test_it_gives_way_at_each_limit(limit, tmp_path):
+    assert directly(Climb(30), tmp_path, Tuning())
+    assert directly(Climb(30), tmp_path, Tuning(**limit)) is None
+
+
+def test_it_gives_way_if_memory_is_short(tmp_path):
+    memory = Budget(8 << 30, 2).least + (10 << 20)
+    assert directly(Climb(30), tmp_path, Tuning(), memory) is None
+
+
+class Broken(Game):
+    """A long path, whose mistake is too far along for playouts to be sure of meeting it."""
+
+    def __init__(self, mistake=""):
+        self.mistake = mistake
+
+    def start(self):
+        return 0
+
+    def tier(self, state):
+        return 1 << 40 if state == 999 else state
+
+    def ending(self, state):
+        return LOSS if state >= 60 else None
+
+    def moves(self, state):
+        wrong = {"no move": [], "earlier tier": [7], "not from 0": [999]}[self.mistake]
+        return wrong if state == 50 else [state + 1, 60]
+
+
+@pytest.mark.parametrize("mistake", ["no move", "earlier tier", "not from 0"])
+def test_broken_rules_get_the_error_of_the_units(mistake, tmp_path, monkeypatch):
+    errors = []
+    for tuning in Tuning(), UNITS:
+        tune(monkeypatch, tuning)
+        with pytest.raises(solver.RulesError, match=mistake) as caught:
+            solver.solve(Broken(mistake), tables=tmp_path)
+        errors.append(str(caught.value))
+    assert errors[0] == errors[1]
+    assert "'50 X'" in errors[0]
+
+
+@pytest.mark.parametrize("child", [2, 3, 1 << 50])
+def test_moves_that_change_between_the_passes_are_refused(child, tmp_path):
+    class Unsteady(Climb):
+        calls = 0
+
+        def moves(self, state):
+            self.calls += state == 16
+            return [32, child] if state == 16 and self.calls > 1 else super().moves(state)
+
+    with pytest.raises(BrokenRuleError, match="different moves"):
+        directly(Unsteady(), tmp_path)
