@@ -43,11 +43,9 @@ class ClassChecker:
 
     def __init__(self, game: Game, *, compiled: bool) -> None:
         prepared = compiled_rules if compiled else PlainRules
-        unreduced = _Unreduced()
-        vars(unreduced).update(game=game, throws=game.throws, scored=is_scored(game))
         self._probe = Probe(game)
         self._rules: Rules = prepared(game)
-        self._unreduced: Rules = prepared(unreduced)
+        self._unreduced: Rules = prepared(unreduced(game))
         self._weights = np.array([w % (1 << 64) for w in self._probe.weights], np.uint64)
         self._rules.images(np.empty(0, np.int64))  # compiles it before threads ask for it
 
@@ -111,9 +109,14 @@ class ClassChecker:
         return offers.reshape(-1, len(self._weights)) @ self._weights
 
 
-class _Unreduced(Game):
+def unreduced(game: Game) -> Game:
     """A game without its symmetries, so that `expand` gives the children as they were yielded."""
+    wrapper = _Unreduced()
+    vars(wrapper).update(game=game, throws=game.throws, scored=is_scored(game))
+    return wrapper
 
+
+class _Unreduced(Game):
     game: Game
 
     def start(self) -> int:
