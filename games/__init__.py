@@ -4,6 +4,7 @@ from games.blox import Blox
 from games.connect_four import ConnectFour
 from games.diox import Diox
 from games.kit.errors import PositionError, UsageError
+from games.kit.fields import Fields
 from games.kit.filling import FillingGame
 from games.kit.game import DRAW, LOSS, WIN, Game, Move, Value
 from games.kit.grid import Grid, bits
@@ -27,6 +28,7 @@ __all__ = [
     "Blox",
     "ConnectFour",
     "Diox",
+    "Fields",
     "FillingGame",
     "Game",
     "Grid",

@@ -1,11 +1,13 @@
 """What a game is: three functions on ints, and optional ones with working defaults."""
 
+import inspect
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 from games.kit.errors import PositionError, RulesError, UsageError, quoted
+from games.kit.fields import Fields
 from games.kit.limits import MOVES, POINTS, STATE_BITS
 from games.kit.options import HouseRule, Setting, options_of, settle_options
 from games.kit.steps import Points, Step, simplest, state_of
@@ -56,7 +58,14 @@ class _TakesOptions(type):
         game.options = settings
         keywords = {name: options[name].keyword for name in settings}
         game.__init__(**{keywords[name]: settings[name] for name in settings if keywords[name]})
+        _adopt_notation_of_fields(game)
         return _TakesOptions.started_at(game, start) if start else game
+
+
+def _adopt_notation_of_fields(game: Any) -> None:
+    fields = inspect.getattr_static(game, "fields", None)
+    if isinstance(fields, Fields) and not (overrides(game, "format") or overrides(game, "parse")):
+        game.format, game.parse = fields.format, fields.parse
 
 
 class Game(metaclass=_TakesOptions):

@@ -1,0 +1,197 @@
+"""Named counters, and lists of them, packed into a state.
+
+`Fields(turn=1, pits=[5, 5])` gives `turn` the lowest bit, and each pit the next three:
+
+    turn=1 pits=[2 5]    is    0b101_010_1
+"""
+
+import collections
+import hashlib
+import linecache
+import re
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from types import MethodType
+from typing import Any, NamedTuple
+
+from games.kit.errors import PositionError, UsageError, quoted
+from games.kit.limits import STATE_BITS
+
+#: The greatest number that a counter holds, from 0 up, or the range of its numbers.
+Limit = int | range
+
+_WORD = re.compile(r"[^\W\d]\w*|[^\s,;:=/|()\[\]]+")
+_NUMBER = re.compile(r"-?[0-9]{1,19}")
+
+
+class _Counter(NamedTuple):
+    least: int
+    most: int
+    shift: int
+    mask: int
+
+
+class Fields:
+    """The layout of a state. Each keyword names a counter, or a list of them, and its limit.
+
+    A game that keeps one in `self.fields` needs no `format` or `parse`.
+    """
+
+    #: The state, from a value for each field, in order or by name.
+    pack: Callable[..., int]
+    #: The fields of a state as a named tuple. Its lists are new, so they may be changed.
+    unpack: Callable[[int], Any]
+
+    def __init__(self, /, **limits: Limit | Sequence[Limit]) -> None:
+        try:
+            record = collections.namedtuple("State", list(limits))  # type: ignore[misc]
+        except ValueError as error:
+            raise UsageError(f"Fields() cannot take that name. {error}.") from None
+        if not limits:
+            raise UsageError("Fields() needs at least one field, as in Fields(score=100).")
+        self._lists = {name for name, limit in limits.items() if isinstance(limit, list | tuple)}
+        self._counters: dict[str, list[_Counter]] = {name: [] for name in limits}
+        bits = 0
+        for name, limit in limits.items():
+            for each in limit if isinstance(limit, list | tuple) else [limit]:
+                least, most = _bounds(name, each)
+                width = (most - least).bit_length()
+                self._counters[name].append(_Counter(least, most, bits, (1 << width) - 1))
+                bits += width
+            if not self._counters[name]:
+                raise UsageError(f"The field {name} is an empty list.")
+        if bits > STATE_BITS:
+            raise UsageError(
+                f"The fields {', '.join(limits)} need {bits} bits in all, and the limit is "
+                f"{STATE_BITS}. Lower their limits, or leave out what the others imply."
+            )
+        self._write_methods(record)
+
+    def format(self, state: int) -> str:
+        """Such as `turn=1 pits=[2 5]`."""
+        fields = self.unpack(state)._asdict()
+        return " ".join(f"{name}={value}".replace(",", "") for name, value in fields.items())
+
+    def parse(self, text: str) -> int:
+        """Reads what `format` writes, with the fields in any order, or just the numbers."""
+        words = _WORD.findall(text)
+        if all(map(_NUMBER.fullmatch, words)):
+            wanted = sum(map(len, self._counters.values()))
+            if len(words) != wanted:
+                raise self._unreadable(text, f"{len(words)} numbers given, {wanted} expected")
+            numbers = map(int, words)
+            given = {name: [next(numbers) for _ in each] for name, each in self._counters.items()}
+        else:
+            given = self._by_name(text, words)
+        for name, counters in self._counters.items():
+            if len(given.get(name, [])) != len(counters):
+                count = f"{len(counters)} numbers" if len(counters) > 1 else "one number"
+                raise self._unreadable(text, f"{name} needs {count}")
+        try:
+            return self.pack(**{k: v if k in self._lists else v[0] for k, v in given.items()})
+        except ValueError as error:
+            raise PositionError(str(error)) from None
+
+    def __repr__(self) -> str:
+        """A game's digest is made from this, so it tells any two layouts apart."""
+        return f"Fields({', '.join(f'{name}={limit}' for name, limit in self._limits().items())})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self._limits(),)
+
+    def _limits(self) -> dict[str, Any]:
+        ranges = {k: [range(c.least, c.most + 1) for c in v] for k, v in self._counters.items()}
+        return {name: each if name in self._lists else each[0] for name, each in ranges.items()}
+
+    def _by_name(self, text: str, words: list[str]) -> dict[str, list[int]]:
+        given: dict[str, list[int]] = {}
+        name = None
+        for word in words:
+            if word in self._counters and word not in given:
+                given[name := word] = []
+            elif name and _NUMBER.fullmatch(word):
+                given[name].append(int(word))
+            else:
+                raise self._unreadable(text, f"{quoted(word)} is out of place")
+        return given
+
+    def _unreadable(self, text: str, why: str) -> PositionError:
+        return PositionError(
+            f"Cannot read the position {quoted(text)}: {why}. Write it like {self.format(0)!r}."
+        )
+
+    def _write_methods(self, record: type) -> None:
+        """As a dataclass does. The compiler then meets only named arguments and constants."""
+        scope: dict[str, Any] = {"__name__": __name__, "_State": record, "_range": range}
+        scope |= {"_len": len, "_int": int, "_misfit": _misfit, "_wrong_length": _wrong_length}
+        packing, reads = "", []
+        for number, (name, counters) in enumerate(self._counters.items()):
+            if name in self._lists:
+                parts = {}
+                for part, values in zip(_Counter._fields, zip(*counters, strict=True), strict=True):
+                    scope[table := f"_{part}_{number}"] = values
+                    parts[part] = f"{table}[_i]" if len(set(values)) > 1 else values[0]
+                packing += _PACK_LIST.format(name=name, length=len(counters), **parts)
+                reads.append(f"[{', '.join(map(_read, counters))}]")
+            else:
+                packing += _PACK_COUNTER.format(name=name, **counters[0]._asdict())
+                reads.append(_read(counters[0]))
+        names = ", ".join(self._counters)
+        source = _METHODS.format(names=names, packing=packing, reads=", ".join(reads))
+        # The name is in our folder, so that a fault is traced to the line that called.
+        file = f"{__file__}<{hashlib.sha256(source.encode()).hexdigest()[:16]}>"
+        linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+        exec(compile(source, file, "exec"), scope)
+        self.pack, self.unpack = MethodType(scope["pack"], self), MethodType(scope["unpack"], self)
+
+
+_METHODS = """
+def pack(_self, {names}):
+    _state = 0{packing}
+    return _state
+
+def unpack(_self, _state):
+    _state = _int(_state)
+    return _State({reads})
+"""
+_PACK_COUNTER = """
+    _n = _int({name})
+    if _n != {name} or _n < {least} or _n > {most}:
+        raise _misfit("{name}", {name}, {least}, {most})
+    _state |= _n - {least} << {shift}"""
+_PACK_LIST = """
+    if _len({name}) != {length}:
+        raise _wrong_length("{name}", {name}, {length})
+    for _i in _range({length}):
+        _n = _int({name}[_i])
+        if _n != {name}[_i] or _n < {least} or _n > {most}:
+            raise _misfit(f"{name}[{{_i}}]", {name}[_i], {least}, {most})
+        _state |= _n - {least} << {shift}"""
+
+
+def _read(counter: _Counter) -> str:
+    bits = f"_state >> {counter.shift} & {counter.mask}"
+    return f"({bits}) + {counter.least}" if counter.least else bits
+
+
+def _bounds(name: str, limit: Any) -> tuple[int, int]:
+    if isinstance(limit, range) and limit.step == 1 and limit:
+        return limit[0], limit[-1]
+    if isinstance(limit, Integral) and int(limit) >= 0:
+        return 0, int(limit)
+    raise UsageError(
+        f"The field {name} has the limit {limit!r}. Give its greatest number, a range such as "
+        "range(-5, 6), or a list of those."
+    )
+
+
+def _misfit(name: str, number: Any, least: int, most: int) -> ValueError:
+    return ValueError(f"{number!r} does not fit the field {name}, which holds {least} to {most}.")
+
+
+def _wrong_length(name: str, numbers: Sequence[int], length: int) -> ValueError:
+    return ValueError(f"The field {name} holds {length} numbers, not {len(numbers)}.")
+
+
+def _rebuilt(limits: dict[str, Any]) -> Fields:
+    return Fields(**limits)
