@@ -1,4 +1,4 @@
-from games import Game, Points, Step, bits
+from games import Game, Grid, Points, Step, bits
 
 
 class DotsAndBoxes(Game):
@@ -6,30 +6,34 @@ class DotsAndBoxes(Game):
 
     scored = True
 
-    def __init__(self, rows: int = 2, cols: int = 2):
-        # An edge is known by its midpoint, on a grid where the dots are at even places.
-        places = [(y, x) for y in range(2 * rows + 1) for x in range(2 * cols + 1)]
-        edge = {at: 1 << n for n, at in enumerate((y, x) for y, x in places if (y + x) % 2)}
-        self.all_edges = sum(edge.values())
-        self.boxes = [
-            edge[y - 1, x] | edge[y + 1, x] | edge[y, x - 1] | edge[y, x + 1]
-            for y, x in places
-            if y % 2 and x % 2
-        ]
+    def __init__(self, rows=2, cols=2):
+        # The grid has a cell for each dot, edge and box. A state is the edges that are drawn.
+        self.grid = grid = Grid(2 * rows + 1, 2 * cols + 1, layers=1)
+        centres = [grid.bit(2 * r + 1, 2 * c + 1) for r in range(rows) for c in range(cols)]
+        self.boxes, self.edges = [grid.beside(c) for c in centres], grid.beside(sum(centres))
 
     def start(self):
-        return 0  # a bit for each edge that is drawn
+        return 0
 
     def moves(self, state):
-        for edge in bits(self.all_edges & ~state):
+        for edge in bits(self.edges & ~state):
             completed = sum(box & ~state == edge for box in self.boxes)
             yield Step(state | edge, again=completed > 0, points=completed)
 
     def ending(self, state):
-        return Points(0) if state == self.all_edges else None
+        return Points(0) if state == self.edges else None
 
     def tier(self, state):
         return state.bit_count()
 
+    def symmetries(self, state):
+        yield from self.grid.images(state)
+
+    def format(self, state):
+        return self.grid.write(E=state)
+
+    def parse(self, text):
+        return self.grid.read(text, marks="E")[0]
+
     def move_name(self, state, child):
-        return str((child ^ state).bit_length())  # edges are numbered from 1, in reading order
+        return self.grid.name(child - state)

@@ -113,6 +113,7 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
             position.to_move,
             moves=[_move_answer(game, position, move) for move in moves],
             _rules=game,
+            lead=position.lead,
             **vars(outcome),
         )
         if not line:

@@ -29,7 +29,7 @@ from solver.cli.bars import TerminalProgress
 from solver.cli.options import game_argument, no_solve_option, subcommand, tables_option
 from solver.cli.output import board_text, coloured, styled
 from solver.pipeline.solving import open_stored
-from solver.present.answer import Answer, MoveAnswer, ending_sentence, mistake, winner
+from solver.present.answer import Answer, MoveAnswer, ending_sentence, mistake, overall, winner
 from solver.present.columns import columns_text
 from solver.present.wording import describe
 from solver.store.places import Folder
@@ -115,7 +115,7 @@ class _Ply(NamedTuple):
 
     @property
     def offered(self) -> list[MoveAnswer]:
-        return [move for move in self.answer.moves if move.throw == self.throw]
+        return [move for move in overall(self.answer).moves if move.throw == self.throw]
 
 
 class _Match:
@@ -139,7 +139,7 @@ class _Match:
             elif not self._take_turn(ply):
                 return
         self._show(self.plies[-1])
-        click.echo(self._result(self.plies[-1].answer))
+        click.echo(self._result(overall(self.plies[-1].answer)))
 
     def _enter(self, position: Position) -> None:
         answer, throws = ask(self.table, position), self.game.throws
@@ -150,6 +150,9 @@ class _Match:
 
     def _show(self, ply: _Ply) -> None:
         click.echo(f"\n{board_text(ply.answer.position, self.game)}\n")
+        if lead := ply.answer.lead:
+            leader = winner(ply.position.to_move, "win" if lead > 0 else "loss")
+            click.echo(f"{leader} leads by {abs(lead):,}.")
         if ply.throw is not None:
             click.echo(f"The throw gives {ply.throw}.")
 
@@ -157,7 +160,7 @@ class _Match:
         return [m for m in legal_moves(self.game, ply.position.state) if m.throw == ply.throw]
 
     def _reply(self, ply: _Ply) -> None:
-        errors = [move for move in ply.offered if mistake(ply.answer, move)]
+        errors = [move for move in ply.offered if mistake(overall(ply.answer), move)]
         errs = errors and self.dice.random() < self.mistakes
         name = self.dice.choice(errors if errs else [m for m in ply.offered if m.best]).move
         click.echo(f"The table plays {styled(name, bold=True)}.")
@@ -203,7 +206,7 @@ class _Match:
         return f"{quoted(text)} is not a move here.{nearest} The moves are: {list_moves(legal)}."
 
     def _result(self, answer: Answer) -> str:
-        sentence = f"{ending_sentence(answer.to_move, answer.value)}."
+        sentence = f"{ending_sentence(answer.to_move, answer.value, answer.margin)}."
         if answer.value == "draw" or len(self.sides) > 1:
             return sentence
         has_won = winner(answer.to_move, answer.value) == self.sides

@@ -1,5 +1,6 @@
 import itertools
 import json
+import operator
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ import click
 
 import solver
 from games.kit.errors import UsageError
-from games.kit.game import Game
+from games.kit.game import Game, is_scored
 from solver.cli import FAULT
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
@@ -21,7 +22,8 @@ from solver.cli.options import (
     tables_option,
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
-from solver.present.answer import Answer
+from solver.model.valuations import valuation_of
+from solver.present.answer import Answer, overall
 from solver.present.columns import columns_text
 from solver.present.wording import describe
 
@@ -90,8 +92,9 @@ def command(
 
 def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     yield board_text(answer.position, game)
-    yield coloured(f"{answer}.", answer.value)
-    for throw, moves in itertools.groupby(answer.moves, lambda move: move.throw):
+    whole = overall(answer)
+    yield coloured(f"{answer}.", whole.value)
+    for throw, moves in itertools.groupby(whole.moves, lambda move: move.throw):
         rows = [
             [m.move, coloured(describe(m), m.value), "best" * m.best, _one_line(m.position)]
             for m in moves
@@ -103,7 +106,7 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     yield styled(f"Best line{supposing}: {' '.join(answer.line)}", bold=True)
     for ply, (move, position) in enumerate(zip(answer.line, answer.line_positions, strict=True), 1):
         yield f"{ply}. {move}\n{board_text(position, game)}"
-    if answer.remoteness is None and not game.throws:
+    if answer.remoteness is None and valuation_of(game).is_forced:
         yield "Play goes on like this for ever."
 
 
@@ -126,8 +129,8 @@ def _print_batch(game: Game, file: str, tables: str | None, solve: bool, as_json
         if as_json:
             _print_json_list(answers)
         else:
-            rows = ((a.position, a.value, a.remoteness, a.error) for a in answers)
-            print_csv(["position", "value", "remoteness", "error"], rows)
+            names = ["position", "value", "remoteness", *["margin"] * is_scored(game), "error"]
+            print_csv(names, map(operator.attrgetter(*names), answers))
     sys.stdout.flush()
     if game.throws and not as_json:
         click.echo("Only a forced result has a value. Add --json for the chances.", err=True)

@@ -1,11 +1,12 @@
 """What a query returns."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
-from games.kit.game import Game
+from games.kit.game import Game, Value
 from solver.model.results import HIDDEN, OPTIONAL, Chances, ValuedResult
 from solver.model.valuations import valuation_behind
+from solver.model.valuations.margin import by_how_much
 from solver.present.answer_html import answer_html
 
 
@@ -39,24 +40,53 @@ class Answer(ValuedResult):
     #: Best moves to the end, if asked for, and the position after each.
     line: list[str] | None = field(default=None, metadata=OPTIONAL)
     line_positions: list[str] | None = field(default=None, metadata=OPTIONAL)
+    #: In a scored game, the mover's lead from the moves that were played to get here.
+    lead: int | None = field(default=None, kw_only=True, metadata=OPTIONAL)
 
     def __str__(self) -> str:
-        mover, value = self.to_move, self.value
+        whole = overall(self)
+        mover, value = self.to_move, whole.value
         if self.remoteness != 0:
-            return f"{mover} to move {valuation_behind(self).verdict(self)}"
+            return f"{mover} to move {valuation_behind(self).verdict(whole)}{_so_far(self.lead)}"
         if value == "draw":
             return "The game is over: a draw"
         ended = "won" if value == "win" else f"lost, and {winner(mover, value)} has won"
-        return f"The game is over: {mover} to move has {ended}"
+        return f"The game is over: {mover} to move has {ended}{by_how_much(whole.margin)}"
 
     def _records(self) -> list[dict[str, Any]]:
         return [move.to_dict() for move in self.moves]
 
     def _columns(self) -> list[str]:
-        return ["move", "position", "value", "remoteness", "best"]
+        return [
+            "move",
+            "position",
+            "value",
+            "remoteness",
+            *["margin"] * (self.margin is not None),
+            "best",
+        ]
 
     def _repr_html_(self) -> str:
-        return answer_html(self, self._rules)
+        return answer_html(overall(self), str(self), self._rules)
+
+
+_Valued = TypeVar("_Valued", Answer, MoveAnswer)
+
+
+def overall(answer: Answer) -> Answer:
+    """As players want to hear it: every margin counts the lead so far, and values follow."""
+    if not (lead := answer.lead):
+        return answer
+
+    def with_lead(valued: _Valued) -> _Valued:
+        margin = lead + (valued.margin or 0)
+        return replace(valued, value=str(Value.of_margin(margin)), margin=margin)
+
+    return replace(with_lead(answer), moves=list(map(with_lead, answer.moves)), lead=None)
+
+
+def _so_far(lead: int | None) -> str:
+    return f", from {abs(lead):,} {'ahead' if lead > 0 else 'behind'} now" if lead else ""
 
 
 def winner(mover: str, value: str | None) -> str:
@@ -64,8 +94,10 @@ def winner(mover: str, value: str | None) -> str:
     return mover if value == "win" else "XO".replace(mover, "")
 
 
-def ending_sentence(mover: str, value: str | None) -> str:
-    return "The game is drawn" if value == "draw" else f"{winner(mover, value)} has won"
+def ending_sentence(mover: str, value: str | None, margin: int | None = None) -> str:
+    if value == "draw":
+        return "The game is drawn"
+    return f"{winner(mover, value)} has won{by_how_much(margin)}"
 
 
 def mistake(answer: Answer, move: MoveAnswer) -> str | None:

@@ -21,7 +21,7 @@ _MOVE = "display:inline-block;margin:2px;padding:1px 6px;border-radius:4px"
 _MOVES_SHOWN = 40
 
 
-def answer_html(answer: Answer, game: Game) -> str:
+def answer_html(answer: Answer, verdict: str, game: Game) -> str:
     board = board_in(answer.position)
     moves = [
         f'<span style="{_MOVE};{_look(move)}">{escape(_describe(move))}</span>'
@@ -33,7 +33,7 @@ def answer_html(answer: Answer, game: Game) -> str:
     return (
         f"<div><p>{escape(answer.game)} <code>{escape(answer.position)}</code></p>"
         f"{_grid(board, _best_by_cell(answer, game, board))}"
-        f"<p><b>{escape(str(answer))}.</b></p><p>{' '.join(moves)}</p>{line}</div>"
+        f"<p><b>{escape(verdict)}.</b></p><p>{' '.join(moves)}</p>{line}</div>"
     )
 
 

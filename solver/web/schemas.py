@@ -30,6 +30,7 @@ class Move(_Exact):
     position: str = Field(description="Where the move leads.")
     value: Value | None = Field(description="For the player who makes the move.")
     remoteness: int | None = Field(description="Plies to the end, this move included.")
+    margin: int | None = Field(None, description="In a scored game. It counts the move's points.")
     best: bool
     throw: str | None = Field(None, description="In a game of chance, the throw that allows it.")
     chances: Chances | None = None
@@ -41,10 +42,14 @@ class Answer(_Exact):
     to_move: Literal["X", "O"]
     value: Value | None = Field(description="For the player to move. Null if chance decides.")
     remoteness: int | None = Field(description="Plies to the end. Null if no end need come.")
+    margin: int | None = Field(
+        None, description="In a scored game: the mover's points from here on, less the opponent's."
+    )
     moves: list[Move] = Field(description="Best first.")
     chances: Chances | None = None
     line: list[str] | None = None
     line_positions: list[str] | None = None
+    lead: int | None = Field(None, description="In a scored game: the mover's lead after `moves`.")
 
 
 class Game(_Exact):

@@ -3,10 +3,11 @@
 from typing import Any
 
 from solver.model.valuations import valuation_behind
-from solver.present.answer import Answer, MoveAnswer
+from solver.present.answer import Answer, MoveAnswer, overall
 
 
 def describe_outcome(outcome: Answer | MoveAnswer) -> dict[str, Any]:
+    """In a scored game, give it an answer or a move as `overall` has it."""
     valuation = valuation_behind(outcome)
     lead = valuation.standing(outcome)
     return {
@@ -25,5 +26,5 @@ def sentence(answer: Answer) -> str:
 
 def standing(answer: Answer) -> float:
     """From -1, where O has won, to 1, where X has."""
-    for_mover = valuation_behind(answer).standing(answer)
+    for_mover = valuation_behind(answer).standing(overall(answer))
     return for_mover if answer.to_move == "X" else -for_mover

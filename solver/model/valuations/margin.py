@@ -56,19 +56,19 @@ class MarginValuation(Valuation):
         return MarginFold()
 
     def describe(self, valued: Valued) -> str:
-        return f"{valued.value}{_by_how_much(valued)}"
+        return f"{valued.value}{by_how_much(valued.margin)}"
 
     def abbreviate(self, valued: Valued) -> str:
         return f"{valued.margin:+}" if valued.margin else "0"
 
     def phrase(self, valued: Valued) -> str:
-        return f"{VERBS[str(valued.value)]}{_by_how_much(valued)}"
+        return f"{VERBS[str(valued.value)]}{by_how_much(valued.margin)}"
 
     def verdict(self, valued: Valued) -> str:
         return f"{self.phrase(valued)}{_unit(valued)}"
 
     def start_verdict(self, valued: Valued) -> str:
-        return f"{whole_game(valued)}{_by_how_much(valued)}{_unit(valued)}"
+        return f"{whole_game(valued)}{by_how_much(valued.margin)}{_unit(valued)}"
 
     def standing(self, valued: Valued) -> float:
         size = abs(_margin(valued))
@@ -88,8 +88,8 @@ def _margin(valued: Valued) -> int:
     return cast(int, valued.margin)
 
 
-def _by_how_much(valued: Valued) -> str:
-    return f" by {abs(valued.margin):,}" if valued.margin else ""
+def by_how_much(margin: int | None) -> str:
+    return f" by {abs(margin):,}" if margin else ""
 
 
 def _unit(valued: Valued) -> str:

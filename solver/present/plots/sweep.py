@@ -4,6 +4,7 @@ import textwrap
 
 from matplotlib.axes import Axes
 
+from solver.model.results import Summary
 from solver.present.palette import COLOURS
 from solver.present.plots.style import MARKERS, Picture, value_grid, whole_ticks
 from solver.present.sweep import Line, Sweep
@@ -42,19 +43,27 @@ def figure(sweep: Sweep) -> Picture:
     return picture
 
 
+def _height(summary: Summary) -> float | None:
+    if summary.chances:
+        return float(summary.chances.win)
+    return summary.remoteness if summary.margin is None else summary.margin
+
+
 def _curve(axes: Axes, along: str, line: Line) -> None:
     chance = any(summary.chances for summary in line.summaries.values())
+    scored = any(summary.margin is not None for summary in line.summaries.values())
     for value in VALUES:
         points = [
-            (setting, float(each.chances.win) if each.chances else each.remoteness)
+            (setting, _height(each))
             for setting, each in line.summaries.items()
             if each.value == value
         ]
         if points:
             xs, ys = zip(*points, strict=True)
             axes.scatter(xs, ys, s=28, color=COLOURS[value], marker=MARKERS[value])
-    axes.set(xlabel=along, ylabel="chance to win" if chance else "remoteness (plies)")
-    axes.set_ylim(0, 1.05 if chance else None)
+    label = "chance to win" if chance else "margin (points)" if scored else "remoteness (plies)"
+    axes.set(xlabel=along, ylabel=label)
+    axes.set_ylim(None if scored else 0, 1.05 if chance else None)
     whole_ticks(axes.xaxis)
     if not chance:
         whole_ticks(axes.yaxis)

@@ -25,6 +25,7 @@ from solver.rules.compile.kinds import (
     is_text,
     is_tuple,
 )
+from solver.rules.compile.steps import POINTS, STEP
 
 
 class ChangedMeaningError(Exception):
@@ -101,6 +102,7 @@ def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
     if part.op == "getattr":
         kind = kind_of(part.value)
         names = LIST_METHODS if is_list(kind) else getattr(kind, "fields", ())
-        if not (is_list(kind) or is_tuple(kind)) or part.attr not in names:
+        has_members = is_list(kind) or is_tuple(kind) or kind in (STEP, POINTS)
+        if not has_members or part.attr not in names:
             return f"use .{part.attr} of {describe(kind)}"
     return None
