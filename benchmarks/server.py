@@ -22,6 +22,7 @@ import psutil
 
 import solver
 from games.kit.game import Game, result
+from games.kit.steps import state_of
 from solver.analysis.query import ask
 
 GAME = "rubiks-magic"
@@ -84,7 +85,7 @@ def _distinct_positions(game: Game, count: int) -> list[str]:
     while len(by_key) < count:
         states = [game.start()]
         while not result(game, states[-1]):
-            states.append(dice.choice(list(game.moves(states[-1]))))
+            states.append(state_of(dice.choice(list(game.moves(states[-1])))))
         state = dice.choice(states[:-1])
         by_key[game.canonical(state)] = game.format(state)
     return dice.sample(list(by_key.values()), count)

@@ -75,7 +75,8 @@ _Valued = TypeVar("_Valued", Answer, MoveAnswer)
 
 def overall(answer: Answer) -> Answer:
     """As players want to hear it: every margin counts the lead so far, and values follow."""
-    if not (lead := answer.lead):
+    lead = answer.lead or 0
+    if not lead:
         return answer
 
     def with_lead(valued: _Valued) -> _Valued:

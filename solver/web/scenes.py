@@ -17,7 +17,7 @@ from games.text.position import (
     write_position,
 )
 from solver.analysis.query import ask, refuse_if_plainly_unreachable
-from solver.present.answer import Answer, MoveAnswer, ending_sentence, mistake
+from solver.present.answer import Answer, MoveAnswer, mistake, overall
 from solver.web import wording
 from solver.web.library import Variant
 from solver.web.stages import Offer, stages_of
@@ -80,10 +80,10 @@ def _differing(one: _Sight, other: _Sight) -> set[str]:
     if not (one.answer and other.answer):
         return set()
     ours, theirs = (
-        {(_identity(board_in(move.position)), move.value, move.chances) for move in sight.moves}
-        for sight in (one, other)
+        {(_identity(board_in(m.position)), m.value, m.chances, m.margin) for m in answer.moves}
+        for answer in (one.answer, other.answer)
     )
-    return {board for board, _, _ in ours ^ theirs}
+    return {board for board, *_ in ours ^ theirs}
 
 
 def _identity(reached: Board) -> str:
@@ -98,13 +98,14 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     board = board_in(text)
     offers: dict[str | None, list[Offer]] = {}
     moves = []
-    for number, move in enumerate(sight.moves):
+    whole = answer and overall(answer)
+    for number, move in enumerate(whole.moves if whole else sight.moves):
         turn = Turn(move.move, mover, board, board_in(move.position))
         reaches = _identity(turn.after)
         covers, differs = board.changes(turn.after), reaches in differing
         offer = Offer(number, move.move, look.gesture(turn), covers, differs)
         offers.setdefault(move.throw, []).append(offer)
-        moves.append(_move(move, answer, reaches, differs))
+        moves.append(_move(move, whole, reaches, differs))
     stages: dict[str, Any] = {}
     for throw, offered in offers.items():
         stages |= stages_of(board, offered, throw or "")
@@ -115,8 +116,9 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "board": board._asdict(),
         "is_over": ending is not None,
         "has_chance": bool(game.throws),
-        "verdict": ending_sentence(mover, str(ending)) if ending else verdict,
-        "outcome": answer and wording.describe_outcome(answer),
+        "verdict": wording.final_sentence(game, sight.position) if ending else verdict,
+        "lead": sight.position.lead,
+        "outcome": whole and wording.describe_outcome(whole),
         "standing": answer and wording.standing(answer),
         "problem": sight.problem,
         "moves": moves,

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from games.kit.game import Game, Value, ending_of
+from games.kit.steps import Points
+from games.text.position import Position
 from solver.model.valuations import valuation_behind
-from solver.present.answer import Answer, MoveAnswer, overall
+from solver.present.answer import Answer, MoveAnswer, ending_sentence, overall
 
 
 def describe_outcome(outcome: Answer | MoveAnswer) -> dict[str, Any]:
@@ -22,6 +25,15 @@ def sentence(answer: Answer) -> str:
     if any(move.throw for move in answer.moves):
         return f"Before the throw, {answer.to_move} {valuation_behind(answer).phrase(answer)}"
     return str(answer)
+
+
+def final_sentence(game: Game, position: Position) -> str:
+    """Of a finished position, which needs no table."""
+    ending = ending_of(game, position.state)
+    if not isinstance(ending, Points):
+        return ending_sentence(position.to_move, str(ending))
+    margin = (position.lead or 0) + ending.n
+    return ending_sentence(position.to_move, str(Value.of_margin(margin)), margin)
 
 
 def standing(answer: Answer) -> float:

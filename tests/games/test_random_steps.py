@@ -21,7 +21,9 @@ from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from tests.engines.general_tuning import SMALL_UNITS, tune
 from tests.engines.test_general_loops import FITS, tight_budget
+from tests.engines.test_general_scale import StopsAt, contents
 from tests.games.test_random_games import Scrambled
 from tests.reference import with_steps
 
@@ -154,6 +156,20 @@ def test_a_large_scored_tier_is_solved_unless_it_has_a_cycle(fits, tmp_path):
     with pytest.raises(BrokenRuleError) as raised:
         solve_tightly(Heap(nodes=5000, loops=True), tmp_path, fits)
     assert raised.value.args[0] == REPEATS
+
+
+@pytest.mark.parametrize("kind", [Heap, WithTurns])
+def test_a_solve_in_small_units_resumes(kind, tmp_path, monkeypatch):
+    game = kind(5, nodes=400, width=100, tiers=True, loops=kind is WithTurns)
+    expected = contents(solver.solve(game))
+    tune(monkeypatch, SMALL_UNITS)
+    solver.solve(game, tables=tmp_path, threads=1, progress=(whole := StopsAt()))
+    for moment in whole.updates // 2, whole.updates * 3 // 4:
+        with pytest.raises(KeyboardInterrupt):
+            solver.solve(game, tables=tmp_path, force=True, threads=1, progress=StopsAt(moment))
+        summary = solver.solve(game, tables=tmp_path, force=True, progress=(resumed := StopsAt()))
+        assert contents(summary) == expected
+        assert "Resuming" in resumed.notices[0]
 
 
 def test_a_repeat_that_playouts_miss_is_refused():

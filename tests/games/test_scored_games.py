@@ -19,10 +19,13 @@ from games import LOSS, Game, Move, Points, Step
 from games.kit.errors import RulesError, TableError
 from games.kit.limits import MOVES
 from games.loading.spec import load_game
+from games.text.position import play_moves, start_position
 from solver.rules.checking.classes import ClassChecker
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.store.manifest import checksum
+from solver.web import scenes, schemas, wording
+from solver.web.library import Library
 from tests.reference import with_steps
 
 ROOT = Path(__file__).parents[2]
@@ -119,6 +122,23 @@ def test_play_counts_the_points_already_gained(run):
         "play", f"{DOTS}:rows=1,cols=1", input="\n".join(["b1", "a2", "c2", "b3"] * 3)
     ).stdout
     assert "O leads by 1." in shown and "O has won by 1. You lose." in shown
+
+
+def test_scenes_and_the_api_count_the_lead():
+    solver.solve(DOTS)
+    variant = Library([DOTS]).variant(DOTS)
+    position = play_moves(variant.game, start_position(variant.game), FIRST_BOX)
+    scene = scenes._scene(scenes._look(variant, position), set())
+    assert (scene["lead"], scene["to_move"], scene["outcome"]["brief"]) == (1, "O", "0")
+    assert all((move["mistake"] is None) == move["best"] for move in scene["moves"])
+    end = play_moves(variant.game, start_position(variant.game), solver.query(DOTS, line=True).line)
+    assert wording.final_sentence(variant.game, end) == "X has won by 2"
+    schemas.Answer.model_validate(solver.query(DOTS, moves=FIRST_BOX).to_dict())
+
+
+def test_a_solve_may_start_elsewhere():
+    margin = boxes_naively(2, 2)[1 << 1 | 1 << 5 | 1 << 7]
+    assert solver.solve(f"{DOTS}:start=.E.../E.E../...../...../.....").margin == margin
 
 
 # Table format 2

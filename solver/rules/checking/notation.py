@@ -98,7 +98,9 @@ def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
         names.add(name)
     throws = probe.game.throws or [None]
     legal = {(c, throw) for throw, offer in zip(throws, facts.offers, strict=True) for c in offer}
-    named = {(Step(m.state) if isinstance(m.state, Integral) else m.state, m.throw) for m in moves}
+    named = {
+        (Step(int(m.state)) if isinstance(m.state, Integral) else m.state, m.throw) for m in moves
+    }
     for step, _ in legal ^ named:
         raise probe.fault(
             state,
