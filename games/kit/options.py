@@ -65,6 +65,10 @@ class CellsRule(HouseRule):
 class StartRule(HouseRule):
     example = "POSITION"
 
+    def accept(self, given: Any) -> Setting:
+        """A number stands for its text, which is a position in the default notation."""
+        return super().accept(str(given) if type(given) is int else given)
+
 
 # An argument of `__init__` is a house rule if it has one of these types.
 HouseSwitch = Annotated[bool, HouseRule]

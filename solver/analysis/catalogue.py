@@ -20,7 +20,7 @@ _EXAMPLE_PLIES = 3
 _PAGE_WIDTH = 80
 _MISERE = "Misère: whoever would win by the rules below loses, and whoever would lose wins."
 _HOUSE_RULES = {
-    "blocked": "These cells are out of the game, and are written #: {}.",
+    "blocked": "The blocked cells, {}, are out of the game, and are written #.",
     "optional-flip": "The mover may skip the flip.",
     "diagonal-flips": (
         "A tile may flip diagonally too (NE, SE, SW, NW), so a line is locked only if no cell "
@@ -93,7 +93,7 @@ def rules(game: GameLike) -> RulesPage:
     for name, setting in loaded.options.items():
         text = text.replace(f"{{{name}}}", str(setting))
     if house_rules := _house_rules(loaded):
-        text += f"\n\nHouse rules, which come before those above: {house_rules}"
+        text += f"\n\nThese house rules override the above. {house_rules}"
     if loaded.options["misere"]:
         text = f"{_MISERE}\n\n{text}"
     with users_code():

@@ -169,7 +169,7 @@ class Countdown(Game):
 
 
 def test_rules_that_call_start_still_mean_the_usual_one():
-    game = Countdown(start="4")
+    game = Countdown(start=4)
     for each in game, pickle.loads(pickle.dumps(game)):
         summary = solver.solve(each, table=False)
         assert (summary.value, summary.remoteness) == ("win", 3)
@@ -194,7 +194,7 @@ def test_house_rules_are_listed_and_explained(run):
     assert all("start" in options for options in listed.values())
     assert {"blocked", "optional-flip", "diagonal-flips"} < listed["rubiks-magic"].keys()
     assert "[blocked=] [optional-flip]" in run("rules", "rubiks-magic").stdout
-    assert "written #: b2." in solver.rules("tictactoe:blocked=b2").rules
+    assert "cells, b2, are out of the game" in solver.rules("tictactoe:blocked=b2").rules
     assert "skip the flip" not in solver.rules("rubiks-magic").rules
 
 
