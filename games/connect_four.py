@@ -19,6 +19,7 @@ from games.kit.notation import (
     require_turn_counts,
     write_board,
 )
+from games.kit.records import columns_played
 from games.text.appearance import Appearance
 from games.text.gestures import drop
 
@@ -33,7 +34,8 @@ class ConnectFour(Game):
     title = "Connect Four"
     notation = (
         "A position is the board's rows from the top, with / between them and . for an empty "
-        "cell. A move is the number of a column, from 1 on the left."
+        "cell. A move is the number of a column, from 1 on the left. The moves so far, written "
+        "together as in 4453, are a position too."
     )
     appearance = Appearance("columns", "discs", drop, solvable={"cols": 5, "rows": 4})
     rule_only_options = ("line",)
@@ -128,6 +130,8 @@ class ConnectFour(Game):
         return write_board("".join(cells), self.cols)
 
     def parse(self, text: str) -> int:
+        if (record := columns_played(text, self.cols, self.rows)) is not None:
+            return self._after(record)
         cells = read_board(text, self.rows, self.cols)
         require_turn_counts(cells.count("X"), cells.count("O"))
         state = 0
@@ -139,6 +143,18 @@ class ConnectFour(Game):
         filled = self._filled(state)
         if self._has_line(filled & (state if self.mover(state) == "X" else ~state)):
             raise played_past_a_line()
+        return state
+
+    def _after(self, record: str) -> int:
+        state = self.start()
+        for number, column in enumerate(record, 1):
+            if self.ending(state) is not None:
+                raise PositionError(f"The game is over before move {number} of this record.")
+            children = {self.move_name(state, child): child for child in self.moves(state)}
+            if column not in children:
+                why = "is full" if int(column) <= self.cols else "is not on the board"
+                raise PositionError(f"Cannot play move {number}: column {column} {why}.")
+            state = children[column]
         return state
 
     def move_name(self, state: int, child: int) -> str:
