@@ -1,0 +1,32 @@
+"""`--seconds`: work gives up at its first report of progress after the time has passed."""
+
+import time
+from collections.abc import Callable
+from numbers import Real
+
+from games.kit.errors import ResourceError, UsageError, quoted
+
+NOTHING_PROVED = "It had proved nothing."
+
+
+class OutOfTimeError(ResourceError):
+    pass
+
+
+class TimeLimit:
+    """It runs from when it is made. None is no limit."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
+            raise UsageError(f"seconds must be a number above 0, not {quoted(seconds)}.")
+        self.seconds, self._began = seconds, time.monotonic()
+        #: An engine that has something to show for unfinished work replaces this.
+        self.proved: Callable[[], str] = lambda: NOTHING_PROVED
+
+    @property
+    def giving_up(self) -> str:
+        return f"Gave up after {self.seconds:g} second{'s' * (self.seconds != 1)} (--seconds)."
+
+    def check(self) -> None:
+        if self.seconds is not None and time.monotonic() - self._began > self.seconds:
+            raise OutOfTimeError(f"{self.giving_up} {self.proved()}")
