@@ -6,6 +6,7 @@ a *cap*, which sits on the first empty cell. Under the cap, 1 is an X and 0 is a
     bits 0 0 1 0 1   are the column   X O . .   read from the bottom (the right-hand bit)
 """
 
+import re
 from collections.abc import Iterator
 
 from games.kit.errors import PositionError
@@ -19,9 +20,10 @@ from games.kit.notation import (
     require_turn_counts,
     write_board,
 )
-from games.kit.records import columns_played
 from games.text.appearance import Appearance
 from games.text.gestures import drop
+
+_RECORD = re.compile(r"([1-9]+)(?:\s+([-+]?[0-9.]{1,3}))?")
 
 
 class ConnectFour(Game):
@@ -130,7 +132,7 @@ class ConnectFour(Game):
         return write_board("".join(cells), self.cols)
 
     def parse(self, text: str) -> int:
-        if (record := columns_played(text, self.cols, self.rows)) is not None:
+        if record := self._run_of_moves(text):
             return self._after(record)
         cells = read_board(text, self.rows, self.cols)
         require_turn_counts(cells.count("X"), cells.count("O"))
@@ -144,6 +146,18 @@ class ConnectFour(Game):
         if self._has_line(filled & (state if self.mover(state) == "X" else ~state)):
             raise played_past_a_line()
         return state
+
+    def _run_of_moves(self, text: str) -> str | None:
+        """The digits of a record such as `4453`, without the score that test sets put after it.
+
+        What looks more like further moves, as in `4 4` or `44 53`, is not taken for a score.
+        """
+        record = _RECORD.fullmatch(text.strip())
+        if record is None or self.cols > 9:
+            return None
+        digits, score = record[1], record[2] or "0"
+        best_score = (self.cols * self.rows + 1) // 2 if len(digits) > 1 else 0
+        return None if score.isdigit() and int(score) > best_score else digits
 
     def _after(self, record: str) -> int:
         state = self.start()

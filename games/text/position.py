@@ -131,7 +131,7 @@ def follow_moves(
     """Each move, as the game spells it, with the position after it, until one is refused."""
     if not isinstance(moves, Iterable):
         raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
-    names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
+    names = _split_moves(game, position, moves, notice) if isinstance(moves, str) else moves
     for number, name in enumerate(names, 1):
         legal = legal_moves(game, position.state)
         move = find_move(game, legal, str(name))
@@ -153,9 +153,14 @@ def list_moves(moves: list[LegalMove]) -> str:
     return f"{names} and {more} more" if more > 0 else names
 
 
-def _split_moves(game: Game, position: Position, text: str) -> list[str]:
+def _split_moves(game: Game, position: Position, text: str, notice: Notice | None) -> list[str]:
     if len(text) > TEXT_LENGTH:
         raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
+    run_of_moves = getattr(game, "_run_of_moves", None)  # where a move's name is one character
+    if record := run_of_moves and run_of_moves(tidy(text)):
+        if notice and record != tidy(text):
+            notice(f"What follows {quoted(record)} was taken for a score, and ignored.")
+        return list(record)
     if any("," in move.name for move in legal_moves(game, position.state)):
         return tidy(text).split()
     return tidy(text).replace(",", " ").split()

@@ -4,26 +4,28 @@ import contextlib
 import io
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
 from games.kit.errors import PositionError
 from games.kit.game import Game
 from games.loading.catalogue import built_in_name
-from games.loading.spec import GameLike
+from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
 from games.text.position import Notice, read_position, write_position
-from solver.model.oracle import Address, address_of, unreachable
+from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.pipeline.notices import first_notice
+from solver.pipeline.searching import search_resources, searching
 from solver.pipeline.solving import open_stored
 from solver.present.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
-from solver.store.stored_table import StoredTable
 
 # A chunk reads each row group at most once, so the larger the better.
 _CHUNK_ROWS = 1 << 17
+_SEARCHED_ROWS = 256  # enough to keep threads busy, and few enough for answers to flow
 _CHUNK_CHARACTERS = 32 << 20
 _ROWS_PER_UPDATE = 2048
 
@@ -43,6 +45,10 @@ def query_batch(
     game: GameLike,
     positions: Iterable[str] | os.PathLike[str] | BinaryIO,
     *,
+    search: bool = False,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    seconds: float | None = None,
     tables: Folder | None = None,
     solve: bool = True,
     progress: Progress = QUIET,
@@ -50,40 +56,49 @@ def query_batch(
     """An answer for each position, in order. A bad one gets an `error`, and the rest go on.
 
     `positions` is a list or stream of texts, or a batch file: its path, or open in binary mode.
+    `search` is as in `query`, with one table of bounds for all. After `seconds`, a position that
+    is still unanswered gets an `error` that says what was proved of it.
     """
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)  # a mistake should not wait for a solve
-    table = open_stored(game, tables, solve, progress)
+    oracle: AbstractContextManager[Oracle]
+    if resources := search_resources(search, threads, memory, seconds, progress):
+        oracle, rows = searching(rules := load_game(game), resources), _SEARCHED_ROWS
+    else:
+        table = open_stored(game, tables, solve, progress)
+        oracle, rules, rows = contextlib.closing(table), table.game, _CHUNK_ROWS
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
-        return _answers(
-            table, positions_in(positions, table.game, first_notice(progress)), progress
-        )
-    return _answers(table, cast(Iterable[str], positions), progress)
+        texts = positions_in(positions, rules, first_notice(progress))
+        return _answers(oracle, texts, rows, progress)
+    return _answers(oracle, cast(Iterable[str], positions), rows, progress)
 
 
 def _answers(
-    table: StoredTable, texts: Iterable[str | WithMover | BadRow], progress: Progress
+    opening: AbstractContextManager[Oracle],
+    texts: Iterable[str | WithMover | BadRow],
+    chunk_rows: int,
+    progress: Progress,
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
     # A long batch of a small game repeats itself.
     seen: dict[str | WithMover, tuple[str, Address | str]] = {}
     notice = first_notice(progress)
     characters = count = 0
-    with contextlib.closing(table):
+    with opening as oracle:
         for count, text in enumerate(texts, 1):
             if not isinstance(text, str | WithMover):
-                chunk.append(_read(table.game, text, notice))
+                chunk.append(_read(oracle.game, text, notice))
             elif text in seen:
                 chunk.append(seen[text])
             else:
-                chunk.append(seen.setdefault(text, _read(table.game, text, notice)))
+                chunk.append(seen.setdefault(text, _read(oracle.game, text, notice)))
                 characters += len(text) if isinstance(text, str) else sum(map(len, text))
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
-            if len(chunk) == _CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
-                yield from _answer_chunk(table, chunk)
+            if len(chunk) == chunk_rows or characters > _CHUNK_CHARACTERS:
+                yield from _answer_chunk(oracle, chunk)
                 chunk, seen, characters = [], {}, 0
-        yield from _answer_chunk(table, chunk)
+        yield from _answer_chunk(oracle, chunk)
     if not count:
         progress.notice("The batch holds no positions.")
 
@@ -102,14 +117,16 @@ def _read(game: Game, row: str | WithMover | BadRow, notice: Notice) -> tuple[st
         return shortened(str(text)), str(error)
 
 
-def _answer_chunk(
-    table: StoredTable, chunk: list[tuple[str, Address | str]]
-) -> Iterator[BatchAnswer]:
-    outcomes = iter(table.outcomes([where for _, where in chunk if isinstance(where, Address)]))
+def _answer_chunk(oracle: Oracle, chunk: list[tuple[str, Address | str]]) -> Iterator[BatchAnswer]:
+    outcomes = iter(
+        oracle.outcomes_in_time([where for _, where in chunk if isinstance(where, Address)])
+    )
     for text, where in chunk:
         if isinstance(where, str):
             yield BatchAnswer(text, None, None, where)
-        elif outcome := next(outcomes):
+        elif isinstance(outcome := next(outcomes), str):
+            yield BatchAnswer(text, None, None, outcome)
+        elif outcome:
             yield BatchAnswer(text, error=None, **vars(outcome))
         else:
             yield BatchAnswer(text, None, None, str(unreachable(text)))

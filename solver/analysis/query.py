@@ -1,12 +1,10 @@
 """The value of a position and of each of its moves, by the plain rules and an oracle."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterable, Iterator
 
 from games.kit.errors import UsageError
-from games.kit.game import Game, result
-from games.kit.steps import state_of
+from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
 from games.text.position import (
@@ -18,17 +16,18 @@ from games.text.position import (
     start_position,
     write_position,
 )
+from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
 from solver.pipeline.building import oracle_below
 from solver.pipeline.notices import first_notice
+from solver.pipeline.searching import search_resources, searching
 from solver.pipeline.solving import open_stored
 from solver.present.answer import Answer, MoveAnswer
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
 _LONGEST_ENDLESS_LINE = 200
-_MOVES_SEARCHED = 20_000
 
 
 def query(
@@ -38,6 +37,10 @@ def query(
     moves: str | Iterable[str] = (),
     line: bool = False,
     from_here: bool = False,
+    search: bool = False,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    seconds: float | None = None,
     tables: Folder | None = None,
     solve: bool = True,
     progress: Progress = QUIET,
@@ -46,11 +49,16 @@ def query(
 
     `moves` are played from `position`, or from the start. `line` adds best play to the end.
     `from_here` needs no table: it solves what can follow the position, and stores nothing.
+    `search` needs none either, and goes much further, but leaves a draw's remoteness unknown. It
+    takes `threads` and `memory`, and raises ResourceError after `seconds`.
 
     >>> solver.query("tictactoe", "XO./.X./...").moves[0].move
     'c3'
     """
     rules = load_game(game)
+    resources = search_resources(search, threads, memory, seconds, progress)
+    if from_here and search:
+        raise UsageError("--from-here cannot go with --search. Leave one out.")
     if from_here and not solve:
         raise UsageError("--from-here solves, so it cannot go with --no-solve.")
     try:
@@ -61,6 +69,9 @@ def query(
 
         quick_check(rules)  # the fault may lie with the rules, not the question
         raise
+    if resources:
+        with searching(rules, resources) as searcher:
+            return _answer(searcher, first, last, line)
     if from_here:
         with users_code():
             refuse_if_plainly_unreachable(rules, first)
@@ -100,11 +111,8 @@ def read_question(
 def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> Answer:
     game = oracle.game
     with users_code():
-        for each in (
-            first,
-            position,
-        ):  # moves can lead from a position that cannot be to one that can
-            if not oracle.find([address_of(game, each.state)])[0][0]:
+        for each in first, position:  # an unreachable position may lead to a reachable one
+            if not oracle.reaches(address_of(game, each.state)):
                 raise unreachable(write_position(game, each))
         outcome, moves = _judge(oracle, position)
         answer = Answer(
@@ -145,7 +153,7 @@ def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
     seen: set[Position] = set()
     while position not in seen:
         outcome, moves = _judge(oracle, position)
-        is_endless = outcome.remoteness is None and oracle.valuation.is_forced
+        is_endless = oracle.valuation.is_endless(outcome)
         if not moves or (is_endless and len(seen) == _LONGEST_ENDLESS_LINE):
             break
         seen.add(position)
@@ -155,16 +163,5 @@ def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
 
 
 def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
-    """With no table, a short search from the start is all that can tell."""
-    target = address_of(game, position.state)
-    states = [game.canonical(game.start())]
-    seen = set(states)
-    children = (state_of(c) for s in states if not result(game, s) for c in game.moves(s))
-    for count in itertools.count():
-        if target.key in seen or count > _MOVES_SEARCHED:
-            return
-        if (child := next(children, None)) is None:
-            raise unreachable(write_position(game, position))
-        if game.tier(child) <= target.tier and (key := game.canonical(child)) not in seen:
-            seen.add(key)
-            states.append(key)
+    if NearStart(game).rules_out(address_of(game, position.state)):
+        raise unreachable(write_position(game, position))

@@ -52,6 +52,15 @@ def complete_game(_: click.Context, __: click.Parameter, begun: str) -> list[Com
 misere_option = click.option("--misere", is_flag=True, help="Swap win and loss at every ending.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+threads_option = click.option(
+    "--threads", type=int, metavar="N", help="[default: the cores that may be used]"
+)
+memory_option = click.option(
+    "--memory", metavar="SIZE", help="A cap such as 600M. [default: most of what is free]"
+)
+seconds_option = click.option(
+    "--seconds", type=float, metavar="N", help="Give up after this long, and say what is proved."
+)
 no_solve_option = click.option(
     "--no-solve", is_flag=True, help="Fail if the table is missing, rather than solve it."
 )

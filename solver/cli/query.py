@@ -4,6 +4,7 @@ import operator
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,13 +17,16 @@ from solver.cli.options import (
     csv_option,
     game_argument,
     json_option,
+    memory_option,
     no_solve_option,
     require_one_of,
+    seconds_option,
     subcommand,
     tables_option,
+    threads_option,
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
-from solver.model.valuations import valuation_of
+from solver.model.valuations import valuation_behind
 from solver.present.answer import Answer, overall
 from solver.present.columns import columns_text
 from solver.present.wording import describe
@@ -32,6 +36,7 @@ from solver.present.wording import describe
     "query",
     "tictactoe XO./.X./...",
     'rubiks-magic --moves "a1U a1Ec3D" --line',
+    "connect-four 274552224131661 --search",
     "tictactoe --batch positions.csv",
 )
 @game_argument
@@ -45,6 +50,10 @@ from solver.present.wording import describe
     help="Answer each position in a file, or - for standard input, as CSV.",
 )
 @click.option("--from-here", is_flag=True, help="Solve only what can follow, and store nothing.")
+@click.option("--search", is_flag=True, help="Search forward from the position, with no table.")
+@seconds_option
+@threads_option
+@memory_option
 @no_solve_option
 @tables_option
 @json_option
@@ -60,6 +69,7 @@ def command(
     tables: str | None,
     as_json: bool,
     as_csv: bool,
+    **search: Any,
 ) -> None:
     """Give the value of a position and of each move, best first.
 
@@ -70,7 +80,7 @@ def command(
     if batch is not None:
         if position or moves or line or from_here:
             raise UsageError("--batch cannot go with a POSITION, --moves, --line or --from-here.")
-        return _print_batch(game, batch, tables, not no_solve, as_json)
+        return _print_batch(game, batch, tables, not no_solve, as_json, search)
     with TerminalProgress() as progress:
         answer = solver.query(
             game,
@@ -81,6 +91,7 @@ def command(
             tables=tables,
             solve=not no_solve,
             progress=progress,
+            **search,
         )
     if as_json:
         print_json(answer)
@@ -106,11 +117,13 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     yield styled(f"Best line{supposing}: {' '.join(answer.line)}", bold=True)
     for ply, (move, position) in enumerate(zip(answer.line, answer.line_positions, strict=True), 1):
         yield f"{ply}. {move}\n{board_text(position, game)}"
-    if answer.remoteness is None and valuation_of(game).is_forced:
+    if valuation_behind(answer).is_endless(answer):
         yield "Play goes on like this for ever."
 
 
-def _print_batch(game: Game, file: str, tables: str | None, solve: bool, as_json: bool) -> None:
+def _print_batch(
+    game: Game, file: str, tables: str | None, solve: bool, as_json: bool, search: dict[str, Any]
+) -> None:
     failures = 0
 
     def counting(answers: Iterator[solver.BatchAnswer]) -> Iterator[solver.BatchAnswer]:
@@ -121,7 +134,9 @@ def _print_batch(game: Game, file: str, tables: str | None, solve: bool, as_json
 
     with TerminalProgress() as progress:
         source = sys.stdin.buffer if file == "-" else Path(file)
-        answers = solver.query_batch(game, source, tables=tables, solve=solve, progress=progress)
+        answers = solver.query_batch(
+            game, source, tables=tables, solve=solve, progress=progress, **search
+        )
         first = list(itertools.islice(answers, 1))  # a file that is refused prints no header
         if sys.stdout.isatty():
             progress.stop()

@@ -6,14 +6,18 @@ from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     game_argument,
     json_option,
+    memory_option,
+    seconds_option,
     subcommand,
     tables_option,
+    threads_option,
     value_only_option,
 )
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
 from solver.pipeline.building import Resources, solve_start, solve_value
 from solver.pipeline.solving import solved_table
+from solver.runtime.time_limit import value_limit
 from solver.store.places import tables_folder
 
 
@@ -22,10 +26,9 @@ from solver.store.places import tables_folder
 @click.option("--force", is_flag=True, help="Solve again, even if the table is there.")
 @click.option("--no-table", is_flag=True, help="Solve the start alone, and store nothing.")
 @value_only_option
-@click.option("--threads", type=int, metavar="N", help="[default: the cores that may be used]")
-@click.option(
-    "--memory", metavar="SIZE", help="A cap such as 600M. [default: most of what is free]"
-)
+@seconds_option
+@threads_option
+@memory_option
 @click.option("--cluster", metavar="local|ADDRESS", help="Run the work on Dask.")
 @tables_option
 @json_option
@@ -34,6 +37,7 @@ def command(
     force: bool,
     no_table: bool,
     value_only: bool,
+    seconds: float | None,
     threads: int | None,
     memory: str | None,
     cluster: str | None,
@@ -45,7 +49,8 @@ def command(
     It returns at once if the table is there. A solve that was stopped resumes.
     """
     with TerminalProgress() as progress:
-        resources = Resources(threads, memory, cluster, progress)
+        limit = value_limit(value_only, seconds)
+        resources = Resources(threads, memory, cluster, progress, time_limit=limit)
         if value_only or no_table:
             find = solve_value if value_only else solve_start
             table, summary = None, find(game, resources, tables_folder(tables))

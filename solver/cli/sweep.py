@@ -8,6 +8,7 @@ from solver.cli.options import (
     complete_game,
     misere_option,
     require_one_of,
+    seconds_option,
     subcommand,
     value_only_option,
 )
@@ -24,12 +25,14 @@ from solver.cli.reports import print_report, report_options
 @click.argument("options", nargs=-1, metavar="OPTION=A..B|OPTION=A,B,C...")
 @misere_option
 @value_only_option
+@seconds_option
 @report_options
 def command(
     game: str,
     options: tuple[str, ...],
     misere: bool,
     value_only: bool,
+    seconds: float | None,
     plot: str | None,
     no_solve: bool,
     tables: str | None,
@@ -48,7 +51,7 @@ def command(
         spec = spec._replace(settings={**spec.settings, "misere": True})
     with TerminalProgress() as progress:
         axes = read_axes(spec.kind, options, {})
-        sweep = sweep_axes(spec, axes, tables, not no_solve, value_only, progress)
+        sweep = sweep_axes(spec, axes, tables, not no_solve, value_only, progress, seconds)
     if as_json or as_csv:
         for period in sweep.periods:
             click.echo(period, err=True)

@@ -1,7 +1,7 @@
 """Picks the engine for a game: the first that offers to take it."""
 
 from games.kit.game import Game
-from solver.engines import blocks, filling, general
+from solver.engines import blocks, filling, general, search
 from solver.model.finding import Finding
 from solver.model.rows import Engine
 from solver.runtime.job import Job
@@ -9,7 +9,7 @@ from solver.runtime.job import Job
 #: The quickest first. Each `offer` imports its engine only if it takes the game.
 _SPECIAL_ENGINES = (blocks, filling)
 #: Those with a `find_value`, which is quicker than a solve, or gives None.
-_VALUE_ENGINES = (filling,)
+_VALUE_ENGINES = (filling, search)
 _CLUSTER_UNUSED = "This game's engine runs on one machine: --cluster is unused."
 
 

@@ -1,4 +1,4 @@
-"""Whatever can value states: a stored table, or an engine that has solved them."""
+"""Whatever can value states: a stored table, an engine that has solved them, or a search."""
 
 import functools
 import operator
@@ -42,6 +42,10 @@ class Oracle(ABC):
             "`solvox check`."
         )
 
+    def reaches(self, address: Address) -> bool:
+        """False only if play is known never to reach it. One with no table may not know."""
+        return bool(self.find([address])[0][0])
+
     def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
         """As `lookup`, for any tiers."""
         tiers, keys = np.array(addresses, np.int64).reshape(-1, 2).T
@@ -62,6 +66,10 @@ class Oracle(ABC):
         )
         outcome = functools.cache(self.valuation.outcome)
         return [outcome(*row) if is_found else None for is_found, *row in cells]
+
+    def outcomes_in_time(self, addresses: Sequence[Address]) -> Sequence[Outcome | str | None]:
+        """As `outcomes`, with the reason in place of any that a time limit left unanswered."""
+        return self.outcomes(addresses)
 
 
 def address_of(game: Game, state: int, *, trusted: bool = False) -> Address:

@@ -76,6 +76,8 @@ class ValuedResult(Result):
 
     #: In a scored game: the points that the player gains from here on, less the opponent's.
     margin: int | None = field(default=None, metadata=OPTIONAL)
+    #: The engine that answered, if the value alone was sought. Remoteness is then unknown.
+    _value_engine: str | None = field(default=None, repr=False, metadata=HIDDEN)
 
     def __init_subclass__(cls) -> None:
         if cls.__repr__ in (ValuedResult.__repr__, ValuedResult._shown):
@@ -158,8 +160,6 @@ class Summary(ValuedResult):
     seconds: float
     #: The table's folder.
     table: str | None
-    #: The engine that answered, if the value alone was sought. Remoteness is then unknown.
-    _value_engine: str | None = field(default=None, kw_only=True, repr=False, metadata=HIDDEN)
     chances: Chances | None = field(default=None, kw_only=True, metadata=OPTIONAL)
 
 

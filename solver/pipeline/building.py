@@ -25,6 +25,7 @@ from solver.runtime.job import Job
 from solver.runtime.machine import memory_budget, thread_count, threads_within
 from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.time_limit import TimeLimit
 from solver.runtime.tuning import Tuning
 from solver.runtime.workers import Workers
 from solver.store.columns import Schema
@@ -41,6 +42,7 @@ class Resources:
     cluster: str | None = None
     progress: Progress = QUIET
     tuning: Tuning = field(default_factory=Tuning)
+    time_limit: TimeLimit = field(default_factory=TimeLimit)
 
     def __post_init__(self) -> None:
         """A wrong setting is refused even if the table is there, and before any work is touched."""
@@ -56,7 +58,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
 
     began = time.perf_counter()
     folder = work / "table"
-    with _running(game, resources, work) as job:
+    with running(game, resources, work) as job:
         engine = _engine(game, job)
         waves = _checked_waves(game, engine, job) or engine.waves()
         schema = Schema(valuation_of(game), engine.has_loops())
@@ -142,7 +144,7 @@ def _count_fields(by_value: dict[int, int] | None) -> dict[str, Any]:
 def _tableless_job(game: Game, resources: Resources, tables: Path) -> Iterator[Job]:
     # Workers on other machines share the tables folder, and not the temporary one.
     shared = None if resources.cluster in (None, "local") else tables
-    with _temporary_folder(shared) as work, _running(game, resources, work) as job:
+    with _temporary_folder(shared) as work, running(game, resources, work) as job:
         yield job
 
 
@@ -151,7 +153,7 @@ def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]
     """Solves the positions that can follow a state, and stores nothing."""
     with (
         _temporary_folder() as work,
-        _running(game, Resources(progress=progress), work, state) as job,
+        running(game, Resources(progress=progress), work, state) as job,
     ):
         engine = _engine(game, job)
         for _ in _checked_waves(game, engine, job) or ():
@@ -171,9 +173,7 @@ def _temporary_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _running(
-    game: Game, resources: Resources, work: Path, root: int | None = None
-) -> Iterator[Job]:
+def running(game: Game, resources: Resources, work: Path, root: int | None = None) -> Iterator[Job]:
     from solver.rules.checking import quick_check
 
     memory = memory_budget(resources.memory)
@@ -181,9 +181,9 @@ def _running(
     try:
         with users_code(), Workers(threads) as workers:
             quick_check(game)
-            progress = _Relay(resources.progress)
+            progress = _Relay(resources.progress, limit := resources.time_limit)
             scratch, tuning = work / "scratch", resources.tuning
-            yield Job(workers, memory, scratch, progress, resources.cluster, root, tuning)
+            yield Job(workers, memory, scratch, progress, resources.cluster, root, tuning, limit)
     except _Stopped as stopped:
         raise stopped.args[0] from None
 
@@ -209,10 +209,11 @@ class _Stopped(BaseException):
 
 
 class _Relay(Progress):
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+    def __init__(self, progress: Progress, time_limit: TimeLimit) -> None:
+        self._progress, self._time_limit = progress, time_limit
 
     def update(self, stage: str, done: float, total: float | None) -> None:
+        self._time_limit.check()
         self._call(self._progress.update, stage, done, total)
 
     def notice(self, message: str) -> None:

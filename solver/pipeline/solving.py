@@ -14,6 +14,7 @@ from solver.pipeline.identity.reads import WatchedPlace
 from solver.pipeline.table import Table
 from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.time_limit import value_limit
 from solver.runtime.tuning import Tuning
 from solver.store import workspace
 from solver.store.manifest import Identity
@@ -29,6 +30,7 @@ def solve(
     force: bool = False,
     table: bool = True,
     value_only: bool = False,
+    seconds: float | None = None,
     threads: int | None = None,
     memory: str | int | None = None,
     cluster: str | None = None,
@@ -38,13 +40,16 @@ def solve(
 
     `force` solves it again. `table=False` finds the start's value and remoteness, and stores
     nothing. `value_only` leaves out the remoteness too, which lets a quicker engine answer.
+    `seconds` makes that give up after so long, with a ResourceError that says what it had proved.
     `memory` caps the process, as in "600M". `cluster` is "local" or a Dask scheduler's address.
 
     >>> solver.solve("tictactoe").value
     'draw'
     """
     rules = load_game(game)
-    resources = Resources(threads, memory, cluster, progress)
+    resources = Resources(
+        threads, memory, cluster, progress, time_limit=value_limit(value_only, seconds)
+    )
     if value_only:
         return solve_value(rules, resources, tables_folder(tables))
     if not table:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from solver.runtime.progress import Progress
+from solver.runtime.time_limit import TimeLimit
 from solver.runtime.tuning import Tuning
 from solver.runtime.workers import Workers
 
@@ -21,3 +22,4 @@ class Job:
     #: To solve only what lies below this state.
     root: int | None = None
     tuning: Tuning = field(default_factory=Tuning)
+    time_limit: TimeLimit = field(default_factory=TimeLimit)

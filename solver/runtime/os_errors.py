@@ -10,6 +10,12 @@ from games.kit.errors import ResourceError, SolvoxError
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
+#: What a refusal for size advises.
+NO_TABLE = (
+    "With no table, `solvox solve GAME --value-only` seeks the start's value, and `solvox query "
+    "GAME POSITION --search` or `--from-here` answers a position."
+)
+
 
 class TooLargeError(ResourceError):
     """A game is refused for its size, so the work that was begun on it is of no use."""

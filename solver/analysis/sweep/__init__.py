@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterable
+from typing import cast
 
 from games.kit.errors import ResourceError, RulesError, UsageError
 from games.kit.game import Game
@@ -12,12 +13,14 @@ from games.loading.spec import GameLike, Spec, changed_options, name_of, read_sp
 from solver.analysis.sweep.periods import find_periods
 from solver.analysis.sweep.settings import read_axes
 from solver.model.results import Summary
+from solver.pipeline.building import Resources, solve_value
 from solver.pipeline.solving import open_stored
 from solver.pipeline.solving import solve as solve_game
 from solver.present.sweep import Point, Sweep
-from solver.present.wording import spell
+from solver.present.wording import describe, spell
 from solver.runtime.progress import QUIET, Progress
-from solver.store.places import Folder
+from solver.runtime.time_limit import NOTHING_PROVED, OutOfTimeError, TimeLimit, value_limit
+from solver.store.places import Folder, tables_folder
 
 _SKIPPED_NAMED = 4
 _QUICK_SECONDS = 1
@@ -30,13 +33,14 @@ def sweep(
     tables: Folder | None = None,
     solve: bool = True,
     value_only: bool | Iterable[Setting] | None = None,
+    seconds: float | Iterable[Setting] | None = None,
     progress: Progress = QUIET,
     **named: str | Setting | Iterable[Setting],
 ) -> Sweep:
     """A summary for each setting that the game allows, and the period if the values repeat.
 
     An option is text, such as "cells=1..199" or "line=2,3", or a keyword: `cells=range(1, 200)`.
-    `value_only` is as in `solve`, unless the game has an option of that name.
+    `value_only` and `seconds` are as in `solve`, unless the game has an option of that name.
 
     >>> solver.sweep("oddswins", "cells=1..41").periods[0].length
     8
@@ -44,8 +48,10 @@ def sweep(
     spec = game if isinstance(game, Spec) else read_spec(game)
     if value_only is not None and "value-only" in options_of(spec.kind):
         named["value_only"], value_only = value_only, False
+    if seconds is not None and "seconds" in options_of(spec.kind):
+        named["seconds"], seconds = cast(Setting, seconds), None
     axes = read_axes(spec.kind, options, named)
-    return sweep_axes(spec, axes, tables, solve, bool(value_only), progress)
+    return sweep_axes(spec, axes, tables, solve, bool(value_only), progress, cast(float, seconds))
 
 
 def sweep_axes(
@@ -55,7 +61,9 @@ def sweep_axes(
     solve: bool,
     value_only: bool,
     progress: Progress,
+    seconds: float | None = None,
 ) -> Sweep:
+    limit = value_limit(value_only, seconds)
     if value_only and not solve:
         raise UsageError("--value-only cannot go with --no-solve. Leave one out.")
     allowed: dict[Point, Game] = {}
@@ -76,7 +84,11 @@ def sweep_axes(
     for done, (point, each) in enumerate(allowed.items()):
         progress.update("Sweeping", done, len(allowed))
         labelled = _Labelled(progress, done, len(allowed))
-        solved[point] = _summary(each, tables, solve, value_only, labelled)
+        limit.proved = lambda: NOTHING_PROVED
+        try:
+            solved[point] = _summary(each, tables, solve, value_only, labelled, limit)
+        except OutOfTimeError as error:
+            raise OutOfTimeError(_time_notice(each, error, axes, solved)) from None
     result = Sweep(_common_name(each, spec, axes), axes, solved, skipped)
     result.periods += find_periods(result)
     return result
@@ -88,12 +100,23 @@ def _is_refusal(error: RulesError) -> bool:
 
 
 def _summary(
-    game: Game, tables: Folder | None, solve: bool, value_only: bool, progress: Progress
+    game: Game,
+    tables: Folder | None,
+    solve: bool,
+    value_only: bool,
+    progress: Progress,
+    limit: TimeLimit,
 ) -> Summary:
     if not solve:
         return open_stored(game, tables, solve=False).summary
     try:
-        return solve_game(game, tables=tables, value_only=value_only, progress=progress)
+        if value_only:
+            limit.check()
+            resources = Resources(progress=progress, time_limit=limit)
+            return solve_value(game, resources, tables_folder(tables))
+        return solve_game(game, tables=tables, progress=progress)
+    except OutOfTimeError:
+        raise
     except (ResourceError, RulesError) as error:
         kept = "" if value_only else "; the settings before it are stored"
         raise (RulesError if isinstance(error, RulesError) else ResourceError)(
@@ -124,6 +147,17 @@ def _common_name(game: Game, spec: Spec, swept: Iterable[str]) -> str:
     if spec.inverted and "misere" in swept:  # the settings are those of the name that was given
         base = title_of(spec.build(**game.options | {"misere": False})).lower()
     return f"{base}:{','.join(fixed)}" if fixed else base
+
+
+def _time_notice(
+    game: Game, error: Exception, axes: Iterable[str], solved: dict[Point, Summary]
+) -> str:
+    lines = [
+        f"  {spell(dict(zip(axes, point, strict=True)))}: {describe(summary)}"
+        for point, summary in solved.items()
+    ]
+    before = " Before it:" * bool(lines)
+    return "\n".join([f"The sweep stopped at {name_of(game)}. {error}{before}", *lines])
 
 
 def _first_reason(skipped: dict[str, str]) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from games.kit.errors import RulesError, TableError
 from games.kit.limits import require_range
@@ -13,8 +13,9 @@ from solver.analysis.verify.blame import blame_row, blame_rules, blame_table
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import RowFault
 from solver.analysis.verify.rows import RowChecks
+from solver.analysis.verify.searched import check_by_search
 from solver.analysis.verify.totals import census_faults, read_every_row
-from solver.model.results import HIDDEN, Result
+from solver.model.results import HIDDEN, OPTIONAL, Result
 from solver.pipeline.solving import open_stored
 from solver.present.report import Report, Section
 from solver.rules.checking.classes import declares_symmetry
@@ -39,6 +40,8 @@ class Verification(Report, Result):
     seed: int | None
     #: "plain" or "compiled".
     rules: str
+    #: How many sampled rows a search confirmed, if one was asked for.
+    searched: int | None = field(default=None, kw_only=True, metadata=OPTIONAL)
     #: Whether the symmetries were checked at those rows.
     _symmetries: bool = field(default=False, metadata=HIDDEN)
 
@@ -58,12 +61,15 @@ class Verification(Report, Result):
             )
         if self._symmetries:
             yield "Every symmetry holds at each of those rows."
+        if self.searched:
+            yield f"A search from the rules alone agrees at {self.searched:,} sampled rows."
 
 
 def verify(
     game: GameLike,
     *,
     all: bool = False,
+    search: bool = False,
     seed: int = 0,
     tables: Folder | None = None,
     solve: bool = True,
@@ -74,13 +80,17 @@ def verify(
     It checks every row where the plain rules can in about a minute, and else a sample that `seed`
     picks. `all` checks every row, on compiled rules if need be. The symmetries of a user's game are
     checked at the same rows, and with `all` those of any game. A fault raises TableError, which is
-    also a RulesError if the rules are to blame.
+    also a RulesError if the rules are to blame. `search` also answers a sample of rows by search.
 
     >>> solver.verify("tictactoe").checked
     765
     """
     require_range("seed", seed, 0, MOST_SEED)
-    return verify_table(open_stored(game, tables, solve, progress), all, seed, progress)
+    table = open_stored(game, tables, solve, progress)
+    verification = verify_table(table, all, seed, progress)
+    return replace(
+        verification, searched=check_by_search(table, seed, progress) if search else None
+    )
 
 
 def verify_table(

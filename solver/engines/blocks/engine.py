@@ -17,6 +17,7 @@ from solver.engines.blocks.starts import start_bytes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, require_disk, size_text
+from solver.runtime.os_errors import NO_TABLE
 
 _COMPILER_MEMORY = 110 << 20
 _WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
@@ -90,7 +91,8 @@ class BlockEngine:
         if needed > self._job.memory:
             raise ResourceError(
                 f"This solve needs about {size_text(needed)} of memory, and may use "
-                f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board."
+                f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board. "
+                + NO_TABLE
             )
         self._meter.done = 0
         return Passes(

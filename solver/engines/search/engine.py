@@ -21,7 +21,7 @@ from solver.model.rows import NO_REMOTENESS, Ints, Rows
 from solver.model.valuations.value_only import SearchValuation
 from solver.rules.checking.solved import check_classes, has_unproved_symmetry
 from solver.runtime.job import Job
-from solver.runtime.time_limit import NOTHING_PROVED
+from solver.runtime.time_limit import NOTHING_PROVED, OutOfTimeError
 
 _MOST_CLASSES_CHECKED = 100_000
 _OTHER_WAYS = "Solve the game, or use `solvox query GAME POSITION --from-here`."
@@ -82,13 +82,22 @@ class Search(Oracle):
         """With no remoteness, which is quicker. A margin is exact."""
         self._answer([key := self.game.canonical(state)], wants_score=self._is_scored)
         question = self._latest[key]
-        return self.valuation.outcome(self._cells(question)[0], NO_REMOTENESS, self._margin(question))
+        return self.valuation.outcome(
+            self._cells(question)[0], NO_REMOTENESS, self._margin(question)
+        )
 
-    def so_far(self, key: int) -> Outcome | str:
-        """After a lookup that was stopped: the key's outcome, or else what is known of it."""
-        question = self._latest.get(key)
-        if question is None or not question.is_answered:
-            return self._known(question)
+    def outcomes_in_time(self, addresses: Sequence[Address]) -> Sequence[Outcome | str | None]:
+        try:
+            return self.outcomes(addresses)
+        except OutOfTimeError:
+            self._check_symmetries()
+            return [self._so_far(self._latest.get(key)) for _, key in addresses]
+
+    def _so_far(self, question: Question | None) -> Outcome | str | None:
+        if question is None:
+            return None
+        if not question.is_answered:
+            return f"{self._job.time_limit.giving_up} {self._known(question)}"
         return self.valuation.outcome(*self._cells(question), self._margin(question))
 
     def _answer(self, keys: list[int], wants_score: bool) -> None:
@@ -105,8 +114,7 @@ class Search(Oracle):
                     f"Play can return to {self._name(loop.args[0])}, and a search cannot follow a "
                     f"loop. {_OTHER_WAYS}"
                 ) from None
-            if has_unproved_symmetry(self.game):
-                self._check_symmetries(keys)
+        self._check_symmetries()
 
     def _question(self, key: int, wants_score: bool) -> Question:
         score = final_score(self.game, key)
@@ -114,8 +122,11 @@ class Search(Oracle):
             return Question(key, wants_score)
         return Question(key, wants_score, score, score, is_finished=True)
 
-    def _check_symmetries(self, asked: list[int]) -> None:
-        """At the keys that the answers rest on."""
+    def _check_symmetries(self) -> None:
+        """A user's, at the keys that the answers rest on. The time limit does not cut it short."""
+        if not has_unproved_symmetry(self.game):
+            return
+        asked = list(self._latest)
         if not self._is_sampling:
             stored, is_all = self.team.table.keys(_MOST_CLASSES_CHECKED)
             asked = [*asked, *stored.tolist()]
@@ -124,7 +135,8 @@ class Search(Oracle):
                 self._job.progress.notice("The symmetries were only checked at a sample.")
         keys = np.setdiff1d(np.array(asked, np.int64), self._checked)
         if len(keys):
-            check_classes(self.game, keys, self._job.workers, self._job.progress)
+            with users_code(), self._job.time_limit.lifted():
+                check_classes(self.game, keys, self._job.workers, self._job.progress)
             self._checked = np.union1d(self._checked, keys)
 
     def _cells(self, question: Question) -> tuple[Value, int]:

@@ -73,7 +73,7 @@ def _list_moves(game: Game, state: int, terms: Ints, room: Ints) -> int:
         row[AGAIN], row[POINTS] = again, _as_played(points_in(move), terms)
         if wins:
             return 1
-        count += 1  # noqa: SIM113 (a compiled loop stays bare)
+        count += 1
     return count
 
 

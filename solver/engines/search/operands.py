@@ -26,7 +26,9 @@ def state_after(move: Any) -> Any:
 @primitive
 def moves_again(move: Any) -> Any:
     def emit(code: Code, move: Operand) -> Any:
-        return code.builder.zext(member(code, move, "again"), WORD) if move.kind == STEP else WORD(0)
+        return (
+            code.builder.zext(member(code, move, "again"), WORD) if move.kind == STEP else WORD(0)
+        )
 
     return types.int64, emit
 

@@ -10,7 +10,7 @@ import numpy as np
 from games.kit.errors import RulesError
 from games.kit.game import Game
 from solver.engines.search import listing
-from solver.engines.search.plain_listing import PlainListing, terms_of, has_priority
+from solver.engines.search.plain_listing import PlainListing, has_priority, terms_of
 from solver.engines.search.scores import COLUMNS, KEY, ORDER, SCORE, SETTLED
 from solver.model.rows import Ints
 from solver.rules.compile.program import Program

@@ -13,7 +13,15 @@ from games.kit.limits import DEPTH as DEEPEST
 from solver.engines.search import descent
 from solver.engines.search.descent import BEST, DEPTH, END, LISTED, NEXT, NODES, TARGET, Stack
 from solver.engines.search.rules import SearchRules
-from solver.engines.search.scores import COLUMNS, KEY, MOST, STATE, TOP, UnsearchableError, out_of_range
+from solver.engines.search.scores import (
+    COLUMNS,
+    KEY,
+    MOST,
+    STATE,
+    TOP,
+    UnsearchableError,
+    out_of_range,
+)
 from solver.model.rows import Ints
 
 _FIRST_FRAMES, _FIRST_MOVES = 64, 1 << 12
@@ -148,7 +156,7 @@ class Searcher:
         if counts.max() > 1:
             raise LoopError(int(keys[counts.argmax()]))
         if len(frames) > DEEPEST:
-            raise UnsearchableError(f"Play can go on for over {DEEPEST:,} plies, which is the limit.")
+            raise UnsearchableError(f"Play can pass {DEEPEST:,} plies, which is the limit.")
         self._stack = self._stack._replace(frames=self._grown(frames, 2 * len(frames)))
 
     def _grown(self, rows: Ints, count: int) -> Ints:

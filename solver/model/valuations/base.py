@@ -86,6 +86,10 @@ class Valuation(ABC):
         """One for each of `result_columns`."""
         return []
 
+    def is_endless(self, valued: Valued) -> bool:
+        """Whether best play is known never to end."""
+        return False
+
     def require_valid(self, details: NDArray[Any]) -> None:  # noqa: B027
         """Raises ValueError for stored details that `outcome` could not read."""
 

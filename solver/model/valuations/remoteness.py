@@ -36,6 +36,9 @@ class RemotenessValuation(Valuation):
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
         return [position] == best
 
+    def is_endless(self, valued: Valued) -> bool:
+        return valued.remoteness is None
+
     def fold(self) -> Fold:
         from solver.model.valuations.remoteness_fold import RemotenessFold
 

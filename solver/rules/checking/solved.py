@@ -46,7 +46,7 @@ def checked_waves(
         share = 1 if bound <= most_rows else sample_rows / bound
         samples = workers.run([functools.partial(_sample, piece, share) for piece in wave])
         keys = np.concatenate([sample for sample, _ in samples])
-        _check(game, keys, workers, progress)
+        check_classes(game, keys, workers, progress)
         checked, total = checked + len(keys), total + sum(rows for _, rows in samples)
         yield wave
     if checked < total:
@@ -68,7 +68,7 @@ def _sample(piece: Piece, share: float) -> tuple[States, int]:
     return np.concatenate(picked), total
 
 
-def _check(game: Game, keys: States, workers: Workers, progress: Progress) -> None:
+def check_classes(game: Game, keys: States, workers: Workers, progress: Progress) -> None:
     tried = keys[:: max(1, len(keys) // KEYS_TRIED)]
     checker = None
     if plain_seconds(game, tried, len(keys), every_image=True) > _WORTH_COMPILING:
