@@ -112,6 +112,7 @@ class ClassChecker:
 def unreduced(game: Game) -> Game:
     """A game without its symmetries, so that `expand` gives the children as they were yielded."""
     wrapper = _Unreduced()
+    wrapper.options["misere"] = game.options["misere"]
     vars(wrapper).update(game=game, throws=game.throws, scored=is_scored(game))
     return wrapper
 
