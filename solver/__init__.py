@@ -29,6 +29,9 @@ if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the pack
     from solver.analysis.export import export as export
     from solver.analysis.query import query as query
     from solver.analysis.stats import stats as stats
+    from solver.analysis.strategy.making import Strategy as Strategy
+    from solver.analysis.strategy.making import strategy as strategy
+    from solver.analysis.strategy.verifying import StrategyProof as StrategyProof
     from solver.analysis.sweep import sweep as sweep
     from solver.analysis.verify import Verification as Verification
     from solver.analysis.verify import verify as verify

@@ -21,7 +21,7 @@ from solver.version import __version__
 #: Each is the name of a module here, whose `command` is imported only when it is needed.
 COMMANDS = (
     *("games", "rules", "solve", "query", "stats", "compare", "sweep"),
-    *("verify", "export", "check", "play", "serve", "tables", "completion"),
+    *("strategy", "verify", "export", "check", "play", "serve", "tables", "completion"),
 )
 FAULT, WRONG_CALL = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE

@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from games.kit.errors import RulesError, TableError
+from games.kit.errors import RulesError, TableError, UsageError
 from games.kit.limits import require_range
 from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, name_of
 from solver.analysis.scanning import MOST_SEED
+from solver.analysis.strategy.verifying import StrategyProof, verify_strategy
 from solver.analysis.verify.blame import blame_row, blame_rules, blame_table
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import RowFault
@@ -17,6 +18,7 @@ from solver.analysis.verify.searched import check_by_search
 from solver.analysis.verify.totals import census_faults, read_every_row
 from solver.model.results import HIDDEN, OPTIONAL, Result
 from solver.pipeline.solving import open_stored
+from solver.present.destination import File
 from solver.present.report import Report, Section
 from solver.rules.checking.classes import declares_symmetry
 from solver.rules.checking.probe import Probe
@@ -71,10 +73,12 @@ def verify(
     all: bool = False,
     search: bool = False,
     seed: int = 0,
+    strategy: File | None = None,
+    memory: str | int | None = None,
     tables: Folder | None = None,
     solve: bool = True,
     progress: Progress = QUIET,
-) -> Verification:
+) -> Verification | StrategyProof:
     """Checks a table's files, key order and census, then that each value follows from its moves.
 
     It checks every row where the plain rules can in about a minute, and else a sample that `seed`
@@ -82,10 +86,19 @@ def verify(
     checked at the same rows, and with `all` those of any game. A fault raises TableError, which is
     also a RulesError if the rules are to blame. `search` also answers a sample of rows by search.
 
+    With a `strategy` file it needs no table. It plays that strategy against every reply, within
+    `memory`, and raises TableError if it fails to secure what it claims.
+
     >>> solver.verify("tictactoe").checked
     765
     """
     require_range("seed", seed, 0, MOST_SEED)
+    if strategy is not None:
+        if search:
+            raise UsageError("--search cannot go with --strategy. Leave one out.")
+        return verify_strategy(game, strategy, memory, progress)
+    if memory is not None:
+        raise UsageError("--memory goes with --strategy. A table is checked as it streams.")
     table = open_stored(game, tables, solve, progress)
     verification = verify_table(table, all, seed, progress)
     return replace(

@@ -1,0 +1,1 @@
+"""Small strategies that secure a game's value, and proofs of them from the rules alone."""

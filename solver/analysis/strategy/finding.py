@@ -1,0 +1,156 @@
+"""Finds a small strategy, from the start onwards and a tier at a time."""
+
+import numpy as np
+
+from games.kit.errors import quoted
+from games.kit.game import DRAW, LOSS, WIN, Value
+from games.text.position import write_position
+from solver.analysis.strategy.cover import Prices, cover, lists_of
+from solver.analysis.strategy.turns import (
+    Flags,
+    Options,
+    Turns,
+    Waiting,
+    by_tier,
+    locate,
+    position_at,
+    run_starts,
+    states_of,
+)
+from solver.model.oracle import Oracle
+from solver.model.rows import NO_REMOTENESS, Ints
+from solver.runtime.progress import Progress
+
+_MOVES_AT_ONCE = 16_000_000  # a batch reads most of a tier, and shares targets only within itself
+_GROWTH = 1.8  # the rows that a position is guessed to need, for each ply that is left
+_LONGEST = 24  # plies, beyond which the guess stays the same
+_REPLIES_WEIGHED = 6_000_000  # in a batch, as far as its positions can each keep a few targets
+_FEWEST_TARGETS = 4
+
+
+class Finder:
+    def __init__(
+        self, oracle: Oracle, turns: Turns, side: str, claim: Value, progress: Progress
+    ) -> None:
+        self._oracle, self._turns, self._side, self._claim = oracle, turns, side, claim
+        self._progress, self._waiting = progress, Waiting(turns)
+        self._covered = np.empty(0, np.int64)  # classes, ascending: those waiting or done
+        self._rows = [np.empty((0, 2), np.int64)]
+
+    def rows(self) -> Ints:
+        """For one position of each class: its state, and the turn that its move leads to."""
+        self._reach(np.array([self._turns.start(self._side)]))
+        while self._waiting:
+            turns = self._waiting.take(self._waiting.lowest())
+            if turns[0] < 0:  # their extra turns may add to ours
+                self._waiting.add(turns[turns >= 0])
+                for _, options in self._turns.batches(turns[turns < 0], _MOVES_AT_ONCE):
+                    self._reach(options.children)
+            else:
+                for some, options in self._turns.batches(turns, _MOVES_AT_ONCE):
+                    self._choose(some, options)
+                    self._progress.update("Choosing moves", sum(map(len, self._rows)), None)
+        return np.concatenate(self._rows)
+
+    def _reach(self, turns: Ints) -> None:
+        classes, firsts = np.unique(self._turns.classes(turns), return_index=True)
+        is_new = ~locate(self._covered, classes)[0]
+        self._turns.require_room(2 * self._covered.nbytes)
+        new = classes[is_new]
+        self._covered = np.insert(self._covered, self._covered.searchsorted(new), new)
+        self._waiting.add(turns[firsts[is_new]])
+
+    def _choose(self, turns: Ints, options: Options) -> None:
+        _, parents, children = options
+        classes, targets = np.unique(self._turns.classes(children), return_inverse=True)
+        is_secure, plies, tiers = self._look_up(classes)
+        moves = np.flatnonzero(is_secure[targets])
+        if self._claim == WIN:
+            # A win must come nearer: by a later tier, which play cannot leave, or by fewer plies.
+            nearest = np.full(len(turns), np.iinfo(np.int64).max)
+            np.minimum.at(nearest, parents[moves], plies[targets[moves]])
+            is_later = tiers[targets[moves]] > self._turns.tiers(turns[:1])
+            moves = moves[is_later | (plies[targets[moves]] == nearest[parents[moves]])]
+        is_stuck = options.endings == 0
+        is_stuck[parents[moves]] = False
+        if is_stuck.any():
+            raise self._disagreement(int(turns[is_stuck.argmax()]))
+
+        ends_at_once = (plies == 0) | ((plies == 1) & (classes < 0) & (self._claim == WIN))
+        is_free = ends_at_once | locate(self._covered, classes)[0]
+        free = moves[is_free[targets[moves]]]
+        free = free[np.lexsort((plies[targets[free]], parents[free]))]
+        free = free[run_starts(parents[free])]
+        is_open = options.endings == 0
+        is_open[parents[free]] = False
+        moves = moves[is_open[parents[moves]]]
+        chosen = moves[self._cheapest(parents[moves], targets[moves], classes, plies)]
+        is_open[parents[chosen]] = False
+
+        made = np.sort(np.append(free, chosen))
+        self._rows.append(np.stack([turns[parents[made]], children[made]], 1))
+        self._reach(children[made[~ends_at_once[targets[made]]]])
+        self._waiting.add(turns[is_open])
+
+    def _cheapest(self, parents: Ints, targets: Ints, classes: Ints, plies: Ints) -> Ints:
+        """One of these moves for each parent, but for those whose replies there is no room for."""
+        if not len(parents):
+            return parents
+        moves = self._shortlist(parents, targets, classes, plies)
+        listed, firsts = np.unique(targets[moves], return_index=True)
+        listed = listed[np.argsort(firsts)]  # so that whole parents are left for later
+        theirs = self._turns.options(classes[listed], self._turns.moves_within(_MOVES_AT_ONCE))
+        listed = listed[: len(theirs.endings)]
+        numbers = np.full(len(classes), -1)
+        numbers[listed] = np.arange(len(listed))
+        moves = moves[numbers[targets[moves]] >= 0]
+        positions, offered = parents[moves], numbers[targets[moves]]
+
+        # After an extra turn, the position itself is what needs a row.
+        is_ours = classes[listed] >= 0
+        is_reply = ~is_ours[theirs.parents]
+        owners = np.append(theirs.parents[is_reply], np.flatnonzero(is_ours))
+        reached = np.append(theirs.children[is_reply], classes[listed][is_ours])
+        replies, which = np.unique(self._turns.classes(reached), return_inverse=True)
+        prices = _guessed_rows(self._look_up(replies)[1]) * ~locate(self._covered, replies)[0]
+        pairs = np.unique((owners * len(replies) + which)[prices[which] > 0], return_index=True)[0]
+        chosen = cover(
+            lists_of(offered, positions, len(listed)),
+            lists_of(positions, offered, positions.max() + 1),
+            lists_of(*np.divmod(pairs, max(1, len(replies))), len(listed)),
+            prices,
+        )
+        moves = moves[chosen[positions] == offered]
+        return moves[run_starts(parents[moves])]
+
+    def _shortlist(self, parents: Ints, targets: Ints, classes: Ints, plies: Ints) -> Ints:
+        """The moves that look best before their replies are known, by parent."""
+        sharers = np.bincount(targets)[targets]
+        order = np.lexsort((_guessed_rows(plies[targets]) / sharers, parents))
+        starts = np.flatnonzero(run_starts(parents))
+        ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+        sample = self._turns.options(classes[targets[order[starts[:100]]]], 0)
+        replies = len(starts) * (1 + len(sample.children) // len(sample.endings))
+        return order[ranks < max(_FEWEST_TARGETS, _REPLIES_WEIGHED // replies)]
+
+    def _look_up(self, classes: Ints) -> tuple[Flags, Ints, Ints]:
+        """Whether each keeps the claim, its remoteness and its tier."""
+        tiers = self._turns.tiers(classes)
+        values, plies = np.empty(len(classes), np.int64), np.empty(len(classes), np.int64)
+        for tier, where in by_tier(tiers):
+            found, rows = self._oracle.lookup(tier, states_of(classes[where]))
+            if not found.all():
+                raise self._disagreement(int(classes[where[found.argmin()]]))
+            values[where], plies[where] = rows.values, rows.remoteness
+        values = np.where(classes < 0, WIN + LOSS - values, values)
+        plies[plies == NO_REMOTENESS] = _LONGEST
+        return (values == WIN) | ((values == DRAW) & (self._claim == DRAW)), plies, tiers
+
+    def _disagreement(self, turn: int) -> Exception:
+        position = position_at(turn, self._side)
+        return self._oracle.disagreement(quoted(write_position(self._turns.game, position)))
+
+
+def _guessed_rows(plies: Ints) -> Prices:
+    """Whole numbers, so that their sums compare exactly."""
+    return np.rint(16 * _GROWTH ** np.minimum(plies, _LONGEST)) * (plies > 0)

@@ -1,0 +1,160 @@
+"""Plays a strategy against every reply, from the rules alone.
+
+It follows the positions themselves, and not their classes. A symmetry only says which row to read
+and which legal move matches that row's, so a false one cannot make a bad strategy pass.
+"""
+
+import numpy as np
+
+from games.kit.errors import RulesError, TableError, quoted
+from games.kit.game import LOSS, WIN, Value
+from games.loading.user_file import users_code
+from games.text.position import write_position
+from solver.analysis.strategy.reading import Book
+from solver.analysis.strategy.turns import (
+    Flags,
+    Options,
+    Turns,
+    Waiting,
+    distinct,
+    locate,
+    position_at,
+    run_starts,
+)
+from solver.model.rows import Ints
+from solver.runtime.progress import Progress
+
+_MOVES_AT_ONCE = 1 << 20
+
+
+class Prover:
+    def __init__(self, turns: Turns, book: Book, progress: Progress) -> None:
+        self._turns, self._book, self._progress = turns, book, progress
+        self._targets = turns.classes(book.children)
+        self.used = np.zeros(len(book.keys), np.bool_)
+        self.positions = 0
+
+    def prove(self) -> None:
+        """Raises TableError where the claim fails."""
+        waiting = Waiting(self._turns)
+        waiting.add(np.array([self._turns.start(self._book.side)]))
+        while waiting:
+            tier = waiting.lowest()
+            self._play_tier(tier, waiting.take(tier), waiting)
+
+    def _play_tier(self, tier: int, turns: Ints, waiting: Waiting) -> None:
+        seen: set[int] = set()  # only of a tier with moves inside it
+        inner = [np.empty((0, 2), np.int64)]
+        while len(turns):
+            earlier = len(inner)
+            for some, options in self._turns.batches(turns, _MOVES_AT_ONCE):
+                parents, children = self._play(some, options)
+                tiers = self._turns.tiers(children)
+                for at in np.flatnonzero(tiers < tier)[:1]:
+                    raise RulesError(f"A move from {self._name(parents[at])} lowers tier().")
+                waiting.add(children[tiers > tier])
+                if (stays := tiers == tier).any():
+                    inner.append(np.stack([parents[stays], children[stays]], 1))
+                self.positions += len(some)
+                self._progress.update("Playing every reply", int(self.used.sum()), len(self.used))
+            if len(inner) == earlier:
+                break
+            self._turns.require_room(128 * len(turns))
+            seen.update(turns.tolist())
+            reached = distinct(np.concatenate(inner[earlier:])[:, 1])
+            turns = reached[[turn not in seen for turn in reached.tolist()]]
+        if self._book.claim == WIN and len(inner) > 1:
+            self._turns.require_room(8 * sum(part.nbytes for part in inner))
+            self._require_no_cycle(np.concatenate(inner))
+
+    def _play(self, turns: Ints, options: Options) -> tuple[Ints, Ints]:
+        """Both ends of each move that can be made: the opponent's, and the strategy's."""
+        endings, parents, children = options
+        results = np.where(turns < 0, WIN + LOSS - endings, endings)
+        for at in np.flatnonzero((endings != 0) & (results < self._book.claim))[:1]:
+            where = self._name(turns[at])
+            raise self._failure(f"play can end in a {Value(results[at])} at {where}", turns[at])
+        is_stuck = endings == 0
+        is_stuck[parents] = False
+        for turn in turns[is_stuck][:1]:
+            raise RulesError(f"There is no move at {self._name(turn)}, but ending() gives None.")
+        is_made = turns[parents] < 0
+        is_made[self._book_moves(turns, (turns >= 0) & (endings == 0), options)] = True
+        return turns[parents[is_made]], children[is_made]
+
+    def _book_moves(self, turns: Ints, is_ours: Flags, options: Options) -> Ints:
+        book, (_, parents, children) = self._book, options
+        if not is_ours.any():
+            return parents[:0]
+        found, rows = locate(book.keys, self._turns.classes(turns))
+        for turn in turns[is_ours & ~found][:1]:
+            raise self._failure(f"play reaches {self._name(turn)}, which has no row", turn)
+        self.used[rows[is_ours]] = True
+        is_written = book.states[rows] == turns
+        is_match = (is_ours & is_written)[parents] & (children == book.children[rows][parents])
+        others = np.flatnonzero((is_ours & ~is_written)[parents])
+        targets = self._targets[rows][parents[others]]
+        is_match[others] = self._turns.classes(children[others]) == targets
+        moves = np.flatnonzero(is_match)
+        moves = moves[run_starts(parents[moves])]
+        is_ours[parents[moves]] = False
+        for at in np.flatnonzero(is_ours)[:1]:
+            raise TableError(
+                f"A symmetry is false: it takes {self._name(turns[at])} to "
+                f"{self._name(book.states[rows[at]])} in row {book.numbers[rows[at]]:,}, but no "
+                "move there matches that row's. Remove it from symmetries(), or correct the rule "
+                "that breaks it."
+            )
+        return moves
+
+    def _require_no_cycle(self, moves: Ints) -> None:
+        """Strips the turns whose moves all lead to stripped ones. What is left leads to a cycle."""
+        turns, numbers = np.unique(moves, return_inverse=True)
+        moves = numbers.reshape(-1, 2)
+        parents, children = moves[np.argsort(moves[:, 1])].T
+        bounds = children.searchsorted(np.arange(len(turns) + 1))
+        left = np.bincount(parents, minlength=len(turns))
+        stripped = np.flatnonzero(left == 0)
+        while len(stripped):
+            counts = bounds[stripped + 1] - bounds[stripped]
+            firsts = np.repeat(bounds[stripped + 1] - np.cumsum(counts), counts)
+            above = parents[firsts + np.arange(len(firsts))]
+            np.subtract.at(left, above, 1)
+            stripped = distinct(above[left[above] == 0])
+        if left.any():
+            onward = np.zeros(len(turns), np.int64)
+            onward[parents[left[children] > 0]] = children[left[children] > 0]
+            at, path = int(left.argmax()), dict[int, int]()
+            while at not in path:
+                path[at] = len(path)
+                at = int(onward[at])
+            turn = turns[list(path)[path[at] :]].max()  # one of the strategy's, if it has any
+            rows = self._book.numbers[self._book.keys == self._turns.classes(np.array([turn]))]
+            row = f" (row {rows[0]:,})" if len(rows) else ""
+            raise self._failure(f"play can go round a cycle for ever, at {self._name(turn)}{row}")
+
+    def _failure(self, what: str, turn: int | None = None) -> TableError:
+        book = self._book
+        row = "" if turn is None else self._row_before(turn)
+        return TableError(
+            f"The strategy does not secure a {book.claim} for {book.side}: {what}.{row}"
+        )
+
+    def _row_before(self, turn: int) -> str:
+        """Names a row that has been played, and leads to the turn at once or after a reply."""
+        rows, wanted = np.flatnonzero(self.used), self._turns.classes(np.array([turn]))
+        leading = rows[self._targets[rows] == wanted]
+        rows = rows[self._targets[rows] < 0]
+        for some, options in self._turns.batches(self._targets[rows], _MOVES_AT_ONCE):
+            if len(leading):
+                break
+            leading = rows[options.parents[self._turns.classes(options.children) == wanted]]
+            rows = rows[len(some) :]
+        if not len(leading):
+            return ""
+        number, state = self._book.numbers[leading[0]], self._book.states[leading[0]]
+        return f" The move of row {number:,}, at {self._name(state)}, allows it."
+
+    @users_code()
+    def _name(self, turn: int) -> str:
+        return quoted(write_position(self._turns.game, position_at(int(turn), self._book.side)))

@@ -1,0 +1,117 @@
+"""From the rows of a strategy's file to its claim, and a legal move for each class."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from games.kit.errors import PositionError, TableError, quoted
+from games.kit.game import DRAW, WIN, Value
+from games.kit.notation import tidy
+from games.loading.user_file import users_code
+from games.text.position import legal_moves, list_moves, read_position
+from solver.analysis.strategy.naming import MoveNames
+from solver.analysis.strategy.turns import Turns, run_starts
+from solver.model.rows import Ints
+from solver.present.strategy_file import Cells
+from solver.runtime.progress import Progress
+
+_ROWS_AT_ONCE = 1 << 13
+_MOVES_AT_ONCE = 1 << 18
+_ROWS_WORTH_COMPILING = 10_000
+_CLAIMS = {"side": {"x": "X", "o": "O", "0": "O"}, "value": {"win": "win", "draw": "draw"}}
+
+
+@dataclass(frozen=True)
+class Book:
+    """A strategy's rows, ascending by key."""
+
+    side: str
+    claim: Value
+    keys: Ints
+    #: Each row's own state, and the turn that its move leads to.
+    states: Ints
+    children: Ints
+    #: Counted from the header.
+    numbers: Ints
+
+
+def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
+    names, claim = MoveNames(turns.game), dict[str, str]()
+    parts = [np.empty((0, 3), np.int64)]
+    numbered = enumerate(rows, 1)
+    while batch := list(itertools.islice(numbered, _ROWS_AT_ONCE)):
+        if len(parts) == 1 + _ROWS_WORTH_COMPILING // _ROWS_AT_ONCE:
+            turns.compile()
+        for number, cells in batch:
+            _note_claim(claim, number, cells)
+        for column, words in _CLAIMS.items():
+            if column not in claim:
+                choice = " or ".join(dict.fromkeys(words.values()))
+                raise TableError(f"The strategy states no {column}. Put {choice} in that column.")
+        moves = [(number, cells) for number, cells in batch if cells.position or cells.move]
+        parts.append(_read_moves(turns, names, claim["side"], moves))
+        progress.update("Reading the strategy", batch[-1][0], None)
+    if not claim:
+        raise TableError("The strategy has a header, but no rows.")
+    turns.require_room(4 * sum(part.nbytes for part in parts))
+    states, children, numbers = np.concatenate(parts).T
+    keys = turns.classes(states)
+    order = np.argsort(keys, kind="stable")
+    is_first, targets = run_starts(keys[order]), turns.classes(children)[order]
+    for at in np.flatnonzero(~is_first & run_starts(targets))[:1]:
+        raise TableError(
+            f"Rows {numbers[order[at - 1]]:,} and {numbers[order[at]]:,} give different moves for "
+            "the same position, or for symmetric ones. Remove one."
+        )
+    kept, value = order[is_first], WIN if claim["value"] == "win" else DRAW
+    return Book(claim["side"], value, keys[kept], states[kept], children[kept], numbers[kept])
+
+
+def _note_claim(claim: dict[str, str], number: int, cells: Cells) -> None:
+    """An empty cell leaves the claim to the other rows."""
+    for column, cell in ("side", cells.side), ("value", cells.value):
+        if cell and cell != claim.get(column):
+            word = _CLAIMS[column].get(tidy(cell).lower())
+            if word is None:
+                choice = " or ".join(dict.fromkeys(_CLAIMS[column].values()))
+                raise _bad_row(number, cells, f"The {column} is {choice}, not {quoted(cell)}.")
+            if claim.setdefault(column, word) != word:
+                why = f"Its {column} is {word}, but an earlier row's is {claim[column]}."
+                raise _bad_row(number, cells, why)
+
+
+@users_code()
+def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int, Cells]]) -> Ints:
+    states = np.array([_read_state(turns, side, *row) for row in rows], np.int64)
+    read: list[tuple[int, int, int]] = []
+    for some, options in turns.batches(states, _MOVES_AT_ONCE):
+        bounds = options.parents.searchsorted(np.arange(len(some) + 1)).tolist()
+        children = options.children.tolist()
+        for state, (first, end) in zip(some.tolist(), itertools.pairwise(bounds), strict=True):
+            number, cells = rows[len(read)]
+            child = names.find(state, children[first:end], cells.move)
+            if child is None:
+                legal = legal_moves(turns.game, state)
+                why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
+                raise _bad_row(number, cells, f"That move cannot be played. {why}")
+            read.append((state, child, number))
+    return np.array(read, np.int64).reshape(-1, 3)
+
+
+def _read_state(turns: Turns, side: str, number: int, cells: Cells) -> int:
+    try:
+        position = read_position(turns.game, cells.position)
+        if position.to_move != side:  # perhaps only by default
+            position = read_position(turns.game, cells.position, to_move=side)
+    except PositionError as error:
+        why = str(error).replace("to_move says", "the strategy is for")
+        raise _bad_row(number, cells, why) from None
+    return position.state
+
+
+def _bad_row(number: int, cells: Cells, why: str) -> TableError:
+    return TableError(
+        f"Row {number:,} of the strategy, {quoted(cells.move)} at {quoted(cells.position)}: {why}"
+    )

@@ -1,0 +1,166 @@
+"""A game's moves as one side sees them, for many positions at once.
+
+A state need not tell who moves, so a *turn* is the state where the strategy's side moves, and
+`~state`, which is negative, where the opponent does.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.errors import ResourceError, RulesError, UsageError
+from games.kit.game import Game, is_scored
+from games.kit.limits import MOVES
+from games.text.position import Position, start_position
+from solver.model.rows import Ints
+from solver.rules.checking.classes import unreduced
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules, Rules
+from solver.runtime.machine import memory_budget, memory_in_use, size_text
+from solver.runtime.progress import Progress
+
+Flags = NDArray[np.bool_]
+
+OPPONENT = {"X": "O", "O": "X"}
+_BYTES_A_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
+
+
+class Options(NamedTuple):
+    """The moves from the first `len(endings)` of some turns."""
+
+    #: For the player to move, or 0 where play goes on.
+    endings: NDArray[np.int8]
+    #: For each move, the index of the turn that it is made from, ascending.
+    parents: Ints
+    children: Ints
+
+
+class Turns:
+    def __init__(self, game: Game, memory: str | int | None, progress: Progress) -> None:
+        self.game, self._budget, self._progress = game, memory_budget(memory), progress
+        self._rules: Rules = PlainRules(game)
+        self._unreduced: Rules = PlainRules(unreduced(game))
+        self.is_compiled = False
+
+    def compile(self) -> None:
+        try:
+            both = compiled_rules(self.game), compiled_rules(unreduced(self.game))
+        except RulesError:
+            self._progress.notice(
+                "These rules do not compile, so this is slow. `solvox check` says why."
+            )
+        else:
+            (self._rules, self._unreduced), self.is_compiled = both, True
+
+    def start(self, side: str) -> int:
+        start = start_position(self.game)
+        return start.state if start.to_move == side else ~start.state
+
+    def classes(self, turns: Ints) -> Ints:
+        """The same turns at their keys."""
+        return self._rules.canonical(states_of(turns)) ^ turns >> 63
+
+    def tiers(self, turns: Ints) -> Ints:
+        return self._rules.tiers(states_of(turns))
+
+    def options(self, turns: Ints, most_moves: int) -> Options:
+        """Of as many turns as have about `most_moves` moves."""
+        room = np.empty(max(MOVES, most_moves), np.int64)
+        moves = self._unreduced.expand(states_of(turns[: len(room)]), room)
+        parents = np.repeat(np.arange(len(moves.endings)), np.diff(moves.ends, prepend=0))
+        is_theirs = (turns[parents] < 0) == moves.all_again()
+        return Options(moves.endings, parents, moves.children ^ -is_theirs.astype(np.int64))
+
+    def batches(self, turns: Ints, most_moves: int) -> Iterator[tuple[Ints, Options]]:
+        while len(turns):
+            options = self.options(turns, self.moves_within(most_moves))
+            yield turns[: len(options.endings)], options
+            turns = turns[len(options.endings) :]
+
+    def moves_within(self, most: int) -> int:
+        """As many moves as the memory has room to work on, up to `most`."""
+        self.require_room(MOVES * _BYTES_A_MOVE)
+        return min(most, (self._budget - memory_in_use()) // _BYTES_A_MOVE)
+
+    def require_room(self, more: int) -> None:
+        if (needed := memory_in_use() + more) > self._budget:
+            raise ResourceError(
+                f"This strategy needs at least {size_text(needed)} of memory, and may use "
+                f"{size_text(self._budget)}. Raise --memory, or choose a smaller game."
+            )
+
+
+class Waiting:
+    """Turns that are still to be looked at, by tier."""
+
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+        self._by_tier: dict[int, list[Ints]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_tier)
+
+    def add(self, turns: Ints) -> None:
+        for tier, where in by_tier(self._turns.tiers(turns)):
+            parts = self._by_tier.setdefault(tier, [])
+            parts.append(turns[where])
+            if sum(map(len, parts)) > 2 * len(parts[0]):  # many may be repeats
+                self._merge(parts)
+
+    def lowest(self) -> int:
+        return min(self._by_tier)
+
+    def take(self, tier: int) -> Ints:
+        """Ascending, and so the opponent's first."""
+        return self._merge(self._by_tier.pop(tier))
+
+    def _merge(self, parts: list[Ints]) -> Ints:
+        self._turns.require_room(3 * sum(part.nbytes for part in parts))
+        parts[:] = [distinct(np.concatenate(parts))]
+        return parts[0]
+
+
+def require_plain_result(game: Game) -> None:
+    if game.throws or is_scored(game):
+        kind = "a game of chance" if game.throws else "a scored game"
+        raise UsageError(
+            f"A strategy secures a win or a draw by force, so it is not for {kind}. "
+            "`solvox query` and `solvox export` give the best moves."
+        )
+
+
+def position_at(turn: int, side: str) -> Position:
+    return Position(turn, side) if turn >= 0 else Position(~turn, OPPONENT[side])
+
+
+def states_of(turns: Ints) -> Ints:
+    return turns ^ turns >> 63
+
+
+def by_tier(tiers: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each tier, with the indices that hold it."""
+    order = np.argsort(tiers, kind="stable")
+    for where in np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1) if len(tiers) else ():
+        yield int(tiers[where[0]]), where
+
+
+def run_starts(ascending: Ints) -> Flags:
+    """Which are the first of their value."""
+    starts = np.ones(len(ascending), np.bool_)
+    starts[1:] = ascending[1:] != ascending[:-1]
+    return starts
+
+
+def distinct(numbers: Ints) -> Ints:
+    numbers = np.sort(numbers)
+    return numbers[run_starts(numbers)]
+
+
+def locate(ascending: Ints, wanted: Ints) -> tuple[Flags, Ints]:
+    """Which are there, and where."""
+    if not len(ascending):
+        return np.zeros(len(wanted), np.bool_), np.zeros(len(wanted), np.int64)
+    at = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
+    return ascending[at] == wanted, at
