@@ -38,7 +38,7 @@ class RubiksMagic(Game):
     A line is {line} of one player's tiles, all showing the same face, along a row, a column or
     any diagonal. It is locked if none of its tiles has an empty cell beside it.
 
-    At the start of your turn, you win if you have a line (with locked-only, a locked one).
+    At the start of your turn, you win if you have a {locked-only: locked }line.
     Otherwise you lose if your opponent has a locked line. Otherwise a full board is a draw.
     """
 

@@ -19,8 +19,9 @@ _CHOOSE, _WINNERS, _LOSERS = range(3)
 class WinnersOrLosers(Game):
     """Take turns to fill the next 1, 2 or 3 cells of a strip, both working from the left.
 
-    In winners mode, whoever fills the last cell wins. In losers mode, they lose. With
-    mode=choose, X's first turn is to choose the mode, and then O fills first.
+    {mode=winners: Whoever fills the last cell wins.}{mode=losers: Whoever fills the last cell
+    loses.}{mode=choose: X's first turn is to choose the mode, and then O fills first. In winners
+    mode, whoever fills the last cell wins. In losers mode, they lose.}
     """
 
     title = "Winners or Losers"

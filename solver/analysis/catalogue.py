@@ -1,6 +1,7 @@
 """The built-in games, and any game's rules page."""
 
 import inspect
+import re
 import textwrap
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from solver.store.places import Folder
 
 _EXAMPLE_PLIES = 3
 _PAGE_WIDTH = 80
+#: In a docstring, words for one setting alone: `{switch: words}` or `{option=setting: words}`.
+_CONDITIONAL = re.compile(r"\{([\w-]+)(?:=([\w-]+))?: ([^{}]*)\}")
 _MISERE = "Misère: whoever would win by the rules below loses, and whoever would lose wins."
 _HOUSE_RULES = {
     "blocked": "The blocked cells, {}, are out of the game, and are written #.",
@@ -92,6 +95,7 @@ def rules(game: GameLike) -> RulesPage:
     text = inspect.cleandoc(type(loaded).__doc__ or "This game's class has no docstring.")
     for name, setting in loaded.options.items():
         text = text.replace(f"{{{name}}}", str(setting))
+    text = _CONDITIONAL.sub(lambda found: _if_set(loaded, found), text)
     if house_rules := _house_rules(loaded):
         text += f"\n\nThese house rules override the above. {house_rules}"
     if loaded.options["misere"]:
@@ -100,6 +104,15 @@ def rules(game: GameLike) -> RulesPage:
         example = _example(loaded)
     settings = every_setting(type(loaded), loaded.options)
     return RulesPage(name_of(loaded), title_of(loaded), text, loaded.notation, settings, *example)
+
+
+def _if_set(game: Game, found: re.Match[str]) -> str:
+    name, wanted, words = found.groups()
+    if name not in game.options:
+        return found[0]
+    setting = game.options[name]
+    applies = bool(setting) if wanted is None else str(setting) == wanted
+    return words if applies else ""
 
 
 def _house_rules(game: Game) -> str:
