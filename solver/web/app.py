@@ -22,7 +22,7 @@ from solver.web import schemas
 from solver.web.gallery import describe_game, list_games
 from solver.web.guard import Guard
 from solver.web.library import Library
-from solver.web.scenes import scenes
+from solver.web.scenes import line_of_play, scenes
 from solver.web.solves import BusyError, Solves
 
 _STATIC = Path(__file__).with_name("static")
@@ -96,16 +96,26 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
         return _by_the_rules(lambda: list_games(library))
 
     @routes.get("/page/game")
-    def cover(game: str, position: str = "", moves: str = "") -> JSONResponse:
-        """It checks a URL's moves all together, so that a refusal can number the bad one."""
-        rules = library.variant(game).game
-        read_question(rules, position or None, moves.split())
-        return _by_the_rules(lambda: describe_game(rules))
+    def cover(game: str) -> JSONResponse:
+        return _by_the_rules(lambda: describe_game(library.variant(game).game))
+
+    @routes.get("/page/line")
+    def line(
+        game: str, position: str = "", moves: str = "", later: str = "", beside: str = ""
+    ) -> JSONResponse:
+        first, second = library.variant(game), library.variant(beside) if beside else None
+        return _by_the_rules(lambda: line_of_play(first, position, moves, later, second))
 
     @routes.get("/page/scenes")
-    def scene(game: str, position: str = "", move: str = "", beside: str = "") -> JSONResponse:
+    def scene(
+        game: str, position: str = "", move: str = "", beside: str = "", lead: int = 0
+    ) -> JSONResponse:
         second = library.variant(beside) if beside else None
-        return _by_the_rules(lambda: scenes(library.variant(game), position, move, second))
+        return _by_the_rules(lambda: scenes(library.variant(game), position, move, second, lead))
+
+    @routes.get("/page/solves/latest")
+    async def latest_solve() -> JSONResponse:
+        return JSONResponse(solves.latest())
 
     @routes.get("/page/solve")
     def solve_status(game: str) -> JSONResponse:
@@ -117,8 +127,10 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
 
     @routes.delete("/page/solve")
     def cancel_solve(game: str) -> JSONResponse:
-        solves.cancel(library.variant(game).name)
-        return solve_status(game)
+        """A solve can be stopped by its own name, even if its file no longer loads."""
+        name = game if game == solves.latest().get("game") else library.variant(game).name
+        solves.cancel(name)
+        return JSONResponse(solves.status(name))
 
     return routes
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from games.kit.errors import SolvoxError, UsageError
 from games.kit.game import Game, result
-from games.kit.options import options_of
+from games.kit.options import CellsRule, Option, StartRule, options_of
 from games.kit.steps import state_of
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import Spec, load_game, name_of
 from games.loading.user_file import users_code
+from games.oddswins import Oddswins
 from games.text.appearance import appearance_of
 from games.text.gestures import board_in
 from games.text.position import start_position, write_position
@@ -18,6 +19,9 @@ from solver.analysis.catalogue import games, rules
 from solver.web.library import Library, family_of
 
 _LONGEST_SAMPLE_GAME = 24
+_SET_BY_CLICKING: dict[type[Option], str] = {CellsRule: "cells", StartRule: "position"}
+#: How far apart an option's settings are, where that is not 1.
+_STRIDES: dict[tuple[type[Game], str], int] = {(Oddswins, "cells"): 2}
 
 
 def list_games(library: Library) -> list[dict[str, Any]]:
@@ -33,22 +37,28 @@ def list_games(library: Library) -> list[dict[str, Any]]:
 
 
 def describe_game(game: Game) -> dict[str, Any]:
-    solvable = appearance_of(game).solvable
+    solvable, start = appearance_of(game).solvable, start_position(game)
     return _cover(game) | {
         "name": name_of(game),
         "base": family_of(game),
-        "start": write_position(game, start_position(game)),
-        "options": [
-            {
-                "name": name,
-                "setting": game.options.get(name, option.default),
-                "choices": option.choices,
-            }
-            for name, option in options_of(type(game)).items()
-        ],
+        "start": write_position(game, start),
+        "start_board": board_in(write_position(game, start))._asdict(),
+        "start_mover": start.to_move,
+        "options": [_describe_option(game, option) for option in options_of(type(game)).values()],
         "twin": name_of(Spec(type(game), game.options).build(misere=not game.options["misere"])),
         "smaller": _smaller(game),
         "is_known_too_big": bool(solvable) and _has_default_size(game),
+    }
+
+
+def _describe_option(game: Game, option: Option) -> dict[str, Any]:
+    return {
+        "name": option.name,
+        "setting": game.options.get(option.name, option.default),
+        "default": option.default,
+        "choices": option.choices,
+        "house_rule": _SET_BY_CLICKING.get(type(option)),
+        "stride": _STRIDES.get((type(game), option.name), 1),
     }
 
 

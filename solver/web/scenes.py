@@ -2,23 +2,24 @@
 
 from typing import Any, NamedTuple
 
-from games.kit.errors import PositionError, TableError
-from games.kit.game import result
+from games.kit.errors import PositionError, TableError, UsageError
+from games.kit.game import Game, is_scored, result, sign_of_play
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
 from games.text.position import (
+    Notice,
     Position,
     after,
-    find_move,
+    follow_moves,
     legal_moves,
-    play_moves,
     read_position,
     start_position,
     write_position,
 )
-from solver.analysis.query import ask, refuse_if_plainly_unreachable
+from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
 from solver.present.answer import Answer, MoveAnswer, mistake, overall
 from solver.web import wording
+from solver.web.endings import explain_ending
 from solver.web.library import Variant
 from solver.web.stages import Offer, stages_of
 
@@ -33,23 +34,60 @@ class _Sight(NamedTuple):
     problem: str | None = None  # with a table that is there, but cannot be used
 
 
-def scenes(variant: Variant, text: str, move: str, beside: Variant | None) -> dict[str, Any]:
-    """The position, or the one after `move`; and the same board in the variant `beside`."""
+def scenes(
+    variant: Variant, text: str, move: str, beside: Variant | None, lead: int = 0
+) -> dict[str, Any]:
+    """The position, or the one after `move`; and the same board in the variant `beside`.
+
+    In a scored game, `lead` is that of the position's mover.
+    """
+    position = _with_lead(variant.game, _read(variant.game, text), lead)
+    if not move:
+        return _ply(variant, None, position, beside)
+    return _ply(variant, *next(follow_moves(variant.game, position, [move])), beside)
+
+
+def line_of_play(
+    variant: Variant, text: str, moves: str, later: str, beside: Variant | None
+) -> dict[str, Any]:
+    """The scenes from a position through `moves` and `later`, as far as those can be played."""
+    notices: list[str] = []
+    position = _read(variant.game, text, notices.append)
+    plies, problem, at = [_ply(variant, None, position, beside)], None, 0
+    try:
+        for names, is_played in (moves, True), (later, False):
+            for name, reached in follow_moves(variant.game, position, names, notices.append):
+                plies.append(_ply(variant, name, reached, beside))
+                position, at = reached, at + is_played
+    except UsageError as error:
+        problem = str(error)
+    return {"plies": plies, "at": at, "problem": problem, "notice": next(iter(notices), None)}
+
+
+def _read(game: Game, text: str, notice: Notice | None = None) -> Position:
+    position = read_position(game, text, notice) if text.strip() else start_position(game)
+    return read_question(game, position, ())[0]
+
+
+def _with_lead(game: Game, position: Position, lead: int) -> Position:
+    return position._replace(lead=lead) if is_scored(game) else position
+
+
+def _ply(
+    variant: Variant, move: str | None, position: Position, beside: Variant | None
+) -> dict[str, Any]:
     game = variant.game
-    position = read_position(game, text) if text.strip() else start_position(game)
-    played = None
-    if move:
-        played = find_move(game, legal_moves(game, position.state), move)
-        position = play_moves(game, position, [move])
     first, second, refusal = _look(variant, position), None, None
     if beside:
         try:
-            second = _look(beside, read_position(beside.game, write_position(game, position)))
+            same = read_position(beside.game, write_position(game, position))
+            lead = (position.lead or 0) * sign_of_play(game) * sign_of_play(beside.game)
+            second = _look(beside, _with_lead(beside.game, same, lead))
         except PositionError as error:
             refusal = str(error)
     differing = _differing(first, second) if second else set()
     return {
-        "move": played and played.name,
+        "move": move,
         "scene": _scene(first, differing),
         "beside": second and _scene(second, differing),
         "beside_refusal": refusal,
@@ -81,7 +119,7 @@ def _differing(one: _Sight, other: _Sight) -> set[str]:
         return set()
     ours, theirs = (
         {(_identity(board_in(m.position)), m.value, m.chances, m.margin) for m in answer.moves}
-        for answer in (one.answer, other.answer)
+        for answer in map(overall, (one.answer, other.answer))
     )
     return {board for board, *_ in ours ^ theirs}
 
@@ -110,11 +148,14 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     for throw, offered in offers.items():
         stages |= stages_of(board, offered, throw or "")
     verdict = answer and wording.sentence(answer)
+    why = None if ending is None else explain_ending(game, sight.position, board)
     return {
         "position": text,
         "to_move": mover,
         "board": board._asdict(),
         "is_over": ending is not None,
+        "ending": why and why._asdict(),
+        "is_scored": is_scored(game),
         "has_chance": bool(game.throws),
         "verdict": wording.final_sentence(game, sight.position) if ending else verdict,
         "lead": sight.position.lead,

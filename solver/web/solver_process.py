@@ -5,6 +5,7 @@ how the server's death reaches it.
 """
 
 import contextlib
+import importlib
 import json
 import os
 import sys
@@ -71,14 +72,19 @@ def _end_with_input() -> None:
 def _main(game: str, tables: str, force: str = "") -> None:
     reports = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a user's game may print
+    # On Windows, loading NumPy's libraries hangs while another thread reads standard input.
+    importlib.import_module("numba")
     threading.Thread(target=_end_with_input, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
 
     def report(status: Status) -> None:
-        os.write(reports, f"{json.dumps(status)}\n".encode())
+        try:
+            os.write(reports, f"{json.dumps(status)}\n".encode())
+        except OSError:  # the server has gone: EPIPE, or on Windows EINVAL
+            os._exit(1)
 
-    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+    with contextlib.suppress(KeyboardInterrupt):
         solve_and_report(game, tables, bool(force), report)
 
 

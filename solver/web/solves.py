@@ -29,6 +29,11 @@ class Solves:
         latest = self._latest
         return latest.status if latest and latest.name == name else {"state": "idle"}
 
+    def latest(self) -> Status:
+        """The last solve's status, with its game."""
+        latest = self._latest
+        return {"game": latest.name} | latest.status if latest else {"state": "idle"}
+
     def start(self, variant: Variant, force: bool) -> Status:
         with self._lock:
             latest = self._latest
@@ -37,7 +42,7 @@ class Solves:
             elif latest.name != variant.name:
                 raise BusyError(
                     f"{latest.name} is being solved, and the server solves one game at a time. "
-                    "Wait for it, or cancel it on that game's page."
+                    "Wait for it, or cancel it."
                 )
             return latest.status
 

@@ -1,5 +1,6 @@
 import contextlib
 import shutil
+import time
 
 import httpx
 import pytest
@@ -38,7 +39,7 @@ def chromium():
     if path is None:
         pytest.fail("These tests need chromium on PATH. On Debian: apt-get install chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -58,3 +59,21 @@ def explore(chromium):
     for page in pages:
         page.page.context.close()
     assert [fault for page in pages for fault in page.faults] == []
+
+
+@pytest.fixture
+def slow_server(monkeypatch):
+    """Delays each of a server's answers about a game."""
+    variant = Library.variant
+
+    def delayed(library, text):
+        time.sleep(0.25)
+        return variant(library, text)
+
+    monkeypatch.setattr(Library, "variant", delayed)
+
+
+@pytest.fixture(params=["quick", "slow"])
+def server_speed(request):
+    if request.param == "slow":
+        request.getfixturevalue("slow_server")

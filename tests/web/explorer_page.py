@@ -4,6 +4,14 @@ from playwright.sync_api import expect
 
 expect.set_options(timeout=60_000)
 
+KEY_MILLISECONDS = 90
+PRESS_MILLISECONDS = 130
+LINE = """() => {
+  const entries = [...document.querySelectorAll("#played button")];
+  const moves = entries.slice(1).map((entry) => entry.childNodes[1].textContent);
+  return [moves.join(" "), entries.findIndex((entry) => entry.hasAttribute("aria-current"))];
+}"""
+
 
 class ExplorerPage:
     def __init__(self, page, url):
@@ -34,6 +42,32 @@ class ExplorerPage:
         for key in keys:
             self.page.keyboard.press(key)
             self.settle()
+
+    def option(self, name, picker="#picker"):
+        return self.page.locator(f'{picker} [name="{name}"]')
+
+    def type_over(self, field, text):
+        """As a person types: a click, everything selected, and a key at a time."""
+        self.press_slowly(field)
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.type(text, delay=KEY_MILLISECONDS)
+
+    def press_slowly(self, target, clicks=1):
+        """The mouse stays where it was aimed, whatever the page does in the meantime."""
+        target.hover()
+        for count in range(1, clicks + 1):
+            self.page.mouse.down(click_count=count)
+            self.page.wait_for_timeout(PRESS_MILLISECONDS)
+            self.page.mouse.up(click_count=count)
+            self.page.wait_for_timeout(PRESS_MILLISECONDS)
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
+
+    def line(self):
+        """The moves in the game so far, and how many of them are on the board."""
+        return self.page.evaluate(LINE)
 
     def settle(self):
         self.page.wait_for_selector("#explorer[aria-busy=false]")

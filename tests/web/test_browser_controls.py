@@ -104,7 +104,7 @@ def test_the_url_brings_back_the_position_and_its_moves(client, explore):
 def test_a_bad_url_says_why_and_leaves_something_to_do(page):
     page.open("?game=tictactoe&moves=b2+b2")
     expect(page.page.locator("#problem")).to_contain_text("Cannot play move 2, 'b2'")
-    assert page.marks() == "." * 9
+    assert page.marks() == "....X...."
     page.open("?game=tictacto")
     expect(page.page.locator("#problem")).to_contain_text("Did you mean 'tictactoe'?")
     expect(page.page.locator("#gallery")).to_be_visible()
@@ -152,8 +152,8 @@ def test_an_endless_best_line_stops(serve, explore):
 
 
 @pytest.mark.parametrize(("rate", "mistakes"), [("0", 0), ("100", 1)])
-def test_the_table_replies_with_the_chosen_rate_of_mistakes(page, rate, mistakes):
-    page.page.get_by_label("The table plays").select_option("O")
+def test_the_computer_replies_with_the_chosen_rate_of_mistakes(page, rate, mistakes):
+    page.button("Play as X").click()
     page.page.get_by_role("slider").fill(rate)
     page.click("a1")
     expect(page.played).to_have_count(3)
@@ -162,10 +162,10 @@ def test_the_table_replies_with_the_chosen_rate_of_mistakes(page, rate, mistakes
     assert page.marks() == "." * 9
 
 
-def test_the_table_can_open_and_wins_a_won_game(client, explore):
+def test_the_computer_can_open_and_wins_a_won_game(client, explore):
     solver.solve("oddswins:cells=7")
     page = explore(client, "?game=oddswins:cells=7")
-    page.page.get_by_label("The table plays").select_option("X")
+    page.button("Play as O").click()
     while page.page.wait_for_selector("#first :is(.choice, .over)") and not page.is_over():
         page.page.locator("#first .choice").first.click()
         page.settle()
@@ -219,8 +219,8 @@ def test_a_refused_setting_goes_with_its_message(client, explore):
     expect(cells).to_have_value("13")
 
 
-def test_the_table_takes_no_side_in_an_unsolved_game(page):
-    page.page.get_by_label("The table plays").select_option("O")
+def test_the_computer_takes_no_side_in_an_unsolved_game(page):
+    page.button("Play as X").click()
     page.page.locator("#picker").get_by_label("Game", exact=True).select_option("connect-four")
     expect(page.page.locator("#title")).to_have_text("Connect Four")
     page.click("a6", "b6")

@@ -1,4 +1,7 @@
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -105,3 +108,27 @@ def test_progress_is_reported_until_the_solve_is_done(tables):
     shares = [status["share"] for status in under_way if status["share"] is not None]
     assert shares and all(0 <= share <= 1 for share in shares)
     assert last == {"state": "done"}
+
+
+def test_the_latest_solve_is_named_and_can_be_cancelled_once_its_file_is_broken(serve, held):
+    client = serve(held)
+    assert client.get("/page/solves/latest").json() == {"state": "idle"}
+    client.post("/page/solve", params={"game": held})
+    latest = client.get("/page/solves/latest").json()
+    assert (latest["game"], latest["state"]) == (held, "running")
+    Path(held).write_text(HELD + "def (")
+    client.delete("/page/solve", params={"game": held})
+    assert solver_processes() == []
+
+
+def test_numba_is_loaded_before_a_thread_waits_on_standard_input(tables):
+    """The other order hangs on Windows."""
+    script = """
+import os, runpy, sys
+def read(*_):
+    os._exit(0 if hasattr(sys.modules.get("numba"), "njit") else 3)
+os.read = read
+runpy.run_module("solver.web.solver_process", run_name="__main__")
+os._exit(4)
+"""
+    assert subprocess.run([sys.executable, "-c", script, "tictactoe", tables]).returncode == 0

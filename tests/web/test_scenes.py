@@ -6,7 +6,7 @@ import solver
 from games.loading.catalogue import CATALOGUE
 from games.text.gestures import Click, Gesture, Turn, board_in, from_notation
 from solver.web.library import Library
-from solver.web.scenes import scenes
+from solver.web.scenes import line_of_play, scenes
 from solver.web.stages import Offer, stages_of
 from tests.web.served_games import EXAMPLES, SMALL_GAMES
 
@@ -146,3 +146,79 @@ def test_moves_with_the_same_clicks_are_told_apart_by_buttons():
     stages = stages_of(board_in(".."), offers)
     (cell,) = stages[""]["choices"]
     assert [choice["label"] for choice in stages[cell["next"]]["choices"]] == ["Play p", "Play q"]
+
+
+@pytest.mark.parametrize(
+    ("moves", "later", "kept", "at", "problem"),
+    [
+        ("B2, a1", "c3", ["b2", "a1", "c3"], 2, ""),
+        ("b2 b2 a1", "c3", ["b2"], 1, "Cannot play move 2, 'b2'"),
+        ("b2", "a1 z9", ["b2", "a1"], 1, "'z9'"),
+    ],
+)
+def test_a_line_is_followed_as_far_as_it_can_be(moves, later, kept, at, problem):
+    line = line_of_play(Library().variant("tictactoe"), "", moves, later, None)
+    assert ([ply["move"] for ply in line["plies"]], line["at"]) == ([None, *kept], at)
+    assert problem in line["problem"] if problem else line["problem"] is None
+
+
+@pytest.mark.parametrize(
+    ("game", "position", "reason", "cells"),
+    [
+        ("tictactoe", "XXX/OO./...", "X completed a line of Xs.", (0, 1, 2)),
+        ("tictactoe", "XOX/XOO/OXX", "The board is full, and no line wins.", ()),
+        (
+            "misox",
+            "X.O/XO./X..",
+            "X completed a line of Xs. Misère reverses the result.",
+            (0, 3, 6),
+        ),
+        ("wildox:rows=2,cols=3", "XXX/O..", "O completed a line of Xs.", (0, 1, 2)),
+        (
+            "connect-four:cols=4,rows=3,line=3",
+            "..../OO../XXX.",
+            "X completed a line of Xs.",
+            (8, 9, 10),
+        ),
+        ("quixo:side=3", "XXX/OOO/... O", "O has a line at the start of O's turn.", (3, 4, 5)),
+        ("quixo:side=3", "XXX/OO./... O", "X has a line at the start of O's turn.", (0, 1, 2)),
+        (
+            "rubiks-magic",
+            "xxx./..../OoO./....",
+            "X has a line at the start of X's turn.",
+            (0, 1, 2),
+        ),
+        (
+            "rubiks-magic",
+            "XXXO/OoO./...X/X...",
+            "X has a locked line at the start of O's turn.",
+            (0, 1, 2),
+        ),
+        ("oddswins:cells=5", "XXOOO X", "O has an odd number of marks: 3.", ()),
+        ("blox:rows=1,cols=3", "OX. X", "X has no move.", ()),
+        ("tactox:rows=1,cols=2", "XX O", "X filled the last cell.", ()),
+    ],
+)
+def test_an_ending_is_explained(tables, game, position, reason, cells):
+    scene = scenes(Library().variant(game), position, "", None)["scene"]
+    assert scene["ending"] == {"reason": reason, "cells": cells}
+
+
+def test_a_users_own_ending_is_not_guessed_at(tables):
+    game = str(EXAMPLES / "tictactoe.py")
+    scene = scenes(Library([game]).variant(game), "XXX/OO./...", "", None)["scene"]
+    assert (scene["is_over"], scene["ending"]) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("game", "said", "unsaid"),
+    [
+        ("rubiks-magic", "you win if you have a line.", "locked-only"),
+        ("rubiks-magic:locked-only", "you win if you have a locked line.", "have a line"),
+        ("winners-or-losers", "choose the mode", "{"),
+        ("winners-or-losers:mode=losers", "the last cell loses.", "choose"),
+    ],
+)
+def test_the_rules_leave_out_options_that_are_off(client, game, said, unsaid):
+    rules = " ".join(" ".join(client.get(f"/page/game?game={game}").json()["rules"]).split())
+    assert said in rules and unsaid not in rules

@@ -4,7 +4,7 @@ import solver
 from solver.web.guard import Guard
 from tests.web.served_games import BARE, write_game
 
-GETS = ("/api/query", "/page/game", "/page/scenes", "/page/solve")
+GETS = ("/api/query", "/page/game", "/page/line", "/page/scenes", "/page/solve")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_only_the_pages_own_files_are_served(client):
 def test_a_get_never_solves(serve, tables):
     client = serve()
     statuses = [client.get(path, params={"game": "tictactoe"}).status_code for path in GETS]
-    assert statuses == [409, 200, 200, 200]
+    assert statuses == [409, 200, 200, 200, 200]
     assert "solvox solve tictactoe" in client.get("/api/query?game=tictactoe").json()["detail"]
     assert client.get("/page/solve?game=tictactoe").json() == {"state": "idle"}
     assert list(tables.iterdir()) == []

@@ -1,22 +1,52 @@
-// The page's URL: ?game=...&position=...&moves=...&beside=...
+// The page's URL, which holds the state's `place`, and the way back to what a change put aside.
 
 import { queryString } from "./api.js";
 
-let writtenGame = null;
+const SETTINGS = {
+  hints: { takes: "on or off", form: /^(on|off)$/i, read: (text) => text.toLowerCase() === "on" },
+  computer: { takes: "X or O", form: /^[XO]$/i, read: (text) => text.toUpperCase() },
+  mistakes: { takes: "a whole number from 0 to 100", form: /^(100|\d\d?)$/, read: Number },
+};
 
+let written = null;
+
+/** The address's place; its settings, as the state has them; and any that cannot be read. */
 export function readAddress() {
-  const { moves = "", ...others } = Object.fromEntries(new URLSearchParams(location.search));
-  return { ...others, moves: moves.split(/\s+/).filter(Boolean) };
+  const place = Object.fromEntries(new URLSearchParams(location.search));
+  const [settings, problems] = [{}, []];
+  for (const [name, { takes, form, read }] of Object.entries(SETTINGS)) {
+    if (!place[name]) continue;
+    if (form.test(place[name])) settings[name] = read(place[name]);
+    else problems.push(`In the address, ${name} takes ${takes}, not '${place[name]}'.`);
+  }
+  return { place, settings, problems };
 }
 
-export function addressOf({ game, position, moves = [], beside }) {
-  const query = queryString({ game, position, moves: moves.join(" "), beside });
-  return `?${query.replace(/%(2F|3A|2C|3D)/g, decodeURIComponent)}`;
+export function addressOf(place) {
+  return `?${queryString(place).replace(/%(2F|3A|2C|3D)/g, decodeURIComponent)}`;
 }
 
-/** A new game gets an entry in the browser's history. Moves do not: they have Undo. */
+export const lineOf = ({ moves, later }) => `${moves} ${later}`.split(" ").filter(Boolean);
+
+/** The last place of which a change dropped something. It is kept with the history's entry. */
+export const placePutAside = () => history.state?.putAside;
+
+/** Another game, or a loss, gets an entry in the browser's history. Moves do not: they have Undo. */
 export function writeAddress(place) {
-  const isNew = writtenGame !== null && writtenGame !== place.game;
-  writtenGame = place.game;
-  history[isNew ? "pushState" : "replaceState"](null, "", addressOf(place));
+  const before = written ?? place;
+  const isLoss = isAnyLost(before, place);
+  const isNew = isLoss || before.game !== place.game || before.position !== place.position;
+  written = place;
+  const address = addressOf(place);
+  if (isNew) history.pushState({ putAside: isLoss ? before : placePutAside() }, "", address);
+  else if (address !== location.search) history.replaceState(history.state, "", address);
+}
+
+function isAnyLost(before, now) {
+  const line = lineOf(now);
+  return Boolean(
+    lineOf(before).some((move, number) => move !== line[number]) ||
+      (before.position && before.position !== now.position) ||
+      (before.beside && !now.beside),
+  );
 }

@@ -1,5 +1,8 @@
 // Everything that the page knows about a game comes through here.
 
+/** The server's answer to bad input or faulty rules, as against a request that merely failed. */
+export class Refusal extends Error {}
+
 export function queryString(parameters) {
   return new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)).toString();
 }
@@ -12,13 +15,16 @@ async function call(method, path, parameters = {}) {
     throw new Error("The server does not answer. Is solvox serve still running?");
   }
   const body = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(body?.detail ?? `The server answered ${response.status}.`);
-  return body;
+  if (response.ok && body) return body;
+  throw body?.detail
+    ? new Refusal(body.detail)
+    : new Error(`The server answered ${response.status}.`);
 }
 
 export const listGames = () => call("GET", "page/games");
-export const describeGame = (parameters) => call("GET", "page/game", parameters);
+export const describeGame = (game) => call("GET", "page/game", { game });
+export const fetchLine = (parameters) => call("GET", "page/line", parameters);
 export const fetchScenes = (parameters) => call("GET", "page/scenes", parameters);
-export const solveStatus = (game) => call("GET", "page/solve", { game });
+export const latestSolve = () => call("GET", "page/solves/latest");
 export const startSolve = (game, force) => call("POST", "page/solve", { game, force });
 export const cancelSolve = (game) => call("DELETE", "page/solve", { game });

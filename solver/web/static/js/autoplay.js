@@ -1,5 +1,6 @@
-// Moves that the page makes by itself: the table's replies, and the best line.
+// Moves that the page makes by itself: the computer's replies, and the best line.
 
+import { played } from "./changes.js";
 import { anyOf } from "./die.js";
 
 const REPLY_MILLISECONDS = 450;
@@ -7,65 +8,60 @@ const LINE_MILLISECONDS = 550;
 const UNHURRIED_PLIES = 25;
 
 export class Autoplay {
-  side = ""; // which side the table plays
-  mistakeRate = 0;
-  isPlayingLine = false;
   #lineStart = 0;
-  #timer = null;
+  #planned = null;
 
-  constructor(session, play) {
-    this.session = session;
-    this.play = play;
-  }
-
-  get canPlay() {
-    const { scene } = this.session.ply;
-    return Boolean(scene.outcome) && !scene.is_over;
-  }
-
-  /** The table replies only at the latest ply, so that the game can be looked back over. */
-  get isTablesTurn() {
-    return this.canPlay && this.session.atEnd && this.session.ply.scene.to_move === this.side;
+  constructor(state) {
+    this.state = state;
   }
 
   toggleLine() {
-    this.isPlayingLine = !this.isPlayingLine;
-    this.#lineStart = this.session.at;
+    const { at, atEnd, isPlayingLine } = this.state;
+    this.#lineStart = at;
+    this.state.set({ isPlayingLine: !isPlayingLine, isPaused: !atEnd, clicked: [] });
   }
 
-  /** Call it after every change: it drops the move that was planned, and plans the next. */
+  /** Call it after every change. A move that is still due keeps its time. */
   plan() {
-    clearTimeout(this.#timer);
-    if (this.session.busy) return;
-    if (!this.canPlay) this.isPlayingLine = false;
-    if (this.isPlayingLine) this.#planLineMove();
-    else if (this.isTablesTurn) this.#after(REPLY_MILLISECONDS, this.#reply());
-  }
-
-  #after(milliseconds, move) {
-    this.#timer = setTimeout(() => this.play(move.move), milliseconds);
-  }
-
-  #planLineMove() {
-    const { plies, at, ply, moves } = this.session;
-    const { outcome, position } = ply.scene;
-    // Best play in a game with loops may never end, so the line stops where it comes round.
-    const earlier = plies.slice(this.#lineStart, at).map(({ scene }) => scene.position);
-    if (earlier.includes(position) && outcome.remoteness === null) {
-      this.isPlayingLine = false;
-      return this.plan();
+    const { state } = this;
+    if (state.isPlayingLine && !state.isBusy && this.#isLineOver()) {
+      return state.set({ isPlayingLine: false });
     }
-    const length = at + (outcome.remoteness ?? 0);
-    this.#after(
-      LINE_MILLISECONDS * Math.min(1, UNHURRIED_PLIES / length),
-      moves.find((move) => move.best),
-    );
+    const isReplyDue = state.isComputersTurn() && !state.isPaused;
+    const due = !state.isBusy && (state.isPlayingLine || isReplyDue) ? state.ply : null;
+    if (due === this.#planned?.due) return;
+    clearTimeout(this.#planned?.timer);
+    this.#planned = { due, timer: due && setTimeout(() => this.#move(), this.#delay()) };
   }
 
-  #reply() {
-    const { moves } = this.session;
-    const mistakes = moves.filter((move) => move.mistake);
-    const errs = mistakes.length > 0 && Math.random() < this.mistakeRate;
-    return anyOf(errs ? mistakes : moves.filter((move) => move.best));
+  #delay() {
+    const { isPlayingLine, at, ply } = this.state;
+    if (!isPlayingLine) return REPLY_MILLISECONDS;
+    const length = at + (ply.scene.outcome.remoteness ?? 0);
+    return LINE_MILLISECONDS * Math.min(1, UNHURRIED_PLIES / length);
+  }
+
+  /** Best play in a game with loops may never end, so the line stops where it comes round. */
+  #isLineOver() {
+    const { plies, at, ply, hasBestMove } = this.state;
+    const { outcome, position } = ply.scene;
+    const earlier = plies.slice(this.#lineStart, at).map(({ scene }) => scene.position);
+    return !hasBestMove || (earlier.includes(position) && outcome.remoteness === null);
+  }
+
+  async #move() {
+    const { state } = this;
+    const { move } = this.#choose();
+    if (!(await state.change(() => played(state, move), "computer"))) state.set({ isPaused: true });
+  }
+
+  /** Of moves that are as good, the line's own, which loses none of the later ones. */
+  #choose() {
+    const { moves, mistakes, isPlayingLine, nextPlayed } = this.state;
+    const bad = moves.filter((move) => move.mistake);
+    const errs = !isPlayingLine && bad.length > 0 && 100 * Math.random() < mistakes;
+    const candidates = errs ? bad : moves.filter((move) => move.best);
+    if (candidates.includes(nextPlayed)) return nextPlayed;
+    return isPlayingLine ? candidates[0] : anyOf(candidates);
   }
 }

@@ -1,16 +1,18 @@
 // Draws a board, and on it the choices of one stage of a move.
 
-import { html } from "./dom.js";
+import { counted, html } from "./dom.js";
 import { badge } from "./hints.js";
-import { EMPTY, drawArrow, drawPiece } from "./pieces.js";
+import { BLOCKED, EMPTY, drawArrow, drawPiece } from "./pieces.js";
 
 const LONGEST_WHOLE_STRIP = 21;
 const LONGEST_UNWRAPPED_ROW = 12;
 const columnLetter = (col) => String.fromCharCode("a".charCodeAt(0) + col);
+export const cellName = (cell, cols) => columnLetter(cell % cols) + (Math.floor(cell / cols) + 1);
 
 /**
- * `view` may hold: `choices` with their `moves`; `chosen`, `recent` and `fresh` cells; whether
- * `hints` are spoken; and the handlers `onChoose` and `onUnchoose`.
+ * `view` may hold: `choices` with their `moves`; first choices that may be made `instead` of a
+ * half-made move; `chosen`, `recent`, `fresh` and `decisive` cells; whether `hints` are spoken;
+ * and the handlers `onChoose`, `onChooseInstead` and `onUnchoose`.
  */
 export function drawBoard(look, board, view = {}) {
   if (!board.cells) return html("div", { class: "textual" }, board.caption);
@@ -18,26 +20,55 @@ export function drawBoard(look, board, view = {}) {
   const isLongRow = cells.length === board.cols && board.cols > LONGEST_UNWRAPPED_ROW;
   const layout = look.layout === "grid" && isLongRow ? "wrapped" : look.layout;
   const isRow = layout === "strip" || layout === "wrapped";
+  const hasDiagonals = view.choices?.some((choice) => choice.arrow?.length === 2);
   const element = html("div", {
-    class: ["board", layout, `of-${look.pieces}`, cells.length === board.cols && "one-row"],
+    class: [
+      "board",
+      layout,
+      `of-${look.pieces}`,
+      cells.length === board.cols && "one-row",
+      hasDiagonals && "with-diagonals",
+    ],
+    role: "group",
+    "aria-label": `${counted(cells.length / board.cols, "row")} of ${counted(board.cols, "cell")}`,
     "--cols": board.cols,
     "--rows": cells.length / board.cols,
   });
-  const nameOf = (cell) =>
-    isRow
-      ? `cell ${cell + 1}`
-      : columnLetter(cell % board.cols) + (Math.floor(cell / board.cols) + 1);
+  const nameOf = (cell) => (isRow ? `cell ${cell + 1}` : cellName(cell, board.cols));
   const choicesByCell = Map.groupBy(view.choices ?? [], (choice) => choice.cell);
+
+  /** What a click on the cell itself does, in the middle of a move. */
+  function secondThought(cell, choices) {
+    if (choices.some((choice) => !choice.arrow)) return null;
+    if (view.chosen?.includes(cell)) return () => view.onUnchoose(cell);
+    const other = view.instead?.find((each) => each.cell === cell && each.next && !each.arrow);
+    return other && (() => view.onChooseInstead(other));
+  }
+
+  function spoken(cell) {
+    const notes = [
+      `${nameOf(cell)}: ${markInWords(cells[cell], look)}`,
+      view.chosen?.includes(cell) && "chosen",
+      view.recent?.includes(cell) && "last move",
+      view.decisive?.includes(cell) && "ended the game",
+    ];
+    return html("span", { class: "unseen" }, notes.filter(Boolean).join(", "));
+  }
 
   function drawCell(cell) {
     const [row, col] = [Math.floor(cell / board.cols), cell % board.cols];
     const isChosen = view.chosen?.includes(cell);
     const choices = choicesByCell.get(cell) ?? [];
+    const rethink = secondThought(cell, choices);
+    const hasPiece = ![EMPTY, BLOCKED].includes(cells[cell]);
     return html(
       "div",
       {
         class: [
           "cell",
+          rethink && "pressable",
+          cells[cell] === BLOCKED && "blocked",
+          view.decisive?.includes(cell) && "decisive",
           cells[cell] === EMPTY && "empty",
           isChosen && "chosen",
           view.recent?.includes(cell) && "recent",
@@ -47,10 +78,10 @@ export function drawBoard(look, board, view = {}) {
         "data-top": !isRow && row === 0 && (layout === "columns" ? col + 1 : columnLetter(col)),
         "data-left": layout === "grid" && cells.length > board.cols && col === 0 && row + 1,
         "--row": row,
-        onclick: isChosen && !choices.length && (() => view.onUnchoose(cell)),
+        onclick: rethink && (({ target }) => target.closest(".choice") || rethink()),
       },
-      cells[cell] !== EMPTY &&
-        drawPiece(cells[cell], look.pieces, view.fresh?.includes(cell) && "fresh"),
+      spoken(cell),
+      hasPiece && drawPiece(cells[cell], look.pieces, view.fresh?.includes(cell) && "fresh"),
       choices.map((choice) => drawChoice(choice, look, view, nameOf(cell), choices.length > 1)),
     );
   }
@@ -61,6 +92,14 @@ export function drawBoard(look, board, view = {}) {
   const places = isShortened ? shortened(cells, choicesByCell) : [...cells.keys()];
   element.append(...places.map((place) => (place.skipped ? drawGap(place) : drawCell(place))));
   return element;
+}
+
+function markInWords(mark, { pieces, legend }) {
+  if (mark === EMPTY) return "empty";
+  if (mark === BLOCKED) return "blocked";
+  if (pieces === "counters") return "filled";
+  if (pieces !== "tiles") return [mark, legend[mark]].filter(Boolean).join(" ");
+  return `${mark.toUpperCase()} face ${mark === mark.toUpperCase() ? "up" : "down"}`;
 }
 
 /** The indexes of a long strip's cells, with the middle of each long run as one `{skipped}`. */
@@ -78,9 +117,9 @@ function shortened(cells, choicesByCell) {
 }
 
 /** A choice on the cell with the given name, or else a button to stand under the board. */
-export function drawChoice(choice, look, view, cellName, isShared) {
+export function drawChoice(choice, look, view, place, isShared) {
   const move = view.moves[choice.move];
-  const name = [cellName, choice.label || (isShared && choice.mark)].filter(Boolean).join(" ");
+  const name = [place, choice.label || (isShared && choice.mark)].filter(Boolean).join(" ");
   const preview = (isOn) => (event) => {
     const pane = event.currentTarget.closest(".pane");
     for (const cell of choice.covers)
@@ -92,7 +131,7 @@ export function drawChoice(choice, look, view, cellName, isShared) {
       type: "button",
       class: [
         "choice",
-        !cellName && "plain",
+        !place && "plain",
         choice.arrow && `edge ${choice.arrow}`,
         isShared && "shared",
         choice.differs && "differs",

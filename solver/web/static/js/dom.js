@@ -33,10 +33,21 @@ export function button(text, onclick, attributes = {}) {
   return html("button", { type: "button", onclick, ...attributes }, text);
 }
 
-/** Shows an error's message in an element, or hides the element if there is no error. */
-export function showProblem(element, error) {
-  element.hidden = !error;
-  element.textContent = error?.message ?? "";
+const shownMessages = new WeakMap();
+
+/** Shows a message in an element, with what is in backticks as code. With none, hides it. */
+export function showMessage(element, message) {
+  element.hidden = !message;
+  if (shownMessages.get(element) === message) return;
+  shownMessages.set(element, message);
+  const parts = (message || "").split(/`([^`\n]+)`/);
+  fill(
+    element,
+    parts.map((part, index) => (index % 2 ? html("code", {}, part) : part)),
+  );
+  if (message && element.matches(".problem")) element.scrollIntoView({ block: "nearest" });
 }
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));

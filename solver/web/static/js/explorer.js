@@ -1,159 +1,175 @@
-// The game page: joins the controls to the session.
+// The game page: what each control does to the state.
 
-import { writeAddress } from "./address.js";
-import { Autoplay } from "./autoplay.js";
-import { byId, showProblem } from "./dom.js";
+import { addressOf, placePutAside } from "./address.js";
+import { describeGame } from "./api.js";
+import { opened, played, shownAt, switchedTo } from "./changes.js";
+import { byId } from "./dom.js";
 import { listenToKeys } from "./keyboard.js";
 import { Pane } from "./pane.js";
 import { Picker } from "./picker.js";
-import { Session } from "./session.js";
+import { setUp } from "./setup.js";
+import { sceneOf } from "./state.js";
 import { View } from "./view.js";
 
-const session = new Session(refresh);
-const autoplay = new Autoplay(session, (move) => attempt(() => session.play(move)));
-let view;
+let state;
 
-/** False if there is no such game. A bad position or move still leaves the game to play. */
-export async function openExplorer(games, place) {
-  const panes = [
-    new Pane(byId("first"), paneActions(openGame)),
-    new Pane(byId("second"), paneActions(compareWith)),
+/** Returns the view, which the caller draws. */
+export function openExplorer(games, pageState, autoplay, solves) {
+  state = pageState;
+  const variant = (role, paneId, pickerId, onPick) => {
+    const picker = new Picker(byId(pickerId), games, onPick, (name) =>
+      setUpOption(name, role, picker, onPick),
+    );
+    const pane = new Pane(byId(paneId), {
+      ...boardActions,
+      onSolve: () => solve(role, picker, solves),
+      onCancelSolve: () => solves.cancel(),
+      onSmaller: onPick,
+    });
+    return { role, picker, pane };
+  };
+  const variants = [
+    variant("game", "first", "picker", pickGame),
+    variant("beside", "second", "second-picker", pickBeside),
   ];
-  const pickers = [
-    new Picker(byId("picker"), games, openGame),
-    new Picker(byId("second-picker"), games, compareWith),
-  ];
-  const onPlay = (move) => byHand(() => session.play(move));
-  view = new View(session, autoplay, panes, pickers, { onGoTo: goTo, onPlay });
-  if (!(await attempt(() => session.open(place))))
-    await session.open({ game: place.game }).catch(() => {});
-  if (!session.game) return false;
-  listenToControls();
-  listenToKeys(panes[0].stage, {
-    escape: () => session.unchoose(),
+  listenToControls(autoplay);
+  listenToKeys(variants[0].pane.stage, {
+    escape: () => unchoose(),
     u: undo,
     r: redo,
     h: () => byId("hints").click(),
     b: () => byId("best-line").click(),
   });
-  return true;
+  return new View(state, variants, { onGoTo: lookAt, onPlay: play });
 }
 
-function refresh() {
-  autoplay.side = session.ply?.scene.outcome ? byId("opponent-side").value : "";
-  autoplay.mistakeRate = byId("mistakes").value / 100;
-  byId("explorer").setAttribute("aria-busy", session.busy);
-  if (!session.game) return;
-  autoplay.plan();
-  if (session.busy) return;
-  view.draw();
-  if (!autoplay.isPlayingLine) writeAddress(session.place);
+const pickGame = (name) => state.change(() => switchedTo(state, name), "game");
+const pickBeside = (beside) => state.change(() => opened({ ...state.place, beside }), "beside");
+
+/** It solves what the picker shows, so it waits for that to be opened. */
+async function solve(role, picker, solves) {
+  picker.commit();
+  await state.settled();
+  const scene = sceneOf(state.ply, role);
+  if (state.problem?.source === role || !scene || scene.outcome) return;
+  await solves.start(state[role].name, Boolean(scene.problem));
 }
 
-async function attempt(action, problem = byId("problem")) {
-  showProblem(byId("problem"), null);
-  showProblem(byId("paste-problem"), null);
-  try {
-    await action();
-    if (!session.busy) for (const picker of view.pickers) picker.restore();
-    return true;
-  } catch (error) {
-    showProblem(problem, error);
-    problem.scrollIntoView({ block: "nearest" });
-    stopAutoplay();
-    return false;
-  }
+async function setUpOption(name, role, picker, onPick) {
+  await state.settled();
+  const option = state[role].options.find((each) => each.name === name);
+  if (!option || document.querySelector("dialog")) return;
+  setUp(state[role], option, sceneOf(state.ply, role), async (text) => {
+    const picked = picker.nameWith({ [name]: text });
+    await describeGame(picked); // so that a refusal is shown in the dialog
+    onPick(picked);
+  });
 }
 
-function stopAutoplay() {
-  autoplay.isPlayingLine = false;
-  if (session.game && autoplay.isTablesTurn) byId("opponent-side").value = "";
-  refresh();
+/** Against the computer, a mistake of your own is shown from before it, to be tried again. */
+function lookAt(at) {
+  const { plies, hints, computer } = state;
+  const isMistake = hints && plies[at]?.played?.mistake;
+  const isOwnMistake = isMistake && computer && !state.isComputersTurn(at - 1);
+  state.change(() => plies === state.plies && shownAt(plies, isOwnMistake ? at - 1 : at));
 }
 
-/** A switch such as misère leaves the board as it is, if the new rules allow that. */
-function openGame(game, isSwitch) {
-  const afresh = () => session.open({ game });
-  const inPlace = async () => {
-    const before = session.game.name;
-    await session.reopen({ game });
-    if (session.beside?.name === session.game.name) await session.reopen({ beside: before });
-  };
-  autoplay.isPlayingLine = false;
-  return attempt(isSwitch ? () => inPlace().catch(afresh) : afresh);
-}
-
-function compareWith(beside) {
-  return attempt(() => session.reopen({ beside }));
-}
-
-function goTo(at) {
-  autoplay.isPlayingLine = false;
-  session.goTo(at);
-}
-
-/** Against the table, undo and redo pass over its replies. */
 function step(way) {
-  const isTables = session.plies[session.at + way]?.scene.to_move === autoplay.side;
-  goTo(session.at + (isTables ? 2 * way : way));
+  state.change(() => shownAt(state.plies, state.nearestTurn(way) ?? state.at));
 }
 
-const undo = () => (session.clicked.length ? session.unchoose() : step(-1));
+const undo = () => (state.clicked.length ? unchoose() : step(-1));
 const redo = () => step(1);
-const isWaiting = () => autoplay.isPlayingLine || autoplay.isTablesTurn;
-const byHand = (action) => !session.busy && !isWaiting() && attempt(action);
+
+/** Takes back the choices of a half-made move, keeping the first few. */
+function unchoose(keep = state.clicked.length - 1) {
+  state.set({ clicked: state.clicked.slice(0, Math.max(keep, 0)) });
+}
+
+/** A click counts only if the scene that it was meant for is still the one to play in. */
+function isPlayable(scene) {
+  const isCurrent = scene === state.ply.scene || scene === state.ply.beside;
+  return isCurrent && !state.isBusy && !state.isPlayingLine && !state.isComputersTurn();
+}
+
+function play(move, scene) {
+  if (isPlayable(scene)) state.change(() => played(state, move));
+}
 
 /** A click on either board is played in the first game. */
-function choose({ id }) {
-  const own = session.ply.scene.stages[session.stage]?.choices.find((choice) => choice.id === id);
-  if (!own) throw new Error(`Play follows ${session.game.name}, which does not allow that here.`);
-  return session.choose(own);
+function choose({ id }, scene) {
+  if (!isPlayable(scene)) return;
+  const { stages, moves } = state.ply.scene;
+  const own = stages[state.stage]?.choices.find((choice) => choice.id === id);
+  if (!own) {
+    const message = `Play follows ${state.game.name}, which does not allow that here.`;
+    state.set({ problem: { message, source: "" } });
+  } else if (own.next === null) play(moves[own.move].move, scene);
+  else state.set({ clicked: [...state.clicked, own], problem: null });
 }
 
-/** The new table may show that no game reaches the position. */
-async function showSolved() {
-  if (!(await attempt(() => session.reopen())))
-    await session.open({ ...session.place, position: "", moves: [] }).catch(() => {});
+const boardActions = {
+  onChoose: choose,
+  onChooseInstead(choice, scene) {
+    unchoose(0);
+    choose(choice, scene);
+  },
+  onUnchoose: (cell) => unchoose(state.clicked.findIndex((choice) => choice.cell === cell)),
+  onCancel: () => unchoose(),
+  onThrow(thrown) {
+    state.ply.thrown = thrown;
+    unchoose(0);
+  },
+  onResume: () => state.set({ isPaused: false, problem: null }),
+};
+
+function startFrom(position, source) {
+  return state.change(() => {
+    const { game, beside } = state.place;
+    return opened({ game, beside, position }, source);
+  }, source);
 }
 
-function paneActions(onSmaller) {
-  return {
-    onChoose: (choice) => byHand(() => choose(choice)),
-    onUnchoose: (cell) =>
-      session.unchoose(session.clicked.findIndex((choice) => choice.cell === cell)),
-    onCancel: () => session.unchoose(),
-    onThrow: (thrown) => session.setThrow(thrown),
-    onSolved: showSolved,
-    onSmaller,
-  };
+/** Opens the position in the box, unless it is the one on the board. False if it is refused. */
+async function openPasted() {
+  const box = byId("position");
+  const typed = box.value;
+  if (typed.trim() === state.ply.scene.position) return true;
+  const isOpened = await startFrom(typed.trim(), "paste");
+  if (isOpened && box.value === typed) box.value = state.ply.scene.position;
+  return isOpened;
 }
 
-function listenToControls() {
+async function copyLink({ target }) {
+  if (!(await openPasted())) return;
+  await state.settled();
+  const link = new URL(addressOf(state.place), location.href).href;
+  const isCopied = await navigator.clipboard?.writeText(link).then(
+    () => true,
+    () => false,
+  );
+  target.textContent = isCopied ? "Copied" : "Copy the address bar";
+}
+
+function listenToControls(autoplay) {
   const on = (id, type, listener) => byId(id).addEventListener(type, listener);
-  const jumpTo = (position, problem) => {
-    autoplay.isPlayingLine = false;
-    return attempt(() => session.open({ ...session.place, position, moves: [] }), problem);
-  };
-  on("restart", "click", () => jumpTo(""));
+  on("restart", "click", () => startFrom(""));
   on("undo", "click", undo);
   on("redo", "click", redo);
-  on("hints", "change", refresh);
-  on("mistakes", "input", refresh);
-  on("compare", "change", ({ target }) => compareWith(target.checked ? session.game.twin : ""));
-  on("best-line", "click", () => {
-    autoplay.toggleLine();
-    session.goTo(session.at);
+  on("best-line", "click", () => autoplay.toggleLine());
+  on("hints", "change", ({ target }) => state.set({ hints: target.checked }));
+  on("mistakes", "input", ({ target }) => state.set({ mistakes: Number(target.value) }));
+  on("compare", "change", ({ target: { checked } }) =>
+    state.change(() => opened({ ...state.place, beside: checked ? state.game.twin : "" })),
+  );
+  on("sides", "click", ({ target }) => {
+    if (!target.matches("button")) return;
+    state.set({ computer: target.value, isPaused: !state.atEnd, clicked: [] });
   });
-  on("opponent-side", "change", () => session.resume());
+  on("put-aside", "click", () => state.change(() => opened(placePutAside())));
   on("paste", "submit", (event) => {
     event.preventDefault();
-    jumpTo(byId("position").value.trim(), byId("paste-problem"));
+    openPasted();
   });
-  on("copy-link", "click", async ({ target }) => {
-    const copied = await navigator.clipboard?.writeText(location.href).then(
-      () => true,
-      () => false,
-    );
-    target.textContent = copied ? "Copied" : "Copy the address bar";
-  });
+  on("copy-link", "click", copyLink);
 }

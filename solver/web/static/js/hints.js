@@ -11,21 +11,31 @@ export function badge({ outcome, best }) {
   );
 }
 
+/** For each kind of game: a badge's tone, its text, its meaning, and whether it is a best move's. */
+const KEYS = {
+  plies: [
+    ["win", "W3", "wins in 3 plies (turns)"],
+    ["draw", "D9", "draws in 9"],
+    ["loss", "L4", "loses in 4"],
+    ["win", "W1", "solid: a best move", true],
+  ],
+  chances: [
+    ["win", "60%", "the chance that the move wins"],
+    ["win", "70%", "solid: a best move", true],
+  ],
+  points: [
+    ["win", "+2", "ends 2 points ahead, with those scored so far"],
+    ["loss", "-1", "ends 1 behind"],
+    ["win", "+3", "solid: a best move", true],
+  ],
+};
+
 /** Explains the badges, under the board. */
 export function showKey(element, scene, isComparing) {
-  const entry = (tone, brief, words, best = false) =>
-    html("span", {}, badge({ outcome: { tone, brief }, best }), words);
-  const values = scene.has_chance
-    ? [
-        entry("win", "60%", "the chance that the move wins"),
-        entry("win", "70%", "solid: a best move", true),
-      ]
-    : [
-        entry("win", "W3", "wins in 3 plies (turns)"),
-        entry("draw", "D9", "draws in 9"),
-        entry("loss", "L4", "loses in 4"),
-        entry("win", "W1", "solid: a best move", true),
-      ];
+  const kind = scene.has_chance ? "chances" : scene.is_scored ? "points" : "plies";
+  const values = KEYS[kind].map(([tone, brief, words, best]) =>
+    html("span", {}, badge({ outcome: { tone, brief }, best }), words),
+  );
   const differs =
     isComparing &&
     html("span", {}, html("i", { class: "differs-sample" }, "≠"), "the variants differ");

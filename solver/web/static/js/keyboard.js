@@ -22,24 +22,35 @@ function nearest(stage, [x, y], way) {
   return choices.sort((one, other) => cost(one) - cost(other))[0];
 }
 
-/** Redraws the board, and leaves the focus near where it was. */
+/** Redraws the page. If that takes away what had the focus, it goes to the board, near by. */
 export function keepingFocus(stage, redraw) {
-  const focused = stage.contains(document.activeElement) && document.activeElement;
-  const point = focused && centreOf(focused);
+  const focused = document.activeElement;
+  const point = centreOf(focused);
   redraw();
-  if (focused && (!focused.isConnected || focused === stage)) {
+  const isGone = !focused.isConnected || focused.disabled || focused.closest("[hidden]");
+  const isTaken = ![focused, document.body].includes(document.activeElement);
+  if ((isGone && !isTaken) || focused === stage) {
     (nearest(stage, point) ?? stage).focus({ preventScroll: true });
   }
 }
 
+export function listenToArrows(stage) {
+  stage.addEventListener("keydown", (event) => {
+    const way = WAYS[event.key];
+    if (!way || event.ctrlKey || event.metaKey || event.altKey) return;
+    nearest(stage, centreOf(event.target), way)?.focus();
+    event.preventDefault();
+  });
+}
+
 export function listenToKeys(stage, shortcuts) {
+  listenToArrows(stage);
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.matches("select, input:not([type=checkbox])")) return;
-    const way = WAYS[key];
-    if (way && stage.contains(target)) nearest(stage, centreOf(target), way)?.focus();
-    else if (way?.[0])
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (target.matches("select, input:not([type=checkbox]), dialog *")) return;
+    if (key === "Enter" && event.repeat) return event.preventDefault(); // held down, it is one press
+    if (WAYS[key]?.[0])
       stage.querySelector(".choice")?.focus(); // up and down still scroll the page
     else if (Object.hasOwn(shortcuts, key.toLowerCase())) shortcuts[key.toLowerCase()]();
     else return;

@@ -1,6 +1,6 @@
 // The moves played so far, and the moves on offer.
 
-import { button, fill, html } from "./dom.js";
+import { button, counted, fill, html } from "./dom.js";
 import { badge } from "./hints.js";
 
 const MOST_LISTED = 400;
@@ -54,7 +54,7 @@ export function showMoves(element, moves, { hints, besideMoves, onPlay }) {
 }
 
 export function movesHeading(moves, { hints, besideMoves }) {
-  const count = `${moves.length} ${moves.length === 1 ? "move" : "moves"}`;
+  const count = counted(moves.length, "move");
   if (!hints || !moves[0]?.outcome) return count;
   if (!besideMoves) return `${count}, best first`;
   return `${count}: the variants differ on ${moves.filter((move) => move.differs).length}`;

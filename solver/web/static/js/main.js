@@ -1,18 +1,56 @@
-// Opens the game that the URL names, or else the gallery.
+// Opens the game that the URL names, or else the gallery, and draws each change of the state.
 
-import { readAddress } from "./address.js";
+import { readAddress, writeAddress } from "./address.js";
 import { listGames } from "./api.js";
-import { byId, showProblem } from "./dom.js";
+import { Autoplay } from "./autoplay.js";
+import { salvaged } from "./changes.js";
+import { byId, showMessage } from "./dom.js";
 import { openExplorer } from "./explorer.js";
 import { showGallery } from "./gallery.js";
+import { betweenPresses, ignoreSecondClicks } from "./pointer.js";
+import { OtherSolve } from "./solve_panels.js";
+import { Solves } from "./solves.js";
+import { State } from "./state.js";
 import { setUpTheme } from "./theme.js";
 
-setUpTheme();
-addEventListener("popstate", () => location.reload());
-try {
-  const games = await listGames();
-  const place = readAddress();
-  if (!place.game || !(await openExplorer(games, place))) showGallery(games);
-} catch (error) {
-  showProblem(byId("problem"), error);
+const drawSoon = betweenPresses(draw);
+const state = new State(() => {
+  byId("explorer").setAttribute("aria-busy", true);
+  if (view && !state.isPlayingLine) writeAddress(state.place);
+  drawSoon();
+  if (view) autoplay.plan();
+});
+const autoplay = new Autoplay(state);
+const solves = new Solves(state);
+const otherSolve = new OtherSolve(byId("other-solve"), solves);
+let view = null;
+
+function draw() {
+  for (const kind of ["problem", "notice"]) {
+    const isOfPaste = state[kind]?.source === "paste";
+    showMessage(byId(kind), !isOfPaste && state[kind]?.message);
+    showMessage(byId(`paste-${kind}`), isOfPaste && state[kind].message);
+  }
+  otherSolve.show(state);
+  view?.draw();
+  byId("explorer").setAttribute("aria-busy", state.isBusy);
 }
+
+async function openAddress() {
+  const { place, settings, problems } = readAddress();
+  const games = await listGames();
+  try {
+    if (!place.game) return {};
+    const changes = await salvaged(place);
+    const message = [changes.problem?.message, ...problems].filter(Boolean).join("\n");
+    view = openExplorer(games, state, autoplay, solves);
+    return { ...changes, ...settings, problem: message ? { message, source: "" } : null };
+  } finally {
+    if (!view) showGallery(games);
+  }
+}
+
+setUpTheme();
+ignoreSecondClicks();
+addEventListener("popstate", () => location.reload());
+state.change(openAddress).then(() => solves.watch());

@@ -2,23 +2,34 @@
 
 import { drawBoard, drawChoice } from "./board.js";
 import { drawThrow } from "./die.js";
-import { button, fill, html } from "./dom.js";
+import { button, fill, html, showMessage } from "./dom.js";
 import { drawPiece } from "./pieces.js";
-import { SolvePanel } from "./solving.js";
+import { SolvePanel } from "./solve_panels.js";
 
 const differing = (before, after) =>
   before?.length === after.length
     ? [...after].flatMap((mark, cell) => (mark === before[cell] ? [] : [cell]))
     : [];
 
+const leadInWords = ({ lead }) =>
+  lead ? `, ${Math.abs(lead)} ${lead > 0 ? "ahead" : "behind"}` : "";
+
+const COMPUTER_PROMPTS = {
+  moving: ["The computer is moving…"],
+  waiting: ["It is the computer's turn.", "Let it move"],
+  failed: ["The computer could not move.", "Try again"],
+};
+
 export class Pane {
   #name = html("p", { class: "variant" });
   #verdict = html("p", { class: "verdict", "aria-live": "polite" });
   #prompt = html("p", { class: "prompt" });
+  #lastMove = html("p", { class: "unseen", "aria-live": "polite" });
+  #advice = html("p", { class: "advice", role: "status", hidden: true });
   #throw = html("div");
   #drawn = {};
 
-  /** `actions` holds onChoose, onUnchoose, onCancel, onThrow, onSolved and onSmaller. */
+  /** `actions` holds the handlers of the board, the prompt, the die and the solve. */
   constructor(element, actions) {
     this.actions = actions;
     this.solving = new SolvePanel(actions);
@@ -27,14 +38,15 @@ export class Pane {
       "div",
       { class: "pane-head" },
       this.#name,
+      this.#lastMove,
       this.#verdict,
       this.#prompt,
       this.#throw,
     );
-    element.prepend(head, this.solving.element, this.stage);
+    element.prepend(head, this.solving.element, this.stage, this.#advice);
   }
 
-  /** `view` holds the `stage`'s key, the `previous` scene, and the session's flags. */
+  /** `view` holds the `stage`'s key, the `previous` scene, and what else the state says. */
   show(game, scene, view) {
     const now = { scene, ...view };
     const changed = (...keys) => keys.some((key) => now[key] !== this.#drawn[key]);
@@ -43,22 +55,27 @@ export class Pane {
     const cells = stage?.cells ?? scene.board.cells;
     this.#name.textContent = game.name;
     this.#showVerdict(game, scene, view.hints);
-    this.#showPrompt(stage, view);
+    this.#showPrompt(scene, stage, view);
+    showMessage(this.#lastMove, view.lastMove);
+    showMessage(this.#advice, view.advice);
     if (changed("scene", "thrown", "canRethrow")) this.#showThrow(scene, view);
     this.#showBoard(
       game.look,
       { ...scene.board, cells },
       {
-        ...this.actions,
+        onChoose: (choice) => this.actions.onChoose(choice, scene),
+        onChooseInstead: (choice) => this.actions.onChooseInstead(choice, scene),
+        onUnchoose: this.actions.onUnchoose,
         hints: view.hints,
         moves: scene.moves,
-        choices: view.isWaiting ? [] : (stage?.choices ?? []),
+        choices: view.computer ? [] : (stage?.choices ?? []),
+        instead: stage?.chosen.length ? scene.stages[view.firstStage].choices : [],
+        decisive: scene.ending?.cells,
         chosen: stage?.chosen,
         recent: stage?.chosen.length ? [] : differing(view.previous?.board.cells, cells),
         fresh: differing(this.#drawn.cells, cells),
       },
     );
-    this.solving.show(scene.outcome ? null : game, scene.problem);
     this.#drawn = { ...now, cells };
   }
 
@@ -66,10 +83,9 @@ export class Pane {
   showRefusal(game, message) {
     this.#name.textContent = game.name;
     fill(this.#verdict, "Not a position of this variant");
-    fill(this.#prompt, message);
+    fill(this.#prompt, message.replaceAll("`", ""));
     fill(this.#throw);
     fill(this.stage);
-    this.solving.show(null);
     this.#drawn = {};
   }
 
@@ -79,16 +95,17 @@ export class Pane {
     fill(
       this.#verdict,
       !scene.is_over && drawPiece(scene.to_move, pieces),
-      isTold ? scene.verdict : `${scene.to_move} to move`,
+      isTold ? scene.verdict : `${scene.to_move} to move${leadInWords(scene)}`,
     );
     this.#verdict.classList.toggle("over", scene.is_over);
   }
 
-  #showPrompt(stage, view) {
-    const text = view.isWaiting ? "The table is moving…" : (stage?.prompt ?? "The game is over.");
+  #showPrompt(scene, stage, { computer }) {
+    const [doing, resume] = COMPUTER_PROMPTS[computer] ?? [];
     fill(
       this.#prompt,
-      text,
+      doing ?? stage?.prompt ?? scene.ending?.reason ?? "The game is over.",
+      resume && button(resume, this.actions.onResume, { class: "quiet" }),
       stage?.chosen.length > 0 && button("Back", this.actions.onCancel, { class: "quiet" }),
     );
   }

@@ -1,35 +1,43 @@
-// The form that picks a game and sets its options.
+// The form that picks a game and sets its options. It holds nothing but what is being typed.
 
-import { fill, html } from "./dom.js";
+import { button, fill, html } from "./dom.js";
+import { canSetUp } from "./setup.js";
 
-function field({ name, setting, choices }) {
+function field({ name, setting, choices, stride }) {
   if (typeof setting === "boolean") {
-    return html(
-      "label",
-      { class: "switch" },
-      html("input", { name, type: "checkbox", checked: setting }),
-      name,
-    );
+    return html("label", { class: "switch" }, html("input", { name, type: "checkbox" }), name);
   }
-  const choice = (each) => html("option", { selected: each === setting }, each);
   const input = choices.length
-    ? html("select", { name }, choices.map(choice))
+    ? html(
+        "select",
+        { name },
+        choices.map((choice) => html("option", {}, choice)),
+      )
     : html("input", {
         name,
-        value: setting,
+        value: setting, // from which the spinner counts its steps
         type: typeof setting === "number" ? "number" : "text",
-        "--digits": `${setting}`.length,
+        step: stride,
+        spellcheck: "false",
+        autocapitalize: "off",
       });
   return html("label", {}, name, input);
 }
 
-export class Picker {
-  #shown = null;
-  #isEdited = false;
+/** Its value is the setting, which the style sheet shows after the name. */
+const setUpButton = ({ name }, onSetUp) =>
+  button(name, () => onSetUp(name), { name, class: "set-up", "aria-haspopup": "dialog" });
 
-  /** `onPick` gets a name such as `oddswins:cells=15`, and whether only a switch was thrown. */
-  constructor(form, games, onPick) {
-    this.form = form;
+const settingOf = (input) => (input.type === "checkbox" ? input.checked : input.value);
+const formOf = (game) => JSON.stringify([game.base, game.options.map(({ name }) => name)]);
+
+export class Picker {
+  #game = null;
+  #typingIn = null;
+
+  /** `onPick` gets a name such as `oddswins:cells=15`, and `onSetUp` the name of an option. */
+  constructor(form, games, onPick, onSetUp) {
+    Object.assign(this, { onPick, onSetUp });
     this.games = html(
       "select",
       { "aria-label": "Game" },
@@ -38,35 +46,58 @@ export class Picker {
     this.options = html("span", { class: "options" });
     fill(form, this.games, this.options);
     form.addEventListener("submit", (event) => event.preventDefault());
-    form.addEventListener("change", ({ target }) => {
-      this.#isEdited = true;
-      onPick(target === this.games ? target.value : this.#name(), target.type === "checkbox");
+    this.games.addEventListener("change", () => {
+      this.options.inert = true; // they are the last game's
+      onPick(this.games.value);
     });
+    const on = (type, listener) => this.options.addEventListener(type, listener);
+    on("input", ({ target }) => (this.#typingIn = target));
+    on("change", () => this.commit());
+    on("focusout", () => this.commit());
+    on("keydown", ({ key }) => key === "Enter" && this.commit());
   }
 
-  show(game) {
-    if (game !== this.#shown) this.#draw(game);
+  /** Picks what has been typed, if anything has. */
+  commit() {
+    if (!this.#typingIn) return;
+    this.#typingIn = null;
+    this.onPick(this.nameWith({}));
   }
 
-  /** Drops settings that were refused. */
-  restore() {
-    if (this.#isEdited) this.#draw(this.#shown);
+  /** The name of the game that the fields show, but for some changes. */
+  nameWith(changes) {
+    const settings = this.#game.options
+      .map((option) => [option, changes[option.name] ?? settingOf(this.#input(option))])
+      .filter(([option, setting]) => `${setting}` !== `${option.default}`)
+      .map(([{ name }, setting]) => `${name}=${setting}`);
+    return `${this.#game.base}:${settings.join(",")}`;
   }
 
-  #draw(game) {
-    const focused = this.options.contains(document.activeElement) && document.activeElement.name;
-    this.#shown = game;
-    this.#isEdited = false;
-    this.games.value = game.family;
-    fill(this.options, game.options.map(field));
-    if (focused) this.form.elements.namedItem(focused)?.focus();
+  /** The fields are changed in place, and never the one that is being typed in. */
+  show(game, isRefused) {
+    if (!this.#game || formOf(game) !== formOf(this.#game)) {
+      this.#typingIn = null;
+      fill(
+        this.options,
+        game.options.map((option) =>
+          canSetUp(game, option) ? setUpButton(option, this.onSetUp) : field(option),
+        ),
+      );
+    }
+    this.#game = game;
+    this.options.inert = false;
+    if (this.games.value !== game.family) this.games.value = game.family;
+    if (isRefused) return; // what was typed stays, to be put right
+    for (const option of game.options) {
+      const input = this.#input(option);
+      if (input === this.#typingIn) continue;
+      input.style.setProperty("--digits", `${option.setting}`.length);
+      if (`${settingOf(input)}` === `${option.setting}`) continue;
+      input[input.type === "checkbox" ? "checked" : "value"] = option.setting;
+    }
   }
 
-  #name() {
-    const inputs = [...this.options.querySelectorAll("[name]")];
-    const settings = inputs.map(
-      (input) => `${input.name}=${input.type === "checkbox" ? input.checked : input.value}`,
-    );
-    return `${this.#shown.base}:${settings.join(",")}`;
+  #input({ name }) {
+    return this.options.querySelector(`[name="${CSS.escape(name)}"]`);
   }
 }

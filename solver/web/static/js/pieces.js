@@ -3,6 +3,7 @@
 import { svg } from "./dom.js";
 
 export const EMPTY = ".";
+export const BLOCKED = "#";
 
 function symbol(mark, pieces) {
   if (pieces === "counters") return null;

@@ -1,28 +1,34 @@
-// Draws the game page from the session, redrawing only the parts that have changed.
+// Draws the game page from the state, redrawing only the parts that have changed.
 
-import { byId, fill, html } from "./dom.js";
+import { lineOf, placePutAside } from "./address.js";
+import { byId, counted, fill, html, showMessage } from "./dom.js";
 import { showGraph } from "./graph.js";
 import { showKey } from "./hints.js";
 import { keepingFocus } from "./keyboard.js";
 import { movesHeading, showMoves, showPlayed } from "./lists.js";
+import { sceneOf } from "./state.js";
+
+const MOST_BETTER_MOVES_NAMED = 3;
 
 export class View {
   #drawn = {};
 
-  /** `panes` and `pickers` are the two variants' own, and `actions` holds onGoTo and onPlay. */
-  constructor(session, autoplay, panes, pickers, actions) {
-    Object.assign(this, { session, autoplay, panes, pickers, actions });
+  /** Each of the two `variants` is {role, picker, pane}, and `actions` holds onGoTo and onPlay. */
+  constructor(state, variants, actions) {
+    Object.assign(this, { state, variants, actions });
   }
 
   draw() {
-    const { game, ply, plies } = this.session;
-    const hints = byId("hints").checked;
+    const { game, ply, plies, hints } = this.state;
     const now = { game, ply, plies, thrown: ply.thrown, hints };
     byId("explorer").hidden = false;
-    if (game !== this.#drawn.game) this.#drawGame(game);
-    this.#drawPanes(hints);
-    this.#drawControls(hints);
-    if (Object.keys(now).some((key) => now[key] !== this.#drawn[key])) this.#drawPly(hints);
+    keepingFocus(this.variants[0].pane.stage, () => {
+      if (game !== this.#drawn.game) this.#drawGame(game);
+      this.#drawControls();
+      this.#drawOpponent();
+      for (const variant of this.variants) this.#drawVariant(variant);
+      if (Object.keys(now).some((key) => now[key] !== this.#drawn[key])) this.#drawPly();
+    });
     this.#drawn = now;
   }
 
@@ -34,51 +40,85 @@ export class View {
       byId("rules"),
       game.rules.map((paragraph) => html("p", {}, paragraph)),
     );
-    this.pickers[0].show(game);
   }
 
-  #drawPanes(hints) {
-    const { session, autoplay } = this;
-    const [first, second] = this.panes;
-    const { game, beside, ply, plies, at, stage } = session;
-    const view = {
-      hints,
-      stage,
+  #drawVariant({ role, picker, pane }) {
+    const { state } = this;
+    const { ply, plies, at, problem } = state;
+    const game = state[role];
+    if (!game) return;
+    if (!state.isBusy) picker.show(game, problem?.source === role);
+    const scene = sceneOf(ply, role);
+    pane.solving.show(game, scene, state.solve);
+    if (!scene) return pane.showRefusal(game, ply.beside_refusal);
+    pane.show(game, scene, {
+      hints: state.hints,
+      stage: state.stage,
+      firstStage: state.firstStage,
       thrown: ply.thrown,
-      canRethrow: !autoplay.side,
-      isWaiting: autoplay.isTablesTurn && !autoplay.isPlayingLine,
-    };
-    keepingFocus(first.stage, () =>
-      first.show(game, ply.scene, { ...view, previous: plies[at - 1]?.scene }),
-    );
-    byId("second").hidden = !beside;
-    if (!beside) return;
-    this.pickers[1].show(beside);
-    if (ply.beside) second.show(beside, ply.beside, { ...view, previous: plies[at - 1]?.beside });
-    else second.showRefusal(beside, ply.beside_refusal);
+      canRethrow: !(state.computer && ply.scene.outcome),
+      computer: this.#computersDoing(),
+      previous: sceneOf(plies[at - 1], role),
+      lastMove: ply.played ? `${plies[at - 1].scene.to_move} played ${ply.played.move}.` : "",
+      advice: role === "game" ? this.#advice() : "",
+    });
   }
 
-  #drawControls(hints) {
-    const { session, autoplay } = this;
+  #computersDoing() {
+    const { state } = this;
+    if (!state.isComputersTurn() || state.isPlayingLine) return null;
+    if (!state.isPaused) return "moving";
+    return state.problem?.source === "computer" ? "failed" : "waiting";
+  }
+
+  /** Where the line goes on with a mistake, what would have been better. */
+  #advice() {
+    const { hints, nextPlayed, ply } = this.state;
+    if (!hints || !nextPlayed?.mistake) return "";
+    const better = ply.scene.moves.filter((move) => move.best && move.throw === nextPlayed.throw);
+    const names = better.slice(0, MOST_BETTER_MOVES_NAMED).map(({ move }) => move);
+    return `Here ${nextPlayed.move} ${nextPlayed.mistake}. Better: ${names.join(" or ")}.`;
+  }
+
+  #drawControls() {
+    const { state } = this;
     const { classList } = byId("explorer");
-    classList.toggle("no-hints", !hints);
-    classList.toggle("comparing", Boolean(session.beside));
-    byId("compare").checked = Boolean(session.beside);
-    byId("undo").disabled = session.at === 0 && !session.clicked.length;
-    byId("redo").disabled = session.atEnd;
-    byId("best-line").disabled = !autoplay.canPlay;
-    byId("best-line").textContent = autoplay.isPlayingLine ? "Stop the line" : "Play the best line";
-    byId("opponent-side").disabled = !session.ply.scene.outcome;
-    byId("mistakes-shown").textContent = autoplay.mistakeRate
-      ? `${byId("mistakes").value}%`
-      : "none";
+    classList.toggle("no-hints", !state.hints);
+    classList.toggle("comparing", Boolean(state.beside));
+    byId("second").hidden = !state.beside;
+    byId("hints").checked = state.hints;
+    if (!state.isBusy) byId("compare").checked = Boolean(state.beside);
+    byId("undo").disabled = state.nearestTurn(-1) === null && !state.clicked.length;
+    byId("redo").disabled = state.atEnd;
+    byId("best-line").disabled = !state.hasBestMove;
+    showMessage(byId("best-line"), state.isPlayingLine ? "Stop the line" : "Play the best line");
+    const aside = placePutAside();
+    showMessage(
+      byId("put-aside"),
+      aside && `Bring back ${aside.game} (${counted(lineOf(aside).length, "move")})`,
+    );
   }
 
-  #drawPly(hints) {
-    const { game, ply, plies, at, moves, beside } = this.session;
-    const { onGoTo, onPlay } = this.actions;
-    const listing = { hints, besideMoves: ply.beside?.outcome && ply.beside.moves, onPlay };
-    byId("position").value = ply.scene.position;
+  #drawOpponent() {
+    const { computer, mistakes, ply } = this.state;
+    for (const side of byId("sides").children) {
+      side.setAttribute("aria-pressed", side.value === computer);
+    }
+    byId("needs-table").hidden = !computer || Boolean(ply.scene.outcome);
+    byId("skill").hidden = !computer;
+    byId("mistakes").value = mistakes;
+    showMessage(byId("mistakes-shown"), mistakes ? `${mistakes}%` : "none");
+  }
+
+  #drawPly() {
+    const { game, ply, plies, at, moves, beside, hints } = this.state;
+    const { onGoTo } = this.actions;
+    const listing = {
+      hints,
+      besideMoves: ply.beside?.outcome && ply.beside.moves,
+      onPlay: (move) => this.actions.onPlay(move, ply.scene),
+    };
+    this.#drawPosition(ply.scene.position);
     byId("copy-link").textContent = "Copy link";
     byId("moves-card").hidden = !moves.length;
     byId("moves-heading").textContent = movesHeading(moves, listing);
@@ -89,5 +129,12 @@ export class View {
     showKey(byId("key"), ply.scene, Boolean(beside));
     showGraph(byId("graph"), plies, at, onGoTo);
     showPlayed(byId("played"), plies, at, onGoTo);
+  }
+
+  #drawPosition(position) {
+    const box = byId("position");
+    const isBeingTyped =
+      box === document.activeElement && box.value !== this.#drawn.ply?.scene.position;
+    if (!isBeingTyped) box.value = position;
   }
 }

@@ -1,0 +1,101 @@
+// A dialog in which the house rules `blocked` and `start` are set by clicking cells.
+
+import { cellName, drawBoard } from "./board.js";
+import { button, fill, html, showMessage } from "./dom.js";
+import { keepingFocus, listenToArrows } from "./keyboard.js";
+import { BLOCKED, EMPTY } from "./pieces.js";
+
+const MARKS = { tiles: "XxOo", counters: "X" };
+
+export const canSetUp = (game, { house_rule }) =>
+  house_rule === "position" || (house_rule === "cells" && Boolean(game.start_board.cells));
+
+/**
+ * `onSet` gets the option's text, and throws if that is refused.
+ * `shown` is the scene on the page's board, if this variant has one.
+ */
+export function setUp(game, option, shown, onSet) {
+  const editor = option.house_rule === "cells" ? blockingEditor(game) : startEditor(game, shown);
+  const stage = html("div", { class: "stage", tabindex: -1 });
+  const problem = html("p", { class: "problem", role: "alert", hidden: true });
+  const cells = [...game.start_board.cells];
+  const choices = cells.map((_, cell) => ({ cell, label: "", move: 0, covers: [] }));
+
+  function draw() {
+    const board = { ...game.start_board, cells: cells.join("") };
+    const onChoose = ({ cell }) => {
+      cells[cell] = editor.next(cells[cell]);
+      keepingFocus(stage, draw);
+    };
+    const look = { ...game.look, layout: "grid" }; // every cell can be clicked
+    fill(stage, drawBoard(look, board, { choices, moves: [{}], onChoose }));
+  }
+
+  async function set(text) {
+    try {
+      await onSet(text);
+      dialog.close();
+    } catch ({ message }) {
+      showMessage(problem, message);
+    }
+  }
+
+  const hasBoard = cells.length > 0;
+  const dialog = html(
+    "dialog",
+    { class: "card", "aria-label": editor.title, onclose: () => dialog.remove() },
+    html("h2", {}, editor.title),
+    hasBoard && [html("p", { class: "prompt" }, editor.prompt), stage, editor.controls],
+    problem,
+    html(
+      "div",
+      { class: "buttons" },
+      hasBoard && button("Done", () => set(editor.text(cells)), { class: "primary" }),
+      editor.presets.map(([label, text]) => button(label, () => set(text))),
+      button("Cancel", () => dialog.close()),
+    ),
+  );
+  if (hasBoard) draw();
+  listenToArrows(stage);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+function blockingEditor({ start_board: { cols } }) {
+  return {
+    title: "Blocked cells",
+    prompt: "Click a cell to take it out of the game, or to put it back.",
+    next: (mark) => (mark === BLOCKED ? EMPTY : BLOCKED),
+    text: (cells) =>
+      cells.flatMap((mark, cell) => (mark === BLOCKED ? [cellName(cell, cols)] : [])).join("+"),
+    presets: [["Block none", ""]],
+  };
+}
+
+function startEditor({ start, start_board: board, look, start_mover }, shown) {
+  const own = [...board.cells].filter((mark) => mark !== EMPTY && mark !== BLOCKED);
+  const cycle = [...new Set([EMPTY, ...own, ...(MARKS[look.pieces] ?? "XO")])];
+  const mover = html(
+    "select",
+    {},
+    ["X", "O"].map((side) => html("option", { selected: side === start_mover }, side)),
+  );
+  const namesMover = start.endsWith(` ${start_mover}`);
+  function text(cells) {
+    const rows = [];
+    for (let first = 0; first < cells.length; first += board.cols) {
+      rows.push(cells.slice(first, first + board.cols).join(""));
+    }
+    return [rows.join("/"), board.caption, namesMover && mover.value].filter(Boolean).join(" ");
+  }
+  return {
+    title: "Where play starts",
+    prompt: "Click a cell to change its piece.",
+    controls: namesMover && html("label", {}, "To move", mover),
+    next: (mark) => (mark === BLOCKED ? mark : cycle[(cycle.indexOf(mark) + 1) % cycle.length]),
+    text,
+    presets: [shown && ["Use the position in play", shown.position], ["Usual start", ""]].filter(
+      Boolean,
+    ),
+  };
+}

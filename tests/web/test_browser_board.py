@@ -1,0 +1,76 @@
+"""The board under a mouse, a keyboard and a screen reader, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+import solver
+
+pytestmark = pytest.mark.browser
+
+MAGIC = "rubiks-magic:rows=2,cols=3,line=2"
+
+
+def test_a_double_click_is_one_choice(client, explore, server_speed):
+    page = explore(client, "?game=connect-four")
+    page.press_slowly(page.choice("d6"), clicks=2)
+    page.settle()
+    assert page.line() == ["4", 1]
+    page.press_slowly(page.page.locator("#moves button").first, clicks=2)
+    page.settle()
+    assert page.line() == ["4 1", 2]
+    page.open("?game=rubiks-magic&moves=b2U")
+    page.press_slowly(page.choice("b2 flip east"), clicks=2)
+    page.settle()
+    assert (page.line(), page.marks().strip(".")) == (["b2U", 1], "x")
+
+
+def test_another_border_tile_is_taken_instead(client, explore):
+    page = explore(client, "?game=quixo:side=3")
+    page.click("a1")
+    for cell, marks in (7, ".......X."), (1, ".X......."):  # the second has an arrow too
+        page.page.locator(f'#first [data-cell="{cell}"]').click()
+        assert page.marks() == marks
+
+
+@pytest.mark.parametrize("game", ["rubiks-magic", "connect-four", "tictactoe"])
+def test_the_computer_is_offered_on_the_first_screen(client, explore, game):
+    page = explore(client, f"?game={game}", viewport={"width": 1280, "height": 800})
+    offer = page.page.get_by_role("group", name="Play against the computer")
+    expect(offer).to_be_in_viewport(ratio=1)
+    page.page.set_viewport_size({"width": 375, "height": 700})
+    expect(offer).to_be_in_viewport(ratio=1)
+
+
+def test_the_end_shows_the_line_and_the_last_move(client, explore):
+    page = explore(client, "?game=wildox&moves=a1X+d4O+b1X+c1X")
+    expect(page.verdict).to_have_text("O has won")
+    expect(page.page.locator("#first .prompt")).to_have_text("O completed a line of Xs.")
+    expect(page.page.locator(".decisive")).to_contain_text(["a1", "b1", "c1"])
+    page.open("?game=connect-four&moves=4+3")
+    dot = page.page.get_by_text("c6: O, last move")
+    assert dot.bounding_box()["width"] > 8
+
+
+def test_the_focus_returns_to_a_board_that_can_be_read(client, explore):
+    solver.solve("tictactoe")
+    page = explore(client, "?game=tictactoe")
+    page.button("Play as X").focus()
+    page.press("Enter", "ArrowRight", "ArrowDown")
+    expect(page.choice("a2")).to_be_focused()
+    expect(page.button("Play as X")).to_have_attribute("aria-pressed", "true")
+    page.page.locator("#moves button", has_text="a1").focus()
+    page.press("Enter")
+    expect(page.page.locator("#first .choice:focus")).to_have_count(1)
+    expect(page.page.locator("#first [aria-live]").first).to_have_text("O played b2.")
+    spoken = page.page.get_by_role("group", name="3 rows of 3 cells").aria_snapshot()
+    assert all(cell in spoken for cell in ("a1: X", "b2: O, last move", "c3: empty"))
+
+
+@pytest.mark.parametrize("query", [MAGIC, f"{MAGIC}&moves=a1U", "oddswins", "quox"])
+def test_badges_can_be_read_on_a_phone(client, explore, query):
+    solver.solve(query.partition("&")[0])
+    page = explore(client, f"?game={query}", viewport={"width": 320, "height": 700})
+    sizes = page.page.locator(".badge:visible").evaluate_all(
+        "badges => badges.map(badge => parseFloat(getComputedStyle(badge).fontSize))"
+    )
+    assert min(sizes) >= 12

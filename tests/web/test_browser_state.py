@@ -1,0 +1,159 @@
+"""Nothing that a player did or chose is lost, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+import solver
+
+pytestmark = pytest.mark.browser
+
+LINE = "b2 b1 a1 c3"  # b1 is O's mistake
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
+
+
+@pytest.fixture
+def visit(client, explore):
+    solver.solve("tictactoe")
+    return lambda query="", **settings: explore(client, f"?game=tictactoe{query}", **settings)
+
+
+def bring_back(page):
+    page.page.get_by_role("button", name="Bring back").click()
+    page.settle()
+
+
+def test_the_game_and_its_settings_survive_a_reload(visit):
+    page = visit()
+    page.page.get_by_label("Hints").uncheck()
+    page.button("Play as X").click()
+    page.page.get_by_role("slider").fill("35")
+    page.click("b2")
+    expect(page.played).to_have_count(3)
+    before = page.line()
+    page.reload()
+    assert page.line() == before
+    expect(page.page.get_by_label("Hints")).not_to_be_checked()
+    expect(page.page.get_by_role("slider")).to_have_value("35")
+    page.page.locator("#first .choice").first.click()
+    expect(page.played).to_have_count(5)
+
+
+def test_a_reload_keeps_the_throw(client, explore):
+    page = explore(client, "?game=diox")
+    for _ in range(4):
+        page.page.get_by_role("button", name="See").click()
+        thrown = page.page.locator(".throw strong").inner_text()
+        page.reload()
+        assert page.page.locator(".throw strong").inner_text() == thrown
+
+
+def test_later_moves_stay_until_a_new_move_replaces_them(visit):
+    page = visit(f"&moves={LINE}")
+    page.press("u", "u", "u")
+    page.button("Play as X").click()
+    page.reload()
+    expect(page.button("Let it move")).to_be_visible()
+    page.page.wait_for_timeout(700)  # long enough for a reply
+    assert page.line() == [LINE, 1]
+    page.button("Play both sides").click()
+    page.click("b1")
+    assert page.line() == [LINE, 2]
+    page.click("c1")
+    assert page.line() == ["b2 b1 c1", 3]
+    bring_back(page)
+    assert page.line() == [LINE, 2]
+
+
+def test_the_best_line_leaves_a_way_back(visit):
+    page = visit("&moves=b2+b1+a1&later=c1+c2")
+    page.press("b")
+    expect(page.verdict).to_have_text("X has won")
+    bring_back(page)
+    assert page.line() == ["b2 b1 a1 c1 c2", 3]
+
+
+def test_a_pasted_position_leaves_a_way_back_even_after_a_reload(visit):
+    page = visit(f"&moves={LINE}")
+    page.position.fill("X../.../...")
+    page.press("Enter")
+    page.reload()
+    bring_back(page)
+    assert page.line() == [LINE, 4]
+    page.page.go_back()
+    expect(page.position).to_have_value("X../.../...")
+
+
+def test_another_rule_keeps_the_second_variant_and_the_moves_that_it_allows(visit):
+    page = visit(f"&moves={LINE}&beside=misox")
+    page.type_over(page.option("line"), "2")
+    page.press("Enter")
+    expect(page.page.locator("#second .variant")).to_have_text("tictactoe:misere")
+    assert page.line() == ["b2 b1 a1", 3]
+    bring_back(page)
+    assert page.line() == [LINE, 4]
+    expect(page.option("line")).to_have_value("3")
+
+
+def test_your_own_mistake_is_shown_from_before_it(visit):
+    page = visit(f"&moves={LINE}+a2&computer=X")
+    page.page.locator("#played button:has(.mistake)").first.click()
+    page.settle()
+    assert page.line()[1] == 1
+    advice = page.page.locator("#first .advice")
+    expect(advice).to_contain_text("Here b1 threw away the draw. Better: a1 or")
+    expect(page.button("Undo")).to_be_disabled()
+    page.press("u")
+    assert page.marks() == "....X...."
+    page.press("h")
+    expect(advice).to_be_hidden()
+    page.button("Start").click()
+    expect(page.page.locator("#first .choice")).to_have_count(0)
+    page.page.locator("#moves button").last.click()
+    page.settle()
+    assert page.line() == [f"{LINE} a2", 0]
+
+
+def test_the_computer_stays_when_a_request_fails(visit):
+    page = visit("&moves=a1")
+    page.page.route("**/page/scenes?*", lambda route: route.abort(), times=1)
+    page.button("Play as X").click()
+    expect(page.page.locator("#problem")).to_contain_text("does not answer")
+    expect(page.button("Play as X")).to_have_attribute("aria-pressed", "true")
+    page.button("Try again").click()
+    expect(page.position).to_have_value("X../.O./...")
+    expect(page.page.locator("#problem")).to_be_hidden()
+
+
+def test_the_link_is_of_the_position_in_the_box(visit, server_speed):
+    page = visit("&moves=a1", permissions=CLIPBOARD)
+    page.type_over(page.position, "xo./.x./...")
+    page.press_slowly(page.button("Copy link"))
+    expect(page.button("Copied")).to_be_visible()
+    link = page.page.evaluate("navigator.clipboard.readText()")
+    assert link == f"{page.url}?game=tictactoe&position=XO./.X./..."
+
+
+@pytest.mark.parametrize(
+    ("query", "named", "kept"),
+    [
+        ("&moves=b2+z9+a1&beside=misox", "'z9'", "&moves=b2&beside=tictactoe:misere"),
+        ("&moves=b2&beside=chess&hints=off", "'chess'", "&moves=b2&hints=off"),
+        ("&position=XX&beside=misox", "2 cells", "&beside=tictactoe:misere"),
+        (":cols=4,rowz=2&moves=d1", "'rowz'", ":cols=4&moves=d1"),
+        ("&moves=b2&computer=Z&mistakes=20", "'Z'", "&moves=b2&mistakes=20"),
+    ],
+)
+def test_a_link_keeps_its_good_parts(visit, query, named, kept):
+    page = visit(query)
+    expect(page.page.locator("#problem")).to_contain_text(named)
+    assert page.page.url == f"{page.url}?game=tictactoe{kept}"
+
+
+def test_the_page_says_when_it_reads_a_zero_as_o(visit):
+    page = visit("&position=X0./.../...")
+    expect(page.page.locator("#notice")).to_contain_text("0 was read as the letter O")
+    page.position.fill("X../.0./...")
+    page.press("Enter")
+    expect(page.page.locator("#paste-notice")).to_contain_text("'X../.O./...'")
+    page.click("c3")
+    expect(page.page.locator(".notice:visible")).to_have_count(0)
