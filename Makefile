@@ -18,7 +18,7 @@ test-flagship: .venv/.dev
 test-full: .venv/.dev
 	$(PYTEST) -m full
 
-# Needs chromium on the PATH.
+# Needs chromium and firefox-esr (or firefox) on the PATH.
 test-browser: .venv/.dev
 	$(PYTEST) -m browser
 
