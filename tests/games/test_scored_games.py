@@ -19,13 +19,13 @@ from games import LOSS, Game, Move, Points, Step
 from games.kit.errors import RulesError, TableError
 from games.kit.limits import MOVES
 from games.loading.spec import load_game
-from games.text.position import play_moves, start_position
 from solver.rules.checking.classes import ClassChecker
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.store.manifest import checksum
-from solver.web import scenes, schemas, wording
+from solver.web import schemas
 from solver.web.library import Library
+from solver.web.scenes import scenes
 from tests.reference import with_steps
 
 ROOT = Path(__file__).parents[2]
@@ -127,12 +127,17 @@ def test_play_counts_the_points_already_gained(run):
 def test_scenes_and_the_api_count_the_lead():
     solver.solve(DOTS)
     variant = Library([DOTS]).variant(DOTS)
-    position = play_moves(variant.game, start_position(variant.game), FIRST_BOX)
-    scene = scenes._scene(scenes._look(variant, position), set())
+
+    def scene_after(moves):
+        scene = {"position": "", "lead": 0}
+        for move in moves:
+            scene = scenes(variant, scene["position"], move, None, scene["lead"])["scene"]
+        return scene
+
+    scene = scene_after(FIRST_BOX.split())
     assert (scene["lead"], scene["to_move"], scene["outcome"]["brief"]) == (1, "O", "0")
     assert all((move["mistake"] is None) == move["best"] for move in scene["moves"])
-    end = play_moves(variant.game, start_position(variant.game), solver.query(DOTS, line=True).line)
-    assert wording.final_sentence(variant.game, end) == "X has won by 2"
+    assert scene_after(solver.query(DOTS, line=True).line)["verdict"] == "X has won by 2"
     schemas.Answer.model_validate(solver.query(DOTS, moves=FIRST_BOX).to_dict())
 
 
