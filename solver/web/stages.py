@@ -5,7 +5,7 @@ The moves come best first, so the first move under a choice is the best that can
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from games.text.gestures import Board, Click, Gesture, button
@@ -46,13 +46,19 @@ def stages_of(board: Board, offers: Sequence[Offer], root: str = "") -> dict[str
     def stage(done: _Clicks) -> dict[str, Any]:
         clicks = onward.get(done) or [button("")]
         return {
-            "prompt": next(iter(clicks)).prompt,
+            "prompt": _either(click.prompt for click in clicks),
             "cells": _cells_after(board, done),
             "chosen": [click.cell for click in done],
             "choices": sorted(choices(done), key=_on_screen),
         }
 
     return {_key(root, done): stage(done) for done in [*onward, *unsettled]}
+
+
+def _either(prompts: Iterable[str]) -> str:
+    """In an order that does not give away which kind of move is best."""
+    first, *others = sorted(set(prompts))
+    return " Or ".join([first, *(other[:1].lower() + other[1:] for other in others)])
 
 
 def _steps(gesture: Gesture) -> Iterator[tuple[_Clicks, Click, _Clicks]]:

@@ -279,7 +279,9 @@ def test_a_damaged_table_is_solved_again(serve, explore, tables):
 def test_a_refused_solve_says_why_and_offers_a_size_that_works(serve, explore, tables):
     page = explore(serve(), "?game=connect-four")
     page.button("Solve").click()
-    expect(page.page.locator(".solve .problem")).to_contain_text("--from-here", timeout=300_000)
+    expect(page.page.locator("#first .solve .problem")).to_contain_text(
+        "--from-here", timeout=300_000
+    )
     page.button("Try connect-four:cols=5,rows=4 instead").click()
     expect(page.position).to_have_value("...../...../...../.....")
     page.button("Solve").click()

@@ -112,19 +112,19 @@ def test_users_text_stays_text(serve, explore, tmp_path):
 
 
 def test_extra_turns_and_points_against_the_computer(serve, explore):
-    """Two boxes side by side. Edges 1, 3, 4 and 6 close the left one, and 2, 4, 5, 7 the right."""
+    """Two boxes side by side. The edge c2 lies between them."""
     solver.solve(game := f"{EXAMPLES / 'dots_and_boxes.py'}:rows=1")
-    page = explore(serve(game), f"?game={game}&moves=1+3+6+2+5+7&hints=off")
-    page.click("4")
+    page = explore(serve(game), f"?game={game}&moves=b1+a2+b3+d1+e2+d3&hints=off")
+    page.click("c2")
     expect(page.verdict).to_have_text("X has won by 2")
-    page.open(f"?game={game}&moves=1+3+4+2+5&computer=O")
+    page.open(f"?game={game}&moves=b1+a2+c2+d1+e2&computer=O")
     expect(page.verdict).to_have_text("O has won by 2")  # it takes a box, and moves again
     page.press("u")
     assert page.line()[1] == 4
-    page.open(f"?game={game}&moves=1+3+4+2+5+6")
+    page.open(f"?game={game}&moves=b1+a2+c2+d1+e2+b3")
     expect(page.verdict).to_contain_text("O to move wins by 2 points, from 1 ahead")
-    expect(page.choice("7")).to_contain_text("+2")
+    expect(page.choice("d3")).to_contain_text("+2")
     page.press("h")
     expect(page.verdict).to_have_text("O to move, 1 ahead")
-    page.click("7")
+    page.click("d3")
     expect(page.verdict).to_have_text("O has won by 2")

@@ -222,3 +222,9 @@ def test_a_users_own_ending_is_not_guessed_at(tables):
 def test_the_rules_leave_out_options_that_are_off(client, game, said, unsaid):
     rules = " ".join(" ".join(client.get(f"/page/game?game={game}").json()["rules"]).split())
     assert said in rules and unsaid not in rules
+
+
+def test_the_prompt_names_each_way_to_begin_a_move(tables):
+    variant = Library().variant("rubiks-magic:optional-flip")
+    prompt = scenes(variant, "", "b2U", None)["scene"]["stages"][""]["prompt"]
+    assert prompt.startswith("Choose an arrow to flip an opponent's tile. Or place your tile")

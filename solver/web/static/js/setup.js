@@ -73,8 +73,10 @@ function blockingEditor({ start_board: { cols } }) {
 }
 
 function startEditor({ start, start_board: board, look, start_mover }, shown) {
-  const own = [...board.cells].filter((mark) => mark !== EMPTY && mark !== BLOCKED);
-  const cycle = [...new Set([EMPTY, ...own, ...(MARKS[look.pieces] ?? "XO")])];
+  const offered = Object.values(shown?.stages ?? {}).flatMap((stage) => stage.choices);
+  const seen = [...board.cells, ...(shown?.board.cells ?? ""), ...offered.map(({ mark }) => mark)];
+  const own = seen.filter((mark) => mark && mark !== BLOCKED); // a user's game may have any marks
+  const cycle = [...new Set([EMPTY, ...(MARKS[look.pieces] ?? "XO"), ...own])];
   const mover = html(
     "select",
     {},
