@@ -15,6 +15,7 @@ from games import DRAW, LOSS, WIN, Game, Step
 from games.kit.game import result
 from games.text.position import after, legal_moves, read_position, start_position
 from solver import ResourceError, TableError, UsageError
+from solver.analysis.strategy.turns import Turns
 
 HEADER = "position,move,side,value"
 
@@ -168,6 +169,20 @@ def test_games_with_loops_or_many_images(game, tmp_path):
     assert solver.verify(game, strategy=path).checked == found.rows
 
 
+@pytest.mark.full
+@pytest.mark.flagship
+def test_a_large_strategy_in_the_least_room_is_proved_on_compiled_rules(tmp_path, monkeypatch):
+    monkeypatch.setattr(Turns, "moves_within", lambda *_: 0)  # as if memory were short
+    game, path = "rubiks-magic:rows=3,cols=4", tmp_path / "s.parquet"
+    found = solver.strategy(game, path)
+    proof = solver.verify(game, strategy=path)
+    assert (proof.value, proof.checked, proof.rules) == ("draw", found.rows, "compiled")
+    rows = pq.read_table(path)
+    pq.write_table(rows.slice(0, len(rows) - 1), path)
+    with pytest.raises(TableError, match="which has no row"):
+        solver.verify(game, strategy=path)
+
+
 def test_extra_turns_for_both_sides(tmp_path):
     @functools.cache
     def wins(pile):
@@ -279,7 +294,7 @@ def test_a_bad_row_is_named(line, fault, tmp_path):
 def test_a_file_that_has_been_through_a_spreadsheet(tmp_path):
     path = tmp_path / "s.csv"
     found = solver.strategy("oddswins", path)
-    lines = [f'"{r["move"]}.0"; o ;WIN;{r["position"]};' for r in reversed(rows_of(path))]
+    lines = [f'"{r["move"]}.0E+00"; o ;WIN;{r["position"]};' for r in reversed(rows_of(path))]
     text = "\r\n".join(["My strategy;;;;", ";;;;", "Move;Side;Value;Position;Notes", *lines])
     path.write_text(text, encoding="utf-16")
     assert solver.verify("oddswins", strategy=path).checked == found.rows
@@ -321,4 +336,4 @@ def test_x_wins_rubiks_magic(tmp_path):
     found = solver.strategy("rubiks-magic", path, memory="4G")
     proof = solver.verify("rubiks-magic", strategy=path, memory="4G")
     assert (proof.side, proof.value, proof.checked) == ("X", "win", found.rows)
-    assert found.rows <= 4_527_374
+    assert found.rows <= 759_424  # as docs/analysis.md says

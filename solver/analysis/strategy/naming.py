@@ -1,5 +1,6 @@
 """Between moves and their names, without naming every move of every position."""
 
+import contextlib
 from collections.abc import Iterator
 
 from games.kit.game import Game, overrides
@@ -44,11 +45,18 @@ class MoveNames:
             if each == name:
                 return turn
         legal = legal_moves(self._game, state)
-        number = name.removesuffix(".0")  # as a spreadsheet may write it
-        move = find_move(self._game, legal, name) or find_move(self._game, legal, number)
+        move = find_move(self._game, legal, name) or find_move(self._game, legal, _respelt(name))
         return None if move is None else move.state if move.again else ~move.state
 
     def _named(self, state: int) -> Iterator[tuple[str, int]]:
         for move in self._game.named_moves(state):
             step = as_step(move.state)
             yield move.name, step.state if step.again else ~step.state
+
+
+def _respelt(name: str) -> str:
+    """A spreadsheet may write the move 3 as 3.00 or 3E+00."""
+    with contextlib.suppress(ValueError):
+        if float(name).is_integer():
+            return str(int(float(name)))
+    return name

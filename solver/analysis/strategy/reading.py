@@ -19,7 +19,6 @@ from solver.runtime.progress import Progress
 
 _ROWS_AT_ONCE = 1 << 13
 _MOVES_AT_ONCE = 1 << 18
-_ROWS_WORTH_COMPILING = 10_000
 _CLAIMS = {"side": {"x": "X", "o": "O", "0": "O"}, "value": {"win": "win", "draw": "draw"}}
 
 
@@ -42,7 +41,7 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
     parts = [np.empty((0, 3), np.int64)]
     numbered = enumerate(rows, 1)
     while batch := list(itertools.islice(numbered, _ROWS_AT_ONCE)):
-        if len(parts) == 1 + _ROWS_WORTH_COMPILING // _ROWS_AT_ONCE:
+        if len(parts) == 2:  # one batch is not worth compiling for
             turns.compile()
         for number, cells in batch:
             _note_claim(claim, number, cells)
