@@ -26,6 +26,7 @@ MEMBERS = {
     games.PlacingGame: "empty place marks sides",
 }
 JSON_CALLS = [
+    "strategy quox",
     *("games", "rules quox", "solve tictactoe", "solve diox", "tables", "stats tictactoe"),
     *("query tictactoe --line", "query diox", "query diox --batch -", "compare tictactoe misox"),
     *("sweep oddswins cells=1,3", "verify tictactoe", "check tictactoe --playouts 1"),
