@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the pack
     from solver.analysis.compare import compare as compare
     from solver.analysis.export import export as export
     from solver.analysis.query import query as query
+    from solver.analysis.review import review as review
     from solver.analysis.stats import stats as stats
     from solver.analysis.strategy.making import Strategy as Strategy
     from solver.analysis.strategy.making import strategy as strategy
@@ -53,6 +54,7 @@ if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the pack
     from solver.present.answer import MoveAnswer as MoveAnswer
     from solver.present.comparison import Comparison as Comparison
     from solver.present.export_file import ExportRow as ExportRow
+    from solver.present.review import Review as Review
     from solver.present.stats import Stats as Stats
     from solver.present.sweep import Sweep as Sweep
     from solver.rules.checking import CheckResult as CheckResult
