@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Iterable, Iterator
 
+from numpy.typing import ArrayLike
+
 from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
@@ -20,6 +22,7 @@ from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
 from solver.pipeline.building import oracle_below
+from solver.pipeline.cells import Boards
 from solver.pipeline.notices import first_notice
 from solver.pipeline.searching import search_resources, searching
 from solver.pipeline.solving import open_stored
@@ -34,6 +37,7 @@ def query(
     game: GameLike,
     position: str | None = None,
     *,
+    cells: ArrayLike | None = None,
     moves: str | Iterable[str] = (),
     line: bool = False,
     from_here: bool = False,
@@ -47,6 +51,7 @@ def query(
 ) -> Answer:
     """A position's value for the player to move, and each move's for the player who makes it.
 
+    `cells` is the position as one board of numbers, flat or nested, as `Table.cells` gives it.
     `moves` are played from `position`, or from the start. `line` adds best play to the end.
     `from_here` needs no table: it solves what can follow the position, and stores nothing.
     `search` needs none either, and goes much further, but leaves a draw's remoteness unknown. It
@@ -56,6 +61,10 @@ def query(
     'c3'
     """
     rules = load_game(game)
+    if cells is not None:
+        if position is not None:
+            raise UsageError("Give a position or cells, not both.")
+        position = Boards(rules).text(cells)
     resources = search_resources(search, threads, memory, seconds, progress)
     if from_here and search:
         raise UsageError("--from-here cannot go with --search. Leave one out.")

@@ -39,6 +39,7 @@ from solver.cli.options import (
 @click.option("--value", metavar="VALUE", help="Only win, draw or loss; or several: win,draw.")
 @click.option("--remoteness", metavar="RANGE", help="Only these numbers of plies, or none.")
 @click.option("--unique-best", is_flag=True, help="Only wins with exactly one winning move.")
+@click.option("--cells", is_flag=True, help="Add a column for each cell, which holds its mark.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N rows.")
 @click.option("--sample", type=int, metavar="N", help="Only N rows, picked at random.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Picks the sample. [default: 0]")

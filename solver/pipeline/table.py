@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self, overload
 
@@ -17,6 +18,7 @@ from games.text.position import position_of, read_position, write_position
 from solver.model.oracle import address_of, unreachable
 from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Summary, ValuedResult
 from solver.model.rows import Rows
+from solver.pipeline.cells import Boards
 from solver.pipeline.notices import first_notice, warn_if_board
 from solver.store.stored_table import StoredTable
 
@@ -144,6 +146,18 @@ class Table:
         self.probe(state)
         with users_code():
             return write_position(self.game, position_of(self.game, state))
+
+    def cells(self, keys: NDArray[Any] | Iterable[int]) -> NDArray[np.int8]:
+        """The keys' boards, in the shape (n, rows, cols). It does not look the keys up.
+
+        A cell is 0 if empty, 1 for X, 2 for O and 9 if blocked. In Rubik's Magic, 1 to 4 are X, x,
+        O and o. Raises UsageError if the game's positions show no board.
+        """
+        return self._boards.decode(keys)
+
+    @cached_property
+    def _boards(self) -> Boards:
+        return Boards(self.game)
 
     def _probe(self, positions: list[Any]) -> Rows:
         game, notice = self.game, first_notice()

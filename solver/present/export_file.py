@@ -4,12 +4,12 @@ import csv
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from solver.model.results import OPTIONAL, Chances, ResultList, ValuedResult
+from solver.model.results import HIDDEN, OPTIONAL, Chances, ResultList, ValuedResult
 from solver.model.valuations.base import Valuation
 from solver.present.columns import csv_cell
 
@@ -35,35 +35,54 @@ class ExportRow(ValuedResult):
     key: int
     positions: int
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
+    #: Each cell's mark, by its name, if asked for. In a table each is a column.
+    cells: dict[str, str] | None = field(
+        default=None, kw_only=True, repr=False, hash=False, metadata=HIDDEN
+    )
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | (self.cells or {})
+
+
+class Layout(NamedTuple):
+    """What decides an export's columns."""
+
+    valuation: Valuation
+    cell_names: list[str]
 
 
 class ExportRows(ResultList[ExportRow]):
-    def __init__(self, rows: Iterable[ExportRow], valuation: Valuation) -> None:
+    def __init__(self, rows: Iterable[ExportRow], layout: Layout) -> None:
         super().__init__(rows)
-        self._valuation = valuation
+        self._layout = layout
 
     def _columns(self) -> list[str]:
-        return _schema(self._valuation).names
+        return _schema(self._layout).names
 
 
-def write_csv(stream: BinaryIO, batches: Iterable[list[ExportRow]], valuation: Valuation) -> None:
-    stream.write(_csv_bytes([_schema(valuation).names]))
+def write_csv(stream: BinaryIO, batches: Iterable[list[ExportRow]], layout: Layout) -> None:
+    stream.write(_csv_bytes([_schema(layout).names]))
     for rows in batches:
-        stream.write(_csv_bytes(_cells(rows, valuation)))
+        stream.write(_csv_bytes(_cells(rows, layout)))
 
 
-def write_parquet(
-    stream: BinaryIO, batches: Iterable[list[ExportRow]], valuation: Valuation
-) -> None:
-    schema = _schema(valuation)
+def write_parquet(stream: BinaryIO, batches: Iterable[list[ExportRow]], layout: Layout) -> None:
+    schema = _schema(layout)
     with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
         for rows in filter(None, batches):
-            columns = list(zip(*_cells(rows, valuation), strict=True))
+            columns = list(zip(*_cells(rows, layout), strict=True))
             writer.write_table(pa.table(columns, schema=schema))
 
 
-def _cells(rows: list[ExportRow], valuation: Valuation) -> list[list[Any]]:
-    return [[*(getattr(r, name) for name in _FIELDS), *valuation.result_cells(r)] for r in rows]
+def _cells(rows: list[ExportRow], layout: Layout) -> list[list[Any]]:
+    return [
+        [
+            *(getattr(row, name) for name in _FIELDS),
+            *layout.valuation.result_cells(row),
+            *(row.cells or {}).values(),
+        ]
+        for row in rows
+    ]
 
 
 def _csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
@@ -72,8 +91,9 @@ def _csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _schema(valuation: Valuation) -> pa.Schema:
-    return pa.schema({**_FIELDS, **valuation.result_columns})
+def _schema(layout: Layout) -> pa.Schema:
+    cells = dict.fromkeys(layout.cell_names, pa.string())
+    return pa.schema({**_FIELDS, **layout.valuation.result_columns, **cells})
 
 
 WRITERS = {"csv": write_csv, "parquet": write_parquet}

@@ -11,6 +11,8 @@ class Tuning:
     bytes_checked: int = 32 << 20
     #: Rows that a thread takes at once in a scan of a table.
     scan_rows: int = 1 << 21
+    #: Among more rows than this, a sample is drawn by row numbers and not by a scan.
+    rows_scanned_for_sample: int = 1 << 24
     #: Plain Python gets through this many states in about the time that compiling takes.
     plain_states: int = 150_000
     #: `verify` takes a sample if every row would take longer.

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -12,9 +13,10 @@ from games.loading.spec import GameLike, load_game
 from solver.analysis.export.filters import Numbers, read_filter
 from solver.analysis.export.selection import MOST_ROWS, Selection
 from solver.analysis.scanning import MOST_SEED
+from solver.pipeline.cells import Boards
 from solver.pipeline.solving import open_stored
 from solver.present.destination import File, checked_path, replacing
-from solver.present.export_file import WRITERS, ExportRows
+from solver.present.export_file import WRITERS, ExportRow, ExportRows, Layout
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import MANIFEST, Folder
 
@@ -30,6 +32,7 @@ def export(
     value: str | Iterable[str] | None = None,
     remoteness: Numbers = None,
     unique_best: bool = False,
+    cells: bool = False,
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
@@ -43,7 +46,8 @@ def export(
     With a `file` it writes them there, in the format that its name ends in, and returns how many.
     Without, it returns them. `tier` and `remoteness` take 5, "3..7" or a list. `unique_best` keeps
     wins with exactly one winning move. `limit` takes the first rows, and `sample` takes rows at
-    random. Over ten million rows need one of those two, or `force`.
+    random. Over ten million rows need one of those two, or `force`. `cells` adds a column for each
+    cell of the board, which holds its mark.
 
     >>> solver.export("tictactoe", unique_best=True, remoteness=5, limit=1)[0].remoteness
     5
@@ -59,14 +63,24 @@ def export(
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
     path = _destination(file) if isinstance(file, str | os.PathLike) else None
     write = WRITERS[_format(format, path)]
+    boards = Boards(rules) if cells else None
     table = open_stored(rules, tables, solve, progress)
     selection = Selection(table, wanted, most, None if sample is None else seed, progress)
     selection.state_size(path, force)
+    batches = (_with_cells(rows, boards) for rows in selection) if boards else selection
+    layout = Layout(table.valuation, boards.names if boards else [])
     if file is None:
-        return ExportRows((row for rows in selection for row in rows), table.valuation)
+        return ExportRows((row for rows in batches for row in rows), layout)
     with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
-        write(stream, selection, table.valuation)
+        write(stream, batches, layout)
     return selection.rows
+
+
+def _with_cells(rows: list[ExportRow], boards: Boards) -> list[ExportRow]:
+    return [
+        replace(row, cells=dict(zip(boards.names, boards.marks_in(row.position), strict=True)))
+        for row in rows
+    ]
 
 
 def _destination(file: File) -> Path:

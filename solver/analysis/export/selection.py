@@ -8,6 +8,7 @@ from games.kit.errors import UsageError
 from solver.analysis.export.describing import describe_rows
 from solver.analysis.export.filters import Filter
 from solver.analysis.export.picking import in_order, shuffled
+from solver.analysis.export.sampling import drawn
 from solver.analysis.scanning import rules_for
 from solver.present.export_file import ExportRow
 from solver.runtime.machine import free_disk, size_text
@@ -19,6 +20,7 @@ _BYTES_WORTH_A_NOTICE = 20 << 20
 _BYTES_BESIDE_POSITION = 50
 _STATES_PER_ROW = 10  # about: its own and its children
 _PICKS_PER_PUZZLE = 100
+_ROWS_SCANNED_PER_DRAW = 20  # in the time of one draw, beside reading the row groups
 
 
 class Selection:
@@ -56,12 +58,22 @@ class Selection:
             if path and size > (free := free_disk(path.parent)):
                 self._progress.notice(f"That may not fit: the disk has {size_text(free)} to spare.")
 
+    def _draws(self) -> int | None:
+        """How many rows drawn by their numbers should be enough, unless a scan is as good."""
+        rows = sum(self._table.tiers[tier] for tier in self._tiers)
+        if rows <= self._table.tuning.rows_scanned_for_sample:
+            return None
+        draws = math.ceil(self._most * rows / self._matching)
+        return draws if draws * _ROWS_SCANNED_PER_DRAW < rows else None
+
     def __iter__(self) -> Iterator[list[ExportRow]]:
         table, wanted, most, progress = self._table, self._wanted, self._most, self._progress
         needed = most * (_PICKS_PER_PUZZLE if wanted.puzzles else 1)
         rules = rules_for(table, min(self._matching, needed) * _STATES_PER_ROW, progress)
         if self._seed is None:
             source = in_order(table, self._tiers, wanted)
+        elif draws := self._draws():
+            source = drawn(table, self._tiers, wanted, self._seed, draws, progress)
         else:
             source = shuffled(table, self._tiers, wanted, self._seed, needed, progress)
         used = 0
