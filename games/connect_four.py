@@ -20,6 +20,7 @@ from games.kit.notation import (
     require_turn_counts,
     write_board,
 )
+from games.kit.start import usual_start
 from games.text.appearance import Appearance
 from games.text.gestures import drop
 
@@ -160,7 +161,7 @@ class ConnectFour(Game):
         return None if score.isdigit() and int(score) > best_score else digits
 
     def _after(self, record: str) -> int:
-        state = self.start()
+        state = usual_start(self)  # a position is the same whatever the `start` option says
         for number, column in enumerate(record, 1):
             if self.ending(state) is not None:
                 raise PositionError(f"The game is over before move {number} of this record.")

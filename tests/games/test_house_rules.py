@@ -115,6 +115,12 @@ def test_a_house_rule_that_is_not_set_is_no_part_of_a_table():
     assert manifest["identity"]["options"] == summary.options == released
 
 
+def test_a_record_of_digits_is_one_position_whatever_the_start():
+    late = load_game("connect-four:rows=4,cols=4,start=22")
+    assert late.format(read_position(late, "2233").state) == "..../..../.OO./.XX."
+    assert read_position(late, "22").state == late.start()
+
+
 def test_a_start_is_stored_by_its_state_and_keeps_its_mover():
     games = [f"quox:start=XX./.../... {mover}" for mover in "XO"]
     assert [Path(solver.solve(game).table).name for game in games] == ["quox_start-3"] * 2
