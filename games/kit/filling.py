@@ -94,7 +94,11 @@ class FillingGame(Game):
 
     @cached_property
     def _stuck_value(self) -> Value:
-        return WIN if self.last_move_loses is True else LOSS
+        if not isinstance(self.last_move_loses, bool):
+            raise self._unset(
+                f"last_move_loses to True or False, not {quoted(self.last_move_loses)}"
+            )
+        return WIN if self.last_move_loses else LOSS
 
     def _unset(self, setting: str) -> RulesError:
         return RulesError(f"{type(self).__name__}.__init__ must set {setting}.")

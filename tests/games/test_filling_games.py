@@ -125,13 +125,14 @@ def test_a_subclass_that_changes_the_rules_goes_to_the_general_engine(job):
         ({"grid": (2, 2), "masks": [1]}, r"must set self\.grid"),
         ({"grid": Grid(2, 2)}, r"must set self\.masks"),
         ({"grid": Grid(2, 2), "masks": 3}, r"must set self\.masks"),
+        ({"grid": Grid(2, 2), "masks": [1], "last_move_loses": 1}, "to True or False, not"),
         *(
             ({"grid": Grid(2, 2), "masks": [1, mask]}, "is not a set of cells of the 2x2 grid")
             for mask in (0, -1, 16, 1.0, "a1", (0, 1))
         ),
     ],
 )
-def test_a_missing_grid_or_a_bad_mask_is_named(tmp_path, fields, message):
+def test_a_missing_or_bad_setting_is_named(tmp_path, fields, message):
     class Faulty(FillingGame):
         def __init__(self):
             vars(self).update(fields)
