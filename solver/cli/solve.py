@@ -1,6 +1,7 @@
 import click
 
 from games.kit.game import Game
+from games.kit.start import chosen_start
 from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
@@ -60,4 +61,5 @@ def command(
     if as_json:
         return print_json(summary)
     start = None if table is None else ask(table)
-    click.echo("\n".join(summary_lines(summary, start)))
+    chosen = chosen_start(game)
+    click.echo("\n".join(summary_lines(summary, start, chosen.to_move if chosen else "X")))

@@ -13,10 +13,12 @@ _COUNTS = ("positions", "wins", "losses", "draws", "rows")
 _OPENINGS_LISTED = 12
 
 
-def summary_lines(summary: Summary, start: Answer | None) -> Iterator[str]:
-    """`start` is None where no table was written."""
+def summary_lines(summary: Summary, start: Answer | None, first: str = "X") -> Iterator[str]:
+    """`start` is None where no table was written. `first` moves at the start."""
     verdict = valuation_behind(summary).start_verdict(summary)
     yield f"{summary.game}: {coloured(verdict, summary.value)}."
+    if first != "X":
+        yield f"The first player here is {first}."
     if start and start.moves and start.value in ("win", "draw") and not start.chances:
         yield _openings(start)
     counts = [(name, getattr(summary, name)) for name in _COUNTS]

@@ -121,6 +121,14 @@ def test_a_record_of_digits_is_one_position_whatever_the_start():
     assert read_position(late, "22").state == late.start()
 
 
+@pytest.mark.parametrize("flags", [(), ("--no-table",)])
+def test_a_summary_says_when_the_first_player_is_o(run, flags):
+    lost = run("solve", "tictactoe:start=XO./.X./...", *flags).stdout.splitlines()
+    assert "the first player loses" in lost[0]
+    assert lost[1] == "The first player here is O."
+    assert "player here" not in run("solve", "tictactoe:start=XO./.../...", *flags).stdout
+
+
 def test_a_start_is_stored_by_its_state_and_keeps_its_mover():
     games = [f"quox:start=XX./.../... {mover}" for mover in "XO"]
     assert [Path(solver.solve(game).table).name for game in games] == ["quox_start-3"] * 2
