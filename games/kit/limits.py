@@ -11,6 +11,7 @@ TEXT_LENGTH = 65_536  # of a position, a game's name, or a line of a file
 MOVES = 1 << 16  # from one position
 TIERS = 1 << 31  # a tier's number is below this
 POINTS = 10**9  # either way: of a move, an ending or a margin
+CHANCE_BOUND = 1e-9  # on the error in P(win) - P(loss), where chances are not exact
 DEPTH = 200_000  # tiers in a game, plus plies needed to reach the farthest position of each
 
 

@@ -15,6 +15,7 @@ from games.kit.limits import STATE_BITS, TIERS
 from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
 from solver.model.valuations import valuation_of
+from solver.model.valuations.base import Valuation
 
 
 class Address(NamedTuple):
@@ -26,7 +27,12 @@ class Address(NamedTuple):
 
 class Oracle(ABC):
     def __init__(self, game: Game) -> None:
-        self.game, self.valuation = game, valuation_of(game)
+        self.game = game
+
+    @functools.cached_property
+    def valuation(self) -> Valuation:
+        """That of its rows."""
+        return valuation_of(self.game)
 
     @abstractmethod
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:

@@ -76,6 +76,8 @@ class ValuedResult(Result):
 
     #: In a scored game: the points that the player gains from here on, less the opponent's.
     margin: int | None = field(default=None, metadata=OPTIONAL)
+    #: In a game of chance: whether the chances are fractions, or floats within a bound.
+    exact: bool | None = field(default=None, compare=False, metadata=OPTIONAL)
     #: The engine that answered, if the value alone was sought. Remoteness is then unknown.
     _value_engine: str | None = field(default=None, repr=False, metadata=HIDDEN)
 
@@ -122,6 +124,12 @@ class Chances(Result):
 
     def __str__(self) -> str:
         return f"win {self.win}, draw {self.draw}, loss {self.loss}"
+
+    def _shares(self) -> tuple[Fraction, Fraction, Fraction]:
+        return self.win, self.draw, self.loss
+
+    def _for_opponent(self) -> "Chances":
+        return Chances(self.loss, self.draw, self.win)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,11 @@ def judge(
             outcome == valuation.ending(ending) if ending else valuation.follows(outcome, chosen)
         ):
             raise oracle.disagreement(_name(game, state))
-        marked = [JudgedMove(*each, each[2] == best[each[0].throw][1]) for each in scored]
+        marked = []
+        for move, gain, preference in scored:
+            top, most = best[move.throw]
+            is_best = preference == most or valuation.ties(gain, top)
+            marked.append(JudgedMove(move, gain, preference, is_best))
         judgements.append(Judgement(outcome, marked))
     return judgements
 

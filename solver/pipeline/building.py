@@ -21,6 +21,7 @@ from solver.model.oracle import Oracle
 from solver.model.results import Outcome, Summary
 from solver.model.rows import Engine, Piece
 from solver.model.valuations import valuation_of
+from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_budget, thread_count, threads_within
 from solver.runtime.os_errors import explain_os_errors
@@ -61,7 +62,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     with running(game, resources, work) as job:
         engine = _engine(game, job)
         waves = _checked_waves(game, engine, job) or engine.waves()
-        schema = Schema(valuation_of(game), engine.has_loops())
+        schema = Schema(_valuation(game, engine), engine.has_loops())
         parts, census = write_parts(waves, job, work / "drafts", folder, schema)
         start = engine.start()
     by_value: Counter[int] = Counter()
@@ -117,7 +118,11 @@ def _ordinary_value(game: Game, job: Job) -> Finding:
 def _start_outcome(game: Game, engine: Engine, job: Job) -> Outcome:
     for _ in _checked_waves(game, engine, job) or ():
         pass
-    return valuation_of(game).outcome_at(engine.start(), 0)
+    return _valuation(game, engine).outcome_at(engine.start(), 0)
+
+
+def _valuation(game: Game, engine: Engine) -> Valuation:
+    return engine.valuation if isinstance(engine, Oracle) else valuation_of(game)
 
 
 def _summary(game: Game, outcome: Outcome, counts: dict[int, int] | None, began: float) -> Summary:

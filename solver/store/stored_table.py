@@ -16,6 +16,8 @@ from games.loading.spec import name_of
 from solver.model.oracle import Oracle
 from solver.model.results import VALUE_CODES, CensusRow, Summary
 from solver.model.rows import Piece, Rows
+from solver.model.valuations import valuation_of
+from solver.model.valuations.base import Valuation
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.runtime.tuning import Tuning
 from solver.store.files import Damage
@@ -185,15 +187,18 @@ class StoredTable(Oracle):
         return manifest
 
     def _holds_our_columns(self, manifest: Manifest) -> bool:
-        if manifest.valuation != self.valuation.name:
-            return False
+        valuation = self._valuation_in(manifest)
         try:
-            self.valuation.details_in(manifest.summary)
-        except ValueError:
+            valuation.details_in(manifest.summary)
+        except (KeyError, ValueError):
             return False
-        return True
+        return manifest.valuation == valuation.name
+
+    def _valuation_in(self, manifest: Manifest) -> Valuation:
+        return valuation_of(self.game, exact=manifest.valuation is None)
 
     def _adopt(self, manifest: Manifest) -> None:
+        self.valuation = self._valuation_in(manifest)
         readers = [PartReader(self.place.homes(), part, self.valuation) for part in manifest.parts]
         parts: dict[int, list[_TierPart]] = {}
         tiers: dict[int, int] = {}

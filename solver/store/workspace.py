@@ -140,7 +140,7 @@ def _has_stamp(place: Place, stamp: str) -> bool:
 
 
 def _has_work(place: Place) -> bool:
-    return any(path.is_file() for path in place.work.glob("*/*"))
+    return any(path.is_file() for path in place.work.glob("*/**/*"))
 
 
 def _finish_replacing(place: Place) -> None:

@@ -31,6 +31,7 @@ class Move(_Exact):
     value: Value | None = Field(description="For the player who makes the move.")
     remoteness: int | None = Field(description="Plies to the end, this move included.")
     margin: int | None = Field(None, description="In a scored game. It counts the move's points.")
+    exact: bool | None = None
     best: bool
     throw: str | None = Field(None, description="In a game of chance, the throw that allows it.")
     chances: Chances | None = None
@@ -45,6 +46,7 @@ class Answer(_Exact):
     margin: int | None = Field(
         None, description="In a scored game: the mover's points from here on, less the opponent's."
     )
+    exact: bool | None = Field(None, description="In a game of chance: false if within 1e-9.")
     moves: list[Move] = Field(description="Best first.")
     chances: Chances | None = None
     line: list[str] | None = None

@@ -60,8 +60,9 @@ def _rows_of(table):
 
 
 def _chunk(tier, addresses, rows):
-    cells = np.array([[key, *rows[tier, key]] for _, key in addresses], np.int64)
-    chances = cells[:, 3:] if cells.shape[1] > 3 else None
+    cells = np.array([[key, *rows[tier, key][:2]] for _, key in addresses], np.int64)
+    details = np.array([rows[address][2:] for address in addresses])
+    chances = details if details.size else None
     return Rows(
         tier, cells[:, 0], cells[:, 1].astype(np.int8), cells[:, 2].astype(np.int32), chances
     )

@@ -111,7 +111,6 @@ def test_bad_moves(moves, words):
         ({"throws": {"a": 1}}, "needs the method moves_after"),
         ({"throws": {"a": 0.5, "b": 0.5}}, "whole weight"),
         ({"throws": {"a": 1, "b": 0}}, "whole weight"),
-        ({"throws": {"a": 1}, "moves_after": lambda self, s, t: [s + 1]}, "every move raises"),
         ({"throws": ["a", "b"]}, "must be a dict"),
         (
             {"throws": {"a": 1, "b": 1}, "moves_after": lambda self, s, t: [s + 1][t:]},

@@ -42,6 +42,7 @@ def describe_rows(
             continue
         position = position_of(game, key)
         best = " ".join(each.move.name for each in judged if each.best)
-        about = {"best_moves": best, "tier": tier, "key": key, "positions": size, **vars(outcome)}
+        about = {"best_moves": best, "tier": tier, "key": key, "positions": size}
+        about |= vars(outcome) | {"exact": None}  # as in the files, which have no such column
         rows.append(ExportRow(write_position(game, position), position.to_move, **about))
     return len(moves), rows

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import overrides
 from games.text.position import position_of, write_position
+from solver.analysis.verify.bounds import flaws
 from solver.analysis.verify.deduce import (
     Results,
     as_if_turns_alternate,
@@ -18,7 +19,8 @@ from solver.analysis.verify.deduce import (
 )
 from solver.analysis.verify.index import ABSENT, RowIndex
 from solver.model.results import Outcome
-from solver.model.rows import Rows
+from solver.model.rows import Expansion, Rows
+from solver.model.valuations.bounded_chance import BoundedChanceValuation
 from solver.present.wording import describe
 from solver.rules.checking.classes import ClassChecker
 from solver.rules.plain import Rules
@@ -81,17 +83,33 @@ class Judge:
             if (absent := np.flatnonzero(numbers == ABSENT)).size:
                 parent = done + ends.searchsorted(absent[0], side="right") // counts.shape[1]
                 raise self._missing(rows, parent, int(tiers[absent[0]]), int(children[absent[0]]))
-            if moves.again is not None:
-                held = as_if_turns_alternate(held, moves.again, bool(self._game.throws))
-            if moves.points is not None:
-                right = deduce_margins(moves, counts[:, 0], held)
-            elif weights := list(self._game.throws.values()):
-                right = deduce_by_chance(endings, counts, held, weights)
+            if isinstance(self._valuation, BoundedChanceValuation):
+                self._check_bounds(
+                    rows.select(slice(done, done + len(endings))), moves, counts, held
+                )
             else:
-                right = deduce(endings, counts[:, 0], held)
-            self._compare(rows, done, right, endings)
+                self._compare(rows, done, self._deduce(moves, counts, held), endings)
             done += len(endings)
             yield numbers
+
+    def _deduce(self, moves: Expansion, counts: NDArray[np.int64], held: Rows) -> Results:
+        if moves.again is not None:
+            held = as_if_turns_alternate(held, moves.again, bool(self._game.throws))
+        if moves.points is not None:
+            return deduce_margins(moves, counts[:, 0], held)
+        if weights := list(self._game.throws.values()):
+            return deduce_by_chance(moves.endings, counts, held, weights)
+        return deduce(moves.endings, counts[:, 0], held)
+
+    def _check_bounds(
+        self, rows: Rows, moves: Expansion, counts: NDArray[np.int64], held: Rows
+    ) -> None:
+        for wrong, why in flaws(rows, moves, counts, held, list(self._game.throws.values())):
+            if wrong.any():
+                at = int(wrong.argmax())
+                rule = "ending()" if moves.endings[at] or rows.remoteness[at] == 0 else self._moves
+                what = f"holds {describe(self._outcome(rows, at))}, but {why}"
+                raise self._fault(rows, at, rule, what)
 
     def unreached(self, rows: Rows, at: int | np.integer) -> RowFault:
         key = int(rows.keys[at])

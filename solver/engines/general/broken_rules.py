@@ -17,7 +17,6 @@ REPEATS = (
     "Play from {} can repeat a position, which a scored game must never do: its points could add "
     "up without end. Add a count of moves to the state, and end the game at a limit."
 )
-CHANCE_LOOPS = "A move from {} stays in its tier. In a game of chance, each move must raise tier()."
 
 
 class UnsteadyRulesError(DamagedWorkError, RulesError):

@@ -19,6 +19,7 @@ _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or mov
 _MOST_KEYS = 1 << 27  # places in a unit's tables have 32 bits
 _LOOP_BYTES_PER_ROW = 36
 _LOOP_BYTES_PER_MOVE = 4
+_CHANCE_BYTES = 96, 8, 5, 32  # for each row, throw of a row, move, and child in a later tier
 _DIRECT_BYTES_PER_ROW = 16  # a key, a row number, an outcome twice, and a part of a sort's copy
 _DIRECT_BYTES_PER_LOOP_MOVE = 12  # its link, its reverse, and a move of the next tier
 _DIRECT_SHARE = 1 << 17  # keys to a thread at a time
@@ -160,6 +161,23 @@ class Budget:
     def require_loop(self, rows: int) -> None:
         if self._memory_for(rows) > self.memory or rows > self.tuning.loop_rows:
             raise LoopTooLargeError
+
+    def require_chance_tier(
+        self, tier: int, rows: int, throws: int, moves: int, exits: int
+    ) -> None:
+        """A tier of a game of chance with moves inside it cannot be worked on disk."""
+        held = int(np.dot(_CHANCE_BYTES, (rows, throws, moves, exits)))
+        if (needed := self._memory_for(0) + held) > self.memory:
+            raise TooLargeError(
+                f"Tier {tier} has moves inside it, so in a game of chance it must fit in memory. "
+                f"Its {rows:,} rows need at least {size_text(needed * 1.05)}, and "
+                f"{size_text(self.memory)} is allowed. Raise --memory, or use finer tiers."
+            )
+        if rows > self.tuning.loop_rows or (rows + exits) >> 31:
+            raise TooLargeError(
+                f"Tier {tier} has moves inside it and {rows:,} rows, which is too many for a game "
+                "of chance. Give the game finer tiers."
+            )
 
     def require_runs(self, runs: int) -> None:
         """The record of each run stays in memory, and a game can have many more runs than rows."""

@@ -17,11 +17,12 @@ from solver.engines.general.packing import checksum
 from solver.engines.general.units import Units
 from solver.engines.general.watch import Watch
 from solver.model.rows import Expansion, Ints
+from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.runtime.workers import Workers
 
 
 class NotDirectError(Exception):
-    """The solve would take too much memory, or too long to do without a journal."""
+    """The solve is too large, too long to do without a journal, or loops in a game of chance."""
 
 
 @dataclass
@@ -80,6 +81,8 @@ class Finder:
                         self._enter(later, new)
                     moves.add(made)
                     if loops := loops or stays:
+                        if not isinstance(self._units.fold, RemotenessFold):
+                            raise NotDirectError
                         self._loop_rows = max(self._loop_rows, rows)
                         self._loop_moves = max(self._loop_moves, moves.count)
                     self._watch.found(len(shares[index]))

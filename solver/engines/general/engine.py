@@ -26,6 +26,8 @@ from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
 from solver.model.oracle import Oracle
 from solver.model.rows import Ints, Piece, Rows
+from solver.model.valuations import valuation_of
+from solver.model.valuations.base import NotExactError, Valuation
 from solver.rules.adaptive import AdaptiveRules
 from solver.rules.compile.source import UncompilableError
 from solver.rules.plain import Rules
@@ -34,6 +36,7 @@ from solver.runtime.workers import Workers
 
 _CHUNK = 1 << 17
 _STATES_CHECKED = 8
+_IN_FLOATS = "floats"  # the folder in scratch of a solve that gave up on exact chances
 
 
 class GeneralEngine(Oracle):
@@ -43,12 +46,21 @@ class GeneralEngine(Oracle):
         super().__init__(game)
         self._job = job
         self._root = game.canonical(game.start() if job.root is None else job.root)
-        self._budget = Budget(
-            job.memory, job.workers.threads, tuning, wide=bool(self.valuation.columns)
-        )
+        wide = bool(valuation_of(game).columns)
+        self._budget = Budget(job.memory, job.workers.threads, tuning, wide=wide)
         self._rules = AdaptiveRules(game, job.progress)
-        self._fold = self.valuation.fold()
-        self._scratch = Scratch(job.scratch, tuning.held_in_memory)
+        self._begin(exact=not (job.scratch / _IN_FLOATS).is_dir())
+
+    def _begin(self, *, exact: bool) -> None:
+        self._valuation = valuation_of(self.game, exact=exact)
+        self._fold = self._valuation.fold()
+        folder = self._job.scratch if exact else self._job.scratch / _IN_FLOATS
+        self._scratch = Scratch(folder, self._budget.tuning.held_in_memory)
+
+    @cached_property
+    def valuation(self) -> Valuation:
+        _ = self._solved  # which may find that the chances cannot be exact
+        return self._valuation
 
     def has_loops(self) -> bool:
         return self._solved.loops
@@ -85,15 +97,26 @@ class GeneralEngine(Oracle):
     def _solved(self) -> Solution:
         keep_freed_memory()
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
-        journal = Journal(self._scratch)
         try:
-            solved = self._solve_directly(journal) or self._resume_or_solve(journal)
+            solved = self._solve_exactly_if_possible()
         except BrokenRuleError as broken:
             raise broken.explain(self.game) from None
         # An overflow that playouts missed is likeliest at the largest states.
         largest = sorted(ranges[-1].last_key for ranges in solved.tiers.values())
         self._rules.check_at(largest[-_STATES_CHECKED:])
         return solved
+
+    def _solve_exactly_if_possible(self) -> Solution:
+        with contextlib.suppress(NotExactError):
+            return self._attempt()
+        shutil.rmtree(self._job.scratch, ignore_errors=True)
+        (self._job.scratch / _IN_FLOATS).mkdir(parents=True, exist_ok=True)
+        self._begin(exact=False)
+        return self._attempt()
+
+    def _attempt(self) -> Solution:
+        journal = Journal(self._scratch)
+        return self._solve_directly(journal) or self._resume_or_solve(journal)
 
     def _solve_directly(self, journal: Journal) -> Solution | None:
         if journal.results or self._job.cluster is not None:
@@ -113,7 +136,7 @@ class GeneralEngine(Oracle):
             except ScratchDamagedError:
                 why = "is damaged"
             self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
-            shutil.rmtree(self._job.scratch, ignore_errors=True)  # a thread may be deleting too
+            shutil.rmtree(self._scratch.folder, ignore_errors=True)  # a thread may be deleting too
             journal = Journal(self._scratch)
         return self._solve(journal)
 

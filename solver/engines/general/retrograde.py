@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from solver.engines.general.chance_tiers import ChanceTier
 from solver.engines.general.closure import Closure
 from solver.engines.general.forecast import forecast
 from solver.engines.general.looping_tier import LoopingTier
@@ -16,8 +17,17 @@ from solver.engines.general.scored_tiers import ScoredTier
 from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
 from solver.engines.general.watch import Watch
+from solver.model.valuations.bounded_fold import BoundedFold
+from solver.model.valuations.chance_fold import ChanceFold
 from solver.model.valuations.margin_fold import MarginFold
 from solver.runtime.job import Job
+
+#: What solves a tier with moves inside it, by the kind of fold.
+_TIER_KINDS: dict[type, type[LoopingTier]] = {
+    MarginFold: ScoredTier,
+    ChanceFold: ChanceTier,
+    BoundedFold: ChanceTier,
+}
 
 
 @dataclass
@@ -123,7 +133,7 @@ class Retrograde:
 
     def _settle(self, number: int, replies: Sequence[Replies]) -> list[Solved]:
         tier = self._tiers[number]
-        kind = ScoredTier if isinstance(self._units.fold, MarginFold) else LoopingTier
+        kind = _TIER_KINDS.get(type(self._units.fold), LoopingTier)
         looping = kind(
             number, tier.shards, replies, self._steps, self._job.workers, lambda: self._report(0)
         )

@@ -83,8 +83,6 @@ class Units:
             raise self._blame(broken_rules.TIER_FALLS, keys, lambda states: tiers(states) < tier)
         if highest >= TIERS:
             raise self._blame(broken_rules.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
-        if lowest == tier and not self.fold.allows_loops:
-            raise self._blame(broken_rules.CHANCE_LOOPS, keys, lambda states: tiers(states) == tier)
         return reached
 
     def solve(

@@ -3,13 +3,15 @@
 from games.kit.errors import RulesError
 from games.kit.game import Game, is_scored
 from solver.model.valuations.base import Valuation, Valued
+from solver.model.valuations.bounded_chance import BoundedChanceValuation
 from solver.model.valuations.chance import ChanceValuation
 from solver.model.valuations.margin import MarginValuation
 from solver.model.valuations.remoteness import RemotenessValuation
 from solver.model.valuations.value_only import ValueOnlyValuation
 
 
-def valuation_of(game: Game) -> Valuation:
+def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
+    """Only a solve can tell whether a game's chances are `exact`, so an oracle has its own."""
     if is_scored(game):
         if game.throws:
             raise RulesError(
@@ -17,7 +19,9 @@ def valuation_of(game: Game) -> Valuation:
                 "chance. Keep the score in the state, and end with WIN, LOSS or DRAW."
             )
         return MarginValuation()
-    return ChanceValuation(tuple(game.throws.values())) if game.throws else RemotenessValuation()
+    if not game.throws:
+        return RemotenessValuation()
+    return (ChanceValuation if exact else BoundedChanceValuation)(tuple(game.throws.values()))
 
 
 def valuation_behind(valued: Valued) -> Valuation:
@@ -26,4 +30,6 @@ def valuation_behind(valued: Valued) -> Valuation:
         return MarginValuation()
     if getattr(valued, "_value_engine", None) and not valued.chances:
         return ValueOnlyValuation()
+    if valued.exact is False:
+        return BoundedChanceValuation()
     return ChanceValuation() if valued.chances else RemotenessValuation()

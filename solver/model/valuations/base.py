@@ -22,13 +22,16 @@ class Valued(Protocol):
     def chances(self) -> Chances | None: ...
     @property
     def margin(self) -> int | None: ...
+    @property
+    def exact(self) -> bool | None: ...
+
+
+class NotExactError(Exception):
+    """Raised by a fold: the game loops or is too long, so the solve must begin again in floats."""
 
 
 class Fold(Protocol):
     """A valuation's step back, compiled, on outcomes that are packed as it pleases."""
-
-    #: Whether a move may stay in its tier.
-    allows_loops: bool
 
     def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
         """Each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
@@ -108,6 +111,10 @@ class Valuation(ABC):
     @abstractmethod
     def preference(self, move: Outcome) -> Any:
         """A key that is greatest for the best moves."""
+
+    def ties(self, move: Outcome, best: Outcome) -> bool:
+        """Whether a move is as good as the best, although it is less preferred."""
+        return False
 
     @abstractmethod
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:

@@ -17,7 +17,12 @@ from solver.model.valuations.remoteness import VERBS, RemotenessValuation, whole
 class ChanceValuation(RemotenessValuation):
     """Once the game is over, an outcome has a remoteness and is worded as in any other game."""
 
-    columns = ("win_numerator", "draw_numerator", "loss_numerator", "denominator")
+    columns: ClassVar[tuple[str, ...]] = (
+        "win_numerator",
+        "draw_numerator",
+        "loss_numerator",
+        "denominator",
+    )
     is_forced = False
     result_columns: ClassVar = dict.fromkeys(
         ("win_chance", "draw_chance", "loss_chance"), "float64"
@@ -32,20 +37,22 @@ class ChanceValuation(RemotenessValuation):
         return {"chances": (rows.details[:, :3] / rows.details[:, 3:]).reshape(*shape, 3)}
 
     def result_cells(self, valued: Valued) -> list[Any]:
-        return list(map(float, vars(valued.chances).values()))
+        return list(map(float, _chances(valued)._shares()))
 
     def require_valid(self, details: NDArray[Any]) -> None:
         if details[:, -1].min() <= 0:
             raise ValueError("a denominator is not positive")
 
+    def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
+        return replace(super().outcome(value, remoteness, details), exact=True)
+
     def ending(self, result: Value) -> Outcome:
         certain = Chances(*(Fraction(result == value) for value in (WIN, DRAW, LOSS)))
-        return Outcome(str(result), 0, certain)
+        return Outcome(str(result), 0, certain, exact=True)
 
     def step_back(self, child: Outcome, again: bool = False, points: int = 0) -> Outcome:
-        theirs = _chances(child)
-        ours = theirs if again else Chances(theirs.loss, theirs.draw, theirs.win)
-        return replace(super().step_back(child, again), chances=ours)
+        ours = _chances(child) if again else _chances(child)._for_opponent()
+        return replace(super().step_back(child, again), chances=ours, exact=child.exact)
 
     def preference(self, move: Outcome) -> Any:
         return _lead(move), _chances(move).win
@@ -72,7 +79,7 @@ class ChanceValuation(RemotenessValuation):
     def phrase(self, valued: Valued) -> str:
         if valued.remoteness is not None:
             return super().phrase(valued)
-        win, draw, loss = map(_percent, vars(valued.chances).values())
+        win, draw, loss = map(_percent, _chances(valued)._shares())
         return f"wins {win}, draws {draw}, loses {loss}"
 
     def verdict(self, valued: Valued) -> str:

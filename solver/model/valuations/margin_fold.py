@@ -15,8 +15,6 @@ NO_MOVE = -2 * POINTS - 1  # below the margin of any move
 
 
 class MarginFold:
-    allows_loops = True
-
     def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
         return outcomes_of(best_margins(expansion, places, replies), expansion.endings != 0)
 

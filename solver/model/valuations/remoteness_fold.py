@@ -25,8 +25,6 @@ NO_MOVE = -_WON  # below the score of any move
 
 
 class RemotenessFold:
-    allows_loops = True
-
     def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
         return outcomes_of(best_scores(expansion, places, move_scores(replies)))
 

@@ -72,10 +72,3 @@ def _require_no_step_back(probe: Probe, state: int, child: int, tier: int, then:
             "no move lowers. If there is none, delete tier(): the game will still solve.",
             after_the_move=child,
         )
-    if then == tier and probe.game.throws:
-        raise probe.fault(
-            state,
-            f"A move stays in tier {tier}. A game of chance cannot loop, so it needs a "
-            "tier(self, state) that every move raises, such as the count of turns played.",
-            after_the_move=child,
-        )

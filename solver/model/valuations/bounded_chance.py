@@ -1,0 +1,89 @@
+"""Chances as floats, with bounds on P(win) - P(loss). Endless play is a draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.game import DRAW, LOSS, WIN, Value
+from games.kit.limits import CHANCE_BOUND
+from solver.model.results import HIDDEN, Chances, Outcome
+from solver.model.rows import Rows
+from solver.model.valuations.base import Fold, Valued
+from solver.model.valuations.chance import ChanceValuation
+from solver.model.valuations.remoteness import VERBS, whole_game
+
+
+@dataclass(frozen=True)
+class FloatChances(Chances):
+    """Probabilities under best play, where they cannot be exact."""
+
+    win: float  # type: ignore[assignment]
+    draw: float  # type: ignore[assignment]
+    loss: float  # type: ignore[assignment]
+    _bounds: tuple[float, float] = field(repr=False, metadata=HIDDEN)
+
+    def __str__(self) -> str:
+        win, draw, loss = (f"{x:.{0 if x in (0, 1) else 9}f}" for x in self._shares())
+        return f"win {win}, draw {draw}, loss {loss}"
+
+    def _for_opponent(self) -> "FloatChances":
+        return FloatChances(self.loss, self.draw, self.win, (-self._bounds[1], -self._bounds[0]))
+
+
+class BoundedChanceValuation(ChanceValuation):
+    name = "bounded-chances"
+    columns = ("win_chance", "draw_chance", "loss_chance", "lower_bound", "upper_bound")
+    dtype = np.float64
+
+    def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
+        assert rows.details is not None
+        return {"chances": rows.details[:, :3].reshape(*shape, 3)}
+
+    def require_valid(self, details: NDArray[Any]) -> None:
+        if not (abs(details) <= 1).all():
+            raise ValueError("a chance is out of range")
+
+    def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
+        assert details is not None
+        win, draw, loss, lower, upper = map(float, details)
+        chances = FloatChances(win, draw, loss, (lower, upper))
+        return replace(Outcome.from_row(value, remoteness), chances=chances, exact=False)
+
+    def ending(self, result: Value) -> Outcome:
+        win, draw, loss = (result == value for value in (WIN, DRAW, LOSS))
+        return self.outcome(result, 0, [win, draw, loss, win - loss, win - loss])
+
+    def preference(self, move: Outcome) -> Any:
+        """Going round a loop may tie with leaving it, but has the lower bound."""
+        return (
+            move.value == "win",
+            move.value != "loss",
+            cast(FloatChances, move.chances)._bounds[0],
+        )
+
+    def ties(self, move: Outcome, best: Outcome) -> bool:
+        return self.standing(best) - self.standing(move) <= CHANCE_BOUND
+
+    def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
+        leads = (weight * self.standing(m) for weight, m in zip(self._weights, best, strict=False))
+        return abs(sum(leads) / sum(self._weights) - self.standing(position)) <= 2 * CHANCE_BOUND
+
+    def fold(self) -> Fold:
+        from solver.model.valuations.bounded_fold import BoundedFold
+
+        return BoundedFold(self._weights)
+
+    # A loop can put off a certain result for as long as the throws are unlucky.
+
+    def verdict(self, valued: Valued) -> str:
+        if valued.value is None:
+            return super().verdict(valued)
+        return f"{VERBS[valued.value]} with certainty: {valued.chances}"
+
+    def start_verdict(self, valued: Valued) -> str:
+        if valued.value is None or valued.remoteness is not None:
+            return super().start_verdict(valued)
+        return f"{whole_game(valued)}, with certainty"

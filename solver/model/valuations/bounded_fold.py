@@ -1,0 +1,225 @@
+"""Outcomes in a game of chance that loops, or is too long for exact chances.
+
+Each row gets a lower and an upper bound on P(win) - P(loss), where endless play is a draw. Bounds
+are true if every row's lie outside those that its moves give, and strictly outside wherever one
+promises a player more than a draw (Everett's condition for recursive games). A player who follows
+them then gains a little at each turn spent ahead, which cannot go on for ever.
+
+Iteration inward from -1 and 1 keeps that condition. But it stalls where a player can go round a
+loop at will, since the loop supports any hope that they hold. So hopes above a draw are dropped to
+what is assured, and raised until the condition holds again: only a real way out raises them.
+
+A win or a loss is proved from the moves alone, as a set of rows in which one player can keep play
+and always has some chance of ending it.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from games.kit.errors import ResourceError
+from games.kit.game import DRAW, LOSS, WIN
+from games.kit.limits import CHANCE_BOUND
+from solver.model.rows import NO_VALUE, Expansion, Ints, Places, Rows
+from solver.model.valuations.bounded_sweeps import (
+    CERTAIN,
+    DRAWN,
+    FLAGS,
+    IS_OVER,
+    LOST,
+    LOWER,
+    MOST_WEIGHT,
+    STAYS,
+    UPPER,
+    WON,
+    sweep_bounds,
+    sweep_drawn,
+    sweep_draws,
+    sweep_flags,
+)
+from solver.model.valuations.chance_fold import rows_by_chance
+from solver.model.valuations.move_graph import Components, MoveGraph, components_of
+from solver.runtime.jit import kernel
+
+_WIDEST = int(CHANCE_BOUND * CERTAIN)
+_NARROW = _WIDEST >> 10  # leaves room for what earlier rows add
+_FIRST_SWEEPS = 512  # inward, before hopes are first dropped
+# A loop is given up on after this many sweeps, or this many moves looked at, whichever is more.
+_MOST_SWEEPS, _MOST_MOVES = 100_000, 1 << 27
+_ROWS_AT_ONCE = 1 << 12
+
+#: By the code of the ending, where 0 is a row that is yet to be solved.
+_FIRST_OUTCOMES = np.zeros((WIN + 1, 4), np.int64)
+_FIRST_OUTCOMES[0] = -CERTAIN, CERTAIN, CERTAIN, STAYS
+_FIRST_OUTCOMES[LOSS] = -CERTAIN, -CERTAIN, 0, LOST | IS_OVER
+_FIRST_OUTCOMES[DRAW] = 0, 0, CERTAIN, DRAWN | IS_OVER
+_FIRST_OUTCOMES[WIN] = CERTAIN, CERTAIN, 0, WON | IS_OVER
+
+
+class BoundedFold:
+    width = 4
+
+    def __init__(self, weights: Iterable[int]) -> None:
+        whole = list(map(int, weights))
+        whole = [weight // math.gcd(*whole) for weight in whole]
+        if sum(whole) > MOST_WEIGHT:
+            raise ResourceError(
+                f"The weights of the throws add up to {sum(whole):,}. Where chances cannot be "
+                f"exact, the limit is {MOST_WEIGHT:,}."
+            )
+        self._weights = np.array(whole, np.int64)
+
+    def outcomes(self, expansion: Expansion, places: Places, replies: Ints) -> Ints:
+        count = len(expansion.endings)
+        starts = np.append(np.int64(0), expansion.ends)
+        children = (places + count).astype(np.int32, copy=False)
+        graph = MoveGraph(expansion.endings, starts, children, expansion.all_again())
+        replies = replies.astype(np.int64, copy=False).reshape(-1, self.width)
+        outcomes = np.concatenate([_FIRST_OUTCOMES[graph.endings], replies])
+        playing = np.flatnonzero(graph.endings == 0).astype(np.int32)
+        _solve_rows(graph, self._weights, playing, outcomes, 0)
+        _require_bound(outcomes[:count], True)
+        return outcomes[:count].copy()
+
+    def settle(self, graph: MoveGraph, outcomes: Ints, on_work: Callable[[], None]) -> None:
+        count = len(graph.endings)
+        _FIRST_OUTCOMES.take(graph.endings, axis=0, out=outcomes[:count], mode="clip")
+        rows, starts, loops = components_of(graph)
+        first = 0
+        while first < len(loops):
+            end = int(starts.searchsorted(starts[first] + _ROWS_AT_ONCE, "right")) - 1
+            if end > first:
+                some = Components(rows, starts[first : end + 1], loops[first:end])
+                is_solved = _solve_components(graph, self._weights, some, outcomes)
+            else:  # one large loop, which Python steers so that it can be interrupted
+                end += 1
+                loop = rows[starts[first] : starts[end]]
+                steer = _solve_rows.py_func  # type: ignore[attr-defined]
+                is_solved = steer(graph, self._weights, loop, outcomes, _sweeps_for(graph, loop))
+            _require_bound(outcomes[rows[starts[first] : starts[end]]], is_solved)
+            on_work()
+            first = end
+
+    def rows(self, tier: int, keys: Ints, outcomes: Ints, sizes: Ints) -> Rows:
+        lower, upper, draws, flags = outcomes.T
+        proved = [flags & each != 0 for each in (WON, DRAWN, LOST)]
+        values = np.select(proved, [WIN, DRAW, LOSS], NO_VALUE).astype(np.int8)
+        lead = np.select(proved, [CERTAIN, 0, -CERTAIN], (lower + upper) // 2)
+        draws = np.minimum(draws, CERTAIN - abs(lead))
+        wins, losses = (CERTAIN - draws + lead) / 2, (CERTAIN - draws - lead) / 2
+        details = np.stack([wins, draws, losses, lower, upper], axis=1) / CERTAIN
+        return rows_by_chance(tier, keys, values, flags & IS_OVER, details, sizes)
+
+
+def _require_bound(outcomes: Ints, is_solved: bool) -> None:
+    if not is_solved or (outcomes[:, UPPER] - outcomes[:, LOWER]).max(initial=0) > _WIDEST:
+        raise ResourceError(
+            f"This game's chances could not be established to within {CHANCE_BOUND:g}, as play "
+            "can go on for too long. Make its rarest throws likelier, or try a shorter game."
+        )
+
+
+@kernel
+def _solve_components(graph: MoveGraph, weights: Ints, some: Components, outcomes: Ints) -> bool:
+    for number in range(len(some.loops)):
+        rows = some.rows[some.starts[number] : some.starts[number + 1]]
+        if graph.endings[rows[0]] == 0:
+            sweeps = _sweeps_for(graph, rows) if some.loops[number] else 0
+            if not _solve_rows(graph, weights, rows, outcomes, sweeps):
+                return False
+    return True
+
+
+@kernel
+def _sweeps_for(graph: MoveGraph, loop: Places) -> int:
+    throws, moves = (len(graph.starts) - 1) // len(graph.endings), 0
+    for row in loop:
+        moves += graph.starts[(row + 1) * throws] - graph.starts[row * throws]
+    return max(_MOST_SWEEPS, _MOST_MOVES // moves)
+
+
+@kernel
+def _solve_rows(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints, sweeps: int) -> bool:
+    """False if it runs out of `sweeps`. That is 0 for rows with no moves among them."""
+    loops = sweeps > 0
+    orders = rows, rows[::-1].copy() if loops else rows  # news must travel both ways
+
+    # Wins and losses: rows from which the end cannot be brought about drop out, until none does.
+    turn = 0
+    while True:
+        for kept in STAYS, WON | LOST:  # in turn, lest an end be found through a row that drops out
+            while sweep_flags(graph, weights, orders[turn & 1], outcomes, kept) and loops:
+                turn += 1
+        if not loops or not _drop_endless(rows, outcomes):
+            break
+
+    # The bounds
+    inward, width, left = _FIRST_SWEEPS, -1, sweeps
+    while True:
+        enough = max(left - inward, 0)
+        while sweep_bounds(graph, weights, rows, outcomes, np.bool_(False)) and left > enough:
+            left -= 1
+        inward *= 4 if left == enough else 1
+        before, (widest, width) = width, _widths(rows, outcomes)
+        if not left or widest <= _NARROW or width == before:
+            break
+        _drop_hopes(rows, outcomes)
+        while sweep_bounds(graph, weights, rows, outcomes, np.bool_(True)):
+            left -= 1
+            if not left:
+                return False
+
+    # Draws
+    _suppose_drawn(rows, outcomes)
+    while sweep_drawn(graph, weights, orders[turn & 1], outcomes) and loops:
+        turn += 1
+    _close_drawn(rows, outcomes)
+    while sweep_draws(graph, weights, rows, outcomes) and loops:
+        sweeps -= 1
+        if not sweeps:
+            return False
+    return True
+
+
+@kernel
+def _drop_endless(rows: Places, outcomes: Ints) -> bool:
+    """If any row drops out, the way to the end has to be found again for the others."""
+    drops = False
+    for row in rows:
+        drops |= outcomes[row, FLAGS] & STAYS != outcomes[row, FLAGS] >> 1 & STAYS
+    for row in rows if drops else rows[:0]:
+        outcomes[row, FLAGS] = outcomes[row, FLAGS] >> 1 & STAYS
+    return drops
+
+
+@kernel
+def _widths(rows: Places, outcomes: Ints) -> tuple[int, int]:
+    """The greatest, and their sum, which may wrap."""
+    widest = total = 0
+    for row in rows:
+        width = outcomes[row, UPPER] - outcomes[row, LOWER]
+        widest, total = max(widest, width), total + width
+    return widest, total
+
+
+@kernel
+def _drop_hopes(rows: Places, outcomes: Ints) -> None:
+    for row in rows:
+        lower, upper = outcomes[row, LOWER], outcomes[row, UPPER]
+        outcomes[row, LOWER] = max(lower, min(upper, 0))
+        outcomes[row, UPPER] = min(upper, max(lower, 0))
+
+
+@kernel
+def _suppose_drawn(rows: Places, outcomes: Ints) -> None:
+    for row in rows:
+        if outcomes[row, LOWER] <= 0 <= outcomes[row, UPPER]:
+            outcomes[row, FLAGS] |= DRAWN
+
+
+@kernel
+def _close_drawn(rows: Places, outcomes: Ints) -> None:
+    for row in rows:
+        if outcomes[row, FLAGS] & DRAWN:
+            outcomes[row, LOWER] = outcomes[row, UPPER] = 0
