@@ -6,7 +6,7 @@ from solver.model.results import Outcome
 
 
 class Finding(NamedTuple):
-    #: Which engine answered: "filling", say, or "ordinary" for the one that `solve` would use.
+    #: The name of the engine that answered.
     engine: str
     #: The start's. A remoteness is not reported.
     outcome: Outcome

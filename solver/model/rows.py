@@ -68,6 +68,7 @@ def cut_by_rows(pieces: Sequence[Piece], enough: int) -> Iterator[slice]:
 
 
 class Engine(Protocol):
+    name: str
     runs_on_cluster: bool
 
     def has_loops(self) -> bool:

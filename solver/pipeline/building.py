@@ -112,7 +112,7 @@ def _ordinary_value(game: Game, job: Job) -> Finding:
             for rows in piece.load():
                 for (value, _), positions in rows.census.items():
                     counts[value] += positions
-    return Finding("ordinary", _start_outcome(game, engine, job), counts)
+    return Finding(engine.name, _start_outcome(game, engine, job), counts)
 
 
 def _start_outcome(game: Game, engine: Engine, job: Job) -> Outcome:

@@ -35,6 +35,7 @@ _USUAL_TUNING = Tuning()
 
 
 class BlockEngine:
+    name = "blocks"
     runs_on_cluster = False
 
     @staticmethod

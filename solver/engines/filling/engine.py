@@ -25,6 +25,7 @@ _WORDS_COUNTED_AT_ONCE = 1 << 22
 class FillingEngine:
     """Raises `ResourceError`, before it allocates anything, if the job has too little memory."""
 
+    name = "filling"
     runs_on_cluster = False
 
     def __init__(self, filling: Filling, job: Job) -> None:

@@ -40,6 +40,7 @@ _IN_FLOATS = "floats"  # the folder in scratch of a solve that gave up on exact 
 
 
 class GeneralEngine(Oracle):
+    name = "general"
     runs_on_cluster = True
 
     def __init__(self, game: Game, job: Job, tuning: Tuning = DEFAULT_TUNING) -> None:
