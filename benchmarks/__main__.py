@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import filling, general, magic, report
+from benchmarks import filling, general, magic, report, search
 from benchmarks.figures import Figure
 from benchmarks.release import COMMIT, Release, checked_arithmetic
 from benchmarks.timing import MB, Bench
@@ -23,6 +23,7 @@ _TITLES = {
     "tactox-5x5": "Tactox 5x5",
     "tactox-5x6": "Tactox 5x6",
     "tactox-6x6": "Tactox 6x6",
+    "search": "Searching",
     "arithmetic": "The cost of checked arithmetic",
     "large": "A game larger than memory",
     "compare": "Comparing variants",
@@ -45,6 +46,8 @@ _PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=
     help="A GamesmanOne binary, built elsewhere, to run on Quixo.",
 )
 @click.option("--bock", type=_PROGRAM, help="Böck's solve.out, built elsewhere, for Connect Four.")
+@click.option("--pons", type=_PROGRAM, help="Pons's c4solver, built elsewhere, for `search`.")
+@click.option("--pons-positions", type=_PROGRAM, help="One of his test sets, such as Test_L2_R2.")
 @click.option(
     "--release",
     type=_PROGRAM,
@@ -56,6 +59,8 @@ def main(
     repeats: int,
     gamesman: Path | None,
     bock: Path | None,
+    pons: Path | None,
+    pons_positions: Path | None,
     release: Path | None,
     out: Path,
 ) -> None:
@@ -76,6 +81,7 @@ def main(
         "tactox-5x5": partial(filling.five_by_five, release=released),
         "tactox-5x6": filling.five_by_six,
         "tactox-6x6": filling.six_by_six,
+        "search": partial(search.searching, pons=pons, positions=pons_positions),
         "arithmetic": partial(checked_arithmetic, release=released),
         "large": general.large_game,
         "compare": magic.comparing,
