@@ -23,6 +23,8 @@ def engine_for(game: Game, job: Job) -> Engine:
 
 def quick_value(game: Game, job: Job) -> Finding | None:
     """The start's value, if some engine has a quicker way to it than solving the game."""
+    if blocks.offer(game, job):  # it solves the whole game sooner than a search proves the start
+        return None
     findings = (package.find_value(game, job) for package in _VALUE_ENGINES)
     finding: Finding | None = next(filter(None, findings), None)
     if finding and job.cluster is not None:

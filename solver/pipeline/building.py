@@ -24,7 +24,7 @@ from solver.model.valuations import valuation_of
 from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_budget, thread_count, threads_within
-from solver.runtime.os_errors import explain_os_errors
+from solver.runtime.os_errors import BY_POSITION, NO_TABLE, TooLargeError, explain_os_errors
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import TimeLimit
 from solver.runtime.tuning import Tuning
@@ -99,7 +99,10 @@ def solve_value(game: Game, resources: Resources, tables: Path) -> Summary:
 
     began = time.perf_counter()
     with _tableless_job(game, resources, tables) as job:
-        finding = quick_value(game, job) or _ordinary_value(game, job)
+        try:
+            finding = quick_value(game, job) or _ordinary_value(game, job)
+        except TooLargeError as refusal:
+            raise TooLargeError(str(refusal).replace(NO_TABLE, BY_POSITION)) from None
     summary = _summary(game, finding.outcome, finding.counts, began)
     return replace(summary, remoteness=None, _value_engine=finding.engine)
 

@@ -11,10 +11,8 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 #: What a refusal for size advises.
-NO_TABLE = (
-    "With no table, `solvox solve GAME --value-only` seeks the start's value, and `solvox query "
-    "GAME POSITION --search` or `--from-here` answers a position."
-)
+BY_POSITION = "`solvox query GAME POSITION --search` or `--from-here` needs no table."
+NO_TABLE = f"`solvox solve GAME --value-only` seeks the start's value alone. {BY_POSITION}"
 
 
 class TooLargeError(ResourceError):

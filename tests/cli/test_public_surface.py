@@ -29,7 +29,7 @@ JSON_CALLS = [
     "strategy quox",
     *("games", "rules quox", "solve tictactoe", "solve diox", "tables", "stats tictactoe"),
     *("query tictactoe --line", "query diox", "query diox --batch -", "compare tictactoe misox"),
-    *("sweep oddswins cells=1,3", "verify tictactoe", "check tictactoe --playouts 1"),
+    *("sweep oddswins cells=1,3", "verify tictactoe --search", "check tictactoe --playouts 1"),
 ]
 
 

@@ -83,6 +83,11 @@ def test_only_the_corners_win(folder):
 
 
 @pytest.mark.flagship
+def test_a_search_agrees_with_sampled_rows(folder):
+    assert solver.verify(STANDARD, search=True, tables=folder).searched > 500
+
+
+@pytest.mark.flagship
 def test_duckdb_reads_the_table_as_it_is(folder):
     table = solver.open_table(STANDARD, tables=folder).folder
     parts = duckdb.read_parquet(str(table / "*.parquet"))

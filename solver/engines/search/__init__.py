@@ -19,6 +19,7 @@ from games.kit.game import Game
 from solver.engines.search.scores import UnsearchableError
 from solver.model.finding import Finding
 from solver.runtime.job import Job
+from solver.runtime.os_errors import TooLargeError
 from solver.runtime.time_limit import NOTHING_PROVED
 
 
@@ -29,6 +30,6 @@ def find_value(game: Game, job: Job) -> Finding | None:
 
     try:
         return Finding("search", Search(game, job).value_of(game.start()))
-    except UnsearchableError:
+    except (UnsearchableError, TooLargeError):
         job.time_limit.proved = lambda: NOTHING_PROVED
         return None

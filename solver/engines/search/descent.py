@@ -34,6 +34,8 @@ DEPTH, NODES, LISTED = range(3)
 ANSWERED, PAUSED, NEEDS_MOVES, NEEDS_FRAMES, OUT_OF_RANGE = range(5)
 
 _SHARED_PLIES = 20  # deeper subtrees are too small to be worth dividing between threads
+_FAR = 64  # plies
+_VALUE_SOUGHT = 1  # in the SCORE of a move that is not settled, which is otherwise 0
 _LAST = -(1 << 62)  # the order of a move that has been put off
 
 
@@ -96,8 +98,11 @@ def _descend(
         if has_company and depth <= _SHARED_PLIES:
             store(shared.busy, hashed(frame[KEY], len(shared.busy)), SETTLED)
         parent = frames[depth - 1]
-        gain = _step_back(frame[BEST], moves[parent[NEXT] - 1], shared.is_scored)
-        parent[BEST] = max(parent[BEST], gain)
+        move = moves[parent[NEXT] - 1]
+        if frame[TARGET] == _step_forward(parent[TARGET], move, shared.is_scored):
+            parent[BEST] = max(parent[BEST], _step_back(frame[BEST], move, shared.is_scored))
+        else:
+            parent[NEXT] -= 1  # only its value was sought, so the move is still to be tried
         cursor[DEPTH] = depth - 1
 
 
@@ -170,6 +175,9 @@ def _try_move(frame: Ints, child: Ints, stack: Stack, shared: Shared, is_divided
     frame[TRIED] += 1
     child[STATE], child[KEY] = move[STATE], move[KEY]
     child[TARGET], child[BEST] = _step_forward(frame[TARGET], move, shared.is_scored), -TOP
+    if not shared.is_scored and RANGE < abs(child[TARGET]) < TOP - _FAR and move[SCORE] == 0:
+        # A value holds at any horizon. Without it, a long game is searched again for each one.
+        child[TARGET], move[SCORE] = child[TARGET] > 0, _VALUE_SOUGHT
     child[NEXT], child[END] = frame[END], UNLISTED
     child[BEGAN], child[TRIED] = stack.cursor[NODES], 0
     stack.cursor[DEPTH] += 1

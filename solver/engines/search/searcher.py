@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from games.kit.errors import ResourceError
 from games.kit.limits import DEPTH as DEEPEST
 from solver.engines.search import descent
 from solver.engines.search.descent import BEST, DEPTH, END, LISTED, NEXT, NODES, TARGET, Stack
@@ -23,6 +22,7 @@ from solver.engines.search.scores import (
     out_of_range,
 )
 from solver.model.rows import Ints
+from solver.runtime.os_errors import TooLargeError
 
 _FIRST_FRAMES, _FIRST_MOVES = 64, 1 << 12
 _PAUSE_SECONDS = 0.002  # of compiled search between two looks at the clock
@@ -162,5 +162,5 @@ class Searcher:
     def _grown(self, rows: Ints, count: int) -> Ints:
         more = np.zeros((count - len(rows), rows.shape[1]), np.int64)
         if self._stack.frames.nbytes + self._stack.moves.nbytes + more.nbytes > self._memory:
-            raise ResourceError("The search is too deep for its memory. Raise --memory.")
+            raise TooLargeError("The search is too deep for its memory. Raise --memory.")
         return np.concatenate([rows, more])

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from games.kit.errors import ResourceError
 from games.kit.game import Game, is_scored
 from solver.engines.search.descent import Shared
 from solver.engines.search.rules import SearchRules
@@ -17,11 +16,13 @@ from solver.engines.search.searcher import Question, Searcher
 from solver.engines.search.table import BoundsTable
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.os_errors import TooLargeError
 
 _ROUND_SECONDS = 0.05
 _COMPILER_BYTES = 100 << 20  # what numba may yet take
 _LEAST_BYTES = 8 << 20
 _STACKS_SHARE = 8
+_NODES_PER_ENTRY = 4  # most are not worth keeping, and a smaller table is quicker to reach
 _BUSY_KEYS = 1 << 12
 
 
@@ -30,7 +31,7 @@ class Team:
         spare = job.memory - memory_in_use() - _COMPILER_BYTES
         if spare < _LEAST_BYTES:
             needed = size_text(job.memory - spare + 2 * _LEAST_BYTES)
-            raise ResourceError(f"A search needs at least {needed} of memory. Raise --memory.")
+            raise TooLargeError(f"A search needs at least {needed} of memory. Raise --memory.")
         stacks, threads = spare // _STACKS_SHARE, job.workers.threads
         self._workers, self._is_scored = job.workers, is_scored(game)
         self.rules = SearchRules(game, job.progress)
@@ -55,7 +56,7 @@ class Team:
         while self._waiting or self._begun():
             yield
             self.rules.reconsider()
-            self.table.make_room(self.nodes)
+            self.table.make_room(self.nodes // _NODES_PER_ENTRY)
             shared = Shared(self.table.words, self._busy, self.rules.terms, self._is_scored)
             searchers = self._searchers if self.rules.address else self._searchers[:1]
             until = time.monotonic() + _ROUND_SECONDS

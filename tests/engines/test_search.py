@@ -1,0 +1,271 @@
+"""The search equals the naive solvers and the tables, and refuses what it cannot follow."""
+
+import random
+import threading
+
+import pytest
+
+import solver
+from games import DRAW, LOSS, WIN, Game, Points, Step
+from games.kit.errors import ResourceError, RulesError, UsageError
+from games.loading.catalogue import CATALOGUE
+from solver.analysis.query import ask
+from solver.engines.search.engine import CancelledError
+from solver.engines.search.plain_listing import has_priority
+from solver.model.oracle import address_of
+from solver.pipeline.building import Resources
+from solver.pipeline.searching import searching
+from solver.runtime.machine import memory_in_use
+from tests.games.test_random_games import Scrambled
+from tests.games.test_random_steps import WithPoints, WithTurns, variant
+from tests.reference import with_steps
+
+either_rules = pytest.mark.parametrize("compiled", [False, True], ids=["plain", "compiled"])
+
+
+def searched(game, states, *, compiled=False, threads=2):
+    with searching(game, Resources(threads)) as search:
+        if compiled:
+            search.team.rules.compile()
+        return search.outcomes([address_of(game, state) for state in states])
+
+
+def as_a_search_has_it(value, remoteness):
+    return value, None if value == "draw" and remoteness != 0 else remoteness
+
+
+def assert_naive(game, **how):
+    solved = with_steps.values(game)
+    found = [(each.value, each.remoteness) for each in searched(game, solved, **how)]
+    assert found == [as_a_search_has_it(*outcome) for outcome in solved.values()]
+
+
+class Ordered(WithTurns):
+    def priority(self, state, child):
+        return self.hash(child, 40) % 7 - 3
+
+
+@either_rules
+@pytest.mark.parametrize("kind", [Scrambled, WithTurns, Ordered])
+def test_random_games(kind, compiled):
+    for seed in range(8):
+        assert_naive(variant(kind, seed), compiled=compiled)
+
+
+@either_rules
+def test_random_margins(compiled):
+    for seed in range(8):
+        solved = with_steps.margins(game := variant(WithPoints, seed))
+        found = searched(game, solved, compiled=compiled)
+        assert [each.margin for each in found] == list(solved.values())
+        assert solver.solve(game, value_only=True).margin == solved[0]
+    assert solver.query(game, search=True, line=True) == solver.query(game, line=True)
+
+
+def test_a_game_with_loops_is_answered_rightly_or_refused():
+    answered = refused = 0
+    for seed in range(3):
+        game = variant(WithTurns, seed, loops=True)
+        solved = with_steps.values(game)
+        assert solver.solve(game, value_only=True).value == solved[0][0]
+        with searching(game, Resources(1)) as search:
+            for state, outcome in list(solved.items())[:40]:
+                try:
+                    (found,) = search.outcomes([address_of(game, state)])
+                except UsageError as refusal:
+                    assert "cannot follow a loop" in str(refusal)
+                    refused += 1
+                else:
+                    assert (found.value, found.remoteness) == as_a_search_has_it(*outcome)
+                    answered += outcome[1] != 0
+    assert answered > 10
+    assert refused > 10
+
+
+BUILT_IN = [
+    *("rubiks-magic:rows=3,cols=3", "tictactoe", "misox", "wildox:rows=3,cols=3,misere"),
+    *("wildox:rows=3,cols=4", "quox", "tactox:rows=3,cols=4", "blox", "oddswins"),
+    *(
+        "winners-or-losers",
+        "connect-four:cols=4,rows=4",
+        "connect-four:cols=4,rows=3,line=3,misere",
+    ),
+]
+
+
+@pytest.mark.parametrize("game", BUILT_IN)
+def test_built_in_games_equal_their_tables(game):
+    dice, moves = random.Random(0), []
+    with searching(solver.load_game(game), Resources()) as search:
+        while True:
+            stored, found = solver.query(game, moves=moves), ask(search, moves=moves)
+            for ours, theirs in zip(*map(with_moves, (found, stored)), strict=True):
+                expected = as_a_search_has_it(theirs.value, theirs.remoteness)
+                assert (ours.value, ours.remoteness) == expected
+            if not stored.moves:
+                break
+            moves.append(dice.choice(stored.moves).move)
+    assert solver.solve(game, value_only=True).value == solver.solve(game).value
+
+
+@pytest.mark.parametrize(
+    ("game", "engine"),
+    [("blox", "search"), ("rubiks-magic:rows=3,cols=3", "ordinary"), ("diox", "ordinary")],
+)
+def test_the_choice_for_the_value_alone(game, engine):
+    assert solver.solve(game, value_only=True)._value_engine == engine
+
+
+def with_moves(answer):
+    return [answer, *sorted(answer.moves, key=lambda move: move.move)]
+
+
+def test_the_other_built_in_games_are_refused_with_the_reason():
+    assert set(CATALOGUE) - {game.partition(":")[0] for game in BUILT_IN} == {"diox", "quixo"}
+    for game, reason in ("diox", "game of chance"), ("quixo:side=3,misere", "cannot follow a loop"):
+        with pytest.raises(UsageError, match=f"{reason}.*--from-here"):
+            solver.query(game, search=True)
+
+
+def test_threads_that_share_a_table_too_small_for_the_game():
+    game = solver.load_game("connect-four:cols=6,rows=5")
+    resources = Resources(memory=memory_in_use() + (112 << 20))
+    with searching(game, resources) as search:
+        assert search.value_of(game.start()).value == "draw"  # as John Tromp found
+        assert search.team.table.words.nbytes < 12 << 20 < search.team.nodes * 16
+
+
+def test_many_threads_on_one_question():
+    game = solver.load_game("connect-four:cols=4,rows=4")
+    for threads in 3, 8:
+        (found,) = searched(game, [game.parse("1")], compiled=True, threads=threads)
+        stored = solver.query(game, "1")
+        assert (found.value, found.remoteness) == as_a_search_has_it(
+            stored.value, stored.remoteness
+        )
+
+
+def test_too_little_memory():
+    with pytest.raises(ResourceError, match="Raise --memory"):
+        solver.query("tictactoe", search=True, memory="1M")
+
+
+class Heap(Game):
+    """Take one or two. Whoever takes the last wins."""
+
+    run_time = ("size",)
+
+    def __init__(self, size=10):
+        self.size = size
+
+    def start(self):
+        return self.size
+
+    def moves(self, state):
+        yield state - 1
+        if state > 1:
+            yield state - 2
+
+    def ending(self, state):
+        return None if state else LOSS
+
+
+def test_a_deep_game():
+    answer = solver.query(Heap(size=30_000), search=True)
+    assert (answer.value, answer.remoteness) == ("loss", 20_000)
+
+
+@pytest.mark.parametrize("game", ["oddswins:cells=401", "winners-or-losers:cells=400"])
+def test_long_games_equal_their_tables(game):
+    assert solver.query(game, search=True) == solver.query(game)
+
+
+def test_a_game_deeper_than_the_limit():
+    with pytest.raises(UsageError, match="200,000 plies"):
+        solver.query(Heap(size=10**12), search=True)
+
+
+class Overflowing(Heap):
+    def ending(self, state):
+        if state == 7:
+            return WIN if state * (1 << 61) > 1 << 63 else DRAW
+        return None if state else LOSS
+
+
+class Dividing(Heap):
+    def ending(self, state):
+        return None if 1000 // (state - 3000) < 5000 and state else LOSS
+
+
+class Uncompilable(Heap):
+    def ending(self, state):
+        return None if str(state).strip("0") else LOSS
+
+
+def test_an_overflow_is_worked_in_plain_python():
+    assert_naive(Overflowing(size=20), compiled=True)
+
+
+def test_an_error_deep_in_the_rules_names_its_line():
+    with pytest.raises((RulesError, ZeroDivisionError), match="by zero"):
+        searched(Dividing(size=9000), [9000], compiled=True)
+
+
+def test_rules_that_do_not_compile_are_searched_in_plain_python():
+    notices = []
+
+    class Noting(solver.Progress):
+        notice = notices.append
+
+    answer = solver.query(Uncompilable(size=9000), search=True, progress=Noting())
+    assert (answer.value, answer.remoteness) == ("loss", 6000)
+    assert "plain Python" in notices[0]
+
+
+class Rich(Heap):
+    scored = True
+
+    def moves(self, state):
+        yield Step(state - 1, points=200_000_000, again=True)
+
+    def ending(self, state):
+        return None if state else Points(0)
+
+
+def test_margins_past_the_range_are_left_to_another_engine():
+    assert solver.query(Rich(size=2), search=True).margin == 400_000_000
+    with pytest.raises(UsageError, match="only up to"):
+        solver.query(Rich(size=4), search=True)
+    assert solver.solve(Rich(size=4), value_only=True).margin == 800_000_000
+
+
+class FalselySymmetric(Heap):
+    def symmetries(self, state):
+        yield {3000: 3001, 3001: 3000}.get(state, state)
+
+
+def test_a_false_symmetry_far_from_the_start_is_refused():
+    with pytest.raises(RulesError, match=r"300[01]"):
+        solver.query(FalselySymmetric(size=9000), search=True)
+
+
+def test_only_a_method_of_two_states_is_a_priority():
+    def having(priority):
+        return type("Having", (Heap,), {"priority": priority})()
+
+    assert has_priority(having(lambda self, state, child: 0))
+    others = 3, (1, 2), lambda self, cell: 0, lambda self, *cells: 0, lambda self, a, *, b: 0
+    assert not any(has_priority(having(other)) for other in others)
+    with pytest.raises(RulesError, match=r"priority\(\) gave 'high'"):
+        solver.query(having(lambda self, state, child: "high"), search=True)
+
+
+def test_another_thread_can_cancel():
+    class Cancelling(solver.Progress):
+        def update(self, stage, done, total):
+            if done > 1000:
+                threading.Thread(target=search.cancel).start()
+
+    game = solver.load_game("connect-four")
+    with searching(game, Resources(progress=Cancelling())) as search, pytest.raises(CancelledError):
+        ask(search)
