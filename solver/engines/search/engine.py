@@ -110,6 +110,7 @@ class Search(Oracle):
                         raise CancelledError("The search was cancelled.")
                     self._job.progress.update("Searching", self.team.nodes, None)
             except LoopError as loop:
+                self._check_symmetries(*loop.args)  # a false one can look like a loop
                 raise UnsearchableError(
                     f"Play can return to {self._name(loop.args[0])}, and a search cannot follow a "
                     f"loop. {_OTHER_WAYS}"
@@ -122,11 +123,11 @@ class Search(Oracle):
             return Question(key, wants_score)
         return Question(key, wants_score, score, score, is_finished=True)
 
-    def _check_symmetries(self) -> None:
+    def _check_symmetries(self, *suspects: int) -> None:
         """A user's, at the keys that the answers rest on. The time limit does not cut it short."""
         if not has_unproved_symmetry(self.game):
             return
-        asked = list(self._latest)
+        asked = [*self._latest, *suspects]
         if not self._is_sampling:
             stored, is_all = self.team.table.keys(_MOST_CLASSES_CHECKED)
             asked = [*asked, *stored.tolist()]
