@@ -69,3 +69,21 @@ def test_each_rule_means_what_it_does_in_python(rules, values, tmp_path):
         always_plain += not answered
     # They compare with 2**63, pass 2**64, invert a NumPy bool, and use a generator twice.
     assert always_plain == (4 if rules is ARITHMETIC else 0)
+
+
+def test_uint64_is_not_mixed_with_signed_ints_by_way_of_a_narrower_type():
+    class Mixed(Game):
+        def __init__(self):
+            self.wide, self.narrow, self.signed = (np.ones(2, kind) for kind in ("u8", "u4", "i2"))
+
+        def start(self):
+            return 0
+
+        def ending(self, state):
+            return None
+
+        def moves(self, state):
+            yield int(self.wide[state] + self.narrow[state] - self.signed[state] << 3)
+
+    with pytest.raises(solver.RulesError, match="uint64"):
+        CompiledRules(Mixed()).prepare()

@@ -1,6 +1,7 @@
 """Python's operators on 64-bit words."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,16 @@ from numba.core import cgutils
 from numba.extending import register_jitable
 
 from solver.rules.compile import containers
-from solver.rules.compile.kinds import LEAST, WORD, NumpyInt, is_list, is_number, is_whole
+from solver.rules.compile.kinds import (
+    LEAST,
+    SIGNED,
+    UINT64,
+    WORD,
+    NumpyInt,
+    is_list,
+    is_number,
+    is_whole,
+)
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal
 
 Outcome = tuple[Any, Any]  # the low 64 bits of a result, and whether it has more (None: never)
@@ -120,7 +130,8 @@ def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
 def _numpy_operator(name: str, on_wholes: Any, from_numpy: list[NumpyInt]) -> Any:
     least, most = max(k.least for k in from_numpy), min(k.most for k in from_numpy)
     may_be_bools = all(kind.may_be_bool for kind in from_numpy)
-    if any(k.least == 0 and k.most >> 32 for k in from_numpy) and any(k.least for k in from_numpy):
+    clashes = functools.reduce(operator.or_, (kind.clashes for kind in from_numpy))
+    if len(from_numpy) > 1 and clashes == SIGNED | UINT64:
         raise refusal("mix NumPy's uint64 with its signed ints", advice="Wrap them in int().")
 
     def emit(code: Code, *operands: Operand) -> Any:
@@ -135,7 +146,7 @@ def _numpy_operator(name: str, on_wholes: Any, from_numpy: list[NumpyInt]) -> An
             code.give_up(build.not_(functools.reduce(build.or_, unlike_bools)))
         return result
 
-    return NumpyInt(least, most, may_be_bools), emit
+    return NumpyInt(least, most, may_be_bools, clashes), emit
 
 
 _BY_NAME = {name: primitive(functools.partial(_operator, name, False), name) for name in _OPERATORS}

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import register_jitable
 
 from solver.rules.compile.kinds import (
+    SIGNED,
     WORD,
     NumpyInt,
     holds,
@@ -101,7 +102,7 @@ def _comparison(symbol: str, left: Any, right: Any) -> Any:
     if not any(holds(kind, NumpyInt) for kind in (left, right)):
         return types.boolean, lambda code, *sides: _compare(code, symbol, *sides)
     return (
-        NumpyInt(may_be_bool=True),
+        NumpyInt(may_be_bool=True, clashes=SIGNED),
         lambda code, *sides: code.builder.zext(_compare(code, symbol, *sides), WORD),
     )
 

@@ -8,6 +8,7 @@ from numba.core.typeconv import Conversion
 from numba.extending import lower_cast, models, register_model
 
 LEAST, MOST = -(1 << 63), (1 << 63) - 1
+SIGNED, UINT64 = 1, 2
 WORD = ir.IntType(64)
 
 
@@ -17,15 +18,20 @@ class NumpyInt(types.Type):
     NumPy's bools differ too: to them, `+` is `or` and `~` is `not`.
     """
 
-    def __init__(self, least: int = LEAST, most: int = MOST, may_be_bool: bool = False) -> None:
+    def __init__(
+        self, least: int = LEAST, most: int = MOST, may_be_bool: bool = False, clashes: int = 0
+    ) -> None:
         self.least, self.most, self.may_be_bool = least, most, may_be_bool
-        super().__init__(f"NumpyInt({least}, {most}, {may_be_bool})")
+        #: Whether it may be SIGNED, or UINT64. NumPy works the two together in floats.
+        self.clashes = clashes
+        super().__init__(f"NumpyInt({least}, {most}, {may_be_bool}, {clashes})")
 
     def unify(self, context: Any, other: Any) -> Any:
         if not isinstance(other, NumpyInt):
             return self if is_whole(other) else None
         least, most = max(self.least, other.least), min(self.most, other.most)
-        return NumpyInt(least, most, self.may_be_bool or other.may_be_bool)
+        may_be_bool = self.may_be_bool or other.may_be_bool
+        return NumpyInt(least, most, may_be_bool, self.clashes | other.clashes)
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
         return Conversion.safe if self.unify(context, other) == self else None

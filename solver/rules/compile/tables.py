@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import register_jitable
 
 from solver.rules.compile.containers import whole
-from solver.rules.compile.kinds import NumpyInt, is_table, is_tuple, is_whole
+from solver.rules.compile.kinds import SIGNED, UINT64, NumpyInt, is_table, is_tuple, is_whole
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal
 
 
@@ -55,9 +55,9 @@ def _from_numpy(number: NumpyInt, kind: Any) -> Any:
     return marked(kind), Code.keep
 
 
-primitive(functools.partial(_from_numpy, NumpyInt(may_be_bool=True)), "from_bool")
+primitive(functools.partial(_from_numpy, NumpyInt(may_be_bool=True, clashes=SIGNED)), "from_bool")
 for _bits in 8, 16, 32, 64:
-    _signed = NumpyInt(-(1 << _bits - 1), (1 << _bits - 1) - 1)
-    _unsigned = NumpyInt(0, (1 << min(_bits, 63)) - 1)
+    _signed = NumpyInt(-(1 << _bits - 1), (1 << _bits - 1) - 1, clashes=SIGNED)
+    _unsigned = NumpyInt(0, (1 << min(_bits, 63)) - 1, clashes=UINT64 * (_bits == 64))
     primitive(functools.partial(_from_numpy, _signed), f"from_int{_bits}")
     primitive(functools.partial(_from_numpy, _unsigned), f"from_uint{_bits}")
