@@ -336,4 +336,4 @@ def test_x_wins_rubiks_magic(tmp_path):
     found = solver.strategy("rubiks-magic", path, memory="4G")
     proof = solver.verify("rubiks-magic", strategy=path, memory="4G")
     assert (proof.side, proof.value, proof.checked) == ("X", "win", found.rows)
-    assert found.rows <= 759_424  # as docs/analysis.md says
+    assert found.rows <= 678_274  # as docs/analysis.md says

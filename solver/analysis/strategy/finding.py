@@ -21,10 +21,10 @@ from solver.model.oracle import Oracle
 from solver.model.rows import NO_REMOTENESS, Ints
 from solver.runtime.progress import Progress
 
-_MOVES_AT_ONCE = 16_000_000  # a batch reads most of a tier, and shares targets only within itself
+_MOVES_AT_ONCE = 18_000_000  # a batch reads most of a tier, and shares targets only within itself
 _GROWTH = 1.8  # the rows that a position is guessed to need, for each ply that is left
 _LONGEST = 24  # plies, beyond which the guess stays the same
-_REPLIES_WEIGHED = 6_000_000  # in a batch, as far as its positions can each keep a few targets
+_REPLIES_WEIGHED = 20_000_000  # in a batch, as far as its positions can each keep a few targets
 _FEWEST_TARGETS = 4
 
 
