@@ -11,6 +11,8 @@ from games.kit.game import Value
 
 _MOST_RAGGED_ROWS = 1000  # numba's limit on a tuple
 _LONGEST_RECORD = 4  # a tuple such as (mask, WIN)
+#: Compiled code holds these as arrays, which could be indexed. So they are never put in a variable.
+UNINDEXED = (dict, set, frozenset)
 _COLLECTIONS = (tuple, list, range, set, frozenset, dict, bytes, bytearray, np.ndarray)
 
 
@@ -35,6 +37,15 @@ def is_scalar(value: Any) -> bool:
 
 def is_wide(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not -(1 << 63) <= int(value) < 1 << 63
+
+
+def is_or_holds_set(value: Any, depth: int) -> bool:
+    """Whether indexing a table that many times can give a set."""
+    if not depth:
+        return isinstance(value, set | frozenset)
+    items = value.values() if isinstance(value, dict) else value
+    is_table = isinstance(value, dict | list | tuple)
+    return is_table and any(is_or_holds_set(item, depth - 1) for item in items)
 
 
 def numpy_type(value: Any) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from numba import types
-from numba.core import ir
+from numba.core import config, ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
 from numba.core.interpreter import Interpreter
@@ -36,6 +36,8 @@ class ChangedMeaningError(Exception):
 
 class RulesCompiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
+        if config.BOUNDSCHECK == 0:
+            config.BOUNDSCHECK = None  # or it overrules our option
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.passes = [
             (_Translate if each is TranslateByteCode else each, name)

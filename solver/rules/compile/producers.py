@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from games.kit.game import Game
 from solver.rules.compile import allowed, loops
-from solver.rules.compile.constants import UnsupportedError, is_data, is_wide
+from solver.rules.compile.constants import UNINDEXED, UnsupportedError, is_data, is_wide
 from solver.rules.compile.loops import Block, expression, statements
 from solver.rules.compile.operators import OperatorRewriter
 from solver.rules.compile.scope import UNKNOWN, rule_function
@@ -161,4 +161,4 @@ def _is_passed(value: Any, function: FunctionType, parameter: str) -> bool:
     """Other constants get a copy of the function to themselves."""
     if value is None or isinstance(value, str) or is_wide(value):
         return parameter in stored_in(*syntax_of(function).body)
-    return is_data(value) and not isinstance(value, dict) and not hasattr(value, "_fields")
+    return is_data(value) and not isinstance(value, UNINDEXED) and not hasattr(value, "_fields")

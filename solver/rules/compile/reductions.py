@@ -4,7 +4,7 @@ import ast
 import inspect
 
 from solver.rules.compile import allowed, loops
-from solver.rules.compile.constants import UnsupportedError
+from solver.rules.compile.constants import UNINDEXED, UnsupportedError
 from solver.rules.compile.inner import InnerRewriter
 from solver.rules.compile.loops import Block, expression
 from solver.rules.compile.producers import is_inert
@@ -49,7 +49,7 @@ class ReductionRewriter(InnerRewriter):
     def _set_of(self, items: ast.expr) -> ast.expr:
         if self._is_iterator(items):
             return self.primitive("new_set", items, self._listed(items))
-        if isinstance(self.scope.known(items), dict):
+        if isinstance(self.scope.known(items), UNINDEXED):
             return self.restated("__ordered_if({V for V in A}, False)", items, A=items)
         template = "__ordered_if(__new_set((T := A, [V for V in T])[1]), __copied_from(T))"
         return self.restated(template, items, A=items)

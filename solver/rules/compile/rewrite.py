@@ -12,6 +12,7 @@ from games.kit.game import Value
 from games.kit.steps import Points, Step
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import (
+    UNINDEXED,
     UnsupportedError,
     frozen,
     is_data,
@@ -94,6 +95,11 @@ class Rewriter(ast.NodeTransformer):
         value = self.scope.known(node)
         if isinstance(value, dict):
             raise UnsupportedError("Choose between dicts in __init__, or merge them into one.")
+        if isinstance(value, UNINDEXED):
+            raise UnsupportedError(
+                "A set that is a table, or a row of one, can only be looped over, searched or "
+                "measured."
+            )
         return None if value is UNKNOWN else self.constant(value, node)
 
     def constant(self, value: Any, like: ast.AST) -> ast.expr:
@@ -120,9 +126,9 @@ class Rewriter(ast.NodeTransformer):
         return call
 
     def collection(self, node: ast.expr) -> ast.expr:
-        """For a place where a dict stands for its keys."""
+        """For a place where a set will do, and a dict stands for its keys."""
         value = self.scope.known(node)
-        return self.constant(value, node) if isinstance(value, dict) else self.visit(node)
+        return self.constant(value, node) if isinstance(value, UNINDEXED) else self.visit(node)
 
     # Truth
 
@@ -181,7 +187,7 @@ class Rewriter(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> ast.AST | Block:
         match node.targets, self.scope.known(node.value):
             case [ast.Name(name)], value if value is not UNKNOWN:
-                is_held = is_data(value) and not isinstance(value, dict) and not is_wide(value)
+                is_held = is_data(value) and not isinstance(value, UNINDEXED) and not is_wide(value)
                 if self.scope.bind_object(name, value) and not is_held:
                     return self._nothing(node)
         return self.generic_visit(node)

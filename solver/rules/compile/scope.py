@@ -56,7 +56,8 @@ def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
         callee, bound = callee.__func__, [callee.__self__]
     if isinstance(callee, functools._lru_cache_wrapper):
         callee = callee.__wrapped__
-    callee = getattr(callee, "py_func", callee)  # its author compiled it already
+    if hasattr(callee, "py_func"):  # plain Python calls its machine code, in which ints wrap
+        raise UnsupportedError("Remove numba's decorator from this function: solvox compiles it.")
     if not isinstance(callee, FunctionType) or callee in PRIMITIVES.values():
         return None
     is_library = (callee.__module__ or "").partition(".")[0] in _LIBRARIES
