@@ -84,7 +84,7 @@ class _Offers:
 def _against_moves(rows: Rows, offers: _Offers) -> Flaws:
     assert rows.details is not None
     wins, draws = offers.values == WIN, offers.values == DRAW
-    is_won = offers.greatest(wins).all(axis=1)
+    is_won: Any = offers.greatest(wins).all(axis=1)
     is_lost = ~offers.greatest(offers.values != LOSS).any(axis=1)
     is_drawn = offers.greatest(draws).all(axis=1)
     is_drawn &= ~offers.greatest(~draws & (offers.upper >= 0)).any(axis=1)

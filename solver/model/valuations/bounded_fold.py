@@ -72,7 +72,7 @@ class BoundedFold:
 
     def outcomes(self, expansion: Expansion, places: Places, replies: Ints) -> Ints:
         count = len(expansion.endings)
-        starts = np.append(np.int64(0), expansion.ends)
+        starts = np.append(0, expansion.ends).astype(np.int64, copy=False)
         children = (places + count).astype(np.int32, copy=False)
         graph = MoveGraph(expansion.endings, starts, children, expansion.all_again())
         replies = replies.astype(np.int64, copy=False).reshape(-1, self.width)

@@ -43,7 +43,7 @@ def sweep_flags(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints, k
 
 @kernel
 def sweep_bounds(
-    graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints, widens: bool
+    graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints, widens: np.bool_
 ) -> bool:
     """Moves each bound to what the row's moves give, but only inward, or only outward."""
     changed, total = False, weights.sum()
