@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 PYTEST := $(BIN)/python -m pytest
 
 .PHONY: solve test test-flagship test-full test-browser test-release lint bench results tiny-tables
@@ -22,7 +27,7 @@ test-full: .venv/.dev
 test-browser: .venv/.dev
 	$(PYTEST) -m browser
 
-# Installs the package afresh, and runs the notebooks.
+# Installs the package afresh, with the oldest dependencies too, and runs the notebooks.
 test-release: .venv/.dev
 	$(PYTEST) -m release
 
@@ -44,14 +49,14 @@ tiny-tables: .venv/.core
 	for game in $$($(BIN)/python -c "from tests.tiny_tables import TINY; print(*TINY)"); do \
 		$(BIN)/solvox solve $$game --force --tables tables || exit; done
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('solvox needs Python 3.11 or later: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml | $(BIN)/python
+.venv/.core: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@ .venv/.core

@@ -6,6 +6,7 @@ already it is first renamed aside, where readers still find it and the next solv
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from solver.runtime.interrupts import reliable_interrupts
 from solver.runtime.os_errors import DamagedWorkError, TooLargeError
 from solver.runtime.progress import Progress
 from solver.store.files import Damage, delete, sync, write_durably
+from solver.store.locking import soft_lock_of, try_lock
 from solver.store.manifest import read_manifest
 from solver.store.part_reader import PartFile
 from solver.store.places import MANIFEST, Place
@@ -26,34 +28,25 @@ _FINISHED = ".finished"  # the suffix of an empty file beside a table that only 
 @contextlib.contextmanager
 def locked(place: Place, progress: Progress | None) -> Iterator[None]:
     """Holds the table's lock. It waits its turn if it has a `progress` to tell."""
-    import filelock
-
     place.folder.parent.mkdir(parents=True, exist_ok=True)
-    held: list[os.stat_result] = []
-    lock = filelock.FileLock(place.lock, on_acquired=lambda file: held.append(os.fstat(file)))
-    waiting = False
-    while True:
-        with contextlib.suppress(filelock.Timeout):
-            lock.acquire(timeout=_POLL_SECONDS if waiting else 0)
-            # The last holder deletes the file, and a lock on a deleted file keeps no one out.
-            with contextlib.suppress(FileNotFoundError):
-                if os.path.samestat(held[-1], place.lock.stat()):
-                    break
-            lock.release()
-            continue
-        if progress is None:
-            raise ResourceError(f"{place.folder} is being solved. Wait for that, or stop it.")
-        if not waiting:
-            progress.notice(f"Another process is solving {place.folder.name}. Waiting for it.")
-        progress.update("Waiting", 0, None)
-        waiting = True
-    try:
+    with contextlib.ExitStack() as held:
+        waiting = False
+        while not try_lock(place.lock, held):
+            soft = soft_lock_of(place.lock)  # it can outlive a solve on another machine
+            if_stale = f" If no solve is running, delete {soft}." if soft.exists() else ""
+            if progress is None:
+                raise ResourceError(
+                    f"{place.folder} is being solved. Wait for that, or stop it.{if_stale}"
+                )
+            if not waiting:
+                progress.notice(
+                    f"Another process is solving {place.folder.name}. Waiting for it.{if_stale}"
+                )
+            progress.update("Waiting", 0, None)
+            waiting = True
+            time.sleep(_POLL_SECONDS)
         _finish_replacing(place)
         yield
-    finally:
-        with contextlib.suppress(OSError):
-            place.lock.unlink()
-        lock.release()
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
@@ -34,14 +35,14 @@ each_source = pytest.mark.parametrize("source", ["wheel", "git"], scope="module"
 class User:
     """Someone with an empty home, who installs solvox in a new virtual environment."""
 
-    def __init__(self, folder, requirement):
+    def __init__(self, folder, *requirements):
         self.home, self.work = folder / "home", folder / "work"
         self.home.mkdir()
         self.work.mkdir()
         venv.create(folder / "venv")
         self.programs = sysconfig.get_path("scripts", "venv", {"base": folder / "venv"})
         pip = [sys.executable, "-m", "pip", "--python", folder / "venv"]
-        subprocess.run([*pip, "install", "--quiet", "--no-compile", requirement], check=True)
+        subprocess.run([*pip, "install", "--quiet", "--no-compile", *requirements], check=True)
 
     def start(self, program, *arguments):
         unset = ("SOLVOX_", "PYTHON", "XDG_", "NUMBA_")
@@ -97,6 +98,31 @@ def without_extras(url, tmp_path_factory):
 @pytest.fixture(scope="module")
 def with_extras(url, tmp_path_factory):
     return User(tmp_path_factory.mktemp("all"), f"solvox[all] @ {url}")
+
+
+@pytest.fixture(scope="module")
+def at_the_floors(wheel, tmp_path_factory):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    floors = [each.partition(",")[0].replace(">=", "==") for each in project["dependencies"]]
+    assert all("==" in floor for floor in floors)
+    return User(tmp_path_factory.mktemp("floors"), wheel, *floors)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="The floors have no wheels for it.")
+@pytest.mark.parametrize(
+    ("game", "positions"),
+    [("tictactoe", 5478), ("quox", 512), ("rubiks-magic:rows=3,cols=3", 549_331)],
+)
+def test_it_solves_and_answers_with_the_oldest_dependencies(at_the_floors, game, positions):
+    def solvox(command, *arguments):
+        return at_the_floors.run("solvox", command, game, *arguments)
+
+    summary = json.loads(solvox("solve", "--json"))
+    assert summary["positions"] == positions
+    assert json.loads(solvox("query", "--no-solve", "--json"))["value"] == summary["value"]
+    solvox("verify")
+    solvox("export", "--limit", "9", "--output", "some.parquet")
+    assert len(solvox("query", "--batch", "some.parquet").splitlines()) == 10
 
 
 def test_the_wheel_holds_the_two_typed_packages_and_nothing_else(wheel):

@@ -1,0 +1,60 @@
+"""A lock between processes that leaves no file behind, on file systems without `flock` too."""
+
+import contextlib
+import errno
+import os
+import sys
+from pathlib import Path
+
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+
+
+def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
+    """Takes the lock until `held` is closed, unless someone else has it."""
+    if sys.platform != "win32":
+        try:
+            return _try_flock(path, held)
+        except OSError as error:
+            if error.errno not in _NO_FLOCK:
+                raise
+            path.unlink(missing_ok=True)
+    import filelock
+
+    # Not filelock's own fallback, which in some versions deletes the holder's file.
+    is_windows = sys.platform == "win32"
+    lock = filelock.FileLock(path) if is_windows else filelock.SoftFileLock(soft_lock_of(path))
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        return False
+    held.callback(lock.release)
+    return True
+
+
+def soft_lock_of(path: Path) -> Path:
+    """The file whose existence is the lock, where there is no `flock`."""
+    return path.with_suffix(".held")
+
+
+def _try_flock(path: Path, held: contextlib.ExitStack) -> bool:
+    import fcntl
+
+    while True:
+        with contextlib.ExitStack() as attempt:
+            file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+            attempt.callback(os.close, file)
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            # The last holder deletes the file, and a lock on a deleted file keeps no one out.
+            with contextlib.suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(file), path.stat()):
+                    attempt.callback(_unlink, path)
+                    held.push(attempt.pop_all())
+                    return True
+
+
+def _unlink(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
