@@ -5,6 +5,8 @@ Each name is imported when it is first used, so that a query never waits for num
 
 import ast
 import importlib
+import importlib.util
+import os
 import sys
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -63,6 +65,18 @@ if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the pack
     from solver.web import serve as serve
 else:
 
+    def _require_our_games() -> None:
+        """Python looks in the script's own folder first, where `games` is a likely name."""
+        found = getattr(sys.modules.get("games"), "__spec__", None) or importlib.util.find_spec(
+            "games"
+        )
+        folders = (found and found.submodule_search_locations) or ()
+        if found and not any(os.path.isdir(os.path.join(each, "kit")) for each in folders):
+            raise ImportError(
+                f"{next(iter(folders), found.origin)} hides the package `games`, which is part of "
+                "solvox. Rename it, or run Python from another folder."
+            )
+
     def _homes() -> dict[str, str]:
         """The module of each name that is exported above."""
         lines = ast.walk(ast.parse(__loader__.get_source(__name__)))
@@ -83,6 +97,7 @@ else:
         def __dir__(self) -> list[str]:
             return __all__
 
+    _require_our_games()
     _HOMES = _homes()
     __all__ = sorted(_HOMES)
     sys.modules[__name__].__class__ = _Package

@@ -56,8 +56,8 @@ class _TakesOptions(type):
         start = "" if options["start"].keyword else str(settings.pop("start", ""))
         game: Any = object.__new__(cls)  # type: ignore[arg-type]
         game.options = settings
-        keywords = {name: options[name].keyword for name in settings}
-        game.__init__(**{keywords[name]: settings[name] for name in settings if keywords[name]})
+        own = [(options[name], setting) for name, setting in settings.items()]
+        game.__init__(**{each.keyword: each.argument(to) for each, to in own if each.keyword})
         _adopt_notation_of_fields(game)
         return _TakesOptions.started_at(game, start) if start else game
 

@@ -23,6 +23,10 @@ class ShapeError(PositionError):
     """Text that does not have the board's shape."""
 
 
+class MarkError(PositionError):
+    """Text with a character that is not a mark of the game."""
+
+
 def cell_name(row: int, col: int) -> str:
     return f"{chr(ord('a') + col)}{row + 1}"
 
@@ -64,7 +68,7 @@ def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
     cells = "".join(group for line in lines for group in line)
     for cell in cells:
         if cell not in marks and cell != EMPTY:
-            raise PositionError(
+            raise MarkError(
                 f"{quoted(cell)} is not a mark of this game. "
                 f"Use {', '.join(marks)}, and {EMPTY} for an empty cell."
             )

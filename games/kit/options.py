@@ -3,6 +3,7 @@
 import functools
 import inspect
 import operator
+import re
 import typing
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple
@@ -47,8 +48,26 @@ class Option(NamedTuple):
     def example(self) -> Setting:
         return self.default
 
+    def argument(self, setting: Setting) -> Any:
+        """What `__init__` is given for a setting."""
+        return setting
+
     def _refusal(self, wanted: str, given: Any) -> UsageError:
         return UsageError(f"The option {self.name} takes {wanted}, not {quoted(given)}.")
+
+
+class NumbersOption(Option):
+    """A tuple of ints. Its setting is their text, `1,2,3`, so that names and manifests hold it."""
+
+    def accept(self, given: Any) -> Setting:
+        text = ",".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+        numbers = re.findall(r"[^\s,+()\[\]]+", text)
+        if not all(map(_is_number, numbers)):
+            raise self._refusal("whole numbers, as in 1,2,3", given)
+        return ",".join(str(int(number)) for number in numbers)
+
+    def argument(self, setting: Setting) -> tuple[int, ...]:
+        return tuple(int(number) for number in str(setting).split(",") if number)
 
 
 class HouseRule(Option):
@@ -101,15 +120,18 @@ def options_of(kind: type) -> dict[str, Option]:
                 f"{kind.__name__}.__init__ must not take misere: every game has that option "
                 "already, and solvox swaps the endings itself."
             )
-        if not isinstance(parameter.default, Setting):
+        name, default = dashed(keyword), parameter.default
+        if isinstance(default, tuple) and all(type(each) is int for each in default):
+            options[name] = NumbersOption(name, ",".join(map(str, default)), (), keyword)
+            continue
+        if not isinstance(default, Setting):
             raise RulesError(
                 f"The argument {keyword} of {kind.__name__}.__init__ is an option, so it needs "
-                "a default that is a whole number, a word, True or False."
+                "a default that is a whole number, a word, True or False, or a tuple of ints."
             )
-        name = dashed(keyword)
         hint = parameter.annotation
         form = CellsRule if hint is HouseCells else HouseRule if hint is HouseSwitch else Option
-        options[name] = form(name, parameter.default, _choices(hint), keyword)
+        options[name] = form(name, default, _choices(hint), keyword)
     options.setdefault("start", StartRule("start", ""))
     return options | {"misere": Option("misere", False)}
 

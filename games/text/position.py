@@ -5,21 +5,25 @@ mover is then carried here, beside the state.
 """
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from games.kit.errors import PositionError, SolvoxError, UsageError, quoted
 from games.kit.game import Game, Move, is_scored, overrides, result, step_of
 from games.kit.limits import STATE_BITS, TEXT_LENGTH
-from games.kit.notation import EMPTY, ShapeError, split_mover, tidy
+from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
 from games.kit.start import chosen_start, usual_start
 from games.kit.steps import Step, state_of
 from games.text.appearance import appearance_of
+from games.text.pasted import rewritings, without_mover
 
 #: Told how some text was read, where that may not be what was meant.
 Notice = Callable[[str], None]
 
 _MOVES_LISTED = 60
+_MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
+_RESULTS = ("1-0", "0-1", "1/2-1/2", "*")  # the last word of a numbered record
 
 
 class Position(NamedTuple):
@@ -91,8 +95,8 @@ def read_position(
         raise PositionError(
             f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
         )
-    text, to_move = tidy(text), tidy(to_move)
-    position, names_mover = _read(game, text)
+    to_move = tidy(to_move)
+    text, position, names_mover = _read_any_form(game, text)
     has_zero_for_o = notice is not None and (to_move == "0" or _zero_is_o(game, text, position))
     if to_move:
         position = _with_mover(game, text, position, names_mover, to_move)
@@ -132,16 +136,24 @@ def follow_moves(
     if not isinstance(moves, Iterable):
         raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
     names = _split_moves(game, position, moves, notice) if isinstance(moves, str) else moves
-    for number, name in enumerate(names, 1):
+    number, is_numbered = 0, False
+    for name, following in itertools.pairwise(itertools.chain(map(str, names), [None])):
+        assert name is not None
         legal = legal_moves(game, position.state)
-        move = find_move(game, legal, str(name))
+        move = find_move(game, legal, name)
+        if move is None and (counted := _MOVE_NUMBER.match(name)):
+            name, is_numbered = name[counted.end() :], True
+            move = find_move(game, legal, name)
+        if move is None and is_numbered and (not name or (name in _RESULTS and following is None)):
+            continue
+        number += 1
         if move is None:
             why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
             raise UsageError(
                 f"Cannot play move {number}, {quoted(name)}, at "
                 f"{quoted(write_position(game, position))}. {why}"
             )
-        if notice and str(name).count("0") > move.name.count("0"):
+        if notice and name.count("0") > move.name.count("0"):
             notice(f"0 was read as the letter O, so {quoted(name)} is the move {move.name}.")
         position = after(game, position, move)
         yield move.name, position
@@ -161,9 +173,11 @@ def _split_moves(game: Game, position: Position, text: str, notice: Notice | Non
         if notice and record != tidy(text):
             notice(f"What follows {quoted(record)} was taken for a score, and ignored.")
         return list(record)
-    if any("," in move.name for move in legal_moves(game, position.state)):
-        return tidy(text).split()
-    return tidy(text).replace(",", " ").split()
+    names = "".join(move.name for move in legal_moves(game, position.state))
+    text = tidy(text).removeprefix("Best line:")
+    if text[:1] + text[-1:] == "[]" and "[" not in names:  # a list, from JSON or Python
+        text = text[1:-1]
+    return text.translate({ord(gap): " " for gap in ",;" if gap not in names}).split()
 
 
 def _loosely(name: str, joint: str) -> list[str]:
@@ -172,6 +186,32 @@ def _loosely(name: str, joint: str) -> list[str]:
     if name[-1:] == "o":
         name = name[:-1] + "0"
     return sorted(name.split(joint))
+
+
+def _read_any_form(game: Game, given: str) -> tuple[str, Position, bool]:
+    """As `_read`, after the text that was read. The game's own notation always comes first."""
+    try:
+        return tidy(given), *_read(game, tidy(given))
+    except PositionError as error:
+        refusal = error
+    board, mover = without_mover(given)
+    texts = [*[tidy(board)] * bool(mover), *rewritings(game, board)]
+    readings: dict[Position, tuple[str, Position, bool]] = {}
+    for text in texts:
+        try:
+            position, names_mover = _read(game, text)
+            if mover:
+                position = _with_mover(game, text, position, names_mover, mover, quoted(given))
+            readings[position] = text, position, names_mover or bool(mover)
+        except PositionError as error:
+            if isinstance(refusal, MarkError) or not isinstance(error, MarkError):
+                refusal = error  # unless the game's own reader got further
+    if len(readings) > 1:
+        both = " or ".join(quoted(write_position(game, each), 200) for each in readings)
+        raise PositionError(f"{quoted(given)} may be {both}. Write the one that you mean.")
+    if not readings:
+        raise refusal
+    return readings.popitem()[1]
 
 
 def _read(game: Game, text: str) -> tuple[Position, bool]:
@@ -225,7 +265,9 @@ def _marks(text: str) -> list[str]:
     return sorted(filter(str.isalnum, text.upper().replace("0", "O")))
 
 
-def _with_mover(game: Game, text: str, read: Position, names_mover: bool, word: str) -> Position:
+def _with_mover(
+    game: Game, text: str, read: Position, names_mover: bool, word: str, source: str = "to_move"
+) -> Position:
     mover = {"X": "X", "O": "O", "0": "O"}.get(word.upper())
     if mover is None:
         raise PositionError(f"The player to move is X or O, not {quoted(word)}.")
@@ -244,7 +286,9 @@ def _with_mover(game: Game, text: str, read: Position, names_mover: bool, word: 
             and (_told_mover(game, other), split_mover(game.format(other))[0]) == (mover, board)
         ):
             return Position(other, mover)
-    raise PositionError(f"In {quoted(text)} it is {read.to_move}'s turn, but to_move says {mover}.")
+    raise PositionError(
+        f"In {quoted(text)} it is {read.to_move}'s turn, but {source} says {mover}."
+    )
 
 
 def _zero_is_o(game: Game, text: str, position: Position) -> bool:

@@ -16,6 +16,7 @@ from games.loading.user_file import users_code
 from games.text.position import Notice, read_position, write_position
 from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
+from solver.pipeline.from_here import EachFromHere, require_one_way
 from solver.pipeline.notices import first_notice
 from solver.pipeline.searching import search_resources, searching
 from solver.pipeline.solving import open_stored
@@ -45,6 +46,7 @@ def query_batch(
     game: GameLike,
     positions: Iterable[str] | os.PathLike[str] | BinaryIO,
     *,
+    from_here: bool = False,
     search: bool = False,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -56,24 +58,28 @@ def query_batch(
     """An answer for each position, in order. A bad one gets an `error`, and the rest go on.
 
     `positions` is a list or stream of texts, or a batch file: its path, or open in binary mode.
+    `from_here` solves what can follow each position in turn, and stores nothing.
     `search` is as in `query`, with one table of bounds for all. After `seconds`, a position that
     is still unanswered gets an `error` that says what was proved of it.
     """
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)  # a mistake should not wait for a solve
+    require_one_way(from_here, search, solve)
     oracle: AbstractContextManager[Oracle]
     if resources := search_resources(search, threads, memory, seconds, progress):
         oracle, rows = searching(rules := load_game(game), resources), _SEARCHED_ROWS
+    elif from_here:
+        oracle, rows = contextlib.nullcontext(EachFromHere(rules := load_game(game), progress)), 1
     else:
         table = open_stored(game, tables, solve, progress)
         oracle, rules, rows = contextlib.closing(table), table.game, _CHUNK_ROWS
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
         texts = positions_in(positions, rules, first_notice(progress))
-        return _answers(oracle, texts, rows, progress)
-    return _answers(oracle, cast(Iterable[str], positions), rows, progress)
+        return answer_in_chunks(oracle, texts, rows, progress)
+    return answer_in_chunks(oracle, cast(Iterable[str], positions), rows, progress)
 
 
-def _answers(
+def answer_in_chunks(
     opening: AbstractContextManager[Oracle],
     texts: Iterable[str | WithMover | BadRow],
     chunk_rows: int,

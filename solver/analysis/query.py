@@ -23,6 +23,7 @@ from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
 from solver.pipeline.building import oracle_below
 from solver.pipeline.cells import Boards
+from solver.pipeline.from_here import require_one_way
 from solver.pipeline.notices import first_notice
 from solver.pipeline.searching import search_resources, searching
 from solver.pipeline.solving import open_stored
@@ -66,10 +67,7 @@ def query(
             raise UsageError("Give a position or cells, not both.")
         position = Boards(rules).text(cells)
     resources = search_resources(search, threads, memory, seconds, progress)
-    if from_here and search:
-        raise UsageError("--from-here cannot go with --search. Leave one out.")
-    if from_here and not solve:
-        raise UsageError("--from-here solves, so it cannot go with --no-solve.")
+    require_one_way(from_here, search, solve)
     try:
         # A mistake should not wait for a solve.
         first, last = read_question(rules, position, moves, progress)

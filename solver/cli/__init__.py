@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import errno
 import gc
 import importlib
 import io
@@ -16,6 +15,7 @@ import click
 
 from games.kit.errors import SolvoxError, UsageError, quoted, suggestion
 from solver.runtime.interrupts import reliable_interrupts
+from solver.runtime.os_errors import is_closed_pipe
 from solver.version import __version__
 
 #: Each is the name of a module here, whose `command` is imported only when it is needed.
@@ -54,7 +54,7 @@ class _Commands(click.Group):
             _stop("Error: Out of memory. Close other programs, or try a smaller game.", FAULT)
         except OSError as error:
             _abandon_output()
-            if error.errno == errno.EPIPE:
+            if is_closed_pipe(error):
                 raise click.exceptions.Exit(PIPE_CLOSED) from None
             where = f": {error.filename}" if error.filename else ""
             _stop(f"Error: {error.strerror or error}{where}.", FAULT)

@@ -14,12 +14,16 @@ from games.loading.spec import load_game
 
 Handler = Callable[..., None]
 
+#: The key, in a context's `meta`, of the command's arguments in the order typed.
+WORDS_TYPED = "solvox.words"
+
 # What begins with a dash is a board, as in -X-/---/--O, unless it spells a word.
 _OPTION = re.compile(r"--|--?(?![-_xo]*$)[a-z][-_a-z]*(=.*)?", re.DOTALL)
 
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[WORDS_TYPED] = list(args)
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
         with_value = {name for option in options if not option.is_flag for name in option.opts}
         known = {name for option in options for name in option.opts}

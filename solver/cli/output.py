@@ -11,6 +11,7 @@ import click
 
 from games.kit.game import Game
 from games.kit.limits import BOARD_SIDE
+from games.kit.notation import split_mover
 from games.kit.options import Setting
 from games.text.appearance import appearance_of
 from games.text.gestures import board_in
@@ -56,12 +57,15 @@ def board_text(position: str, game: Game) -> str:
     rows = [
         board.cells[first : first + board.cols] for first in range(0, len(board.cells), board.cols)
     ]
+    # Where a board does not tell who moves, it reads back with X to move.
+    notes = [board.caption, "O to move" * (split_mover(position)[1] == "O")]
     if layout == "columns":  # a move is a column's number
         numbered = [list(map(str, range(1, board.cols + 1))), *rows]
-        return "\n".join("".join(f"{cell:>3}" for cell in line) for line in numbered)
-    letters = " ".join(chr(ord("a") + col) for col in range(board.cols))
-    lines = [f"   {letters}", *(f"{n:>2} {' '.join(row)}" for n, row in enumerate(rows, 1))]
-    return "\n".join([*lines, board.caption]).rstrip()
+        lines = ["".join(f"{cell:>3}" for cell in line) for line in numbered]
+    else:
+        letters = " ".join(chr(ord("a") + col) for col in range(board.cols))
+        lines = [f"   {letters}", *(f"{n:>2} {' '.join(row)}" for n, row in enumerate(rows, 1))]
+    return "\n".join([*lines, *filter(None, notes)])
 
 
 def options_text(options: Mapping[str, Setting]) -> str:

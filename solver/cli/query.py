@@ -26,6 +26,7 @@ from solver.cli.options import (
     threads_option,
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
+from solver.cli.unquoted import require_quoted_moves
 from solver.model.valuations import valuation_behind
 from solver.present.answer import Answer, overall
 from solver.present.columns import columns_text
@@ -78,9 +79,11 @@ def command(
     require_one_of(json=as_json, csv=as_csv)
     require_one_of(line=line, csv=as_csv)
     if batch is not None:
-        if position or moves or line or from_here:
-            raise UsageError("--batch cannot go with a POSITION, --moves, --line or --from-here.")
-        return _print_batch(game, batch, tables, not no_solve, as_json, search)
+        if position or moves or line:
+            raise UsageError("--batch cannot go with a POSITION, --moves or --line.")
+        way = search | {"from_here": from_here}
+        return _print_batch(game, batch, tables, not no_solve, as_json, way)
+    require_quoted_moves(game, position, moves)
     with TerminalProgress() as progress:
         answer = solver.query(
             game,
@@ -122,7 +125,7 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
 
 
 def _print_batch(
-    game: Game, file: str, tables: str | None, solve: bool, as_json: bool, search: dict[str, Any]
+    game: Game, file: str, tables: str | None, solve: bool, as_json: bool, way: dict[str, Any]
 ) -> None:
     failures = 0
 
@@ -135,7 +138,7 @@ def _print_batch(
     with TerminalProgress() as progress:
         source = sys.stdin.buffer if file == "-" else Path(file)
         answers = solver.query_batch(
-            game, source, tables=tables, solve=solve, progress=progress, **search
+            game, source, tables=tables, solve=solve, progress=progress, **way
         )
         first = list(itertools.islice(answers, 1))  # a file that is refused prints no header
         if sys.stdout.isatty():

@@ -24,7 +24,13 @@ from solver.model.valuations import valuation_of
 from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_budget, thread_count, threads_within
-from solver.runtime.os_errors import BY_POSITION, NO_TABLE, TooLargeError, explain_os_errors
+from solver.runtime.os_errors import (
+    BY_POSITION,
+    NO_TABLE,
+    TooLargeError,
+    advice_from_here,
+    explain_os_errors,
+)
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import TimeLimit
 from solver.runtime.tuning import Tuning
@@ -160,6 +166,7 @@ def _tableless_job(game: Game, resources: Resources, tables: Path) -> Iterator[J
 def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]:
     """Solves the positions that can follow a state, and stores nothing."""
     with (
+        advice_from_here(),
         _temporary_folder() as work,
         running(game, Resources(progress=progress), work, state) as job,
     ):

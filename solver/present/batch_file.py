@@ -14,8 +14,11 @@ from games.kit.game import Game
 from games.kit.limits import TEXT_LENGTH
 from games.kit.notation import tidy
 from games.loading.user_file import users_code
+from games.text.pasted import Shape, shape_of
 from games.text.position import Notice, read_position
-from solver.present.text_lines import TOO_LONG, lines_in
+from solver.present.batch_boards import board_of, cell_columns, drawings_joined
+from solver.present.batch_records import PARQUET, is_json, json_records, parquet_records
+from solver.present.text_lines import TOO_LONG, lines_of, text_blocks
 
 _DELIMITERS = ",;\t"
 _HEADERS = ("position", "positions")
@@ -24,6 +27,7 @@ _VAGUE_HEADERS = ("turn", "player", "side")  # the mover, or a count, a name or 
 _LINES_SEARCHED = 100  # for the header
 _LINES_IN_CELL = 64
 _ECHOED = 200
+_NO_POSITION = "This row has no position."
 
 
 class BadRow(NamedTuple):
@@ -41,7 +45,7 @@ class WithMover(NamedTuple):
 class _Header(NamedTuple):
     delimiter: str
     names: list[str]
-    column: int
+    columns: list[int]  # the position's, or else one for each cell
     mover_column: int | None
 
 
@@ -58,14 +62,49 @@ def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[str | With
     with _reading(name), contextlib.ExitStack() as stack:
         if is_path:
             source = stack.enter_context(open(source, "rb"))
-        lines = lines_in(source)
-        head = list(itertools.islice(lines, _LINES_SEARCHED))
-        for number, line in enumerate(head):
-            if header := _header_in(line):
-                _require_no_position(head[:number], game)
-                yield from _column(itertools.chain(head[number + 1 :], lines), header, notice)
-                return
-        yield from (_without_header(line, game) for line in itertools.chain(head, lines))
+        start = source.read(4)
+        if start == PARQUET:
+            yield from map(_of_record, parquet_records(source, _is_wanted))
+            return
+        blocks = text_blocks(source, start)
+        first = next(blocks)
+        blocks = itertools.chain([first], blocks)
+        if is_json(first) and not _is_position(first.strip().partition("\n")[0], game):
+            yield from map(_of_record, json_records(blocks))
+        else:
+            yield from _in_lines(lines_of(blocks), game, notice)
+
+
+def _in_lines(
+    lines: Iterator[str], game: Game, notice: Notice
+) -> Iterator[str | WithMover | BadRow]:
+    with users_code():
+        shape = shape_of(game)
+    head = list(itertools.islice(lines, _LINES_SEARCHED))
+    for number, line in enumerate(head):
+        if header := _header_in(line, shape):
+            _require_no_position(head[:number], game)
+            rows = itertools.chain(head[number + 1 :], lines)
+            yield from _column(rows, header, shape, notice)
+            return
+    for line in drawings_joined(itertools.chain(head, lines), shape):
+        yield _without_header(line, game)
+
+
+def _is_mover_heading(name: str) -> bool:
+    return re.sub("[-_ .]", "", name.lower()) in _MOVER_HEADERS
+
+
+def _is_wanted(name: str) -> bool:
+    return name.lower() == "position" or _is_mover_heading(name)
+
+
+def _of_record(record: dict[str, Any]) -> WithMover | BadRow:
+    cells = {name.lower(): cell for name, cell in record.items() if cell is not None}
+    if "position" not in cells:
+        return BadRow("", _NO_POSITION)
+    movers = [cell for name, cell in cells.items() if _is_mover_heading(name)]
+    return WithMover(str(cells["position"]), " ".join(map(str, movers)))
 
 
 def shortened(text: str) -> str:
@@ -86,22 +125,23 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line.replace("\0", " ")], delimiter=delimiter, skipinitialspace=True))
 
 
-def _header_in(line: str) -> _Header | None:
-    found = (_header_of(_split(line, delimiter), delimiter) for delimiter in _DELIMITERS)
+def _header_in(line: str, shape: Shape | None) -> _Header | None:
+    found = (_header_of(_split(line, delimiter), delimiter, shape) for delimiter in _DELIMITERS)
     return max(filter(None, found), key=lambda header: len(header.names), default=None)
 
 
-def _header_of(cells: list[str], delimiter: str) -> _Header | None:
+def _header_of(cells: list[str], delimiter: str, shape: Shape | None) -> _Header | None:
     names = [tidy(cell).lower().lstrip("# ") for cell in cells]
     heading = next((heading for heading in _HEADERS if heading in names), None)
-    if heading is None:
+    columns = [names.index(heading)] if heading else shape and cell_columns(names, shape)
+    if not columns:
         return None
-    movers = [i for i, name in enumerate(names) if re.sub("[-_ .]", "", name) in _MOVER_HEADERS]
-    if names.count(heading) > 1:
+    movers = [i for i, name in enumerate(names) if _is_mover_heading(name)]
+    if heading and names.count(heading) > 1:
         raise UsageError(f"The batch has two columns named {heading}. Rename one.")
     if len(movers) > 1:
         raise UsageError("The batch has two columns that name the player to move. Rename one.")
-    return _Header(delimiter, names, names.index(heading), movers[0] if movers else None)
+    return _Header(delimiter, names, columns, movers[0] if movers else None)
 
 
 def _require_no_position(titles: list[str], game: Game) -> None:
@@ -115,16 +155,17 @@ def _require_no_position(titles: list[str], game: Game) -> None:
 
 
 def _column(
-    lines: Iterator[str], header: _Header, notice: Notice
+    lines: Iterator[str], header: _Header, shape: Shape | None, notice: Notice
 ) -> Iterator[str | WithMover | BadRow]:
     for cells in _records(lines, header.delimiter):
-        text, width = _cell(cells, header.column), len(header.names)
+        parts, width = [_cell(cells, column) for column in header.columns], len(header.names)
+        text = board_of(parts, shape) if shape and len(parts) > 1 else parts[0]
         if tidy(text).lower() in _HEADERS:  # files were joined, each with its header
-            header = _header_of(cells, header.delimiter) or header
+            header = _header_of(cells, header.delimiter, shape) or header
         elif sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
             yield BadRow(shortened(text), TOO_LONG)
-        elif not text.strip():
-            yield BadRow("", "This row has no position.")
+        elif not text.strip() or len(cells) <= max(header.columns):
+            yield BadRow("", _NO_POSITION)
         elif width > 1 and any(map(str.strip, cells[width:])):
             yield BadRow(shortened(text), "This row has more columns than the header.")
         elif width == 1 and any(map(str.strip, cells[1:])):
@@ -170,6 +211,15 @@ def _without_header(line: str, game: Game) -> str | BadRow:
     filled = [cell for cell in cells if cell.strip()]
     if len(filled) == 1:
         return filled[0]
+    if len(filled) == 2:  # the second may be the player to move, or a record's score
+        if not _is_position(filled[0], game):
+            if filled[1].strip().lstrip("+-").isdigit():
+                return filled[0]
+        elif _is_position(" ".join(filled), game):
+            return " ".join(filled)
+    shape = shape_of(game)
+    if shape and len(filled) >= shape.rows * shape.cols:
+        return line  # a column for each cell, whose own fault says more
     return BadRow(
         shortened(line),
         "This row has several columns, and no header says which to read. Name one `position`.",

@@ -4,7 +4,7 @@ import codecs
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from games.kit.errors import UsageError
@@ -28,19 +28,29 @@ _NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*|```\w*")
 
 
 def lines_in(file: Any) -> Iterator[str]:
-    """Those that are not empty. One that is too long is cut just past the limit."""
-    start = file.read(4)
+    return lines_of(text_blocks(file, file.read(4)))
+
+
+def text_blocks(file: Any, start: bytes) -> Iterator[str]:
+    """The text of a file, of which the first four bytes have been read."""
     decoder = io.IncrementalNewlineDecoder(
         codecs.getincrementaldecoder(_encoding(start))(errors="replace"), translate=True
     )
-    blocks = itertools.chain([start], iter(lambda: file.read(TEXT_LENGTH), b""), [b""])
+    while block := start + file.read(TEXT_LENGTH):
+        yield decoder.decode(block)
+        start = b""
+    yield decoder.decode(b"", final=True)
+
+
+def lines_of(blocks: Iterable[str]) -> Iterator[str]:
+    """Those that are not empty. One that is too long is cut just past the limit."""
     rest, unbroken = "", 0
-    for block in blocks:
-        *lines, rest = (rest + decoder.decode(block, final=not block)).split("\n")
+    for block in itertools.chain(blocks, ["\n"]):
+        *lines, rest = (rest + block).split("\n")
         rest, unbroken = rest[: TEXT_LENGTH + 1], 0 if lines else unbroken + len(block)
         if unbroken > _LONGEST_SKIPPED:
             raise UsageError(f"{TOO_LONG} Put one position on each line of a text file.")
-        for line in lines if block else [*lines, rest]:
+        for line in lines:
             if len(line) > TEXT_LENGTH or not _NOTHING.fullmatch(line):
                 yield line[: TEXT_LENGTH + 1]
 

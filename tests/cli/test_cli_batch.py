@@ -1,5 +1,6 @@
 """`solvox query --batch`: an ordinary file gives the same result as a clean one."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -10,6 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import solver
+from solver.analysis.batch import answer_in_chunks
+from solver.pipeline.solving import open_stored
+from solver.runtime.progress import QUIET
 
 A, B = "XO./.X./...", ".../.../..."
 HEADER = "position,value,remoteness,error\n"
@@ -127,9 +131,9 @@ def test_json_has_the_chances(run):
     assert answer["chances"]["win"] == 177 / 256
 
 
-def test_a_batch_streams(monkeypatch):
-    monkeypatch.setattr("solver.analysis.batch._CHUNK_ROWS", 10)
-    answers = solver.query_batch("tictactoe", itertools.cycle([A, "bad", B]))
+def test_a_batch_streams():
+    table = contextlib.closing(open_stored("tictactoe", None, True, QUIET))
+    answers = answer_in_chunks(table, itertools.cycle([A, "bad", B]), chunk_rows=10, progress=QUIET)
     assert [a.value for a in itertools.islice(answers, 30)] == ["loss", None, "draw"] * 10
 
 

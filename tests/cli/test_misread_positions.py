@@ -73,7 +73,7 @@ class Row(Slide):
 )
 def test_a_last_mark_is_the_mover_only_if_the_board_is_whole_without_it(game, typed, state, mover):
     notices = []
-    assert read_position(game(), typed, notices.append) == (state, mover)
+    assert read_position(game(), typed, notices.append)[:2] == (state, mover)
     assert bool(notices) == (mover == "O" and typed.endswith("0"))
 
 

@@ -12,7 +12,7 @@ from solver.engines.general.units import Units
 from solver.model.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import free_disk, size_text
-from solver.runtime.os_errors import NO_TABLE, TooLargeError
+from solver.runtime.os_errors import MORE_DISK, NO_TABLE, SMALLER_BOARD, TooLargeError
 
 _WORTH_A_FORECAST = 1_000_000  # rows
 _WORTH_AN_EARLY_FORECAST = 30_000_000  # moves
@@ -110,7 +110,9 @@ class Watch:
                 f"This game is too big to solve here. By a sample, which errs low, it has at least "
                 f"{_rounded(expected.rows)} rows, and needs at least {size_text(disk)} of disk "
                 f"({size_text(free)} is free) and {size_text(memory)} of memory "
-                f"({size_text(self._budget.memory)} is allowed). Choose a smaller board. {NO_TABLE}"
+                f"({size_text(self._budget.memory)} is allowed). "
+                + f"{MORE_DISK} " * (disk > free)
+                + f"{SMALLER_BOARD} {NO_TABLE}"
             )
 
 

@@ -1,0 +1,144 @@
+"""Boards as other programs and people draw them, rewritten in the notation of solvox."""
+
+import re
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from games.kit.game import Game
+from games.kit.notation import EMPTY, split_mover, tidy, write_board
+from games.kit.start import usual_start
+from games.text.appearance import appearance_of
+from games.text.gestures import board_in
+
+_MOVER_PREFIX = re.compile(r"\s*([12])_(.+)", re.DOTALL)  # as Berkeley's GamesCrafters write it
+_MOVER_SENTENCE = re.compile(r"[,;]?\s\(?([XO]) to (?:move|play)\b.*", re.DOTALL | re.IGNORECASE)
+_DRAWING = str.maketrans(
+    dict.fromkeys(map(chr, range(0x2500, 0x2580)), "+")
+    | dict.fromkeys("\u2502\u2503\u2551", "|")
+    | {"\u00a0": " ", "\r": "\n"}
+)
+_SURE_RULE = re.compile(r"[-_=]*[+=][-_=+]*")
+_LIKELY_RULE = re.compile(r"[|\s:]*[-_][-_|\s:]*")
+_BLANKS = ("", "b", "B")
+
+
+class Shape(NamedTuple):
+    rows: int
+    cols: int
+    is_stacked: bool  # pieces drop into columns, which are named by number
+
+    @property
+    def headings(self) -> list[str]:
+        if self.is_stacked:
+            return [str(col + 1) for col in range(self.cols)]
+        return list(ascii_lowercase[: self.cols])
+
+
+def shape_of(game: Game) -> Shape | None:
+    """None if the game's notation shows no board."""
+    board = board_in(game.format(usual_start(game)))
+    if not board.cells:
+        return None
+    is_stacked = appearance_of(game).layout == "columns"
+    return Shape(len(board.cells) // board.cols, board.cols, is_stacked)
+
+
+def without_mover(text: str) -> tuple[str, str]:
+    """The text, and the player that a prefix `2_` or the words `O to move` name, if any."""
+    if prefixed := _MOVER_PREFIX.fullmatch(text):
+        return prefixed[2], "XO"[int(prefixed[1]) - 1]
+    if said := _MOVER_SENTENCE.search(text):
+        return text[: said.start()], said[1].upper()
+    return text, ""
+
+
+def rewritings(game: Game, text: str) -> list[str]:
+    """What a drawing may stand for. Its spaces count, so it must not have been stripped."""
+    shape = shape_of(game)
+    if shape is None:
+        return []
+    if labelled := _labelled(tidy(text).split(), shape):
+        return [labelled]
+    text = text.translate(_DRAWING).strip("\"'`")
+    mover = split_mover(text)[1]
+    for drawing, rest in [(text, ""), *[(text[:-2], f" {mover}")] * bool(mover)]:
+        if boards := _listed(drawing, shape) or _ruled(drawing, shape) or _spaced(drawing, shape):
+            return [write_board(cells, shape.cols) + rest for cells in boards]
+    return []
+
+
+def _labelled(words: list[str], shape: Shape) -> str | None:
+    """As solvox draws it. It goes by words, since a text box turns line breaks into spaces."""
+    if words[: shape.cols] != shape.headings:
+        return None
+    rows, words = [], words[shape.cols :]
+    for number in range(1, shape.rows + 1):
+        if not shape.is_stacked and words[:1] != [str(number)]:
+            return None
+        words = words[not shape.is_stacked :]
+        rows.append("".join(words[: shape.cols]))
+        words = words[shape.cols :]
+    return " ".join(["/".join(rows), *words])
+
+
+def _listed(text: str, shape: Shape) -> list[str]:
+    """A field for each cell, as in data sets: `x,o,b,...`, and perhaps a label last."""
+    size = shape.rows * shape.cols
+    fields = [tidy(field) for field in re.split("[,;\t]", text.strip(" \n[]"))]
+    cells, labels = fields[:size], list(filter(None, fields[size:]))
+    # What could be a cell is no label: the extra field might as well be the first.
+    if len(cells) < size or any(len(label) == 1 and not label.isdigit() for label in labels):
+        return []
+    if len(labels) > 1 or any(len(cell) > 1 for cell in cells) or not any(cells):
+        return []
+    marks = "".join(EMPTY if cell in _BLANKS else cell for cell in cells)
+    if not shape.is_stacked:
+        return [marks]
+    # Data sets of Connect Four also list each column in turn, from its bottom.
+    return [marks, "".join(marks[row :: shape.rows] for row in reversed(range(shape.rows)))]
+
+
+def _ruled(text: str, shape: Shape) -> list[str]:
+    """With bars between the cells, and perhaps rules between the rows."""
+    lines = re.split("[/\n]", _SURE_RULE.sub("\n-\n", text))
+    rows = [line for line in lines if "|" in line]
+    if any(line.strip(" -_\t") for line in lines if "|" not in line):
+        return []
+    if len(rows) != shape.rows:
+        rows = _between_rules(lines)
+    cells = [_between_bars(row, shape.cols) for row in rows]
+    return ["".join(cells)] if len(rows) == shape.rows and all(cells) else []
+
+
+def _between_rules(lines: list[str]) -> list[str]:
+    """The row in each band between rules. The band's other lines may only be padding."""
+    bands: list[list[str]] = [[]]
+    for line in filter(str.strip, lines):
+        if _LIKELY_RULE.fullmatch(line) and ("|" not in line or re.search("--|__", line)):
+            bands.append([])
+        else:
+            bands[-1].append(line)
+    marked = [[line for line in band if line.strip(" |")] or band[:1] for band in bands if band]
+    return [band[0] for band in marked] if all(len(band) == 1 for band in marked) else []
+
+
+def _between_bars(row: str, cols: int) -> str:
+    fields = [field.strip(" \t_-") for field in row.split("|")]
+    if len(fields) == cols + 2 and not fields[0] and not fields[-1]:
+        fields = fields[1:-1]
+    if len(fields) == cols and all(len(field) <= 1 for field in fields):
+        return "".join(field or EMPTY for field in fields)
+    framed = row.strip()
+    if framed.count("|") == 2 and framed[0] == framed[-1] == "|" and len(framed) == cols + 2:
+        return framed[1:-1].replace(" ", EMPTY)
+    return ""
+
+
+def _spaced(text: str, shape: Shape) -> list[str]:
+    """With a space for an empty cell. Beside another sign for one, a space is only a gap."""
+    rows = list(filter(None, re.split("[/|\n]", text)))
+    widths = list(map(len, rows))
+    fits = widths in ([shape.cols] * shape.rows, [shape.cols * shape.rows])
+    if not fits or " " not in text or re.search(r"[^\w\s/|#]|_", text):
+        return []
+    return ["".join(rows).replace(" ", EMPTY)]

@@ -1,0 +1,52 @@
+"""An oracle with no table, which solves what can follow each position that it is asked about."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.errors import UsageError
+from games.kit.game import Game
+from games.loading.user_file import users_code
+from solver.model.near_start import NearStart
+from solver.model.oracle import Address, Oracle
+from solver.model.results import Outcome
+from solver.model.rows import Ints, Rows
+from solver.pipeline.building import oracle_below
+from solver.runtime.os_errors import TooLargeError
+from solver.runtime.progress import Progress
+
+
+def require_one_way(from_here: bool, search: bool, solve: bool) -> None:
+    if from_here and search:
+        raise UsageError("--from-here cannot go with --search. Leave one out.")
+    if from_here and not solve:
+        raise UsageError("--from-here solves, so it cannot go with --no-solve.")
+
+
+class EachFromHere(Oracle):
+    def __init__(self, game: Game, progress: Progress) -> None:
+        super().__init__(game)
+        self._progress, self._near_start = progress, NearStart(game)
+
+    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
+        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
+        for index, key in enumerate(keys.tolist()):
+            with users_code():
+                if self._near_start.rules_out(Address(tier, key)):
+                    continue
+            where = np.array([index])
+            with oracle_below(self.game, key, self._progress) as oracle:
+                found[where], row = oracle.lookup(tier, keys[where])
+                rows.fill(where, row)
+        return found, rows
+
+    def outcomes_in_time(self, addresses: Sequence[Address]) -> list[Outcome | str | None]:
+        """A position that is too early in the game does not stop the others."""
+        outcomes: list[Outcome | str | None] = []
+        for address in addresses:
+            try:
+                outcomes += self.outcomes([address])
+            except TooLargeError as refusal:
+                outcomes.append(str(refusal))
+        return outcomes

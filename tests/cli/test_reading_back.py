@@ -1,0 +1,145 @@
+"""What solvox prints or exports is a batch too, and so are other solvers' files."""
+
+import csv
+import errno
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import solver
+from games.loading.catalogue import CATALOGUE
+from solver.cli.output import board_text
+from solver.runtime.os_errors import is_closed_pipe
+
+SMALL = {
+    "rubiks-magic": "rows=2,cols=3",
+    "connect-four": "cols=4,rows=3,line=3",
+    "quixo": "side=2",
+    **dict.fromkeys(("wildox", "tactox", "blox"), "rows=3,cols=3"),
+}
+FOUR = "connect-four:cols=4,rows=4"
+
+
+def answers(result):
+    rows = csv.DictReader(io.StringIO(result.stdout))
+    return [(row["value"], row["remoteness"]) if not row["error"] else row["error"] for row in rows]
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_every_export_and_answer_reads_back(run, tmp_path, name):
+    game = f"{name}:{SMALL.get(name, '')}"
+    rows = solver.export(game, sample=25)
+    expected = [(row.position, row.value, row.remoteness, None) for row in rows]
+    for file in "a.csv", "a.parquet":
+        solver.export(game, tmp_path / file, sample=25)
+    batch = "query", game, "--batch", tmp_path / "a.csv"
+    texts = {
+        "answers.csv": run(*batch).stdout,
+        "answers.json": run(*batch, "--json").stdout,
+        "rows.json": json.dumps(rows.to_list()),
+        "rows.jsonl": "\n".join(map(json.dumps, rows.to_list())),
+        "texts.json": json.dumps([row.position for row in rows]),
+        "drawn.txt": "\n\n".join(board_text(r.position, solver.load_game(game)) for r in rows),
+    }
+    for file, text in texts.items():
+        (tmp_path / file).write_text(text)
+    assert expected
+    for file in tmp_path.iterdir():
+        read = solver.query_batch(game, file)
+        assert [(a.position, a.value, a.remoteness, a.error) for a in read] == expected, file.name
+    printed = run("query", game, rows[-1].position, "--json").stdout
+    assert run("query", game, "--batch", "-", input=printed).stdout.count(rows[-1].position) == 1
+
+
+def test_the_whole_of_a_printed_answer_reads_back(run):
+    printed = run("query", "quox", "X../.../... O").stdout
+    assert run("query", "quox", printed).stdout == printed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,o,b,b,x,b,b,b,b,negative\nx,x,x,o,o,b,b,b,b,positive\n",
+        '"x";"o";"";"";"x";"";"";"";""\nx;x;x;o;o;;;;\n',
+        "id,a1,a2,a3,b1,b2,b3,c1,c2,c3\n1,x,b,b,o,x,b,b,b,b\n2,x,o,,x,o,,x,,\n",
+    ],
+)
+def test_a_column_for_each_cell(run, text):
+    result = run("query", "tictactoe", "--batch", "-", input=text)
+    assert answers(result) == [("loss", "4"), ("loss", "0")]
+
+
+@pytest.mark.parametrize("gap", [" ", ",", "\t"])
+def test_records_with_scores_from_here(run, tables, gap):
+    text = f"2233{gap}0\n11111{gap}-1\n1212121{gap}-5\n"
+    first, second, third = answers(run("query", FOUR, "--batch", "-", "--from-here", input=text))
+    assert (first, third) == (("draw", "12"), ("loss", "0"))
+    assert "column 1 is full" in second
+    assert not list(tables.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [(b'[{"position": "X', "JSON is broken"), (b"PAR1 and no more", "damaged Parquet")],
+)
+def test_a_damaged_file_is_named_for_what_it_is(run, content, words):
+    result = run("query", "tictactoe", "--batch", "-", input=content)
+    assert result.exit_code == 2 and words in result.stderr
+
+
+def test_a_tables_own_part_is_not_a_batch(run):
+    part = next(Path(solver.solve("tictactoe").table).glob("*.parquet"))
+    assert "solvox export" in run("query", "tictactoe", "--batch", part).stderr
+
+
+@pytest.mark.parametrize("before", [[], [".../.../..."]])
+def test_unquoted_moves_are_told_to_take_quotes(run, before):
+    result = run("query", "tictactoe", *before, "--moves", "b2", "a1", "c3", "--json")
+    assert result.exit_code == 2 and '--moves "b2 a1 c3"' in result.stderr
+
+
+def test_a_position_may_still_follow_the_moves(run):
+    solver.solve("tictactoe")
+    result = run("query", "tictactoe", "--moves", "a1", ".../.X./...")
+    assert (result.stdout, result.stderr) == (run("query", "tictactoe", "O../.X./...").stdout, "")
+    both = run("query", f"connect-four:{SMALL['connect-four']}", "--moves", "2", "3")
+    assert both.exit_code == 0
+    assert "read as the position" in both.stderr and '--moves "2 3"' in both.stderr
+
+
+def test_a_refusal_from_here_advises_something_else(run):
+    result = run("query", "connect-four", "--batch", "-", "--from-here", input="4\n1212121\n")
+    refusal, finished = answers(result)
+    assert finished == ("loss", "0")
+    assert "Give a later position" in refusal and "smaller board" not in refusal
+    assert refusal.count("--from-here") == 1 and "--tables" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("code", "file", "platform", "is_closed"),
+    [
+        (errno.EPIPE, None, "linux", True),
+        (errno.EINVAL, None, "win32", True),
+        (errno.EINVAL, None, "linux", False),
+        (errno.EINVAL, "a?.csv", "win32", False),
+    ],
+)
+def test_a_closed_pipe_is_known_on_each_system(code, file, platform, is_closed):
+    assert is_closed_pipe(OSError(code, "", file), platform) == is_closed
+
+
+@pytest.mark.parametrize("own", ["games.py", "games/__init__.py"])
+def test_a_users_own_games_module_is_named(tmp_path, own):
+    (tmp_path / own).parent.mkdir(exist_ok=True)
+    (tmp_path / own).touch()
+    script = (
+        f"import sys; sys.path.insert(1, {str(Path(solver.__file__).parents[1])!r}); import solver"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert str(tmp_path / "games") in done.stderr and "Rename it" in done.stderr
