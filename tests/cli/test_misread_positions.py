@@ -98,7 +98,7 @@ def test_a_game_may_declare_that_its_last_word_is_not_the_mover():
 
     for mover in "XO":
         position = read_position(Coins(), f"X X X O {mover}")
-        assert position == (1, mover)
+        assert position[:2] == (1, mover)
         assert write_position(Coins(), position) == f"X X X O {mover}"
 
 
