@@ -53,7 +53,7 @@ class ChanceTier(LoopingTier):
         # The graph numbers the rows as the batches list them, which is not by key.
         renumbered = np.empty(rows, np.int32)
         renumbered[np.concatenate([self._read(some.rows) for some in links])] = np.arange(rows)
-        endings = np.concatenate([self._read(some.endings) for some in links])
+        endings = np.concatenate([scratch.array(some.endings) for some in links])
         starts, outcomes = (
             np.zeros(groups + 1, np.int64),
             np.empty((rows + exits, fold.width), "i8"),

@@ -147,7 +147,8 @@ class OperatorRewriter(Rewriter):
             return self.entry(table, node.slice)
         root, depth = node.value, 0
         while isinstance(root, ast.Subscript) and self.scope.known(root) is UNKNOWN:
-            root, depth = root.value, depth + (not isinstance(root.slice, ast.Slice))
+            depth += not isinstance(root.slice, ast.Slice)
+            root = root.value
         if is_or_holds_set(self.scope.known(root), depth):
             raise UnsupportedError("A set cannot be indexed.")
         node.value = self.visit(node.value)
