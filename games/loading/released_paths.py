@@ -11,6 +11,7 @@ from games.loading.catalogue import CATALOGUE
 
 _MOVED = {
     "kit": ("errors", "game", "grid", "limits", "notation", "options", "placing"),
+    "loading": ("catalogue", "spec", "user_file"),
     "text": ("appearance", "gestures", "position"),
 }
 _SHARED_FILES = {
@@ -26,6 +27,7 @@ def add_released_paths() -> None:
         for folder, names in _MOVED.items()
         for name in names
     }
+    modules["magic_tiles"] = importlib.import_module("games.kit.tiles")
     for name, games in _SHARED_FILES.items():
         modules[name] = sys.modules.get(f"games.{name}") or ModuleType(f"games.{name}")
         vars(modules[name]).update({CATALOGUE[g].kind.__name__: CATALOGUE[g].kind for g in games})
