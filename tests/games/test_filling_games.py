@@ -1,5 +1,7 @@
 """`FillingGame`: its rules, its errors, which engine takes it, and what stays impartial."""
 
+import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from solver.engines.choose import engine_for
 from solver.engines.filling.engine import FillingEngine
 from solver.engines.general.engine import GeneralEngine
 from solver.runtime.job import Job
-from solver.runtime.progress import QUIET
+from solver.runtime.progress import QUIET, Progress
 from solver.runtime.workers import Workers
 from tests.engines.test_filling import table
 
@@ -88,6 +90,18 @@ def test_cram_agrees_with_recursion(tmp_path, rows, cols):
             f"{CRAM}:rows={rows},cols={cols}", tables=tmp_path, value_only=value_only
         )
         assert (summary.value, summary.positions) == (value, wins.cache_info().currsize)
+
+
+def test_a_lack_of_memory_for_the_filling_engine_is_told(job):
+    class Notices(Progress, list):
+        notice = list.append
+
+    job = replace(job, memory=4 << 30, progress=(notices := Notices()))
+    for quiet in Tactox(), Quox(), Tactox(7, 7):  # fits, too small to gain, and out of reach
+        engine_for(quiet, job)
+    assert not notices
+    assert isinstance(engine_for(Tactox(6, 6), job), GeneralEngine)
+    assert re.search(r"about 7\d\S*G of memory, or \S+G with --value-only", notices[0])
 
 
 def test_the_defaults_name_moves_and_keep_only_true_symmetries():

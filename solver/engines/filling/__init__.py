@@ -32,7 +32,7 @@ Importing `description` or `costs` does not load numba, so the choice of an engi
 from games.kit.filling import FillingGame
 from games.kit.game import LOSS, WIN, Game, result
 from games.kit.traits import keeps_rules_of
-from solver.engines.filling.costs import suits
+from solver.engines.filling.costs import lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe
 from solver.model.finding import Finding
 from solver.model.results import Outcome
@@ -42,7 +42,11 @@ from solver.runtime.job import Job
 
 def offer(game: Game, job: Job) -> Engine | None:
     filling = _described(game, job)
-    if filling is None or not suits(filling, job):
+    if filling is None:
+        return None
+    if not suits(filling, job):
+        if lack := lack_of_memory(filling, job):
+            job.progress.notice(lack)
         return None
     from solver.engines.filling.engine import FillingEngine
 

@@ -5,7 +5,7 @@ import sys
 
 from solver.engines.filling.description import Filling
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use
+from solver.runtime.machine import memory_in_use, size_text
 
 #: Generous, so that a game that fits before numba is loaded still fits afterwards.
 _NUMBA_MEMORY = 100 << 20
@@ -20,6 +20,8 @@ _FEW_MOVES = 20_000
 _SPEED_RATIO = 1000
 #: Up to here a pass takes less time than the general engine does to compile a game's rules.
 _QUICK_CELLS = 26
+#: Past this, more memory is no advice: the values alone would take over 128G.
+_MOST_CELLS = 40
 _SAMPLES, _ENOUGH_HITS, _MOST_TRIES = 4 * _SPEED_RATIO, 8, 500_000
 
 
@@ -37,8 +39,24 @@ def memory_needed(filling: Filling, threads: int, *, value_only: bool = False) -
 
 def suits(filling: Filling, job: Job, *, value_only: bool = False) -> bool:
     """Whether this engine fits the job's memory, and should be quicker than the general one."""
-    if memory_needed(filling, job.workers.threads, value_only=value_only) > job.memory:
-        return False
+    needed = memory_needed(filling, job.workers.threads, value_only=value_only)
+    return needed <= job.memory and _is_quicker(filling)
+
+
+def lack_of_memory(filling: Filling, job: Job) -> str | None:
+    """What to say if only memory keeps a table from this engine."""
+    needed = memory_needed(filling, job.workers.threads)
+    if needed <= job.memory or filling.live_cells > _MOST_CELLS or not _is_quicker(filling):
+        return None
+    for_value = memory_needed(filling, job.workers.threads, value_only=True)
+    return (
+        f"The quick engine for filling games needs about {size_text(needed)} of memory, or "
+        f"{size_text(for_value)} with --value-only, and --memory is {size_text(job.memory)}. "
+        "Going on with the general engine, which is far slower."
+    )
+
+
+def _is_quicker(filling: Filling) -> bool:
     share = reached_share(filling)
     if filling.live_cells > _QUICK_CELLS and share * _SPEED_RATIO < 1:
         return False
