@@ -389,3 +389,25 @@ def test_compiled_steps_mean_what_plain_ones_do():
     assert 0 < compiled.handed_back < len(states)
     for name in "endings", "ends", "children", "again", "points", "ending_points":
         assert np.array_equal(getattr(ours, name), getattr(theirs, name)), name
+
+
+def test_puzzles_are_exported_from_a_scored_game():
+    class Greedy(Game):
+        """Taking two gains a point, and taking one loses three."""
+
+        scored = True
+
+        def start(self):
+            return 3
+
+        def moves(self, state):
+            yield Step(state - 1, points=-3)
+            if state > 1:
+                yield Step(state - 2, points=1)
+
+        def ending(self, state):
+            return None if state else Points(0)
+
+    # Margins: 1 is -3; 2 is +1, or 0 by taking one; 3 is +4, or -4 by taking one.
+    puzzles = solver.export(Greedy, unique_best=True)
+    assert [(row.key, row.margin) for row in puzzles] == [(2, 1), (3, 4)]

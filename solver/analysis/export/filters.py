@@ -35,7 +35,7 @@ class Filter(NamedTuple):
         if self.codes is not None:
             kept &= np.logical_or.reduce([values == code for code in self.codes])
         if self.puzzles:
-            kept &= (values == _CODES["win"]) & (remoteness > 0)
+            kept &= (values == _CODES["win"]) & (remoteness != 0)  # scored games have none
         return kept
 
     def of_rows(self, rows: Rows) -> NDArray[np.bool_]:
