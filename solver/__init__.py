@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the pack
     from solver.analysis.catalogue import rules as rules
     from solver.analysis.compare import compare as compare
     from solver.analysis.export import export as export
+    from solver.analysis.metrics import metrics as metrics
     from solver.analysis.query import query as query
     from solver.analysis.review import review as review
     from solver.analysis.stats import stats as stats
@@ -56,6 +57,7 @@ if TYPE_CHECKING:  # the one list of exports, which `_homes` reads when the pack
     from solver.present.answer import MoveAnswer as MoveAnswer
     from solver.present.comparison import Comparison as Comparison
     from solver.present.export_file import ExportRow as ExportRow
+    from solver.present.metrics import Metrics as Metrics
     from solver.present.review import Review as Review
     from solver.present.stats import Stats as Stats
     from solver.present.sweep import Sweep as Sweep

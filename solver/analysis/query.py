@@ -18,10 +18,11 @@ from games.text.position import (
     start_position,
     write_position,
 )
+from solver.analysis.grundy import require_grundy, with_grundy
 from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
-from solver.pipeline.building import oracle_below
+from solver.pipeline.building import Resources, oracle_below
 from solver.pipeline.cells import Boards
 from solver.pipeline.from_here import require_one_way
 from solver.pipeline.notices import first_notice
@@ -43,6 +44,7 @@ def query(
     line: bool = False,
     from_here: bool = False,
     search: bool = False,
+    grundy: bool = False,
     threads: int | None = None,
     memory: str | int | None = None,
     seconds: float | None = None,
@@ -57,6 +59,7 @@ def query(
     `from_here` needs no table: it solves what can follow the position, and stores nothing.
     `search` needs none either, and goes much further, but leaves a draw's remoteness unknown. It
     takes `threads` and `memory`, and raises ResourceError after `seconds`.
+    `grundy` adds the Grundy values of an impartial game, within `threads` and `memory`.
 
     >>> solver.query("tictactoe", "XO./.X./...").moves[0].move
     'c3'
@@ -66,6 +69,11 @@ def query(
         if position is not None:
             raise UsageError("Give a position or cells, not both.")
         position = Boards(rules).text(cells)
+    if grundy:
+        if search:
+            raise UsageError("--grundy cannot go with --search. Leave one out.")
+        require_grundy(rules)
+        for_grundy, threads, memory = Resources(threads, memory, progress=progress), None, None
     resources = search_resources(search, threads, memory, seconds, progress)
     require_one_way(from_here, search, solve)
     try:
@@ -83,9 +91,10 @@ def query(
         with users_code():
             refuse_if_plainly_unreachable(rules, first)
         with oracle_below(rules, last.state, progress) as oracle:
-            return _answer(oracle, last, last, line)
-    table = open_stored(rules, tables, solve, progress)
-    return _answer(table, first, last, line)
+            answer = _answer(oracle, last, last, line)
+    else:
+        answer = _answer(open_stored(rules, tables, solve, progress), first, last, line)
+    return with_grundy(answer, last.state, for_grundy) if grundy else answer
 
 
 def ask(

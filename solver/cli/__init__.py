@@ -20,7 +20,7 @@ from solver.version import __version__
 
 #: Each is the name of a module here, whose `command` is imported only when it is needed.
 COMMANDS = (
-    *("games", "rules", "solve", "query", "stats", "compare", "sweep", "review"),
+    *("games", "rules", "solve", "query", "stats", "compare", "sweep", "metrics", "review"),
     *("strategy", "verify", "export", "check", "play", "serve", "tables", "completion"),
 )
 FAULT, WRONG_CALL = 1, 2

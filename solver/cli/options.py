@@ -68,6 +68,9 @@ seconds_option = click.option(
 no_solve_option = click.option(
     "--no-solve", is_flag=True, help="Fail if the table is missing, rather than solve it."
 )
+grundy_option = click.option(
+    "--grundy", is_flag=True, help="Add Grundy values. The game must be impartial."
+)
 value_only_option = click.option(
     "--value-only",
     is_flag=True,

@@ -16,6 +16,7 @@ from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     csv_option,
     game_argument,
+    grundy_option,
     json_option,
     memory_option,
     no_solve_option,
@@ -52,6 +53,7 @@ from solver.present.wording import describe
 )
 @click.option("--from-here", is_flag=True, help="Solve only what can follow, and store nothing.")
 @click.option("--search", is_flag=True, help="Search forward from the position, with no table.")
+@grundy_option
 @seconds_option
 @threads_option
 @memory_option
@@ -66,6 +68,7 @@ def command(
     line: bool,
     batch: str | None,
     from_here: bool,
+    grundy: bool,
     no_solve: bool,
     tables: str | None,
     as_json: bool,
@@ -78,6 +81,7 @@ def command(
     """
     require_one_of(json=as_json, csv=as_csv)
     require_one_of(line=line, csv=as_csv)
+    require_one_of(batch=batch, grundy=grundy)
     if batch is not None:
         if position or moves or line:
             raise UsageError("--batch cannot go with a POSITION, --moves or --line.")
@@ -91,6 +95,7 @@ def command(
             moves=" ".join(moves),
             line=line,
             from_here=from_here,
+            grundy=grundy,
             tables=tables,
             solve=not no_solve,
             progress=progress,

@@ -6,6 +6,7 @@ from solver.analysis.sweep.settings import read_axes
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     complete_game,
+    grundy_option,
     misere_option,
     require_one_of,
     seconds_option,
@@ -25,6 +26,7 @@ from solver.cli.reports import print_report, report_options
 @click.argument("options", nargs=-1, metavar="OPTION=A..B|OPTION=A,B,C...")
 @misere_option
 @value_only_option
+@grundy_option
 @seconds_option
 @report_options
 def command(
@@ -32,6 +34,7 @@ def command(
     options: tuple[str, ...],
     misere: bool,
     value_only: bool,
+    grundy: bool,
     seconds: float | None,
     plot: str | None,
     no_solve: bool,
@@ -51,7 +54,7 @@ def command(
         spec = spec._replace(settings={**spec.settings, "misere": True})
     with TerminalProgress() as progress:
         axes = read_axes(spec.kind, options, {})
-        sweep = sweep_axes(spec, axes, tables, not no_solve, value_only, progress, seconds)
+        sweep = sweep_axes(spec, axes, tables, not no_solve, value_only, progress, seconds, grundy)
     if as_json or as_csv:
         for period in sweep.periods:
             click.echo(period, err=True)

@@ -78,6 +78,8 @@ class ValuedResult(Result):
     margin: int | None = field(default=None, metadata=OPTIONAL)
     #: In a game of chance: whether the chances are fractions, or floats within a bound.
     exact: bool | None = field(default=None, compare=False, metadata=OPTIONAL)
+    #: If asked for, in an impartial game. A move's is that of the position that it leads to.
+    grundy: int | None = field(default=None, metadata=OPTIONAL)
     #: The engine that answered, if the value alone was sought. Remoteness is then unknown.
     _value_engine: str | None = field(default=None, repr=False, metadata=HIDDEN)
 

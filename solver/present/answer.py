@@ -63,6 +63,7 @@ class Answer(ValuedResult):
             "value",
             "remoteness",
             *["margin"] * (self.margin is not None),
+            *["grundy"] * (self.grundy is not None),
             "best",
         ]
 

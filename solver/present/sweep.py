@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from games.kit.options import Setting
@@ -73,9 +73,14 @@ class Sweep(Report, ResultList[Summary]):
 
     def _table(self) -> Sheet:
         is_counted = any(summary.positions is not None for summary in self)
-        counts = ("positions", "wins", "draws", "losses") if is_counted else ()
+        counts: tuple[str, ...] = ("positions", "wins", "draws", "losses") if is_counted else ()
+        counts = ("grundy",) * (self[0].grundy is not None) + counts
         rows = [
-            [spell_one(setting), describe(summary), *(getattr(summary, name) for name in counts)]
+            [
+                spell_one(setting),
+                describe(replace(summary, grundy=None)),
+                *(getattr(summary, name) for name in counts),
+            ]
             for (setting,), summary in self._solved.items()
         ]
         return Sheet([*self._axes, "value", *counts], rows, [0])
@@ -105,13 +110,18 @@ class Period:
     length: int
     start: int
     end: int
-    #: The value at each setting of the first cycle.
-    cycle: Mapping[int, str | None]
+    #: The value, or the Grundy value, at each setting of the first cycle.
+    cycle: Mapping[int, str | int | None]
     #: The settings of the sweep's other options.
     where: Mapping[str, Setting]
 
     def __str__(self) -> str:
-        remainders: dict[str | None, list[int]] = {}
+        span = f"period {self.length} from {self.option}={self.start} to {self.end}"
+        where = f"With {spell(self.where)}, " if self.where else ""
+        if isinstance(self.cycle[self.start], int):
+            cycle = " ".join(map(str, self.cycle.values()))
+            return f"{where}Grundy values repeat with {span}: {cycle}."
+        remainders: dict[str | int | None, list[int]] = {}
         for setting, value in self.cycle.items():
             remainders.setdefault(value, []).append(setting % self.length)
         *rarer, commonest = sorted(remainders, key=lambda value: len(remainders[value]))
@@ -121,11 +131,10 @@ class Period:
             for value in rarer
         ]
         return (
-            f"{f'With {spell(self.where)}, values' if self.where else 'Values'} repeat with "
-            f"period {self.length} from {self.option}={self.start} to {self.end}: "
+            f"{f'{where}values' if where else 'Values'} repeat with {span}: "
             f"{', '.join(cases)}, otherwise {_in_words(commonest)}."
         )
 
 
-def _in_words(value: str | None) -> str:
+def _in_words(value: str | int | None) -> str:
     return f"a {value}" if value else "left to chance"

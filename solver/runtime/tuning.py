@@ -13,6 +13,10 @@ class Tuning:
     scan_rows: int = 1 << 21
     #: Among more rows than this, a sample is drawn by row numbers and not by a scan.
     rows_scanned_for_sample: int = 1 << 24
+    #: `metrics` follows every move of a game with up to so many, which takes under a minute.
+    moves_followed: int = 150_000_000
+    #: Its playouts stop early if they would look at more.
+    moves_in_playouts: int = 500_000_000
     #: Plain Python gets through this many states in about the time that compiling takes.
     plain_states: int = 150_000
     #: `verify` takes a sample if every row would take longer.

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import cast
 
 from games.kit.errors import ResourceError, RulesError, UsageError
@@ -10,6 +11,7 @@ from games.kit.game import Game
 from games.kit.options import Setting, options_of
 from games.loading.catalogue import title_of
 from games.loading.spec import GameLike, Spec, changed_options, name_of, read_spec
+from solver.analysis.grundy import grundy_values, require_grundy
 from solver.analysis.sweep.periods import find_periods
 from solver.analysis.sweep.settings import read_axes
 from solver.model.results import Summary
@@ -33,6 +35,7 @@ def sweep(
     tables: Folder | None = None,
     solve: bool = True,
     value_only: bool | Iterable[Setting] | None = None,
+    grundy: bool | Iterable[Setting] | None = None,
     seconds: float | Iterable[Setting] | None = None,
     progress: Progress = QUIET,
     **named: str | Setting | Iterable[Setting],
@@ -40,7 +43,8 @@ def sweep(
     """A summary for each setting that the game allows, and the period if the values repeat.
 
     An option is text, such as "cells=1..199" or "line=2,3", or a keyword: `cells=range(1, 200)`.
-    `value_only` and `seconds` are as in `solve`, unless the game has an option of that name.
+    `value_only` and `seconds` are as in `solve`, and `grundy` as in `query`, unless the game has an
+    option of that name.
 
     >>> solver.sweep("oddswins", "cells=1..41").periods[0].length
     8
@@ -50,8 +54,12 @@ def sweep(
         named["value_only"], value_only = value_only, False
     if seconds is not None and "seconds" in options_of(spec.kind):
         named["seconds"], seconds = cast(Setting, seconds), None
+    if grundy is not None and "grundy" in options_of(spec.kind):
+        named["grundy"], grundy = grundy, False
     axes = read_axes(spec.kind, options, named)
-    return sweep_axes(spec, axes, tables, solve, bool(value_only), progress, cast(float, seconds))
+    return sweep_axes(
+        spec, axes, tables, solve, bool(value_only), progress, cast(float, seconds), bool(grundy)
+    )
 
 
 def sweep_axes(
@@ -62,6 +70,7 @@ def sweep_axes(
     value_only: bool,
     progress: Progress,
     seconds: float | None = None,
+    grundy: bool = False,
 ) -> Sweep:
     limit = value_limit(value_only, seconds)
     if value_only and not solve:
@@ -80,6 +89,8 @@ def sweep_axes(
         if not allowed:
             raise UsageError(f"The game refuses every setting. {_first_reason(skipped)}")
         progress.notice(_skipped_notice(skipped))
+    for each in allowed.values() if grundy else ():
+        require_grundy(each)
     solved = {}
     for done, (point, each) in enumerate(allowed.items()):
         progress.update("Sweeping", done, len(allowed))
@@ -87,6 +98,10 @@ def sweep_axes(
         limit.proved = lambda: NOTHING_PROVED
         try:
             solved[point] = _summary(each, tables, solve, value_only, labelled, limit)
+            if grundy:
+                resources = Resources(progress=labelled, time_limit=limit)
+                (value,) = grundy_values(each, [each.start()], resources)
+                solved[point] = replace(solved[point], grundy=value)
         except OutOfTimeError as error:
             raise OutOfTimeError(_time_notice(each, error, axes, solved)) from None
     result = Sweep(_common_name(each, spec, axes), axes, solved, skipped)

@@ -14,13 +14,17 @@ _LATE_REPEATS = 3  # and more often if it sets in late, since the choice of a st
 def find_periods(sweep: Sweep) -> Iterator[Period]:
     for option in sweep._axes:
         for line in sweep._lines(option):
-            values = {n: each.value for n, each in line.summaries.items() if type(n) is int}
+            values = {
+                n: each.value if each.grundy is None else each.grundy
+                for n, each in line.summaries.items()
+                if type(n) is int
+            }
             if period := find_period(option, values, line.where):
                 yield period
 
 
 def find_period(
-    option: str, values: Mapping[int, str | None], where: Mapping[str, Setting]
+    option: str, values: Mapping[int, str | int | None], where: Mapping[str, Setting]
 ) -> Period | None:
     """The period, in the option's own units, that explains the longest run of the last values."""
     settings = sorted(values)

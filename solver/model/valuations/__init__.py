@@ -5,6 +5,7 @@ from games.kit.game import Game, is_scored
 from solver.model.valuations.base import Valuation, Valued
 from solver.model.valuations.bounded_chance import BoundedChanceValuation
 from solver.model.valuations.chance import ChanceValuation
+from solver.model.valuations.grundy import GrundyValuation
 from solver.model.valuations.margin import MarginValuation
 from solver.model.valuations.remoteness import RemotenessValuation
 from solver.model.valuations.value_only import ValueOnlyValuation
@@ -26,6 +27,8 @@ def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
 
 def valuation_behind(valued: Valued) -> Valuation:
     """The kind of valuation that gave a result, which is all that its wording needs."""
+    if valued.grundy is not None:
+        return GrundyValuation()
     if valued.margin is not None:
         return MarginValuation()
     if getattr(valued, "_value_engine", None) and not valued.chances:

@@ -19,7 +19,9 @@ def figure(sweep: Sweep) -> Picture:
     along = max(reversed(sweep._axes), key=lambda name: max(len(sweep._axes[name]), _MOST_ROWS))
     settings, lines = sweep._axes[along], sweep._lines(along)
     has_curve = len(lines) == 1 and len(settings) > 1 and type(settings[0]) is int
-    has_curve &= all(each.chances or not each._value_engine for each in sweep)
+    has_curve &= all(
+        each.chances or each.grundy is not None or not each._value_engine for each in sweep
+    )
     periods = [textwrap.fill(str(period), 120) for period in sweep.periods[:_PERIODS_SHOWN]]
     width = min(max(6.5, 2 + 0.6 * len(settings), 9 * bool(periods)), 11)
     height = (4.4 if has_curve else min(2 + 0.5 * len(lines), 12)) + 0.2 * len(periods)
@@ -44,6 +46,8 @@ def figure(sweep: Sweep) -> Picture:
 
 
 def _height(summary: Summary) -> float | None:
+    if summary.grundy is not None:
+        return summary.grundy
     if summary.chances:
         return float(summary.chances.win)
     return summary.remoteness if summary.margin is None else summary.margin
@@ -60,8 +64,10 @@ def _curve(axes: Axes, along: str, line: Line) -> None:
         ]
         if points:
             xs, ys = zip(*points, strict=True)
-            axes.scatter(xs, ys, s=28, color=COLOURS[value], marker=MARKERS[value])
+            axes.scatter(xs, ys, s=28, color=COLOURS[value], marker=MARKERS[value], clip_on=False)
     label = "chance to win" if chance else "margin (points)" if scored else "remoteness (plies)"
+    if any(summary.grundy is not None for summary in line.summaries.values()):
+        label = "Grundy value"
     axes.set(xlabel=along, ylabel=label)
     axes.set_ylim(None if scored else 0, 1.05 if chance else None)
     whole_ticks(axes.xaxis)

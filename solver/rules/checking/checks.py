@@ -12,6 +12,7 @@ from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Result
 from solver.rules.checking.compiled import compare_rules
+from solver.rules.checking.impartial import check_impartial
 from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse
 from solver.rules.checking.playouts import check_moves, check_start, playout, spread
 from solver.rules.checking.probe import Facts, Probe
@@ -64,6 +65,7 @@ def check(
     require_parse(probe.game)
     for state in states:
         require_distinct_names(probe, state, probe.facts(state))
+    check_impartial(probe, states)
     progress.update("Compiling", 0, None)
     compiled = compiled_rules(probe.game)
     progress.update("Comparing compiled rules", 0, None)

@@ -1,0 +1,61 @@
+"""Grundy values of impartial games. They are worked out afresh each time, and never stored."""
+
+import contextlib
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from games.kit.game import Game, is_scored
+from games.kit.traits import is_impartial
+from games.loading.user_file import users_code
+from games.text.position import legal_moves
+from solver.model.oracle import address_of
+from solver.model.valuations.grundy import no_grundy
+from solver.pipeline.building import Resources, running
+from solver.present.answer import Answer
+
+
+def require_grundy(game: Game) -> None:
+    """Refuses what the game's declarations show. Draws, loops and extra turns show in the solve."""
+    if game.throws:
+        raise no_grundy("it has chance")
+    if is_scored(game):
+        raise no_grundy("it is played for points")
+    if is_impartial(game):
+        return
+    if getattr(game, "impartial", None) is True:
+        raise no_grundy(
+            "it changes the rules of an impartial class. If both players still have the same "
+            f"moves, set `impartial = True` in {type(game).__name__} itself"
+        )
+    raise no_grundy(
+        "it is not declared impartial. A game in which both players have the same moves says so "
+        "with `impartial = True`"
+    )
+
+
+def with_grundy(answer: Answer, state: int, resources: Resources) -> Answer:
+    """The answer about a state, with its Grundy value and those that its moves lead to."""
+    with users_code():
+        children = {move.name: move.state for move in legal_moves(answer._rules, state)}
+    states = [state, *(children[move.move] for move in answer.moves)]
+    own, *theirs = grundy_values(answer._rules, states, resources)
+    moves = [replace(move, grundy=n) for move, n in zip(answer.moves, theirs, strict=True)]
+    return replace(answer, grundy=own, moves=moves)
+
+
+def grundy_values(game: Game, states: list[int], resources: Resources) -> list[int]:
+    """Of the first state, and of others that can follow it."""
+    from solver.analysis.grundy_in_memory import values_in_memory
+    from solver.engines.general.grundy import GrundyEngine, StaysInTierError
+
+    with (
+        tempfile.TemporaryDirectory(prefix=".solvox-") as work,
+        running(game, resources, Path(work), states[0]) as job,
+    ):
+        addresses = [address_of(game, state) for state in states]
+        with contextlib.suppress(StaysInTierError):
+            found, rows = GrundyEngine(game, job).find(addresses)
+            assert found.all() and rows.details is not None
+            return list(map(int, rows.details[:, 0]))
+        return values_in_memory(game, [address.key for address in addresses], job)

@@ -1,0 +1,42 @@
+"""How a game plays when both players move at random."""
+
+from games.kit.errors import UsageError
+from games.kit.limits import require_range
+from games.loading.spec import GameLike, load_game
+from solver.analysis.scanning import MOST_SEED
+from solver.pipeline.building import Resources
+from solver.pipeline.solving import locate, open_stored, solved_table
+from solver.present.metrics import MetricsList
+from solver.runtime.progress import QUIET, Progress
+from solver.store.places import Folder
+
+
+def metrics(
+    *games: GameLike,
+    seed: int = 0,
+    memory: str | int | None = None,
+    tables: Folder | None = None,
+    solve: bool = True,
+    progress: Progress = QUIET,
+) -> MetricsList:
+    """For each game: its distinct games, and the odds, length and forgiveness of random play.
+
+    A game with too many moves to follow them all, or too large for `memory`, is measured by
+    playouts, which `seed` picks. Its result is not `exact`, and states its `error`.
+
+    >>> solver.metrics("tictactoe")[0].games
+    255168
+    """
+    from solver.analysis.metrics.measuring import measure  # imports numba
+
+    if len(games) == 1 and isinstance(games[0], list | tuple):
+        games = tuple(games[0])
+    if not games:
+        raise UsageError("Name at least one game.")
+    require_range("--seed", seed, 0, MOST_SEED)
+    resources, results = Resources(memory=memory, progress=progress), MetricsList()
+    for game in list(map(load_game, games)):  # a mistake should not wait for a solve
+        if memory and solve and not locate(game, tables)[1].has_table():
+            solved_table(game, tables, resources, force=False)
+        results.append(measure(open_stored(game, tables, solve, progress), seed, resources))
+    return results

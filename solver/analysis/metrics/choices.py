@@ -1,0 +1,110 @@
+"""The moves that a player chooses among: those that have names, each once."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.errors import RulesError
+from games.kit.game import Game, is_scored, overrides
+from games.kit.limits import MOVES
+from games.kit.steps import Step
+from games.loading.catalogue import built_in_name
+from solver.model.rows import Expansion, Ints, Places
+from solver.rules.checking.classes import unreduced
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules, Rules
+from solver.runtime.jit import kernel
+from solver.runtime.progress import Progress
+
+_SLOTS = 2 * MOVES
+
+
+def choices(game: Game, progress: Progress, *, compiled: bool) -> tuple[Rules, bool]:
+    """Such rules, and whether they are compiled. A built-in game yields each named move once."""
+    if not built_in_name(game) and overrides(game, "named_moves"):
+        return _Choices(PlainRules(game), PlainRules(_Named.of(game)), distinct=False), False
+    prepared = compiled_rules if compiled else PlainRules
+    try:
+        rules = prepared(game)
+        return rules if built_in_name(game) else _Choices(
+            rules, prepared(unreduced(game))
+        ), compiled
+    except RulesError:
+        progress.notice("These rules do not compile, so this is slow. `solvox check` says why.")
+        return choices(game, progress, compiled=False)
+
+
+class _Choices(Rules):
+    def __init__(self, rules: Rules, unreduced: Rules, *, distinct: bool = True) -> None:
+        self._rules, self._unreduced, self._distinct = rules, unreduced, distinct
+
+    def expand(self, states: Ints, room: Ints) -> Expansion:
+        moves = self._unreduced.expand(states, room)
+        if self._distinct:
+            moves = _without_repeats(moves)
+        return replace(moves, children=self.canonical(moves.children))
+
+    def canonical(self, states: Ints) -> Ints:
+        return self._rules.canonical(states)
+
+    def tiers(self, states: Ints) -> Ints:
+        return self._rules.tiers(states)
+
+    def class_sizes(self, states: Ints) -> Ints:
+        return self._rules.class_sizes(states)
+
+    def images(self, states: Ints) -> tuple[Ints, Ints]:
+        return self._rules.images(states)
+
+
+class _Named(Game):
+    """A game whose moves are another's named ones, two of which may lead to one state."""
+
+    game: Game
+
+    @classmethod
+    def of(cls, game: Game) -> Game:
+        named = cls()
+        named.options["misere"] = game.options["misere"]
+        vars(named).update(
+            game=game, throws=game.throws, scored=is_scored(game), ending=game.ending
+        )
+        return named
+
+    def moves(self, state: int) -> Iterator[int | Step]:
+        return (move.state for move in self.game.named_moves(state))
+
+    def moves_after(self, state: int, throw: int) -> Iterator[int | Step]:
+        name = list(self.throws)[throw]
+        return (move.state for move in self.game.named_moves(state) if move.throw == name)
+
+
+def _without_repeats(moves: Expansion) -> Expansion:
+    labels = moves.all_again().astype(np.int64) + (0 if moves.points is None else 2 * moves.points)
+    is_new = np.ones(len(labels), np.bool_)
+    _mark_repeats(moves.ends, moves.children, labels, is_new)
+    if is_new.all():
+        return moves
+    ends = np.cumsum(np.append(0, is_new))[moves.ends].astype(np.int32)
+    arrays = {name: getattr(moves, name) for name in ("children", "again", "points")}
+    kept: dict[str, Any] = {name: a[is_new] for name, a in arrays.items() if a is not None}
+    return replace(moves, ends=ends, **kept)
+
+
+@kernel
+def _mark_repeats(ends: Places, children: Ints, labels: Ints, is_new: NDArray[np.bool_]) -> None:
+    """A hash table holds the numbers of moves, so those of earlier positions count as empty."""
+    slots, first = np.full(_SLOTS, -1, np.int32), 0
+    for end in ends:
+        for move in range(first, end):
+            slot = children[move] * 0x2545F4914F6CDD1D >> 40 & _SLOTS - 1
+            while is_new[move] and slots[slot] >= first:
+                other = slots[slot]
+                is_new[move] = children[other] != children[move] or labels[other] != labels[move]
+                slot = slot + 1 & _SLOTS - 1
+            if is_new[move]:
+                slots[slot] = move
+        first = end

@@ -1,0 +1,141 @@
+"""Samples random games, many at a time, and bounds the error of their shares."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.game import DRAW, Game
+from games.kit.limits import MOVES
+from solver.analysis.metrics import totals as column
+from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
+from solver.model.rows import Ints
+from solver.rules.plain import Rules
+from solver.runtime.progress import Progress, Stage
+from solver.runtime.workers import Workers
+from solver.store.stored_table import StoredTable
+
+_BATCH, _BATCHES = 1000, 40  # 40,000 playouts bound any share within half a percentage point
+_WANTED_ERROR = 0.005
+_BATCHES_JUDGED_AT_ONCE = 8
+_MOST_PLIES = 2000  # after which a playout counts as a draw, and adds to the error
+_MOST_PLIES_HELD = 2_000_000
+_Z = 1.96
+#: One ply of a playout, or its last position, which has no move.
+_PLY = np.dtype([("game", "i4"), ("key", "i8"), ("sign", "i1"), ("points", "i4")])
+
+
+class _Batch(NamedTuple):
+    totals: Floats
+    #: By playout, and then in order. `sign` is 1 for an extra turn, else -1, and 0 at the end.
+    plies: NDArray[np.void]
+
+
+def sample(
+    table: StoredTable, rules: Rules, seed: int, moves: int, workers: Workers, progress: Progress
+) -> tuple[Totals, float]:
+    """The totals and their error, from playouts that look at about `moves` moves at most."""
+    play = partial(_play, table.game, rules, seed)
+    stage = Stage("Playing at random", _BATCHES, progress)
+    batches = [first := play(0)]
+    affordable = min(
+        moves / (first.totals[column.OFFERED] + 1), _MOST_PLIES_HELD / len(first.plies)
+    )
+    more = {}
+    for number, batch in workers.each(
+        [partial(play, n) for n in range(1, _BATCHES)][: int(affordable)]
+    ):
+        more[number] = batch
+        stage.advance(1)
+    batches += [more[number] for number in sorted(more)]
+    count = _BATCH * len(batches)
+    totals = Totals(*(sum(batch.totals for batch in batches) / count).tolist())  # type: ignore[union-attr]
+    error = max(_share_error(share, count) for share in totals[:3]) + totals.endless
+    # Looking values up is the slow part, so it goes on only until the error is small enough.
+    tallies = np.empty((2, 0))
+    for start in range(0, len(batches), _BATCHES_JUDGED_AT_ONCE):
+        some = batches[start : start + _BATCHES_JUDGED_AT_ONCE]
+        tallies = np.hstack([tallies, _judge(table, rules, some, workers, progress)])
+        if (ratio_error := _ratio_error(*tallies)) <= _WANTED_ERROR and tallies.any():
+            break
+    risked, kept = tallies.mean(1).tolist()
+    return totals._replace(risked=risked, kept=kept), max(error, ratio_error)
+
+
+def _play(game: Game, rules: Rules, seed: int, number: int) -> _Batch:
+    dice, odds = np.random.default_rng([seed, number]), odds_of_throws(game)
+    room, totals, plies = np.empty(4 * MOVES, np.int64), np.zeros(len(Totals._fields)), []
+    keys = np.repeat(rules.canonical(np.array([game.start()], np.int64)), _BATCH)
+    sides, leads = np.ones(_BATCH, np.int64), np.zeros(_BATCH, np.int64)  # for the first player
+    live, is_over = np.arange(_BATCH), np.zeros(_BATCH, np.bool_)
+    for ply in range(_MOST_PLIES + 1):
+        while len(live):
+            moves = rules.expand(keys[live], room)
+            games, live = np.split(live, [len(moves.endings)])
+            plies.append(made := np.zeros(len(games), _PLY))
+            made["game"], made["key"] = games + number * _BATCH, keys[games]
+            is_over[games] = ended = moves.endings != 0
+            last = moves.endings - int(DRAW) if moves.ending_points is None else moves.ending_points
+            results = np.sign(leads[games] + sides[games] * last)[ended]
+            totals[: column.PLIES] += np.bincount(results + column.DRAWS, minlength=3)
+            going = np.flatnonzero(~ended & (ply < _MOST_PLIES))
+            offers = going * len(odds) + dice.choice(len(odds), len(going), p=odds)
+            firsts, ends = np.append(0, moves.ends)[offers], moves.ends[offers]
+            chosen, games = dice.integers(firsts, ends), games[going]
+            points = 0 if moves.points is None else moves.points[chosen]
+            signs = np.where(moves.all_again()[chosen], 1, -1)
+            made["sign"][going], made["points"][going] = signs, points
+            keys[games] = moves.children[chosen]
+            leads[games] += sides[games] * points
+            sides[games] *= signs
+            totals[[column.PLIES, column.OFFERED]] += len(going), (ends - firsts).sum()
+        live = np.flatnonzero(~is_over)
+    totals[[column.DRAWS, column.ENDLESS]] += len(live)
+    record = np.concatenate(plies)
+    return _Batch(totals, record[record["game"].argsort(kind="stable")])
+
+
+def _judge(
+    table: StoredTable, rules: Rules, batches: list[_Batch], workers: Workers, progress: Progress
+) -> Floats:
+    """For each playout, its moves from won or drawn positions; then those that kept the value."""
+    plies = np.concatenate([batch.plies for batch in batches])
+    keys, which = np.unique(plies["key"], return_inverse=True)
+    tiers = rules.tiers(keys)
+    order = tiers.argsort(kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1)
+    units = [partial(_look_up, table, int(tiers[each[0]]), keys[each]) for each in groups]
+    worth, stage = np.empty(len(keys)), Stage("Judging the moves", len(keys), progress)
+    for index, found in workers.each(units):
+        worth[groups[index]] = found
+        stage.advance(len(found))
+    before = worth[which]
+    after = plies["points"] + plies["sign"] * np.roll(before, -1)
+    risked = (plies["sign"] != 0) & (before >= 0)
+    kept = risked & (np.sign(after) == np.sign(before))
+    games = plies["game"] - plies["game"][0]
+    return np.stack([np.bincount(games, risked), np.bincount(games, kept)])
+
+
+def _look_up(table: StoredTable, tier: int, keys: Ints) -> Floats:
+    found, rows = table.lookup(tier, keys)
+    if not found.all():
+        raise table.disagreement(f"the state {keys[found.argmin()]}, for which it has no row")
+    return worth_of(table.game, rows)
+
+
+def _share_error(share: float, count: int) -> float:
+    """The further end of Wilson's interval, which holds near 0 and 1 too."""
+    spread = _Z * math.sqrt(share * (1 - share) * count + _Z**2 / 4)
+    return (spread + _Z**2 * abs(0.5 - share)) / (count + _Z**2)
+
+
+def _ratio_error(risked: Floats, kept: Floats) -> float:
+    """The moves of one playout depend on each other, so whole playouts are the samples."""
+    if not risked.any():
+        return 0.0
+    ratio = kept.sum() / risked.sum()
+    spread = _Z * math.sqrt(((kept - ratio * risked) ** 2).sum()) / risked.sum()
+    return float(max(spread, _Z**2 / (np.count_nonzero(risked) + _Z**2)))

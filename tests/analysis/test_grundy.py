@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+import solver
+from games import DRAW, LOSS, FillingGame, Game, Grid, Quixo, Step, TicTacToe
+
+
+class Kayles(FillingGame):
+    def __init__(self, pins=9):
+        self.grid = Grid(1, pins, layers=1)
+        self.masks = [1 << n for n in range(pins)] + [3 << n for n in range(pins - 1)]
+
+
+class Nim(Game):
+    """Two heaps, and no tiers."""
+
+    impartial = True
+
+    def __init__(self, flaw=""):
+        self.flaw = flaw
+
+    def start(self):
+        return 5 << 4 | 14
+
+    def moves(self, state):
+        for taken in range(1, (state & 15) + 1):
+            yield Step(state - taken, again=self.flaw == "again")
+        for taken in range(1, (state >> 4) + 1):
+            yield state - (taken << 4)
+        if self.flaw == "loop" and state == 1:
+            yield 2
+
+    def ending(self, state):
+        return None if state else DRAW if self.flaw == "draw" else LOSS
+
+
+class TieredNim(Nim):
+    impartial = True
+
+    def tier(self, state):
+        return 100 - (state & 15) - (state >> 4) * (self.flaw != "flat")
+
+
+def test_kayles_has_its_published_values():
+    sweep = solver.sweep(Kayles, "pins=1..12", grundy=True)
+    assert [each.grundy for each in sweep] == [1, 2, 3, 1, 4, 3, 2, 1, 4, 2, 6, 4]
+
+
+@pytest.mark.parametrize("game", [Nim(), TieredNim(), TieredNim("flat")])
+def test_nim_is_the_sum_of_its_heaps_whatever_its_tiers(game):
+    answer = solver.query(game, grundy=True)
+    assert answer.grundy == 5 ^ 14 and len(answer.moves) == 19
+    for move in answer.moves:
+        state = int(move.position.split()[0])
+        assert move.grundy == state >> 4 ^ state & 15 and (move.value == "win") == (not move.grundy)
+    assert solver.query(game, "0", grundy=True).grundy == 0
+
+
+def test_a_sweep_points_out_the_period(run):
+    result = run("sweep", "winners-or-losers:mode=winners", "cells=1..12", "--grundy", "--json")
+    assert [each["grundy"] for each in json.loads(result.stdout)] == [1, 2, 3, 0] * 3
+    assert "Grundy values repeat with period 4 from cells=1 to 12: 1 2 3 0." in result.stderr
+    assert "grundy" not in solver.query("winners-or-losers:mode=winners").to_dict()
+
+
+@pytest.mark.parametrize(
+    ("game", "reason"),
+    [
+        ("tictactoe", "not declared impartial"),
+        ("winners-or-losers", "not declared impartial"),
+        ("diox", "chance"),
+        (Nim("loop"), "can loop"),
+        *((kind("draw"), "in a draw") for kind in (Nim, TieredNim)),
+        *((kind("again"), "extra turn") for kind in (Nim, TieredNim)),
+    ],
+)
+def test_other_games_are_refused_with_the_reason(game, reason):
+    with pytest.raises(solver.UsageError, match=reason):
+        solver.query(game, grundy=True)
+
+
+class OwnMarks(TicTacToe):
+    impartial = True
+
+
+class OwnTiles(Quixo):
+    impartial = True
+
+
+@pytest.mark.parametrize("game", [OwnMarks(), OwnTiles(3)])
+def test_check_catches_a_false_claim_to_be_impartial(game):
+    with pytest.raises(solver.RulesError, match="impartial = True"):
+        solver.check(game, playouts=30)
