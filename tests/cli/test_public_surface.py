@@ -17,7 +17,7 @@ from solver.cli import COMMANDS, solvox
 
 PINNED = Path(__file__).parents[1] / "data" / "public_surface.txt"
 MEMBERS = {
-    solver.Table: "probe rows key position close summary census folder",
+    solver.Table: "probe rows key position cells close summary census folder",
     games.Game: "start moves ending moves_after tier symmetries canonical class_size format parse "
     "mover move_name named_moves throws title notation shorthands run_time version scored",
     solver.Progress: "update notice",
@@ -26,6 +26,7 @@ MEMBERS = {
     games.PlacingGame: "empty place marks sides",
 }
 JSON_CALLS = [
+    *("metrics tictactoe", "review tictactoe b2"),
     "strategy quox",
     *("games", "rules quox", "solve tictactoe", "solve diox", "tables", "stats tictactoe"),
     *("query tictactoe --line", "query diox", "query diox --batch -", "compare tictactoe misox"),
