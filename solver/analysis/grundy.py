@@ -10,7 +10,7 @@ from games.kit.traits import is_impartial
 from games.loading.user_file import users_code
 from games.text.position import legal_moves
 from solver.model.oracle import address_of
-from solver.model.valuations.grundy import no_grundy
+from solver.model.valuations.grundy_refusal import no_grundy
 from solver.pipeline.building import Resources, running
 from solver.present.answer import Answer
 

@@ -11,8 +11,8 @@ from games.kit.limits import MOVES
 from solver.analysis.graph import Graph, Links, parents_first
 from solver.engines.general.engine import GeneralEngine
 from solver.model.rows import Places
-from solver.model.valuations.grundy import no_grundy
 from solver.model.valuations.grundy_fold import grundy_value, require_plain_turns
+from solver.model.valuations.grundy_refusal import no_grundy
 from solver.rules.adaptive import AdaptiveRules
 from solver.runtime.jit import kernel
 from solver.runtime.job import Job

@@ -4,16 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from games.kit.errors import UsageError
 from games.kit.game import WIN, Value
 from solver.model.results import Outcome
 from solver.model.valuations.base import Fold, Valued
 from solver.model.valuations.remoteness import RemotenessValuation
 from solver.model.valuations.value_only import ValueOnlyValuation
-
-
-def no_grundy(reason: str) -> UsageError:
-    return UsageError(f"This game has no Grundy values, because {reason}.")
 
 
 class GrundyValuation(RemotenessValuation):

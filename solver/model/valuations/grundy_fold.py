@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from games.kit.game import DRAW, LOSS, WIN
 from games.kit.limits import MOVES
 from solver.model.rows import NO_REMOTENESS, Expansion, Ints, Places, Rows
-from solver.model.valuations.grundy import no_grundy
+from solver.model.valuations.grundy_refusal import no_grundy
 from solver.runtime.jit import inlined, kernel
 
 _WIN = int(WIN)
