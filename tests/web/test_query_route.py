@@ -29,6 +29,23 @@ def test_the_answer_is_what_the_command_line_prints(client, run, game, position,
     schemas.Answer.model_validate(printed)  # the OpenAPI pages miss no field
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"position": "2_xo--x----"},
+        {"position": "   a b c  1 X O .  2 . X .  3 . . ."},
+        {"position": "XO  X    "},
+        {"position": " X | O |   ---+---+---    | X |    ---+---+---    |   |   "},
+        {"moves": "1. a1 b1 2. b2"},
+    ],
+)
+def test_the_page_and_the_api_read_pasted_forms(client, asked):
+    asked = asked | {"game": "tictactoe"}
+    scene = client.get("/page/line", params=asked).json()["plies"][-1]["scene"]
+    answer = client.get("/api/query", params=asked).json()
+    assert scene["position"] == answer["position"] == "XO./.X./..."
+
+
 def test_the_list_of_games_is_what_the_command_line_prints(client, run):
     printed = json.loads(run("games", "--json").stdout)
     assert client.get("/api/games").json() == printed
