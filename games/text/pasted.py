@@ -1,5 +1,6 @@
 """Boards as other programs and people draw them, rewritten in the notation of solvox."""
 
+import itertools
 import re
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -82,14 +83,15 @@ def _labelled(words: list[str], shape: Shape) -> str | None:
 
 
 def _listed(text: str, shape: Shape) -> list[str]:
-    """A field for each cell, as in data sets: `x,o,b,...`, and perhaps a label last."""
+    """A field for each cell, as in data sets: `x,o,b,...`, and perhaps labels around them."""
     size = shape.rows * shape.cols
     fields = [tidy(field) for field in re.split("[,;\t]", text.strip(" \n[]"))]
+    fields = list(itertools.dropwhile(lambda field: len(field) > 1 and field.isalnum(), fields))
     cells, labels = fields[:size], list(filter(None, fields[size:]))
     # What could be a cell is no label: the extra field might as well be the first.
     if len(cells) < size or any(len(label) == 1 and not label.isdigit() for label in labels):
         return []
-    if len(labels) > 1 or any(len(cell) > 1 for cell in cells) or not any(cells):
+    if any(len(cell) > 1 for cell in cells) or not any(cells):
         return []
     marks = "".join(EMPTY if cell in _BLANKS else cell for cell in cells)
     if not shape.is_stacked:

@@ -23,8 +23,8 @@ _NOT_TEXT = {
     b"PAR1": "Parquet",
     b"%PDF": "a PDF",
 }
-# An empty row, or the fence around text that was pasted from Markdown.
-_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*|```\w*")
+# An empty row, the fence around text that was pasted from Markdown, or Excel's hint.
+_NOTHING = re.compile(r"[\s,;\"\ufeff\u200b\x1a]*|```\w*|sep=.")
 
 
 def lines_in(file: Any) -> Iterator[str]:

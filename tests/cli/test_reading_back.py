@@ -65,6 +65,7 @@ def test_the_whole_of_a_printed_answer_reads_back(run):
     [
         "x,o,b,b,x,b,b,b,b,negative\nx,x,x,o,o,b,b,b,b,positive\n",
         '"x";"o";"";"";"x";"";"";"";""\nx;x;x;o;o;;;;\n',
+        "sep=;\nlost;x;o;b;b;x;b;b;b;b;17;a note\nover;x;x;x;o;o;b;b;b;b;18;\n",
         "id,a1,a2,a3,b1,b2,b3,c1,c2,c3\n1,x,b,b,o,x,b,b,b,b\n2,x,o,,x,o,,x,,\n",
     ],
 )

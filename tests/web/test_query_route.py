@@ -40,6 +40,7 @@ def test_the_answer_is_what_the_command_line_prints(client, run, game, position,
     ],
 )
 def test_the_page_and_the_api_read_pasted_forms(client, asked):
+    solver.solve("tictactoe")
     asked = asked | {"game": "tictactoe"}
     scene = client.get("/page/line", params=asked).json()["plies"][-1]["scene"]
     answer = client.get("/api/query", params=asked).json()
