@@ -111,7 +111,7 @@ def dashed(name: str) -> str:
 @functools.cache
 def options_of(kind: type) -> dict[str, Option]:
     """The options of a game class by name, in the order that its canonical name lists them."""
-    options = {}
+    options: dict[str, Option] = {}
     for keyword, parameter in list(inspect.signature(kind.__init__).parameters.items())[1:]:  # type: ignore[misc]
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             continue
