@@ -19,24 +19,39 @@ from solver.runtime.os_errors import is_closed_pipe
 from solver.version import __version__
 
 #: Each is the name of a module here, whose `command` is imported only when it is needed.
-COMMANDS = (
-    *("games", "rules", "solve", "query", "stats", "compare", "sweep", "metrics", "review"),
-    *("strategy", "verify", "export", "check", "play", "serve", "tables", "completion"),
-)
+_GROUPS = {
+    "Start here": ("serve", "games", "rules", "solve", "query", "play"),
+    "Study a game": ("stats", "metrics", "compare", "sweep", "review", "strategy", "export"),
+    "Check your own game, or a table": ("check", "verify"),
+    "Housekeeping": ("tables", "completion"),
+}
+COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 FAULT, WRONG_CALL = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # the default spends a tenth of start-up collecting
 
 
+def _command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"solver.cli.{name}").command
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, names in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _command(name).get_short_help_str(80)) for name in names]
+                )
+
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in COMMANDS:
-            command: click.Command = importlib.import_module(f"solver.cli.{name}").command
-            return command
+            return _command(name)
         if ctx.resilient_parsing or name.startswith("-"):
             return None
         ctx.fail(f"Unknown command {quoted(name)}.{suggestion(name, COMMANDS)}")

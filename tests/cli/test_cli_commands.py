@@ -40,6 +40,13 @@ def test_version(run):
     assert run("--version").stdout == f"solvox {solver.__version__}\n"
 
 
+def test_the_help_lists_every_command_once_with_the_first_steps_first(run):
+    _, _, listed = run("--help").stdout.partition("Start here:")
+    names = re.findall(r"^  (\w+)  ", listed, re.MULTILINE)
+    assert sorted(names) == sorted(COMMANDS)
+    assert {"solve", "query", "serve"} <= set(listed.partition("\n\n")[0].split())
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_an_example_and_takes_tables(run, command):
     text = run(command, "--help").stdout
