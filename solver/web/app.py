@@ -22,11 +22,12 @@ from solver.web import schemas
 from solver.web.gallery import describe_game, list_games
 from solver.web.guard import Guard
 from solver.web.library import Library
-from solver.web.scenes import line_of_play, scenes
+from solver.web.scenes import line_of_play, scenes, states_to_analyse
 from solver.web.solves import BusyError, Solves
 
 _STATIC = Path(__file__).with_name("static")
 _ANSWERS_AT_ONCE = 4  # the others wait their turn, which bounds the memory
+_ANALYSED = {"state": "done", "analysis": {"done": 0, "positions": 0}}
 _STATUS_CODES = {UsageError: 400, TableError: 409, BusyError: 409, ResourceError: 503}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {
@@ -101,10 +102,15 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
 
     @routes.get("/page/line")
     def line(
-        game: str, position: str = "", moves: str = "", later: str = "", beside: str = ""
+        game: str,
+        position: str = "",
+        moves: str = "",
+        later: str = "",
+        beside: str = "",
+        pasted: str = "",
     ) -> JSONResponse:
         first, second = library.variant(game), library.variant(beside) if beside else None
-        return _by_the_rules(lambda: line_of_play(first, position, moves, later, second))
+        return _by_the_rules(lambda: line_of_play(first, position, moves, later, second, pasted))
 
     @routes.get("/page/scenes")
     def scene(
@@ -124,6 +130,14 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
     @routes.post("/page/solve")
     def start_solve(game: str, force: bool = False) -> JSONResponse:
         return JSONResponse(solves.start(library.variant(game), force), 202)
+
+    @routes.post("/page/analysis")
+    def start_analysis(game: str, position: str = "", moves: str = "") -> JSONResponse:
+        """Of each position from this one through the moves. It is watched and ended as a solve."""
+        variant = library.variant(game)
+        with users_code():
+            states = states_to_analyse(variant, position, moves)
+        return JSONResponse(solves.start(variant, states=states) if states else _ANALYSED, 202)
 
     @routes.delete("/page/solve")
     def cancel_solve(game: str) -> JSONResponse:

@@ -22,6 +22,7 @@ from games.loading.user_file import file_of, load_game_class
 from solver.pipeline.solving import locate, open_stored
 from solver.store.places import MANIFEST, Folder, Place, tables_folder
 from solver.store.stored_table import StoredTable
+from solver.web.findings import Findings
 
 TABLES_KEPT_OPEN = 6
 
@@ -29,10 +30,11 @@ _Stamp = list[tuple[int, int, int] | None]
 
 
 class Variant:
-    """A game with its options set, and its table as the disk has it now."""
+    """A game with its options set, its table as the disk has it now, and what searches found."""
 
     def __init__(self, game: Game, tables: Path) -> None:
         self.game, self.name, self.tables = game, name_of(game), tables
+        self.findings = Findings(game)
         self._place: Place = locate(game, tables)[1]
         self._lock = threading.Lock()
         self._opened: tuple[_Stamp, StoredTable] | None = None

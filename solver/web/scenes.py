@@ -1,4 +1,4 @@
-"""A position as the page draws it. A game with no table gets the same scene, without values."""
+"""A position as the page draws it. A game with no table has values only where analysed."""
 
 from typing import Any, NamedTuple
 
@@ -21,17 +21,21 @@ from solver.present.answer import Answer, MoveAnswer, mistake, overall
 from solver.web import wording
 from solver.web.endings import explain_ending
 from solver.web.library import Variant
+from solver.web.pasted import position_or_record
 from solver.web.stages import Offer, stages_of
+
+_MOST_ANALYSED_AT_ONCE = 1000  # they must fit on a command line
 
 
 class _Sight(NamedTuple):
-    """A position in one variant, with whatever its table says."""
+    """A position in one variant, with whatever its table or an analysis says."""
 
     variant: Variant
     position: Position
     moves: list[MoveAnswer]
     answer: Answer | None = None
     problem: str | None = None  # with a table that is there, but cannot be used
+    is_from_table: bool = False
 
 
 def scenes(
@@ -48,10 +52,15 @@ def scenes(
 
 
 def line_of_play(
-    variant: Variant, text: str, moves: str, later: str, beside: Variant | None
+    variant: Variant, text: str, moves: str, later: str, beside: Variant | None, pasted: str = ""
 ) -> dict[str, Any]:
-    """The scenes from a position through `moves` and `later`, as far as those can be played."""
+    """The scenes from a position through `moves` and `later`, as far as those can be played.
+
+    `pasted` is a position or a record, and stands in for the position and `moves`.
+    """
     notices: list[str] = []
+    if pasted.strip():
+        text, moves = position_or_record(variant.game, pasted, notices.append)
     position = _read(variant.game, text, notices.append)
     plies, problem, at = [_ply(variant, None, position, beside)], None, 0
     try:
@@ -62,6 +71,18 @@ def line_of_play(
     except UsageError as error:
         problem = str(error)
     return {"plies": plies, "at": at, "problem": problem, "notice": next(iter(notices), None)}
+
+
+def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
+    """Those of a line that lack values. The last comes first: it is quickest, and aids the rest."""
+    game = variant.game
+    first = _read(game, text)
+    refuse_if_plainly_unreachable(game, first)
+    line = [first, *(reached for _, reached in follow_moves(game, first, moves))]
+    states = dict.fromkeys(position.state for position in reversed(line))
+    return [state for state in states if not variant.findings.covers(state)][
+        :_MOST_ANALYSED_AT_ONCE
+    ]
 
 
 def _read(game: Game, text: str, notice: Notice | None = None) -> Position:
@@ -99,10 +120,13 @@ def _look(variant: Variant, position: Position) -> _Sight:
     if variant.is_solved():
         try:
             answer = ask(variant.table(), position)
-            return _Sight(variant, position, answer.moves, answer)
+            return _Sight(variant, position, answer.moves, answer, is_from_table=True)
         except TableError as error:
             problem = str(error)
-    if result(game, position.state):  # the one verdict that is given without a table
+    if (findings := variant.findings).covers(position.state):
+        answer = ask(findings, position)
+        return _Sight(variant, position, answer.moves, answer, problem)
+    if result(game, position.state):  # the one verdict that takes no work
         refuse_if_plainly_unreachable(game, position)
     moves = [
         MoveAnswer(
@@ -161,6 +185,7 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "lead": sight.position.lead,
         "outcome": whole and wording.describe_outcome(whole),
         "standing": answer and wording.standing(answer),
+        "has_table": sight.is_from_table,
         "problem": sight.problem,
         "moves": moves,
         "throws": [

@@ -1,4 +1,6 @@
-"""One solve for the page, run as `python -m solver.web.solver_process GAME TABLES [force]`.
+"""One solve or analysis for the page, run as `python -m solver.web.solver_process`.
+
+Its arguments are GAME, TABLES, `force` or an empty word, and for an analysis the states.
 
 It writes its status as lines of JSON, and ends at once if its standard input is closed: that is
 how the server's death reaches it.
@@ -11,14 +13,19 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from games.kit.errors import ResourceError, SolvoxError
-from games.loading.spec import GameLike
+from games.loading.spec import GameLike, load_game
+from games.text.position import position_of
+from solver.analysis.query import ask
+from solver.pipeline.building import Resources
+from solver.pipeline.searching import searching
 from solver.pipeline.solving import solve
 from solver.runtime.progress import Progress
 from solver.store.places import Folder
+from solver.web.findings import Findings, rows_to_cover
 
 Status = dict[str, Any]
 
@@ -46,6 +53,23 @@ def solve_and_report(
         report({"state": "done"})
 
 
+def analyse_and_report(
+    game: GameLike, states: Sequence[int], report: Callable[[Status], None]
+) -> None:
+    """Each state's `rows` are reported as soon as they are found, so a cancel loses none."""
+    try:
+        rules = load_game(game)
+        with searching(rules, Resources(progress=_Reporter(report))) as search:
+            for state in states:
+                rows = rows_to_cover(search, state)
+                ask(Findings(rules, rows), position_of(rules, state))  # it refuses what is amiss
+                report(running("Searching") | {"rows": rows})
+    except SolvoxError as error:
+        report(failed(str(error)))
+    else:
+        report({"state": "done"})
+
+
 class _Reporter(Progress):
     def __init__(self, report: Callable[[Status], None]) -> None:
         self._report = report
@@ -69,7 +93,7 @@ def _end_with_input() -> None:
     os._exit(1)
 
 
-def _main(game: str, tables: str, force: str = "") -> None:
+def _main(game: str, tables: str, force: str = "", *states: str) -> None:
     reports = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a user's game may print
     # On Windows, loading NumPy's libraries hangs while another thread reads standard input.
@@ -85,7 +109,10 @@ def _main(game: str, tables: str, force: str = "") -> None:
             os._exit(1)
 
     with contextlib.suppress(KeyboardInterrupt):
-        solve_and_report(game, tables, bool(force), report)
+        if states:
+            analyse_and_report(game, list(map(int, states)), report)
+        else:
+            solve_and_report(game, tables, bool(force), report)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The solves that pages ask for: one at a time, so that memory stays bounded."""
+"""The solves and analyses that pages ask for: one at a time, so that memory stays bounded."""
 
 import contextlib
 import json
@@ -7,17 +7,18 @@ import shlex
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 
 from games.kit.errors import ResourceError
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import file_of
 from solver.web import solver_process
 from solver.web.library import Variant
-from solver.web.solver_process import Status, failed, running, solve_and_report
+from solver.web.solver_process import Status, analyse_and_report, failed, running, solve_and_report
 
 
 class BusyError(ResourceError):
-    """Another game is being solved."""
+    """Another solve or analysis is under way."""
 
 
 class Solves:
@@ -34,15 +35,16 @@ class Solves:
         latest = self._latest
         return {"game": latest.name} | latest.status if latest else {"state": "idle"}
 
-    def start(self, variant: Variant, force: bool) -> Status:
+    def start(self, variant: Variant, force: bool = False, states: Sequence[int] = ()) -> Status:
+        """Solves the game; or, given some states, analyses those in turn."""
         with self._lock:
             latest = self._latest
             if latest is None or latest.status["state"] != "running":
-                latest = self._latest = _Solve(variant, force)
-            elif latest.name != variant.name:
+                latest = self._latest = _Solve(variant, force, states)
+            elif (latest.name, latest.states) != (variant.name, states):
                 raise BusyError(
-                    f"{latest.name} is being solved, and the server solves one game at a time. "
-                    "Wait for it, or cancel it."
+                    f"{latest.name} is being {'analysed' if latest.states else 'solved'}, and the "
+                    "server works on one game at a time. Wait for it, or cancel it."
                 )
             return latest.status
 
@@ -58,14 +60,20 @@ class _CancelledError(Exception):
 
 
 class _Solve:
-    def __init__(self, variant: Variant, force: bool) -> None:
-        self.name, self.status = variant.name, running("Starting")
+    def __init__(self, variant: Variant, force: bool, states: Sequence[int]) -> None:
+        self.name, self.states = variant.name, states
+        self._status, self._analysed = running("Starting"), 0
         self._variant, self._force, self._is_cancelled = variant, force, False
         # A class from a notebook has no name by which another process could load it.
         is_loadable = built_in_name(variant.game) or file_of(type(variant.game))
         self._process = self._spawn() if is_loadable else None
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    @property
+    def status(self) -> Status:
+        analysis = {"analysis": {"done": self._analysed, "positions": len(self.states)}}
+        return self._status | analysis if self.states else self._status
 
     def cancel(self) -> None:
         self._is_cancelled = True
@@ -76,8 +84,9 @@ class _Solve:
     def _spawn(self) -> "subprocess.Popen[bytes]":
         # -P keeps out the current folder, where a user's game may be called games.py.
         command = [sys.executable, "-P", "-m", solver_process.__name__]
+        command += [self.name, str(self._variant.tables), "force" * self._force]
         return subprocess.Popen(
-            [*command, self.name, str(self._variant.tables), "force" * self._force],
+            [*command, *map(str, self.states)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
@@ -88,26 +97,34 @@ class _Solve:
             with contextlib.suppress(_CancelledError):
                 if self._process:
                     self._follow(self._process)
+                elif self.states:
+                    analyse_and_report(self._variant.game, self.states, self._take)
                 else:
                     game, tables = self._variant.game, self._variant.tables
                     solve_and_report(game, tables, self._force, self._take)
         finally:
             if self.status["state"] == "running":
-                self.status = {"state": "cancelled"} if self._is_cancelled else self._death()
+                self._status = {"state": "cancelled"} if self._is_cancelled else self._death()
 
     def _follow(self, process: "subprocess.Popen[bytes]") -> None:
         with process:
             assert process.stdout
             for line in process.stdout:
-                self._take(json.loads(line))
+                if line.endswith(b"\n"):  # a kill may cut a long one short
+                    self._take(json.loads(line))
 
     def _take(self, status: Status) -> None:
+        if rows := status.pop("rows", None):
+            self._variant.findings = self._variant.findings.plus(rows)
+            self._analysed += 1
         if self._is_cancelled and status["state"] == "running":
             raise _CancelledError
-        self.status = status
+        self._status = status
 
     def _death(self) -> Status:
+        name = shlex.quote(self.name)
+        command = f"query {name} POSITION --search" if self.states else f"solve {name}"
         return failed(
-            "The solve ended without a result; it may have been killed. "
-            f"To see why, run it in a terminal: solvox solve {shlex.quote(self.name)}"
+            f"The {'analysis' if self.states else 'solve'} ended without a result; it may have "
+            f"been killed. To see why, run it in a terminal: solvox {command}"
         )

@@ -17,7 +17,7 @@ class ExplorerPage:
     def __init__(self, page, url):
         self.page, self.url, self.faults = page, url, []
         self.verdict = page.locator("#first .verdict")
-        self.position = page.get_by_label("Position", exact=True)
+        self.position = page.get_by_label("Position or record", exact=True)
         self.played = page.locator("#played li")
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", self._watch_console)

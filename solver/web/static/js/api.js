@@ -27,4 +27,5 @@ export const fetchLine = (parameters) => call("GET", "page/line", parameters);
 export const fetchScenes = (parameters) => call("GET", "page/scenes", parameters);
 export const latestSolve = () => call("GET", "page/solves/latest");
 export const startSolve = (game, force) => call("POST", "page/solve", { game, force });
+export const startAnalysis = (parameters) => call("POST", "page/analysis", parameters);
 export const cancelSolve = (game) => call("DELETE", "page/solve", { game });

@@ -3,12 +3,16 @@
 import { Refusal, describeGame, fetchLine, fetchScenes } from "./api.js";
 import { throwDie } from "./die.js";
 
-/** Keeps the moves up to the first that is refused, and says why. Other refusals are thrown. */
-export async function opened({ game, beside, position, moves, later, thrown }, source = "") {
+/**
+ * Keeps the moves up to the first that is refused, and says why. Other refusals are thrown.
+ * In place of a position and moves there may be `pasted` text, which the server reads as either.
+ */
+export async function opened(place, source = "") {
+  const { game, beside, position, moves, later, thrown, pasted } = place;
   const [first, second, line] = await Promise.all([
     describeGame(game),
     beside ? describeGame(beside) : null,
-    fetchLine({ game, beside, position, moves, later }),
+    fetchLine({ game, beside, position, moves, later, pasted }),
   ]);
   const plies = [];
   for (const ply of line.plies) plies.push(joined(plies.at(-1), ply));

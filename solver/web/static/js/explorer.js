@@ -1,6 +1,6 @@
 // The game page: what each control does to the state.
 
-import { addressOf, placePutAside } from "./address.js";
+import { addressOf, lineOf, placePutAside } from "./address.js";
 import { describeGame } from "./api.js";
 import { opened, played, shownAt, switchedTo } from "./changes.js";
 import { byId } from "./dom.js";
@@ -23,6 +23,7 @@ export function openExplorer(games, pageState, autoplay, solves) {
     const pane = new Pane(byId(paneId), {
       ...boardActions,
       onSolve: () => solve(role, picker, solves),
+      onAnalyse: (isWholeLine) => analyse(role, picker, solves, isWholeLine),
       onCancelSolve: () => solves.cancel(),
       onSmaller: onPick,
     });
@@ -46,13 +47,25 @@ export function openExplorer(games, pageState, autoplay, solves) {
 const pickGame = (name) => state.change(() => switchedTo(state, name), "game");
 const pickBeside = (beside) => state.change(() => opened({ ...state.place, beside }), "beside");
 
-/** It solves what the picker shows, so it waits for that to be opened. */
-async function solve(role, picker, solves) {
+/** Work is for what the picker shows, so it waits for that to be opened. Null if it needs none. */
+async function sceneToWorkOn(role, picker) {
   picker.commit();
   await state.settled();
   const scene = sceneOf(state.ply, role);
-  if (state.problem?.source === role || !scene || scene.outcome) return;
-  await solves.start(state[role].name, Boolean(scene.problem));
+  return state.problem?.source === role || !scene || scene.has_table ? null : scene;
+}
+
+async function solve(role, picker, solves) {
+  const scene = await sceneToWorkOn(role, picker);
+  if (scene) await solves.start(state[role].name, Boolean(scene.problem));
+}
+
+async function analyse(role, picker, solves, isWholeLine) {
+  const scene = await sceneToWorkOn(role, picker);
+  if (!scene) return;
+  const { position } = isWholeLine ? state.plies[0].scene : scene;
+  const moves = isWholeLine && lineOf(state.place).join(" ");
+  await solves.analyse(state[role].name, { position, moves });
 }
 
 async function setUpOption(name, role, picker, onPick) {
@@ -123,19 +136,19 @@ const boardActions = {
   onResume: () => state.set({ isPaused: false, problem: null }),
 };
 
-function startFrom(position, source) {
+function startFrom(pasted, source) {
   return state.change(() => {
     const { game, beside } = state.place;
-    return opened({ game, beside, position }, source);
+    return opened({ game, beside, pasted }, source);
   }, source);
 }
 
-/** Opens the position in the box, unless it is the one on the board. False if it is refused. */
-async function openPasted() {
+/** Opens the position or record in the box, unless it is on the board. False if it is refused. */
+async function openPasted(withLineBreaks) {
   const box = byId("position");
   const typed = box.value;
   if (typed.trim() === state.ply.scene.position) return true;
-  const isOpened = await startFrom(typed.trim(), "paste");
+  const isOpened = await startFrom(withLineBreaks ?? typed, "paste");
   if (isOpened && box.value === typed) box.value = state.ply.scene.position;
   return isOpened;
 }
@@ -170,6 +183,13 @@ function listenToControls(autoplay) {
   on("paste", "submit", (event) => {
     event.preventDefault();
     openPasted();
+  });
+  on("position", "paste", (event) => {
+    const text = event.clipboardData.getData("text");
+    if (!text.trim().includes("\n")) return;
+    event.preventDefault(); // the box would lose the breaks between a drawing's rows
+    event.target.value = text.replaceAll("\n", " ");
+    openPasted(text);
   });
   on("copy-link", "click", copyLink);
 }

@@ -7,7 +7,8 @@ const FEWEST_PLIES = 8;
 const MOST_DOTS = 60;
 
 export function showGraph(element, plies, at, onGoTo) {
-  if (plies.some((ply) => !ply.scene.outcome)) return fill(element);
+  const isValued = ({ scene }) => scene.outcome; // with no table, only what has been analysed
+  if (!plies.some(isValued)) return fill(element);
   const x = (number) =>
     LEFT + ((WIDTH - LEFT - MARGIN) * number) / Math.max(plies.length - 1, FEWEST_PLIES);
   const y = (standing) => HEIGHT / 2 - standing * (HEIGHT / 2 - MARGIN);
@@ -22,6 +23,7 @@ export function showGraph(element, plies, at, onGoTo) {
     });
   const label = (text, standing) => svg("text", { x: 0, y: y(standing) }, text);
   const dot = ({ scene, played }, number) =>
+    scene.outcome &&
     (plies.length <= MOST_DOTS || number === at || played?.mistake) &&
     svg(
       "circle",
@@ -34,7 +36,10 @@ export function showGraph(element, plies, at, onGoTo) {
       },
       svg("title", {}, `${played?.move ?? "Start"}: ${scene.verdict}`),
     );
-  const points = plies.map((ply, number) => `${x(number)},${y(ply.scene.standing)}`);
+  const pen = (number) => (number && isValued(plies[number - 1]) ? "L" : "M");
+  const steps = plies.map((ply, number) =>
+    isValued(ply) ? `${pen(number)}${x(number)},${y(ply.scene.standing)}` : "",
+  );
   return fill(
     element,
     svg(
@@ -47,7 +52,7 @@ export function showGraph(element, plies, at, onGoTo) {
       band("for-cross", 0),
       band("for-nought", HEIGHT / 2 + 1),
       [label("X wins", 0.8), label("draw", 0), label("O wins", -0.8)],
-      svg("polyline", { points: points.join(" ") }),
+      svg("path", { d: steps.join("") }),
       plies.map(dot),
     ),
   );

@@ -2,6 +2,7 @@
 
 import { button, counted, fill, html } from "./dom.js";
 import { badge } from "./hints.js";
+import { betterMoves } from "./review.js";
 
 const MOST_LISTED = 400;
 
@@ -9,12 +10,15 @@ const badgeOrBlank = (move) => (move && badge(move)) ?? html("span", { class: "b
 
 export function showPlayed(element, plies, at, onGoTo) {
   const entry = ({ played }, number) => {
-    const mover = plies[number - 1]?.scene.to_move;
+    const before = plies[number - 1]?.scene;
+    const mover = before?.to_move;
     const text = played
       ? [
           html("small", { class: mover === "X" ? "cross" : "nought" }, `${number}. ${mover}`),
           played.move,
           played.mistake && html("em", { class: "mistake hint" }, `?? ${played.mistake}`),
+          played.mistake &&
+            html("small", { class: "better hint" }, `better: ${betterMoves(before, played)}`),
         ]
       : "Start";
     return html(

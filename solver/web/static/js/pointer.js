@@ -1,7 +1,7 @@
 // Makes one press count once: it is not lost to a redraw, and a double-click does not repeat it.
 
 const PRESSABLE = "button, a, .switch, .cell, .dot";
-const REDRAWN_BY_A_CLICK = ".pane > :not(form), #moves, #played, #other-solve, #put-aside";
+const REDRAWN_BY_A_CLICK = ".pane > :not(form), #moves, #review, #played, #other-solve, #put-aside";
 
 /** Returns `draw`, put off while a press is under way: what is pressed must stay where it is. */
 export function betweenPresses(draw) {

@@ -1,4 +1,4 @@
-// The offer to solve a game that has no table, and the progress of a solve.
+// The offer to solve or analyse a game that has no table, and the progress of either.
 // Their buttons stay put, so that an update takes neither a click nor the focus.
 
 import { addressOf } from "./address.js";
@@ -13,18 +13,20 @@ function timeLeft(seconds) {
 
 class Progress {
   #words = html("p", { role: "status" });
-  #bar = html("progress", { "aria-label": "Progress of the solve" });
+  #bar = html("progress", { "aria-label": "Progress" });
 
   constructor(onCancel) {
     const cancel = button("Cancel", onCancel);
     this.element = html("div", { class: "parts", hidden: true }, this.#words, this.#bar, cancel);
   }
 
-  show({ state, game, stage, share, seconds_left }) {
+  show({ state, game, stage, share, seconds_left, analysis }) {
     this.element.hidden = state !== "running";
     if (this.element.hidden) return;
     const percent = share === null ? "" : `: ${Math.floor(100 * share)}%`;
-    showMessage(this.#words, `Solving ${game}. ${stage}${percent}${timeLeft(seconds_left)}`);
+    const count = analysis?.positions > 1 ? `, ${analysis.done} of ${analysis.positions} done` : "";
+    const doing = `${analysis ? "Analysing" : "Solving"} ${game}${count}`;
+    showMessage(this.#words, `${doing}. ${stage}${percent}${timeLeft(seconds_left)}`);
     if (share === null) this.#bar.removeAttribute("value");
     else this.#bar.value = share;
   }
@@ -35,28 +37,38 @@ export class SolvePanel {
   #lead = html("p");
   #problem = html("p", { class: "problem", role: "alert" });
 
-  constructor({ onSolve, onCancelSolve, onSmaller }) {
+  constructor({ onSolve, onAnalyse, onCancelSolve, onSmaller }) {
     this.progress = new Progress(onCancelSolve);
     this.start = button("", onSolve);
     this.smaller = button("", () => onSmaller(this.smaller.value));
-    this.offer = html("div", { class: "parts" }, this.#lead, this.#problem, this.start, this.smaller);
+    this.analyse = button("Analyse this position", () => onAnalyse(false));
+    this.analyseLine = button("Analyse every move", () => onAnalyse(true));
+    const buttons = [this.start, this.analyse, this.analyseLine, this.smaller];
+    const offers = html("div", { class: "offers" }, buttons);
+    this.offer = html("div", { class: "parts" }, this.#lead, this.#problem, offers);
     this.element = html("div", { class: "solve", hidden: true }, this.offer, this.progress.element);
   }
 
-  show(game, scene, latest) {
-    this.element.hidden = !scene || Boolean(scene.outcome);
+  /** `line` holds this variant's scene at each ply. */
+  show(game, scene, line, latest) {
+    this.element.hidden = !scene || scene.has_table;
     if (this.element.hidden) return;
     const solve = latest.game === game.name ? latest : {};
     this.progress.show(solve);
     this.offer.hidden = solve.state === "running";
     const problem = solve.state === "failed" ? solve.message : scene.problem;
-    const lead =
-      solve.state === "cancelled" ? "The solve was cancelled." : "This game is not solved yet.";
+    const work = solve.analysis ? "analysis" : "solve";
+    let lead = "This game is not solved yet. Solve it for hints, and to play the computer.";
+    if (scene.outcome) lead = "These values come from a search. The game is not solved yet.";
+    if (solve.state === "cancelled") lead = `The ${work} was cancelled. The game is not solved yet.`;
+    this.analyse.disabled = scene.is_over || Boolean(scene.outcome);
+    this.analyseLine.disabled = line.length < 2 || line.every((each) => each?.outcome);
     showMessage(this.#problem, problem);
-    showMessage(this.#lead, !problem && `${lead} Solve it for hints, and to play the computer.`);
+    showMessage(this.#lead, !problem && lead);
     showMessage(this.start, scene.problem ? "Solve it again" : "Solve");
-    this.start.classList.toggle("primary", !solve.is_too_big);
-    const isTooBig = solve.is_too_big || game.is_known_too_big;
+    const isTooBig = Boolean(solve.is_too_big || game.is_known_too_big);
+    this.start.classList.toggle("primary", !isTooBig);
+    this.analyse.classList.toggle("primary", isTooBig && !solve.is_too_big);
     showMessage(this.smaller, isTooBig && game.smaller && `Try ${game.smaller} instead`);
     this.smaller.value = game.smaller;
     this.smaller.classList.toggle("primary", Boolean(solve.is_too_big));
@@ -82,16 +94,17 @@ export class OtherSolve {
 
   show({ solve, game, beside, ply }) {
     const hasPanel = (variant, scene) =>
-      variant?.name === solve.game && scene && !(scene.outcome && solve.state === "running");
+      variant?.name === solve.game && scene && !(scene.has_table && solve.state === "running");
     const isInPane = hasPanel(game, ply?.scene) || hasPanel(beside, ply?.beside);
     const ending = {
-      done: `${solve.game} is solved.`,
-      failed: `${solve.game} was not solved. ${solve.message}`,
+      done: solve.analysis ? `The analysis of ${solve.game} is done.` : `${solve.game} is solved.`,
+      failed: `${solve.game} was not ${solve.analysis ? "analysed" : "solved"}. ${solve.message}`,
     }[solve.state];
     this.element.hidden = isInPane || !(ending || solve.state === "running");
     this.progress.show(isInPane ? {} : solve);
     this.ended.hidden = !ending;
     showMessage(this.#ending, ending);
+    this.#link.hidden = Boolean(solve.analysis);
     this.#link.href = addressOf({ game: solve.game });
   }
 }

@@ -1,7 +1,7 @@
 // Keeps the state's `solve` in step with the server, whichever page started it.
 
-import { cancelSolve, latestSolve, startSolve } from "./api.js";
-import { salvaged } from "./changes.js";
+import { cancelSolve, latestSolve, startAnalysis, startSolve } from "./api.js";
+import { opened, salvaged } from "./changes.js";
 import { pause } from "./dom.js";
 
 const POLL_MILLISECONDS = 250;
@@ -17,6 +17,11 @@ export class Solves {
 
   start(game, force) {
     return this.#order(game, () => startSolve(game, force));
+  }
+
+  /** `line` holds a `position`, and any `moves` whose positions are wanted too. */
+  analyse(game, line) {
+    return this.#order(game, () => startAnalysis({ game, ...line }));
   }
 
   cancel() {
@@ -63,8 +68,16 @@ export class Solves {
     const { state } = this;
     const isReplaced = this.#isRunning && solve.game !== state.solve.game;
     const isOnShow = [state.game?.name, state.beside?.name].includes(solve.game);
-    if (state.game && (isReplaced || (isOnShow && solve.state === "done"))) {
+    const isDone = isOnShow && solve.state === "done";
+    const hasFound = isOnShow && solve.analysis?.done > (state.solve.analysis?.done ?? 0);
+    if (state.game && (isReplaced || (isDone && !solve.analysis))) {
       state.change(() => salvaged(state.place)); // the table may show that no game gets here
+    } else if (isDone || hasFound) {
+      state.change(async () => {
+        const { game, beside, plies } = await opened(state.place);
+        const { clicked, problem, notice } = state; // the user may be busy with something else
+        return { game, beside, plies, clicked, problem, notice };
+      });
     }
     state.set({ solve });
   }

@@ -20,7 +20,7 @@ export class State {
   isPaused = false; // the computer waits to be asked
   problem = null; // {message, source}, where `source` names the control that was refused
   notice = null; // the same, for input that was read in a way that may surprise
-  solve = { state: "idle" }; // the solve that is running, or that this page saw end
+  solve = { state: "idle" }; // the solve or analysis that is running, or that this page saw end
 
   #waiting = 0;
   #queue = Promise.resolve();
@@ -58,13 +58,13 @@ export class State {
   }
 
   get hasBestMove() {
-    return Boolean(this.ply.scene.outcome) && !this.ply.scene.is_over;
+    return this.ply.scene.has_table && !this.ply.scene.is_over;
   }
 
   /** Each ply is asked who moves, because a player may move twice running. */
   isComputersTurn(at = this.at) {
-    const { outcome, is_over, to_move } = this.plies[at].scene;
-    return Boolean(outcome) && !is_over && to_move === this.computer;
+    const { has_table, is_over, to_move } = this.plies[at].scene;
+    return has_table && !is_over && to_move === this.computer;
   }
 
   /** The nearest ply, back (-1) or on (1), that is not the computer's to play. */

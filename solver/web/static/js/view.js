@@ -6,9 +6,8 @@ import { showGraph } from "./graph.js";
 import { showKey } from "./hints.js";
 import { keepingFocus } from "./keyboard.js";
 import { movesHeading, showMoves, showPlayed } from "./lists.js";
+import { betterMoves, showReview } from "./review.js";
 import { sceneOf } from "./state.js";
-
-const MOST_BETTER_MOVES_NAMED = 3;
 
 export class View {
   #drawn = {};
@@ -49,14 +48,15 @@ export class View {
     if (!game) return;
     if (!state.isBusy) picker.show(game, problem?.source === role);
     const scene = sceneOf(ply, role);
-    pane.solving.show(game, scene, state.solve);
+    const line = plies.map((each) => sceneOf(each, role));
+    pane.solving.show(game, scene, line, state.solve);
     if (!scene) return pane.showRefusal(game, ply.beside_refusal);
     pane.show(game, scene, {
       hints: state.hints,
       stage: state.stage,
       firstStage: state.firstStage,
       thrown: ply.thrown,
-      canRethrow: !(state.computer && ply.scene.outcome),
+      canRethrow: !(state.computer && ply.scene.has_table),
       computer: this.#computersDoing(),
       previous: sceneOf(plies[at - 1], role),
       lastMove: ply.played ? `${plies[at - 1].scene.to_move} played ${ply.played.move}.` : "",
@@ -75,9 +75,8 @@ export class View {
   #advice() {
     const { hints, nextPlayed, ply } = this.state;
     if (!hints || !nextPlayed?.mistake) return "";
-    const better = ply.scene.moves.filter((move) => move.best && move.throw === nextPlayed.throw);
-    const names = better.slice(0, MOST_BETTER_MOVES_NAMED).map(({ move }) => move);
-    return `Here ${nextPlayed.move} ${nextPlayed.mistake}. Better: ${names.join(" or ")}.`;
+    const better = betterMoves(ply.scene, nextPlayed);
+    return `Here ${nextPlayed.move} ${nextPlayed.mistake}. Better: ${better}.`;
   }
 
   #drawControls() {
@@ -104,7 +103,7 @@ export class View {
     for (const side of byId("sides").children) {
       side.setAttribute("aria-pressed", side.value === computer);
     }
-    byId("needs-table").hidden = !computer || Boolean(ply.scene.outcome);
+    byId("needs-table").hidden = !computer || ply.scene.has_table;
     byId("skill").hidden = !computer;
     byId("mistakes").value = mistakes;
     showMessage(byId("mistakes-shown"), mistakes ? `${mistakes}%` : "none");
@@ -128,6 +127,7 @@ export class View {
     showMoves(byId("moves"), moves, listing);
     showKey(byId("key"), ply.scene, Boolean(beside));
     showGraph(byId("graph"), plies, at, onGoTo);
+    showReview(byId("review"), plies, onGoTo);
     showPlayed(byId("played"), plies, at, onGoTo);
   }
 

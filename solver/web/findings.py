@@ -1,0 +1,62 @@
+"""What the page's searches have proved about a game with no table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.game import Game, is_scored
+from games.text.position import legal_moves
+from solver.model.oracle import Address, Oracle, address_of
+from solver.model.rows import Ints, Rows
+from solver.model.valuations.value_only import SearchValuation
+
+#: A tier, a key, a value, a remoteness and any details. It passes between processes as JSON.
+Row = list[Any]
+
+_MOST_ROWS_KEPT = 50_000
+
+
+class Findings(Oracle):
+    """It never changes, so threads may share it. Ask it only about states that it `covers`."""
+
+    def __init__(self, game: Game, rows: Iterable[Row] = ()) -> None:
+        super().__init__(game)
+        if not is_scored(game):
+            self.valuation = SearchValuation()
+        self._rows = {Address(*row[:2]): row for row in rows}
+
+    def plus(self, rows: list[Row]) -> "Findings":
+        """The oldest rows make way."""
+        return Findings(self.game, [*self._rows.values()][-_MOST_ROWS_KEPT:] + rows)
+
+    def covers(self, state: int) -> bool:
+        """Whether it has the state and each of its moves."""
+        return bool(self._rows) and all(each in self._rows for each in _needed(self.game, state))
+
+    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
+        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
+        for place, key in enumerate(keys.tolist()):
+            if row := self._rows.get(Address(tier, key)):
+                found[place] = True
+                rows.keys[place], rows.values[place], rows.remoteness[place] = row[1:4]
+                if rows.details is not None:
+                    rows.details[place] = row[4:]
+        return found, rows
+
+
+def rows_to_cover(oracle: Oracle, state: int) -> list[Row]:
+    """Those of the state and its moves, less any that the oracle knows play not to reach."""
+    addresses = _needed(oracle.game, state)
+    found, rows = oracle.find(addresses)
+    return [
+        [*addresses[place], rows.values.item(place), rows.remoteness.item(place)]
+        + ([] if rows.details is None else rows.details[place].tolist())
+        for place in np.flatnonzero(found).tolist()
+    ]
+
+
+def _needed(game: Game, state: int) -> list[Address]:
+    states = [state, *(move.state for move in legal_moves(game, state))]
+    return [address_of(game, each, trusted=True) for each in states]

@@ -1,0 +1,49 @@
+from playwright.sync_api import expect
+
+import solver
+
+
+def paste(page, text):
+    page.position.fill(text)
+    page.position.press("Enter")
+    page.settle()
+
+
+def test_full_size_connect_four_is_analysed_and_a_long_search_is_cancelled(serve, explore, tables):
+    page = explore(serve(), "?game=connect-four")
+    panel = page.page.locator("#first .solve")
+    page.button("Analyse this position").click()
+    expect(panel).to_contain_text("Analysing connect-four. Searching: ", timeout=300_000)
+    page.button("Cancel").click()
+    expect(panel).to_contain_text("The analysis was cancelled")
+
+    # X has three in the bottom row, open at both ends.
+    paste(page, "11111177777744553")
+    assert page.line()[1] == 17
+    page.button("Analyse this position").click()
+    expect(page.verdict).to_have_text("O to move loses in 2 plies", timeout=300_000)
+    expect(page.page.locator("#moves .badge")).to_have_text(["L2"] * 5)
+    expect(page.button("Play the best line")).to_be_disabled()
+    page.click("b6")
+    expect(page.verdict).to_have_text("X to move")
+    expect(page.page.locator("#review")).to_have_text("No mistakes in the 1 move analysed.")
+
+
+def test_a_pasted_record_shows_its_mistakes_and_where_it_was_lost(serve, explore, tables):
+    solver.solve("tictactoe")
+    page = explore(serve(), "?game=tictactoe")
+    paste(page, "1. b2 b1 2. b3 a2 3. a3")
+    assert page.line() == ["b2 b1 b3 a2 a3", 5]
+    expect(page.page.locator("#played .mistake")).to_have_text(
+        ["?? threw away the draw", "?? threw away the win", "?? threw away the draw"]
+    )
+    expect(page.played.nth(2)).to_contain_text("better: a1 or c1 or a3")
+    expect(page.page.locator("#review")).to_contain_text(
+        "3 mistakes. O lost the game with a2 at ply 4."
+    )
+    page.button("Show").click()
+    expect(page.page.locator("#first .advice")).to_contain_text("Here a2 threw away the draw")
+
+    paste(page, "1. a1 b1 2. a1")
+    expect(page.page.locator("#paste-problem")).to_contain_text("Cannot play move 3")
+    assert page.line() == ["b2 b1 b3 a2 a3", 3]

@@ -1,0 +1,91 @@
+"""Analysis by search, and pasted records, as the page asks for them."""
+
+import pytest
+
+import solver
+from tests.web.served_games import BARE, EXAMPLES, HELD, write_game
+from tests.web.test_page_solves import ending_of, solver_processes
+
+
+def line(client, game, **parameters):
+    return client.get("/page/line", params={"game": game, **parameters}).json()
+
+
+def values(client, game, moves):
+    """A search leaves a draw's length unknown."""
+
+    def brief(valued):
+        return valued["outcome"] and valued["outcome"]["brief"].partition("D")[0]
+
+    return [
+        (brief(scene), {move["move"]: (brief(move), move["mistake"]) for move in scene["moves"]})
+        for scene in (ply["scene"] for ply in line(client, game, moves=moves)["plies"])
+    ]
+
+
+@pytest.mark.parametrize("game", ["tictactoe", f"{EXAMPLES / 'dots_and_boxes.py'}:rows=1,cols=2"])
+def test_an_analysis_gives_what_the_table_would(serve, tables, game):
+    client, moves = serve(game), ""
+    for _ in range(5):
+        moves += " " + line(client, game, moves=moves)["plies"][-1]["scene"]["moves"][0]["move"]
+    assert [value for value, _ in values(client, game, moves)] == [None] * 6
+    assert client.get("/page/analysis", params={"game": game}).status_code == 405
+    assert client.get("/page/solves/latest").json() == {"state": "idle"}
+
+    client.post("/page/analysis", params={"game": game, "moves": moves})
+    assert ending_of(client, game) == {"state": "done", "analysis": {"done": 6, "positions": 6}}
+    searched = values(client, game, moves)
+    assert client.get("/api/query", params={"game": game}).status_code == 409
+    solver.solve(game)
+    assert searched == values(client, game, moves)
+
+
+def test_an_analysis_is_the_one_job_and_can_be_cancelled(serve, tables, tmp_path):
+    (tmp_path / "hold").touch()
+    client = serve(game := write_game(tmp_path, HELD))
+    for _ in range(2):
+        assert client.post("/page/analysis", params={"game": game}).json()["state"] == "running"
+    (process,) = solver_processes()
+    for route, more in ("solve", {}), ("analysis", {"position": "5"}):
+        refused = client.post(f"/page/{route}", params={"game": game, **more})
+        assert refused.status_code == 409
+        assert "is being analysed" in refused.json()["detail"]
+    assert client.delete("/page/solve", params={"game": game}).json()["state"] == "cancelled"
+    assert not process.is_running()
+
+
+def test_a_game_that_the_search_refuses_gets_its_reason(serve, tables):
+    client = serve()
+    client.post("/page/analysis?game=diox")
+    assert "cannot answer a game of chance" in ending_of(client, "diox")["message"]
+
+
+@pytest.mark.parametrize(
+    ("game", "pasted", "moves"),
+    [
+        ("tictactoe", "1. b2 a1\n2. C3", ["b2", "a1", "c3"]),
+        ("tictactoe", "XO./.X./...", []),
+        ("connect-four", "4453 -2", ["4", "4", "5", "3"]),
+    ],
+)
+def test_pasted_text_is_a_record_or_a_position(client, game, pasted, moves):
+    opened = line(client, game, pasted=pasted)
+    assert [ply["move"] for ply in opened["plies"][1:]] == moves
+    assert opened["at"] == len(moves)
+    assert moves or opened["plies"][0]["scene"]["position"] == pasted
+
+
+def test_pasted_text_that_is_neither_or_both_is_explained(serve, tables, tmp_path):
+    client = serve(game := write_game(tmp_path, BARE))
+    assert "move 3, 'b2'" in line(client, "tictactoe", pasted="b2 a1 b2")["detail"]
+    neither = line(client, "tictactoe", pasted="1. z9")["detail"]
+    assert "As a position: " in neither and "move 1, 'z9'" in neither
+
+    numbered = (
+        BARE + "\n    def move_name(self, state, child):\n        return str(state - child)\n"
+    )
+    write_game(tmp_path, numbered)
+    both = line(client, game, pasted="2")
+    assert len(both["plies"]) == 1
+    assert "For the moves, write '1. 2'" in both["notice"]
+    assert [ply["move"] for ply in line(client, game, pasted="1. 2")["plies"]] == [None, "2"]
