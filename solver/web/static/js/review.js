@@ -24,7 +24,7 @@ export function showReview(element, plies, onGoTo) {
   const result = played.outcome.tone === "loss" ? "lost the game" : "let the win slip";
   return fill(
     element,
-    `${count} ${scene.to_move} ${result} with ${played.move} at ply ${at + 1}.`,
+    `${count} ${scene.to_move} ${result} with ${played.move} at ply\u00a0${at + 1}.`,
     button("Show", () => onGoTo(at), { class: "quiet" }),
   );
 }
