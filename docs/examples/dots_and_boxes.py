@@ -4,6 +4,7 @@ from games import Game, Grid, Points, Step, bits
 class DotsAndBoxes(Game):
     """Draw an edge between two dots. Completing a box scores a point, and you must move again."""
 
+    title = "Dots and Boxes"
     scored = True
 
     def __init__(self, rows=2, cols=2):
