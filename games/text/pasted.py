@@ -18,7 +18,7 @@ _DRAWING = str.maketrans(
     | dict.fromkeys("\u2502\u2503\u2551", "|")
     | {"\u00a0": " ", "\r": "\n"}
 )
-_SURE_RULE = re.compile(r"[-_=]*[+=][-_=+]*")
+_SURE_RULE = re.compile(r"(?<![-_])[-_]*[+=][-_=+]*")
 _LIKELY_RULE = re.compile(r"[|\s:]*[-_][-_|\s:]*")
 _BLANKS = ("", "b", "B")
 
