@@ -1,5 +1,7 @@
 """No test writes in the repository's tables/ or the user's own folder."""
 
+import signal
+
 import pytest
 from click.testing import CliRunner
 
@@ -33,3 +35,9 @@ def run():
         return CliRunner().invoke(solvox, words, input=input, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
