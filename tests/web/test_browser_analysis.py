@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 import solver
+
+pytestmark = pytest.mark.browser
 
 
 def paste(page, text):

@@ -77,7 +77,7 @@ def test_arrow_keys_move_over_the_board_and_escape_steps_back(client, explore):
 def test_undo_redo_the_move_list_and_the_graph(page):
     page.click("b2", "b1", "a1")
     expect(page.page.locator("#played li:has(.mistake)")).to_have_text(
-        "2. Ob1?? threw away the draw"
+        "2. Ob1?? threw away the drawbetter: a1 or c1 or a3"
     )
     heights = page.page.locator(".dot").evaluate_all("dots => dots.map(d => -d.cy.baseVal.value)")
     assert heights[0] == heights[1] < heights[2] < heights[3]

@@ -11,6 +11,7 @@ from solver.web.stages import Offer, stages_of
 from tests.web.served_games import EXAMPLES, SMALL_GAMES
 
 OWN_GAMES = sorted(map(str, EXAMPLES.glob("*.py")))
+SHOWN_AS_TEXT = ("kalah.py", "pig.py")  # their positions are counters, with no board
 
 
 def moves_under(stages, key):
@@ -46,7 +47,7 @@ def test_every_move_can_be_clicked_and_shows_the_best_under_it(game):
         assert [(m["move"], m["best"]) for m in scene["moves"]] == [
             (m.move, m.best) for m in answer.moves
         ]
-        assert scene["board"]["cells"]
+        assert bool(scene["board"]["cells"]) != game.endswith(SHOWN_AS_TEXT)
         if not answer.moves:
             assert scene["is_over"]
             break
