@@ -91,6 +91,8 @@ def users_code() -> Iterator[None]:
         raise RulesError(f"{error.filename}, line {error.lineno}: {error.msg}.") from error
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
+        if isinstance(error.__cause__, StopIteration):  # in a generator, whose frame only it has
+            frames.extend(traceback.extract_tb(error.__cause__.__traceback__))
         own = [frame for frame in frames if is_users_file(frame.filename)]
         if not own:
             raise

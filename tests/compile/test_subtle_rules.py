@@ -87,3 +87,15 @@ def test_uint64_is_not_mixed_with_signed_ints_by_way_of_a_narrower_type():
 
     with pytest.raises(solver.RulesError, match="uint64"):
         CompiledRules(Mixed()).prepare()
+
+
+def test_an_exhausted_iterator_inside_a_generator_is_blamed_on_its_line():
+    class Exhausted(Game):
+        def ending(self, state):
+            return None
+
+        def moves(self, state):
+            yield next(cell for cell in range(8) if state >> cell & 1)
+
+    with pytest.raises(solver.RulesError, match=r"(?s)StopIteration.*yield next"):
+        PlainRules(Exhausted()).expand(np.array([0]), np.empty(MOVES, np.int64))

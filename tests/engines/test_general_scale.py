@@ -21,7 +21,7 @@ from solver.engines.general.budget import Tuning
 from solver.engines.general.units import Units
 from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune
 
-GAMES = ["connect-four:cols=4,rows=4", "tactox", "quixo:side=3", "diox"]
+GAMES = ["connect-four:cols=4,rows=4", "blox", "quixo:side=3", "diox"]
 FIVE_BY_FOUR = "connect-four:cols=5,rows=4"
 SOLVE = [sys.executable, "-m", "solver", "solve"]
 
