@@ -110,7 +110,7 @@ def test_built_in_games_equal_their_tables(game):
 
 @pytest.mark.parametrize(
     ("game", "engine"),
-    [("blox", "search"), ("rubiks-magic:rows=3,cols=3", "ordinary"), ("diox", "ordinary")],
+    [("blox", "search"), ("rubiks-magic:rows=3,cols=3", "blocks"), ("diox", "general")],
 )
 def test_the_choice_for_the_value_alone(game, engine):
     assert solver.solve(game, value_only=True)._value_engine == engine

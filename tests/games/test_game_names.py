@@ -88,7 +88,7 @@ def test_refusals_name_the_cause(typed, words):
 
 def test_an_option_needs_a_simple_default():
     class Heaps(Game):
-        def __init__(self, heaps=(3, 4, 5)):
+        def __init__(self, heaps=[3, 4, 5]):  # noqa: B006
             self.heaps = heaps
 
     with pytest.raises(RulesError, match=r"heaps .* needs a default"):
