@@ -1,5 +1,6 @@
 """Runs the benchmarks, prints their tables, and writes them as JSON and as a chart."""
 
+import compileall
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -70,6 +71,8 @@ def main(
     and `tactox-6x6`, which needs 9 GB and runs only by name.
     """
     released = Release(release)
+    for package in "solver", "games":  # as an install does, so that no run pays for it
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     measures: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         "magic": partial(magic.solving, release=released),
         "queries": partial(magic.queries, release=released),
