@@ -42,7 +42,7 @@ bench: .venv/.bench
 
 # Write docs/results.md.
 results: .venv/.core
-	$(BIN)/python docs/make_results.py
+	$(BIN)/python -m docs.make_results
 
 # Solve again the tables that are kept in git.
 tiny-tables: .venv/.core

@@ -1,8 +1,11 @@
 """Writes results.md, beside this file. It solves whichever games have no table yet."""
 
+import functools
+import itertools
 from pathlib import Path
 
 import solver
+from docs import atlas
 from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.present.wording import describe
@@ -34,17 +37,23 @@ SECTIONS = {
     ],
 }
 
-INTRODUCTION = """\
+INTRODUCTION = f"""\
 # Results
 
-The value of each game for the first player, under best play. "Win in 16" counts plies: the winner
-hurries and the loser delays. Diox has exact chances instead. Positions are all that play can
-reach, with no symmetry applied, and their wins, draws and losses are for the player to move there.
-In Diox those count only forced results, and the rest are left to chance. The openings listed are
-those that keep the value; in Diox, the best for each throw.
+The value of each game for the first player, under best play. `make results` solves them all and
+writes this page.
 
-Connect Four is given at small sizes, as the standard 7x6 board is too big to solve whole.
-`make results` generates this page from the tables.
+## Atlas
+
+{atlas.KEY}"""
+
+IN_FULL = """\
+## In full
+
+"Win in 16" counts plies: the winner hurries and the loser delays. Diox has exact chances instead.
+Positions are all that play can reach, with no symmetry applied. Their wins, draws and losses are
+for the player to move there; in Diox those count only forced results. The openings listed keep the
+value, or in Diox are the best for each throw. These figures come from the tables.
 """
 
 
@@ -67,10 +76,12 @@ def _openings(start: solver.Answer) -> str:
 
 
 def page(progress: solver.Progress) -> str:
-    lines = [INTRODUCTION]
+    solve = functools.partial(solver.solve, value_only=True, progress=progress)
+    grids = (atlas.section(game, solve) for game in [*atlas.GRIDS, *atlas.STRIPS])
+    lines = [INTRODUCTION, *itertools.chain(*grids), IN_FULL]
     for title, names in SECTIONS.items():
         lines += [
-            f"## {title}\n",
+            f"### {title}\n",
             "| Game | First player | Openings | Positions | Wins | Draws | Losses |",
             "|---|---|---|--:|--:|--:|--:|",
             *(table_row(name, progress) for name in names),

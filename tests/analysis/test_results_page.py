@@ -1,10 +1,11 @@
 import csv
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import solver
-from docs import make_results
+from docs import atlas, make_results
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import name_of
 
@@ -34,6 +35,15 @@ def test_the_page_agrees_with_the_known_values():
 @pytest.mark.parametrize("name", ["misox", "diox", "quox", "oddswins:misere", "winners-or-losers"])
 def test_the_page_is_what_the_script_writes(name):
     assert make_results.table_row(name, solver.Progress()) == ROWS[name]
+
+
+@pytest.mark.parametrize(
+    "name", ["tictactoe:rows=3,cols=4", "quox:rows=2,cols=3", "oddswins:cells=5"]
+)
+def test_the_atlas_is_what_the_script_writes(name):
+    title, *_ = atlas.section(name.partition(":")[0], lambda _: solver.solve("quox"))
+    grid = make_results.PAGE.read_text("utf-8").partition(title)[2].partition("###")[0]
+    assert f"| {atlas.cell(name, partial(solver.solve, value_only=True))} |" in grid
 
 
 def canonical(name):
