@@ -13,7 +13,7 @@ KEY = """\
 Each cell gives the first player's value, then that under misère: **W** win, **D** draw, **L** loss.
 For Diox it gives the chance of winning. The small letter is the engine: **s** search, **f**
 filling, **b** blocks, **g** general. A board and its transpose have one value, so each is shown
-once. A size or a misère form that is missing would take minutes or more.
+once.
 """
 
 
@@ -36,12 +36,14 @@ GRIDS = {
 STRIPS = {"oddswins": range(1, 18, 2), "winners-or-losers": range(1, 10)}
 NOTES = {
     "tictactoe": "Lines are of three. Its misère form is Misox.",
-    "tactox": "On 6x6, 5,166,659,293 positions are lost. We found no published value for it.",
+    "wildox": "The misère form of 5x5 is left out for its time.",
+    "tactox": "6x6 without misère has 5,166,659,293 lost positions. "
+    "We found no published value for that board.",
 }
 #: Sizes that the game's options or the time allowed rule out.
 LEFT_OUT = {
     *("rubiks-magic:rows=2,cols=2", "rubiks-magic:rows=2,cols=2,misere"),
-    *("tactox:rows=6,cols=6,misere", "wildox:rows=5,cols=5,misere"),
+    "wildox:rows=5,cols=5,misere",
 }
 
 
