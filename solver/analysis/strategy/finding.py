@@ -14,11 +14,11 @@ from solver.analysis.strategy.turns import (
     by_tier,
     locate,
     position_at,
-    run_starts,
     states_of,
 )
 from solver.model.oracle import Oracle
 from solver.model.rows import NO_REMOTENESS, Ints
+from solver.model.sorting import run_starts
 from solver.runtime.progress import Progress
 
 _MOVES_AT_ONCE = 18_000_000  # a batch reads most of a tier, and shares targets only within itself

@@ -11,17 +11,9 @@ from games.kit.game import LOSS, WIN, Value
 from games.loading.user_file import users_code
 from games.text.position import write_position
 from solver.analysis.strategy.reading import Book
-from solver.analysis.strategy.turns import (
-    Flags,
-    Options,
-    Turns,
-    Waiting,
-    distinct,
-    locate,
-    position_at,
-    run_starts,
-)
+from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate, position_at
 from solver.model.rows import Ints
+from solver.model.sorting import distinct, run_starts
 from solver.runtime.progress import Progress
 
 _MOVES_AT_ONCE = 1 << 20

@@ -12,8 +12,9 @@ from games.kit.notation import tidy
 from games.loading.user_file import users_code
 from games.text.position import legal_moves, list_moves, read_position
 from solver.analysis.strategy.naming import MoveNames
-from solver.analysis.strategy.turns import Turns, run_starts
+from solver.analysis.strategy.turns import Turns
 from solver.model.rows import Ints
+from solver.model.sorting import run_starts
 from solver.present.strategy_file import Cells
 from solver.runtime.progress import Progress
 

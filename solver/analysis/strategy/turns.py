@@ -15,6 +15,7 @@ from games.kit.game import Game, is_scored
 from games.kit.limits import MOVES
 from games.text.position import Position, start_position
 from solver.model.rows import Ints
+from solver.model.sorting import distinct
 from solver.rules.checking.classes import unreduced
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules, Rules
@@ -144,18 +145,6 @@ def by_tier(tiers: Ints) -> Iterator[tuple[int, Ints]]:
     order = np.argsort(tiers, kind="stable")
     for where in np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1) if len(tiers) else ():
         yield int(tiers[where[0]]), where
-
-
-def run_starts(ascending: Ints) -> Flags:
-    """Which are the first of their value."""
-    starts = np.ones(len(ascending), np.bool_)
-    starts[1:] = ascending[1:] != ascending[:-1]
-    return starts
-
-
-def distinct(numbers: Ints) -> Ints:
-    numbers = np.sort(numbers)
-    return numbers[run_starts(numbers)]
 
 
 def locate(ascending: Ints, wanted: Ints) -> tuple[Flags, Ints]:

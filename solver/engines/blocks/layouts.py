@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from games.kit.grid import bits
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.vectors import LANES
+from solver.model.rows import Ints
 from solver.rules.compile.intrinsics import bit_count
 from solver.runtime.jit import inlined_no_alloc
 
 MOST_CELLS = 16
 
 Bytes = NDArray[np.uint8]
-Ints = NDArray[np.int64]
 
 
 class BoardTables(NamedTuple):

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
-from solver.engines.blocks.layouts import BoardTables, Bytes, Ints, Tier, layout_at, turned
+from solver.engines.blocks.layouts import BoardTables, Bytes, Tier, layout_at, turned
 from solver.engines.blocks.vectors import LANES, load, store
-from solver.model.rows import Rows
+from solver.model.rows import Ints, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 #: A bit for each byte of some blocks, in a word for each vector of `LANES` bytes.

@@ -12,13 +12,13 @@ from solver.engines.blocks.layouts import (
     MOST_CELLS,
     BoardTables,
     Bytes,
-    Ints,
     Tier,
     index_of,
     layout_at,
     turned,
 )
 from solver.engines.blocks.vectors import CACHE_LINE, prefetch
+from solver.model.rows import Ints
 from solver.rules.compile.intrinsics import bit_count
 from solver.runtime.jit import inlined_no_alloc, kernel
 

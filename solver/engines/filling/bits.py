@@ -13,7 +13,7 @@ import numpy as np
 from games.kit.game import WIN
 from solver.engines.filling.description import Filling
 from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
-from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Ints, Moves, as_words
+from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Moves, as_words
 from solver.engines.filling.vectors import (
     count_bits,
     lanes_of,
@@ -23,6 +23,7 @@ from solver.engines.filling.vectors import (
     splat,
     store,
 )
+from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 BLOCK_CELLS = 16

@@ -6,8 +6,9 @@ block, or *interleaved*: a vector for each element, with a lane for each block.
 
 import numpy as np
 
-from solver.engines.filling.moves import Elements, Ints, Moves
+from solver.engines.filling.moves import Elements, Moves
 from solver.engines.filling.vectors import lanes_of, load, merge, splat, store
+from solver.model.rows import Ints
 from solver.runtime.jit import inlined, inlined_no_alloc
 
 

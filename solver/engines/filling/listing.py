@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from solver.engines.filling.bits import reached_word
 from solver.engines.filling.description import Filling
-from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, Ints, as_words
+from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, as_words
 from solver.engines.filling.scores import SCORES, outcomes
 from solver.engines.filling.vectors import VECTOR_BYTES, count_bits, prefetch
-from solver.model.rows import Piece, Rows
+from solver.model.rows import Ints, Piece, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.job import Job
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.engines.filling.vectors import VECTOR_BYTES
+from solver.model.rows import Ints
 
 Bytes = NDArray[np.uint8]
-Ints = NDArray[np.int64]
 Elements = NDArray[Any]
 
 WORD_CELLS = 6

@@ -12,12 +12,12 @@ from solver.engines.filling.moves import (
     WORD_CELLS,
     Bytes,
     Elements,
-    Ints,
     Moves,
     moves_on_bytes,
     moves_on_words,
 )
 from solver.engines.filling.vectors import VECTOR_BYTES
+from solver.model.rows import Ints
 from solver.runtime.job import Job
 
 _UNIT_BYTES = 1 << 21  # a few milliseconds of work, and a whole number of groups

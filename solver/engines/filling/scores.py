@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import LOSS, WIN, Value
 from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
-from solver.engines.filling.moves import Bytes, Ints, Moves
+from solver.engines.filling.moves import Bytes, Moves
 from solver.engines.filling.vectors import (
     lanes_of,
     load,
@@ -22,6 +22,7 @@ from solver.engines.filling.vectors import (
     subtract,
     where_below,
 )
+from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 BLOCK_CELLS = 12

@@ -23,6 +23,7 @@ from games.kit.limits import MOVES
 from games.kit.steps import Points, Step
 from solver.model.hashing import scrambled
 from solver.model.rows import Expansion
+from solver.model.sorting import distinct
 from solver.rules.checking.probe import Probe
 from solver.rules.checking.symmetry import check_class
 from solver.rules.compiling import compiled_rules
@@ -160,12 +161,6 @@ def _owners_that_differ(
     """Those that own a different set of states on each side."""
     tags = scrambled(np.arange(1 + owners.max(initial=0))).view(np.int64)
     ours, theirs = states + tags[owners], other_states + tags[other_owners]
-    if np.array_equal(_distinct(ours), _distinct(theirs)):
+    if np.array_equal(distinct(ours), distinct(theirs)):
         return owners[:0]
     return np.union1d(owners[~np.isin(ours, theirs)], other_owners[~np.isin(theirs, ours)])
-
-
-def _distinct(numbers: States) -> States:
-    """As `np.unique`, which is several times slower where it hashes."""
-    numbers = np.sort(numbers)
-    return np.append(numbers[:1], numbers[1:][numbers[1:] != numbers[:-1]])
