@@ -13,7 +13,7 @@ from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.files import Damage
 from solver.store.manifest import read_manifest
-from solver.store.places import Folder, Place, places_in, tables_folder
+from solver.store.places import Folder, TablePaths, tables_folder, tables_in
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,19 @@ def list_tables(*, tables: Folder | None = None) -> ResultList[TableInfo]:
     """Every table and unfinished solve in the tables folder, with its size on disk."""
     folder = tables_folder(tables)
     with explain_os_errors(folder):
-        return ResultList(map(_describe, places_in(folder)))
+        return ResultList(map(_describe, tables_in(folder)))
 
 
 def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
     """Deletes a game's table, or the one in a folder that `list_tables` names. Returns it."""
     folder = tables_folder(tables)
     with explain_os_errors(folder):
-        places = places_in(folder)
-        named = [p for p in places if game in (p.folder.name, str(p.folder), p.folder)]
+        stored = tables_in(folder)
+        named = [p for p in stored if game in (p.folder.name, str(p.folder), p.folder)]
         if not named:
             rules = load_game(game)
-            named = [Place(folder / folder_name(rules, identify(rules)))]
-            if named[0] not in places:
+            named = [TablePaths(folder / folder_name(rules, identify(rules)))]
+            if named[0] not in stored:
                 raise UsageError(
                     f"{folder} has no table of {name_of(rules)}. List them with: solvox tables"
                 )
@@ -54,22 +54,22 @@ def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
     return removed
 
 
-def _describe(place: Place) -> TableInfo:
-    size = sum(map(_size, (place.folder, place.earlier, place.work)))
-    if not place.has_table():
-        return TableInfo(None, None, size, str(place.folder), "unfinished")
+def _describe(paths: TablePaths) -> TableInfo:
+    size = sum(map(_size, (paths.folder, paths.earlier, paths.work)))
+    if not paths.has_table():
+        return TableInfo(None, None, size, str(paths.folder), "unfinished")
     try:
-        manifest = read_manifest(place.homes())
+        manifest = read_manifest(paths.homes())
     except (Damage, TableError) as error:
         status = "damaged" if isinstance(error, Damage) else "newer"
-        return TableInfo(None, None, size, str(place.folder), status)
+        return TableInfo(None, None, size, str(paths.folder), status)
     is_whole = all(
-        any(_size(home / part.file) == part.bytes for home in place.homes())
+        any(_size(home / part.file) == part.bytes for home in paths.homes())
         for part in manifest.parts
     )
     status = "ready" if is_whole else "damaged"
     game = manifest.game if manifest.game.isprintable() else ascii(manifest.game)
-    return TableInfo(game, manifest.summary["rows"], size, str(place.folder), status)
+    return TableInfo(game, manifest.summary["rows"], size, str(paths.folder), status)
 
 
 def _size(path: Path) -> int:

@@ -10,7 +10,7 @@ from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Summary
 from solver.pipeline.building import Resources, build_table, solve_start, solve_value
 from solver.pipeline.identity.fingerprint import examine, folder_name
-from solver.pipeline.identity.reads import WatchedPlace
+from solver.pipeline.identity.reads import WatchedPaths
 from solver.pipeline.table import Table
 from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
@@ -61,17 +61,17 @@ def solved_table(
     game: Game, tables: Folder | None, resources: Resources, force: bool
 ) -> StoredTable:
     """The game's table, solved if need be, with no part missing or cut short."""
-    identity, place = locate(game, tables)
-    if force or not place.has_table():
-        if stale := place.why_stale(name_of(game)):
+    identity, paths = locate(game, tables)
+    if force or not paths.has_table():
+        if stale := paths.why_stale(name_of(game)):
             resources.progress.notice(f"{stale}. Solving it now.")
-        _solve_into(place, game, identity, resources, force)
-    elif place.has_leftovers():
+        _solve_into(paths, game, identity, resources, force)
+    elif paths.has_leftovers():
         # Of a solve that was killed. One that is running holds the lock, and is left alone.
-        with contextlib.suppress(OSError, ResourceError), workspace.locked(place, None):
-            place.drop_stale_work()
-            workspace.tidy(place, _stamp(identity))
-    stored = StoredTable(game, place, identity, resources.tuning)
+        with contextlib.suppress(OSError, ResourceError), workspace.locked(paths, None):
+            paths.drop_stale_work()
+            workspace.tidy(paths, _stamp(identity))
+    stored = StoredTable(game, paths, identity, resources.tuning)
     if stored.bytes <= resources.tuning.bytes_checked:
         stored.check_files()
     else:
@@ -92,24 +92,24 @@ def open_stored(
 ) -> StoredTable:
     """As `open_table`, for solvox's own use."""
     rules = load_game(game)
-    identity, place = locate(rules, tables)
-    if not place.has_table():
-        name, folder = name_of(rules), place.folder.parent
-        stale = place.why_stale(name)
+    identity, paths = locate(rules, tables)
+    if not paths.has_table():
+        name, folder = name_of(rules), paths.folder.parent
+        stale = paths.why_stale(name)
         if not solve:
             where = [] if tables is None else ["--tables", str(folder)]
             command = shlex.join(["solvox", "solve", name, *where])
             lack = stale or f"{folder} has no table of {name}"
             raise TableError(f"{lack}. Solve it with: {command}")
         progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
-        _solve_into(place, rules, identity, Resources(progress=progress), force=False)
-    return StoredTable(rules, place, identity, Tuning())
+        _solve_into(paths, rules, identity, Resources(progress=progress), force=False)
+    return StoredTable(rules, paths, identity, Tuning())
 
 
-def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPlace]:
+def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPaths]:
     """Which rules these are, and where their table belongs."""
     identity, reach = examine(game)
-    return identity, WatchedPlace(tables_folder(tables) / folder_name(game, identity), reach)
+    return identity, WatchedPaths(tables_folder(tables) / folder_name(game, identity), reach)
 
 
 def _stamp(identity: Identity) -> str:
@@ -117,16 +117,16 @@ def _stamp(identity: Identity) -> str:
 
 
 def _solve_into(
-    place: WatchedPlace, game: Game, identity: Identity, resources: Resources, force: bool
+    paths: WatchedPaths, game: Game, identity: Identity, resources: Resources, force: bool
 ) -> None:
-    with explain_os_errors(place.folder.parent), workspace.locked(place, resources.progress):
-        if force or not place.has_table():  # another process may just have solved it
-            place.drop_stale_work()
+    with explain_os_errors(paths.folder.parent), workspace.locked(paths, resources.progress):
+        if force or not paths.has_table():  # another process may just have solved it
+            paths.drop_stale_work()
             with (
-                workspace.work_folder(place, _stamp(identity), resources.progress) as work,
-                place.recording() as with_record,
+                workspace.work_folder(paths, _stamp(identity), resources.progress) as work,
+                paths.recording() as with_record,
             ):
                 table = workspace.finished_table(work) or build_table(
                     game, identity, work, resources
                 )
-                workspace.publish(with_record(table), place)
+                workspace.publish(with_record(table), paths)

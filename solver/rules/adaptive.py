@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterable
 
 from games.kit.game import Game
-from solver.model.rows import Expansion
+from solver.model.rows import Expansion, Ints
 from solver.rules.checking import check_compiled, check_compiled_at
 from solver.rules.compile.compiled import CompiledRules, has_compiled_family
 from solver.rules.compile.source import UncompilableError
-from solver.rules.plain import PlainRules, Rules, States
+from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress
 
 # Seconds of plain Python after which to load compiled code, and to compile it if need be.
@@ -47,7 +47,7 @@ class AdaptiveRules(Rules):
         if isinstance(self._rules, CompiledRules):
             check_compiled_at(self._game, self._rules, states)
 
-    def expand(self, states: States, room: States) -> Expansion:
+    def expand(self, states: Ints, room: Ints) -> Expansion:
         if not self._is_final:
             with self._lock:
                 self._reconsider(len(states))
@@ -60,16 +60,16 @@ class AdaptiveRules(Rules):
         self._warn_if_slow()
         return self._rules.expand(states, room)
 
-    def canonical(self, states: States) -> States:
+    def canonical(self, states: Ints) -> Ints:
         return self._rules.canonical(states)
 
-    def tiers(self, states: States) -> States:
+    def tiers(self, states: Ints) -> Ints:
         return self._rules.tiers(states)
 
-    def class_sizes(self, states: States) -> States:
+    def class_sizes(self, states: Ints) -> Ints:
         return self._rules.class_sizes(states)
 
-    def images(self, states: States) -> tuple[States, States]:
+    def images(self, states: Ints) -> tuple[Ints, Ints]:
         return self._rules.images(states)
 
     def _reconsider(self, coming: int) -> None:

@@ -8,36 +8,33 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.errors import RulesError
 from games.kit.game import Game, ending_of, images_of, is_scored, step_of, value_of
 from games.kit.limits import MOVES, STATE_BITS
 from games.kit.steps import Points, Step, state_of
 from games.loading.user_file import users_code
-from solver.model.rows import Expansion
-
-States = NDArray[np.int64]
+from solver.model.rows import Expansion, Ints
 
 
 class Rules(ABC):
     """`misere` is applied. Compiled rules release the GIL."""
 
     @abstractmethod
-    def expand(self, states: States, room: States) -> Expansion:
+    def expand(self, states: Ints, room: Ints) -> Expansion:
         """The children of as many states as fit in `room`, which holds at least MOVES."""
 
     @abstractmethod
-    def canonical(self, states: States) -> States: ...
+    def canonical(self, states: Ints) -> Ints: ...
 
     @abstractmethod
-    def tiers(self, states: States) -> States: ...
+    def tiers(self, states: Ints) -> Ints: ...
 
     @abstractmethod
-    def class_sizes(self, states: States) -> States: ...
+    def class_sizes(self, states: Ints) -> Ints: ...
 
     @abstractmethod
-    def images(self, states: States) -> tuple[States, States]:
+    def images(self, states: Ints) -> tuple[Ints, Ints]:
         """Where each state's images end, and all the different images, its own first."""
 
 
@@ -45,7 +42,7 @@ class PlainRules(Rules):
     def __init__(self, game: Game) -> None:
         self.game = game
 
-    def expand(self, states: States, room: States) -> Expansion:
+    def expand(self, states: Ints, room: Ints) -> Expansion:
         game = self.game
         endings: list[int] = []
         ends: list[int] = []
@@ -94,28 +91,28 @@ class PlainRules(Rules):
                 )
         return groups
 
-    def canonical(self, states: States) -> States:
+    def canonical(self, states: Ints) -> Ints:
         return self._each(self.game.canonical, states)
 
-    def tiers(self, states: States) -> States:
+    def tiers(self, states: Ints) -> Ints:
         return self._each(self.game.tier, states)
 
-    def class_sizes(self, states: States) -> States:
+    def class_sizes(self, states: Ints) -> Ints:
         return self._each(self.game.class_size, states)
 
-    def images(self, states: States) -> tuple[States, States]:
+    def images(self, states: Ints) -> tuple[Ints, Ints]:
         with users_code():
             classes = [images_of(self.game, state) for state in states.tolist()]
         ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
         return ends, _as_array(list(itertools.chain(*classes)), "symmetries")
 
-    def _each(self, rule: Callable[[int], Any], states: States) -> States:
+    def _each(self, rule: Callable[[int], Any], states: Ints) -> Ints:
         with users_code():
             results = [rule(state) for state in states.tolist()]  # map() would hide StopIteration
         return _as_array(results, getattr(rule, "__name__", "A rule"))
 
 
-def _as_array(results: list[Any], rule: str) -> States:
+def _as_array(results: list[Any], rule: str) -> Ints:
     try:
         return np.fromiter(results, np.int64, len(results))
     except (OverflowError, TypeError, ValueError):

@@ -31,7 +31,7 @@ def _default_folder() -> str:
 
 
 @dataclass(frozen=True)
-class Place:
+class TablePaths:
     """One table's folder, and the hidden paths beside it that a solve uses."""
 
     folder: Path
@@ -63,10 +63,10 @@ class Place:
         return self.folder.with_name(f".{self.folder.name}.{kind}")
 
 
-def places_in(tables: Path) -> list[Place]:
-    """Every place in a folder that may hold a table or an unfinished solve."""
+def tables_in(tables: Path) -> list[TablePaths]:
+    """Every table in a folder, and every unfinished solve."""
     names = os.listdir(tables) if tables.is_dir() else []
     hidden = {n[1:].rpartition(".")[0] for n in names if n.endswith((".work", ".earlier"))}
     visible = {name for name in names if not name.startswith(".")}
-    places = (Place(tables / name) for name in sorted(visible | hidden) if name.strip("."))
-    return [place for place in places if place.has_table() or place.work.is_dir()]
+    stored = (TablePaths(tables / name) for name in sorted(visible | hidden) if name.strip("."))
+    return [paths for paths in stored if paths.has_table() or paths.work.is_dir()]

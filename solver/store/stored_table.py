@@ -23,7 +23,7 @@ from solver.runtime.tuning import Tuning
 from solver.store.files import Damage
 from solver.store.manifest import Identity, Manifest, read_manifest
 from solver.store.part_reader import PartReader
-from solver.store.places import Place
+from solver.store.places import TablePaths
 
 _GROUPS_CACHED = 64
 
@@ -38,9 +38,9 @@ class _TierPart(NamedTuple):
 class StoredTable(Oracle):
     """Safe on any thread. Every fault is a TableError that names the file and the way out."""
 
-    def __init__(self, game: Game, place: Place, identity: Identity, tuning: Tuning) -> None:
+    def __init__(self, game: Game, paths: TablePaths, identity: Identity, tuning: Tuning) -> None:
         super().__init__(game)
-        self.place, self.folder, self.tuning = place, place.folder, tuning
+        self.paths, self.folder, self.tuning = paths, paths.folder, tuning
         self._identity, self._game_name = identity, name_of(game)
         self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
         self._adopt(self._read_manifest())
@@ -175,7 +175,7 @@ class StoredTable(Oracle):
 
     def _read_manifest(self) -> Manifest:
         with self._explain_damage():
-            manifest = read_manifest(self.place.homes())
+            manifest = read_manifest(self.paths.homes())
         theirs, ours = manifest.identity, self._identity
         if (theirs.name, theirs.options) != (ours.name, ours.options):
             raise self.fault(
@@ -199,7 +199,7 @@ class StoredTable(Oracle):
 
     def _adopt(self, manifest: Manifest) -> None:
         self.valuation = self._valuation_in(manifest)
-        readers = [PartReader(self.place.homes(), part, self.valuation) for part in manifest.parts]
+        readers = [PartReader(self.paths.homes(), part, self.valuation) for part in manifest.parts]
         parts: dict[int, list[_TierPart]] = {}
         tiers: dict[int, int] = {}
         for reader in readers:

@@ -18,7 +18,7 @@ from solver.store.files import Damage, delete, sync, write_durably
 from solver.store.locking import soft_lock_of, try_lock
 from solver.store.manifest import read_manifest
 from solver.store.part_reader import PartFile
-from solver.store.places import MANIFEST, Place
+from solver.store.places import MANIFEST, TablePaths
 
 _POLL_SECONDS = 0.1
 _STAMP = "stamp"
@@ -26,51 +26,51 @@ _FINISHED = ".finished"  # the suffix of an empty file beside a table that only 
 
 
 @contextlib.contextmanager
-def locked(place: Place, progress: Progress | None) -> Iterator[None]:
+def locked(paths: TablePaths, progress: Progress | None) -> Iterator[None]:
     """Holds the table's lock. It waits its turn if it has a `progress` to tell."""
-    place.folder.parent.mkdir(parents=True, exist_ok=True)
+    paths.folder.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as held:
         waiting = False
-        while not try_lock(place.lock, held):
-            soft = soft_lock_of(place.lock)  # it can outlive a solve on another machine
+        while not try_lock(paths.lock, held):
+            soft = soft_lock_of(paths.lock)  # it can outlive a solve on another machine
             if_stale = f" If no solve is running, delete {soft}." if soft.exists() else ""
             if progress is None:
                 raise ResourceError(
-                    f"{place.folder} is being solved. Wait for that, or stop it.{if_stale}"
+                    f"{paths.folder} is being solved. Wait for that, or stop it.{if_stale}"
                 )
             if not waiting:
                 progress.notice(
-                    f"Another process is solving {place.folder.name}. Waiting for it.{if_stale}"
+                    f"Another process is solving {paths.folder.name}. Waiting for it.{if_stale}"
                 )
             progress.update("Waiting", 0, None)
             waiting = True
             time.sleep(_POLL_SECONDS)
-        _finish_replacing(place)
+        _finish_replacing(paths)
         yield
 
 
 @contextlib.contextmanager
-def work_folder(place: Place, stamp: str, progress: Progress) -> Iterator[Path]:
+def work_folder(paths: TablePaths, stamp: str, progress: Progress) -> Iterator[Path]:
     """A folder that keeps a stopped solve's work, for the next one with the same stamp."""
-    _require_replaceable(place.folder)
-    is_resumed = _has_stamp(place, stamp)
+    _require_replaceable(paths.folder)
+    is_resumed = _has_stamp(paths, stamp)
     try:
         with reliable_interrupts():
             if not is_resumed:
-                clear_work(place)
-                place.work.mkdir()
-                write_durably(place.work / _STAMP, stamp)
-            yield place.work
+                clear_work(paths)
+                paths.work.mkdir()
+                write_durably(paths.work / _STAMP, stamp)
+            yield paths.work
     except BaseException as error:
         # A resumed solve may be refused only because it was given less memory or disk this time.
         is_refused = isinstance(error, TooLargeError) and not is_resumed
         with contextlib.suppress(OSError):
-            if is_refused or isinstance(error, DamagedWorkError) or not _has_work(place):
-                clear_work(place)
+            if is_refused or isinstance(error, DamagedWorkError) or not _has_work(paths):
+                clear_work(paths)
             else:
                 progress.notice("The finished work is kept. Run the command again to resume.")
         raise
-    clear_work(place)
+    clear_work(paths)
 
 
 def finished_table(work: Path) -> Path | None:
@@ -86,65 +86,65 @@ def finished_table(work: Path) -> Path | None:
     return None
 
 
-def tidy(place: Place, stamp: str) -> None:
+def tidy(paths: TablePaths, stamp: str) -> None:
     """Ends a stopped solve of a game that has a table. Call it under the lock."""
-    if _has_stamp(place, stamp) and (finished := finished_table(place.work)):
-        publish(finished, place)
-    clear_work(place)
+    if _has_stamp(paths, stamp) and (finished := finished_table(paths.work)):
+        publish(finished, paths)
+    clear_work(paths)
 
 
-def clear_work(place: Place) -> None:
+def clear_work(paths: TablePaths) -> None:
     """The stamp goes first, so that half-deleted work is never resumed."""
-    if place.work.is_dir() and not place.work.is_symlink():
-        delete(place.work / _STAMP)
-    delete(place.work)
+    if paths.work.is_dir() and not paths.work.is_symlink():
+        delete(paths.work / _STAMP)
+    delete(paths.work)
 
 
-def publish(finished: Path, place: Place) -> None:
+def publish(finished: Path, paths: TablePaths) -> None:
     """Puts a finished table in its place. Call it under the lock."""
     sync(finished)
     try:
         finished.with_suffix(_FINISHED).touch()
-        if os.path.lexists(place.folder):
-            os.rename(place.folder, place.earlier)
-        os.rename(finished, place.folder)
-        sync(place.folder.parent)
+        if os.path.lexists(paths.folder):
+            os.rename(paths.folder, paths.earlier)
+        os.rename(finished, paths.folder)
+        sync(paths.folder.parent)
     except OSError as error:
         raise ResourceError(
-            f"The table is solved, but cannot be moved to {place.folder}: "
+            f"The table is solved, but cannot be moved to {paths.folder}: "
             f"{error.strerror or error}. Close any program that has a file open there, and run "
             "the command again: it will not solve again."
         ) from error
     finally:
-        _finish_replacing(place)
+        _finish_replacing(paths)
 
 
-def remove(place: Place) -> None:
+def remove(paths: TablePaths) -> None:
     """Deletes a table and any unfinished work on it. Call it under the lock."""
-    clear_work(place)
-    if place.has_table():
-        os.rename(place.folder, place.work)  # so that no reader finds half of it
-        delete(place.work)
+    clear_work(paths)
+    if paths.has_table():
+        os.rename(paths.folder, paths.work)  # so that no reader finds half of it
+        delete(paths.work)
 
 
-def _has_stamp(place: Place, stamp: str) -> bool:
-    file = place.work / _STAMP
+def _has_stamp(paths: TablePaths, stamp: str) -> bool:
+    file = paths.work / _STAMP
     return file.is_file() and file.read_bytes() == stamp.encode()
 
 
-def _has_work(place: Place) -> bool:
-    return any(path.is_file() for path in place.work.glob("*/**/*"))
+def _has_work(paths: TablePaths) -> bool:
+    return any(path.is_file() for path in paths.work.glob("*/**/*"))
 
 
-def _finish_replacing(place: Place) -> None:
-    if not os.path.lexists(place.earlier):
+def _finish_replacing(paths: TablePaths) -> None:
+    if not os.path.lexists(paths.earlier):
         return
-    if os.path.lexists(place.folder):
-        if not place.earlier.is_symlink():
-            delete(place.earlier / MANIFEST)  # first, so that what is left is not a table
-        delete(place.earlier)
+    if os.path.lexists(paths.folder):
+        if not paths.earlier.is_symlink():
+            delete(paths.earlier / MANIFEST)  # first, so that what is left is not a table
+        delete(paths.earlier)
     else:
-        os.rename(place.earlier, place.folder)
+        os.rename(paths.earlier, paths.folder)
 
 
 def _require_replaceable(folder: Path) -> None:

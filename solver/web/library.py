@@ -20,7 +20,7 @@ from games.loading.spec import (
 )
 from games.loading.user_file import file_of, load_game_class
 from solver.pipeline.solving import locate, open_stored
-from solver.store.places import MANIFEST, Folder, Place, tables_folder
+from solver.store.places import MANIFEST, Folder, TablePaths, tables_folder
 from solver.store.stored_table import StoredTable
 from solver.web.findings import Findings
 
@@ -35,7 +35,7 @@ class Variant:
     def __init__(self, game: Game, tables: Path) -> None:
         self.game, self.name, self.tables = game, name_of(game), tables
         self.findings = Findings(game)
-        self._place: Place = locate(game, tables)[1]
+        self._place: TablePaths = locate(game, tables)[1]
         self._lock = threading.Lock()
         self._opened: tuple[_Stamp, StoredTable] | None = None
 

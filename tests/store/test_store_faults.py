@@ -20,7 +20,7 @@ from solver.engines.general import broken_rules
 from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.os_errors import TooLargeError
 from solver.store import part_writer, workspace, writer
-from solver.store.places import Place
+from solver.store.places import TablePaths
 from tests.tuned import TINY_GROUPS, tuned_table
 
 GAME = "tictactoe:rows=2,line=2"
@@ -101,7 +101,7 @@ def test_a_killed_first_solve_leaves_a_whole_table_or_none_and_then_resumes(tabl
 
 
 def test_a_table_that_was_set_aside_is_read_and_then_restored(tables, rows):
-    place = Place(tables / names(tables)[0])
+    place = TablePaths(tables / names(tables)[0])
     place.folder.rename(place.earlier)
     assert stored() == rows
     solver.solve(GAME)
@@ -214,7 +214,7 @@ class TestARefusedRename:
 class TestWhichFailuresCostTheWork:
     @staticmethod
     def is_kept_after(failure, tables):
-        place = Place(tables / "game")
+        place = TablePaths(tables / "game")
         with pytest.raises(type(failure)), workspace.work_folder(place, "", solver.Progress()):
             (place.work / "scratch").mkdir(exist_ok=True)
             (place.work / "scratch" / "unit").touch()
@@ -314,7 +314,7 @@ def test_an_exception_from_progress_reaches_the_caller_as_it_is(tables):
 
 
 def test_a_second_solver_waits_and_then_finds_the_table(tables, rows, monkeypatch):
-    place, waiting = Place(tables / names(tables)[0]), threading.Event()
+    place, waiting = TablePaths(tables / names(tables)[0]), threading.Event()
     aside = place.folder.rename(tables.parent / "aside")
     monkeypatch.setattr("solver.pipeline.solving.build_table", None)  # it must not solve
 
@@ -337,7 +337,7 @@ def test_a_second_solver_waits_and_then_finds_the_table(tables, rows, monkeypatc
 
 
 def test_the_lock_admits_one_at_a_time_though_each_deletes_its_file(tables):
-    place, inside = Place(tables / "game"), []
+    place, inside = TablePaths(tables / "game"), []
 
     def hold(_):
         with workspace.locked(place, solver.Progress()):

@@ -13,8 +13,8 @@ from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import reads_positions, translate
 from solver.analysis.scanning import rules_for
-from solver.model.rows import Rows
-from solver.rules.plain import Rules, States
+from solver.model.rows import Ints, Rows
+from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.store.stored_table import StoredTable
 
@@ -26,13 +26,13 @@ class _Matches(NamedTuple):
     """Positions of the source that the target reaches too."""
 
     which: NDArray[np.int64]  # among those asked about
-    states: States  # these and the rest are the target's
-    tiers: States
-    keys: States
+    states: Ints  # these and the rest are the target's
+    tiers: Ints
+    keys: Ints
     values: NDArray[np.int8]
 
 
-_Matcher = Callable[[States], _Matches]
+_Matcher = Callable[[Ints], _Matches]
 
 
 def tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
@@ -76,7 +76,7 @@ def _tally(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bo
     tally.note(map(Example._make, np.stack([field[differs] for field in fields], 1).tolist()))
 
 
-def _by_state(target: StoredTable, rules: Rules, states: States) -> _Matches:
+def _by_state(target: StoredTable, rules: Rules, states: Ints) -> _Matches:
     """For games that write their states in the same way, but differ in symmetries or tiers."""
     which = np.arange(len(states))
     matches = _look_up(target, which, states, rules.tiers(states), rules.canonical(states))
@@ -85,7 +85,7 @@ def _by_state(target: StoredTable, rules: Rules, states: States) -> _Matches:
     return _Matches._make(field[is_real] for field in matches)
 
 
-def _by_text(source: Game, target: StoredTable, states: States) -> _Matches:
+def _by_text(source: Game, target: StoredTable, states: Ints) -> _Matches:
     with users_code():
         candidates = [
             (which, theirs, *address)
@@ -95,8 +95,6 @@ def _by_text(source: Game, target: StoredTable, states: States) -> _Matches:
     return _look_up(target, *np.array(candidates, np.int64).reshape(-1, 4).T)
 
 
-def _look_up(
-    target: StoredTable, which: States, states: States, tiers: States, keys: States
-) -> _Matches:
+def _look_up(target: StoredTable, which: Ints, states: Ints, tiers: Ints, keys: Ints) -> _Matches:
     found, rows = target.find(np.stack([tiers, keys], 1))
     return _Matches(which[found], states[found], tiers[found], keys[found], rows.values[found])

@@ -12,7 +12,7 @@ from types import CodeType, FrameType
 from games.loading.outside import UNKNOWN, Watcher, digest_of, watching
 from solver.pipeline.identity.reach import Reach
 from solver.store.files import Damage, open_plain, write_durably
-from solver.store.places import Place
+from solver.store.places import TablePaths
 from solver.store.workspace import clear_work
 
 READS = "_reads.json"
@@ -30,8 +30,8 @@ Reads = dict[str, str | None]
 
 
 @dataclass(frozen=True)
-class WatchedPlace(Place):
-    """The place of a game's table, where one that is out of date counts as none."""
+class WatchedPaths(TablePaths):
+    """The paths of a game's table, where one that is out of date counts as none."""
 
     #: None for a game whose methods can read nothing from outside it.
     reach: Reach | None = field(default=None, compare=False)

@@ -22,12 +22,12 @@ from games.kit.game import Game, Value, is_scored, overrides
 from games.kit.limits import MOVES
 from games.kit.steps import Points, Step
 from solver.model.hashing import scrambled
-from solver.model.rows import Expansion
+from solver.model.rows import Expansion, Ints
 from solver.model.sorting import distinct
 from solver.rules.checking.probe import Probe
 from solver.rules.checking.symmetry import check_class
 from solver.rules.compiling import compiled_rules
-from solver.rules.plain import PlainRules, Rules, States
+from solver.rules.plain import PlainRules, Rules
 
 _KEYS_AT_ONCE = 1 << 12
 
@@ -50,7 +50,7 @@ class ClassChecker:
         self._weights = np.array([w % (1 << 64) for w in self._probe.weights], np.uint64)
         self._rules.images(np.empty(0, np.int64))  # compiles it before threads ask for it
 
-    def check(self, keys: States) -> None:
+    def check(self, keys: Ints) -> None:
         """Raises RulesError, with the rule and the position, at the first class that fails."""
         for first in range(0, len(keys), _KEYS_AT_ONCE):
             for key in self._failing(keys[first : first + _KEYS_AT_ONCE]):
@@ -61,7 +61,7 @@ class ClassChecker:
                     "Python. The rules may depend only on the state and on what __init__ has set.",
                 )
 
-    def _failing(self, keys: States) -> Iterable[int]:
+    def _failing(self, keys: Ints) -> Iterable[int]:
         """Expands as many whole classes at once as there is room for."""
         ends, images = self._rules.images(keys)
         room = np.empty(2 * MOVES, np.int64)
@@ -77,7 +77,7 @@ class ClassChecker:
             yield from keys[:count][self._fails(images[:cut], sizes, moves)].tolist()
             keys, ends, images = keys[count:], ends[count:] - cut, images[cut:]
 
-    def _fails(self, images: States, sizes: States, moves: Expansion) -> Flags:
+    def _fails(self, images: Ints, sizes: Ints, moves: Expansion) -> Flags:
         """A flag for each class. Its images adjoin, and its key is the first of them."""
         rules = self._rules
         firsts = np.cumsum(sizes) - sizes
@@ -102,7 +102,7 @@ class ClassChecker:
         failed[_owners_that_differ(owners, moves.children, expected, members)] = True
         return failed
 
-    def _digest_offers(self, children: States, ends: NDArray[Any]) -> Digests:
+    def _digest_offers(self, children: Ints, ends: NDArray[Any]) -> Digests:
         """One for each state. A symmetry may swap throws, so only their weights count."""
         totals = np.zeros(len(children) + 1, np.uint64)
         np.cumsum(scrambled(children), out=totals[1:])
@@ -140,7 +140,7 @@ class _Unreduced(Game):
         return self.game.format(state)
 
 
-def _with_turns_and_points(children: States, moves: Expansion) -> States:
+def _with_turns_and_points(children: Ints, moves: Expansion) -> Ints:
     """A number for each move, which tells apart those that differ in more than their class."""
     if moves.again is None and moves.points is None:
         return children
@@ -148,16 +148,14 @@ def _with_turns_and_points(children: States, moves: Expansion) -> States:
     return children ^ scrambled(extras).view(np.int64)
 
 
-def _without_repeats(children: States, ends: NDArray[Any]) -> tuple[States, NDArray[Any]]:
+def _without_repeats(children: Ints, ends: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     offers = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
     children = children[np.lexsort((children, offers))]
     is_new = (np.diff(children, prepend=0) != 0) | (np.diff(offers, prepend=-1) != 0)
     return children[is_new], np.cumsum(np.bincount(offers[is_new], minlength=len(ends)))
 
 
-def _owners_that_differ(
-    owners: States, states: States, other_owners: States, other_states: States
-) -> States:
+def _owners_that_differ(owners: Ints, states: Ints, other_owners: Ints, other_states: Ints) -> Ints:
     """Those that own a different set of states on each side."""
     tags = scrambled(np.arange(1 + owners.max(initial=0))).view(np.int64)
     ours, theirs = states + tags[owners], other_states + tags[other_owners]

@@ -9,8 +9,9 @@ import numpy as np
 from games.kit.game import Value
 from games.kit.limits import MOVES
 from games.kit.steps import Points
+from solver.model.rows import Ints
 from solver.rules.checking.probe import Probe
-from solver.rules.plain import PlainRules, Rules, States
+from solver.rules.plain import PlainRules, Rules
 
 
 def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, images: bool) -> None:
@@ -18,7 +19,7 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
     plain = PlainRules(probe.game)
     room = np.empty(MOVES, np.int64)
 
-    def expansion(rules: Rules, one: States) -> list[object]:
+    def expansion(rules: Rules, one: Ints) -> list[object]:
         moves = rules.expand(one, room)
         if moves.endings[0]:
             final = moves.ending_points
@@ -28,7 +29,7 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
         return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
 
     # canonical() comes before moves(), because the children of an expansion are canonical.
-    questions: dict[str, Callable[[Rules, States], list[Any]]] = {
+    questions: dict[str, Callable[[Rules, Ints], list[Any]]] = {
         "tier()": lambda rules, one: rules.tiers(one).tolist(),
         "canonical()": lambda rules, one: rules.canonical(one).tolist(),
         "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),

@@ -7,7 +7,8 @@ import numpy as np
 
 from games.kit.game import Game
 from games.kit.limits import MOVES
-from solver.rules.plain import PlainRules, States
+from solver.model.rows import Ints
+from solver.rules.plain import PlainRules
 
 #: A sample of this many keys is enough for an estimate.
 KEYS_TRIED = 48
@@ -15,7 +16,7 @@ _STEPS_PER_SECOND = 1_000_000  # a step makes a move or an image
 _STEPS_PER_ENDING = 3
 
 
-def plain_seconds(game: Game, sample: States, rows: int, *, every_image: bool) -> float:
+def plain_seconds(game: Game, sample: Ints, rows: int, *, every_image: bool) -> float:
     """To make the moves of `rows` rows like those of the sample, or of all their images."""
     rules = PlainRules(game)
     expansion = rules.expand(sample, np.empty(MOVES, np.int64))

@@ -11,10 +11,9 @@ from games.kit.errors import RulesError
 from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import name_of
-from solver.model.rows import Piece, count_rows
+from solver.model.rows import Ints, Piece, count_rows
 from solver.rules.checking.classes import ClassChecker, declares_symmetry
 from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
-from solver.rules.plain import States
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
 
@@ -57,7 +56,7 @@ def checked_waves(
         )
 
 
-def _sample(piece: Piece, share: float) -> tuple[States, int]:
+def _sample(piece: Piece, share: float) -> tuple[Ints, int]:
     """A seeded share of the piece's keys, and how many it has in all."""
     random = np.random.default_rng(piece.tier)
     picked, total = [np.empty(0, np.int64)], 0
@@ -68,7 +67,7 @@ def _sample(piece: Piece, share: float) -> tuple[States, int]:
     return np.concatenate(picked), total
 
 
-def check_classes(game: Game, keys: States, workers: Workers, progress: Progress) -> None:
+def check_classes(game: Game, keys: Ints, workers: Workers, progress: Progress) -> None:
     tried = keys[:: max(1, len(keys) // KEYS_TRIED)]
     checker = None
     if plain_seconds(game, tried, len(keys), every_image=True) > _WORTH_COMPILING:
@@ -79,7 +78,7 @@ def check_classes(game: Game, keys: States, workers: Workers, progress: Progress
     threads = workers.threads if checker else 1  # plain rules need not be safe on threads
     checker = checker or ClassChecker(game, compiled=False)
 
-    def fault_in(some: States) -> RulesError | None:
+    def fault_in(some: Ints) -> RulesError | None:
         try:
             checker.check(some)
         except RulesError as fault:

@@ -11,12 +11,12 @@ from games.kit.game import Game, Value, as_played, is_scored, overrides, sign_of
 from games.kit.limits import MOVES, POINTS
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import users_code
-from solver.model.rows import Expansion
+from solver.model.rows import Expansion, Ints
 from solver.rules.compile import kernels
 from solver.rules.compile.program import Program
 from solver.rules.compile.shipping import packed, unpacked
 from solver.rules.compile.translate import translate
-from solver.rules.plain import PlainRules, Rules, States, too_many_moves
+from solver.rules.plain import PlainRules, Rules, too_many_moves
 from solver.runtime.jit import is_cached
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class CompiledRules(Rules):
         assert self._game
         return packed(self._game)
 
-    def _plain(self, states: States) -> PlainRules:
+    def _plain(self, states: Ints) -> PlainRules:
         self.handed_back += len(states)
         return PlainRules(self._game or unpacked(self._packed_game))
 
@@ -95,14 +95,14 @@ class CompiledRules(Rules):
         if self._family:
             _PROGRAMS[self._family] = self._program
 
-    def expand(self, states: States, room: States) -> Expansion:
+    def expand(self, states: Ints, room: Ints) -> Expansion:
         parts: list[Expansion] = []
         filled = 0
 
-        def compiled(some: States) -> Expansion:
+        def compiled(some: Ints) -> Expansion:
             return self._expand_compiled(some, room[filled:])
 
-        def plain(some: States) -> Expansion:
+        def plain(some: Ints) -> Expansion:
             return self._plain(some).expand(some, room[filled:])
 
         states = np.require(states[: len(room)], np.int64, ["C", "W"])
@@ -115,7 +115,7 @@ class CompiledRules(Rules):
             raise too_many_moves(int(states[0]))
         return parts[0] if len(parts) == 1 else _joined_moves(parts, room[:filled])
 
-    def _expand_compiled(self, states: States, room: States) -> Expansion:
+    def _expand_compiled(self, states: Ints, room: Ints) -> Expansion:
         endings = np.empty(len(states), np.int8)
         ends = np.empty(len(states) * self._throws, np.int32)
         noted = len(room) if self._program.makes_steps or self._is_scored else 0
@@ -139,17 +139,17 @@ class CompiledRules(Rules):
         endings[is_over] = int(Value.DRAW) + np.sign(finals[is_over])
         return Expansion(endings, ends, children, turns, points, finals)
 
-    def canonical(self, states: States) -> States:
+    def canonical(self, states: Ints) -> Ints:
         return self._each("canonical", PlainRules.canonical, states)
 
-    def tiers(self, states: States) -> States:
+    def tiers(self, states: Ints) -> Ints:
         return self._each("tiers", PlainRules.tiers, states)
 
-    def class_sizes(self, states: States) -> States:
+    def class_sizes(self, states: Ints) -> Ints:
         room = np.empty(MOVES, np.int64)
         return self._each(self._class_sizes, PlainRules.class_sizes, states, room)
 
-    def images(self, states: States) -> tuple[States, States]:
+    def images(self, states: Ints) -> tuple[Ints, Ints]:
         states = np.require(states, np.int64, ["C", "W"])
         self._program.compile("images", (self._sizes, states, states, states))
         all_ends, all_images, filled = [], [], 0
@@ -161,16 +161,14 @@ class CompiledRules(Rules):
             filled += len(images)
         return _joined(all_ends), _joined(all_images)
 
-    def _images_compiled(self, states: States) -> tuple[States, States]:
+    def _images_compiled(self, states: Ints) -> tuple[Ints, Ints]:
         ends = np.empty(len(states), np.int64)
         room = np.empty(len(states) * self._most_images + MOVES, np.int64)
         self._run("images", states, ends, room)
         return ends, room[: ends[-1] if len(ends) else 0]
 
-    def _each(
-        self, name: str, plain: Callable[..., States], states: States, *others: States
-    ) -> States:
-        def compiled(some: States) -> States:
+    def _each(self, name: str, plain: Callable[..., Ints], states: Ints, *others: Ints) -> Ints:
+        def compiled(some: Ints) -> Ints:
             results = np.array(some, np.int64)
             self._run(name, results, *others)
             return results
@@ -183,7 +181,7 @@ class CompiledRules(Rules):
 
 
 def _in_parts(
-    states: States, compiled: Callable[[States], T], plain: Callable[[States], T]
+    states: Ints, compiled: Callable[[Ints], T], plain: Callable[[Ints], T]
 ) -> Iterator[tuple[int, T]]:
     """The length and the result of each run of states: one run, unless the code gives up."""
     try:
@@ -201,11 +199,11 @@ def _in_parts(
         yield from _in_parts(states[first : first + size], compiled, plain)
 
 
-def _passes_limit(points: States) -> bool:
+def _passes_limit(points: Ints) -> bool:
     return bool(points.min(initial=0) < -POINTS or points.max(initial=0) > POINTS)
 
 
-def _joined_moves(parts: list[Expansion], children: States) -> Expansion:
+def _joined_moves(parts: list[Expansion], children: Ints) -> Expansion:
     def joined(name: str) -> Any:
         arrays = [getattr(part, name) for part in parts]
         return None if arrays[0] is None else np.concatenate(arrays)

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from games.kit.game import Game
 from games.kit.limits import MOVES
+from solver.model.rows import Ints
 from solver.rules.compile.containers import whole
 from solver.rules.compile.kinds import WORD, is_whole
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal, stop_if_wrapped
 from solver.rules.compile.steps import POINTS, STEP, member
 
-States = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 BY_POINTS = 4  # in `endings`, after the values
@@ -25,13 +25,13 @@ BY_POINTS = 4  # in `endings`, after the values
 
 def expand(
     game: Game,
-    states: States,
+    states: Ints,
     endings: NDArray[np.int8],
     ends: NDArray[np.int32],
-    room: States,
+    room: Ints,
     again: Flags,
-    points: States,
-    finals: States,
+    points: Ints,
+    finals: Ints,
 ) -> int:
     """Puts each state's children in `room`. Returns the number of states whose children fit.
 
@@ -54,13 +54,13 @@ def expand(
 
 def expand_by_throw(
     game: Game,
-    states: States,
+    states: Ints,
     endings: NDArray[np.int8],
     ends: NDArray[np.int32],
-    room: States,
+    room: Ints,
     again: Flags,
-    points: States,
-    finals: States,
+    points: Ints,
+    finals: Ints,
 ) -> int:
     """The same, with an entry in `ends` for each throw of each state."""
     filled = 0
@@ -79,32 +79,32 @@ def expand_by_throw(
     return len(states)
 
 
-def canonical(game: Game, states: States) -> None:
+def canonical(game: Game, states: Ints) -> None:
     for index in range(len(states)):
         states[index] = whole(game.canonical(states[index]))
     stop_if_wrapped()
 
 
-def tiers(game: Game, states: States) -> None:
+def tiers(game: Game, states: Ints) -> None:
     for index in range(len(states)):
         states[index] = whole(game.tier(states[index]))
     stop_if_wrapped()
 
 
-def class_sizes(game: Game, states: States, room: States) -> None:
+def class_sizes(game: Game, states: Ints, room: Ints) -> None:
     for index in range(len(states)):
         states[index] = whole(game.class_size(states[index]))
     stop_if_wrapped()
 
 
-def counted_class_sizes(game: Game, states: States, room: States) -> None:
+def counted_class_sizes(game: Game, states: Ints, room: Ints) -> None:
     """For a game with no `class_size` of its own: the default needs a set, which is slow."""
     for index in range(len(states)):
         states[index] = _add_images(game, states[index], room, 0)
     stop_if_wrapped()
 
 
-def images(game: Game, states: States, ends: States, room: States) -> None:
+def images(game: Game, states: Ints, ends: Ints, room: Ints) -> None:
     filled = 0
     for index in range(len(states)):
         filled = _add_images(game, states[index], room, filled)
@@ -112,7 +112,7 @@ def images(game: Game, states: States, ends: States, room: States) -> None:
     stop_if_wrapped()
 
 
-def _add_images(game: Game, state: int, room: States, first: int) -> int:
+def _add_images(game: Game, state: int, room: Ints, first: int) -> int:
     """Writes the state's different images from `room[first]` on, and returns their end."""
     room[first] = state
     end, count = first + 1, 0
