@@ -7,7 +7,8 @@ from games.kit.errors import PositionError, quoted
 from games.kit.game import Game
 from games.kit.options import in_order
 from games.kit.start import ChosenStart
-from games.text.position import read_position, start_position, write_position
+from games.text.position import start_position, write_position
+from games.text.reading import read_position
 
 
 def started_at(game: Game, text: str) -> Game:

@@ -13,7 +13,8 @@ from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
-from games.text.position import Notice, read_position, write_position
+from games.text.position import Notice, write_position
+from games.text.reading import read_position
 from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.pipeline.from_here import EachFromHere, require_one_way

@@ -9,15 +9,9 @@ from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
-from games.text.position import (
-    Position,
-    after,
-    legal_moves,
-    play_moves,
-    read_position,
-    start_position,
-    write_position,
-)
+from games.text.position import Position, after, legal_moves, start_position, write_position
+from games.text.reading import read_position
+from games.text.records import play_moves
 from solver.analysis.grundy import require_grundy, with_grundy
 from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable

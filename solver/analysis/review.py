@@ -6,13 +6,8 @@ from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
-from games.text.position import (
-    Position,
-    follow_moves,
-    legal_moves,
-    start_position,
-    write_position,
-)
+from games.text.position import Position, legal_moves, start_position, write_position
+from games.text.records import follow_moves
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome
 from solver.model.walk import Judgement, judge

@@ -13,16 +13,9 @@ from games.kit.errors import UsageError, quoted, suggestion
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
-from games.text.position import (
-    LegalMove,
-    Position,
-    after,
-    find_move,
-    legal_moves,
-    list_moves,
-    read_position,
-    start_position,
-)
+from games.text.position import LegalMove, Position, after, legal_moves, start_position
+from games.text.reading import read_position
+from games.text.records import find_move, list_moves
 from solver.analysis.catalogue import rules
 from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress

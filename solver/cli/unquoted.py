@@ -7,7 +7,9 @@ import click
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
 from games.loading.user_file import users_code
-from games.text.position import play_moves, read_position, start_position
+from games.text.position import start_position
+from games.text.reading import read_position
+from games.text.records import play_moves
 from solver.cli.options import WORDS_TYPED
 
 

@@ -14,7 +14,8 @@ from games.kit.game import Game
 from games.kit.limits import STATE_BITS
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
-from games.text.position import position_of, read_position, write_position
+from games.text.position import position_of, write_position
+from games.text.reading import read_position
 from solver.model.oracle import address_of, unreachable
 from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Summary, ValuedResult
 from solver.model.rows import Rows

@@ -15,7 +15,8 @@ from games.kit.limits import TEXT_LENGTH
 from games.kit.notation import tidy
 from games.loading.user_file import users_code
 from games.text.pasted import Shape, shape_of
-from games.text.position import Notice, read_position
+from games.text.position import Notice
+from games.text.reading import read_position
 from solver.present.batch_boards import board_of, cell_columns, drawings_joined
 from solver.present.batch_records import PARQUET, is_json, json_records, parquet_records
 from solver.present.text_lines import TOO_LONG, lines_of, text_blocks

@@ -2,7 +2,9 @@
 
 from games.kit.errors import PositionError, UsageError, quoted
 from games.kit.game import Game
-from games.text.position import Notice, follow_moves, read_position, start_position
+from games.text.position import Notice, start_position
+from games.text.reading import read_position
+from games.text.records import follow_moves
 
 
 def position_or_record(game: Game, text: str, notice: Notice) -> tuple[str, str]:

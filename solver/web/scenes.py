@@ -6,16 +6,9 @@ from games.kit.errors import PositionError, TableError, UsageError
 from games.kit.game import Game, is_scored, result, sign_of_play
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
-from games.text.position import (
-    Notice,
-    Position,
-    after,
-    follow_moves,
-    legal_moves,
-    read_position,
-    start_position,
-    write_position,
-)
+from games.text.position import Notice, Position, after, legal_moves, start_position, write_position
+from games.text.reading import read_position
+from games.text.records import follow_moves
 from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
 from solver.present.answer import Answer, MoveAnswer, mistake, overall
 from solver.web import wording

@@ -14,7 +14,9 @@ import pytest
 
 import solver
 from games.loading.catalogue import CATALOGUE
-from games.text.position import play_moves, read_position, start_position
+from games.text.position import start_position
+from games.text.reading import read_position
+from games.text.records import play_moves
 from solver.cli import COMMANDS
 from solver.cli.summary import summary_lines
 

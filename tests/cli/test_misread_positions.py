@@ -9,7 +9,8 @@ import pytest
 
 import solver
 from games import LOSS, Game, PositionError
-from games.text.position import read_position, write_position
+from games.text.position import write_position
+from games.text.reading import read_position
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 QUIXO, BOARD = "quixo:side=3", "X.O/.../X.."

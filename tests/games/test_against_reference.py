@@ -9,7 +9,8 @@ import solver
 from games.kit.game import result
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import base_name, load_game
-from games.text.position import legal_moves, read_position
+from games.text.position import legal_moves
+from games.text.reading import read_position
 from tests.reference import naive
 from tests.reference.catalogue import KINDS, reference
 

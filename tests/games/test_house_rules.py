@@ -11,7 +11,7 @@ import pytest
 import solver
 from games import LOSS, Game, RubiksMagic, TicTacToe, UsageError
 from games.loading.spec import base_name, load_game, name_of
-from games.text.position import read_position
+from games.text.reading import read_position
 from tests.reference import naive
 from tests.reference.catalogue import reference
 

@@ -7,7 +7,8 @@ from games.kit.errors import PositionError
 from games.kit.game import Game, overrides
 from games.kit.notation import ShapeError, split_mover
 from games.loading.user_file import users_code
-from games.text.position import Position, position_of, read_position, write_position
+from games.text.position import Position, position_of, write_position
+from games.text.reading import read_position
 from solver.model.oracle import Address, address_of
 
 

@@ -10,7 +10,9 @@ from games.kit.errors import PositionError, TableError, quoted
 from games.kit.game import DRAW, WIN, Value
 from games.kit.notation import tidy
 from games.loading.user_file import users_code
-from games.text.position import legal_moves, list_moves, read_position
+from games.text.position import legal_moves
+from games.text.reading import read_position
+from games.text.records import list_moves
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.turns import Turns
 from solver.model.rows import Ints

@@ -5,7 +5,7 @@ from games.kit.notation import split_mover
 from games.kit.traits import is_impartial
 from games.loading.user_file import users_code
 from games.text.gestures import board_in
-from games.text.position import read_position
+from games.text.reading import read_position
 from solver.rules.checking.probe import Probe
 
 _MOST_STATES = 3000

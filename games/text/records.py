@@ -1,0 +1,96 @@
+"""Moves and records of moves, as people write them."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from games.kit.errors import UsageError, quoted
+from games.kit.game import Game
+from games.kit.limits import TEXT_LENGTH
+from games.kit.notation import tidy
+from games.text.appearance import appearance_of
+from games.text.position import LegalMove, Notice, Position, after, legal_moves, write_position
+
+_MOVES_LISTED = 60
+_MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
+_RESULTS = ("1-0", "0-1", "1/2-1/2", "*")  # the last word of a numbered record
+
+
+def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | None:
+    """The move with this name. Letter case counts only where it tells two moves apart."""
+    by_name = {move.name: move for move in moves}
+    text = tidy(text)
+    if text in by_name:
+        return by_name[text]
+    joint = appearance_of(game).joint
+    wanted = _loosely(text, joint)
+    alike = [move for name, move in by_name.items() if _loosely(name, joint) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def play_moves(
+    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
+) -> Position:
+    """The position after some named moves, given as a list or as one string."""
+    for _, reached in follow_moves(game, position, moves, notice):
+        position = reached
+    return position
+
+
+def follow_moves(
+    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
+) -> Iterator[tuple[str, Position]]:
+    """Each move, as the game spells it, with the position after it, until one is refused."""
+    if not isinstance(moves, Iterable):
+        raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
+    names = _split_moves(game, position, moves, notice) if isinstance(moves, str) else moves
+    number, is_numbered = 0, False
+    for name, following in itertools.pairwise(itertools.chain(map(str, names), [None])):
+        assert name is not None
+        legal = legal_moves(game, position.state)
+        move = find_move(game, legal, name)
+        if move is None and (counted := _MOVE_NUMBER.match(name)):
+            name, is_numbered = name[counted.end() :], True
+            move = find_move(game, legal, name)
+        if move is None and is_numbered and (not name or (name in _RESULTS and following is None)):
+            continue
+        number += 1
+        if move is None:
+            why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
+            raise UsageError(
+                f"Cannot play move {number}, {quoted(name)}, at "
+                f"{quoted(write_position(game, position))}. {why}"
+            )
+        if notice and name.count("0") > move.name.count("0"):
+            notice(f"0 was read as the letter O, so {quoted(name)} is the move {move.name}.")
+        position = after(game, position, move)
+        yield move.name, position
+
+
+def list_moves(moves: list[LegalMove]) -> str:
+    names = " ".join(move.name for move in moves[:_MOVES_LISTED])
+    more = len(moves) - _MOVES_LISTED
+    return f"{names} and {more} more" if more > 0 else names
+
+
+def _split_moves(game: Game, position: Position, text: str, notice: Notice | None) -> list[str]:
+    if len(text) > TEXT_LENGTH:
+        raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
+    run_of_moves = getattr(game, "_run_of_moves", None)  # where a move's name is one character
+    if record := run_of_moves and run_of_moves(tidy(text)):
+        if notice and record != tidy(text):
+            notice(f"What follows {quoted(record)} was taken for a score, and ignored.")
+        return list(record)
+    names = "".join(move.name for move in legal_moves(game, position.state))
+    text = tidy(text).removeprefix("Best line:")
+    if text[:1] + text[-1:] == "[]" and "[" not in names:  # a list, from JSON or Python
+        text = text[1:-1]
+    return text.translate({ord(gap): " " for gap in ",;" if gap not in names}).split()
+
+
+def _loosely(name: str, joint: str) -> list[str]:
+    """Ignores case, the order of cells around the joint, and a zero for a final O."""
+    name = name.lower().replace("\u2013", "-")
+    if name[-1:] == "o":
+        name = name[:-1] + "0"
+    return sorted(name.split(joint))
