@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.figures import Figure
 from benchmarks.release import RELEASE, Release
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, expected_rows, require, run, table_bytes
-from games.kit.game import result
+from games.kit.scoring import result
 from games.rubiks_magic import RubiksMagic
 
 GAME = "rubiks-magic"

@@ -7,6 +7,7 @@ import importlib
 import sys
 from types import ModuleType
 
+from games.kit.scoring import result
 from games.loading.catalogue import CATALOGUE
 
 _MOVED = {
@@ -27,6 +28,7 @@ def add_released_paths() -> None:
         for folder, names in _MOVED.items()
         for name in names
     }
+    vars(modules["game"])["result"] = result
     modules["magic_tiles"] = importlib.import_module("games.kit.tiles")
     for name, games in _SHARED_FILES.items():
         modules[name] = sys.modules.get(f"games.{name}") or ModuleType(f"games.{name}")

@@ -8,8 +8,9 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from games.kit.game import Game, Move, is_scored, overrides, result, step_of
+from games.kit.game import Game, Move, is_scored, overrides
 from games.kit.notation import split_mover
+from games.kit.scoring import result, step_of
 from games.kit.start import chosen_start, usual_start
 from games.kit.steps import Step, state_of
 

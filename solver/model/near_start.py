@@ -3,8 +3,9 @@
 import heapq
 import itertools
 
-from games.kit.game import Game, result
+from games.kit.game import Game
 from games.kit.limits import MOVES
+from games.kit.scoring import result
 from games.kit.steps import state_of
 from games.loading.user_file import users_code
 from solver.model.oracle import Address

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from games.kit.errors import quoted
-from games.kit.game import Game, ending_of
+from games.kit.game import Game
+from games.kit.scoring import ending_of
 from games.text.position import LegalMove, position_of, write_position
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from games.kit.errors import RulesError
-from games.kit.game import Game, ending_of, images_of, is_scored, step_of, value_of
+from games.kit.game import Game, images_of, is_scored
 from games.kit.limits import MOVES, STATE_BITS
+from games.kit.scoring import ending_of, step_of, value_of
 from games.kit.steps import Points, Step, state_of
 from games.loading.user_file import users_code
 from solver.model.rows import Expansion, Ints

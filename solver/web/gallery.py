@@ -5,8 +5,9 @@ import random
 from typing import Any
 
 from games.kit.errors import SolvoxError, UsageError
-from games.kit.game import Game, result
+from games.kit.game import Game
 from games.kit.options import CellsRule, Option, StartRule, options_of
+from games.kit.scoring import result
 from games.kit.steps import state_of
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import Spec, load_game, name_of

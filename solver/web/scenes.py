@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from games.kit.errors import PositionError, TableError, UsageError
-from games.kit.game import Game, is_scored, result, sign_of_play
+from games.kit.game import Game, is_scored
+from games.kit.scoring import result, sign_of_play
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
 from games.text.position import Notice, Position, after, legal_moves, start_position, write_position

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from games.kit.game import Game, Value, ending_of
+from games.kit.game import Game, Value
+from games.kit.scoring import ending_of
 from games.kit.steps import Points
 from games.text.position import Position
 from solver.model.valuations import valuation_behind

@@ -7,7 +7,7 @@ import pytest
 
 import solver
 from games import LOSS, WIN, Game, Move, Step
-from games.kit.game import ending_of
+from games.kit.scoring import ending_of
 from games.text.position import legal_moves
 from solver.analysis.metrics.measuring import measure
 from solver.analysis.query import ask

@@ -12,7 +12,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game, Step
-from games.kit.game import result
+from games.kit.scoring import result
 from games.text.position import after, legal_moves, start_position
 from games.text.reading import read_position
 from solver import ResourceError, TableError, UsageError

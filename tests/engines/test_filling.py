@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 from games.kit.errors import ResourceError, RulesError
-from games.kit.game import DRAW, LOSS, WIN, Game, result
+from games.kit.game import DRAW, LOSS, WIN, Game
 from games.kit.grid import Grid
+from games.kit.scoring import result
 from games.loading.spec import load_game
 from solver.engines.filling.costs import memory_needed, reached_share, suits
 from solver.engines.filling.description import describe

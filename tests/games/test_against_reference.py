@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import solver
-from games.kit.game import result
+from games.kit.scoring import result
 from games.loading.catalogue import CATALOGUE
 from games.loading.spec import base_name, load_game
 from games.text.position import legal_moves

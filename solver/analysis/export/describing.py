@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import SolvoxError
-from games.kit.game import LOSS, WIN, Game, result
+from games.kit.game import LOSS, WIN, Game
+from games.kit.scoring import result
 from games.loading.user_file import users_code
 from games.text.position import LegalMove, legal_moves, position_of, write_position
 from solver.analysis.export.picking import Picks

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from games.kit.game import Game, result
+from games.kit.game import Game
+from games.kit.scoring import result
 from games.loading.user_file import users_code
 from games.text.gestures import board_in
 from games.text.position import LegalMove, after, legal_moves, start_position, write_position

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from games.kit.errors import ResourceError
-from games.kit.game import WIN, Game, as_played
+from games.kit.game import WIN, Game
+from games.kit.scoring import as_played
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.layouts import MOST_CELLS, Bytes, Tier, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister

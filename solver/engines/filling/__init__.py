@@ -30,7 +30,8 @@ Importing `description` or `costs` does not load numba, so the choice of an engi
 """
 
 from games.kit.filling import FillingGame
-from games.kit.game import LOSS, WIN, Game, result
+from games.kit.game import LOSS, WIN, Game
+from games.kit.scoring import result
 from games.kit.traits import keeps_rules_of
 from solver.engines.filling.costs import lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe

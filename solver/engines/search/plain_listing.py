@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from games.kit.errors import RulesError
-from games.kit.game import Game, Value, as_played, ending_of, is_scored, sign_of_play, step_of
+from games.kit.game import Game, Value, is_scored
 from games.kit.limits import MOVES, STATE_BITS
+from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
 from games.kit.steps import Points
 from games.loading.user_file import users_code
 from solver.engines.search.scores import FORBIDDEN, MOST, RANGE, SETTLED, TOP, out_of_range

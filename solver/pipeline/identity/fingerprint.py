@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from games.kit.game import Game, ending_of, step_of
+from games.kit.game import Game
 from games.kit.limits import MOVES
+from games.kit.scoring import ending_of, step_of
 from games.kit.start import chosen_start
 from games.kit.steps import Points, Step, simplest, state_of
 from games.loading.catalogue import built_in_name

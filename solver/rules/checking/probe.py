@@ -8,8 +8,9 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from games.kit.errors import RulesError, SolvoxError, quoted
-from games.kit.game import Game, Value, flaw_in_ending, flaw_in_points, overrides
+from games.kit.game import Game, Value, overrides
 from games.kit.limits import MOVES, STATE_BITS, TIERS
+from games.kit.scoring import flaw_in_ending, flaw_in_points
 from games.kit.steps import Points, Step, as_step, state_of
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import file_of, users_code

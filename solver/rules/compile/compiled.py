@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from games.kit.game import Game, Value, as_played, is_scored, overrides, sign_of_play
+from games.kit.game import Game, Value, is_scored, overrides
 from games.kit.limits import MOVES, POINTS
+from games.kit.scoring import as_played, sign_of_play
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import users_code
 from solver.model.rows import Expansion, Ints
