@@ -1,7 +1,7 @@
 """Solves and opens tables with sizes other than the defaults."""
 
 import solver
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.pipeline.solving import solved_table
 from solver.runtime.tuning import Tuning
 

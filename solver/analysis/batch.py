@@ -17,9 +17,10 @@ from games.text.position import Notice, write_position
 from games.text.reading import read_position
 from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
-from solver.pipeline.from_here import EachFromHere, require_one_way
+from solver.pipeline.from_here import EachFromHere
 from solver.pipeline.notices import first_notice
-from solver.pipeline.searching import search_resources, searching
+from solver.pipeline.resources import require_one_way, search_resources
+from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
 from solver.present.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
 from solver.runtime.progress import QUIET, Progress

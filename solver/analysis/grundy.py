@@ -1,9 +1,7 @@
 """Grundy values of impartial games. They are worked out afresh each time, and never stored."""
 
 import contextlib
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 from games.kit.game import Game, is_scored
 from games.kit.traits import is_impartial
@@ -11,7 +9,7 @@ from games.loading.user_file import users_code
 from games.text.position import legal_moves
 from solver.model.oracle import address_of
 from solver.model.valuations.grundy_refusal import no_grundy
-from solver.pipeline.building import Resources, running
+from solver.pipeline.resources import Resources
 from solver.present.answer import Answer
 
 
@@ -48,11 +46,9 @@ def grundy_values(game: Game, states: list[int], resources: Resources) -> list[i
     """Of the first state, and of others that can follow it."""
     from solver.analysis.grundy_in_memory import values_in_memory
     from solver.engines.general.grundy import GrundyEngine, StaysInTierError
+    from solver.pipeline.running import running_briefly
 
-    with (
-        tempfile.TemporaryDirectory(prefix=".solvox-") as work,
-        running(game, resources, Path(work), states[0]) as job,
-    ):
+    with running_briefly(game, resources, root=states[0]) as job:
         addresses = [address_of(game, state) for state in states]
         with contextlib.suppress(StaysInTierError):
             found, rows = GrundyEngine(game, job).find(addresses)

@@ -16,11 +16,11 @@ from solver.analysis.grundy import require_grundy, with_grundy
 from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
-from solver.pipeline.building import Resources, oracle_below
 from solver.pipeline.cells import Boards
-from solver.pipeline.from_here import require_one_way
+from solver.pipeline.from_here import oracle_below
 from solver.pipeline.notices import first_notice
-from solver.pipeline.searching import search_resources, searching
+from solver.pipeline.resources import Resources, require_one_way, search_resources
+from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
 from solver.present.answer import Answer, MoveAnswer
 from solver.runtime.progress import QUIET, Progress

@@ -10,7 +10,7 @@ import click
 
 import solver
 from games.kit.errors import UsageError
-from games.kit.game import Game, is_scored
+from games.kit.game import Game
 from solver.cli import FAULT
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
@@ -28,7 +28,7 @@ from solver.cli.options import (
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
 from solver.cli.unquoted import require_quoted_moves
-from solver.model.valuations import valuation_behind
+from solver.model.valuations import valuation_behind, valuation_of
 from solver.present.answer import Answer, overall
 from solver.present.columns import columns_text
 from solver.present.wording import describe
@@ -152,7 +152,7 @@ def _print_batch(
         if as_json:
             _print_json_list(answers)
         else:
-            names = ["position", "value", "remoteness", *["margin"] * is_scored(game), "error"]
+            names = ["position", "value", "remoteness", *valuation_of(game).result_fields, "error"]
             print_csv(names, map(operator.attrgetter(*names), answers))
     sys.stdout.flush()
     if game.throws and not as_json:

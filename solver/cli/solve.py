@@ -16,8 +16,9 @@ from solver.cli.options import (
 )
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
-from solver.pipeline.building import Resources, solve_start, solve_value
+from solver.pipeline.resources import Resources
 from solver.pipeline.solving import solved_table
+from solver.pipeline.tableless import solve_start, solve_value
 from solver.runtime.time_limit import value_limit
 from solver.store.places import tables_folder
 

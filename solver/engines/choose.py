@@ -2,14 +2,14 @@
 
 from games.kit.game import Game
 from solver.engines import blocks, filling, general, search
-from solver.model.finding import Finding
+from solver.engines.finding import Finding, finding_of
 from solver.model.rows import Engine
 from solver.runtime.job import Job
 
 #: The quickest first. Each `offer` imports its engine only if it takes the game.
 _SPECIAL_ENGINES = (blocks, filling)
-#: Those with a `find_value`, which is quicker than a solve, or gives None.
-_VALUE_ENGINES = (filling, search)
+#: Likewise for the start's value alone, with `find_value`.
+_VALUE_ENGINES = (blocks, filling, search)
 _CLUSTER_UNUSED = "This game's engine runs on one machine: --cluster is unused."
 
 
@@ -21,12 +21,9 @@ def engine_for(game: Game, job: Job) -> Engine:
     return engine
 
 
-def quick_value(game: Game, job: Job) -> Finding | None:
-    """The start's value, if some engine has a quicker way to it than solving the game."""
-    if blocks.offer(game, job):  # it solves the whole game sooner than a search proves the start
-        return None
+def find_value(game: Game, job: Job) -> Finding:
     findings = (package.find_value(game, job) for package in _VALUE_ENGINES)
-    finding: Finding | None = next(filter(None, findings), None)
-    if finding and job.cluster is not None:
+    finding = next(filter(None, findings), None) or finding_of(game, general.offer(game, job), job)
+    if job.cluster is not None and not finding.ran_on_cluster:
         job.progress.notice(_CLUSTER_UNUSED)
     return finding

@@ -6,7 +6,7 @@ from dataclasses import Field, dataclass, field, fields
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from games.kit.game import Value
+from games.kit.game import DRAW, LOSS, WIN, Value
 from games.kit.options import Setting
 from solver.model.rows import NO_REMOTENESS, NO_VALUE
 from solver.runtime.extras import require
@@ -181,6 +181,15 @@ class CensusRow(Result):
     value: str | None
     remoteness: int | None
     positions: int
+
+
+def count_fields(by_value: dict[int, int] | None) -> dict[str, Any]:
+    """A summary's counts, from positions by value code."""
+    values = {"wins": WIN, "losses": LOSS, "draws": DRAW}
+    if by_value is None:
+        return dict.fromkeys(["positions", *values])
+    counts = {name: by_value.get(value, 0) for name, value in values.items()}
+    return {"positions": sum(by_value.values()), **counts}
 
 
 def outcome_fields(valued: Result) -> dict[str, Any]:

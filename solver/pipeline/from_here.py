@@ -1,27 +1,34 @@
 """An oracle with no table, which solves what can follow each position that it is asked about."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.loading.user_file import users_code
 from solver.model.near_start import NearStart
 from solver.model.oracle import Address, Oracle
 from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
-from solver.pipeline.building import oracle_below
+from solver.pipeline.resources import Resources
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.progress import Progress
 
 
-def require_one_way(from_here: bool, search: bool, solve: bool) -> None:
-    if from_here and search:
-        raise UsageError("--from-here cannot go with --search. Leave one out.")
-    if from_here and not solve:
-        raise UsageError("--from-here solves, so it cannot go with --no-solve.")
+@contextlib.contextmanager
+def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]:
+    """Solves the positions that can follow a state, and stores nothing."""
+    from solver.engines.choose import engine_for
+    from solver.engines.finding import check_symmetries
+    from solver.pipeline.running import TRY_LATER, running_briefly
+
+    with running_briefly(game, Resources(progress=progress), TRY_LATER, root=state) as job:
+        engine = engine_for(game, job)
+        check_symmetries(game, engine, job)
+        assert isinstance(engine, Oracle)  # only such an engine takes a job with a root
+        yield engine
 
 
 class EachFromHere(Oracle):

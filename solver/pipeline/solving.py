@@ -1,4 +1,7 @@
-"""From a game to its open table: find it, or run an engine and store what it gives."""
+"""From a game to its open table: find it, or run an engine and store what it gives.
+
+What only a solve needs is imported when one begins, so that a query does not wait for it.
+"""
 
 import contextlib
 import json
@@ -8,9 +11,9 @@ from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Summary
-from solver.pipeline.building import Resources, build_table, solve_start, solve_value
 from solver.pipeline.identity.fingerprint import examine, folder_name
 from solver.pipeline.identity.reads import WatchedPaths
+from solver.pipeline.resources import Resources
 from solver.pipeline.table import Table
 from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
@@ -50,11 +53,11 @@ def solve(
     resources = Resources(
         threads, memory, cluster, progress, time_limit=value_limit(value_only, seconds)
     )
-    if value_only:
-        return solve_value(rules, resources, tables_folder(tables))
-    if not table:
-        return solve_start(rules, resources, tables_folder(tables))
-    return solved_table(rules, tables, resources, force).summary
+    if table and not value_only:
+        return solved_table(rules, tables, resources, force).summary
+    from solver.pipeline.tableless import solve_start, solve_value
+
+    return (solve_value if value_only else solve_start)(rules, resources, tables_folder(tables))
 
 
 def solved_table(
@@ -119,6 +122,8 @@ def _stamp(identity: Identity) -> str:
 def _solve_into(
     paths: WatchedPaths, game: Game, identity: Identity, resources: Resources, force: bool
 ) -> None:
+    from solver.pipeline.building import build_table
+
     with explain_os_errors(paths.folder.parent), workspace.locked(paths, resources.progress):
         if force or not paths.has_table():  # another process may just have solved it
             paths.drop_stale_work()

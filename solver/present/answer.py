@@ -57,15 +57,8 @@ class Answer(ValuedResult):
         return [move.to_dict() for move in self.moves]
 
     def _columns(self) -> list[str]:
-        return [
-            "move",
-            "position",
-            "value",
-            "remoteness",
-            *["margin"] * (self.margin is not None),
-            *["grundy"] * (self.grundy is not None),
-            "best",
-        ]
+        added = valuation_behind(self).result_fields
+        return ["move", "position", "value", "remoteness", *added, "best"]
 
     def _repr_html_(self) -> str:
         return answer_html(overall(self), str(self), self._rules)

@@ -23,3 +23,10 @@ class Job:
     root: int | None = None
     tuning: Tuning = field(default_factory=Tuning)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
+    #: How a user would put `scratch` on another disk.
+    disk_setting: str = "--tables"
+
+    @property
+    def subject(self) -> str:
+        """What is being solved, to begin a sentence."""
+        return "This game" if self.root is None else "What can follow this position"

@@ -11,17 +11,15 @@ from games.kit.errors import ResourceError, SolvoxError
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
 
-#: What a refusal for size advises.
-BY_POSITION = "`solvox query GAME POSITION --search` or `--from-here` needs no table."
-NO_TABLE = f"`solvox solve GAME --value-only` seeks the start's value alone. {BY_POSITION}"
-
-
-SMALLER_BOARD = "Choose a smaller board."
-MORE_DISK = "Free some space, or choose a larger disk with --tables."
-
 
 class TooLargeError(ResourceError):
     """A game is refused for its size, so the work that was begun on it is of no use."""
+
+    #: What else to try. An engine gives only the cause, as it does not know what was asked for.
+    advice = ""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} {self.advice}".strip()
 
 
 class DamagedWorkError(SolvoxError):
@@ -55,20 +53,6 @@ def explain_os_errors(folder: Path, setting: str = "--tables") -> Iterator[None]
         raise ResourceError(
             f"Cannot work in {folder}: {error.strerror or error}. {way_out}"
         ) from error
-
-
-@contextlib.contextmanager
-def advice_from_here() -> Iterator[None]:
-    """The advice for a whole game does not fit a solve that begins at a given position."""
-    try:
-        yield
-    except TooLargeError as refusal:
-        cause = str(refusal).replace(NO_TABLE, "").replace(SMALLER_BOARD, "")
-        cause = cause.replace("This game", "What can follow this position")
-        raise TooLargeError(
-            f"{cause.replace('with --tables', 'with $TMPDIR').strip()} Give a later position, or "
-            "use --search in place of --from-here."
-        ) from refusal
 
 
 @contextlib.contextmanager

@@ -20,7 +20,7 @@ from games.kit.errors import ResourceError, SolvoxError
 from games.loading.spec import GameLike, load_game
 from games.text.position import position_of
 from solver.analysis.query import ask
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import solve
 from solver.runtime.progress import Progress

@@ -11,7 +11,7 @@ from games.kit.scoring import ending_of
 from games.text.position import legal_moves
 from solver.analysis.metrics.measuring import measure
 from solver.analysis.query import ask
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from tests.tuned import tuned_table
 
 ROOT = Path(__file__).parents[2]

@@ -2,7 +2,6 @@
 
 import random
 import re
-import sys
 from typing import ClassVar
 
 import numpy as np
@@ -111,13 +110,13 @@ class Notices(Progress):
 @pytest.fixture
 def no_playouts(monkeypatch):
     """As if the check before a solve had missed the position."""
-    monkeypatch.setattr(sys.modules["solver.rules.checking"], "quick_check", lambda game: None)
+    monkeypatch.setattr("solver.pipeline.running.quick_check", lambda game: None)
 
 
 def solve_unchecked(game):
     """Stores a table whose symmetries no one has checked."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(solved, "has_unproved_symmetry", lambda game: False)
+        patch.setattr("solver.engines.finding.has_unproved_symmetry", lambda game: False)
         solver.solve(game)
 
 

@@ -118,6 +118,14 @@ def test_a_refusal_from_here_advises_something_else(run):
     assert finished == ("loss", "0")
     assert "Give a later position" in refusal and "smaller board" not in refusal
     assert refusal.count("--from-here") == 1 and "--tables" not in refusal
+    assert refusal.startswith("What can follow this position is too big")
+
+
+def test_a_refusal_does_not_advise_what_was_just_tried(run, tables):
+    flags = ["solve", "rubiks-magic", "--memory", "1M"]
+    whole, value = run(*flags).stderr, run(*flags, "--value-only").stderr
+    assert "--from-here" in whole and "--from-here" in value
+    assert "--value-only" in whole and "--value-only" not in value
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from solver.analysis.query import ask
 from solver.engines.search.engine import CancelledError
 from solver.engines.search.plain_listing import has_priority
 from solver.model.oracle import address_of
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.pipeline.searching import searching
 from solver.runtime.machine import memory_in_use
 from tests.games.test_random_games import Scrambled

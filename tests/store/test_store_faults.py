@@ -187,7 +187,7 @@ class TestARefusedRename:
 
     def test_the_next_run_publishes_the_table_without_solving(self, tables, refuse, monkeypatch):
         refuse()
-        monkeypatch.setattr("solver.pipeline.solving.build_table", None)
+        monkeypatch.setattr("solver.pipeline.building.build_table", None)
         refuse()
         assert solver.solve("tictactoe").positions == 5478
         assert names(tables) == ["tictactoe"]
@@ -198,7 +198,7 @@ class TestARefusedRename:
         (tables / "tictactoe" / "earlier").touch()
         refuse("--force")
         assert "earlier" in names(tables / "tictactoe")
-        monkeypatch.setattr("solver.pipeline.solving.build_table", None)
+        monkeypatch.setattr("solver.pipeline.building.build_table", None)
         assert solver.solve("tictactoe", force=is_forced).positions == 5478
         assert "earlier" not in names(tables / "tictactoe")
         assert names(tables) == ["tictactoe"]
@@ -316,7 +316,7 @@ def test_an_exception_from_progress_reaches_the_caller_as_it_is(tables):
 def test_a_second_solver_waits_and_then_finds_the_table(tables, rows, monkeypatch):
     place, waiting = TablePaths(tables / names(tables)[0]), threading.Event()
     aside = place.folder.rename(tables.parent / "aside")
-    monkeypatch.setattr("solver.pipeline.solving.build_table", None)  # it must not solve
+    monkeypatch.setattr("solver.pipeline.building.build_table", None)  # it must not solve
 
     class Listener(solver.Progress):
         def notice(self, message):

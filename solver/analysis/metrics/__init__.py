@@ -4,7 +4,7 @@ from games.kit.errors import UsageError
 from games.kit.limits import require_range
 from games.loading.spec import GameLike, load_game
 from solver.analysis.scanning import MOST_SEED
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.pipeline.solving import locate, open_stored, solved_table
 from solver.present.metrics import MetricsList
 from solver.runtime.progress import QUIET, Progress

@@ -11,7 +11,7 @@ from solver.analysis.metrics.choices import choices
 from solver.analysis.metrics.flow import Flow, TooLargeError
 from solver.analysis.metrics.playouts import sample
 from solver.analysis.metrics.totals import Totals
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.present.metrics import Metrics, Odds
 from solver.runtime.machine import (
     memory_budget,

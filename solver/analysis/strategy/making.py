@@ -16,7 +16,7 @@ from solver.analysis.strategy.opening import opening_tree
 from solver.analysis.strategy.turns import OPPONENT, Turns, require_plain_result
 from solver.model.results import HIDDEN, Result
 from solver.model.rows import Ints
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.pipeline.solving import open_stored, solved_table
 from solver.present.destination import File
 from solver.present.plots import draw

@@ -15,9 +15,10 @@ from solver.analysis.grundy import grundy_values, require_grundy
 from solver.analysis.sweep.periods import find_periods
 from solver.analysis.sweep.settings import read_axes
 from solver.model.results import Summary
-from solver.pipeline.building import Resources, solve_value
+from solver.pipeline.resources import Resources
 from solver.pipeline.solving import open_stored
 from solver.pipeline.solving import solve as solve_game
+from solver.pipeline.tableless import solve_value
 from solver.present.sweep import Point, Sweep
 from solver.present.wording import describe, spell
 from solver.runtime.progress import QUIET, Progress

@@ -8,7 +8,7 @@ from solver.analysis.verify.blame import blame_table
 from solver.model.oracle import Address
 from solver.model.results import Outcome
 from solver.model.rows import count_rows
-from solver.pipeline.building import Resources
+from solver.pipeline.resources import Resources
 from solver.pipeline.searching import searching
 from solver.present.wording import describe
 from solver.runtime.progress import Progress

@@ -20,6 +20,7 @@ from games.kit.game import Game
 from games.kit.start import chosen_start
 from games.kit.traits import keeps_rules_of
 from games.rubiks_magic import RubiksMagic
+from solver.engines.finding import Finding, finding_of
 from solver.model.rows import Engine
 from solver.runtime.job import Job
 
@@ -38,3 +39,9 @@ def offer(game: Game, job: Job) -> Engine | None:
     from solver.engines.blocks.engine import BlockEngine
 
     return BlockEngine(game, job) if BlockEngine.can_solve(game) else None
+
+
+def find_value(game: Game, job: Job) -> Finding | None:
+    """It solves the whole game sooner than a search proves the start."""
+    engine = offer(game, job)
+    return finding_of(game, engine, job) if engine else None

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from games.kit.errors import ResourceError
 from games.kit.game import WIN, Game
 from games.kit.scoring import as_played
 from games.rubiks_magic import RubiksMagic
@@ -18,7 +17,7 @@ from solver.engines.blocks.starts import start_bytes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, require_disk, size_text
-from solver.runtime.os_errors import NO_TABLE
+from solver.runtime.os_errors import TooLargeError
 
 _COMPILER_MEMORY = 110 << 20
 _WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
@@ -91,10 +90,9 @@ class BlockEngine:
     def _make_passes(self, more_memory: int) -> Passes:
         needed = memory_in_use() + _COMPILER_MEMORY + Passes.memory(self._tiers) + more_memory
         if needed > self._job.memory:
-            raise ResourceError(
+            raise TooLargeError(
                 f"This solve needs about {size_text(needed)} of memory, and may use "
-                f"{size_text(self._job.memory)}. Raise --memory, or choose a smaller board. "
-                + NO_TABLE
+                f"{size_text(self._job.memory)}. Raise --memory."
             )
         self._meter.done = 0
         return Passes(

@@ -33,9 +33,10 @@ from games.kit.filling import FillingGame
 from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
 from games.kit.traits import keeps_rules_of
+from solver.engines import general
 from solver.engines.filling.costs import lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe
-from solver.model.finding import Finding
+from solver.engines.finding import Finding, finding_of
 from solver.model.results import Outcome
 from solver.model.rows import Engine
 from solver.runtime.job import Job
@@ -55,9 +56,12 @@ def offer(game: Game, job: Job) -> Engine | None:
 
 
 def find_value(game: Game, job: Job) -> Finding | None:
+    """A filling game gives its counts too, whichever engine has to take it."""
+    if not isinstance(game, FillingGame):
+        return None
     filling = _described(game, job)
     if filling is None or not suits(filling, job, value_only=True):
-        return None
+        return finding_of(game, offer(game, job) or general.offer(game, job), job, counted=True)
     from solver.engines.filling.engine import solve_value
 
     value, _, wins, losses = solve_value(filling, job)

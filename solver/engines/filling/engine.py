@@ -17,7 +17,7 @@ from solver.engines.filling.scores import outcomes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import size_text
-from solver.runtime.os_errors import NO_TABLE, TooLargeError
+from solver.runtime.os_errors import TooLargeError
 
 _WORDS_COUNTED_AT_ONCE = 1 << 22
 
@@ -80,5 +80,5 @@ def _require_memory(filling: Filling, job: Job, *, value_only: bool) -> None:
     if needed > job.memory:
         raise TooLargeError(
             f"This solve needs about {size_text(needed)} of memory, and may use "
-            f"{size_text(job.memory)}. Raise --memory, or choose a smaller board. {NO_TABLE}"
+            f"{size_text(job.memory)}. Raise --memory."
         )

@@ -9,7 +9,7 @@ from games.kit.errors import ResourceError
 from games.kit.limits import MOVES
 from solver.model.rows import Ints
 from solver.runtime.machine import memory_in_use, size_text
-from solver.runtime.os_errors import NO_TABLE, TooLargeError
+from solver.runtime.os_errors import TooLargeError
 
 _MB = 1 << 20
 _COMPILER = 110 * _MB  # what loading or compiling kernels adds to the process
@@ -185,5 +185,5 @@ class Budget:
             raise TooLargeError(
                 f"Tracking this game's {runs:,} groups of moves between tiers needs more than the "
                 f"{size_text(self.memory)} of memory allowed. Raise --memory, or give the game "
-                f"fewer tiers. {NO_TABLE}"
+                "fewer tiers."
             )

@@ -19,7 +19,7 @@ from solver.engines.general.units import Replies, Units
 from solver.model.rows import Ints, Places
 from solver.model.valuations import remoteness_fold as scores
 from solver.model.valuations.remoteness_fold import Scores
-from solver.runtime.os_errors import NO_TABLE, TooLargeError
+from solver.runtime.os_errors import TooLargeError
 from solver.runtime.workers import Workers
 
 
@@ -60,7 +60,7 @@ class LoopingTier:
         if (rows := rows_of(self.shards)) >> ROW_BITS:
             raise TooLargeError(
                 f"Tier {self.tier} has moves inside it and {rows:,} rows. The limit for such a "
-                f"tier is {(1 << ROW_BITS) - 1:,}. Give the game finer tiers. {NO_TABLE}"
+                f"tier is {(1 << ROW_BITS) - 1:,}. Give the game finer tiers."
             )
         units, runs = self.steps.units, [shard.keys for shard in self.shards]
         firsts = dict(zip(runs, _firsts(runs), strict=False))

@@ -13,7 +13,7 @@ from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, group
 from solver.model.rows import Ints, Places
 from solver.model.valuations.margin_fold import outcome_before
 from solver.runtime.jit import kernel
-from solver.runtime.os_errors import NO_TABLE, TooLargeError
+from solver.runtime.os_errors import TooLargeError
 
 _TOLD = -1  # in place of a count of open moves
 _OUTCOME_BITS = 32  # news of a move is `parent << _OUTCOME_BITS | outcome`
@@ -29,7 +29,7 @@ class PagedMargins:
         if self._child_at + self._row_bits > 63:
             raise TooLargeError(
                 f"A tier has {rows:,} rows, and {len(labels):,} kinds of Step inside it, which "
-                f"together pass the limit. Give the game finer tiers. {NO_TABLE}"
+                "together pass the limit. Give the game finer tiers."
             )
 
     def enter(

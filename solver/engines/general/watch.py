@@ -12,7 +12,7 @@ from solver.engines.general.units import Units
 from solver.model.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import free_disk, size_text
-from solver.runtime.os_errors import MORE_DISK, NO_TABLE, SMALLER_BOARD, TooLargeError
+from solver.runtime.os_errors import TooLargeError
 
 _WORTH_A_FORECAST = 1_000_000  # rows
 _WORTH_AN_EARLY_FORECAST = 30_000_000  # moves
@@ -68,8 +68,8 @@ class Watch:
         self.plies += 1
         if self.plies > DEPTH:
             raise TooLargeError(
-                f"This game has more than {DEPTH:,} tiers or plies, which is the limit. If play "
-                "can go on for ever, it must return to earlier states."
+                f"{self._job.subject} has more than {DEPTH:,} tiers or plies, which is the limit. "
+                "If play can go on for ever, it must return to earlier states."
             )
         if self._is_judged:
             return
@@ -107,12 +107,12 @@ class Watch:
         memory = self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW
         if disk > free or memory > self._budget.memory:
             raise TooLargeError(
-                f"This game is too big to solve here. By a sample, which errs low, it has at least "
-                f"{_rounded(expected.rows)} rows, and needs at least {size_text(disk)} of disk "
-                f"({size_text(free)} is free) and {size_text(memory)} of memory "
-                f"({size_text(self._budget.memory)} is allowed). "
-                + f"{MORE_DISK} " * (disk > free)
-                + f"{SMALLER_BOARD} {NO_TABLE}"
+                f"{self._job.subject} is too big to solve here. By a sample, which errs low, it "
+                f"has at least {_rounded(expected.rows)} rows, and needs at least "
+                f"{size_text(disk)} of disk ({size_text(free)} is free) and {size_text(memory)} of "
+                f"memory ({size_text(self._budget.memory)} is allowed)."
+                + f" Free some space, or choose a larger disk with {self._job.disk_setting}."
+                * (disk > free)
             )
 
 

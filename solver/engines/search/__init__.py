@@ -14,17 +14,16 @@ No position is ever valued by the path that led to it. So what a search proves i
 game with loops, and a search that would have to follow a loop is refused.
 """
 
-from games.kit.filling import FillingGame
 from games.kit.game import Game
+from solver.engines.finding import Finding
 from solver.engines.search.scores import UnsearchableError
-from solver.model.finding import Finding
 from solver.runtime.job import Job
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.time_limit import NOTHING_PROVED
 
 
 def find_value(game: Game, job: Job) -> Finding | None:
-    if game.throws or isinstance(game, FillingGame):  # a filling game gives its counts too
+    if game.throws:
         return None
     from solver.engines.search.engine import Search
 

@@ -52,8 +52,13 @@ class Valuation(ABC):
     dtype: ClassVar[Any] = np.int64
     #: Whether an unfinished position has a value and a remoteness, unless play loops.
     is_forced: ClassVar[bool] = True
-    #: The columns that it adds to a table of results, with their Arrow types.
-    result_columns: ClassVar[Mapping[str, str]] = {}
+    #: The whole numbers that it adds to a result, after the remoteness.
+    result_fields: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def result_columns(self) -> dict[str, str]:
+        """The columns that it adds to a table of results, with their Arrow types."""
+        return dict.fromkeys(self.result_fields, "int64")
 
     def blank(self, tier: int, count: int) -> Rows:
         """Rows to be filled in."""
@@ -89,7 +94,7 @@ class Valuation(ABC):
 
     def result_cells(self, valued: Valued) -> list[Any]:
         """One for each of `result_columns`."""
-        return []
+        return [getattr(valued, name) for name in self.result_fields]
 
     def is_endless(self, valued: Valued) -> bool:
         """Whether best play is known never to end."""

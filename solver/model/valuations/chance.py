@@ -24,9 +24,6 @@ class ChanceValuation(RemotenessValuation):
         "denominator",
     )
     is_forced = False
-    result_columns: ClassVar = dict.fromkeys(
-        ("win_chance", "draw_chance", "loss_chance"), "float64"
-    )
     legend = f"{RemotenessValuation.legend}; a percentage is the chance to win"
 
     def __init__(self, weights: Sequence[int] = ()) -> None:
@@ -35,6 +32,10 @@ class ChanceValuation(RemotenessValuation):
     def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
         assert rows.details is not None
         return {"chances": (rows.details[:, :3] / rows.details[:, 3:]).reshape(*shape, 3)}
+
+    @property
+    def result_columns(self) -> dict[str, str]:
+        return dict.fromkeys(("win_chance", "draw_chance", "loss_chance"), "float64")
 
     def result_cells(self, valued: Valued) -> list[Any]:
         return list(map(float, _chances(valued)._shares()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from games.kit.game import WIN, Value
 from solver.model.results import Outcome
@@ -15,12 +15,8 @@ class GrundyValuation(RemotenessValuation):
     """A position is lost exactly if its value is 0. A move has the value of where it leads."""
 
     name = "grundy"
-    columns = ("grundy",)
-    result_columns: ClassVar = {"grundy": "int64"}
+    columns = result_fields = ("grundy",)
     legend = "Grundy values, of which 0 is a loss"
-
-    def result_cells(self, valued: Valued) -> list[Any]:
-        return [valued.grundy]
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
         assert details is not None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
@@ -21,17 +21,13 @@ class MarginValuation(Valuation):
     """The value is the margin's sign. Best play keeps the margin, however long it takes."""
 
     name = "margin"
-    columns = ("margin",)
+    columns = result_fields = ("margin",)
     is_forced = False
-    result_columns: ClassVar = {"margin": "int64"}
     legend = "a signed number is the margin in points"
 
     def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
         assert rows.details is not None
         return {"margin": rows.details.reshape(shape)}
-
-    def result_cells(self, valued: Valued) -> list[Any]:
-        return [valued.margin]
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
         assert details is not None

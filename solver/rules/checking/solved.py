@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from games.kit.errors import RulesError
+from games.kit.filling import FillingGame
 from games.kit.game import Game
+from games.kit.traits import keeps_rules_of
 from games.loading.catalogue import built_in_name
 from games.loading.spec import name_of
 from solver.model.rows import Ints, Piece, count_rows
@@ -25,8 +27,9 @@ _STAGE = "Checking symmetries"
 
 
 def has_unproved_symmetry(game: Game) -> bool:
-    """Those of the built-in games are covered by their tests."""
-    return built_in_name(game) is None and declares_symmetry(game)
+    """A built-in game's are covered by its tests, and a filling game's follow from its masks."""
+    is_proved = built_in_name(game) is not None or keeps_rules_of(game, FillingGame)
+    return not is_proved and declares_symmetry(game)
 
 
 def checked_waves(
