@@ -11,8 +11,8 @@ class Tuning:
     bytes_checked: int = 32 << 20
     #: Rows that a thread takes at once in a scan of a table.
     scan_rows: int = 1 << 21
-    #: Among more rows than this, a sample is drawn by row numbers and not by a scan.
-    rows_scanned_for_sample: int = 1 << 24
+    #: Among more rows, a sample is drawn by row numbers, and so differs from that of solvox 1.0.0.
+    rows_scanned_for_sample: int = 1 << 27
     #: `metrics` follows every move of a game with up to so many, which takes under a minute.
     moves_followed: int = 150_000_000
     #: Its playouts stop early if they would look at more.
