@@ -14,6 +14,7 @@ from games.kit.game import Game, images_of
 from games.kit.limits import STATE_BITS, TIERS
 from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
+from solver.model.sorting import grouped
 from solver.model.valuations import valuation_of
 from solver.model.valuations.base import Valuation
 
@@ -56,11 +57,9 @@ class Oracle(ABC):
         """As `lookup`, for any tiers."""
         tiers, keys = np.array(addresses, np.int64).reshape(-1, 2).T
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
-        order = np.argsort(tiers)
-        for where in np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1):
-            if len(where):
-                found[where], some = self.lookup(int(tiers[where[0]]), keys[where])
-                rows.fill(where, some)
+        for tier, where in grouped(tiers):
+            found[where], some = self.lookup(tier, keys[where])
+            rows.fill(where, some)
         return found, rows
 
     def outcomes(self, addresses: Sequence[tuple[int, int]] | Ints) -> list[Outcome | None]:

@@ -4,15 +4,12 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from games.kit.errors import quoted
 from games.kit.game import Game
 from games.kit.scoring import ending_of
 from games.text.position import LegalMove, position_of, write_position
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome
-from solver.model.rows import Ints
 
 
 class JudgedMove(NamedTuple):
@@ -34,16 +31,16 @@ def judge(
     oracle: Oracle,
     states: Sequence[int],
     moves: Sequence[Sequence[LegalMove]],
-    addresses_of: Callable[[Ints], Ints] | None = None,
+    outcomes_of: Callable[[list[int]], list[Outcome | None]] | None = None,
 ) -> list[Judgement]:
     """Each state's outcome and those of its moves, from one lookup.
 
-    `addresses_of` gives the tiers and keys of many states faster than the plain rules would.
+    `outcomes_of` makes that lookup, for a caller that has a quicker way than the plain rules.
     """
     game, valuation = oracle.game, oracle.valuation
     wanted = [*states, *(move.state for offered in moves for move in offered)]
-    if addresses_of:
-        outcomes = oracle.outcomes(addresses_of(np.array(wanted, np.int64)))
+    if outcomes_of:
+        outcomes = outcomes_of(wanted)
     else:
         outcomes = oracle.outcomes([(game.tier(each), game.canonical(each)) for each in wanted])
     children = iter(outcomes[len(states) :])

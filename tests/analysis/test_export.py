@@ -105,7 +105,7 @@ def test_the_size_is_stated_first(run, monkeypatch, tmp_path):
 
 
 def test_a_failure_leaves_the_earlier_file_and_nothing_else(run, tables, tmp_path):
-    forge("tictactoe", lambda rows: rows.pop(max(rows)))
+    forge("tictactoe", lambda rows: rows.pop(max(at for at in rows if at[0] == 2)))
     (folder := tmp_path / "out").mkdir()
     (folder / "old.csv").write_text("precious")
     for name in "old.csv", "new.parquet":

@@ -5,13 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import SolvoxError
-from games.kit.game import LOSS, WIN, Game
-from games.kit.scoring import result
+from games.kit.scoring import ending_of
 from games.loading.user_file import users_code
 from games.text.position import LegalMove, legal_moves, position_of, write_position
-from solver.analysis.export.picking import Picks
 from solver.model.oracle import Oracle
+from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
 from solver.model.walk import judge
 from solver.present.export_file import ExportRow
@@ -23,34 +21,43 @@ from solver.store.stored_table import StoredTable
 _MOVES_AT_ONCE = 1 << 18
 _LETTERS_AT_ONCE = 1 << 24
 _GROUPS_WORTH_THREADS = 16
+_WIN_AT_ONCE = Outcome("win", 1)
 
 
 @users_code()
 def describe_rows(
-    table: StoredTable, rules: Rules, picks: Picks, unique_best: bool
+    table: StoredTable, rules: Rules, picks: Rows, unique_best: bool
 ) -> tuple[int, list[ExportRow]]:
     """Takes as many of the first picks as make one batch. Returns how many, and their rows."""
-    game = table.game
+    game, valuation = table.game, table.valuation
     longest = max(1, _LETTERS_AT_ONCE // (1 + len(game.format(game.start()))))
+    # Reading scattered rows is the slow part, so what is known without them is noted here.
+    known: dict[int, Outcome | None] = {}
     moves: list[list[LegalMove]] = []
     count = 0
-    # Where a move wins at once, no other is best. Leaving those out spares reading their rows.
-    trims = isinstance(rules, PlainRules) and table.valuation.is_forced and not unique_best
-    for key in picks["key"][:longest].tolist():
-        legal = legal_moves(game, key)
-        moves.append((trims and _winning_at_once(game, legal)) or legal)
-        if (count := count + len(moves[-1]) + 1) >= _MOVES_AT_ONCE:
+    for index, key in enumerate(picks.keys[:longest].tolist()):
+        known[key], legal = valuation.outcome_at(picks, index), legal_moves(game, key)
+        if isinstance(rules, PlainRules):  # a larger export reads most row groups in any case
+            for move in legal:
+                if move.state not in known and (ending := ending_of(game, move.state)):
+                    known[move.state] = valuation.ending(ending)
+            if known[key] == _WIN_AT_ONCE and not unique_best:
+                legal = [move for move in legal if move.state in known]
+        moves.append(legal)
+        if (count := count + len(legal) + 1) >= _MOVES_AT_ONCE:
             break
-    picks = picks[: len(moves)]
 
-    def addresses_of(states: Ints) -> Ints:
-        keys = rules.canonical(states)
-        return np.stack([rules.tiers(keys), keys], 1)
+    def outcomes_of(states: list[int]) -> list[Outcome | None]:
+        unknown = [state for state in dict.fromkeys(states) if state not in known]
+        keys = rules.canonical(np.array(unknown, np.int64))
+        found = _Threaded(table).outcomes(np.stack([rules.tiers(keys), keys], 1))
+        known.update(zip(unknown, found, strict=True))
+        return [known[state] for state in states]
 
-    keys, tiers = picks["key"].tolist(), picks["tier"].tolist()
-    sizes, rows = rules.class_sizes(picks["key"]).tolist(), []
-    judgements = judge(_Threaded(table), keys, moves, addresses_of)
-    for tier, key, size, (outcome, judged) in zip(tiers, keys, sizes, judgements, strict=True):
+    keys, rows = picks.keys[: len(moves)], []
+    judgements = judge(table, keys.tolist(), moves, outcomes_of)
+    facts = np.stack([rules.tiers(keys), keys, rules.class_sizes(keys)], 1).tolist()
+    for (tier, key, size), (outcome, judged) in zip(facts, judgements, strict=True):
         if unique_best and sum(each.outcome.value == outcome.value for each in judged) != 1:
             continue
         position = position_of(game, key)
@@ -61,19 +68,12 @@ def describe_rows(
     return len(moves), rows
 
 
-def _winning_at_once(game: Game, moves: list[LegalMove]) -> list[LegalMove]:
-    return [move for move in moves if result(game, move.state) == (WIN if move.again else LOSS)]
-
-
 class _Threaded(Oracle):
     """A table whose large tiers are read on every core, each taking a range of the keys."""
 
     def __init__(self, table: StoredTable) -> None:
         super().__init__(table.game)
         self._table, self.valuation = table, table.valuation
-
-    def disagreement(self, position: str) -> SolvoxError:
-        return self._table.disagreement(position)
 
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
         table, threads = self._table, thread_count(None)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.analysis.export.filters import Filter
-from solver.analysis.export.picking import PICK, Picks
 from solver.model.hashing import scrambled
-from solver.model.rows import Ints, Piece
+from solver.model.rows import Ints, Piece, Rows
+from solver.model.sorting import grouped
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
@@ -26,7 +26,7 @@ def drawn(
     seed: int,
     draws: int,
     progress: Progress,
-) -> Iterator[Picks]:
+) -> Iterator[Rows]:
     """The wanted rows among the first `draws` of the shuffle, and then among ever more."""
     pieces = table.pieces(*tiers)
     firsts = np.cumsum([0, *(piece.most_rows for piece in pieces)])
@@ -36,25 +36,21 @@ def drawn(
         end = min(done + min(draws, _MOST_DRAWS), total)
         numbers = _permuted(np.arange(done, end, dtype=np.uint64), total, salts)
         homes = firsts.searchsorted(numbers, side="right") - 1
-        order = homes.argsort(kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(homes[order])) + 1)
-        offsets = numbers - firsts[homes]
-        units = [partial(_read, pieces[homes[each[0]]], offsets[each], wanted) for each in groups]
-        picks, kept = np.zeros(len(numbers), PICK), np.zeros(len(numbers), np.bool_)
+        offsets, groups = numbers - firsts[homes], list(grouped(homes))
+        units = [partial(_read, pieces[home], offsets[where]) for home, where in groups]
+        picks = table.valuation.blank(0, len(numbers))
         stage = Stage("Sampling", len(units), progress)
         with Workers(thread_count(None)) as workers:
-            for index, (tier, keys, is_wanted) in workers.each(units):
-                where = groups[index]
-                picks["tier"][where], picks["key"][where], kept[where] = tier, keys, is_wanted
+            for index, rows in workers.each(units):
+                picks.fill(groups[index][1], rows)
                 stage.advance(1)
-        yield picks[kept]
+        yield picks.select(wanted.of_rows(picks))
         done, draws = end, max(end // 4, _FEWEST_DRAWS)
 
 
-def _read(piece: Piece, offsets: Ints, wanted: Filter) -> tuple[int, Ints, NDArray[np.bool_]]:
+def _read(piece: Piece, offsets: Ints) -> Rows:
     (group,) = piece.load()
-    rows = group.select(offsets)
-    return piece.tier, rows.keys, wanted.of_rows(rows)
+    return group.select(offsets)
 
 
 def _permuted(places: NDArray[np.uint64], total: int, salts: list[int]) -> Ints:

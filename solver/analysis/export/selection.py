@@ -78,11 +78,13 @@ class Selection:
             source = shuffled(table, self._tiers, wanted, self._seed, needed, progress)
         used = 0
         for picks in source if most else ():
-            while len(picks):
+            while len(picks.keys):
                 # Going by the share of picks that have passed, this many more should be enough.
                 enough = math.ceil((most - self.rows) * (used + 1) / (self.rows + 1))
-                count, rows = describe_rows(table, rules, picks[:enough], wanted.puzzles)
-                picks, used, rows = picks[count:], used + count, rows[: most - self.rows]
+                some = picks.select(slice(enough))
+                count, rows = describe_rows(table, rules, some, wanted.puzzles)
+                picks, rows = picks.select(slice(count, None)), rows[: most - self.rows]
+                used += count
                 self.rows += len(rows)
                 yield rows
                 progress.update("Exporting", max(used / self._matching, self.rows / most), 1)
