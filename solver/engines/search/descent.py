@@ -7,7 +7,7 @@ and lists the moves of a position that the compiled rules give up on.
 
 from typing import NamedTuple
 
-from solver.engines.search.intrinsics import GAVE_UP, call_kernel, load, prefetch, store
+from solver.engines.search.intrinsics import GAVE_UP, call_kernel
 from solver.engines.search.scores import (
     AGAIN,
     COLUMNS,
@@ -24,6 +24,7 @@ from solver.engines.search.scores import (
 from solver.engines.search.table import bounds_of, bucket_of, hashed, record
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.runtime.memory_access import load, prefetch, store
 
 #: A frame's columns after STATE and KEY. Its untried moves are the rows from NEXT to END.
 TARGET, BEST, NEXT, END, BEGAN, TRIED = range(2, FRAME_COLUMNS := 8)

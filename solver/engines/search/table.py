@@ -10,10 +10,11 @@ ones, has found nothing, and a second writer gives way. So no one waits, and no 
 
 import numpy as np
 
-from solver.engines.search.intrinsics import compare_and_swap, load, scaled, store
+from solver.engines.search.intrinsics import scaled
 from solver.engines.search.scores import MOST
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.runtime.memory_access import compare_and_swap, load, store
 
 _WORDS, _SLOTS = 8, 3
 _KEYS, _BOUNDS, _EFFORTS = 1, 4, 7  # a key is stored inverted, so that 0 is an empty slot
