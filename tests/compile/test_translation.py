@@ -17,7 +17,7 @@ import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.kit.limits import MOVES
 from solver.rules.compile.compiled import CompiledRules
-from solver.rules.compile.source import NoSourceError
+from solver.rules.compile.source import UncompilableError
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.progress import Progress
@@ -423,7 +423,7 @@ def test_a_file_edited_after_its_import_is_not_compiled_in_its_place(tmp_path):
     spec.loader.exec_module(module)
     file.write_text(COUNTDOWN.replace("state - 1", "state - 3"))
     linecache.checkcache()
-    with pytest.raises(NoSourceError, match="has changed"):
+    with pytest.raises(UncompilableError, match="has changed"):
         compiled_rules(module.Countdown())
 
 

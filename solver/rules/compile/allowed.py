@@ -23,36 +23,35 @@ SYNTAX = (
     *(ast.Tuple, ast.List, ast.Set, ast.ListComp, ast.SetComp, ast.GeneratorExp),
 )
 
-#: The primitive for each operator.
+#: The primitive for each operator, named as in the `operator` module.
 OPERATORS: dict[type, str] = {
     ast.Add: "add",
-    ast.Sub: "subtract",
-    ast.Mult: "multiply",
-    ast.Div: "true_divide",
-    ast.FloorDiv: "floor_divide",
-    ast.Mod: "modulo",
-    ast.Pow: "power",
-    ast.LShift: "shift_left",
-    ast.RShift: "shift_right",
-    ast.BitAnd: "bit_and",
-    ast.BitOr: "bit_or",
-    ast.BitXor: "bit_xor",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and_",
+    ast.BitOr: "or_",
+    ast.BitXor: "xor",
     ast.Invert: "invert",
-    ast.USub: "negate",
-    ast.UAdd: "plus",
-    ast.Eq: "equal",
-    ast.NotEq: "unequal",
-    ast.Lt: "less",
-    ast.LtE: "at_most",
-    ast.Gt: "greater",
-    ast.GtE: "at_least",
-    ast.Is: "same",
-    ast.In: "contains",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Is: "is_",
 }
 
 #: Functions of values, with a template for each number of arguments. `T` and `U` are spare.
 FUNCTIONS: dict[Any, dict[int, str]] = {
-    abs: {1: "__absolute(A)"},
+    abs: {1: "__abs(A)"},
     bool: {1: "__truth(A)"},
     divmod: {2: "((T := A) // (U := B), T % U)"},
     float: {1: "A * 1.0"},
@@ -76,9 +75,8 @@ class Reduction(NamedTuple):
     """The body of a function that loops over `ITEMS`. `T`, `U` and `V` are its variables."""
 
     body: str
-    options: dict[
-        str, str
-    ]  # its other arguments, with their defaults ("": it is an error to need it)
+    #: Its other arguments, with their defaults. "" is for one that it is an error to need.
+    options: dict[str, str]
     stops_early: bool = False
     ignores_order: bool = False
 

@@ -81,33 +81,30 @@ _Emit = Callable[..., Any] | None
 #: Each operator's symbol, its code for whole numbers, and its code for floats.
 _OPERATORS: dict[str, tuple[str, _Emit, _Emit]] = {
     "add": ("+", _add, lambda code, a, b: code.builder.fadd(a, b)),
-    "subtract": ("-", _subtract, lambda code, a, b: code.builder.fsub(a, b)),
-    "multiply": ("*", _multiply, lambda code, a, b: code.builder.fmul(a, b)),
-    "true_divide": ("/", None, _true_divide),
-    "floor_divide": ("//", lambda code, a, b: (_divide(code, a, b)[0], None), None),
-    "modulo": ("%", lambda code, a, b: (_divide(code, a, b)[1], None), None),
-    "shift_left": ("<<", _shift_left, None),
-    "shift_right": (">>", _shift_right, None),
-    "bit_and": ("&", lambda code, a, b: (code.builder.and_(a, b), None), None),
-    "bit_or": ("|", lambda code, a, b: (code.builder.or_(a, b), None), None),
-    "bit_xor": ("^", lambda code, a, b: (code.builder.xor(a, b), None), None),
+    "sub": ("-", _subtract, lambda code, a, b: code.builder.fsub(a, b)),
+    "mul": ("*", _multiply, lambda code, a, b: code.builder.fmul(a, b)),
+    "truediv": ("/", None, _true_divide),
+    "floordiv": ("//", lambda code, a, b: (_divide(code, a, b)[0], None), None),
+    "mod": ("%", lambda code, a, b: (_divide(code, a, b)[1], None), None),
+    "lshift": ("<<", _shift_left, None),
+    "rshift": (">>", _shift_right, None),
+    "and_": ("&", lambda code, a, b: (code.builder.and_(a, b), None), None),
+    "or_": ("|", lambda code, a, b: (code.builder.or_(a, b), None), None),
+    "xor": ("^", lambda code, a, b: (code.builder.xor(a, b), None), None),
     "invert": ("~", lambda code, a: (code.builder.not_(a), None), None),
-    "plus": ("+", lambda code, a: (a, None), lambda code, a: a),
-    "negate": (
-        "-",
-        lambda code, a: (code.builder.neg(a), code.test("==", a, LEAST)),
-        lambda code, a: code.builder.fneg(a),
-    ),
-    "absolute": ("abs()", _absolute, lambda code, a: code.call("llvm.fabs", a)),
+    "pos": ("+", lambda code, a: (a, None), lambda code, a: a),
+    "neg": ("-", lambda code, a: _subtract(code, WORD(0), a), lambda code, a: code.builder.fneg(a)),
+    "abs": ("abs()", _absolute, lambda code, a: code.call("llvm.fabs", a)),
 }
-_SAME_FOR_NUMPY_BOOLS = ("bit_and", "bit_or", "bit_xor", "multiply", "absolute")
+_BITWISE = ("and_", "or_", "xor")
+_SAME_FOR_NUMPY_BOOLS = (*_BITWISE, "mul", "abs")
 
 
 def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
     symbol, on_wholes, on_floats = _OPERATORS[name]
     numbers = [kind for kind in kinds if kind != types.none]
     from_numpy = [kind for kind in kinds if isinstance(kind, NumpyInt)]
-    if name.startswith("bit_") and kinds == (types.boolean, types.boolean) and on_wholes:
+    if name in _BITWISE and kinds == (types.boolean, types.boolean) and on_wholes:
         return types.boolean, lambda code, left, right: on_wholes(code, left.value, right.value)[0]
     if on_wholes and all(map(is_whole, numbers)):
         if from_numpy:
@@ -152,7 +149,7 @@ def _numpy_operator(name: str, on_wholes: Any, from_numpy: list[NumpyInt]) -> An
 _BY_NAME = {name: primitive(functools.partial(_operator, name, False), name) for name in _OPERATORS}
 for _name in _OPERATORS:  # for results of which only the low bits are wanted
     primitive(functools.partial(_operator, _name, True), f"masked_{_name}")
-_times = _BY_NAME["multiply"]
+_times = _BY_NAME["mul"]
 
 
 def _in_place(name: str, target: Any, other: Any) -> Any:
@@ -163,12 +160,12 @@ def _in_place(name: str, target: Any, other: Any) -> Any:
     return containers.extend
 
 
-for _name in "add", "multiply":
+for _name in "add", "mul":
     primitive(functools.partial(_in_place, _name), f"{_name}_in_place")
 
 
 @primitive
-def power(base: Any, exponent: Any) -> Any:
+def _pow(base: Any, exponent: Any) -> Any:
     if not all(is_whole(kind) and not isinstance(kind, NumpyInt) for kind in (base, exponent)):
         raise refusal("use ** on {} and {}", base, exponent)
     return _power

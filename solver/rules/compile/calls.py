@@ -22,10 +22,10 @@ class CallRewriter(ReductionRewriter):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if isinstance(node.func, ast.Name) and node.func.id in self._inner_functions:
             return self._inner_call(node, node.func.id)
-        if self._is_iterator(node):
+        if self.is_iterator(node):
             return self._kept(node)
         if call := self.rule_call(node):
-            return self._call(self.builder.function(call.function, call.objects), call.given, node)
+            return self._call(self.builder.function(call.function, call.objects), node, *call.given)
         callee = self.scope.known(node.func)
         if callee is Step or callee is Points:
             return self._step_or_points(node, callee)
@@ -33,7 +33,8 @@ class CallRewriter(ReductionRewriter):
             name, like = callee.__name__.removeprefix(PREFIX), self._blamed_for(node)
             return self.primitive(name, like, *map(self.visit, node.args))
         if (self.is_kernel and callee in (len, range)) or _is_named_tuple(callee):
-            self._rewrite_arguments(node)
+            node.args = list(map(self.visit, node.args))
+            node.keywords = list(map(self.visit, node.keywords))
             node.func = expression(self.builder.constant(callee), node)
             return node
         if rewritten := self._function(node, callee) or self._method(node):
@@ -72,10 +73,6 @@ class CallRewriter(ReductionRewriter):
                     return self.builder.header_of(rule[0])
         return call
 
-    def _rewrite_arguments(self, node: ast.Call) -> None:
-        node.args = list(map(self.visit, node.args))
-        node.keywords = list(map(self.visit, node.keywords))
-
     def _function(self, node: ast.Call, callee: Any) -> ast.expr | None:
         given, named = node.args, {keyword.arg or "": keyword.value for keyword in node.keywords}
         if allowed.listed(allowed.FUNCTIONS, callee) and not named:
@@ -100,9 +97,10 @@ class CallRewriter(ReductionRewriter):
             return None
         if not named.keys() <= reduction.options.keys():
             return None
-        if callee is next and not self.is_lazy(given[0]):
-            return None
         items = given[0]
+        is_rule = isinstance(items, ast.Call) and rule_function(self.scope.known(items.func))
+        if callee is next and not is_rule and not self.is_iterator(items):
+            return None
         is_variable = isinstance(items, ast.Name) and self.scope.known(items) is UNKNOWN
         if reduction.ignores_order and is_variable:
             items = expression("__in_any_order(A)", items, A=items)
@@ -125,7 +123,7 @@ class CallRewriter(ReductionRewriter):
                 return self.entry(table, key, [*given, expression("None", node)][1])
             case _, "index", [item] if isinstance(table, list | tuple):
                 return self.entry(_first_places(table), item)
-        if table is not UNKNOWN and (name in _CHANGING):
+        if table is not UNKNOWN and name in _CHANGING:
             raise UnsupportedError("Rules must not change a table. Copy it with list().")
         if template := allowed.METHODS.get((name, len(given))):
             return self.restated(template, node, **dict(zip("AB", [owner, *given], strict=False)))

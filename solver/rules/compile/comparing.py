@@ -1,7 +1,6 @@
 """Python's comparisons, and its idea of truth."""
 
 import functools
-import operator
 from typing import Any
 
 from numba import types
@@ -21,21 +20,11 @@ from solver.rules.compile.kinds import (
     is_text,
     is_tuple,
     is_whole,
+    unless_none,
 )
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal
+from solver.rules.compile.primitive import Code, Operand, primitive_taking_none, refusal
 
-_SYMBOLS = {
-    "equal": "==",
-    "unequal": "!=",
-    "less": "<",
-    "at_most": "<=",
-    "greater": ">",
-    "at_least": ">=",
-}
-
-
-def _present(kind: Any) -> Any:
-    return kind.type if isinstance(kind, types.Optional) else kind
+_SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
 def _unless(code: Code, is_settled: Any, answer: Any, otherwise: Any) -> Any:
@@ -56,7 +45,7 @@ def _or_none(code: Code, left: Operand, right: Operand, are_equal: Any) -> Any:
 
 
 def _can_compare(symbol: str, left: Any, right: Any) -> bool:
-    left, right = _present(types.unliteral(left)), _present(types.unliteral(right))
+    left, right = unless_none(types.unliteral(left)), unless_none(types.unliteral(right))
     if is_tuple(left) and is_tuple(right):
         return all(_can_compare(symbol, *pair) for pair in zip(left, right, strict=False))
     if is_list(left) and left == right:
@@ -93,12 +82,12 @@ def _compare(code: Code, symbol: str, left: Operand, right: Operand) -> Any:
 
 
 def _equal(left: Any, right: Any) -> Any:
-    return operator.eq(left, right)
+    return left == right
 
 
 def _comparison(symbol: str, left: Any, right: Any) -> Any:
     if not _can_compare(symbol, left, right):
-        raise refusal("compare {} with {}", _present(left), _present(right))
+        raise refusal("compare {} with {}", unless_none(left), unless_none(right))
     if not any(holds(kind, NumpyInt) for kind in (left, right)):
         return types.boolean, lambda code, *sides: _compare(code, symbol, *sides)
     return (
@@ -108,15 +97,16 @@ def _comparison(symbol: str, left: Any, right: Any) -> Any:
 
 
 _BY_NAME = {
-    name: primitive(functools.partial(_comparison, symbol), name, takes_none=True)
+    name: primitive_taking_none(functools.partial(_comparison, symbol), name)
     for name, symbol in _SYMBOLS.items()
 }
-equal = _BY_NAME["equal"]
+equal = _BY_NAME["eq"]
 
 
-def _same(left: Any, right: Any) -> Any:
+@primitive_taking_none
+def is_(left: Any, right: Any) -> Any:
     """`is`. Whether two equal ints are one object is for Python to say."""
-    kinds = _present(left), _present(right)
+    kinds = unless_none(left), unless_none(right)
     if types.none not in kinds and not all(map(is_whole, kinds)):
         raise refusal("use `is` on {} and {}", *kinds)
 
@@ -132,42 +122,29 @@ def _same(left: Any, right: Any) -> Any:
     return types.boolean, emit
 
 
-def _truth(kind: Any) -> Any:
-    if is_number(_present(kind)) or kind == types.none:
+@primitive_taking_none
+def truth(given: Any) -> Any:
+    def of_number(code: Code, value: Operand) -> Any:
+        is_none, number = code.split(value)
+        if number.kind == types.none:
+            return cgutils.false_bit
+        zero = Operand(types.int64, WORD(0))
+        return _unless(code, is_none, cgutils.false_bit, lambda: _compare(code, "!=", number, zero))
 
-        def emit(code: Code, value: Operand) -> Any:
-            is_none, number = code.split(value)
-            if number.kind == types.none:
-                return cgutils.false_bit
-            zero = Operand(types.int64, WORD(0))
-            return _unless(
-                code, is_none, cgutils.false_bit, lambda: _compare(code, "!=", number, zero)
-            )
-
-        return types.boolean, emit
-    if is_table(_present(kind)) and isinstance(_present(kind).dtype, NumpyInt):
+    if is_number(kind := unless_none(given)) or kind == types.none:
+        return types.boolean, of_number
+    if is_table(kind) and isinstance(kind.dtype, NumpyInt):
         raise refusal("test the truth of a NumPy array", advice="Use len().")
-    if is_generator(_present(kind)):
+    if is_generator(kind):
         raise refusal("test the truth of a generator")
-    if is_set(_present(kind)):
-        return _has_members
-    return _is_some if isinstance(kind, types.Optional) else _has_items
+    return _has_members if is_set(kind) else _has_items
 
 
 @register_jitable
 def _has_items(flag: Any, items: Any) -> bool:
-    return len(items) > 0
-
-
-@register_jitable
-def _is_some(flag: Any, items: Any) -> bool:
     return items is not None and len(items) > 0
 
 
 @register_jitable
 def _has_members(flag: Any, members: Any) -> bool:
-    return len(members.solvox_set) > 0
-
-
-primitive(_same, "same", takes_none=True)
-truth = primitive(_truth, "truth", takes_none=True)
+    return members is not None and len(members.solvox_set) > 0

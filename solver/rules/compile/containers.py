@@ -18,8 +18,16 @@ from solver.rules.compile.kinds import (
     is_text,
     is_tuple,
     is_whole,
+    unless_none,
 )
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal, stop_if_wrapped
+from solver.rules.compile.primitive import (
+    Code,
+    Operand,
+    primitive,
+    primitive_taking_none,
+    refusal,
+    stop_if_wrapped,
+)
 
 _SHORT_RANGE = 256  # is let run on wrapped numbers, so that a loop of fixed length has no branch
 _LONGEST_LIST = 1 << 24
@@ -50,7 +58,8 @@ def _as_stored(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Boolean) else types.unliteral(kind)
 
 
-def _stored(kind: Any) -> Any:
+@primitive_taking_none
+def stored(kind: Any) -> Any:
     """An item for a list. Numba would fit it to the list's first: 5 among bools becomes True."""
     if holds(kind, types.Float):
         raise refusal("keep a float in a list")
@@ -60,9 +69,6 @@ def _stored(kind: Any) -> Any:
         return code.context.cast(code.builder, code.keep(item), kind, _as_stored(kind))
 
     return _as_stored(kind), emit
-
-
-primitive(_stored, "stored", takes_none=True)
 
 
 @primitive
@@ -95,9 +101,7 @@ def items(kind: Any) -> Any:
         return generators.use_up
     if not _is_sequence(kind) and not isinstance(kind, types.RangeType):
         raise refusal("loop over {}", kind)
-    if is_tuple(kind) and not len(kind):
-        return _nothing
-    return kind, Code.keep
+    return _nothing if is_tuple(kind) and not len(kind) else (kind, Code.keep)
 
 
 @register_jitable
@@ -147,18 +151,15 @@ def _length(flag: Any, items: Any) -> int:
     return len(items)
 
 
-def _contains(item: Any, kind: Any) -> Any:
-    kind = kind.type if isinstance(kind, types.Optional) else kind
-    if is_set(kind):
+@primitive_taking_none
+def contains(item: Any, kind: Any) -> Any:
+    if is_set(kind := unless_none(kind)):
         return sets.contains
     if is_text(kind) and is_text(item):
         return _is_in_text
     if is_text(kind):
         raise refusal("look for {} in text", item)
     return _is_among
-
-
-primitive(_contains, "contains", takes_none=True)
 
 
 @register_jitable
@@ -192,11 +193,11 @@ def _remove(flag: Any, among: Any, item: Any) -> None:
 
 def joining(name: str, *kinds: Any) -> Any:
     """The function for `+` or `*` on lists and tuples, if it is one of those."""
-    if len(kinds) == 2 and name == "add":
+    if name == "add":
         left, right = kinds
         if (is_list(left) and left == right) or (is_tuple(left) and is_tuple(right)):
             return _join
-    if len(kinds) == 2 and name == "multiply" and types.int64 in kinds:
+    if name == "mul" and types.int64 in kinds:
         return _repeat if is_list(kinds[0]) else _repeat_right if is_list(kinds[1]) else None
     return None
 

@@ -2,32 +2,27 @@
 
 import ast
 import copy
-import functools
+from typing import Any
 
 from solver.rules.compile import loops
 from solver.rules.compile.constants import UnsupportedError
-from solver.rules.compile.loops import Block, expression, statements
+from solver.rules.compile.loops import Block, statements
 from solver.rules.compile.producers import LoopRewriter
 from solver.rules.compile.program import FLAG, SIZES
 from solver.rules.compile.simplify import stored_in
 
 
 class InnerRewriter(LoopRewriter):
-    def _call(self, name: str, arguments: list[ast.expr], like: ast.expr) -> ast.expr:
-        call = expression(f"{name}({SIZES}, {FLAG})", like)
-        assert isinstance(call, ast.Call)
-        call.args += arguments
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._inner_functions: dict[str, ast.FunctionDef] = {}
+        self._inner_translations: dict[str, tuple[str, list[str]]] = {}
+
+    def _call(self, name: str, like: ast.expr, *arguments: ast.expr | str) -> ast.expr:
+        call = loops.call(name, like, SIZES, FLAG, *arguments)
         if name in self.builder.unfinished:
             return self.primitive("returned", like, self.primitive("recurse", like), call)
         return call
-
-    @functools.cached_property
-    def _inner_functions(self) -> dict[str, ast.FunctionDef]:
-        return {}
-
-    @functools.cached_property
-    def _inner_translations(self) -> dict[str, tuple[str, list[str]]]:
-        return {}
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Block:
         given = node.args
@@ -55,8 +50,7 @@ class InnerRewriter(LoopRewriter):
             parameters = [*stored_in(function.args), *used]
             self.builder.define(translation, parameters, copy.deepcopy(function.body), self.block)
         translation, used = self._inner_translations[name]
-        arguments = [*map(self.visit, call.args), *(expression(each, call) for each in used)]
-        return self._call(translation, arguments, call)
+        return self._call(translation, call, *map(self.visit, call.args), *used)
 
     def _free_variables(self, node: ast.AST) -> list[str]:
         """The variables that it reads from outside, itself or through inner functions."""

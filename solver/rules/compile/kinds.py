@@ -51,6 +51,11 @@ def _widen(context: Any, builder: Any, source: Any, target: Any, value: Any) -> 
     return builder.zext(value, WORD)
 
 
+def unless_none(kind: Any) -> Any:
+    """What a value that may be None is otherwise."""
+    return kind.type if isinstance(kind, types.Optional) else kind
+
+
 def is_whole(kind: Any) -> bool:
     """An int, a bool, or WIN, LOSS or DRAW."""
     return isinstance(kind, types.Integer | types.Boolean | types.IntEnumMember | NumpyInt)
@@ -88,18 +93,14 @@ def is_table(kind: Any) -> bool:
 
 def holds(kind: Any, wanted: type) -> bool:
     """Whether a kind, or any part of it, is of that class."""
-    if isinstance(kind, types.BaseTuple):
+    if isinstance(kind := unless_none(kind), types.BaseTuple):
         return any(holds(part, wanted) for part in kind)
-    if isinstance(kind, types.Optional):
-        return holds(kind.type, wanted)
     return holds(kind.dtype, wanted) if is_list(kind) else isinstance(kind, wanted)
 
 
 def can_change(kind: Any) -> bool:
-    if isinstance(kind, types.BaseTuple):  # a set and a generator hold lists
+    if isinstance(kind := unless_none(kind), types.BaseTuple):  # a set and a generator hold lists
         return any(map(can_change, kind))
-    if isinstance(kind, types.Optional):
-        return can_change(kind.type)
     return is_list(kind) or (is_table(kind) and kind.mutable)
 
 

@@ -9,11 +9,11 @@ changes nothing that the rules can read.
 import ast
 import copy
 from collections.abc import Callable, Iterator
+from typing import Any
 
 Block = list[ast.stmt]
 Namer = Callable[[str], str]  # makes a variable's name that nothing else has
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp
-COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp)
 _SCOPES = (ast.FunctionDef, ast.Lambda)
 _LOOPS = (ast.For, ast.While)
 
@@ -41,7 +41,13 @@ def expression(text: str, like: ast.AST, **holes: ast.AST) -> ast.expr:
     return statement.value
 
 
-def own_nodes(nodes: Block, skipping: tuple[type, ...] = _SCOPES) -> Iterator[ast.AST]:
+def call(function: str, like: ast.AST, *arguments: ast.expr | str) -> ast.expr:
+    """An argument that is a str is a variable's name."""
+    given = [expression(each, like) if isinstance(each, str) else each for each in arguments]
+    return ast.copy_location(ast.Call(expression(function, like), given, []), like)
+
+
+def own_nodes(nodes: Block, skipping: Any = _SCOPES) -> Iterator[ast.AST]:
     """Every node in a block, but not those inside nested functions."""
     waiting: list[ast.AST] = list(nodes)
     while waiting:

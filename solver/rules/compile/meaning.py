@@ -24,14 +24,10 @@ from solver.rules.compile.kinds import (
     is_table,
     is_text,
     is_tuple,
+    unless_none,
 )
+from solver.rules.compile.primitive import refusal
 from solver.rules.compile.steps import POINTS, STEP
-
-
-class ChangedMeaningError(Exception):
-    def __init__(self, line: int, hint: str) -> None:
-        super().__init__(line, hint)
-        self.line, self.hint = line, hint
 
 
 class RulesCompiler(CompilerBase):
@@ -76,14 +72,13 @@ class _KeepMeaning(AnalysisPass):
         for block in state.func_ir.blocks.values():
             for statement in block.body:
                 if what := _unlisted(statement, state.typemap):
-                    raise ChangedMeaningError(statement.loc.line, f"Compiled rules cannot {what}.")
+                    raise refusal(what, at=statement.loc)
         return False
 
 
 def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
     def kind_of(variable: Any) -> Any:
-        kind = kinds[variable.name]
-        return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
+        return types.unliteral(unless_none(kinds[variable.name]))
 
     if isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.DelItem):
         kind = kind_of(statement.target)

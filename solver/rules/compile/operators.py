@@ -24,13 +24,6 @@ _LONGEST_STEP = 1 << 32
 
 
 class OperatorRewriter(Rewriter):
-    def primitive(self, name: str, like: ast.AST, *operands: ast.expr) -> ast.expr:
-        """A call with operands that are rewritten already."""
-        call = expression(f"__{name}({FLAG})", like)
-        assert isinstance(call, ast.Call)
-        call.args += operands
-        return call
-
     # Arithmetic
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
@@ -52,10 +45,10 @@ class OperatorRewriter(Rewriter):
 
     def _masked(self, node: ast.expr, mask: int) -> ast.expr:
         if 0 <= mask < 1 << 64:
-            low = self.primitive("bit_and", node, self._low_bits(node), self._word(mask, node))
+            low = self.primitive("and_", node, self._low_bits(node), self._word(mask, node))
             return self.primitive("unsigned", node, low) if mask > MOST else low
         number = self.primitive("unsigned", node, self.visit(node))
-        return self.primitive("bit_and", node, number, self._word(mask, node))
+        return self.primitive("and_", node, number, self._word(mask, node))
 
     def _low_bits(self, node: ast.expr) -> ast.expr:
         """The low 64 bits of an expression, for which it may wrap."""

@@ -5,6 +5,7 @@ gives up by raising or, for an overflow, by setting a flag, which takes no branc
 before anything that a wrapped number could make endless, and before a kernel returns.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from numba.core.errors import TypingError
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin
 
-from solver.rules.compile.kinds import WORD, describe, is_whole
+from solver.rules.compile.kinds import WORD, describe, is_whole, unless_none
 
 #: By the name that translated code calls. Each takes the overflow flag as its first argument.
 PRIMITIVES: dict[str, Any] = {}
@@ -122,7 +123,7 @@ def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = Fa
         def generic(self, given: Any, keywords: Any) -> Any:
             flag, *kinds = map(types.unliteral, given)
             if not takes_none:
-                kinds = [k.type if isinstance(k, types.Optional) else k for k in kinds]
+                kinds = list(map(unless_none, kinds))
             chosen = rule(*kinds)
             if callable(chosen):
                 return _resolve(self.context, chosen, (flag, *kinds))[1]
@@ -137,12 +138,15 @@ def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = Fa
         result = chosen[1](Code(context, builder, flag), *operands)
         return context.get_dummy_value() if result is None else result
 
-    stub.__name__ = stub.__qualname__ = PREFIX + (name or rule.__name__)
+    stub.__name__ = stub.__qualname__ = PREFIX + (name or rule.__name__.lstrip("_"))
     Template.key = stub
     infer_global(stub, types.Function(Template))
     lower_builtin(stub, types.VarArg(types.Any))(lower)
     PRIMITIVES[stub.__name__] = stub
     return stub
+
+
+primitive_taking_none = functools.partial(primitive, takes_none=True)
 
 
 def _resolve(context: Any, function: Any, kinds: tuple[Any, ...]) -> tuple[Any, Any]:
@@ -151,10 +155,10 @@ def _resolve(context: Any, function: Any, kinds: tuple[Any, ...]) -> tuple[Any, 
     return kind, context.resolve_function_type(kind, kinds, {})
 
 
-def refusal(what: str, *kinds: Any, advice: str = "") -> Exception:
+def refusal(what: str, *kinds: Any, advice: str = "", at: Any = None) -> Exception:
     """The marks let the hint be found again in numba's long report."""
     hint = f"Compiled rules cannot {what.format(*map(describe, kinds))}. {advice}".strip()
-    return TypingError(hint.join(HINT_MARKS))
+    return TypingError(hint.join(HINT_MARKS), loc=at)
 
 
 @primitive
@@ -185,7 +189,8 @@ def borrowed(array: Any) -> Any:
     return array, emit
 
 
-def _assigned(is_assigned: Any, variable: Any) -> Any:
+@primitive_taking_none
+def assigned(is_assigned: Any, variable: Any) -> Any:
     def emit(code: Code, is_assigned: Operand, variable: Operand) -> Any:
         code.give_up(code.builder.not_(is_assigned.value))
         return code.keep(variable)
@@ -193,15 +198,17 @@ def _assigned(is_assigned: Any, variable: Any) -> Any:
     return variable, emit
 
 
-def _returned(nothing: Any, result: Any) -> Any:
+@primitive
+def recurse() -> Any:
+    return types.none, lambda code: code.descend(1)
+
+
+@primitive_taking_none
+def returned(nothing: Any, result: Any) -> Any:
+    """A recursive call is `returned(recurse(), call)`."""
+
     def emit(code: Code, nothing: Operand, result: Operand) -> Any:
         code.descend(-1)
         return code.keep(result)
 
     return result, emit
-
-
-primitive(_assigned, "assigned", takes_none=True)
-# A recursive call is `returned(recurse(), call)`.
-primitive(lambda: (types.none, lambda code: code.descend(1)), "recurse")
-primitive(_returned, "returned", takes_none=True)

@@ -32,12 +32,12 @@ def is_inert(node: ast.expr) -> bool:
 
 
 class LoopRewriter(OperatorRewriter):
-    def is_lazy(self, node: ast.expr) -> bool:
-        """Whether it may be an iterator, which has no value in compiled code but can be merged."""
+    def is_iterator(self, node: ast.expr) -> bool:
+        """An iterator has no value in compiled code, but can be merged into a loop."""
         if not isinstance(node, ast.Call):
             return isinstance(node, ast.GeneratorExp)
         callee = self.scope.known(node.func)
-        return allowed.listed(allowed.ITERATORS, callee) or rule_function(callee) is not None
+        return allowed.listed(allowed.ITERATORS, callee) or inspect.isgeneratorfunction(callee)
 
     def visit_For(self, node: ast.For) -> ast.AST | Block:
         is_ours = self.is_kernel or self.scope.function is Game.canonical
@@ -55,8 +55,7 @@ class LoopRewriter(OperatorRewriter):
             if any(k.arg != "strict" or self.scope.known(k.value) for k in node.keywords):
                 raise UnsupportedError("Use zip() without strict=True.")
             rows = list(map(self._items, node.args))
-            callee = expression(self.builder.constant(zip), node)
-            return ast.copy_location(ast.Call(callee, rows, []), node)
+            return loops.call(self.builder.constant(zip), node, *rows)
         items = self.collection(node)
         if isinstance(node, ast.List) and isinstance(items, ast.List):  # nothing can change it
             items = ast.copy_location(ast.Tuple(items.elts, ast.Load()), node)

@@ -11,7 +11,7 @@ from typing import Any
 
 from games.loading.user_file import is_users_file
 from solver.rules.compile import arithmetic, kernels, tables  # noqa: F401 (they add to PRIMITIVES)
-from solver.rules.compile.meaning import ChangedMeaningError, RulesCompiler
+from solver.rules.compile.meaning import RulesCompiler
 from solver.rules.compile.primitive import HINT_MARKS, PRIMITIVES
 from solver.rules.compile.source import UncompilableError
 from solver.runtime.jit import inlined, kernel
@@ -82,8 +82,6 @@ class Program:
                 dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
         except MemoryError:
             raise
-        except ChangedMeaningError as error:
-            raise uncompilable([self.origins[error.line]], error.hint) from None
         except Exception as error:
             message = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
             lines = map(int, _LINE_IN_MESSAGE.findall(message))

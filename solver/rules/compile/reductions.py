@@ -1,7 +1,6 @@
 """Rewrites what holds a loop within an expression: comprehensions, `sum`, `any` and their like."""
 
 import ast
-import inspect
 
 from solver.rules.compile import allowed, loops
 from solver.rules.compile.constants import UNINDEXED, UnsupportedError
@@ -17,12 +16,10 @@ class ReductionRewriter(InnerRewriter):
         self, reduction: allowed.Reduction, items: ast.expr, given: dict[str, ast.expr]
     ) -> ast.expr:
         """A call to a new function with a loop in it, which is what an expression cannot hold."""
-        at_once = items.generators[0].iter if isinstance(items, ast.GeneratorExp) else items
-        if not all(map(is_inert, given.values())) and not (
-            at_once is not items and is_inert(at_once)
-        ):
+        can_wait = isinstance(items, ast.GeneratorExp) and is_inert(items.generators[0].iter)
+        if not can_wait and not all(map(is_inert, given.values())):
             raise UnsupportedError("Put the second argument in a variable first.")
-        outside = loops.own_nodes([ast.Expr(items)], skipping=loops.COMPREHENSIONS)
+        outside = loops.own_nodes([ast.Expr(items)], skipping=loops.Comprehension)
         if any(isinstance(part, ast.NamedExpr) for part in outside):
             raise UnsupportedError("Set this variable on a line of its own, in place of :=.")
         text, options = reduction.body, {name: self.fresh(name) for name in given}
@@ -32,10 +29,10 @@ class ReductionRewriter(InnerRewriter):
             text = text.replace(f" {name}", f" {options.get(name, default)}")
         used = self._free_variables(items)
         body = loops.passive(self.filled(text, items, ITEMS=items), not reduction.stops_early)
-        arguments = [*map(self.visit, given.values()), *(expression(v, items) for v in used)]
+        arguments = [*map(self.visit, given.values()), *used]
         name = self.builder.fresh("loop")
         self.builder.define(name, [*options.values(), *used], body, self.block)
-        return self._call(name, arguments, items)
+        return self._call(name, items, *arguments)
 
     def _listed(self, items: ast.expr) -> ast.expr:
         return self._reduce(allowed.REDUCTIONS[list], items, {})
@@ -47,7 +44,7 @@ class ReductionRewriter(InnerRewriter):
         return self._set_of(ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node))
 
     def _set_of(self, items: ast.expr) -> ast.expr:
-        if self._is_iterator(items):
+        if self.is_iterator(items):
             return self.primitive("new_set", items, self._listed(items))
         if isinstance(self.scope.known(items), UNINDEXED):
             return self.restated("__ordered_if({V for V in A}, False)", items, A=items)
@@ -74,14 +71,8 @@ class ReductionRewriter(InnerRewriter):
         made = self._reduce(allowed.KEPT_GENERATOR, items, {})
         return self.primitive("kept", items, made, read)
 
-    def _is_iterator(self, node: ast.expr) -> bool:
-        if not isinstance(node, ast.Call):
-            return isinstance(node, ast.GeneratorExp)
-        callee = self.scope.known(node.func)
-        return allowed.listed(allowed.ITERATORS, callee) or inspect.isgeneratorfunction(callee)
-
     def membership(self, item: ast.expr, among: ast.expr) -> ast.expr:
-        if not self._is_iterator(among):
+        if not self.is_iterator(among):
             return super().membership(item, among)
         wanted = self.fresh("wanted")
         (search,) = self.filled(f"(V == {wanted} for V in AMONG)", item, AMONG=among)
@@ -94,11 +85,9 @@ class ReductionRewriter(InnerRewriter):
             case ast.Call(ast.Attribute(ast.Name(name), "extend"), [more], []):
                 return self._extend(name, more)
             case ast.Call(ast.Attribute(ast.Name(name), "update"), [more], []):
-                items = "MORE" if self._is_iterator(more) else "[U for U in __in_any_order(MORE)]"
-                text = f"for V in {items}: {name}.add(V)\n"
-                return self.block(
-                    self.filled(text + f"__ordered_if({name}, False)", more, MORE=more)
-                )
+                items = "MORE" if self.is_iterator(more) else "[U for U in __in_any_order(MORE)]"
+                text = f"for V in {items}: {name}.add(V)\n__ordered_if({name}, False)"
+                return self.block(self.filled(text, more, MORE=more))
         return super().visit_Expr(node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | Block:
@@ -109,7 +98,7 @@ class ReductionRewriter(InnerRewriter):
 
     def _extend(self, name: str, more: ast.expr) -> Block:
         """A generator sees the list grow. Anything else is read first, as it may be that list."""
-        is_live = self._is_iterator(more)
+        is_live = self.is_iterator(more)
         items = "MORE" if is_live or isinstance(more, ast.List) else "[U for U in __items(MORE)]"
         return self.block(self.filled(f"for V in {items}: {name}.append(V)", more, MORE=more))
 
@@ -129,7 +118,7 @@ class ReductionRewriter(InnerRewriter):
                     node.value = expression(f"__new_set([{(0,) * width}][:0])", node)
         if [type(target) for target in node.targets] != [ast.Tuple]:
             return super().visit_Assign(node)
-        if self._is_iterator(node.value):
+        if self.is_iterator(node.value):
             node.value = self._listed(node.value)
         elif isinstance(node.value, ast.Tuple):
             node.value = self.visit(node.value)

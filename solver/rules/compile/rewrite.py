@@ -6,6 +6,7 @@ fills a template with the user's code, and then rewrites that.
 
 import ast
 import dataclasses
+import re
 from typing import TYPE_CHECKING, Any
 
 from games.kit.game import Value
@@ -20,7 +21,7 @@ from solver.rules.compile.constants import (
     is_wide,
     numpy_type,
 )
-from solver.rules.compile.loops import Block, expression, statements
+from solver.rules.compile.loops import Block, call, expression, statements
 from solver.rules.compile.program import FLAG, SIZES, uncompilable
 from solver.rules.compile.scope import UNKNOWN, Scope
 
@@ -46,21 +47,19 @@ class Rewriter(ast.NodeTransformer):
 
     def filled(self, template: str, like: ast.AST, **holes: Any) -> Block:
         """A template's code, with new variables for `T`, `U` and `V`."""
-        block = statements(template, like)
         spare = {name: self.fresh("spare") for name in "TUV" if name in template}
-
-        class Fill(ast.NodeTransformer):
-            def visit_Name(self, node: ast.Name) -> Any:
-                node.id = spare.get(node.id, node.id)
-                return holes.get(node.id, node)
-
-        return [Fill().visit(statement) for statement in block]
+        text = re.sub(r"\b[TUV]\b", lambda name: spare[name[0]], template)
+        return statements(text, like, **holes)
 
     def restated(self, template: str, like: ast.AST, **holes: ast.AST) -> ast.expr:
         """The rewritten form of an expression's template."""
         (statement,) = self.filled(template, like, **holes)
         assert isinstance(statement, ast.Expr)
         return self.visit(statement.value)
+
+    def primitive(self, name: str, like: ast.AST, *operands: ast.expr) -> ast.expr:
+        """A call with operands that are rewritten already."""
+        return call(f"__{name}", like, FLAG, *operands)
 
     def visit(self, node: ast.AST) -> Any:
         if not isinstance(node, ast.stmt | ast.expr):
@@ -107,7 +106,7 @@ class Rewriter(ast.NodeTransformer):
             members = (self.constant(each, like) for each in dataclasses.astuple(value))
             return self.record(type(value), like, *members)
         if is_wide(value):
-            return expression(f"__too_wide({FLAG})", like)
+            return self.primitive("too_wide", like)
         if is_scalar(value) and not isinstance(value, Value):
             held: ast.expr = ast.copy_location(ast.Constant(frozen(value)), like)
         else:
@@ -115,15 +114,12 @@ class Rewriter(ast.NodeTransformer):
                 frozen(value)  # refuses it, with a hint
             held = expression(self.builder.constant(value), like)
         name = numpy_type(value)
-        return expression(f"__from_{name}({FLAG}, HELD)", like, HELD=held) if name else held
+        return self.primitive(f"from_{name}", like, held) if name else held
 
     def record(self, kind: type, like: ast.AST, *members: ast.expr) -> ast.expr:
         """A `Step` or `Points`, from its rewritten members."""
         self.builder.makes_steps |= kind is Step
-        call = expression(f"__new_{kind.__name__.lower()}({FLAG})", like)
-        assert isinstance(call, ast.Call)
-        call.args += members
-        return call
+        return self.primitive(f"new_{kind.__name__.lower()}", like, *members)
 
     def collection(self, node: ast.expr) -> ast.expr:
         """For a place where a set will do, and a dict stands for its keys."""
@@ -145,7 +141,7 @@ class Rewriter(ast.NodeTransformer):
             node.values = parts
             return node if len(parts) > 1 else parts[0]
         test = self.visit(node)
-        return test if self.is_kernel else expression(f"__truth({FLAG}, TEST)", node, TEST=test)
+        return test if self.is_kernel else self.primitive("truth", node, test)
 
     def visit_If(self, node: ast.If) -> ast.AST | Block:
         node.test = self.test(node.test)

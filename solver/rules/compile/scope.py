@@ -21,30 +21,8 @@ from solver.rules.compile.unassigned import guarded
 UNKNOWN: Any = object()
 _LIBRARIES = sys.stdlib_module_names | {"numpy"}
 _PURE = (len, int, float)
-_FOLDED: dict[type, Any] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.Invert: operator.invert,
-    ast.USub: operator.neg,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-}
+_FOLDED = {kind: getattr(operator, name) for kind, name in allowed.OPERATORS.items()}
+_FOLDED |= {ast.Not: operator.not_, ast.IsNot: operator.is_not}
 
 
 def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
@@ -168,13 +146,9 @@ class Scope:
     def _look_up(self, name: str) -> Any:
         if name in self._objects:
             return self._objects[name]
-        closure = zip(
-            self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True
-        )
-        for free, cell in closure:
-            if free == name:
-                with contextlib.suppress(ValueError):
-                    return cell.cell_contents
+        with contextlib.suppress(ValueError):  # it is not in the closure, or is not yet assigned
+            place = self.function.__code__.co_freevars.index(name)
+            return (self.function.__closure__ or ())[place].cell_contents
         for names in PRIMITIVES, stand_ins.BY_NAME, self.function.__globals__, vars(builtins):
             if name in names:
                 return names[name]

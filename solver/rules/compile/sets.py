@@ -4,6 +4,7 @@ A set is a list of its members, each packed into a word, in the order in which t
 settles CPython's order for as long as none has left. After that, a loop over the set gives up.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 from numba import types
@@ -45,34 +46,30 @@ def _packed(member: Any) -> Any:
 
 
 @primitive
-def _blank(member: Any) -> Any:
+def _example_of(members: Any) -> Any:
+    """A member of zeros. A set that starts empty is taken to hold ints when it is looped over."""
+    member = getattr(members, "dtype", None)
     kind = types.UniTuple(types.int64, len(member)) if is_tuple(member) else types.int64
-    return kind, lambda code, member: code.context.get_constant_null(kind)
+    return kind, lambda code, members: code.context.get_constant_null(kind)
 
 
 @primitive
 def new_set(members: Any) -> Any:
-    """From a list. A set that starts empty is taken to hold ints when it is looped over."""
+    """From a list, or from the empty tuple."""
     return _empty if is_tuple(members) else _new
 
 
 @register_jitable
-def _empty(flag: Any, nothing: Any) -> LocalSet:
-    return LocalSet([0][:0], [_UNSET, 0, 0, 0], _blank(flag, 0))
+def _empty(flag: Any, members: Any) -> LocalSet:
+    return LocalSet([0][:0], [_UNSET, 0, 0, 0], _example_of(flag, members))
 
 
 @register_jitable
 def _new(flag: Any, members: Any) -> LocalSet:
-    example = _blank(flag, _first_or_blank(flag, members))
-    made = LocalSet([0][:0], [_UNSET, 0, 0, 0], example)
+    made = _empty(flag, members)
     for member in members:
         _add(flag, made, member)
     return made
-
-
-@primitive
-def _first_or_blank(members: Any) -> Any:
-    return members.dtype, lambda code, _: code.context.get_constant_null(members.dtype)
 
 
 @primitive
@@ -80,13 +77,6 @@ def copied_from(source: Any) -> Any:
     """What set() is given. CPython lays out a copy of another set in a way of its own."""
     is_ordered = isinstance(source, types.List | types.RangeType) or is_tuple(source)
     return types.boolean, lambda code, _: code.context.get_constant(types.boolean, is_ordered)
-
-
-@primitive
-def ordered_if(members: Any, condition: Any) -> Any:
-    if not is_set(members):
-        raise refusal("use update() on {}", members)
-    return _ordered_if
 
 
 @register_jitable
@@ -145,18 +135,15 @@ def remove(flag: Any, members: LocalSet, member: Any) -> None:
     _discard(flag, members, member)
 
 
-@primitive
-def set_add(kind: Any, member: Any) -> Any:
+def _method(name: str, function: Any, kind: Any, argument: Any) -> Any:
     if not is_set(kind):
-        raise refusal("use add() on {}", kind)
-    return _add
+        raise refusal(f"use {name}() on {{}}", kind)
+    return function
 
 
-@primitive
-def discard(kind: Any, member: Any) -> Any:
-    if not is_set(kind):
-        raise refusal("use discard() on {}", kind)
-    return _discard
+primitive(functools.partial(_method, "add", _add), "set_add")
+primitive(functools.partial(_method, "discard", _discard), "discard")
+primitive(functools.partial(_method, "update", _ordered_if), "ordered_if")
 
 
 def _unpacked(word: int, width: int, example: Any) -> Any:

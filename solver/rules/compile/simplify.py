@@ -4,6 +4,7 @@ import ast
 import collections
 import itertools
 
+from solver.rules.compile import loops
 from solver.rules.compile.constants import UnsupportedError
 from solver.rules.compile.loops import Block, Comprehension, Namer, expression, replace, statements
 
@@ -91,17 +92,13 @@ def _separate_scopes(module: ast.Module, fresh: Namer) -> None:
 
 def _separate_walruses(module: ast.Module, fresh: Namer) -> None:
     """`:=` in a comprehension sets a variable outside it, which is fine only if that is unused."""
-    waiting: list[ast.AST] = [module]
     walruses = []
-    while waiting:
-        node = waiting.pop()
+    for node in loops.own_nodes(module.body, skipping=Comprehension):
         if isinstance(node, Comprehension):
             parts = list(ast.walk(node))
             own = [part.target.id for part in parts if isinstance(part, ast.NamedExpr)]
             walruses += [(name, node) for name in own]
             rename(parts, {name: fresh(name) for name in own})
-        else:
-            waiting += ast.iter_child_nodes(node)
     names = {getattr(node, "id", None) for node in ast.walk(module)}
     for name, node in walruses:
         if name in names:

@@ -4,18 +4,14 @@ import ast
 import functools
 import linecache
 import pickle
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 
 from games.kit.errors import RulesError
+from games.loading.neighbours import codes_in
 
 
 class UncompilableError(RulesError):
     """Rules that run only as plain Python."""
-
-
-class NoSourceError(UncompilableError):
-    """A function typed at a bare prompt, or whose file has changed since it was imported."""
 
 
 def syntax_of(function: FunctionType) -> ast.FunctionDef:
@@ -24,7 +20,7 @@ def syntax_of(function: FunctionType) -> ast.FunctionDef:
     text = "".join(linecache.getlines(code.co_filename, function.__globals__))
     tree = _find(text, code)
     if tree is None:
-        raise NoSourceError(
+        raise UncompilableError(
             f"The source of {function.__qualname__} ({code.co_filename}) is missing or has changed "
             "since it was loaded, so it cannot be compiled. Put the game in a file, or reload it."
         )
@@ -82,15 +78,8 @@ def _as_definition(node: ast.AST) -> ast.AST:
 def _holds(outer: CodeType, code: CodeType) -> bool:
     return any(
         inner.co_firstlineno == code.co_firstlineno and _behaviour(inner) == _behaviour(code)
-        for inner in _nested(outer)
+        for inner in codes_in(outer)
     )
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _nested(constant)
 
 
 def _behaviour(code: CodeType) -> tuple[object, ...]:
