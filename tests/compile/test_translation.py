@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import linecache
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -27,6 +28,9 @@ CORNERS = {(2, 2): 8, (0, 0): 0, (0, 2): 2, (2, 0): 6}
 TAKES = (5, 1, 0, 1)
 PAIRS = [(1, 2), (3, 4)]
 SETS = [{1, 2}, {2, 3}]
+SETS_OF_ONE_SIZE = [{1, 2}, {3, 9}]
+SETS_OF_CELLS = {0: {(0, 1), (2, 3)}, 1: {(4, 5), (6, 7)}}
+RAGGED_SETS = [{(1,), (2, 3)}, {(4,), (5, 6)}]
 RAGGED = [[], [0], [1, 2]]
 LOOKUPS = [{0: 5, 1: 6}, {0: 7, 1: 8}]
 PIECES = [collections.namedtuple("Piece", "size worth")(size, 1) for size in (5, 7)]
@@ -172,6 +176,20 @@ def test_strips_of_any_length_share_their_code():
     assert [len(rules.expand(start, room).children) for rules in (short, long)] == [1, 3]
 
 
+def test_the_sets_of_a_table_compile_in_variables_and_their_members_can_be_indexed():
+    def rule(state):
+        cells, numbers = SETS_OF_CELLS[state % 2], SETS_OF_ONE_SIZE[state // 2 % 2]
+        first, second = numbers
+        total = sum(cell[1] * len(cells) for cell in cells) + 100 * first + second
+        return total + 1000 * (state in numbers) + sum(max(row) for row in SETS_OF_ONE_SIZE[1:])
+
+    game, states = calling(rule), np.arange(10)
+    compiled = pickle.loads(pickle.dumps(compiled_rules(game)))
+    children = compiled.expand(states, np.empty(MOVES, np.int64)).children
+    assert children.tolist() == list(map(rule, range(10)))
+    assert compiled.handed_back == 0
+
+
 def test_a_bad_index_is_an_error_with_its_line_and_never_a_wrong_state():
     class Overruns(Base):
         def moves(self, state):
@@ -283,6 +301,16 @@ def mixes_kinds(state):
     return result
 
 
+def indexes_a_named_set(state):
+    row = SETS[state % 2]
+    return row[0]
+
+
+def indexes_a_set_or_a_pair(state):
+    row = PAIRS[state % 2] if state else SETS_OF_ONE_SIZE[state % 2]
+    return row[0]
+
+
 def passing_on(rule):
     @functools.wraps(rule)
     def wrapper(*arguments):
@@ -304,6 +332,12 @@ def passing_on(rule):
         (lambda state: max(PAIRS)[state % 2], "compare a table"),
         (lambda state: PIECES[state % 2].size, r"use \.size of a table"),
         (copies_a_row, "a row of one"),
+        (indexes_a_named_set, "index a set"),
+        (lambda state: sum(row[state % 2] for row in SETS_OF_ONE_SIZE), "index a set"),
+        (lambda state: sum(reversed(SETS_OF_ONE_SIZE[state % 2])), "index a set"),
+        (lambda state: SETS_OF_CELLS[state % 2][0][1], "index a set"),
+        (lambda state: len(RAGGED_SETS[state % 2]), "A set in a table must hold"),
+        (indexes_a_set_or_a_pair, "row of another kind"),
         (changes_a_row, "Copy it with list"),
         (lambda state: TAKES.append(state), "must not change a table"),
         (lambda state: LOOKUPS[state % 2][1], "must not hold dicts"),

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from games.kit.game import Value
+from solver.rules.compile.tables_of_sets import TableOfSets
 
 _MOST_RAGGED_ROWS = 1000  # numba's limit on a tuple
 _LONGEST_RECORD = 4  # a tuple such as (mask, WIN)
-#: Compiled code holds these as arrays, which could be indexed. So they are never put in a variable.
+#: Their frozen forms could be indexed, so they are never put in a variable.
 UNINDEXED = (dict, set, frozenset)
 _COLLECTIONS = (tuple, list, range, set, frozenset, dict, bytes, bytearray, np.ndarray)
 
@@ -37,15 +38,6 @@ def is_scalar(value: Any) -> bool:
 
 def is_wide(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not -(1 << 63) <= int(value) < 1 << 63
-
-
-def is_or_holds_set(value: Any, depth: int) -> bool:
-    """Whether indexing a table that many times can give a set."""
-    if not depth:
-        return isinstance(value, set | frozenset)
-    items = value.values() if isinstance(value, dict) else value
-    is_table = isinstance(value, dict | list | tuple)
-    return is_table and any(is_or_holds_set(item, depth - 1) for item in items)
 
 
 def numpy_type(value: Any) -> str | None:
@@ -86,6 +78,9 @@ def frozen(value: Any) -> Any:
     if any(isinstance(item, dict) for item in value):
         raise UnsupportedError("A table must not hold dicts. Use one dict, with tuples for keys.")
     items = [frozen(item) for item in value]
+    for row, held in zip(value, items, strict=True):
+        if isinstance(row, set | frozenset) and isinstance(held, tuple):  # which could be indexed
+            raise UnsupportedError("A set in a table must hold ints, or tuples of as many ints.")
     results = [isinstance(item, Value) for item in items]
     is_record = isinstance(value, tuple) and len(items) <= _LONGEST_RECORD
     if any(results) and (is_record or all(results)) and len(items) <= _MOST_RAGGED_ROWS:
@@ -109,6 +104,8 @@ def signature(value: Any) -> bytes:
     """Bytes that differ whenever two frozen values or library functions do."""
     if isinstance(value, np.ndarray):
         return f"{value.dtype}{value.shape}".encode() + value.tobytes()
+    if isinstance(value, TableOfSets):
+        return f"sets{value.set_ndims}".encode() + signature(value.array)
     if isinstance(value, tuple):
         return b"(" + b",".join(map(signature, value)) + b")"
     if is_scalar(value):

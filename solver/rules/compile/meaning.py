@@ -28,6 +28,7 @@ from solver.rules.compile.kinds import (
 )
 from solver.rules.compile.primitive import refusal
 from solver.rules.compile.steps import POINTS, STEP
+from solver.rules.compile.tables_of_sets import stands_for_set
 
 
 class RulesCompiler(CompilerBase):
@@ -91,6 +92,8 @@ def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
     part = statement.value
     if part.op in ("getitem", "static_getitem", "exhaust_iter"):
         kind = kind_of(part.value)
+        if part.op != "exhaust_iter" and stands_for_set(kind):
+            return "index a set"
         if part.op == "getitem" and is_tuple(kind_of(part.index)):
             is_allowed = is_table(kind) and isinstance(kind.dtype, NumpyInt)
         else:

@@ -4,13 +4,7 @@ import ast
 from typing import Any
 
 from solver.rules.compile.allowed import OPERATORS
-from solver.rules.compile.constants import (
-    UnsupportedError,
-    frozen,
-    is_or_holds_set,
-    is_scalar,
-    is_wide,
-)
+from solver.rules.compile.constants import UnsupportedError, frozen, is_scalar, is_wide
 from solver.rules.compile.kinds import LEAST, MOST
 from solver.rules.compile.loops import Block, expression
 from solver.rules.compile.program import FLAG
@@ -138,12 +132,6 @@ class OperatorRewriter(Rewriter):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         if isinstance(table := self.scope.known(node.value), dict):
             return self.entry(table, node.slice)
-        root, depth = node.value, 0
-        while isinstance(root, ast.Subscript) and self.scope.known(root) is UNKNOWN:
-            depth += not isinstance(root.slice, ast.Slice)
-            root = root.value
-        if is_or_holds_set(self.scope.known(root), depth):
-            raise UnsupportedError("A set cannot be indexed.")
         node.value = self.visit(node.value)
         if not isinstance(part := node.slice, ast.Slice):
             node.slice = self._index(part)

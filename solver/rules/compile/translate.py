@@ -20,6 +20,7 @@ from solver.rules.compile.loops import Block, statements
 from solver.rules.compile.program import FLAG, SIZES, Origin, Program
 from solver.rules.compile.scope import Scope
 from solver.rules.compile.source import syntax_of
+from solver.rules.compile.tables_of_sets import with_sets_marked
 
 
 def translate(game: Game, kernels: Iterable[Callable[..., Any]]) -> Program:
@@ -60,7 +61,9 @@ class Builder:
     def constant(self, value: Any) -> str:
         if id(value) not in self._names:
             self._names[id(value)] = (name := self.fresh("constant")), value
-            self.constants[name] = frozen(value) if is_data(value) else value
+            self.constants[name] = (
+                with_sets_marked(value, frozen(value)) if is_data(value) else value
+            )
         return self._names[id(value)][0]
 
     def origin(self, function: FunctionType, line: int) -> int:
