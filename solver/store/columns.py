@@ -58,12 +58,6 @@ def columns_of(schema: Schema) -> list[Column]:
     ]
 
 
-def split(rows: Rows) -> list[NDArray[Any]]:
-    """An array for each column of the schema."""
-    details = () if rows.details is None else rows.details.T
-    return [rows.keys, rows.values, rows.remoteness, *details]
-
-
 def from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
     """Raises ValueError, KeyError or IndexError if the table is not as its format says."""
     value = _whole(table, "value", pa.dictionary(pa.int32(), pa.string()))

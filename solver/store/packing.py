@@ -4,20 +4,21 @@ Parquet allows any width in bits. These use whole bytes, or widths that divide a
 finds repeats only where they fall on the same bits of a byte. The wider pages end up smaller.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.model.key_runs import KeyRuns
 from solver.store.thrift import varint, zigzag
 
 Bytes = NDArray[np.uint8]
+#: A page of keys, and the least and greatest of them.
+Deltas = tuple[bytes, tuple[int, int]]
 
 _MINIBLOCK = 32  # deltas that share a width
 _BLOCK_MULTIPLE = 128
-_LEAST_DELTA = zigzag(1)
 _RUN_MULTIPLE = 8
 #: NumPy packs shorter pages, so that a small game need not wait for a compiler.
 _WORTH_COMPILING = 1 << 16
@@ -28,38 +29,53 @@ def bounds(integers: NDArray[Any]) -> tuple[int, int]:
     return _loops(len(integers)).bounds(integers)
 
 
-def deltas(numbers: NDArray[np.int64]) -> tuple[bytes, tuple[int, int]]:
-    """DELTA_BINARY_PACKED, for numbers that are not negative, and their bounds.
+def deltas(numbers: NDArray[np.int64]) -> Deltas:
+    """DELTA_BINARY_PACKED, for numbers that are not negative.
 
     There is one block, whose "least delta" is always 1, so consecutive numbers take no bits.
     Deltas wrap around, so a descent takes 64.
     """
     count, ends = len(numbers), (numbers.item(0), numbers.item(-1))
-    block = _round_up(count, _BLOCK_MULTIPLE)
-    header = _block_sizes(block, count) + zigzag(ends[0])
-    if count == 1:
-        return header, ends
-    widths, packed = np.zeros(block // _MINIBLOCK, np.uint8), np.empty(8 * block, np.uint8)
+    widths, packed = np.zeros(_miniblocks(count), np.uint8), np.empty(_room(count), np.uint8)
     size = _loops(count).pack_deltas(numbers, widths, packed)
     may_descend = 64 in widths.tobytes()
-    encoded = b"".join([header, _LEAST_DELTA, widths.data, packed.data[:size]])
-    return encoded, bounds(numbers) if may_descend else ends
+    page = _delta_page(count, ends[0], widths, packed[:size])
+    return page, bounds(numbers) if may_descend else ends
 
 
-def indices(numbers: NDArray[Any], least: int, entries: int) -> bytes:
-    """RLE_DICTIONARY as one bit-packed run, for a dictionary whose first entry is `least`."""
+def deltas_of_runs(runs: KeyRuns, rows: int) -> list[Deltas]:
+    """What `deltas` gives for each page of `rows` keys. It looks only where a run begins."""
+    from solver.store.packing_kernels import pack_runs
+
+    firsts = np.arange(0, len(runs), rows)
+    widths = np.zeros((len(firsts), _miniblocks(rows)), np.uint8)
+    packed = np.empty(
+        min(len(firsts) * _room(rows), len(runs.starts) * _room(_MINIBLOCK)), np.uint8
+    )
+    cuts = np.zeros(len(firsts) + 1, np.int64)
+    pack_runs(runs.starts, runs.offsets, rows, widths, packed, cuts)
+    ends = zip(runs.take(firsts).tolist(), runs.take(firsts + rows - 1).tolist(), strict=True)
+    return [
+        (_delta_page(rows, first, widths[page], packed[cuts[page] : cuts[page + 1]]), (first, last))
+        for page, (first, last) in enumerate(ends)
+    ]
+
+
+def indices(pages: NDArray[Any], least: int, entries: int) -> list[bytes]:
+    """Each row of `pages` as one bit-packed run of RLE_DICTIONARY, whose first entry is `least`."""
     width = 1
     while entries > 1 << width:
         width *= 2
-    if spare := -len(numbers) % _RUN_MULTIPLE:
-        numbers = np.append(numbers, np.full(spare, least, numbers.dtype))
+    if spare := -pages.shape[1] % _RUN_MULTIPLE:
+        pages = np.hstack([pages, np.full((len(pages), spare), least, pages.dtype)])
     if width >= 8:
-        packed = (numbers - least).astype(f"u{width // 8}")
+        packed = (pages - least).astype(f"u{width // 8}")
     else:
-        packed = np.empty(len(numbers) * width // 8, np.uint8)
-        low_bytes = numbers.astype(np.int8, copy=False)  # enough to tell the entries apart
-        _loops(len(numbers)).pack_indices(low_bytes, least, width, packed)
-    return b"".join([width.to_bytes(), _run_header(len(numbers)), packed.data])
+        packed = np.empty((len(pages), pages.shape[1] * width // 8), np.uint8)
+        low_bytes = pages.astype(np.int8, copy=False)  # enough to tell the entries apart
+        _loops(pages.size).pack_indices(low_bytes.ravel(), least, width, packed.ravel())
+    header = width.to_bytes() + _run_header(pages.shape[1])
+    return [header + page.data for page in packed]
 
 
 def definition_levels(present: NDArray[np.bool_]) -> bytes:
@@ -68,18 +84,22 @@ def definition_levels(present: NDArray[np.bool_]) -> bytes:
     return len(run).to_bytes(4, "little") + run
 
 
-@functools.lru_cache
-def _block_sizes(block: int, count: int) -> bytes:
-    return varint(block) + varint(block // _MINIBLOCK) + varint(count)
+def _delta_page(count: int, first: int, widths: Bytes, packed: Bytes) -> bytes:
+    header = varint(len(widths) * _MINIBLOCK) + varint(len(widths)) + varint(count) + zigzag(first)
+    return b"".join([header, zigzag(1), widths.data, packed.data]) if count > 1 else header
 
 
-@functools.lru_cache
+def _miniblocks(count: int) -> int:
+    return (count + -count % _BLOCK_MULTIPLE) // _MINIBLOCK
+
+
+def _room(count: int) -> int:
+    """The most bytes that the deltas of so many numbers can take."""
+    return 8 * (count + -count % _MINIBLOCK)
+
+
 def _run_header(count: int) -> bytes:
-    return varint(_round_up(count, _RUN_MULTIPLE) // _RUN_MULTIPLE << 1 | 1)
-
-
-def _round_up(count: int, multiple: int) -> int:
-    return count + -count % multiple
+    return varint((count + _RUN_MULTIPLE - 1) // _RUN_MULTIPLE << 1 | 1)
 
 
 class _Loops(NamedTuple):
@@ -90,7 +110,6 @@ class _Loops(NamedTuple):
     pack_indices: Callable[[NDArray[np.int8], int, int, Bytes], None]
 
 
-@functools.lru_cache
 def _loops(count: int) -> _Loops:
     if count < _WORTH_COMPILING:
         return _Loops(_bounds, _pack_deltas, _pack_indices)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from solver.runtime.jit import inlined_no_alloc, kernel
 
-Bytes = NDArray[np.uint8]
+Bytes, Ints = NDArray[np.uint8], NDArray[np.int64]
 
 _MINIBLOCK = 32  # as in packing.py; numba's cache would miss an edit to an imported constant
 
@@ -21,21 +21,20 @@ def bounds(integers: NDArray[Any]) -> tuple[int, int]:
 
 
 @kernel
-def pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
+def pack_deltas(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
     """Fills in each miniblock's width and its deltas. Returns the bytes that the deltas take."""
     return _pack_miniblocks(numbers, widths, packed)
 
 
 @inlined_no_alloc
-def _pack_miniblocks(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
+def _pack_miniblocks(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
     size = 0
     for miniblock in range(len(widths)):
         run = numbers[miniblock * _MINIBLOCK :][: _MINIBLOCK + 1]
-        bits = width = 0
+        bits = 0
         for i in range(len(run) - 1):
             bits |= run[i + 1] - run[i] - 1
-        while width < 8 and bits >> 8 * width:
-            width += 1
+        width = _bytes_needed(bits)
         widths[miniblock] = 8 * width
         for i in range(_MINIBLOCK if width else 0):
             gap = run[i + 1] - run[i] - 1 if i + 1 < len(run) else 0
@@ -43,6 +42,43 @@ def _pack_miniblocks(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -
                 packed[np.uint64(size + byte)] = gap >> 8 * byte
             size += width
     return size
+
+
+@kernel
+def pack_runs(
+    starts: Ints, offsets: Ints, rows: int, widths: Bytes, packed: Bytes, cuts: Ints
+) -> None:
+    """`pack_deltas` for pages of `KeyRuns`. Each gets a row of `widths`, and ends at a cut."""
+    run, size = 1, 0
+    for page in range(len(widths)):
+        # Only a run's first key has a gap before it, and a page's first key has no delta.
+        first, end = page * rows + 1, (page + 1) * rows
+        run += run < len(starts) and starts[run] < first
+        while run < len(starts) and starts[run] < end:
+            miniblock = (starts[run] - first) // _MINIBLOCK
+            low = first + miniblock * _MINIBLOCK
+            since, bits = run, 0
+            while run < len(starts) and starts[run] < min(low + _MINIBLOCK, end):
+                bits |= offsets[run] - offsets[run - 1]
+                run += 1
+            width = _bytes_needed(bits)
+            widths[page, miniblock] = 8 * width
+            for at in range(size, size + _MINIBLOCK * width):
+                packed[np.uint64(at)] = 0
+            for each in range(since, run):
+                gap, at = offsets[each] - offsets[each - 1], size + (starts[each] - low) * width
+                for byte in range(width):
+                    packed[np.uint64(at + byte)] = gap >> 8 * byte
+            size += _MINIBLOCK * width
+        cuts[page + 1] = size
+
+
+@inlined_no_alloc
+def _bytes_needed(bits: int) -> int:
+    width = 0
+    while width < 8 and bits >> 8 * width:
+        width += 1
+    return width
 
 
 @kernel

@@ -8,43 +8,43 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
+from solver.model.key_runs import KeyRuns, RowsInRuns
 from solver.model.rows import Rows
 from solver.runtime.tuning import Tuning
 from solver.store import columns, parquet
-from solver.store.files import sync
 from solver.store.manifest import Part
+from solver.store.pages import Numbers
 
-Arrays = list[NDArray[Any]]  # one for each column
-
-_BUFFER_BYTES = 1 << 18
+Batch = list[Numbers]  # those of each column
 
 
 def write_part(
     path: Path, chunks: Iterable[Rows], schema: columns.Schema, group_rows: int = Tuning.group_rows
 ) -> Part | None:
-    """Writes rows that ascend by tier and key. If there are none, it leaves no file."""
+    """Writes rows that ascend by tier and key. If there are none, it leaves no file.
+
+    It is for the caller to flush the file to disk.
+    """
     tiers: Counter[int] = Counter()
     keys: list[int] = []
     encoder = parquet.Encoder(columns.columns_of(schema))
-    with path.open("wb", _BUFFER_BYTES) as file:
+    with path.open("wb") as file:
         spans = _SpanWriter(file)
-        for groups in _groups(chunks, group_rows, tiers):
-            for span in encoder.row_groups(groups):
-                spans.write(span)
-            keys += groups[0][0].item(0), groups[-1][0].item(-1)
-        spans.write(encoder.footer())
+        for batch in _batches(chunks, group_rows, tiers):
+            count = len(batch[0])
+            spans.write(encoder.row_groups(batch, min(count, group_rows)))
+            keys += batch[0].take([0, count - 1]).tolist()
+        spans.write([encoder.footer()])
     if not keys:
         path.unlink()
         return None
-    sync(path)
     contents = [list(tier) for tier in tiers.items()], tiers.total(), keys[0], keys[-1]
     return Part(path.name, *contents, spans.size, spans.sha256.hexdigest(), spans.ends, spans.crcs)
 
 
 class _SpanWriter:
-    """Writes a file a span at a time, and keeps what the manifest says of its bytes."""
+    """Writes a file in spans, and keeps what the manifest says of its bytes."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -53,34 +53,40 @@ class _SpanWriter:
         self.ends: list[int] = []
         self.crcs: list[int] = []
 
-    def write(self, span: bytes) -> None:
-        self._file.write(span)
-        self.size += len(span)
-        self.sha256.update(span)
-        self.ends.append(self.size)
-        self.crcs.append(zlib.crc32(span))
+    def write(self, spans: list[bytes]) -> None:
+        for span in spans:
+            self.size += len(span)
+            self.ends.append(self.size)
+            self.crcs.append(zlib.crc32(span))
+        data = b"".join(spans)
+        self._file.write(data)
+        self.sha256.update(data)
 
 
-def _groups(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> Iterator[list[Arrays]]:
-    """The row groups that each chunk completes, valid until the next. Counts each tier's rows."""
-    held: list[Arrays] = []
-    room = group_rows
+def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> Iterator[Batch]:
+    """Whole row groups, valid until the next, and at last any shorter one. Counts tiers' rows."""
+    held: list[Batch] = []
+    count = 0
     for chunk in chunks:
-        arrays, count, taken = columns.split(chunk), len(chunk.keys), 0
+        if not len(chunk.values):
+            continue
+        tiers[int(chunk.tier)] += len(chunk.values)
+        count += len(chunk.values)
+        keys = chunk.runs if isinstance(chunk, RowsInRuns) else chunk.keys
+        details = () if chunk.details is None else chunk.details.T
+        batch: Batch = [keys, chunk.values, chunk.remoteness, *details]
+        if whole := count - count % group_rows:
+            batch, held, count = _joined([*held, batch]), [], count - whole
+            yield [numbers[:whole] for numbers in batch]
         if count:
-            tiers[int(chunk.tier)] += count
-        groups = []
-        while count - taken >= room:
-            groups.append(_joined([*held, [array[taken : taken + room] for array in arrays]]))
-            held, room, taken = [], group_rows, taken + room
-        if groups:
-            yield groups
-        if taken < count:
-            held.append([array[taken:].copy() for array in arrays])
-            room -= count - taken
+            held.append([numbers[whole:].copy() for numbers in batch])
     if held:
-        yield [_joined(held)]
+        yield _joined(held)
 
 
-def _joined(held: list[Arrays]) -> Arrays:
-    return held[0] if len(held) == 1 else list(map(np.concatenate, zip(*held, strict=True)))
+def _joined(batches: list[Batch]) -> Batch:
+    return batches[0] if len(batches) == 1 else list(map(_concatenate, zip(*batches, strict=True)))
+
+
+def _concatenate(several: Any) -> Numbers:
+    return (KeyRuns if isinstance(several[0], KeyRuns) else np).concatenate(several)

@@ -3,15 +3,14 @@
 A struct is a run of fields, each made by one of the functions here from its number and its value.
 """
 
-import functools
 from collections.abc import Sequence
 
 #: A field's number, the code of its type, and its encoded value.
 Field = tuple[int, int, bytes]
 
-_I32, _I64, _BINARY, _LIST, _STRUCT = 5, 6, 8, 9, 12
+I32, I64, BINARY, _LIST, _STRUCT = 5, 6, 8, 9, 12
 _LONG_LIST = 15
-_FIELDS_CACHED = 256  # most fields are the same in every row group
+_BLANK = b"<blank>"
 
 
 def varint(number: int) -> bytes:
@@ -40,18 +39,25 @@ def struct(*fields: Field) -> bytes:
     return bytes(encoded)
 
 
-@functools.lru_cache(_FIELDS_CACHED)
+def template(*fields: Field) -> bytes:
+    """A struct with blanks, which `%` fills with encoded values far sooner than it is made."""
+    return struct(*fields).replace(b"%", b"%%").replace(_BLANK, b"%b")
+
+
+def blank(number: int, kind: int) -> Field:
+    return number, kind, _BLANK
+
+
 def i32(number: int, value: int) -> Field:
-    return number, _I32, zigzag(value)
+    return number, I32, zigzag(value)
 
 
-@functools.lru_cache(_FIELDS_CACHED)
 def i64(number: int, value: int) -> Field:
-    return number, _I64, zigzag(value)
+    return number, I64, zigzag(value)
 
 
 def binary(number: int, value: bytes) -> Field:
-    return number, _BINARY, _sized(value)
+    return number, BINARY, sized(value)
 
 
 def nested(number: int, *fields: Field) -> Field:
@@ -59,18 +65,18 @@ def nested(number: int, *fields: Field) -> Field:
 
 
 def i32_list(number: int, values: Sequence[int]) -> Field:
-    return _list(number, _I32, [zigzag(value) for value in values])
+    return _list(number, I32, [zigzag(value) for value in values])
 
 
 def binary_list(number: int, values: Sequence[bytes]) -> Field:
-    return _list(number, _BINARY, [_sized(value) for value in values])
+    return _list(number, BINARY, [sized(value) for value in values])
 
 
 def struct_list(number: int, structs: Sequence[bytes]) -> Field:
     return _list(number, _STRUCT, structs)
 
 
-def _sized(value: bytes) -> bytes:
+def sized(value: bytes) -> bytes:
     return varint(len(value)) + value
 
 

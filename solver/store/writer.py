@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -21,7 +22,7 @@ from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import deleted_on_failure
 from solver.runtime.progress import QUIET, Stage
 from solver.store.columns import Schema
-from solver.store.files import Damage, delete
+from solver.store.files import Damage, delete, sync
 from solver.store.manifest import Part, in_order
 from solver.store.part_reader import PartFile
 from solver.store.part_writer import write_part
@@ -34,6 +35,7 @@ _LEAST_GROUPS_PER_PART = 4
 _MOST_PART_ROWS = 1 << 23  # a part is the unit of writing side by side, and of resuming
 _BYTES_PER_ROW = 2  # more than most tables take
 _HELD_IN_MEMORY = 16 << 20
+_FLUSHERS = 4  # threads that wait for the disk, which can take as long as making a part
 
 
 class Written(NamedTuple):
@@ -50,7 +52,17 @@ def write_parts(
     write = functools.partial(_write, schema, group_rows)
     written: list[Written] = []
     large_tiers: set[int] = set()
-    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
+    with (
+        tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file,
+        ThreadPoolExecutor(_FLUSHERS) as flushers,
+    ):
+        flushes = []
+
+        def finish(each: Written) -> None:
+            written.append(each)
+            if each.part:
+                flushes.append(flushers.submit(_flush, drafts / each.part.file))
+
         held = _HeldRows(file, schema.valuation)
         small: list[Piece] = []
         for wave in waves:
@@ -69,14 +81,16 @@ def write_parts(
                 for name, some in _cut(pieces, group_rows):
                     units.append(functools.partial(_write_once, drafts / name, some, write))
             for index, finished in job.workers.each(units):
-                written.append(finished)
+                finish(finished)
                 stage.advance(count_rows(units[index].args[1]))
-        written += job.workers.run(
-            [
-                functools.partial(write, drafts / f"merged-{number}.parquet", some)
-                for number, some in enumerate(_merge(small, large_tiers, group_rows))
-            ]
-        )
+        merged = [
+            functools.partial(write, drafts / f"merged-{number}.parquet", some)
+            for number, some in enumerate(_merge(small, large_tiers, group_rows))
+        ]
+        for _, finished in job.workers.each(merged):
+            finish(finished)
+    for flush in flushes:
+        flush.result()
     census = held.census
     for each in written:
         census.update(each.census)
@@ -144,6 +158,11 @@ def _write_once(path: Path, pieces: list[Piece], write: Callable[..., Written]) 
         # It need not reach the disk: one that is cut short fails its checksum.
         receipt.write_text(f"{_sha256(text)}\n{text}")
     return written
+
+
+def _flush(path: Path) -> None:
+    with deleted_on_failure(path):
+        sync(path)
 
 
 def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:

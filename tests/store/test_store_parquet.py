@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from solver.model.key_runs import KeyRuns, RowsInRuns
 from solver.model.rows import Rows
 from solver.model.valuations import ChanceValuation, RemotenessValuation
 from solver.runtime.tuning import Tuning
@@ -39,9 +40,9 @@ def assert_all_read(path, expected):
     assert duckdb.read_parquet(str(path)).fetchall() == list(zip(*expected.values(), strict=True))
 
 
-def write_columns(path, schema, *row_groups):
+def write_columns(path, schema, arrays):
     encoder = Encoder(schema)
-    path.write_bytes(b"".join(encoder.row_groups(row_groups)) + encoder.footer())
+    path.write_bytes(b"".join(encoder.row_groups(arrays, len(arrays[0]))) + encoder.footer())
 
 
 def ascending_keys(rng, count):
@@ -150,6 +151,28 @@ def test_row_groups_statistics_and_checksums_whatever_the_chunks(tmp_path, seed)
     spans = [data[first:end] for first, end in itertools.pairwise([0, *part.span_ends])]
     assert part.span_crc32 == list(map(zlib.crc32, spans))
     assert (part.bytes, part.sha256) == (len(data), hashlib.sha256(data).hexdigest())
+
+
+@pytest.mark.parametrize("group_rows", [1, 2, 33, 64, 129, 5000])
+def test_runs_of_keys_give_the_file_that_the_keys_do(tmp_path, group_rows):
+    def in_runs(rows, rng):
+        offsets = rows.keys - np.arange(len(rows.keys))
+        needless = rng.random(len(offsets)) < 0.02  # a run may go on where the last one ends
+        starts = np.flatnonzero((np.diff(offsets, prepend=-1) != 0) | needless)
+        runs = KeyRuns(starts, offsets[starts], len(offsets))
+        return RowsInRuns(rows.tier, runs, rows.values, rows.remoteness, {})
+
+    for seed in range(6):
+        rng = np.random.default_rng([seed, group_rows])
+        rows = random_rows(rng, min(20 * group_rows + seed, 2000), FORMS[0])
+        cuts = sorted({0, *rng.integers(len(rows.keys), size=5), len(rows.keys)})
+        plain = [rows.select(slice(*ends)) for ends in itertools.pairwise(cuts)]
+        chunks = [in_runs(each, rng) for each in plain]
+        assert as_lists(*chunks) == as_lists(rows)
+        path = tmp_path / "part.parquet"
+        expected = write_part(path, plain, FORMS[0], group_rows)
+        assert write_part(path, chunks, FORMS[0], group_rows) == expected
+        assert pq.read_table(path).to_pydict() == as_lists(rows)
 
 
 def test_statistics_cover_tiers_whose_keys_interleave(tmp_path):

@@ -106,9 +106,9 @@ class BlockEngine:
             lister = Lister(self._board)
         for chunk in tier.cut(CHUNK_SIZE, layouts):
             rows = lister.rows(tier, blocks, reached, chunk)
-            if len(rows.keys):
+            if len(rows.values):
                 yield rows
-            self._meter.advance(rows_cost(len(rows.keys)))
+            self._meter.advance(rows_cost(len(rows.values)))
         self._idle_listers.append(lister)
 
     def _start_row(self, blocks: Bytes) -> Rows:

@@ -7,6 +7,7 @@ from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.layouts import BoardTables, Bytes, Tier, layout_at, turned
 from solver.engines.blocks.vectors import LANES, load, store
+from solver.model.key_runs import KeyRuns, RowsInRuns
 from solver.model.rows import Ints, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 
@@ -15,7 +16,7 @@ Flags = NDArray[np.uint16]
 SmallInts = NDArray[np.int8]
 
 #: Bytes of blocks that are listed at once.
-CHUNK_SIZE = 1 << 19
+CHUNK_SIZE = 1 << 21
 _ALL_LANES = (1 << LANES) - 1
 _COUNTED_AT_ONCE = 1 << 14  # a count of 16 bits can hold it, and narrow counts vectorise well
 
@@ -25,7 +26,8 @@ class Lister:
 
     def __init__(self, board: BoardTables) -> None:
         self._board = board
-        self._keys, self._scores = np.empty(CHUNK_SIZE, np.int64), np.empty(CHUNK_SIZE, np.uint8)
+        self._runs = np.empty((2, CHUNK_SIZE // 2 + 1), np.int64)  # at most every other byte's
+        self._scores = np.empty(CHUNK_SIZE, np.uint8)
         self._values, self._remoteness = np.empty((2, CHUNK_SIZE), np.int8)
 
     def rows(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Rows:
@@ -34,9 +36,10 @@ class Lister:
         words = reached[start * tier.area // 8 : end * tier.area // 8].view(np.uint16)
         flags = words & np.uint16((1 << min(tier.cols, LANES)) - 1)  # a short row is padded
         tallies = np.zeros(SCORES, np.int64)
-        count = _list(
-            self._board, tier, blocks, flags, self._keys, self._scores, tallies, start, end
+        count, runs = _list(
+            self._board, tier, blocks, flags, self._runs, self._scores, tallies, start, end
         )
+        starts, offsets = self._runs[:, :runs]
 
         face_swaps = 1 << min(tier.tiles, 2)
         positions = tallies * face_swaps
@@ -44,7 +47,7 @@ class Lister:
         kinds = zip(*(column.tolist() for column in self._explain(tier, scores)), strict=True)
         census = dict(zip(kinds, positions[scores].tolist(), strict=True))
         values, remoteness = self._explain(tier, self._scores[:count])
-        return Rows(tier.tiles, self._keys[:count], values, remoteness, census=census)
+        return RowsInRuns(tier.tiles, KeyRuns(starts, offsets, count), values, remoteness, census)
 
     def _explain(self, tier: Tier, scores: Bytes) -> tuple[SmallInts, SmallInts]:
         _explain(scores, tier.tiles, self._board.cells, self._values, self._remoteness)
@@ -65,15 +68,18 @@ def _list(
     tier: Tier,
     blocks: Bytes,
     reached: Flags,
-    keys: Ints,
+    runs: Ints,
     scores: Bytes,
     tallies: Ints,
     start: int,
     end: int,
-) -> int:
-    """Lists the least key of each reached class, and tallies the turned images of each score."""
+) -> tuple[int, int]:
+    """Lists the least key of each reached class, and tallies the turned images of each score.
+
+    `runs` gets the starts and offsets of `KeyRuns`. Returns the numbers of rows and of runs.
+    """
     maps = np.empty(2 * MOST_FACES, np.uint8)
-    turns, words, count = len(board.images), tier.area // LANES, 0
+    turns, words, counts = len(board.images), tier.area // LANES, (0, 0)
     for index in range(start, end):
         crosses, noughts = layout_at(board, tier, index)
         fixing = _fixing_turns(board, crosses, noughts)
@@ -87,30 +93,44 @@ def _list(
         first_key = (
             board.in_key[crosses] << board.key_width | board.in_key[noughts]
         ) << board.key_width
-        count = _list_block(keys, scores, count, block, flags, first_key, min(tier.cols, LANES))
-    _tally(tallies, scores[:count], turns)
-    return count
+        counts = _list_block(runs, scores, counts, block, flags, first_key, min(tier.cols, LANES))
+    _tally(tallies, scores[: counts[0]], turns)
+    return counts
 
 
 @inlined_no_alloc
 def _list_block(
-    keys: Ints, scores: Bytes, count: int, block: Bytes, flags: Flags, first_key: int, step: int
-) -> int:
+    runs: Ints,
+    scores: Bytes,
+    counts: tuple[int, int],
+    block: Bytes,
+    flags: Flags,
+    first_key: int,
+    step: int,
+) -> tuple[int, int]:
     """Appends the flagged rows. Each vector of the block covers `step` keys."""
+    (row, run), starts, offsets = counts, runs[0], runs[1]
+    offset = -1  # of the run in hand. No key is less than its row, so a block begins a new one
     for word in range(len(flags)):
         key, at, lanes = first_key + word * step, word * LANES, flags[word]
-        # An unsigned index needs no test for counting from the end.
         if lanes == _ALL_LANES:
-            store(scores, count, load(block, at, LANES))
-            for lane in range(LANES):
-                keys[np.uint64(count + lane)] = key + lane
-            count += LANES
+            starts[np.uint64(run)], offsets[np.uint64(run)] = row, key - row
+            run, offset = run + (key - row != offset), key - row
+            store(scores, row, load(block, at, LANES))
+            row += LANES
         elif lanes:
+            # With no branch: what is not counted, the next lane overwrites.
+            # An unsigned index needs no test for counting from the end.
             for lane in range(LANES):
-                keys[np.uint64(count)] = key + lane
-                scores[np.uint64(count)] = block[np.uint64(at + lane)]
-                count += lanes >> lane & 1  # or else the next one overwrites it
-    return count
+                flag, own = lanes >> lane & 1, key + lane - row
+                starts[np.uint64(run)], offsets[np.uint64(run)] = row, own
+                scores[np.uint64(row)] = block[np.uint64(at + lane)]
+                row, run, offset = (
+                    row + flag,
+                    run + (flag & (own != offset)),
+                    own if flag else offset,
+                )
+    return row, run
 
 
 @inlined_no_alloc
