@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from solver.model.rows import Ints, Places
 from solver.runtime.jit import inlined, kernel
+from solver.runtime.memory_access import prefetch
 
 KEY_BITS = 36
 _PAGE_BITS = 12
@@ -25,6 +26,7 @@ _PAGE_BYTES = 8 * _PAGE_WORDS
 _PAGE_NUMBERS = 1 << KEY_BITS - _PAGE_BITS
 _CHUNK = 1 << 10  # keys that go through each loop together, while they are in the cache
 
+Keys = NDArray[np.uint32] | Ints
 Directory = NDArray[np.uint32]  # the first word of each range's page
 
 
@@ -57,6 +59,10 @@ class Bitmap:
                 raise BitmapFullError
             self.size += count
         return keys[:count].copy()
+
+    def narrowed(self, keys: Ints) -> Keys:
+        """Keys of the set, in 32 bits if they fit. Those take half the memory, and sort faster."""
+        return keys.astype(np.uint32) if self._key_bits <= 32 else keys
 
     def close(self) -> None:
         """Numbers the keys from 0, in no useful order. None may be added afterwards."""
@@ -92,28 +98,27 @@ def _bit_count(bits: int) -> int:
 
 
 @inlined
-def _fetch(directory: Directory, words: Ints, keys: Ints, fetched: Ints) -> None:
-    """Each key's word. The loops are bare, so that many reads of memory are under way at once."""
+def _locate(directory: Directory, words: Ints, keys: Ints, places: Ints) -> None:
+    """Where each key's word is. They are sent for now, so that many are on their way at once."""
     for i in range(len(keys)):
-        fetched[i] = _word(directory, keys[i])
-    for i in range(len(keys)):
-        fetched[i] = words[np.uint64(fetched[i])]
+        places[i] = place = np.int64(_word(directory, keys[i]))
+        prefetch(words, place)
 
 
 @kernel
 def _keep_absent(directory: Directory, words: Ints, keys: Ints) -> tuple[int, int]:
     """Moves the absent keys to the front. Returns their count, and the OR of all the keys."""
     kept = all_bits = 0
-    fetched = np.empty(_CHUNK, np.int64)
+    places = np.empty(_CHUNK, np.int64)
     for first in range(0, len(keys), _CHUNK):
         some = keys[first : first + _CHUNK]
-        _fetch(directory, words, some, fetched)
+        _locate(directory, words, some, places)
         for i in range(len(some)):
             all_bits |= some[i]
-            fetched[i] = ~fetched[i] >> (some[i] & 31) & 1
+            places[i] = ~words[np.uint64(places[i])] >> (some[i] & 31) & 1  # now, whether absent
         for i in range(len(some)):
             keys[np.uint64(kept)] = some[i]
-            kept += fetched[i]
+            kept += places[i]
     return kept, all_bits
 
 
@@ -130,6 +135,7 @@ def _insert(directory: Directory, words: Ints, used: int, keys: Ints) -> tuple[i
                 directory[_page_number(some[i])] = used
                 used += _PAGE_WORDS
             places[i] = _word(directory, some[i])
+            prefetch(words, np.int64(places[i]))
         for i in range(len(some)):
             word = words[places[i]]
             words[places[i]] = word | 1 << (some[i] & 31)
@@ -151,9 +157,10 @@ def _count_keys(words: Ints) -> None:
 
 @kernel
 def _look_up(directory: Directory, words: Ints, keys: Ints, numbers: Places) -> None:
-    fetched = np.empty(_CHUNK, np.int64)
+    places = np.empty(_CHUNK, np.int64)
     for first in range(0, len(keys), _CHUNK):
         some, found = keys[first : first + _CHUNK], numbers[first : first + _CHUNK]
-        _fetch(directory, words, some, fetched)
+        _locate(directory, words, some, places)
         for i in range(len(some)):
-            found[i] = (fetched[i] >> 32) + _bit_count(fetched[i] & (1 << (some[i] & 31)) - 1)
+            word = words[np.uint64(places[i])]
+            found[i] = (word >> 32) + _bit_count(word & (1 << (some[i] & 31)) - 1)

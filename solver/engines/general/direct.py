@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.general.bitmap import Bitmap, BitmapFullError
+from solver.engines.general.bitmap import Bitmap, BitmapFullError, Keys
 from solver.engines.general.broken_rules import UNSTEADY, BrokenRuleError
 from solver.engines.general.budget import Budget
 from solver.engines.general.direct_finding import Finder, FoundTier, Moves, NotDirectError
@@ -33,6 +33,7 @@ T = TypeVar("T")
 Outcomes = NDArray[Any]
 
 _RANGE_ROWS = 1 << 17
+_EVERY_BYTE = np.arange(256, dtype=np.uint8)
 
 
 def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solution | None:
@@ -51,10 +52,12 @@ def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solutio
     return Solution(ranges, any(tier.loops for tier in tiers.values()))
 
 
-def _ranges(keys: Ints, outcomes: Outcomes) -> list[SolvedRange]:
+def _ranges(keys: Keys, outcomes: Outcomes) -> list[SolvedRange]:
     def starting_at(first: int) -> SolvedRange:
         some, theirs = keys[first : first + _RANGE_ROWS], outcomes[first : first + _RANGE_ROWS]
-        return SolvedRange(len(some), int(some[0]), int(some[-1]), lambda: (some, theirs))
+        return SolvedRange(
+            len(some), int(some[0]), int(some[-1]), lambda: (some.astype(np.int64), theirs)
+        )
 
     return list(map(starting_at, range(0, len(keys), _RANGE_ROWS)))
 
@@ -127,9 +130,14 @@ class _Backward:
         return [result for share in sorted(done) for result in done[share]]
 
     def _fold(self, batch: _Batch) -> tuple[Places, Outcomes]:
-        replies = gather(self._outcomes, batch.children)
-        places = self._in_order[: len(replies)]
-        return batch.parents, self._units.fold.outcomes(batch.expansion, places, replies)
+        return batch.parents, self._units.fold.outcomes(batch.expansion, *self._replies(batch))
+
+    def _replies(self, batch: _Batch) -> tuple[Places, Outcomes]:
+        """The children's outcomes, as places among some outcomes."""
+        if self._outcomes.dtype == np.uint8 and self._outcomes.ndim == 1:
+            # A byte is its own place, so the fold unpacks 256 outcomes and not one for each move.
+            return gather(self._outcomes, batch.children, np.int32), _EVERY_BYTE
+        return self._in_order[: len(batch.children)], gather(self._outcomes, batch.children)
 
     def _keep(self, number: int, batches: Sequence[tuple[Places, Outcomes]]) -> None:
         self._solved[number] = joined = np.concatenate([outcomes for _, outcomes in batches])
@@ -157,13 +165,11 @@ class _Backward:
             return rows
 
         def link(batch: _Batch, rows: Places) -> tuple[Places, ...]:
-            worth = scores.move_scores(gather(self._outcomes, batch.children))
-            places = self._in_order[: len(worth)].copy()
-
-            def rows_at(kept: Places) -> Places:
-                return gather(self._rows, gather(batch.children, kept))
-
-            exits, children = split_moves(batch.expansion, places, worth, rows_at)
+            places, replies = self._replies(batch)
+            worth = scores.move_scores(replies)
+            exits, children = split_moves(
+                batch.expansion, places, worth, batch.children, self._rows
+            )
             return rows, exits, batch.expansion.ends, children
 
         links = self._map(link, batches, self._map(enter, batches, firsts))

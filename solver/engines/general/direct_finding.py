@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.engines.general.bitmap import Bitmap
+from solver.engines.general.bitmap import Bitmap, Keys
 from solver.engines.general.budget import Budget
 from solver.engines.general.keysets import by_tier, sort_on
 from solver.engines.general.packing import checksum
@@ -42,7 +42,7 @@ class Moves:
 
 
 class FoundTier(NamedTuple):
-    keys: Ints  # ascending
+    keys: Keys  # ascending
     moves: Moves
     loops: bool
 
@@ -93,13 +93,13 @@ class Finder:
         """Those not yet found, by tier; the moves made; and whether any stays in the tier."""
         found, moves, stays = [], Moves(), False
         for parents, expansion in self._units.expansions(keys, self._budget.tuning.direct_edges):
-            tiers = self._units.checked_tiers(tier, parents, expansion, expansion.children)
-            stays = stays or bool((tiers == tier).any())
+            stays |= self._units.checked_tiers(tier, parents, expansion, expansion.children)[1]
             moves.add(Moves.of(expansion))
             found.append(self.bitmap.add(expansion.children))
             self._require_room()
         new = np.concatenate(found)
-        return by_tier(new, self._units.rules.tiers(new)), moves, stays
+        tiers = by_tier(new, self._units.rules.tiers(new))
+        return {later: self.bitmap.narrowed(some) for later, some in tiers.items()}, moves, stays
 
     def _enter(self, tier: int, keys: Ints) -> None:
         if tier not in self._waiting:

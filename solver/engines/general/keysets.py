@@ -54,9 +54,9 @@ def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
     }
 
 
-def gather(array: NDArray[Any], places: Places) -> NDArray[Any]:
+def gather(array: NDArray[Any], places: Places, dtype: Any = None) -> NDArray[Any]:
     """`array[places]`, unchecked, without the copy that NumPy makes of 32-bit places."""
-    gathered = np.empty((len(places), *array.shape[1:]), array.dtype)
+    gathered = np.empty((len(places), *array.shape[1:]), dtype or array.dtype)
     _gather(array, places, gathered)
     return gathered
 

@@ -1,12 +1,10 @@
 """A tier's moves within itself, between numbered rows."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from solver.engines.general.keysets import gather
 from solver.engines.general.records import Array, Run, Shard
 from solver.engines.general.units import Replies, Units
 from solver.model.rows import Expansion, Ints, Places
@@ -42,7 +40,7 @@ def link(units: Units, tier: int, number: Numbering, shard: Shard, replies: Repl
         inside = number(run, sent[: run.size]) if run else rows[:0]
         leaving = scores.move_scores(units.gather(answers))
         worth = np.concatenate([np.full(len(inside), NO_MOVE, np.int32), leaving])
-        exits, children = split_moves(expansion, places, worth, partial(gather, inside))
+        exits, children = split_moves(expansion, places, worth, places, inside)
         arrays = rows[: batch.parents], exits, expansion.ends, children
         links.append(Links(*units.scratch.save_arrays(arrays)))
         rows = rows[batch.parents :]
@@ -50,27 +48,35 @@ def link(units: Units, tier: int, number: Numbering, shard: Shard, replies: Repl
 
 
 def split_moves(
-    expansion: Expansion, places: Places, worth: Scores, rows_at: Callable[[Places], Places]
+    expansion: Expansion, places: Places, worth: Scores, children: Places, rows: Places
 ) -> tuple[Scores, Places]:
     """Each parent's exit, and the links of its moves that are still open and may matter.
 
-    A move is open if its worth is NO_MOVE. `places` and the expansion's `ends` are overwritten.
+    Move i is worth `worth[places[i]]`. If that is NO_MOVE it is open, and leads to the row
+    `rows[children[i]]`. `children` and the expansion's `ends` are overwritten.
     """
     exits = scores.best_scores(expansion, places, worth)
-    if expansion.again is None:
-        return exits, rows_at(places[: _keep_open(exits, expansion.ends, places, worth)])
-    marked = 2 * places + expansion.again
-    kept = marked[: _keep_open(exits, expansion.ends, marked, worth.repeat(2))]
-    return exits, rows_at(kept >> 1) | -(kept & 1) & ~ROW_MASK
+    if expansion.again is not None:
+        children = children | expansion.again * np.int32(~ROW_MASK)
+    links = children[: _keep_open(exits, expansion.ends, places, worth, children)].copy()
+    _to_rows(links, rows)
+    return exits, links
 
 
 @kernel
-def _keep_open(exits: Scores, ends: Places, places: Places, worth: Scores) -> int:
+def _keep_open(exits: Scores, ends: Places, places: Places, worth: Scores, children: Places) -> int:
     first = kept = 0
     for parent in range(len(ends)):
         if not cannot_improve(exits[parent]):
-            for place in places[first : ends[parent]]:
-                places[np.uint32(kept)] = place
-                kept += worth[np.uint32(place)] == NO_MOVE
+            for move in range(np.uint32(first), np.uint32(ends[parent])):
+                is_open = worth[np.uint32(places[move])] == NO_MOVE
+                children[np.uint32(kept)] = children[move]
+                kept += is_open
         first, ends[parent] = ends[parent], kept
     return kept
+
+
+@kernel
+def _to_rows(links: Places, rows: Places) -> None:
+    for i in range(len(links)):
+        links[i] = rows[np.uint32(links[i] & ROW_MASK)] | links[i] & ~ROW_MASK

@@ -34,9 +34,8 @@ def settle(links: Sequence[Sequence[T]], read: Callable[[T], Places], rows: int)
     for some in links:
         members, exits, ends, children = map(read, some)
         scatter(scores, members, exits)
-        scatter(open_moves, members, np.diff(ends, prepend=np.int32(0)) + 1)
-        _reverse(members, ends, children, starts, parents)
-    by_exit = _exit_keys(scores)
+        _reverse(members, ends, children, starts, parents, open_moves)
+    by_exit = _exit_keys(scores, starts, open_moves)
     by_exit.sort()
     _spread(by_exit, starts, parents, open_moves, scores)
     return scores
@@ -49,24 +48,33 @@ def _count_parents(children: Places, counts: Ints) -> None:
 
 
 @kernel
-def _reverse(rows: Places, ends: Places, children: Places, starts: Ints, parents: Places) -> None:
-    """Fills each child's range of `parents` from its end."""
+def _reverse(
+    rows: Places, ends: Places, children: Places, starts: Ints, parents: Places, open_moves: Places
+) -> None:
+    """Fills each child's range of `parents` from its end, and counts each row's moves."""
     first = 0
     for i in range(len(rows)):
         for link in children[first : ends[i]]:
             child = np.uint32(link & ROW_MASK)
             starts[child] -= 1
             parents[np.uint64(starts[child])] = rows[i] | link & ~ROW_MASK
-        first = ends[i]
+        open_moves[rows[i]], first = ends[i] - first + 1, ends[i]
 
 
 @kernel
-def _exit_keys(exits: Scores) -> Ints:
-    """Numbers that sort the rows by falling |exit|, and a 0 to end them."""
-    keys = np.zeros(len(exits) + 1, np.int64)
+def _exit_keys(exits: Scores, starts: Ints, open_moves: Places) -> Ints:
+    """Numbers that sort the rows by falling |exit|, and a 0 to end them.
+
+    A row with no links either way is left out, and is settled at once.
+    """
+    keys, count = np.empty(len(exits) + 1, np.int64), 0
     for row in range(len(exits)):
-        keys[row] = -abs(np.int64(exits[row])) << _ROW_BITS | row
-    return keys
+        is_linked = (open_moves[row] > 1) | (starts[row] < starts[row + 1])
+        keys[count] = -abs(np.int64(exits[row])) << _ROW_BITS | row
+        open_moves[row] *= is_linked
+        count += is_linked
+    keys[count] = 0
+    return keys[: count + 1]
 
 
 @kernel

@@ -58,23 +58,28 @@ class Units:
         """For each batch of at most `edges` moves: its parents, its moves, its children by tier."""
         for parents, expansion in self.expansions(keys, edges):
             unique = distinct(expansion.children)
-            tiers = self.checked_tiers(tier, parents, expansion, unique)
+            tiers, _ = self.checked_tiers(tier, parents, expansion, unique)
             yield len(parents), len(expansion.children), by_tier(unique, tiers)
 
     def expansions(self, keys: Ints, edges: int) -> Iterator[tuple[Ints, Expansion]]:
         """Each batch's parents and its moves, at most `edges`, which are good until the next."""
-        room = np.empty(edges, np.int64)
+        keys, room = keys.astype(np.int64, copy=False), np.empty(edges, np.int64)
         while len(keys):
             expansion = self.rules.expand(keys, room)
             yield keys[: len(expansion.endings)], expansion
             keys = keys[len(expansion.endings) :]
 
-    def checked_tiers(self, tier: int, keys: Ints, expansion: Expansion, children: Ints) -> Ints:
-        """The tiers of a batch's children. Raises BrokenRuleError if its moves are not allowed."""
+    def checked_tiers(
+        self, tier: int, keys: Ints, expansion: Expansion, children: Ints
+    ) -> tuple[Ints, bool]:
+        """The tiers of a batch's children, and whether any is the parents' own.
+
+        Raises BrokenRuleError if the batch's moves are not allowed.
+        """
         if (stuck := _first_stuck(expansion.endings, expansion.ends)) >= 0:
             raise BrokenRuleError(broken_rules.NO_MOVE, int(keys[stuck]))
         if not len(children):
-            return children
+            return children, False
         if extremes(children)[0] < 0:
             raise self._blame(broken_rules.TOO_WIDE, keys, lambda states: states < 0)
         tiers = self.rules.tiers
@@ -83,7 +88,7 @@ class Units:
             raise self._blame(broken_rules.TIER_FALLS, keys, lambda states: tiers(states) < tier)
         if highest >= TIERS:
             raise self._blame(broken_rules.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
-        return reached
+        return reached, lowest == tier
 
     def solve(
         self, shard: Shard, replies: Replies, asking: Sequence[Span], low: int, high: int
@@ -148,10 +153,14 @@ class Units:
 @kernel
 def _first_stuck(endings: NDArray[np.int8], ends: Places) -> int:
     """The first unfinished state that has no move for some throw, or -1."""
-    throws, previous = len(ends) // len(endings), 0
-    for parent in range(len(endings)):
-        for group in range(parent * throws, (parent + 1) * throws):
-            if (ends[group] == previous) & (endings[parent] == 0):
-                return parent
-            previous = ends[group]
+    throws = len(ends) // len(endings)
+    # A finished state has no moves, so counting tells whether there is any other, and is quicker.
+    empty, finished = int(ends[0] == 0), 0
+    for group in range(1, len(ends)):
+        empty += ends[group] == ends[group - 1]
+    for ending in endings:
+        finished += ending != 0
+    for group in range(len(ends) if empty > finished * throws else 0):
+        if ends[group] == (ends[group - 1] if group else 0) and not endings[group // throws]:
+            return group // throws
     return -1

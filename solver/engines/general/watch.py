@@ -84,7 +84,7 @@ class Watch:
             self._require_room(self._expected)
 
     def _branching(self, keys: Ints) -> int:
-        sample = keys[:: -(-len(keys) // _SAMPLE)].copy()
+        sample = keys[:: -(-len(keys) // _SAMPLE)].astype(np.int64)
         expansion = self._units.rules.expand(sample, np.empty(_SAMPLE * MOVES, np.int64))
         return len(expansion.children) // len(expansion.endings)
 

@@ -61,7 +61,8 @@ class CompiledRules(Rules):
         #: How many states plain Python has had to work.
         self.handed_back = 0
         self._throws = max(1, len(game.throws))
-        self._as_played = np.array([0, *(as_played(game, value) for value in Value)], np.int8)
+        played = [as_played(game, value) for value in Value]
+        self._as_played = None if played == list(Value) else np.array([0, *played], np.int8)
         self._is_scored, self._sign = is_scored(game), sign_of_play(game)
         with users_code():
             self._sizes = tuple(int(getattr(game, name)) for name in game.run_time) or (0,)
@@ -131,7 +132,8 @@ class CompiledRules(Rules):
         if not self._is_scored:
             if points.any():
                 raise ValueError  # the plain rules say what is wrong, here and below
-            return Expansion(self._as_played.take(endings), ends, children, turns)
+            played = endings if self._as_played is None else self._as_played.take(endings)
+            return Expansion(played, ends, children, turns)
         is_over = endings == kernels.BY_POINTS
         if endings[~is_over].any() or _passes_limit(points) or _passes_limit(finals):
             raise ValueError

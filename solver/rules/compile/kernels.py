@@ -20,6 +20,7 @@ from solver.rules.compile.steps import POINTS, STEP, member
 
 Flags = NDArray[np.bool_]
 
+_BLOCK = 256  # states
 BY_POINTS = 4  # in `endings`, after the values
 
 
@@ -38,16 +39,20 @@ def expand(
     `again`, `points` and `finals` start as zeros, and only a `Step` or `Points` is noted there.
     """
     filled = 0
-    for index in range(len(states)):
-        endings[index] = ending = _code(game.ending(states[index]), index, finals)
-        if ending == 0:
-            for child in game.moves(states[index]):
-                if filled == len(room):
-                    stop_if_wrapped()
-                    return index
-                room[filled] = _state(child, filled, again, points)
-                filled += 1
-        ends[index] = filled
+    for first in range(0, len(states), _BLOCK):
+        # Endings get a loop of their own, which has no branch to mispredict and may be vectorised.
+        some, theirs = states[first : first + _BLOCK], endings[first : first + _BLOCK]
+        for at in range(min(len(some), len(theirs))):
+            theirs[at] = _code(game.ending(some[at]), first + at, finals)
+        for at in range(len(some)):
+            if theirs[at] == 0:
+                for child in game.moves(some[at]):
+                    if filled >= len(room):
+                        stop_if_wrapped()
+                        return first + at
+                    _put(child, filled, room, again, points)
+                    filled += 1
+            ends[first + at] = filled
     stop_if_wrapped()
     return len(states)
 
@@ -69,10 +74,10 @@ def expand_by_throw(
         for throw in range(len(game.throws)):
             if ending == 0:
                 for child in game.moves_after(states[index], throw):
-                    if filled == len(room):
+                    if filled >= len(room):
                         stop_if_wrapped()
                         return index
-                    room[filled] = _state(child, filled, again, points)
+                    _put(child, filled, room, again, points)
                     filled += 1
             ends[index * len(game.throws) + throw] = filled
     stop_if_wrapped()
@@ -100,43 +105,47 @@ def class_sizes(game: Game, states: Ints, room: Ints) -> None:
 def counted_class_sizes(game: Game, states: Ints, room: Ints) -> None:
     """For a game with no `class_size` of its own: the default needs a set, which is slow."""
     for index in range(len(states)):
-        states[index] = _add_images(game, states[index], room, 0)
+        room[0] = states[index]
+        count = size = 1
+        for given in game.symmetries(states[index]):
+            room[count] = image = whole(given)
+            is_new = True
+            for earlier in range(count):
+                is_new &= room[earlier] != image
+            count, size = count + 1, size + is_new
+        states[index] = size
     stop_if_wrapped()
 
 
 def images(game: Game, states: Ints, ends: Ints, room: Ints) -> None:
+    """Puts each state's different images in `room`, the state first."""
     filled = 0
     for index in range(len(states)):
-        filled = _add_images(game, states[index], room, filled)
+        room[filled] = states[index]
+        first, filled, count = filled, filled + 1, 0
+        for given in game.symmetries(states[index]):
+            room[filled] = image = whole(given)
+            count += 1  # noqa: SIM113 (a compiled loop stays bare)
+            if count > MOVES:
+                raise ValueError
+            is_new = True
+            for earlier in range(first, filled):
+                is_new &= room[earlier] != image
+            filled += is_new
         ends[index] = filled
     stop_if_wrapped()
 
 
-def _add_images(game: Game, state: int, room: Ints, first: int) -> int:
-    """Writes the state's different images from `room[first]` on, and returns their end."""
-    room[first] = state
-    end, count = first + 1, 0
-    for given in game.symmetries(state):
-        image = whole(given)
-        count += 1  # noqa: SIM113 (a compiled loop stays bare)
-        if count > MOVES:
-            raise ValueError
-        is_new = True
-        for earlier in range(first, end):
-            is_new &= room[earlier] != image
-        room[end] = image
-        end += is_new
-    return end
-
-
 @primitive
-def _state(child: Any, *_: Any) -> Any:
-    def emit(code: Code, child: Operand, at: Operand, again: Operand, points: Operand) -> Any:
+def _put(child: Any, *_: Any) -> Any:
+    def emit(code: Code, child: Operand, at: Operand, *arrays: Operand) -> Any:
+        room, again, points = arrays
         if child.kind == STEP:
             _store(code, again, at, member(code, child, "again"))
             _store(code, points, at, member(code, child, "points"))
         state = member(code, child, "state") if child.kind == STEP else code.whole(child)
         code.flag_overflow(code.test("<", state, 0))
+        _store(code, room, at, state)
         return state
 
     if not is_whole(child) and child != STEP:
