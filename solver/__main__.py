@@ -1,6 +1,14 @@
-"""`python -m solver` is the `solvox` command."""
+"""The `solvox` command, which is also `python -m solver`."""
 
-from solver.cli import main
+import gc
+
+
+def main() -> None:
+    gc.disable()  # imports make many objects and no garbage; `cli.main` turns it on again
+    from solver import cli
+
+    cli.main()
+
 
 if __name__ == "__main__":
     main()

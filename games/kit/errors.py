@@ -1,6 +1,5 @@
 """The errors that solvox raises on purpose. Each message names the cause and the way out."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -36,5 +35,7 @@ def quoted(text: object, most: int = 60) -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing."""
+    import difflib
+
     nearest = difflib.get_close_matches(word[:100], list(known), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,7 +1,6 @@
 """Imports a user's game file, and the modules beside it, afresh from their source."""
 
 import hashlib
-import importlib.abc
 import importlib.machinery
 import importlib.util
 import linecache
@@ -22,7 +21,7 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-class Neighbours(importlib.abc.MetaPathFinder):
+class Neighbours:
     """Finds modules in the game's folder, after every other place has been tried."""
 
     def __init__(self, folder: Path) -> None:

@@ -16,7 +16,6 @@ from solver.analysis.grundy import require_grundy, with_grundy
 from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
-from solver.pipeline.cells import Boards
 from solver.pipeline.from_here import oracle_below
 from solver.pipeline.notices import first_notice
 from solver.pipeline.resources import Resources, require_one_way, search_resources
@@ -62,6 +61,8 @@ def query(
     if cells is not None:
         if position is not None:
             raise UsageError("Give a position or cells, not both.")
+        from solver.pipeline.cells import Boards
+
         position = Boards(rules).text(cells)
     if grundy:
         if search:

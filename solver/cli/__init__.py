@@ -99,6 +99,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but its threads spin at import
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
     atexit.register(gc.freeze)  # or Python would walk all of numba's objects on its way out
     solvox.main(arguments, prog_name="solvox", windows_expand_args=False)
 

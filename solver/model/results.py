@@ -47,7 +47,6 @@ class _Tabular:
         return self.to_arrow().to_pandas(types_mapper=whole.get)
 
 
-@dataclass(frozen=True)
 class Result(_Tabular):
     """The base of every result. It converts to a table of one row unless `_records` says more."""
 
@@ -61,13 +60,13 @@ class Result(_Tabular):
         }
 
     def _fields(self) -> Sequence[Field[Any]]:
-        return fields(self)
+        return fields(self)  # type: ignore[arg-type]
 
     def _records(self) -> list[dict[str, Any]]:
         return [self.to_dict()]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class ValuedResult(Result):
     """The base of results that hold an outcome: the fields that only some games' outcomes have.
 
@@ -84,8 +83,8 @@ class ValuedResult(Result):
     _value_engine: str | None = field(default=None, repr=False, metadata=HIDDEN)
 
     def __init_subclass__(cls) -> None:
-        if cls.__repr__ in (ValuedResult.__repr__, ValuedResult._shown):
-            cls.__repr__ = ValuedResult._shown  # type: ignore[method-assign,assignment]
+        """`dataclass` would replace a repr that is only inherited."""
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
     def _fields(self) -> Sequence[Field[Any]]:
         shared = fields(ValuedResult)
@@ -93,7 +92,7 @@ class ValuedResult(Result):
         cut = 1 + [each.name for each in own].index("remoteness")
         return [*own[:cut], *(f for f in shared if getattr(self, f.name) is not None), *own[cut:]]
 
-    def _shown(self) -> str:
+    def __repr__(self) -> str:
         cells = (f"{f.name}={getattr(self, f.name)!r}" for f in self._fields() if f.repr)
         return f"{type(self).__name__}({', '.join(cells)})"
 

@@ -43,8 +43,9 @@ def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
         named = [p for p in stored if game in (p.folder.name, str(p.folder), p.folder)]
         if not named:
             rules = load_game(game)
-            named = [TablePaths(folder / folder_name(rules, identify(rules)))]
-            if named[0] not in stored:
+            name = folder_name(rules, identify(rules))
+            named = [paths for paths in stored if paths.folder.name == name]
+            if not named:
                 raise UsageError(
                     f"{folder} has no table of {name_of(rules)}. List them with: solvox tables"
                 )

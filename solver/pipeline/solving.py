@@ -3,27 +3,21 @@
 What only a solve needs is imported when one begins, so that a query does not wait for it.
 """
 
-import contextlib
-import json
 import shlex
 
-from games.kit.errors import ResourceError, TableError
+from games.kit.errors import TableError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Summary
 from solver.pipeline.identity.fingerprint import examine, folder_name
 from solver.pipeline.identity.reads import WatchedPaths
 from solver.pipeline.resources import Resources
-from solver.pipeline.table import Table
-from solver.runtime.os_errors import explain_os_errors
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import value_limit
 from solver.runtime.tuning import Tuning
-from solver.store import workspace
 from solver.store.manifest import Identity
 from solver.store.places import Folder, tables_folder
 from solver.store.stored_table import StoredTable
-from solver.version import __version__
 
 
 def solve(
@@ -66,14 +60,15 @@ def solved_table(
     """The game's table, solved if need be, with no part missing or cut short."""
     identity, paths = locate(game, tables)
     if force or not paths.has_table():
+        from solver.pipeline.building import solve_into
+
         if stale := paths.why_stale(name_of(game)):
             resources.progress.notice(f"{stale}. Solving it now.")
-        _solve_into(paths, game, identity, resources, force)
+        solve_into(paths, game, identity, resources, force)
     elif paths.has_leftovers():
-        # Of a solve that was killed. One that is running holds the lock, and is left alone.
-        with contextlib.suppress(OSError, ResourceError), workspace.locked(paths, None):
-            paths.drop_stale_work()
-            workspace.tidy(paths, _stamp(identity))
+        from solver.pipeline.building import tidy_leftovers
+
+        tidy_leftovers(paths, identity)
     stored = StoredTable(game, paths, identity, resources.tuning)
     if stored.bytes <= resources.tuning.bytes_checked:
         stored.check_files()
@@ -82,18 +77,10 @@ def solved_table(
     return stored
 
 
-def open_table(
-    game: GameLike, *, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
-) -> Table:
-    """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
-    stored = open_stored(game, tables, solve, progress)
-    return Table(stored.game, stored)
-
-
 def open_stored(
     game: GameLike, tables: Folder | None, solve: bool, progress: Progress = QUIET
 ) -> StoredTable:
-    """As `open_table`, for solvox's own use."""
+    """A missing table is solved first, or without `solve` raises TableError."""
     rules = load_game(game)
     identity, paths = locate(rules, tables)
     if not paths.has_table():
@@ -105,7 +92,9 @@ def open_stored(
             lack = stale or f"{folder} has no table of {name}"
             raise TableError(f"{lack}. Solve it with: {command}")
         progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
-        _solve_into(paths, rules, identity, Resources(progress=progress), force=False)
+        from solver.pipeline.building import solve_into
+
+        solve_into(paths, rules, identity, Resources(progress=progress), force=False)
     return StoredTable(rules, paths, identity, Tuning())
 
 
@@ -113,25 +102,3 @@ def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPaths]:
     """Which rules these are, and where their table belongs."""
     identity, reach = examine(game)
     return identity, WatchedPaths(tables_folder(tables) / folder_name(game, identity), reach)
-
-
-def _stamp(identity: Identity) -> str:
-    return json.dumps([__version__, vars(identity)])
-
-
-def _solve_into(
-    paths: WatchedPaths, game: Game, identity: Identity, resources: Resources, force: bool
-) -> None:
-    from solver.pipeline.building import build_table
-
-    with explain_os_errors(paths.folder.parent), workspace.locked(paths, resources.progress):
-        if force or not paths.has_table():  # another process may just have solved it
-            paths.drop_stale_work()
-            with (
-                workspace.work_folder(paths, _stamp(identity), resources.progress) as work,
-                paths.recording() as with_record,
-            ):
-                table = workspace.finished_table(work) or build_table(
-                    game, identity, work, resources
-                )
-                workspace.publish(with_record(table), paths)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from games.kit.errors import PositionError
 from games.kit.game import Game
 from games.kit.limits import STATE_BITS
-from games.loading.spec import name_of
+from games.loading.spec import GameLike, name_of
 from games.loading.user_file import users_code
 from games.text.position import position_of, write_position
 from games.text.reading import read_position
@@ -21,6 +21,9 @@ from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Summa
 from solver.model.rows import Rows
 from solver.pipeline.cells import Boards
 from solver.pipeline.notices import first_notice, warn_if_board
+from solver.pipeline.solving import open_stored
+from solver.runtime.progress import QUIET, Progress
+from solver.store.places import Folder
 from solver.store.stored_table import StoredTable
 
 
@@ -174,6 +177,14 @@ class Table:
         if not found.all():
             raise unreachable(positions[found.argmin()])
         return rows
+
+
+def open_table(
+    game: GameLike, *, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
+) -> Table:
+    """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
+    stored = open_stored(game, tables, solve, progress)
+    return Table(stored.game, stored)
 
 
 def _as_state(number: Any) -> int:

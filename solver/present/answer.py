@@ -7,7 +7,6 @@ from games.kit.game import Game, Value
 from solver.model.results import HIDDEN, OPTIONAL, Chances, ValuedResult
 from solver.model.valuations import valuation_behind
 from solver.model.valuations.margin import by_how_much
-from solver.present.answer_html import answer_html
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,8 @@ class Answer(ValuedResult):
         return ["move", "position", "value", "remoteness", *added, "best"]
 
     def _repr_html_(self) -> str:
+        from solver.present.answer_html import answer_html
+
         return answer_html(overall(self), str(self), self._rules)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 from games.kit.errors import ResourceError, UsageError, quoted
@@ -56,6 +55,8 @@ def memory_in_use() -> int:
 
 def free_disk(folder: Path) -> int:
     """Bytes that may be written in a folder, which need not exist yet."""
+    import shutil
+
     folder = folder.absolute()
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     return max(0, shutil.disk_usage(existing).free - _DISK_LEFT_ALONE)

@@ -1,10 +1,9 @@
 """Sizes that a test shrinks, so that a small game takes the paths of a large one."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Tuning:
+class Tuning(NamedTuple):
     #: Rows in a row group. A lookup decodes a whole group, and each adds to its part's footer.
     group_rows: int = 1 << 16
     #: `solve` reads every byte of a table up to this size, and only the sizes of a larger one.

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import shutil
 import stat
 from collections.abc import Iterable
 from pathlib import Path
@@ -56,6 +55,8 @@ def sync(path: Path) -> None:
 
 def delete(path: Path) -> None:
     """Removes whatever is there. Of a link, only the link."""
+    import shutil
+
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     elif os.path.lexists(path):

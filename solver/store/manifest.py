@@ -6,9 +6,9 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from games.kit.errors import TableError
 from games.kit.options import Setting
@@ -20,8 +20,7 @@ _MOST_BYTES = 256 << 20
 _PART_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}\.parquet")
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(NamedTuple):
     name: str
     options: dict[str, Setting]
     version: int
@@ -50,6 +49,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Manifest:
+    """All of the file but its format and its checksum."""
+
     solvox: str
     game: str
     title: str
@@ -67,7 +68,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     kind = manifest.valuation
     content: dict[str, Any] = {"format": 2, "valuation": kind} if kind else {"format": 1}
     content |= {name: item for name, item in vars(manifest).items() if name != "valuation"}
-    content |= {"identity": vars(manifest.identity), "parts": list(map(vars, manifest.parts))}
+    content |= {"identity": manifest.identity._asdict(), "parts": list(map(vars, manifest.parts))}
     content["checksum"] = checksum(content)
     entries = (f'"{name}": {_in_lines(item)}' for name, item in content.items())
     write_durably(folder / MANIFEST, "{\n" + ",\n".join(entries) + "\n}\n")
@@ -124,7 +125,7 @@ def _in_lines(item: Any) -> str:
 
 def _build(kind: Any, content: dict[str, Any]) -> Any:
     """Fields that a later solvox adds to this format are ignored."""
-    return kind(**{field.name: content[field.name] for field in fields(kind)})
+    return kind(**{name: content[name] for name in kind.__annotations__})
 
 
 # A shape is a type, a literal, a tuple of alternatives, or a list or dict of shapes.

@@ -15,13 +15,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from solver.model.rows import Rows
 from solver.model.valuations.base import Valuation
 from solver.store import columns
 from solver.store.files import Damage, open_plain
 from solver.store.manifest import Part
+
+try:  # pyarrow.parquet exports these too, but first loads TLS and every cloud's file system
+    from pyarrow._parquet import FileMetaData, ParquetReader
+except ImportError:
+    from pyarrow.parquet import FileMetaData, ParquetReader
 
 _MOST_GROUP_ROWS = 1 << 20
 _MOST_SPAN_BYTES = 64 << 20
@@ -74,13 +78,15 @@ class PartReader(PartFile):
                 raise ValueError("a row group is too large")
             if any(stored.column(n).file_path for n in range(stored.num_columns)):
                 raise ValueError("it refers to another file")
-            table = pq.ParquetFile(
+            reader = ParquetReader()
+            reader.open(
                 _SpanFile(*self._span(group), self.part.bytes),
                 metadata=self._footer,
                 read_dictionary=["value"],
                 pre_buffer=False,
                 page_checksum_verification=True,
-            ).read_row_group(group, use_threads=False)
+            )
+            table = reader.read_row_group(group, use_threads=False)
             rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
             self._require_order(rows, group)
         return rows
@@ -101,9 +107,11 @@ class PartReader(PartFile):
         return int(self._footer.row_group(group).column(0).statistics.max_raw)
 
     @cached_property
-    def _footer(self) -> pq.FileMetaData:
+    def _footer(self) -> FileMetaData:
         with self._decoding():
-            footer = pq.read_metadata(pa.BufferReader(b"PAR1" + self._span(self.groups)[1]))
+            reader = ParquetReader()
+            reader.open(pa.BufferReader(b"PAR1" + self._span(self.groups)[1]))
+            footer = reader.metadata
         if (footer.num_rows, footer.num_row_groups) != (self.part.rows, self.groups) or (
             self.groups == 1 and footer.row_group(0).num_rows != self.part.rows
         ):

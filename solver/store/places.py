@@ -1,7 +1,6 @@
 """Where tables live."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from games.kit.errors import UsageError, quoted
@@ -30,24 +29,15 @@ def _default_folder() -> str:
     return os.path.join(platformdirs.user_data_dir("solvox", appauthor=False), "tables")
 
 
-@dataclass(frozen=True)
 class TablePaths:
     """One table's folder, and the hidden paths beside it that a solve uses."""
 
-    folder: Path
-
-    @property
-    def lock(self) -> Path:
-        return self._beside("lock")
-
-    @property
-    def work(self) -> Path:
-        return self._beside("work")
-
-    @property
-    def earlier(self) -> Path:
-        """Where the old table waits while a new one replaces it."""
-        return self._beside("earlier")
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.lock = folder.with_name(f".{folder.name}.lock")
+        self.work = folder.with_name(f".{folder.name}.work")
+        #: Where the old table waits while a new one replaces it.
+        self.earlier = folder.with_name(f".{folder.name}.earlier")
 
     def homes(self) -> tuple[Path, ...]:
         """Where to look for the table, in an order that cannot miss it while it is replaced."""
@@ -58,9 +48,6 @@ class TablePaths:
 
     def has_leftovers(self) -> bool:
         return any(map(os.path.lexists, (self.lock, self.work, self.earlier)))
-
-    def _beside(self, kind: str) -> Path:
-        return self.folder.with_name(f".{self.folder.name}.{kind}")
 
 
 def tables_in(tables: Path) -> list[TablePaths]:

@@ -156,7 +156,7 @@ class TestResuming:
         assert set(self.finished) & set(written) == {self.finished[1]}
 
     def test_another_version_s_work_is_discarded(self, written, monkeypatch):
-        monkeypatch.setattr("solver.pipeline.solving.__version__", "0.0.1")
+        monkeypatch.setattr("solver.pipeline.building.__version__", "0.0.1")
         self.resume()
         assert set(self.finished) <= set(written)
 

@@ -176,8 +176,11 @@ def test_a_missing_extra_names_its_command():
 
 def test_every_export_exists_is_typed_and_is_not_shadowed():
     exported = set(solver.__all__)
-    tree = ast.parse(Path(solver.__file__).read_text())
-    assert {n.asname for n in ast.walk(tree) if isinstance(n, ast.alias) and n.asname} == exported
+    stub = ast.parse(Path(solver.__file__).with_suffix(".pyi").read_text())
+    homes = {name.asname: line.module for line in stub.body[1:] for name in line.names}
+    assert set(homes) == exported
+    for name, module in homes.items():
+        assert getattr(importlib.import_module(module), name) is getattr(solver, name)
     for name in exported & {module.name for module in pkgutil.iter_modules(solver.__path__)}:
         importlib.import_module(f"solver.{name}")
     assert all(callable(getattr(solver, name)) for name in exported - {"__version__"})
@@ -190,6 +193,8 @@ from solver.cli import solvox
 for flags in [], ["--json"], ["--batch", "-"]:
     solvox.main(["query", "tictactoe", *flags], standalone_mode=False)
 heavy = "numba pandas matplotlib psutil tqdm filelock pyarrow.compute pyarrow.dataset".split()
+heavy += "pyarrow.fs ssl concurrent.futures importlib.resources difflib html".split()
+heavy += ["solver.engines", "solver.rules", "solver.pipeline.running", "solver.store.workspace"]
 sys.exit(", ".join(filter(sys.modules.get, heavy)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], input=b"X../.../...", capture_output=True)

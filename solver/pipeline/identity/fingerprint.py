@@ -12,7 +12,7 @@ from games.kit.game import Game
 from games.kit.limits import MOVES
 from games.kit.scoring import ending_of, step_of
 from games.kit.start import chosen_start
-from games.kit.steps import Points, Step, simplest, state_of
+from games.kit.steps import Points, Step, state_of
 from games.loading.catalogue import built_in_name
 from games.loading.spec import base_name, changed_options
 from games.loading.user_file import users_code
@@ -58,7 +58,7 @@ def folder_name(game: Game, identity: Identity) -> str:
     if identity.source is None and all(map(_PLAIN_OPTION.fullmatch, options)):
         return name
     # Readers of Parquet skip what begins with an underscore, and shells misread a dash.
-    return f"{name.lstrip('_-')[:_LONGEST_NAME] or 'game'}_{_digest(list(vars(identity).values()))}"
+    return f"{name.lstrip('_-')[:_LONGEST_NAME] or 'game'}_{_digest(list(identity))}"
 
 
 def _behaviour(game: Game) -> tuple[int, str]:
@@ -103,7 +103,7 @@ def _children(game: Game, state: int) -> tuple[list[list[int]], list[tuple[int, 
         (throw, *dataclasses.astuple(step_of(game, state, move)))
         for throw, moves in enumerate(listed)
         for move in moves
-        if isinstance(simplest(move), Step)
+        if isinstance(move, Step) and (move.again or move.points)
     }
     children = [sorted({operator.index(state_of(move)) for move in moves}) for moves in listed]
     return children, sorted(steps)

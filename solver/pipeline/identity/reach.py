@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from types import BuiltinFunctionType, CodeType, ModuleType
 from typing import Any
 
@@ -28,17 +27,17 @@ _UNWATCHABLE_NAMES = {"builtins": {"input", "__import__"}, "sys": {"argv", "stdi
 _UNTAPPED = {"stat", "lstat", "access", "getcwd", "readlink"}
 
 
-@dataclass
 class Reach:
     """What a walk over a game's code and data met."""
 
-    #: The user's own functions, and their caches.
-    code: set[CodeType] = field(default_factory=set)
-    caches: list[Any] = field(default_factory=list)
-    #: The names that may have been taken from each library.
-    _names: dict[str, set[str]] = field(default_factory=dict)
-    _attributes: set[str] = field(default_factory=set)
-    _unwatchable: set[str] = field(default_factory=set)
+    def __init__(self) -> None:
+        #: The user's own functions, and their caches.
+        self.code: set[CodeType] = set()
+        self.caches: list[Any] = []
+        #: The names that may have been taken from each library.
+        self._names: dict[str, set[str]] = {}
+        self._attributes: set[str] = set()
+        self._unwatchable: set[str] = set()
 
     def add_code(self, codes: Iterable[CodeType], built_ins: Iterable[str]) -> None:
         for code in codes:

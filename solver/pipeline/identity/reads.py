@@ -5,7 +5,6 @@ import functools
 import json
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FrameType
 
@@ -13,7 +12,6 @@ from games.loading.outside import UNKNOWN, Watcher, digest_of, watching
 from solver.pipeline.identity.reach import Reach
 from solver.store.files import Damage, open_plain, write_durably
 from solver.store.places import TablePaths
-from solver.store.workspace import clear_work
 
 READS = "_reads.json"
 _KINDS = {
@@ -29,12 +27,13 @@ _KINDS = {
 Reads = dict[str, str | None]
 
 
-@dataclass(frozen=True)
 class WatchedPaths(TablePaths):
     """The paths of a game's table, where one that is out of date counts as none."""
 
-    #: None for a game whose methods can read nothing from outside it.
-    reach: Reach | None = field(default=None, compare=False)
+    def __init__(self, folder: Path, reach: Reach | None) -> None:
+        super().__init__(folder)
+        #: None for a game whose methods can read nothing from outside it.
+        self.reach = reach
 
     def has_table(self) -> bool:
         return super().has_table() and not self._change_in(self.homes())
@@ -45,9 +44,8 @@ class WatchedPaths(TablePaths):
             return f"The table of {name} cannot be reused: {change}"
         return ""
 
-    def drop_stale_work(self) -> None:
-        if self._change_in([self.work]):
-            clear_work(self)
+    def has_stale_work(self) -> bool:
+        return bool(self._change_in([self.work]))
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[Callable[[Path], Path]]:
