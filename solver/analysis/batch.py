@@ -22,7 +22,11 @@ from solver.pipeline.notices import first_notice
 from solver.pipeline.resources import require_one_way, search_resources
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
-from solver.present.batch_file import BadRow, WithMover, positions_in, require_readable, shortened
+from solver.present.batch_file import (
+    Entry,
+    positions_in,
+    require_readable,
+)
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
@@ -31,6 +35,7 @@ _CHUNK_ROWS = 1 << 17
 _SEARCHED_ROWS = 256  # enough to keep threads busy, and few enough for answers to flow
 _CHUNK_CHARACTERS = 32 << 20
 _ROWS_PER_UPDATE = 2048
+_ECHOED = 200
 
 
 @dataclass(frozen=True)
@@ -83,18 +88,18 @@ def query_batch(
 
 def answer_in_chunks(
     opening: AbstractContextManager[Oracle],
-    texts: Iterable[str | WithMover | BadRow],
+    texts: Iterable[str | Entry],
     chunk_rows: int,
     progress: Progress,
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
     # A long batch of a small game repeats itself.
-    seen: dict[str | WithMover, tuple[str, Address | str]] = {}
+    seen: dict[str | Entry, tuple[str, Address | str]] = {}
     notice = first_notice(progress)
     characters = count = 0
     with opening as oracle:
         for count, text in enumerate(texts, 1):
-            if not isinstance(text, str | WithMover):
+            if not isinstance(text, str | Entry):
                 chunk.append(_read(oracle.game, text, notice))
             elif text in seen:
                 chunk.append(seen[text])
@@ -111,18 +116,18 @@ def answer_in_chunks(
         progress.notice("The batch holds no positions.")
 
 
-def _read(game: Game, row: str | WithMover | BadRow, notice: Notice) -> tuple[str, Address | str]:
+def _read(game: Game, row: str | Entry, notice: Notice) -> tuple[str, Address | str]:
     """The position as solvox writes it and its address, or as it was given and its error."""
-    if isinstance(row, BadRow):
-        return row.text, row.error
-    text, to_move = row if isinstance(row, WithMover) else (row, "")
+    text, to_move, error = row if isinstance(row, Entry) else Entry(row)
+    if error:
+        return _shortened(text), error
     try:
         with users_code():
             position = read_position(game, text, notice, to_move=to_move)
             address = address_of(game, position.state, trusted=built_in_name(game) is not None)
             return write_position(game, position), address
-    except PositionError as error:
-        return shortened(str(text)), str(error)
+    except PositionError as refusal:
+        return _shortened(str(text)), str(refusal)
 
 
 def _answer_chunk(oracle: Oracle, chunk: list[tuple[str, Address | str]]) -> Iterator[BatchAnswer]:
@@ -130,11 +135,14 @@ def _answer_chunk(oracle: Oracle, chunk: list[tuple[str, Address | str]]) -> Ite
         oracle.outcomes_in_time([where for _, where in chunk if isinstance(where, Address)])
     )
     for text, where in chunk:
-        if isinstance(where, str):
-            yield BatchAnswer(text, None, None, where)
-        elif isinstance(outcome := next(outcomes), str):
-            yield BatchAnswer(text, None, None, outcome)
-        elif outcome:
-            yield BatchAnswer(text, error=None, **vars(outcome))
+        found = where if isinstance(where, str) else next(outcomes) or str(unreachable(text))
+        if isinstance(found, str):
+            yield BatchAnswer(text, None, None, found)
         else:
-            yield BatchAnswer(text, None, None, str(unreachable(text)))
+            yield BatchAnswer(text, error=None, **vars(found))
+
+
+def _shortened(text: str) -> str:
+    """A bad row as it is echoed: short, and with nothing that a terminal would act on."""
+    shown = "".join(c if c.isprintable() else " " for c in text[:_ECHOED]).strip()
+    return shown if len(text) <= _ECHOED else f"{shown}..."

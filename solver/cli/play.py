@@ -5,7 +5,7 @@ import difflib
 import random
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -37,7 +37,7 @@ _COMMANDS = {
     "help": "this list",
     "quit": "stop, as does Ctrl-D",
 }
-_ALIASES = {"h": "hint", "m": "moves", "u": "undo", "r": "rules", "?": "help", "q": "quit"}
+_ALIASES = {word[0]: word for word in _COMMANDS} | {"h": "hint", "?": "help", "exit": "quit"}
 _HINTS_SHOWN = 8
 
 
@@ -49,21 +49,12 @@ _HINTS_SHOWN = 8
 @click.option("--seed", type=int, help="Makes the table's choices and the throws repeatable.")
 @no_solve_option
 @tables_option
-def command(
-    game: Game,
-    position: tuple[str, ...],
-    side: str,
-    mistakes: float,
-    seed: int | None,
-    no_solve: bool,
-    tables: str | None,
-) -> None:
+def command(game: Game, position: tuple[str, ...], no_solve: bool, **others: Any) -> None:
     """Play against the table, from the start or from POSITION.
 
     Type a move, or hint, moves, undo, rules or quit.
     """
-    first = " ".join(position) or None
-    play(game, first, side=side, mistakes=mistakes, seed=seed, tables=tables, solve=not no_solve)
+    play(game, " ".join(position) or None, solve=not no_solve, **others)
 
 
 def play(
@@ -105,6 +96,7 @@ class _Ply(NamedTuple):
     position: Position
     answer: Answer
     throw: str | None  # kept, so that undoing a move is no way to throw again
+    legal: list[LegalMove]
 
     @property
     def offered(self) -> list[MoveAnswer]:
@@ -139,7 +131,8 @@ class _Match:
         thrown = None
         if throws and answer.moves:
             thrown = self.dice.choices(list(throws), list(throws.values()))[0]
-        self.plies.append(_Ply(position, answer, thrown))
+        legal = [move for move in legal_moves(self.game, position.state) if move.throw == thrown]
+        self.plies.append(_Ply(position, answer, thrown, legal))
 
     def _show(self, ply: _Ply) -> None:
         click.echo(f"\n{board_text(ply.answer.position, self.game)}\n")
@@ -149,23 +142,19 @@ class _Match:
         if ply.throw is not None:
             click.echo(f"The throw gives {ply.throw}.")
 
-    def _legal(self, ply: _Ply) -> list[LegalMove]:
-        return [m for m in legal_moves(self.game, ply.position.state) if m.throw == ply.throw]
-
     def _reply(self, ply: _Ply) -> None:
         errors = [move for move in ply.offered if mistake(overall(ply.answer), move)]
         errs = errors and self.dice.random() < self.mistakes
         name = self.dice.choice(errors if errs else [m for m in ply.offered if m.best]).move
         click.echo(f"The table plays {styled(name, bold=True)}.")
-        move = next(move for move in self._legal(ply) if move.name == name)
+        move = next(move for move in ply.legal if move.name == name)
         self._enter(after(self.game, ply.position, move))
 
     def _take_turn(self, ply: _Ply) -> bool:
         """Asks until the position changes. False if the player leaves."""
-        legal = self._legal(ply)
-        prompt = f"{ply.position.to_move} to move (such as {legal[len(legal) // 2].name})> "
+        prompt = f"{ply.position.to_move} to move (such as {ply.legal[len(ply.legal) // 2].name})> "
         for text in _typed_lines(prompt):
-            if move := _meant_move(self.game, legal, text, ply.throw):
+            if move := _meant_move(self.game, ply.legal, text, ply.throw):
                 self._enter(after(self.game, ply.position, move))
                 return True
             word = _meant_command(text)
@@ -186,17 +175,19 @@ class _Match:
         return bool(own)
 
     def _response(self, word: str | None, text: str, ply: _Ply) -> str:
-        legal = self._legal(ply)
+        names = [move.name for move in ply.legal]
         if word == "hint":
             return _hint(ply)
         if word == "moves":
-            return " ".join(move.name for move in legal)
+            return " ".join(names)
         if word == "rules":
             return str(rules(self.game))
         if word == "help":
             return columns_text(_COMMANDS.items())
-        nearest = suggestion(text, [*(move.name for move in legal), *_COMMANDS])
-        return f"{quoted(text)} is not a move here.{nearest} The moves are: {list_moves(legal)}."
+        nearest = suggestion(text, [*names, *_COMMANDS])
+        return (
+            f"{quoted(text)} is not a move here.{nearest} The moves are: {list_moves(ply.legal)}."
+        )
 
     def _result(self, answer: Answer) -> str:
         sentence = f"{ending_sentence(answer.to_move, answer.value, answer.margin)}."
@@ -230,9 +221,7 @@ def _meant_move(
 
 
 def _meant_command(text: str) -> str | None:
-    word = text.lower()
-    if word in _ALIASES or word == "exit":
-        return _ALIASES.get(word, "quit")
+    word = _ALIASES.get(text.lower(), text.lower())
     return next(iter(difflib.get_close_matches(word[:20], _COMMANDS, 1, 0.75)), None)
 
 

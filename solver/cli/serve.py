@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 import solver
@@ -11,11 +13,9 @@ from solver.web import HOST, PORT
 @click.option("--port", default=PORT, show_default=True, help="0 takes any free port.")
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
 @tables_option
-def command(
-    games: tuple[str, ...], host: str, port: int, no_browser: bool, tables: str | None
-) -> None:
+def command(games: tuple[str, ...], no_browser: bool, **others: Any) -> None:
     """Explore and play the games in a browser.
 
     The built-in games are always there. GAME adds your own, and the page opens on the first.
     """
-    solver.serve(*games, host=host, port=port, browser=not no_browser, tables=tables)
+    solver.serve(*games, browser=not no_browser, **others)

@@ -1,8 +1,10 @@
+from typing import Any
+
 import click
 
+import solver
 from games.kit.game import Game
 from games.kit.start import chosen_start
-from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     game_argument,
@@ -16,11 +18,6 @@ from solver.cli.options import (
 )
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
-from solver.pipeline.resources import Resources
-from solver.pipeline.solving import solved_table
-from solver.pipeline.tableless import solve_start, solve_value
-from solver.runtime.time_limit import value_limit
-from solver.store.places import tables_folder
 
 
 @subcommand("solve", "rubiks-magic", "oddswins:cells=15 --json", "./my_game.py --memory 600M")
@@ -34,33 +31,15 @@ from solver.store.places import tables_folder
 @click.option("--cluster", metavar="local|ADDRESS", help="Run the work on Dask.")
 @tables_option
 @json_option
-def command(
-    game: Game,
-    force: bool,
-    no_table: bool,
-    value_only: bool,
-    seconds: float | None,
-    threads: int | None,
-    memory: str | None,
-    cluster: str | None,
-    tables: str | None,
-    as_json: bool,
-) -> None:
+def command(game: Game, no_table: bool, tables: str | None, as_json: bool, **how: Any) -> None:
     """Solve a game and store its table.
 
     It returns at once if the table is there. A solve that was stopped resumes.
     """
     with TerminalProgress() as progress:
-        limit = value_limit(value_only, seconds)
-        resources = Resources(threads, memory, cluster, progress, time_limit=limit)
-        if value_only or no_table:
-            find = solve_value if value_only else solve_start
-            table, summary = None, find(game, resources, tables_folder(tables))
-        else:
-            table = solved_table(game, tables, resources, force)
-            summary = table.summary
+        summary = solver.solve(game, table=not no_table, tables=tables, progress=progress, **how)
     if as_json:
         return print_json(summary)
-    start = None if table is None else ask(table)
+    start = solver.query(game, tables=tables, solve=False) if summary.table else None
     chosen = chosen_start(game)
     click.echo("\n".join(summary_lines(summary, start, chosen.to_move if chosen else "X")))

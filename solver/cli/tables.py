@@ -11,7 +11,7 @@ from solver.cli.options import (
     subcommand,
     tables_option,
 )
-from solver.cli.output import print_csv, print_json
+from solver.cli.output import print_json, print_records
 from solver.present.columns import columns_text
 from solver.runtime.machine import size_text
 from solver.store.places import tables_folder
@@ -37,8 +37,7 @@ def command(remove: str | None, tables: str | None, as_json: bool, as_csv: bool)
     if as_json:
         print_json(listed)
     elif as_csv:
-        header = ["game", "rows", "bytes", "table", "status"]
-        print_csv(header, ([getattr(table, name) for name in header] for table in listed))
+        print_records(listed.to_list(), ["game", "rows", "bytes", "table", "status"])
     elif remove is not None:
         click.echo(f"Removed {listed[0].table} ({size_text(listed[0].bytes)}).")
     elif not listed:

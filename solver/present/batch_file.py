@@ -27,20 +27,16 @@ _MOVER_HEADERS = ("tomove", "sidetomove", "playertomove", "mover")
 _VAGUE_HEADERS = ("turn", "player", "side")  # the mover, or a count, a name or a size
 _LINES_SEARCHED = 100  # for the header
 _LINES_IN_CELL = 64
-_ECHOED = 200
+_NO_HEADER = "This row has several columns, and no header says which to read. Name one `position`."
 _NO_POSITION = "This row has no position."
 
 
-class BadRow(NamedTuple):
-    text: str
-    error: str
-
-
-class WithMover(NamedTuple):
-    """A position, and the player that its row's `to_move` column names."""
+class Entry(NamedTuple):
+    """A position as a row gives it, or the row's fault."""
 
     text: str
-    to_move: str
+    to_move: str = ""  # from a column of its own
+    error: str = ""
 
 
 class _Header(NamedTuple):
@@ -56,7 +52,7 @@ def require_readable(path: str | os.PathLike[str]) -> None:
         os.stat(path)
 
 
-def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[str | WithMover | BadRow]:
+def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[Entry]:
     """From a path, or a file that is open in binary mode."""
     is_path = isinstance(source, str | os.PathLike)
     name = source if is_path else getattr(source, "name", source)
@@ -76,9 +72,7 @@ def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[str | With
             yield from _in_lines(lines_of(blocks), game, notice)
 
 
-def _in_lines(
-    lines: Iterator[str], game: Game, notice: Notice
-) -> Iterator[str | WithMover | BadRow]:
+def _in_lines(lines: Iterator[str], game: Game, notice: Notice) -> Iterator[Entry]:
     with users_code():
         shape = shape_of(game)
     head = list(itertools.islice(lines, _LINES_SEARCHED))
@@ -100,18 +94,12 @@ def _is_wanted(name: str) -> bool:
     return name.lower() == "position" or _is_mover_heading(name)
 
 
-def _of_record(record: dict[str, Any]) -> WithMover | BadRow:
+def _of_record(record: dict[str, Any]) -> Entry:
     cells = {name.lower(): cell for name, cell in record.items() if cell is not None}
     if "position" not in cells:
-        return BadRow("", _NO_POSITION)
+        return Entry("", error=_NO_POSITION)
     movers = [cell for name, cell in cells.items() if _is_mover_heading(name)]
-    return WithMover(str(cells["position"]), " ".join(map(str, movers)))
-
-
-def shortened(text: str) -> str:
-    """A bad row as it is echoed: short, and with nothing that a terminal would act on."""
-    shown = "".join(c if c.isprintable() else " " for c in text[:_ECHOED]).strip()
-    return shown if len(text) <= _ECHOED else f"{shown}..."
+    return Entry(str(cells["position"]), " ".join(map(str, movers)))
 
 
 @contextlib.contextmanager
@@ -157,27 +145,27 @@ def _require_no_position(titles: list[str], game: Game) -> None:
 
 def _column(
     lines: Iterator[str], header: _Header, shape: Shape | None, notice: Notice
-) -> Iterator[str | WithMover | BadRow]:
+) -> Iterator[Entry]:
     for cells in _records(lines, header.delimiter):
         parts, width = [_cell(cells, column) for column in header.columns], len(header.names)
         text = board_of(parts, shape) if shape and len(parts) > 1 else parts[0]
         if tidy(text).lower() in _HEADERS:  # files were joined, each with its header
             header = _header_of(cells, header.delimiter, shape) or header
         elif sum(map(len, cells)) + len(cells) - 1 > TEXT_LENGTH:
-            yield BadRow(shortened(text), TOO_LONG)
+            yield Entry(text, error=TOO_LONG)
         elif not text.strip() or len(cells) <= max(header.columns):
-            yield BadRow("", _NO_POSITION)
+            yield Entry("", error=_NO_POSITION)
         elif width > 1 and any(map(str.strip, cells[width:])):
-            yield BadRow(shortened(text), "This row has more columns than the header.")
+            yield Entry(text, error="This row has more columns than the header.")
         elif width == 1 and any(map(str.strip, cells[1:])):
-            yield header.delimiter.join(cells)  # a position may hold commas of its own
+            yield Entry(header.delimiter.join(cells))  # a position may hold commas of its own
         elif header.mover_column is not None:
-            yield WithMover(text.rstrip(_DELIMITERS), _cell(cells, header.mover_column))
+            yield Entry(text.rstrip(_DELIMITERS), _cell(cells, header.mover_column))
         else:
             for name, cell in zip(header.names, cells, strict=False):
                 if name in _VAGUE_HEADERS and tidy(cell).upper() in ("X", "O"):
                     notice(f"The column {name} is ignored. If it says who moves, name it to_move.")
-            yield text.rstrip(_DELIMITERS)
+            yield Entry(text.rstrip(_DELIMITERS))
 
 
 def _cell(cells: list[str], column: int) -> str:
@@ -203,28 +191,25 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
                 ahead.popleft()
 
 
-def _without_header(line: str, game: Game) -> str | BadRow:
+def _without_header(line: str, game: Game) -> Entry:
     if len(line) > TEXT_LENGTH:
-        return BadRow(shortened(line), TOO_LONG)
+        return Entry(line, error=TOO_LONG)
     if not any(delimiter in line for delimiter in _DELIMITERS) or _is_position(line, game):
-        return line
+        return Entry(line)
     cells = max((_split(line, delimiter) for delimiter in _DELIMITERS), key=len)
     filled = [cell for cell in cells if cell.strip()]
     if len(filled) == 1:
-        return filled[0]
+        return Entry(filled[0])
     if len(filled) == 2:  # the second may be the player to move, or a record's score
         if not _is_position(filled[0], game):
             if filled[1].strip().lstrip("+-").isdigit():
-                return filled[0]
+                return Entry(filled[0])
         elif _is_position(" ".join(filled), game):
-            return " ".join(filled)
+            return Entry(" ".join(filled))
     shape = shape_of(game)
     if shape and len(filled) >= shape.rows * shape.cols:
-        return line  # a column for each cell, whose own fault says more
-    return BadRow(
-        shortened(line),
-        "This row has several columns, and no header says which to read. Name one `position`.",
-    )
+        return Entry(line)  # a column for each cell, whose own fault says more
+    return Entry(line, error=_NO_HEADER)
 
 
 def _is_position(text: str, game: Game) -> bool:

@@ -20,7 +20,6 @@ _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
     b"\x1f\x8b": "compressed",
-    b"PAR1": "Parquet",
     b"%PDF": "a PDF",
 }
 # An empty row, the fence around text that was pasted from Markdown, or Excel's hint.
