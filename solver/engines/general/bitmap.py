@@ -26,7 +26,6 @@ _PAGE_BYTES = 8 * _PAGE_WORDS
 _PAGE_NUMBERS = 1 << KEY_BITS - _PAGE_BITS
 _CHUNK = 1 << 10  # keys that go through each loop together, while they are in the cache
 
-Keys = NDArray[np.uint32] | Ints
 Directory = NDArray[np.uint32]  # the first word of each range's page
 
 
@@ -60,7 +59,7 @@ class Bitmap:
             self.size += count
         return keys[:count].copy()
 
-    def narrowed(self, keys: Ints) -> Keys:
+    def narrowed(self, keys: Ints) -> NDArray[Any]:
         """Keys of the set, in 32 bits if they fit. Those take half the memory, and sort faster."""
         return keys.astype(np.uint32) if self._key_bits <= 32 else keys
 

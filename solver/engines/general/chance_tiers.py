@@ -1,27 +1,15 @@
 """Solves a tier of a game of chance that has moves inside it. All its moves are held in memory."""
 
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solver.engines.general.links import Numbering
-from solver.engines.general.looping_tier import LoopingTier
-from solver.engines.general.records import Array, Run, Shard, Solved, rows_of
-from solver.engines.general.units import Replies
+from solver.engines.general.looping_tier import LinkedBatch, Links, LoopingTier, lengths
+from solver.engines.general.records import Run, Solved, rows_of
 from solver.model.valuations.chance_fold import ChanceFold
 from solver.model.valuations.move_graph import MoveGraph
-
-
-class ChanceLinks(NamedTuple):
-    """A batch of the tier's rows. A move's place is in `inside`, or past that in `replies`."""
-
-    rows: Array
-    endings: Array
-    ends: Array
-    places: Array
-    again: Array
-    inside: Array  # row numbers
-    replies: Array  # the outcomes of children in later tiers
 
 
 class ChanceTier(LoopingTier):
@@ -29,39 +17,23 @@ class ChanceTier(LoopingTier):
         self.steps.budget.require_chance_tier(self.tier, rows_of(self.shards), 0, 0, 0)
         return self.solve_in_memory()
 
-    def _link(self, number: Numbering, shard: Shard, replies: Replies) -> list[ChanceLinks]:
-        units = self.steps.units
-        keys = units.scratch.keys([shard.keys.whole()])
-        rows, links = number(shard.keys, keys), []
-        batches = zip(shard.batches, units.moves(shard, keys), replies, strict=True)
-        for batch, (moves, sent, places), answers in batches:
-            # Runs are in order of tier, so the one that stays within this tier comes first.
-            run = batch.runs.get(self.tier)
-            inside = number(run, sent[: run.size]) if run else rows[:0]
-            arrays: list[Any] = [rows[: batch.parents], moves.endings, moves.ends, places]
-            arrays += moves.all_again(), inside, units.gather(answers)
-            links.append(ChanceLinks(*units.scratch.save_arrays(arrays)))
-            rows = rows[batch.parents :]
-        return links
+    def _link(self, batch: LinkedBatch) -> Sequence[NDArray[Any]]:
+        rows, moves, places, inside, replies = batch
+        return rows, moves.endings, moves.ends, places, moves.all_again(), inside, replies
 
-    def _settle(self, links: list[ChanceLinks], runs: list[Run]) -> list[Solved]:
-        scratch, fold = self.steps.units.scratch, cast(ChanceFold, self.steps.units.fold)
-        rows, _, groups, moves, _, _, exits = (
-            sum(each.shape[0] for each in arrays) for arrays in zip(*links, strict=True)
-        )
+    def _settle(self, links: Links, runs: list[Run], is_spilled: bool) -> list[Solved]:
+        fold = cast(ChanceFold, self.steps.units.fold)
+        rows, _, groups, moves, _, _, exits = lengths(links)
         self.steps.budget.require_chance_tier(self.tier, rows, groups, moves, exits)
         # The graph numbers the rows as the batches list them, which is not by key.
         renumbered = np.empty(rows, np.int32)
-        renumbered[np.concatenate([self._read(some.rows) for some in links])] = np.arange(rows)
-        endings = np.concatenate([scratch.array(some.endings) for some in links])
-        starts, outcomes = (
-            np.zeros(groups + 1, np.int64),
-            np.empty((rows + exits, fold.width), "i8"),
-        )
+        renumbered[np.concatenate([self._read(some[0]) for some in links])] = np.arange(rows)
+        endings = np.concatenate([self._read(some[1]) for some in links])
+        starts = np.zeros(groups + 1, np.int64)
+        outcomes = np.empty((rows + exits, fold.width), np.int64)
         graph = MoveGraph(endings, starts, np.empty(moves, np.int32), np.empty(moves, np.bool_))
         group, solved = 0, rows
-        for some in links:
-            ends, places, again, inside, replies = map(self._read, some[2:])
+        for _, _, ends, places, again, inside, replies in self._spend(links):
             first = starts[group]
             starts[group + 1 : group + 1 + len(ends)] = first + ends
             children = np.append(renumbered[inside], solved + np.arange(len(replies)))
@@ -69,10 +41,5 @@ class ChanceTier(LoopingTier):
             graph.again[first : first + len(places)] = again
             outcomes[solved : solved + len(replies)] = replies.reshape(-1, fold.width)
             group, solved = group + len(ends), solved + len(replies)
-            scratch.delete([some.rows.extent.file])
         fold.settle(graph, outcomes, self.on_work)
-        by_run = np.split(renumbered, np.cumsum([run.size for run in runs])[:-1])
-        return [
-            Solved(run, scratch.save_arrays([outcomes[numbers]])[0], [])
-            for run, numbers in zip(runs, by_run, strict=True)
-        ]
+        return self._saved(runs, lambda first, end: outcomes[renumbered[first:end]])

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.general.bitmap import Bitmap, BitmapFullError, Keys
+from solver.engines.general.bitmap import Bitmap, BitmapFullError
 from solver.engines.general.broken_rules import UNSTEADY, BrokenRuleError
 from solver.engines.general.budget import Budget
 from solver.engines.general.direct_finding import Finder, FoundTier, Moves, NotDirectError
@@ -52,7 +52,7 @@ def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solutio
     return Solution(ranges, any(tier.loops for tier in tiers.values()))
 
 
-def _ranges(keys: Keys, outcomes: Outcomes) -> list[SolvedRange]:
+def _ranges(keys: NDArray[Any], outcomes: Outcomes) -> list[SolvedRange]:
     def starting_at(first: int) -> SolvedRange:
         some, theirs = keys[first : first + _RANGE_ROWS], outcomes[first : first + _RANGE_ROWS]
         return SolvedRange(

@@ -6,11 +6,12 @@ import heapq
 import time
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solver.engines.general.bitmap import Bitmap, Keys
+from solver.engines.general.bitmap import Bitmap
 from solver.engines.general.budget import Budget
 from solver.engines.general.keysets import by_tier, sort_on
 from solver.engines.general.packing import checksum
@@ -42,7 +43,7 @@ class Moves:
 
 
 class FoundTier(NamedTuple):
-    keys: Keys  # ascending
+    keys: NDArray[Any]  # ascending, and perhaps in 32 bits
     moves: Moves
     loops: bool
 

@@ -23,7 +23,7 @@ _ROW_BITS = 32
 
 
 def settle(links: Sequence[Sequence[T]], read: Callable[[T], Places], rows: int) -> Scores:
-    """Each batch has the fields of `Links`, whose arrays `read` gives."""
+    """Each batch has rows, their exits, the ends of their links, and the links, for `read`."""
     scores, open_moves = np.empty(rows, np.int32), np.empty(rows, np.int32)
     # The parents of a row are `parents[starts[row] : starts[row + 1]]`, once they are all in.
     starts = np.zeros(rows + 1, np.int64)
