@@ -4,10 +4,10 @@ import dataclasses
 from functools import partial
 
 from solver.engines import general
-from solver.engines.general.budget import Tuning
+from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
 
-UNITS = Tuning(direct_rows=0)
+UNITS = GeneralTuning(direct_rows=0)
 #: Many units, all of them on disk.
 SMALL_UNITS = dataclasses.replace(
     UNITS, held_in_memory=0, fewest_keys=50, units_per_worker=3, capacity=4000, loop_moves=1000

@@ -7,7 +7,7 @@ import solver
 from games import LOSS, Game
 from solver.engines.general.bitmap import KEY_BITS, Bitmap, BitmapFullError
 from solver.engines.general.broken_rules import BrokenRuleError
-from solver.engines.general.budget import Budget, Tuning
+from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.direct import solve_directly
 from solver.engines.general.keysets import sort_on
 from solver.engines.general.scratch import Scratch
@@ -21,7 +21,7 @@ from tests.engines.test_general_loops import Countdown, Maze, OnStates, outcomes
 from tests.engines.test_general_scale import GAMES, contents
 from tests.reference import naive
 
-SMALL_BATCHES = Tuning(fewest_keys=50, direct_edges=64)
+SMALL_BATCHES = GeneralTuning(fewest_keys=50, direct_edges=64)
 
 
 def directly(game, folder, tuning=SMALL_BATCHES, memory=8 << 30):
@@ -100,13 +100,13 @@ def test_a_wide_state_that_turns_up_late_is_solved_rightly(top, tmp_path):
     "limit", [{"direct_rows": 20}, {"bitmap_bytes": 9000}, {"direct_seconds": -1}], ids=str
 )
 def test_it_gives_way_at_each_limit(limit, tmp_path):
-    assert directly(Climb(30), tmp_path, Tuning())
-    assert directly(Climb(30), tmp_path, Tuning(**limit)) is None
+    assert directly(Climb(30), tmp_path, GeneralTuning())
+    assert directly(Climb(30), tmp_path, GeneralTuning(**limit)) is None
 
 
 def test_it_gives_way_if_memory_is_short(tmp_path):
     memory = Budget(8 << 30, 2).least + (10 << 20)
-    assert directly(Climb(30), tmp_path, Tuning(), memory) is None
+    assert directly(Climb(30), tmp_path, GeneralTuning(), memory) is None
 
 
 class Broken(Game):
@@ -132,7 +132,7 @@ class Broken(Game):
 @pytest.mark.parametrize("mistake", ["no move", "earlier tier", "not from 0"])
 def test_broken_rules_get_the_error_of_the_units(mistake, tmp_path, monkeypatch):
     errors = []
-    for tuning in Tuning(), UNITS:
+    for tuning in GeneralTuning(), UNITS:
         tune(monkeypatch, tuning)
         with pytest.raises(solver.RulesError, match=mistake) as caught:
             solver.solve(Broken(mistake), tables=tmp_path)

@@ -11,7 +11,7 @@ from numba.core.dispatcher import Dispatcher
 import solver
 from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import settling
-from solver.engines.general.budget import Budget, Tuning
+from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.journal import Journal
 from solver.engines.general.paging import PAGE_ROWS, paged_rows
 from solver.engines.general.retrograde import Retrograde
@@ -33,7 +33,9 @@ FITS = {
 
 
 def tight_budget(fits, wide):
-    tuning = Tuning(fewest_keys=100, units_per_worker=3, wide_ply=wide, page_bytes=0, **FITS[fits])
+    tuning = GeneralTuning(
+        fewest_keys=100, units_per_worker=3, wide_ply=wide, page_bytes=0, **FITS[fits]
+    )
     return Budget(8 << 30, 1, tuning)
 
 

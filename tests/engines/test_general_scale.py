@@ -17,7 +17,7 @@ import pytest
 import solver
 from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import watch
-from solver.engines.general.budget import Tuning
+from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.units import Units
 from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune
 
@@ -156,10 +156,10 @@ def test_records_that_would_pass_the_memory_cap_are_refused(tables, monkeypatch)
 KILLS_ITSELF = """
 import os, signal, sys, solver
 from solver.engines import general
-from solver.engines.general.budget import Tuning
+from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
 
-tuning = Tuning(direct_rows=0, held_in_memory=1 << 20)
+tuning = GeneralTuning(direct_rows=0, held_in_memory=1 << 20)
 general.offer = lambda game, job: GeneralEngine(game, job, tuning)
 
 class Kills(solver.Progress):
@@ -240,7 +240,7 @@ def test_a_users_game_reaches_the_workers_of_a_local_cluster(tmp_path):
     ],
 )
 def test_a_job_that_cannot_fit_is_refused_with_an_estimate(game, tables, run, monkeypatch):
-    tune(monkeypatch, Tuning(), wide_beam=1 << 17)
+    tune(monkeypatch, GeneralTuning(), wide_beam=1 << 17)
     monkeypatch.setattr(watch, "free_disk", lambda folder: 20 << 30)
     result = run("solve", game)
     assert result.exit_code == 1

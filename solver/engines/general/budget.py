@@ -32,7 +32,7 @@ _TAPER = 6  # the last units of a tier are this many times smaller than the firs
 
 
 @dataclass(frozen=True)
-class Tuning:
+class GeneralTuning:
     """The sizes at which the engine changes its ways. None of them changes a row."""
 
     #: A direct solve gives way to the units past this many rows, or bytes of bitmap, or seconds
@@ -54,7 +54,7 @@ class Tuning:
     wide_beam: int = 1 << 21  # moves in a step of a close forecast
 
 
-DEFAULT_TUNING = Tuning()
+DEFAULT_TUNING = GeneralTuning()
 
 
 class LoopTooLargeError(Exception):
@@ -71,7 +71,12 @@ def keep_freed_memory() -> None:
 
 class Budget:
     def __init__(
-        self, memory: int, threads: int, tuning: Tuning = DEFAULT_TUNING, *, wide: bool = False
+        self,
+        memory: int,
+        threads: int,
+        tuning: GeneralTuning = DEFAULT_TUNING,
+        *,
+        wide: bool = False,
     ) -> None:
         """A `wide` outcome is several numbers."""
         self.memory, self._threads, self._workers = memory, threads, threads

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from solver.engines.general.bitmap import Bitmap, BitmapFullError
 from solver.engines.general.broken_rules import UNSTEADY, BrokenRuleError
 from solver.engines.general.budget import Budget
-from solver.engines.general.direct_finding import Finder, FoundTier, Moves, NotDirectError
+from solver.engines.general.direct_finding import Forward, FoundTier, MoveChecksum, NotDirectError
 from solver.engines.general.forecast import forecast
 from solver.engines.general.keysets import gather, scatter
 from solver.engines.general.links import split_moves
@@ -42,12 +42,12 @@ def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solutio
         return None
     first = int(units.rules.tiers(np.array([root], np.int64))[0])
     watch = Watch(job, budget, units, partial(forecast, units, job.workers, first, root))
-    finder = Finder(units, job.workers, budget, watch)
+    forward = Forward(units, job.workers, budget, watch)
     try:
-        tiers = finder.find(first, root)
+        tiers = forward.find(first, root)
     except (BitmapFullError, NotDirectError):
         return None
-    outcomes = _Backward(units, job, budget, finder.bitmap, tiers).solve()
+    outcomes = _Backward(units, job, budget, forward.bitmap, tiers).solve()
     ranges = {number: _ranges(tier.keys, outcomes[number]) for number, tier in tiers.items()}
     return Solution(ranges, any(tier.loops for tier in tiers.values()))
 
@@ -107,10 +107,10 @@ class _Backward:
     ) -> list[T]:
         """The result of `work` on each batch of a tier. `others` run alongside."""
 
-        def on_share(keys: Ints) -> tuple[list[T], Moves]:
-            results, moves, indexes = [], Moves(), self._bitmap.numbers
+        def on_share(keys: Ints) -> tuple[list[T], MoveChecksum]:
+            results, moves, indexes = [], MoveChecksum(), self._bitmap.numbers
             for parents, expansion in self._units.expansions(keys, len(self._in_order)):
-                moves.add(Moves.of(expansion))
+                moves.add(MoveChecksum.of(expansion))
                 results.append(
                     work(_Batch(indexes(parents), expansion, indexes(expansion.children)))
                 )
@@ -118,7 +118,7 @@ class _Backward:
 
         shares = self._budget.direct_shares(tier.keys)
         units: list[Callable[[], Any]] = [*others, *(partial(on_share, share) for share in shares)]
-        done, moves = {}, Moves()
+        done, moves = {}, MoveChecksum()
         for index, result in self._job.workers.each(units):
             if (share := index - len(others)) >= 0:
                 done[share], made = result

@@ -27,28 +27,28 @@ class NotDirectError(Exception):
 
 
 @dataclass
-class Moves:
+class MoveChecksum:
     """A summary of some moves, the same in any order. Both passes must arrive at the same one."""
 
     count: int = 0
     checksum: int = 0
 
     @classmethod
-    def of(cls, expansion: Expansion) -> "Moves":
+    def of(cls, expansion: Expansion) -> "MoveChecksum":
         return cls(len(expansion.children), checksum(expansion.children))
 
-    def add(self, other: "Moves") -> None:
+    def add(self, other: "MoveChecksum") -> None:
         self.count += other.count
         self.checksum = (self.checksum + other.checksum) % (1 << 64)
 
 
 class FoundTier(NamedTuple):
     keys: NDArray[Any]  # ascending, and perhaps in 32 bits
-    moves: Moves
+    moves: MoveChecksum
     loops: bool
 
 
-class Finder:
+class Forward:
     def __init__(self, units: Units, workers: Workers, budget: Budget, watch: Watch) -> None:
         self._units, self._workers, self._budget, self._watch = units, workers, budget, watch
         self.bitmap = Bitmap(budget.room_for_bitmap())
@@ -68,7 +68,7 @@ class Finder:
         return tiers
 
     def _find_tier(self, number: int) -> FoundTier:
-        plies, rows, moves, loops = [], 0, Moves(), False
+        plies, rows, moves, loops = [], 0, MoveChecksum(), False
         while number in self._waiting:
             keys = self._sorted(self._waiting.pop(heapq.heappop(self._order)))
             plies.append(keys)
@@ -90,12 +90,12 @@ class Finder:
                     self._require_room()
         return FoundTier(self._sorted(plies) if len(plies) > 1 else plies[0], moves, loops)
 
-    def _new_children(self, tier: int, keys: Ints) -> tuple[dict[int, Ints], Moves, bool]:
+    def _new_children(self, tier: int, keys: Ints) -> tuple[dict[int, Ints], MoveChecksum, bool]:
         """Those not yet found, by tier; the moves made; and whether any stays in the tier."""
-        found, moves, stays = [], Moves(), False
+        found, moves, stays = [], MoveChecksum(), False
         for parents, expansion in self._units.expansions(keys, self._budget.tuning.direct_edges):
             stays |= self._units.checked_tiers(tier, parents, expansion, expansion.children)[1]
-            moves.add(Moves.of(expansion))
+            moves.add(MoveChecksum.of(expansion))
             found.append(self.bitmap.add(expansion.children))
             self._require_room()
         new = np.concatenate(found)

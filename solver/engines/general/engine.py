@@ -13,8 +13,8 @@ from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import (
     DEFAULT_TUNING,
     Budget,
+    GeneralTuning,
     LoopTooLargeError,
-    Tuning,
     keep_freed_memory,
 )
 from solver.engines.general.direct import solve_directly
@@ -43,7 +43,7 @@ class GeneralEngine(Oracle):
     name = "general"
     runs_on_cluster = True
 
-    def __init__(self, game: Game, job: Job, tuning: Tuning = DEFAULT_TUNING) -> None:
+    def __init__(self, game: Game, job: Job, tuning: GeneralTuning = DEFAULT_TUNING) -> None:
         super().__init__(game)
         self._job = job
         self._root = game.canonical(game.start() if job.root is None else job.root)
