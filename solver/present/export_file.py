@@ -1,17 +1,13 @@
-"""Exported rows as CSV or Parquet."""
+"""Exported rows, and the columns that they have in a file."""
 
-import csv
-import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from solver.model.results import HIDDEN, OPTIONAL, Chances, ResultList, ValuedResult
 from solver.model.valuations.base import Valuation
-from solver.present.columns import csv_cell
 
 _FIELDS = {
     **dict.fromkeys(("position", "to_move", "value"), pa.string()),
@@ -44,56 +40,20 @@ class ExportRow(ValuedResult):
         return super().to_dict() | (self.cells or {})
 
 
-class Layout(NamedTuple):
-    """What decides an export's columns."""
-
-    valuation: Valuation
-    cell_names: list[str]
-
-
 class ExportRows(ResultList[ExportRow]):
-    def __init__(self, rows: Iterable[ExportRow], layout: Layout) -> None:
+    def __init__(self, rows: Iterable[ExportRow], schema: pa.Schema) -> None:
         super().__init__(rows)
-        self._layout = layout
+        self._names: list[str] = schema.names
 
     def _columns(self) -> list[str]:
-        return _schema(self._layout).names
+        return self._names
 
 
-def write_csv(stream: BinaryIO, batches: Iterable[list[ExportRow]], layout: Layout) -> None:
-    stream.write(_csv_bytes([_schema(layout).names]))
-    for rows in batches:
-        stream.write(_csv_bytes(_cells(rows, layout)))
+def schema_of(valuation: Valuation, cell_names: list[str]) -> pa.Schema:
+    cells = dict.fromkeys(cell_names, pa.string())
+    return pa.schema({**_FIELDS, **valuation.result_columns, **cells})
 
 
-def write_parquet(stream: BinaryIO, batches: Iterable[list[ExportRow]], layout: Layout) -> None:
-    schema = _schema(layout)
-    with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
-        for rows in filter(None, batches):
-            columns = list(zip(*_cells(rows, layout), strict=True))
-            writer.write_table(pa.table(columns, schema=schema))
-
-
-def _cells(rows: list[ExportRow], layout: Layout) -> list[list[Any]]:
-    return [
-        [
-            *(getattr(row, name) for name in _FIELDS),
-            *layout.valuation.result_cells(row),
-            *(row.cells or {}).values(),
-        ]
-        for row in rows
-    ]
-
-
-def _csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
-    return text.getvalue().encode()
-
-
-def _schema(layout: Layout) -> pa.Schema:
-    cells = dict.fromkeys(layout.cell_names, pa.string())
-    return pa.schema({**_FIELDS, **layout.valuation.result_columns, **cells})
-
-
-WRITERS = {"csv": write_csv, "parquet": write_parquet}
+def in_columns(row: ExportRow, valuation: Valuation) -> list[object]:
+    own = [getattr(row, name) for name in _FIELDS]
+    return [*own, *valuation.result_cells(row), *(row.cells or {}).values()]

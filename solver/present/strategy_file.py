@@ -1,10 +1,9 @@
-"""A strategy as CSV or Parquet, and back from however a person or a spreadsheet saved it."""
+"""A strategy's columns, and its rows from however a person or a spreadsheet saved them."""
 
 import contextlib
 import csv
-import io
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -13,13 +12,11 @@ import pyarrow.parquet as pq
 
 from games.kit.errors import TableError, UsageError, quoted
 from games.kit.notation import tidy
-from solver.present.columns import csv_cell
-from solver.present.destination import File, checked_path, replacing
+from solver.present.destination import File
 from solver.present.text_lines import lines_in
 
 _DELIMITERS = ",;\t|"
 _LINES_SEARCHED = 100  # for the header
-_PARQUET_ENDINGS = ".parquet", ".pq"
 
 
 class Cells(NamedTuple):
@@ -30,32 +27,6 @@ class Cells(NamedTuple):
 
 
 SCHEMA = pa.schema(dict.fromkeys(Cells._fields, pa.string()))
-
-
-def strategy_path(file: File) -> Path:
-    path = checked_path(file)
-    if path.suffix.lower() not in ("", ".csv", *_PARQUET_ENDINGS):
-        raise UsageError(
-            f"Cannot tell the format of {quoted(path.name)}. End the name in .csv or .parquet."
-        )
-    return path
-
-
-def as_arrow(rows: list[Cells]) -> pa.Table:
-    return pa.table([list(column) for column in zip(*rows, strict=True)], schema=SCHEMA)
-
-
-def write_rows(path: Path, batches: Iterable[list[Cells]]) -> None:
-    with replacing(path) as stream:
-        if path.suffix.lower() in _PARQUET_ENDINGS:
-            with pq.ParquetWriter(stream, SCHEMA, compression="zstd") as writer:
-                for rows in batches:
-                    writer.write_table(as_arrow(rows))
-            return
-        for lines in itertools.chain([[Cells(*Cells._fields)]], batches):
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in lines)
-            stream.write(text.getvalue().encode())
 
 
 @contextlib.contextmanager

@@ -16,11 +16,10 @@ from solver.analysis.scanning import MOST_SEED
 from solver.pipeline.cells import Boards
 from solver.pipeline.solving import open_stored
 from solver.present.destination import File, checked_path, replacing
-from solver.present.export_file import WRITERS, ExportRow, ExportRows, Layout
+from solver.present.export_file import ExportRow, ExportRows, in_columns, schema_of
+from solver.present.row_files import format_of, write_rows
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import MANIFEST, Folder
-
-_FORMATS = {".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 
 
 def export(
@@ -62,17 +61,20 @@ def export(
     if unique_best and rules.throws:
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
     path = _destination(file) if isinstance(file, str | os.PathLike) else None
-    write = WRITERS[_format(format, path)]
+    if format not in (None, "csv", "parquet"):
+        raise UsageError(f"The format is csv or parquet, not {quoted(format)}.")
+    format = format or (format_of(path, ", or give --format") if path else "csv")
     boards = Boards(rules) if cells else None
     table = open_stored(rules, tables, solve, progress)
     selection = Selection(table, wanted, most, None if sample is None else seed, progress)
     selection.state_size(path, force)
     batches = (_with_cells(rows, boards) for rows in selection) if boards else selection
-    layout = Layout(table.valuation, boards.names if boards else [])
+    schema = schema_of(table.valuation, boards.names if boards else [])
     if file is None:
-        return ExportRows((row for rows in batches for row in rows), layout)
+        return ExportRows((row for rows in batches for row in rows), schema)
+    lines = ([in_columns(row, table.valuation) for row in rows] for rows in batches)
     with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
-        write(stream, batches, layout)
+        write_rows(stream, format, schema, lines)
     return selection.rows
 
 
@@ -88,16 +90,3 @@ def _destination(file: File) -> Path:
     if (path.resolve().parent / MANIFEST).exists():
         raise UsageError(f"{quoted(file, 300)} is inside a table's folder. Choose another place.")
     return path
-
-
-def _format(format: str | None, path: Path | None) -> str:
-    if format is not None and format not in WRITERS:
-        raise UsageError(f"The format is csv or parquet, not {quoted(format)}.")
-    if format or path is None or not path.suffix:
-        return format or "csv"
-    if path.suffix.lower() not in _FORMATS:
-        raise UsageError(
-            f"Cannot tell the format of {quoted(path.name)}. End the name in .csv or .parquet, "
-            "or give --format."
-        )
-    return _FORMATS[path.suffix.lower()]

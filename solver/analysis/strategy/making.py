@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
 from games.kit.errors import RulesError, UsageError, quoted
 from games.kit.game import DRAW, WIN, Game, Value, overrides
 from games.loading.spec import GameLike, load_game, name_of
@@ -18,10 +16,11 @@ from solver.model.results import HIDDEN, Result
 from solver.model.rows import Ints
 from solver.pipeline.resources import Resources
 from solver.pipeline.solving import open_stored, solved_table
-from solver.present.destination import File
+from solver.present.destination import File, checked_path, replacing
 from solver.present.plots import draw
 from solver.present.report import Report, Section, Sheet
-from solver.present.strategy_file import Cells, as_arrow, strategy_path, write_rows
+from solver.present.row_files import format_of, write_rows
+from solver.present.strategy_file import SCHEMA, Cells
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.store.places import Folder
 
@@ -35,7 +34,7 @@ _TABLE_ROWS_WORTH_A_NOTICE = 10_000_000
 
 @dataclass(frozen=True, repr=False)
 class Strategy(Report, Result):
-    """A move for each class of positions that `side` can meet. It converts to those rows."""
+    """A move for each class of positions that `side` can meet. It converts to the file's rows."""
 
     game: str
     #: "win" or "draw": the least that `side` gets.
@@ -46,10 +45,6 @@ class Strategy(Report, Result):
     _game: Game = field(metadata=HIDDEN, compare=False)
     #: Each row's state, and the turn that its move leads to.
     _moves: Ints = field(metadata=HIDDEN, compare=False)
-
-    def to_arrow(self) -> pa.Table:
-        """The rows of the file: `position`, `move`, `side` and `value`."""
-        return pa.concat_tables(map(as_arrow, self._batches(QUIET)))
 
     def plot(self, file: File | None = None) -> "Figure":
         """The first plies, as a tree of boards. With a `file`, it saves them as .png or .svg."""
@@ -113,7 +108,8 @@ def strategy(
     require_plain_result(rules)
     if side is not None and str(side).upper() not in OPPONENT:
         raise UsageError(f"The side is X or O, not {quoted(side)}.")
-    path = None if file is None else strategy_path(file)
+    path = None if file is None else checked_path(file)
+    format = format_of(path) if path else ""
     if path and overrides(rules, "format") and not overrides(rules, "parse"):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
     turns = Turns(rules, memory, progress)
@@ -130,7 +126,8 @@ def strategy(
     if path:
         if found.rows > table.tuning.rows_worth_a_notice:
             progress.notice(f"Writing {found.rows:,} rows.")
-        write_rows(path, found._batches(progress))
+        with replacing(path) as stream:
+            write_rows(stream, format, SCHEMA, found._batches(progress))
     return found
 
 
