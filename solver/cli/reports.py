@@ -1,10 +1,20 @@
 """What the commands that print a report share."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from solver.cli.options import Handler, csv_option, json_option, no_solve_option, tables_option
+from solver.cli.bars import TerminalProgress
+from solver.cli.options import (
+    Handler,
+    csv_option,
+    json_option,
+    no_solve_option,
+    require_one_of,
+    tables_option,
+)
 from solver.cli.output import print_json, print_records
 from solver.present.plots import picture_path
 
@@ -26,6 +36,21 @@ _plot_option = click.option(
 
 def report_options(handler: Handler) -> Handler:
     return _plot_option(no_solve_option(tables_option(json_option(csv_option(handler)))))
+
+
+def prints_report(make: Callable[..., Any]) -> Handler:
+    """For a command that returns its report. It gets `solve` and `progress`, as in Python."""
+
+    @functools.wraps(make)
+    def handler(
+        *, no_solve: bool, as_json: bool, as_csv: bool, plot: str | None = None, **choices: Any
+    ) -> None:
+        require_one_of(json=as_json, csv=as_csv)
+        with TerminalProgress() as progress:
+            report = make(solve=not no_solve, progress=progress, **choices)
+        print_report(report, plot, as_json, as_csv)
+
+    return handler
 
 
 def print_report(report: Any, plot: str | None, as_json: bool, as_csv: bool) -> None:
