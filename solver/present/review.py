@@ -39,15 +39,8 @@ class Review(Report, Result):
     def _sections(self) -> Iterator[Section]:
         yield f"{self.game}, for the player who moves:"
         rows = [
-            [
-                ply,
-                m.player,
-                m.move,
-                _text(m.before),
-                _text(m.after),
-                _advice(m) if m.mistake else "",
-            ]
-            for ply, m in enumerate(self.moves, 1)
+            [ply, each.player, each.move, _text(each.before), _text(each.after), _advice(each)]
+            for ply, each in enumerate(self.moves, 1)
         ]
         yield Sheet(["ply", "player", "move", "before", "after", "mistake"], rows)
         yield f"{self._turning_point()} {self._ending}."
@@ -73,4 +66,4 @@ def _text(worth: str | int | float) -> str:
 def _advice(move: ReviewedMove) -> str:
     more = len(move.best) - _BEST_SHOWN
     names = " ".join(move.best[:_BEST_SHOWN]) + f" and {more:,} more" * (more > 0)
-    return f"{move._lapse}; best: {names}"
+    return f"{move._lapse}; best: {names}" if move.mistake else ""

@@ -69,12 +69,10 @@ class Flow:
 
     def _count(self, links: Links, order: Places) -> None:
         while self._counts is not None and len(order := order[_add(links, order, self._counts) :]):
-            more = 1 + self._counts.shape[1] // 4
             try:
-                self._counts = self._widened(self._counts, 0, more)
+                limbs = self._counts.shape[1]
+                self._counts = self._widened(self._counts, 0, 1 + limbs // 4, _MOST_LIMBS)
             except TooLargeError:
-                self._counts = None
-            if self._counts is not None and self._counts.shape[1] > _MOST_LIMBS:
                 self._counts = None
 
     def _drain(self, links: Links) -> None:
@@ -93,9 +91,11 @@ class Flow:
         if self._work < 0:
             raise TooLargeError
 
-    def _widened(self, array: NDArray[Any], before: int, after: int) -> NDArray[Any]:
+    def _widened(
+        self, array: NDArray[Any], before: int, after: int, widest: float = np.inf
+    ) -> NDArray[Any]:
         growth = array.nbytes // array.shape[-1] * (before + after)
-        if array.nbytes + growth > self._spare_bytes:
+        if array.nbytes + growth > self._spare_bytes or array.shape[-1] + after > widest:
             raise TooLargeError
         self._spare_bytes -= growth
         return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(before, after)])
@@ -144,10 +144,8 @@ def _pass_on(
         return
     totals[column.PLIES] += chance
     for throw in range(len(odds)):
-        first, end = (
-            links.starts[row * len(odds) + throw],
-            links.starts[row * len(odds) + throw + 1],
-        )
+        offer = row * len(odds) + throw
+        first, end = links.starts[offer], links.starts[offer + 1]
         share, kept = chance * odds[throw] / (end - first), 0
         for move in range(first, end):
             child, again = links.children[move], len(links.again) > 0 and links.again[move]

@@ -2,23 +2,12 @@
 
 import numpy as np
 
-from games.kit.errors import quoted
 from games.kit.game import DRAW, LOSS, WIN, Value
-from games.text.position import write_position
 from solver.analysis.strategy.cover import Prices, cover, lists_of
-from solver.analysis.strategy.turns import (
-    Flags,
-    Options,
-    Turns,
-    Waiting,
-    by_tier,
-    locate,
-    position_at,
-    states_of,
-)
+from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate, states_of
 from solver.model.oracle import Oracle
 from solver.model.rows import NO_REMOTENESS, Ints
-from solver.model.sorting import run_starts
+from solver.model.sorting import distinct, run_starts
 from solver.runtime.progress import Progress
 
 _MOVES_AT_ONCE = 18_000_000  # a batch reads most of a tier, and shares targets only within itself
@@ -113,7 +102,7 @@ class Finder:
         reached = np.append(theirs.children[is_reply], classes[listed][is_ours])
         replies, which = np.unique(self._turns.classes(reached), return_inverse=True)
         prices = _guessed_rows(self._look_up(replies)[1]) * ~locate(self._covered, replies)[0]
-        pairs = np.unique((owners * len(replies) + which)[prices[which] > 0], return_index=True)[0]
+        pairs = distinct((owners * len(replies) + which)[prices[which] > 0])
         chosen = cover(
             lists_of(offered, positions, len(listed)),
             lists_of(positions, offered, positions.max() + 1),
@@ -136,19 +125,16 @@ class Finder:
     def _look_up(self, classes: Ints) -> tuple[Flags, Ints, Ints]:
         """Whether each keeps the claim, its remoteness and its tier."""
         tiers = self._turns.tiers(classes)
-        values, plies = np.empty(len(classes), np.int64), np.empty(len(classes), np.int64)
-        for tier, where in by_tier(tiers):
-            found, rows = self._oracle.lookup(tier, states_of(classes[where]))
-            if not found.all():
-                raise self._disagreement(int(classes[where[found.argmin()]]))
-            values[where], plies[where] = rows.values, rows.remoteness
+        found, rows = self._oracle.find(np.stack([tiers, states_of(classes)], 1))
+        if not found.all():
+            raise self._disagreement(int(classes[found.argmin()]))
+        values, plies = rows.values, rows.remoteness.astype(np.int64)
         values = np.where(classes < 0, WIN + LOSS - values, values)
         plies[plies == NO_REMOTENESS] = _LONGEST
         return (values == WIN) | ((values == DRAW) & (self._claim == DRAW)), plies, tiers
 
     def _disagreement(self, turn: int) -> Exception:
-        position = position_at(turn, self._side)
-        return self._oracle.disagreement(quoted(write_position(self._turns.game, position)))
+        return self._oracle.disagreement(self._turns.name(turn, self._side))
 
 
 def _guessed_rows(plies: Ints) -> Prices:

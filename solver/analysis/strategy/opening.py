@@ -1,7 +1,5 @@
 """A strategy's first plies, as a tree that is small enough to draw."""
 
-from dataclasses import dataclass
-
 from games.kit.game import Game
 from games.kit.scoring import result
 from games.loading.user_file import users_code
@@ -17,15 +15,10 @@ _MOST_FIRST_REPLIES = 40
 _MOST_PLIES = 9
 
 
-@dataclass
 class _Chooser:
-    game: Game
-    side: str
-    rows: Ints
-
-    def __post_init__(self) -> None:
-        self._numbers: dict[int, int] = {}  # by key
-        self._unread = enumerate(self.rows[:, 0])
+    def __init__(self, game: Game, side: str, rows: Ints) -> None:
+        self.game, self.side, self._unread = game, side, iter(rows)
+        self._children: dict[int, int] = {}  # by key
 
     def moves(self, branch: Branch) -> list[LegalMove]:
         """The strategy's move, or one of the opponent's for each class that they lead to."""
@@ -36,15 +29,12 @@ class _Chooser:
             by_class.setdefault(key if move.again else ~key, move)
         if position.to_move != self.side or not by_class:
             return list(by_class.values())
-        child = int(self.rows[self._row(game.canonical(position.state)), 1])
+        # The first plies are in the first rows, so the rest are never read.
+        while (key := game.canonical(position.state)) not in self._children:
+            state, child = next(self._unread).tolist()
+            self._children[game.canonical(state)] = child
+        child = self._children[key]
         return [by_class[game.canonical(child) if child >= 0 else ~game.canonical(~child)]]
-
-    def _row(self, key: int) -> int:
-        """The first plies are in the first rows, so the rest are never read."""
-        while key not in self._numbers:
-            number, state = next(self._unread)
-            self._numbers[self.game.canonical(int(state))] = number
-        return self._numbers[key]
 
 
 @users_code()

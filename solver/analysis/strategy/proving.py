@@ -6,12 +6,10 @@ and which legal move matches that row's, so a false one cannot make a bad strate
 
 import numpy as np
 
-from games.kit.errors import RulesError, TableError, quoted
+from games.kit.errors import RulesError, TableError
 from games.kit.game import LOSS, WIN, Value
-from games.loading.user_file import users_code
-from games.text.position import write_position
 from solver.analysis.strategy.reading import Book
-from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate, position_at
+from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate
 from solver.model.rows import Ints
 from solver.model.sorting import distinct, run_starts
 from solver.runtime.progress import Progress
@@ -147,6 +145,5 @@ class Prover:
         number, state = self._book.numbers[leading[0]], self._book.states[leading[0]]
         return f" The move of row {number:,}, at {self._name(state)}, allows it."
 
-    @users_code()
     def _name(self, turn: int) -> str:
-        return quoted(write_position(self._turns.game, position_at(int(turn), self._book.side)))
+        return self._turns.name(int(turn), self._book.side)

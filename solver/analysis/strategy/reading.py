@@ -23,6 +23,7 @@ from solver.runtime.progress import Progress
 _ROWS_AT_ONCE = 1 << 13
 _MOVES_AT_ONCE = 1 << 18
 _CLAIMS = {"side": {"x": "X", "o": "O", "0": "O"}, "value": {"win": "win", "draw": "draw"}}
+_CHOICES = {"side": "X or O", "value": "win or draw"}
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,8 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
             turns.compile()
         for number, cells in batch:
             _note_claim(claim, number, cells)
-        for column, words in _CLAIMS.items():
+        for column, choice in _CHOICES.items():
             if column not in claim:
-                choice = " or ".join(dict.fromkeys(words.values()))
                 raise TableError(f"The strategy states no {column}. Put {choice} in that column.")
         moves = [(number, cells) for number, cells in batch if cells.position or cells.move]
         parts.append(_read_moves(turns, names, claim["side"], moves))
@@ -77,8 +77,8 @@ def _note_claim(claim: dict[str, str], number: int, cells: Cells) -> None:
         if cell and cell != claim.get(column):
             word = _CLAIMS[column].get(tidy(cell).lower())
             if word is None:
-                choice = " or ".join(dict.fromkeys(_CLAIMS[column].values()))
-                raise _bad_row(number, cells, f"The {column} is {choice}, not {quoted(cell)}.")
+                why = f"The {column} is {_CHOICES[column]}, not {quoted(cell)}."
+                raise _bad_row(number, cells, why)
             if claim.setdefault(column, word) != word:
                 why = f"Its {column} is {word}, but an earlier row's is {claim[column]}."
                 raise _bad_row(number, cells, why)

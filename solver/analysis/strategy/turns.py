@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import ResourceError, RulesError, UsageError
+from games.kit.errors import ResourceError, RulesError, UsageError, quoted
 from games.kit.game import Game, is_scored
 from games.kit.limits import MOVES
-from games.text.position import Position, start_position
+from games.loading.user_file import users_code
+from games.text.position import Position, start_position, write_position
 from solver.model.rows import Ints
-from solver.model.sorting import distinct
+from solver.model.sorting import distinct, grouped
 from solver.rules.checking.classes import unreduced
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules, Rules
@@ -58,6 +59,11 @@ class Turns:
     def start(self, side: str) -> int:
         start = start_position(self.game)
         return start.state if start.to_move == side else ~start.state
+
+    @users_code()
+    def name(self, turn: int, side: str) -> str:
+        position = Position(turn, side) if turn >= 0 else Position(~turn, OPPONENT[side])
+        return quoted(write_position(self.game, position))
 
     def classes(self, turns: Ints) -> Ints:
         """The same turns at their keys."""
@@ -104,7 +110,7 @@ class Waiting:
         return bool(self._by_tier)
 
     def add(self, turns: Ints) -> None:
-        for tier, where in by_tier(self._turns.tiers(turns)):
+        for tier, where in grouped(self._turns.tiers(turns)):
             parts = self._by_tier.setdefault(tier, [])
             parts.append(turns[where])
             if sum(map(len, parts)) > 2 * len(parts[0]):  # many may be repeats
@@ -132,19 +138,8 @@ def require_plain_result(game: Game) -> None:
         )
 
 
-def position_at(turn: int, side: str) -> Position:
-    return Position(turn, side) if turn >= 0 else Position(~turn, OPPONENT[side])
-
-
 def states_of(turns: Ints) -> Ints:
     return turns ^ turns >> 63
-
-
-def by_tier(tiers: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each tier, with the indices that hold it."""
-    order = np.argsort(tiers, kind="stable")
-    for where in np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1) if len(tiers) else ():
-        yield int(tiers[where[0]]), where
 
 
 def locate(ascending: Ints, wanted: Ints) -> tuple[Flags, Ints]:

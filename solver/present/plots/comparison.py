@@ -1,14 +1,12 @@
 """Games side by side: their openings, their shares of each value, and what changes."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from games.kit.notation import EMPTY
 from solver.model.results import Summary
 from solver.present.comparison import Comparison, positions_by_value, values_in
 from solver.present.openings import OpeningBoard
-from solver.present.palette import COLOURS, ink
-from solver.present.plots.style import Picture, value_grid
+from solver.present.plots.style import Picture, share_bar, value_grid
 from solver.present.wording import VALUES, describe, legend, share, value_name
 
 _MOVES_SHOWN = 12
@@ -50,18 +48,12 @@ def _openings(axes: Axes, board: OpeningBoard) -> None:
 
 def _shares(axes: Axes, games: list[Summary]) -> None:
     for place, game in enumerate(games):
-        counts, left = positions_by_value(game), 0.0
-        for value in VALUES:
-            part = counts[value] / sum(counts.values())
-            axes.barh(place, part, 0.5, left, color=COLOURS[value])
-            if part >= _LEAST_LABELLED_SHARE:
-                middle = left + part / 2, place
-                axes.text(*middle, f"{part:.0%}", color=ink(value), ha="center", va="center")
-            left += part
+        counts = positions_by_value(game)
+        shares = {value: counts[value] / sum(counts.values()) for value in VALUES}
+        share_bar(axes, place, shares, 0.5, _LEAST_LABELLED_SHARE)
         axes.text(0.015, place - 0.28, f"{game.game} ({game.positions:,})", va="bottom", fontsize=8)
     axes.set(title="Values of all positions", xlabel="share of positions", ylabel="game", yticks=[])
     axes.set(xlim=(0, 1), ylim=(len(games) - 0.6, -0.7))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _changes(axes: Axes, counts: dict[tuple[str | None, str | None], int]) -> None:

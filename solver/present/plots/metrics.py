@@ -4,11 +4,9 @@ import math
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from solver.present.metrics import MetricsList, count_text
-from solver.present.palette import COLOURS, ink
-from solver.present.plots.style import Picture
+from solver.present.plots.style import Picture, share_bar
 
 _BAR, _HEIGHT = "#56707f", 0.6
 _LEAST_LABELLED_SHARE = 0.12
@@ -19,9 +17,10 @@ def figure(results: MetricsList) -> Picture:
     width = 10.5 + 0.07 * max(len(each.game) for each in results)
     picture = Picture(width, 1.7 + 0.45 * len(results), "With both players moving at random")
     odds, *others = picture.subplots(1, 5, sharey=True, width_ratios=[1.8, 1, 1, 1, 1.3])
-    _odds(odds, results)
+    for place, each in enumerate(results):
+        share_bar(odds, place, vars(each.random), _HEIGHT, _LEAST_LABELLED_SHARE)
     odds.set_yticks(range(len(results)), names)
-    odds.set_ylim(len(results) - 0.5, -0.5)
+    odds.set(title="Result", xlim=(0, 1), ylim=(len(results) - 0.5, -0.5))
     measures = [
         ("Forgiveness", [each.forgiveness for each in results], ".0%"),
         ("Mean length (plies)", [each.mean_length for each in results], ",.1f"),
@@ -33,19 +32,6 @@ def figure(results: MetricsList) -> Picture:
     _bars(others[-1], "Distinct games (log scale)", digits, [count_text(e.games) for e in results])
     picture.add_key(("win", "draw", "loss"), "result for the first player")
     return picture
-
-
-def _odds(axes: Axes, results: MetricsList) -> None:
-    for place, each in enumerate(results):
-        left = 0.0
-        for value, share in vars(each.random).items():
-            axes.barh(place, share, _HEIGHT, left, color=COLOURS[value])
-            if share >= _LEAST_LABELLED_SHARE:
-                middle = left + share / 2, place
-                axes.text(*middle, f"{share:.0%}", color=ink(value), ha="center", va="center")
-            left += share
-    axes.set(title="Result", xlim=(0, 1))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _bars(axes: Axes, title: str, sizes: Sequence[float | None], labels: list[str]) -> None:

@@ -1,14 +1,14 @@
 """What the plots share. Value is shown by a letter or a marker's shape as well as by colour."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from solver.model.valuations.base import Valued
 from solver.present.palette import COLOURS, ink
@@ -41,6 +41,20 @@ def count_positions(axes: Axes) -> None:
     axes.set(yscale="log", ylabel="positions (log scale)")
     axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def share_bar(
+    axes: Axes, place: int, shares: Mapping[Any, float], height: float, least_labelled: float
+) -> None:
+    """One bar, divided among values."""
+    left = 0.0
+    for value, share in shares.items():
+        axes.barh(place, share, height, left, color=COLOURS[value])
+        if share >= least_labelled:
+            middle = left + share / 2, place
+            axes.text(*middle, f"{share:.0%}", color=ink(value), ha="center", va="center")
+        left += share
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def whole_ticks(axis: Any) -> None:
