@@ -4,9 +4,8 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from games.kit.errors import RulesError
 from solver.model.rows import Piece, count_rows, cut_by_rows
-from solver.rules.compiling import compiled_rules
+from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage
@@ -20,12 +19,8 @@ MOST_SEED = (1 << 63) - 1
 
 def rules_for(table: StoredTable, states: float, progress: Progress) -> Rules:
     """Compiled rules, if they are to be applied to enough states to repay it."""
-    if states > table.tuning.plain_states:
-        try:
-            return compiled_rules(table.game)
-        except RulesError:
-            progress.notice("These rules do not compile, so this is slow. `solvox check` says why.")
-    return PlainRules(table.game)
+    is_many = states > table.tuning.plain_states
+    return fastest_rules(table.game, progress) if is_many else PlainRules(table.game)
 
 
 def scan(

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import RulesError
 from games.kit.game import Game, is_scored, overrides
 from games.kit.limits import MOVES
 from games.kit.steps import Step
 from games.loading.catalogue import built_in_name
 from solver.model.rows import Expansion, Ints, Places
 from solver.rules.checking.classes import unreduced
-from solver.rules.compiling import compiled_rules
+from solver.rules.compiling import compiled_rules, fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel
 from solver.runtime.progress import Progress
@@ -25,25 +24,23 @@ _SLOTS = 2 * MOVES
 def choices(game: Game, progress: Progress, *, compiled: bool) -> tuple[Rules, bool]:
     """Such rules, and whether they are compiled. A built-in game yields each named move once."""
     if not built_in_name(game) and overrides(game, "named_moves"):
-        return _Choices(PlainRules(game), PlainRules(_Named.of(game)), distinct=False), False
-    prepared = compiled_rules if compiled else PlainRules
-    try:
-        rules = prepared(game)
-        return rules if built_in_name(game) else _Choices(
-            rules, prepared(unreduced(game))
-        ), compiled
-    except RulesError:
-        progress.notice("These rules do not compile, so this is slow. `solvox check` says why.")
-        return choices(game, progress, compiled=False)
+        return _Choices(game, PlainRules(game), PlainRules(_Named.of(game))), False
+    rules = fastest_rules(game, progress) if compiled else PlainRules(game)
+    compiled = not isinstance(rules, PlainRules)
+    if not built_in_name(game):
+        rules = _Choices(game, rules, (compiled_rules if compiled else PlainRules)(unreduced(game)))
+    return rules, compiled
 
 
-class _Choices(Rules):
-    def __init__(self, rules: Rules, unreduced: Rules, *, distinct: bool = True) -> None:
-        self._rules, self._unreduced, self._distinct = rules, unreduced, distinct
+class _Choices(PlainRules):
+    def __init__(self, game: Game, rules: Rules, unreduced: Rules) -> None:
+        super().__init__(game)
+        self._rules, self._unreduced = rules, unreduced
+        self._is_named = overrides(game, "named_moves")
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
         moves = self._unreduced.expand(states, room)
-        if self._distinct:
+        if not self._is_named:
             moves = _without_repeats(moves)
         return replace(moves, children=self.canonical(moves.children))
 
@@ -52,12 +49,6 @@ class _Choices(Rules):
 
     def tiers(self, states: Ints) -> Ints:
         return self._rules.tiers(states)
-
-    def class_sizes(self, states: Ints) -> Ints:
-        return self._rules.class_sizes(states)
-
-    def images(self, states: Ints) -> tuple[Ints, Ints]:
-        return self._rules.images(states)
 
 
 class _Named(Game):

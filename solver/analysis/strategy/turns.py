@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import ResourceError, RulesError, UsageError, quoted
+from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.game import Game, is_scored
 from games.kit.limits import MOVES
 from games.loading.user_file import users_code
@@ -18,7 +18,7 @@ from games.text.position import Position, start_position, write_position
 from solver.model.rows import Ints
 from solver.model.sorting import distinct, grouped
 from solver.rules.checking.classes import unreduced
-from solver.rules.compiling import compiled_rules
+from solver.rules.compiling import compiled_rules, fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import memory_budget, memory_in_use, size_text
 from solver.runtime.progress import Progress
@@ -47,14 +47,10 @@ class Turns:
         self.is_compiled = False
 
     def compile(self) -> None:
-        try:
-            both = compiled_rules(self.game), compiled_rules(unreduced(self.game))
-        except RulesError:
-            self._progress.notice(
-                "These rules do not compile, so this is slow. `solvox check` says why."
-            )
-        else:
-            (self._rules, self._unreduced), self.is_compiled = both, True
+        self._rules = fastest_rules(self.game, self._progress)
+        self.is_compiled = not isinstance(self._rules, PlainRules)
+        if self.is_compiled:
+            self._unreduced = compiled_rules(unreduced(self.game))
 
     def start(self, side: str) -> int:
         start = start_position(self.game)
