@@ -6,6 +6,7 @@
 """
 
 import collections
+import functools
 import hashlib
 import linecache
 import re
@@ -49,17 +50,14 @@ class Fields:
             raise UsageError(f"Fields() cannot take that name. {error}.") from None
         if not limits:
             raise UsageError("Fields() needs at least one field, as in Fields(score=100).")
-        self._lists = {name for name, limit in limits.items() if isinstance(limit, list | tuple)}
+        self._limits = {name: _as_ranges(name, limit) for name, limit in limits.items()}
         self._counters: dict[str, list[_Counter]] = {name: [] for name in limits}
         bits = 0
-        for name, limit in limits.items():
-            for each in limit if isinstance(limit, list | tuple) else [limit]:
-                least, most = _bounds(name, each)
-                width = (most - least).bit_length()
-                self._counters[name].append(_Counter(least, most, bits, (1 << width) - 1))
+        for name, limit in self._limits.items():
+            for each in [limit] if isinstance(limit, range) else limit:
+                width = (each[-1] - each[0]).bit_length()
+                self._counters[name].append(_Counter(each[0], each[-1], bits, (1 << width) - 1))
                 bits += width
-            if not self._counters[name]:
-                raise UsageError(f"The field {name} is an empty list.")
         if bits > STATE_BITS:
             raise UsageError(
                 f"The fields {', '.join(limits)} need {bits} bits in all, and the limit is "
@@ -88,20 +86,19 @@ class Fields:
                 count = f"{len(counters)} numbers" if len(counters) > 1 else "one number"
                 raise self._unreadable(text, f"{name} needs {count}")
         try:
-            return self.pack(**{k: v if k in self._lists else v[0] for k, v in given.items()})
+            return self.pack(**{k: v if self._is_list(k) else v[0] for k, v in given.items()})
         except ValueError as error:
             raise PositionError(str(error)) from None
 
     def __repr__(self) -> str:
         """A game's digest is made from this, so it tells any two layouts apart."""
-        return f"Fields({', '.join(f'{name}={limit}' for name, limit in self._limits().items())})"
+        return f"Fields({', '.join(f'{name}={limit}' for name, limit in self._limits.items())})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self._limits(),)
+        return functools.partial(Fields, **self._limits), ()
 
-    def _limits(self) -> dict[str, Any]:
-        ranges = {k: [range(c.least, c.most + 1) for c in v] for k, v in self._counters.items()}
-        return {name: each if name in self._lists else each[0] for name, each in ranges.items()}
+    def _is_list(self, name: str) -> bool:
+        return isinstance(self._limits[name], list)
 
     def _by_name(self, text: str, words: list[str]) -> dict[str, list[int]]:
         given: dict[str, list[int]] = {}
@@ -126,7 +123,7 @@ class Fields:
         scope |= {"_len": len, "_int": int, "_misfit": _misfit, "_wrong_length": _wrong_length}
         packing, reads = "", []
         for number, (name, counters) in enumerate(self._counters.items()):
-            if name in self._lists:
+            if self._is_list(name):
                 parts = {}
                 for part, values in zip(_Counter._fields, zip(*counters, strict=True), strict=True):
                     scope[table := f"_{part}_{number}"] = values
@@ -174,11 +171,19 @@ def _read(counter: _Counter) -> str:
     return f"({bits}) + {counter.least}" if counter.least else bits
 
 
-def _bounds(name: str, limit: Any) -> tuple[int, int]:
+def _as_ranges(name: str, limit: Any) -> range | list[range]:
+    if not isinstance(limit, list | tuple):
+        return _as_range(name, limit)
+    if not limit:
+        raise UsageError(f"The field {name} is an empty list.")
+    return [_as_range(name, each) for each in limit]
+
+
+def _as_range(name: str, limit: Any) -> range:
     if isinstance(limit, range) and limit.step == 1 and limit:
-        return limit[0], limit[-1]
+        return limit
     if isinstance(limit, Integral) and int(limit) >= 0:
-        return 0, int(limit)
+        return range(int(limit) + 1)
     raise UsageError(
         f"The field {name} has the limit {limit!r}. Give its greatest number, a range such as "
         "range(-5, 6), or a list of those."
@@ -191,7 +196,3 @@ def _misfit(name: str, number: Any, least: int, most: int) -> ValueError:
 
 def _wrong_length(name: str, numbers: Sequence[int], length: int) -> ValueError:
     return ValueError(f"The field {name} holds {length} numbers, not {len(numbers)}.")
-
-
-def _rebuilt(limits: dict[str, Any]) -> Fields:
-    return Fields(**limits)

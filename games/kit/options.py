@@ -24,13 +24,11 @@ class Option(NamedTuple):
         """The setting that a Python value, or the text of one, stands for."""
         text = given.strip().lower() if isinstance(given, str) else None
         if isinstance(self.default, bool):
-            if isinstance(given, bool):
-                return given
-            if str(given).strip().lower() in _SWITCH:
-                return _SWITCH[str(given).strip().lower()]
+            if (word := str(given).strip().lower()) in _SWITCH:
+                return _SWITCH[word]
             raise self._refusal("true or false", given)
         if isinstance(self.default, int):
-            if text is not None and _is_number(text):
+            if text is not None and _NUMBER.fullmatch(text):
                 return int(text)
             if hasattr(given, "__index__") and not isinstance(given, bool):
                 return operator.index(given)
@@ -62,7 +60,7 @@ class NumbersOption(Option):
     def accept(self, given: Any) -> Setting:
         text = ",".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
         numbers = re.findall(r"[^\s,+()\[\]]+", text)
-        if not all(map(_is_number, numbers)):
+        if not all(map(_NUMBER.fullmatch, numbers)):
             raise self._refusal("whole numbers, as in 1,2,3", given)
         return ",".join(str(int(number)) for number in numbers)
 
@@ -93,15 +91,11 @@ class StartRule(HouseRule):
 HouseSwitch = Annotated[bool, HouseRule]
 HouseCells = Annotated[str, CellsRule]
 
+_NUMBER = re.compile(r"[-+]?[0-9]{1,30}")
 _SWITCH = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
 }
-
-
-def _is_number(text: str) -> bool:
-    digits = text[1:] if text[:1] in "+-" else text
-    return digits.isascii() and digits.isdigit() and len(digits) <= 30
 
 
 def dashed(name: str) -> str:
@@ -160,11 +154,8 @@ def find_option(kind: type, name: str) -> Option:
 
 def settle_options(kind: type, given: Mapping[str, Any]) -> dict[str, Setting]:
     """A game's `options`: the given settings checked, and defaults for the rest."""
-    settings = {}
-    for name, value in given.items():
-        option = find_option(kind, name)
-        settings[option.name] = option.accept(value)
-    return in_order(kind, settings)
+    named = ((find_option(kind, name), value) for name, value in given.items())
+    return in_order(kind, {option.name: option.accept(value) for option, value in named})
 
 
 def in_order(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:

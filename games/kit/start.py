@@ -1,9 +1,8 @@
 """What the `start` option leaves on a game. games/text/start.py reads the option."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from games.kit.game import Game
+from games.kit.game import Game
 
 
 class ChosenStart(NamedTuple):
@@ -17,12 +16,12 @@ class ChosenStart(NamedTuple):
         return self.state
 
 
-def chosen_start(game: "Game") -> ChosenStart | None:
+def chosen_start(game: Game) -> ChosenStart | None:
     start = vars(game).get("start")
     return start if isinstance(start, ChosenStart) else None
 
 
-def usual_start(game: "Game") -> int:
+def usual_start(game: Game) -> int:
     """The first state that the rules give, whatever the `start` option says."""
     chosen = chosen_start(game)
     return chosen.usual_state if chosen else game.start()

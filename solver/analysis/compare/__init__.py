@@ -6,21 +6,24 @@ from collections.abc import Iterator
 from games.kit.errors import UsageError
 from games.kit.game import DRAW, LOSS, WIN, overrides
 from games.loading.spec import GameLike, load_game, name_of
-from solver.analysis.compare.by_key import keys_match, tally_by_key
+from solver.analysis.compare.by_key import tally_by_key
 from solver.analysis.compare.by_position import tally_by_position
 from solver.analysis.compare.earliest import earliest
+from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.openings import opening_board
 from solver.analysis.compare.tally import Tally
-from solver.analysis.compare.translation import boards_differ, reads_positions
+from solver.analysis.compare.translation import boards_differ
 from solver.model.results import VALUE_NAMES, ResultList
 from solver.model.rows import NO_VALUE
 from solver.pipeline.solving import open_stored
 from solver.present.comparison import Change, Comparison
+from solver.rules.checking.notation import is_write_only
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 from solver.store.stored_table import StoredTable
 
 _CODES = WIN, DRAW, LOSS, NO_VALUE
+_KEYED_BY = "format", "mover", "tier", "symmetries", "canonical"
 
 
 def compare(
@@ -58,7 +61,7 @@ def compare_tables(opened: list[StoredTable], progress: Progress = QUIET) -> Com
 def _tallies(
     first: StoredTable, others: list[StoredTable], progress: Progress
 ) -> dict[StoredTable, Tally]:
-    aligned = [other for other in others if keys_match(first, other)]
+    aligned = [other for other in others if same_methods(first.game, other.game, *_KEYED_BY)]
     tallies = dict(zip(aligned, tally_by_key(first, aligned, progress), strict=True))
     for other in others:
         if other not in tallies:
@@ -68,7 +71,7 @@ def _tallies(
 
 
 def _is_unreadable(first: StoredTable, other: StoredTable) -> bool:
-    return not reads_positions(first.game) and not reads_positions(other.game)
+    return is_write_only(first.game) and is_write_only(other.game)
 
 
 def _changes(other: StoredTable, tally: Tally) -> Iterator[Change]:

@@ -3,21 +3,12 @@
 import functools
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
-from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.scanning import rules_for, scan
-from solver.model.rows import Piece, Rows
+from solver.model.rows import Ints, Piece, Rows
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress
 from solver.store.stored_table import StoredTable
-
-
-def keys_match(first: StoredTable, other: StoredTable) -> bool:
-    methods = "format", "mover", "tier", "symmetries", "canonical"
-    return same_methods(first.game, other.game, *methods)
 
 
 def tally_by_key(
@@ -46,9 +37,7 @@ def _tally(rules: Rules, others: Sequence[StoredTable], pieces: list[Piece]) -> 
     return tallies
 
 
-def _merge(
-    tally: Tally, rows: Rows, sizes: NDArray[np.int64], theirs: Rows, compiled: bool
-) -> None:
+def _merge(tally: Tally, rows: Rows, sizes: Ints, theirs: Rows, compiled: bool) -> None:
     if compiled:
         from solver.analysis.compare.merge import merge  # imports numba
 

@@ -11,9 +11,10 @@ from games.kit.game import Game, overrides
 from games.loading.user_file import users_code
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
-from solver.analysis.compare.translation import reads_positions, translate
+from solver.analysis.compare.translation import translate
 from solver.analysis.scanning import rules_for
 from solver.model.rows import Ints, Rows
+from solver.rules.checking.notation import is_write_only
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.store.stored_table import StoredTable
@@ -38,7 +39,7 @@ _Matcher = Callable[[Ints], _Matches]
 def tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
     """At least one of the games must read positions."""
     source, target = sorted((first, other), key=lambda table: table.summary.positions or 0)
-    if not reads_positions(target.game):
+    if is_write_only(target.game):
         source, target = target, source
     positions = source.summary.positions or 0
     match: _Matcher

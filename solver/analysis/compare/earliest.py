@@ -6,9 +6,10 @@ from games.loading.spec import name_of
 from games.loading.user_file import users_code
 from games.text.position import Position, after, legal_moves, start_position
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally, first_of_each_class
-from solver.analysis.compare.translation import reads_positions, translate, write_for_both
+from solver.analysis.compare.translation import translate, write_for_both
 from solver.model.oracle import address_of
 from solver.present.comparison import Disagreement
+from solver.rules.checking.notation import is_write_only
 from solver.store.stored_table import StoredTable
 
 _POSITIONS_WALKED = 20_000
@@ -18,7 +19,7 @@ _POSITIONS_WALKED = 20_000
 def earliest(first: StoredTable, other: StoredTable, tally: Tally) -> list[Disagreement]:
     """By the first game's tiers or, where it has none, by plies from the start."""
     movers: dict[Example, str] = {}
-    if tally.examples and len(first.tiers) == 1 and reads_positions(other.game):
+    if tally.examples and len(first.tiers) == 1 and not is_write_only(other.game):
         movers = dict(_nearest(first, other))
     return [
         _disagreement(first, other, example, movers.get(example, "X"))

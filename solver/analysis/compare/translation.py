@@ -4,16 +4,12 @@ import contextlib
 
 from games.kit.blocked import blocked_cells
 from games.kit.errors import PositionError
-from games.kit.game import Game, overrides
+from games.kit.game import Game
 from games.kit.notation import ShapeError, split_mover
 from games.loading.user_file import users_code
 from games.text.position import Position, position_of, write_position
 from games.text.reading import read_position
 from solver.model.oracle import Address, address_of
-
-
-def reads_positions(game: Game) -> bool:
-    return overrides(game, "parse") or not overrides(game, "format")
 
 
 @users_code()

@@ -101,9 +101,8 @@ def verify(
         raise UsageError("--memory goes with --strategy. A table is checked as it streams.")
     table = open_stored(game, tables, solve, progress)
     verification = verify_table(table, all, seed, progress)
-    return replace(
-        verification, searched=check_by_search(table, seed, progress) if search else None
-    )
+    searched = check_by_search(table, seed, progress) if search else None
+    return replace(verification, searched=searched)
 
 
 def verify_table(
@@ -111,9 +110,9 @@ def verify_table(
 ) -> Verification:
     try:
         return _verify(table, every_row, seed, progress)
+    except TableError:
+        raise
     except RulesError as error:
-        if isinstance(error, TableError):
-            raise
         raise blame_rules(table, error) from error
 
 

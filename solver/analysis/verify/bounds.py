@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Rows
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Rows
 
 Flaws = Iterator[tuple[NDArray[np.bool_], str]]
 
@@ -23,7 +23,7 @@ _ROUNDING = 1e-15
 
 
 def flaws(
-    rows: Rows, moves: Expansion, counts: NDArray[np.int64], children: Rows, weights: Sequence[int]
+    rows: Rows, moves: Expansion, counts: Ints, children: Rows, weights: Sequence[int]
 ) -> Flaws:
     """For each test, the rows that fail it and why. `counts` has a column for each throw."""
     playing = moves.endings == 0
@@ -57,9 +57,7 @@ def _in_themselves(rows: Rows, endings: NDArray[np.int8]) -> Flaws:
 class _Offers:
     """The moves of unfinished rows, each for its maker."""
 
-    def __init__(
-        self, counts: NDArray[np.int64], children: Rows, again: Any, weights: Sequence[int]
-    ) -> None:
+    def __init__(self, counts: Ints, children: Rows, again: Any, weights: Sequence[int]) -> None:
         assert children.details is not None
         self._counts, self._weights = counts.ravel(), list(map(int, weights))
         self.total = sum(self._weights)
@@ -112,5 +110,5 @@ def _against_moves(rows: Rows, offers: _Offers) -> Flaws:
     )
 
 
-def _in_units(bounds: NDArray[np.float64]) -> NDArray[np.int64]:
+def _in_units(bounds: NDArray[np.float64]) -> Ints:
     return (bounds * _UNITS).astype(np.int64)

@@ -7,26 +7,33 @@ a loss counts down to an ending, so no cycle can prop itself up.
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Rows
+from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Rows
 
 _NEVER = np.iinfo(np.int32).max
 _CHANCE_COLUMNS = WIN, DRAW, LOSS
 
-
-class Results(NamedTuple):
-    values: NDArray[Any]
-    remoteness: NDArray[Any]
-    #: Win, draw, loss and their denominator, in lowest terms; or the margin.
-    details: NDArray[Any] | None = None
+#: Values, remoteness and details. The last are the chances and their denominator, or the margin.
+Results = tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]
 
 
-def as_if_turns_alternate(children: Rows, again: NDArray[np.bool_], by_chance: bool) -> Rows:
+def deduce(moves: Expansion, counts: Ints, children: Rows, weights: Sequence[int]) -> Results:
+    """`counts` has a column for each throw. Each position's children adjoin."""
+    if moves.again is not None:
+        children = _as_if_turns_alternate(children, moves.again, bool(weights))
+    if moves.points is not None:
+        return _by_margin(moves, counts[:, 0], children)
+    if weights:
+        return _by_chance(moves.endings, counts, children, weights)
+    return _by_value(moves.endings, counts[:, 0], children)
+
+
+def _as_if_turns_alternate(children: Rows, again: NDArray[np.bool_], by_chance: bool) -> Rows:
     """Each child for the opponent of the move's maker, who after an extra turn is not to move."""
     values = np.where(again, WIN + LOSS - children.values, children.values)
     details = children.details
@@ -36,7 +43,7 @@ def as_if_turns_alternate(children: Rows, again: NDArray[np.bool_], by_chance: b
     return Rows(children.tier, children.keys, values, children.remoteness, details)
 
 
-def deduce_margins(moves: Expansion, counts: NDArray[np.int64], children: Rows) -> Results:
+def _by_margin(moves: Expansion, counts: Ints, children: Rows) -> Results:
     assert moves.points is not None and moves.ending_points is not None
     assert children.details is not None
     margins, playing = moves.ending_points.copy(), counts > 0
@@ -44,15 +51,14 @@ def deduce_margins(moves: Expansion, counts: NDArray[np.int64], children: Rows) 
         firsts = (np.cumsum(counts) - counts)[playing]
         margins[playing] = np.maximum.reduceat(moves.points - children.details[:, 0], firsts)
     values = np.select([margins > 0, margins < 0], [WIN, LOSS], DRAW)
-    return Results(values, np.where(playing, NO_REMOTENESS, 0), margins[:, None])
+    return values, np.where(playing, NO_REMOTENESS, 0), margins[:, None]
 
 
-def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Rows) -> Results:
-    """For a game without chance. Each position has `counts` children, and these adjoin."""
+def _by_value(endings: NDArray[np.int8], counts: Ints, children: Rows) -> Results:
     values, remoteness = endings.copy(), np.zeros(len(endings), np.int64)
     playing = counts > 0
     if not playing.any():
-        return Results(values, remoteness)
+        return values, remoteness, None
     counts = counts[playing]
     firsts = np.cumsum(counts) - counts
     for_mover = WIN + LOSS - children.values
@@ -64,13 +70,12 @@ def deduce(endings: NDArray[np.int8], counts: NDArray[np.int64], children: Rows)
     plies = np.where(best == LOSS, latest, soonest).astype(np.int64)
     values[playing] = best
     remoteness[playing] = np.where(plies == _NEVER, NO_REMOTENESS, plies + 1)
-    return Results(values, remoteness)
+    return values, remoteness, None
 
 
-def deduce_by_chance(
-    endings: NDArray[np.int8], counts: NDArray[np.int64], children: Rows, weights: Sequence[int]
+def _by_chance(
+    endings: NDArray[np.int8], counts: Ints, children: Rows, weights: Sequence[int]
 ) -> Results:
-    """`counts` has a column for each throw."""
     assert children.details is not None
     playing = endings == 0
     common = math.lcm(*np.unique(children.details[:, 3]).tolist())
@@ -93,4 +98,4 @@ def deduce_by_chance(
     for column, value in enumerate(_CHANCE_COLUMNS):
         values[chances[:, column] == whole] = value
     lowest = chances // np.gcd.reduce(chances, axis=1)[:, None]
-    return Results(values, np.where(playing, NO_REMOTENESS, 0), lowest)
+    return values, np.where(playing, NO_REMOTENESS, 0), lowest

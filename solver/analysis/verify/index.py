@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.model.rows import Piece, Rows
+from solver.model.rows import Ints, Piece, Rows
 from solver.model.valuations.base import Valuation
 
 ABSENT = -1
@@ -34,9 +34,7 @@ class RowIndex:
         largest = max(sizes) * sum(array.nbytes for array in valuation.blank(0, 1).arrays())
         self.rows_of = functools.lru_cache(_BYTES_CACHED // largest)(_load)
 
-    def find(
-        self, tiers: NDArray[np.int64], keys: NDArray[np.int64]
-    ) -> tuple[NDArray[np.int64], Rows]:
+    def find(self, tiers: Ints, keys: Ints) -> tuple[Ints, Rows]:
         """Each key's row number, or ABSENT, and what the row holds."""
         numbers = np.full(len(keys), ABSENT, np.int64)
         held = self._valuation.blank(0, len(keys))
@@ -47,7 +45,7 @@ class RowIndex:
             held.fill(which, rows.select(at))
         return numbers, held
 
-    def pick(self, tier: int, numbers: NDArray[np.int64]) -> Rows:
+    def pick(self, tier: int, numbers: Ints) -> Rows:
         """Some of a tier's rows, by their ascending numbers within it."""
         picked, first = self._valuation.blank(tier, len(numbers)), 0
         for piece in self.tiers[tier]:
@@ -58,26 +56,22 @@ class RowIndex:
             first += piece.most_rows
         return picked
 
-    def spread(self, count: int) -> NDArray[np.int64]:
+    def spread(self, count: int) -> Ints:
         """The keys of some evenly spaced rows."""
         pieces, firsts = list(self.firsts), np.array(list(self.firsts.values()))
         numbers = np.linspace(0, firsts[-1] + pieces[-1].most_rows - 1, count, dtype=np.int64)
         places = zip(numbers, firsts.searchsorted(numbers, side="right") - 1, strict=True)
         return np.array([self.rows_of(pieces[at]).keys[n - firsts[at]] for n, at in places])
 
-    def _by_piece(
-        self, tiers: NDArray[np.int64], keys: NDArray[np.int64]
-    ) -> Iterator[tuple[Piece, NDArray[np.intp]]]:
+    def _by_piece(self, tiers: Ints, keys: Ints) -> Iterator[tuple[Piece, NDArray[np.intp]]]:
         """The pieces that can hold the keys, each with the indices of its own in key order."""
         for tier in filter(self.tiers.__contains__, np.unique(tiers).tolist()):
             which = np.flatnonzero(tiers == tier)
             which = which[keys[which].argsort()]
             ends = keys[which].searchsorted(self._last_keys[tier], side="right")
-            for number in np.flatnonzero(np.diff(ends, prepend=0)).tolist():
-                yield (
-                    self.tiers[tier][number],
-                    which[ends[number - 1] if number else 0 : ends[number]],
-                )
+            starts = np.append(0, ends)
+            for at in np.flatnonzero(np.diff(starts)).tolist():
+                yield self.tiers[tier][at], which[starts[at] : ends[at]]
 
 
 def _load(piece: Piece) -> Rows:

@@ -5,21 +5,14 @@ import threading
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.game import overrides
 from games.text.position import position_of, write_position
 from solver.analysis.verify.bounds import flaws
-from solver.analysis.verify.deduce import (
-    Results,
-    as_if_turns_alternate,
-    deduce,
-    deduce_by_chance,
-    deduce_margins,
-)
+from solver.analysis.verify.deduce import deduce
 from solver.analysis.verify.index import ABSENT, RowIndex
 from solver.model.results import Outcome
-from solver.model.rows import Expansion, Rows
+from solver.model.rows import Expansion, Ints, Rows
 from solver.model.valuations.bounded_chance import BoundedChanceValuation
 from solver.present.wording import describe
 from solver.rules.checking.classes import ClassChecker
@@ -49,21 +42,20 @@ class Judge:
         self._game, self._rules, self._index, self._classes = table.game, rules, index, classes
         self._moves = "moves_after()" if self._game.throws else "moves()"
         self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
-        self._valuation = table.valuation
+        self._valuation, self._weights = table.valuation, list(self._game.throws.values())
         self._rooms = threading.local()
 
     def start(self) -> tuple[int, Outcome]:
         """The number of the start's row, and what it holds."""
-        key = self._rules.canonical(np.array([self._game.start()], np.int64))
-        tier = self._rules.tiers(key)
-        numbers, held = self._index.find(tier, key)
+        keys = self._rules.canonical(np.array([self._game.start()], np.int64))
+        tiers = self._rules.tiers(keys)
+        numbers, held = self._index.find(tiers, keys)
         if numbers[0] == ABSENT:
-            raise RowFault(
-                "The start has no row.", "start()", int(tier[0]), int(key[0]), int(key[0])
-            )
-        return int(numbers[0]), self._outcome(held, 0)
+            key = keys.item()
+            raise RowFault("The start has no row.", "start()", tiers.item(), key, key)
+        return int(numbers[0]), self._valuation.outcome_at(held, 0)
 
-    def check(self, rows: Rows) -> Iterator[NDArray[np.int64]]:
+    def check(self, rows: Rows) -> Iterator[Ints]:
         """Raises a RowFault at the first bad row. Yields the row numbers of their children."""
         if self._classes:  # first, as false symmetries can make a row look wrong
             self._classes.check(rows.keys)
@@ -83,33 +75,34 @@ class Judge:
             if (absent := np.flatnonzero(numbers == ABSENT)).size:
                 parent = done + ends.searchsorted(absent[0], side="right") // counts.shape[1]
                 raise self._missing(rows, parent, int(tiers[absent[0]]), int(children[absent[0]]))
+            expanded = rows.select(slice(done, done + len(endings)))
             if isinstance(self._valuation, BoundedChanceValuation):
-                self._check_bounds(
-                    rows.select(slice(done, done + len(endings))), moves, counts, held
-                )
+                self._check_bounds(expanded, moves, counts, held)
             else:
-                self._compare(rows, done, self._deduce(moves, counts, held), endings)
+                self._check_outcomes(expanded, moves, counts, held)
             done += len(endings)
             yield numbers
 
-    def _deduce(self, moves: Expansion, counts: NDArray[np.int64], held: Rows) -> Results:
-        if moves.again is not None:
-            held = as_if_turns_alternate(held, moves.again, bool(self._game.throws))
-        if moves.points is not None:
-            return deduce_margins(moves, counts[:, 0], held)
-        if weights := list(self._game.throws.values()):
-            return deduce_by_chance(moves.endings, counts, held, weights)
-        return deduce(moves.endings, counts[:, 0], held)
+    def _check_outcomes(self, rows: Rows, moves: Expansion, counts: Ints, held: Rows) -> None:
+        right = Rows(rows.tier, rows.keys, *deduce(moves, counts, held, self._weights))
+        wrong = (rows.values != right.values) | (rows.remoteness != right.remoteness)
+        if rows.details is not None:
+            wrong |= (rows.details != right.details).any(axis=1)
+        if wrong.any():
+            at = int(wrong.argmax())
+            source = "its ending is" if moves.endings[at] else "its moves give"
+            why = f"{source} {describe(self._valuation.outcome_at(right, at))}"
+            raise self._wrong_outcome(rows, at, moves, why)
 
-    def _check_bounds(
-        self, rows: Rows, moves: Expansion, counts: NDArray[np.int64], held: Rows
-    ) -> None:
-        for wrong, why in flaws(rows, moves, counts, held, list(self._game.throws.values())):
+    def _check_bounds(self, rows: Rows, moves: Expansion, counts: Ints, held: Rows) -> None:
+        for wrong, why in flaws(rows, moves, counts, held, self._weights):
             if wrong.any():
-                at = int(wrong.argmax())
-                rule = "ending()" if moves.endings[at] or rows.remoteness[at] == 0 else self._moves
-                what = f"holds {describe(self._outcome(rows, at))}, but {why}"
-                raise self._fault(rows, at, rule, what)
+                raise self._wrong_outcome(rows, int(wrong.argmax()), moves, why)
+
+    def _wrong_outcome(self, rows: Rows, at: int, moves: Expansion, why: str) -> RowFault:
+        rule = "ending()" if moves.endings[at] or rows.remoteness[at] == 0 else self._moves
+        stored = describe(self._valuation.outcome_at(rows, at))
+        return self._fault(rows, at, rule, f"holds {stored}, but {why}")
 
     def unreached(self, rows: Rows, at: int | np.integer) -> RowFault:
         key = int(rows.keys[at])
@@ -143,26 +136,7 @@ class Judge:
             what = f"does not belong in tier {rows.tier}"
             raise self._fault(rows, wrong.argmax(), "tier()", what)
 
-    def _compare(self, rows: Rows, first: int, right: Results, endings: NDArray[np.int8]) -> None:
-        some = slice(first, first + len(right.values))
-        wrong = (rows.values[some] != right.values) | (rows.remoteness[some] != right.remoteness)
-        if rows.details is not None:
-            wrong |= (rows.details[some] != right.details).any(axis=1)
-        if wrong.any():
-            at = int(wrong.argmax())
-            stored, deduced = self._outcome(rows, first + at), self._outcome(right, at)
-            rule = "ending()" if endings[at] or stored.remoteness == 0 else self._moves
-            source = "its ending is" if endings[at] else "its moves give"
-            what = f"holds {describe(stored)}, but {source} {describe(deduced)}"
-            raise self._fault(rows, first + at, rule, what)
-
     def _name(self, key: int) -> str:
         with contextlib.suppress(Exception):  # a false key need not be a state at all
             return f"{write_position(self._game, position_of(self._game, key))!r} (key {key})"
         return f"key {key}"
-
-    def _outcome(self, results: Results | Rows, at: int) -> Outcome:
-        details = None if results.details is None else results.details[at].tolist()
-        return self._valuation.outcome(
-            int(results.values[at]), int(results.remoteness[at]), details
-        )

@@ -1,7 +1,9 @@
 """Compares a game's compiled rules with the same rules run as plain Python."""
 
+import itertools
 import reprlib
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,10 +40,10 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
     if images:
         questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
 
-    def compare(state: int, what: str) -> None:
-        ask, one = questions[what], np.array([state], np.int64)
-        expected = probe.guarded(what, state, lambda: ask(plain, one))
-        found = probe.guarded(f"Compiled {what}", state, lambda: ask(compiled, one))
+    for state, (what, ask) in itertools.product(states, questions.items()):
+        one = np.array([state], np.int64)
+        expected = probe.guarded(what, state, partial(ask, plain, one))
+        found = probe.guarded(f"Compiled {what}", state, partial(ask, compiled, one))
         if found != expected:
             raise probe.fault(
                 state,
@@ -50,7 +52,3 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
                 "The rules may depend only on the state and on what __init__ has set. If they "
                 "do, this is a fault in solvox: please report it.",
             )
-
-    for state in states:
-        for what in questions:
-            compare(state, what)

@@ -2,7 +2,6 @@
 
 import reprlib
 from numbers import Integral
-from typing import Any
 
 from games.kit.errors import RulesError, UsageError, quoted
 from games.kit.game import Game, Move, overrides
@@ -103,16 +102,13 @@ def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
         (Step(int(m.state)) if isinstance(m.state, Integral) else m.state, m.throw) for m in moves
     }
     for step, _ in legal ^ named:
+        has_steps = any(isinstance(simplest(each), Step) for each, _ in legal | named)
         raise probe.fault(
             state,
             "named_moves() and moves() must list the same moves, but only one of them has this."
-            + " Each must give the same `again` and `points`." * _has_steps(legal | named),
+            + " Each must give the same `again` and `points`." * has_steps,
             after_the_move=state_of(step),
         )
-
-
-def _has_steps(moves: set[tuple[Any, Any]]) -> bool:
-    return any(isinstance(simplest(step), Step) for step, _ in moves)
 
 
 def require_distinct_names(probe: Probe, state: int, facts: Facts) -> None:

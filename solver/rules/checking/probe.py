@@ -1,5 +1,6 @@
 """Calls a game's methods without trusting them."""
 
+import contextlib
 import itertools
 import reprlib
 import traceback
@@ -115,34 +116,25 @@ class Probe:
 
     def _show(self, state: int) -> str:
         if overrides(self.game, "format"):
-            try:
+            with contextlib.suppress(Exception):  # the fault being reported matters more
                 return f"{quoted(self.game.format(state), 200)} (state {state})"
-            except Exception:  # the fault being reported matters more than this one
-                pass
         return f"state {state}"
 
     def _offers(self, state: int) -> list[list[Step]]:
-        if not self.game.throws:
-            offers = {"moves() yields no move": self._steps("moves", state)}
-        else:
-            offers = {
-                f"moves_after() yields no move for the throw {throw!r}": self._steps(
-                    "moves_after", state, number
-                )
-                for number, throw in enumerate(self.game.throws)
-            }
-        for complaint, children in offers.items():
-            if not children:
-                raise self.fault(
-                    state,
-                    f"The position is unfinished but has no move: {complaint}, and ending() "
-                    "returns None. Give it an ending, or yield a pass that changes whose turn "
-                    "it is.",
-                )
-        return list(offers.values())
+        return [
+            self._steps(f" for the throw {throw!r}", "moves_after", state, number)
+            for number, throw in enumerate(self.game.throws)
+        ] or [self._steps("", "moves", state)]
 
-    def _steps(self, method: str, state: int, *more: int) -> list[Step]:
+    def _steps(self, when: str, method: str, state: int, *more: int) -> list[Step]:
         moves = self.listed(method, state, *more)
+        if not moves:
+            raise self.fault(
+                state,
+                f"The position is unfinished but has no move: {method}() yields no move{when}, and "
+                "ending() returns None. Give it an ending, or yield a pass that changes whose turn "
+                "it is.",
+            )
         self._states(method, state, list(map(state_of, moves)))
         steps = list(map(as_step, moves))
         for step in steps:

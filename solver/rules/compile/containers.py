@@ -114,15 +114,13 @@ def in_any_order(kind: Any) -> Any:
     return sets.in_any_order if is_set(kind) else (kind, Code.keep)
 
 
-@primitive
-def zeros(shape: Any) -> Any:
-    return _zeros
-
-
 @register_jitable
 def _zeros(flag: Any, shape: Any) -> Any:
     stop_if_wrapped(flag)
     return np.zeros(shape, np.int64)
+
+
+primitive(lambda shape: _zeros, "zeros")
 
 
 @primitive

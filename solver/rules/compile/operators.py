@@ -7,7 +7,6 @@ from solver.rules.compile.allowed import OPERATORS
 from solver.rules.compile.constants import UnsupportedError, frozen, is_scalar, is_wide
 from solver.rules.compile.kinds import LEAST, MOST
 from solver.rules.compile.loops import Block, expression
-from solver.rules.compile.program import FLAG
 from solver.rules.compile.rewrite import Rewriter
 from solver.rules.compile.scope import UNKNOWN
 
@@ -119,7 +118,7 @@ class OperatorRewriter(Rewriter):
     def membership(self, item: ast.expr, among: ast.expr) -> ast.expr:
         keys = self.scope.known(among)
         if isinstance(keys, dict | set | frozenset | list | tuple) and _are_tuples(keys):
-            return expression("PLACE >= 0", item, PLACE=self._place(keys, item))
+            return expression(f"PLACE < {len(keys)}", item, PLACE=self._place(keys, item))
         shown = among.elts if isinstance(among, ast.Tuple | ast.List | ast.Set) else []
         if shown and all(is_scalar(self.scope.known(each)) for each in shown):
             choices = {f"B{place}": each for place, each in enumerate(shown)}
@@ -166,15 +165,14 @@ class OperatorRewriter(Rewriter):
         if any(value is None for value in values):
             is_none = self.constant([value is None for value in values], key)
             entry = expression(f"None if NONE[{found}] else ENTRY", key, NONE=is_none, ENTRY=entry)
-        if default is None:
-            text = f"({found} := __found({FLAG}, PLACE), ENTRY)[1]"
-            return expression(text, key, PLACE=place, ENTRY=entry)
+        if default is None:  # a missing key gives an IndexError
+            return expression(f"({found} := PLACE, ENTRY)[1]", key, PLACE=place, ENTRY=entry)
         other = self.fresh("default")
-        text = f"{other} if ({found} := PLACE, {other} := DEFAULT)[0] < 0 else ENTRY"
+        text = f"ENTRY if ({found} := PLACE, {other} := DEFAULT)[0] < {len(table)} else {other}"
         return expression(text, key, PLACE=place, DEFAULT=self.visit(default), ENTRY=entry)
 
     def _place(self, keys: Any, key: ast.expr) -> ast.expr:
-        """Where the key lies among the sorted keys, or -1."""
+        """Where the key lies among the sorted keys, or else their number."""
         rows = [each if isinstance(each, tuple) else (each,) for each in keys]
         if (
             len(set(map(len, rows))) != 1

@@ -8,12 +8,12 @@ from numba.extending import register_jitable
 
 from solver.rules.compile.containers import whole
 from solver.rules.compile.kinds import SIGNED, UINT64, NumpyInt, is_table, is_tuple, is_whole
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal
+from solver.rules.compile.primitive import Code, primitive, refusal
 
 
 @primitive
 def place_of(keys: Any, key: Any) -> Any:
-    """Where a tuple of ints lies among the sorted rows of a table, or -1."""
+    """Where a tuple of ints lies among the sorted rows of a table, or else their number."""
     if not is_tuple(key) or not all(map(is_whole, key)):
         raise refusal("look up a key that is not an int or a tuple of ints")
     return _place_of
@@ -30,16 +30,7 @@ def _place_of(flag: Any, keys: Any, given: Any) -> int:
         if column == len(key):
             return middle
         low, high = (middle + 1, high) if keys[middle, column] < key[column] else (low, middle)
-    return -1
-
-
-@primitive
-def found(place: Any) -> Any:
-    def emit(code: Code, place: Operand) -> Any:
-        code.give_up(code.test("<", place.value, 0))
-        return place.value
-
-    return place, emit
+    return len(keys)
 
 
 def _from_numpy(number: NumpyInt, kind: Any) -> Any:
