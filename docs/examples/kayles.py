@@ -10,6 +10,7 @@ class Kayles(Game):
     """
 
     notation = "A position is the row, with I for a pin: II.II X. A move is its pins: a1 or a1+b1."
+    impartial = True  # both players have the same moves
 
     def __init__(self, pins=9):
         self.row = Grid(rows=1, cols=pins, layers=1)
