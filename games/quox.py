@@ -1,17 +1,18 @@
 """Quox."""
 
 from games.kit.blocked import grid_without
-from games.kit.filling import POSITION_NOTATION, BuiltInFillingGame
+from games.kit.filling import POSITION_NOTATION
 from games.kit.grid import bits
 from games.kit.limits import require_range
 from games.kit.options import HouseCells
+from games.kit.released_filling import ReleasedFillingGame
 from games.text.appearance import Appearance
 from games.text.gestures import any_cells
 
 _LONGEST_QUOX_SIDE = 10  # a side of n cells gives 2**n moves
 
 
-class Quox(BuiltInFillingGame):
+class Quox(ReleasedFillingGame):
     """Take turns to mark one or more empty cells of one row or one column, adjacent or not.
 
     Whoever marks the last cell wins.
@@ -27,11 +28,11 @@ class Quox(BuiltInFillingGame):
         self.grid = grid_without(blocked, rows, cols, layers=1)
         self.straights = tuple(sum(cells) & self.grid.full for cells in self.grid.straights())
 
-    def _derived_masks(self) -> tuple[int, ...]:
+    def _solvox_derive_masks(self) -> list[int]:
         masks = list(bits(self.grid.full))
         for straight in self.straights:
             chosen = straight
             while chosen:
                 masks.append(chosen)
                 chosen = chosen - 1 & straight
-        return tuple(dict.fromkeys(masks))
+        return masks

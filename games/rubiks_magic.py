@@ -28,6 +28,11 @@ def _has_usual_symmetries(game: "RubiksMagic") -> bool:
     return is_inherited and game.grid.turns == game.tiles.grid.turns
 
 
+def _flip_reach(game: "RubiksMagic", cells: int) -> int:
+    """Where a tile on any of these cells could flip to."""
+    return game.grid.around(cells) if game._solvox_flips.diagonal else game.grid.beside(cells)
+
+
 class RubiksMagic(Game):
     """Each player has tiles with two faces. X goes first. A turn has two parts.
 
@@ -52,8 +57,9 @@ class RubiksMagic(Game):
     shorthands: ClassVar = {"two-in-a-row": {"line": 2}}
     appearance = Appearance("grid", "tiles", flip_and_place, {"X": "face up", "x": "face down"})
     rule_only_options = ("line", "locked-only", "optional-flip", "diagonal-flips")
-    _flip_rules = _FlipRules()  # for a subclass that does not call __init__
-    _parameters = ("_flip_rules",)
+    # A subclass written for solvox 1.0 may use any plainer name, and need not call __init__.
+    _solvox_flips = _FlipRules()
+    _parameters = ("_solvox_flips",)
 
     def __init__(
         self,
@@ -70,7 +76,7 @@ class RubiksMagic(Game):
         self.grid = self.tiles.grid
         self.lines = self.grid.lines(line)
         self.locked_only = locked_only
-        self._flip_rules = _FlipRules(optional_flip, diagonal_flips)
+        self._solvox_flips = _FlipRules(optional_flip, diagonal_flips)
 
     def start(self) -> int:
         return 0
@@ -91,21 +97,17 @@ class RubiksMagic(Game):
     def _flips(self, mine: int, theirs: int, down: int) -> Iterator[tuple[int, int]]:
         """The opponent's tiles and the face-down tiles after each flip, or after none."""
         empty = self.grid.full ^ (mine | theirs)
-        if self._flip_rules.optional or not self._flip_reach(theirs) & empty:
+        if self._solvox_flips.optional or not _flip_reach(self, theirs) & empty:
             yield theirs, down
         for tile in bits(theirs):
-            for cell in bits(self._flip_reach(tile) & empty):
+            for cell in bits(_flip_reach(self, tile) & empty):
                 yield theirs ^ tile ^ cell, down ^ (tile if down & tile else cell)
-
-    def _flip_reach(self, cells: int) -> int:
-        """Where a tile on any of these cells could flip to."""
-        return self.grid.around(cells) if self._flip_rules.diagonal else self.grid.beside(cells)
 
     def ending(self, state: int) -> Value | None:
         crosses, noughts, down = self.tiles.unpack(state)
         mine, theirs = (noughts, crosses) if self.tier(state) % 2 else (crosses, noughts)
         empty = self.grid.full ^ (mine | theirs)
-        locked = ~self._flip_reach(empty)
+        locked = ~_flip_reach(self, empty)
         if self._has_line(mine & locked if self.locked_only else mine, down):
             return WIN
         if self._has_line(theirs & locked, down):

@@ -1,14 +1,15 @@
 """Tactox."""
 
 from games.kit.blocked import grid_without
-from games.kit.filling import POSITION_NOTATION, BuiltInFillingGame
+from games.kit.filling import POSITION_NOTATION
 from games.kit.grid import bits
 from games.kit.options import HouseCells
+from games.kit.released_filling import ReleasedFillingGame
 from games.text.appearance import Appearance
 from games.text.gestures import run_ends
 
 
-class Tactox(BuiltInFillingGame):
+class Tactox(ReleasedFillingGame):
     """Take turns to mark an unbroken run of one or more empty cells in one row or one column.
 
     Whoever marks the last cell loses.
@@ -29,8 +30,8 @@ class Tactox(BuiltInFillingGame):
         )
         self.runs = tuple(dict.fromkeys(run for run in runs if run & self.grid.full == run))
 
-    def _derived_masks(self) -> tuple[int, ...]:
-        return tuple(self.runs)
+    def _solvox_derive_masks(self) -> list[int]:
+        return list(self.runs)
 
     def move_name(self, state: int, child: int) -> str:
         first, *others = map(self.grid.name, bits(state ^ child))

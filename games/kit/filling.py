@@ -8,7 +8,6 @@ from typing import Any
 from games.kit.errors import RulesError, quoted
 from games.kit.game import LOSS, WIN, Game, Value
 from games.kit.grid import Grid, bits
-from games.kit.traits import computed, keeps_rules_of
 
 POSITION_NOTATION = (
     "A position is the board's rows from the top, with / between them, . for an empty cell and "
@@ -30,62 +29,47 @@ class FillingGame(Game):
     grid: Grid
     masks: Collection[int]
     #: Whatever a subclass makes of these, it is a filling game.
-    _parameters = ("__init__", "grid", "masks", "last_move_loses", "_given_masks")
+    _parameters = ("__init__", "grid", "masks", "last_move_loses")
 
     def start(self) -> int:
         return 0
 
     def moves(self, state: int) -> Iterator[int]:
-        for mask in self._checked_masks:
+        for mask in self._solvox_masks:
             if not state & mask:
                 yield state | mask
 
     def ending(self, state: int) -> Value | None:
-        for mask in self._checked_masks:
+        for mask in self._solvox_masks:
             if not state & mask:
                 return None
-        return self._stuck_value
+        return self._solvox_stuck_value
 
     def tier(self, state: int) -> int:
         return state.bit_count()
 
     def symmetries(self, state: int) -> Iterator[int]:
-        for turn in self._symmetric_turns:
+        for turn in self._solvox_turns:
             yield self.grid.turn(state, turn)
 
     def format(self, state: int) -> str:
-        return self._checked_grid().write(X=state)
+        return _grid_of(self).write(X=state)
 
     def parse(self, text: str) -> int:
-        return sum(self._checked_grid().read(text))
+        return sum(_grid_of(self).read(text))
 
     def move_name(self, state: int, child: int) -> str:
         return "+".join(map(self.grid.name, bits(state ^ child)))
 
-    def _given_masks(self) -> Any:
-        return getattr(self, "masks", None)
-
-    def _checked_grid(self) -> Grid:
-        if not isinstance(getattr(self, "grid", None), Grid):
-            raise self._unset("self.grid = Grid(rows, cols, layers=1)")
-        return self.grid
+    # Subclasses of Quox and Tactox are older than these, so they have names that none would use.
 
     @cached_property
-    def _checked_masks(self) -> tuple[int, ...]:
-        grid, masks = self._checked_grid(), self._given_masks()
-        if not isinstance(masks, Collection):
-            raise self._unset("self.masks to a list of ints, each the cells that one move fills")
-        for mask in masks:
-            if not isinstance(mask, Integral) or not 0 < int(mask) <= grid.full:
-                raise RulesError(
-                    f"The mask {quoted(mask)} is not a set of cells of the {grid.rows}x{grid.cols} "
-                    f"grid. A mask is an int from 1 to {grid.full}: a sum of grid.bit(row, col)."
-                )
-        return tuple(dict.fromkeys(map(int, sorted(masks) if isinstance(masks, Set) else masks)))
+    def _solvox_masks(self) -> tuple[int, ...]:
+        return checked_masks(self, getattr(self, "masks", None))
 
     @cached_property
-    def _symmetric_turns(self) -> tuple[int, ...]:
-        masks = set(self._checked_masks)
+    def _solvox_turns(self) -> tuple[int, ...]:
+        masks = set(self._solvox_masks)
         return tuple(
             turn
             for turn in range(self.grid.turns)
@@ -93,27 +77,30 @@ class FillingGame(Game):
         )
 
     @cached_property
-    def _stuck_value(self) -> Value:
-        if not isinstance(self.last_move_loses, bool):
-            raise self._unset(
-                f"last_move_loses to True or False, not {quoted(self.last_move_loses)}"
+    def _solvox_stuck_value(self) -> Value:
+        if not isinstance(loses := self.last_move_loses, bool):
+            raise _unset(self, f"last_move_loses to True or False, not {quoted(loses)}")
+        return WIN if loses else LOSS
+
+
+def checked_masks(game: FillingGame, masks: Any) -> tuple[int, ...]:
+    grid = _grid_of(game)
+    if not isinstance(masks, Collection):
+        raise _unset(game, "self.masks to a list of ints, each the cells that one move fills")
+    for mask in masks:
+        if not isinstance(mask, Integral) or not 0 < int(mask) <= grid.full:
+            raise RulesError(
+                f"The mask {quoted(mask)} is not a set of cells of the {grid.rows}x{grid.cols} "
+                f"grid. A mask is an int from 1 to {grid.full}: a sum of grid.bit(row, col)."
             )
-        return WIN if self.last_move_loses else LOSS
-
-    def _unset(self, setting: str) -> RulesError:
-        return RulesError(f"{type(self).__name__}.__init__ must set {setting}.")
+    return tuple(dict.fromkeys(map(int, sorted(masks) if isinstance(masks, Set) else masks)))
 
 
-class BuiltInFillingGame(FillingGame):
-    """Its masks follow from a field that a subclass may edit, such as Tactox's `runs`."""
+def _grid_of(game: FillingGame) -> Grid:
+    if not isinstance(getattr(game, "grid", None), Grid):
+        raise _unset(game, "self.grid = Grid(rows, cols, layers=1)")
+    return game.grid
 
-    @computed
-    def masks(self) -> tuple[int, ...]:  # type: ignore[override]
-        return self._derived_masks()
 
-    def _derived_masks(self) -> tuple[int, ...]:
-        raise NotImplementedError
-
-    def _given_masks(self) -> Any:
-        # A subclass written for solvox 1.0 may have `masks` that only its own rules understand.
-        return self.masks if keeps_rules_of(self, FillingGame) else self._derived_masks()
+def _unset(game: FillingGame, setting: str) -> RulesError:
+    return RulesError(f"{type(game).__name__}.__init__ must set {setting}.")

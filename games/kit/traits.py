@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from games.kit.game import Game
+from games.kit.options import options_of
 from games.kit.start import chosen_start
 
 T = TypeVar("T")
@@ -17,6 +18,11 @@ _NOT_RULES = {
 }
 
 
+def is_ours(kind: type) -> bool:
+    """Whether a class is solvox's own. Those keep the traits of their bases."""
+    return kind.__module__.partition(".")[0] == "games"
+
+
 def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
     """Whether the game is of this class, with none of the class's rules overridden.
 
@@ -26,7 +32,9 @@ def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
         return False
     rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
     rules -= {*_NOT_RULES, *getattr(kind, "_parameters", ())}
-    added = [vars(each) for each in type(game).__mro__ if each not in kind.__mro__]
+    added = [
+        vars(each) for each in type(game).__mro__ if each not in kind.__mro__ and not is_ours(each)
+    ]
     fields = {name for name in vars(game) if not _is_cached(kind, name)}
     if chosen_start(game):
         fields.remove("start")
@@ -34,12 +42,21 @@ def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
 
 
 def is_impartial(game: Game) -> bool:
-    """Whether the game declares `impartial = True`, and no subclass has since changed the rules."""
-    if getattr(game, "impartial", None) is not True:
-        return False
-    source = "__init__" if "impartial" in vars(game) else "impartial"
+    return _declared(game, "impartial") is True
+
+
+def rule_only_options(game: Game) -> list[str]:
+    """A game may use the name for something else, so only its own options count."""
+    names = _declared(game, "rule_only_options")
+    return [n for n in options_of(type(game)) if isinstance(names, tuple | list) and n in names]
+
+
+def _declared(game: Game, trait: str) -> Any:
+    """None if a subclass has changed the rules since the trait was declared."""
+    source = "__init__" if trait in vars(game) else trait
     declarer = next((kind for kind in type(game).__mro__ if source in vars(kind)), type(game))
-    return declarer is type(game) or keeps_rules_of(game, declarer)
+    holds = declarer is type(game) or keeps_rules_of(game, declarer)
+    return getattr(game, trait, None) if holds else None
 
 
 class computed(Generic[T]):

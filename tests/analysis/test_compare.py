@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from games import LOSS, Game
+from games import LOSS, Game, TicTacToe
 from games.loading.spec import load_game
 from solver.analysis.compare import compare_tables
 from solver.analysis.compare.likeness import same_methods
@@ -136,6 +136,16 @@ def test_keys_are_merged_only_where_the_code_is_the_same(tmp_path):
     edited = tmp_path / "pong.py"
     edited.write_text(Path(PONG).read_text().replace("O_MOVES = 1 << 10", "O_MOVES = 1 << 11"))
     assert not alike(PONG, edited)
+
+
+def test_a_subclass_that_changes_the_rules_does_not_inherit_rule_only_options():
+    class TiersByLine(TicTacToe):
+        def tier(self, state):
+            return state.bit_count() * self.options["line"]
+
+    inherited = solver.compare(TiersByLine(), TiersByLine(line=2)).changes
+    usual = solver.compare("tictactoe", "tictactoe:line=2").changes
+    assert [each.positions for each in inherited] == [each.positions for each in usual]
 
 
 def test_the_command_draws_the_openings_on_the_board(run):

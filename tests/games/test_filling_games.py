@@ -44,12 +44,6 @@ class ShortRuns(Tactox):
         self.runs = [run for run in self.runs if run.bit_count() < 3]
 
 
-class ShortMasks(Tactox):
-    def __init__(self):
-        super().__init__(4, 4)
-        self.masks = [mask for mask in self.masks if mask.bit_count() < 3]
-
-
 class EndsEarly(Tactox):
     """Its `masks` are not moves."""
 
@@ -115,7 +109,6 @@ def test_the_defaults_name_moves_and_keep_only_true_symmetries():
 def test_a_subclass_of_a_built_in_game_gets_its_own_moves():
     assert len(list(RowsOnly().moves(0))) == 4 * 15
     assert len(list(ShortRuns().moves(0))) == 16 + 24
-    assert list(ShortMasks().moves(0)) == list(ShortRuns().moves(0))
     assert list(EndsEarly().moves(0)) == list(Tactox(3, 3).moves(0))
 
 

@@ -3,6 +3,7 @@
 from games.kit.game import Game
 from games.kit.options import Setting
 from games.kit.start import chosen_start
+from games.kit.traits import rule_only_options
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import file_of
 
@@ -20,8 +21,9 @@ def same_methods(one: Game, other: Game, *methods: str) -> bool:
 
 def _shape(game: Game) -> dict[str, object]:
     """The settings that could change what a state means."""
-    neutral = {"misere", *game.rule_only_options, *["start"] * bool(chosen_start(game))}
+    rule_only = rule_only_options(game)
+    neutral = {"misere", *rule_only, *["start"] * bool(chosen_start(game))}
     shape: dict[str, object] = {k: v for k, v in game.options.items() if k not in neutral}
-    if not game.rule_only_options and not built_in_name(game):  # it may be set after __init__
+    if not rule_only and not built_in_name(game):  # it may be set after __init__
         shape |= {f".{k}": v for k, v in vars(game).items() if isinstance(v, Setting)}
     return shape

@@ -11,12 +11,14 @@ from games.loading.catalogue import CATALOGUE
 
 #: A class or function that has been renamed: its qualified name today, and in format 1.
 _RENAMED = {name: f"_{name}" for name in ("LineGame", "EitherMarkGame")}
-_RENAMED |= {f"FillingGame.{name}": f"Quox.{name}" for name in ("moves", "ending", "move_name")}
+_RENAMED |= {f"FillingGame.{name}": f"Quox.{name}" for name in ("moves", "move_name")}
+_RENAMED |= {"ReleasedFillingGame.ending": "Quox.ending"}
 #: By the name of a class: a field's name today, and in format 1. None leaves out a field that
 #: format 1 lacks, which must then follow from the others or from the game's options.
 _FIELDS: dict[str, dict[str, str | None]] = {
-    "BuiltInFillingGame": dict.fromkeys(("_checked_masks", "_symmetric_turns", "_stuck_value")),
-    "RubiksMagic": {"_flip_rules": None},
+    "FillingGame": dict.fromkeys(("_solvox_masks", "_solvox_turns", "_solvox_stuck_value")),
+    "ReleasedFillingGame": {"_solvox_keeps_rules": None},
+    "RubiksMagic": {"_solvox_flips": None},
     "Tiles": {"_faces": None},
 }
 # The private base classes of format 1, each with a game that inherits it and its methods.
