@@ -78,7 +78,11 @@ def solved_table(
 
 
 def open_stored(
-    game: GameLike, tables: Folder | None, solve: bool, progress: Progress = QUIET
+    game: GameLike,
+    tables: Folder | None,
+    solve: bool,
+    progress: Progress = QUIET,
+    memory: str | int | None = None,
 ) -> StoredTable:
     """A missing table is solved first, or without `solve` raises TableError."""
     rules = load_game(game)
@@ -94,7 +98,7 @@ def open_stored(
         progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
         from solver.pipeline.building import solve_into
 
-        solve_into(paths, rules, identity, Resources(progress=progress), force=False)
+        solve_into(paths, rules, identity, Resources(memory=memory, progress=progress), force=False)
     return StoredTable(rules, paths, identity, Tuning())
 
 

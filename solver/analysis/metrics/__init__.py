@@ -5,7 +5,7 @@ from games.kit.limits import require_range
 from games.loading.spec import GameLike, load_game
 from solver.analysis.scanning import MOST_SEED
 from solver.pipeline.resources import Resources
-from solver.pipeline.solving import locate, open_stored, solved_table
+from solver.pipeline.solving import open_stored
 from solver.present.metrics import MetricsList
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
@@ -36,7 +36,5 @@ def metrics(
     require_range("--seed", seed, 0, MOST_SEED)
     resources, results = Resources(memory=memory, progress=progress), MetricsList()
     for game in list(map(load_game, games)):  # a mistake should not wait for a solve
-        if memory and solve and not locate(game, tables)[1].has_table():
-            solved_table(game, tables, resources, force=False)
-        results.append(measure(open_stored(game, tables, solve, progress), seed, resources))
+        results.append(measure(open_stored(game, tables, solve, progress, memory), seed, resources))
     return results

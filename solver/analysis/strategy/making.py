@@ -14,8 +14,7 @@ from solver.analysis.strategy.opening import opening_tree
 from solver.analysis.strategy.turns import OPPONENT, Turns, require_plain_result
 from solver.model.results import HIDDEN, Result
 from solver.model.rows import Ints
-from solver.pipeline.resources import Resources
-from solver.pipeline.solving import open_stored, solved_table
+from solver.pipeline.solving import open_stored
 from solver.present.destination import File, checked_path, replacing
 from solver.present.plots import draw
 from solver.present.report import Report, Section, Sheet
@@ -113,9 +112,7 @@ def strategy(
     if path and overrides(rules, "format") and not overrides(rules, "parse"):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
     turns = Turns(rules, memory, progress)
-    if solve and memory is not None:
-        solved_table(rules, tables, Resources(memory=memory, progress=progress), force=False)
-    table = open_stored(rules, tables, solve, progress)
+    table = open_stored(rules, tables, solve, progress, memory)
     side, claim = _claim(rules, table.summary.value, side and side.upper())
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")
