@@ -15,11 +15,12 @@ from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
 from games.text.position import Notice, write_position
 from games.text.reading import read_position
+from solver.analysis.grundy import GrundyOracle, require_grundy
 from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.pipeline.from_here import EachFromHere
 from solver.pipeline.notices import first_notice
-from solver.pipeline.resources import require_one_way, search_resources
+from solver.pipeline.resources import Resources, require_one_way, search_resources
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
 from solver.present.batch_file import (
@@ -55,6 +56,7 @@ def query_batch(
     *,
     from_here: bool = False,
     search: bool = False,
+    grundy: bool = False,
     threads: int | None = None,
     memory: str | int | None = None,
     seconds: float | None = None,
@@ -67,23 +69,36 @@ def query_batch(
     `positions` is a list or stream of texts, or a batch file: its path, or open in binary mode.
     `from_here` solves what can follow each position in turn, and stores nothing.
     `search` is as in `query`, with one table of bounds for all. After `seconds`, a position that
-    is still unanswered gets an `error` that says what was proved of it.
+    is still unanswered gets an `error` that says what was proved of it. `grundy` is as in `query`.
     """
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)  # a mistake should not wait for a solve
     require_one_way(from_here, search, solve)
     oracle: AbstractContextManager[Oracle]
-    if resources := search_resources(search, threads, memory, seconds, progress):
+    if grundy:
+        require_grundy(game := load_game(game), search)
+    limits = (None, None) if grundy else (threads, memory)
+    if resources := search_resources(search, *limits, seconds, progress):
         oracle, rows = searching(rules := load_game(game), resources), _SEARCHED_ROWS
     elif from_here:
         oracle, rows = contextlib.nullcontext(EachFromHere(rules := load_game(game), progress)), 1
     else:
-        table = open_stored(game, tables, solve, progress)
+        table = open_stored(game, tables, solve, progress, memory)
         oracle, rules, rows = contextlib.closing(table), table.game, _CHUNK_ROWS
+    if grundy:
+        oracle = _with_grundy(oracle, Resources(threads, memory, progress=progress), from_here)
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
         texts = positions_in(positions, rules, first_notice(progress))
         return answer_in_chunks(oracle, texts, rows, progress)
     return answer_in_chunks(oracle, cast(Iterable[str], positions), rows, progress)
+
+
+@contextlib.contextmanager
+def _with_grundy(
+    opening: AbstractContextManager[Oracle], resources: Resources, from_here: bool
+) -> Iterator[Oracle]:
+    with opening as oracle:
+        yield GrundyOracle(oracle, resources, from_here)
 
 
 def answer_in_chunks(

@@ -65,11 +65,10 @@ def query(
 
         position = Boards(rules).text(cells)
     if grundy:
-        if search:
-            raise UsageError("--grundy cannot go with --search. Leave one out.")
-        require_grundy(rules)
-        for_grundy, threads, memory = Resources(threads, memory, progress=progress), None, None
-    resources = search_resources(search, threads, memory, seconds, progress)
+        require_grundy(rules, search)
+    limits = (None, None) if grundy else (threads, memory)
+    resources = search_resources(search, *limits, seconds, progress)
+    for_grundy = Resources(threads, memory, progress=progress)
     require_one_way(from_here, search, solve)
     try:
         # A mistake should not wait for a solve.
@@ -88,7 +87,7 @@ def query(
         with oracle_below(rules, last.state, progress) as oracle:
             answer = _answer(oracle, last, last, line)
     else:
-        answer = _answer(open_stored(rules, tables, solve, progress), first, last, line)
+        answer = _answer(open_stored(rules, tables, solve, progress, memory), first, last, line)
     return with_grundy(answer, last.state, for_grundy) if grundy else answer
 
 

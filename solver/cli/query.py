@@ -81,11 +81,10 @@ def command(
     """
     require_one_of(json=as_json, csv=as_csv)
     require_one_of(line=line, csv=as_csv)
-    require_one_of(batch=batch, grundy=grundy)
     if batch is not None:
         if position or moves or line:
             raise UsageError("--batch cannot go with a POSITION, --moves or --line.")
-        way = search | {"from_here": from_here}
+        way = search | {"from_here": from_here, "grundy": grundy}
         return _print_batch(game, batch, tables, not no_solve, as_json, way)
     require_quoted_moves(game, position, moves)
     with TerminalProgress() as progress:
@@ -152,7 +151,8 @@ def _print_batch(
         if as_json:
             _print_json_list(answers)
         else:
-            names = ["position", "value", "remoteness", *valuation_of(game).result_fields, "error"]
+            details = ["grundy"] if way["grundy"] else valuation_of(game).result_fields
+            names = ["position", "value", "remoteness", *details, "error"]
             print_csv(names, map(operator.attrgetter(*names), answers))
     sys.stdout.flush()
     if game.throws and not as_json:

@@ -57,6 +57,27 @@ def test_nim_is_the_sum_of_its_heaps_whatever_its_tiers(game):
     assert solver.query(game, "0", grundy=True).grundy == 0
 
 
+@pytest.mark.parametrize("game", [Nim(), TieredNim()])
+@pytest.mark.parametrize("from_here", [False, True])
+def test_a_batch_has_grundy_values(game, from_here):
+    states = [3 << 4 | 9, 0, 5 << 4 | 14, 3 << 4 | 9]
+    texts = ["nonsense", *map(str, states)]
+    bad, *answers = solver.query_batch(game, texts, grundy=True, from_here=from_here)
+    assert bad.error and bad.grundy is None
+    assert [each.grundy for each in answers] == [state >> 4 ^ state & 15 for state in states]
+
+
+def test_a_batch_prints_them_in_a_column(run):
+    words = "query", "quox:rows=1,cols=3", "--batch", "-", "--grundy"
+    result = run(*words, "--memory", "9G", input="...\nX..\nXXX\n")
+    assert result.stdout.splitlines() == [
+        "position,value,remoteness,grundy,error",
+        *("... X,win,1,3,", "X.. X,win,1,2,", "XXX X,loss,0,0,"),
+    ]
+    assert "cannot go with --search" in run(*words, "--search", input="...").stderr
+    assert "impartial" in run("query", "tictactoe", *words[2:], input=".../.../...").stderr
+
+
 def test_a_sweep_points_out_the_period(run):
     result = run("sweep", "winners-or-losers:mode=winners", "cells=1..12", "--grundy", "--json")
     assert [each["grundy"] for each in json.loads(result.stdout)] == [1, 2, 3, 0] * 3
