@@ -13,6 +13,11 @@ from games.text.gestures import board_in
 
 _MOVER_PREFIX = re.compile(r"\s*([12])_(.+)", re.DOTALL)  # as Berkeley's GamesCrafters write it
 _MOVER_SENTENCE = re.compile(r"[,;]?\s\(?([XO]) to (?:move|play)\b.*", re.DOTALL | re.IGNORECASE)
+# What `query` and `play` say under a board, apart from who moves.
+_REMARK = re.compile(
+    r"\s(The game is (over:( a draw\.)?|drawn\.)|The throw gives .{1,80}?\.(?!\S)"
+    r"|[XO] (has won|leads)( by [\d,]+)?\.|You (win!|lose\.))"
+)
 _DRAWING = str.maketrans(
     dict.fromkeys(map(chr, range(0x2500, 0x2580)), "+")
     | dict.fromkeys("\u2502\u2503\u2551", "|")
@@ -20,7 +25,8 @@ _DRAWING = str.maketrans(
 )
 _SURE_RULE = re.compile(r"(?<![-_])[-_]*[+=][-_=+]*")
 _LIKELY_RULE = re.compile(r"[|\s:]*[-_][-_|\s:]*")
-_BLANKS = ("", "b", "B")
+#: An empty cell, where each cell has a field of its own.
+BLANKS = ("", "b", "B")
 
 
 class Shape(NamedTuple):
@@ -44,8 +50,9 @@ def shape_of(game: Game) -> Shape | None:
     return Shape(len(board.cells) // board.cols, board.cols, is_stacked)
 
 
-def without_mover(text: str) -> tuple[str, str]:
-    """The text, and the player that a prefix `2_` or the words `O to move` name, if any."""
+def without_remarks(text: str) -> tuple[str, str]:
+    """The position's own text, and the player that a prefix `2_` or `O to move` names, if any."""
+    text = _REMARK.sub("", text)
     if prefixed := _MOVER_PREFIX.fullmatch(text):
         return prefixed[2], "XO"[int(prefixed[1]) - 1]
     if said := _MOVER_SENTENCE.search(text):
@@ -70,7 +77,7 @@ def rewritings(game: Game, text: str) -> list[str]:
 
 def _labelled(words: list[str], shape: Shape) -> str | None:
     """As solvox draws it. It goes by words, since a text box turns line breaks into spaces."""
-    if words[: shape.cols] != shape.headings:
+    if list(map(str.lower, words[: shape.cols])) != shape.headings:
         return None
     rows, words = [], words[shape.cols :]
     for number in range(1, shape.rows + 1):
@@ -86,6 +93,8 @@ def _listed(text: str, shape: Shape) -> list[str]:
     """A field for each cell, as in data sets: `x,o,b,...`, and perhaps labels around them."""
     size = shape.rows * shape.cols
     fields = [tidy(field) for field in re.split("[,;\t]", text.strip(" \n[]"))]
+    if list(map(len, fields)) == [shape.cols] * shape.rows and min(shape.rows, shape.cols) > 1:
+        return ["".join(fields)]  # a field for each row
     fields = list(itertools.dropwhile(lambda field: len(field) > 1 and field.isalnum(), fields))
     cells, labels = fields[:size], list(filter(None, fields[size:]))
     # What could be a cell is no label: the extra field might as well be the first.
@@ -93,7 +102,7 @@ def _listed(text: str, shape: Shape) -> list[str]:
         return []
     if any(len(cell) > 1 for cell in cells) or not any(cells):
         return []
-    marks = "".join(EMPTY if cell in _BLANKS else cell for cell in cells)
+    marks = "".join(EMPTY if cell in BLANKS else cell for cell in cells)
     if not shape.is_stacked:
         return [marks]
     # Data sets of Connect Four also list each column in turn, from its bottom.

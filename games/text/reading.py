@@ -4,7 +4,7 @@ from games.kit.errors import PositionError, SolvoxError, quoted
 from games.kit.game import Game, overrides
 from games.kit.limits import STATE_BITS, TEXT_LENGTH
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
-from games.text.pasted import rewritings, without_mover
+from games.text.pasted import rewritings, without_remarks
 from games.text.position import Notice, Position, position_of, told_mover, write_position
 
 
@@ -16,7 +16,8 @@ def read_position(
     `to_move` is the mover where that is given apart from the text. The two must agree.
     """
     if not isinstance(text, str):
-        raise PositionError(f"A position is text, not {type(text).__name__}.")
+        advice = " solver.query takes a board of numbers as cells=." * hasattr(text, "__len__")
+        raise PositionError(f"A position is text, not {type(text).__name__}.{advice}")
     if len(text) > TEXT_LENGTH:
         raise PositionError(
             f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
@@ -40,8 +41,8 @@ def _read_any_form(game: Game, given: str) -> tuple[str, Position, bool]:
         return tidy(given), *_read(game, tidy(given))
     except PositionError as error:
         refusal = error
-    board, mover = without_mover(given)
-    texts = [*[tidy(board)] * bool(mover), *rewritings(game, board)]
+    board, mover = without_remarks(given)
+    texts = [*[tidy(board)] * (board != given), *rewritings(game, board)]
     readings: dict[Position, tuple[str, Position, bool]] = {}
     for text in texts:
         try:

@@ -13,7 +13,9 @@ from games.text.position import LegalMove, Notice, Position, after, legal_moves,
 
 _MOVES_LISTED = 60
 _MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
-_RESULTS = ("1-0", "0-1", "1/2-1/2", "*")  # the last word of a numbered record
+# The last word of a numbered record. `tidy` writes a half with a fraction slash.
+_RESULTS = ("1-0", "0-1", "1/2-1/2", "1\u20442-1\u20442", "*")
+_BEST_LINE = re.compile(r"\ABest line[^:]*:")  # as `query --line` prints it
 
 
 def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | None:
@@ -51,6 +53,8 @@ def follow_moves(
         move = find_move(game, legal, name)
         if move is None and (counted := _MOVE_NUMBER.match(name)):
             name, is_numbered = name[counted.end() :], True
+            if not name and (following is None or _MOVE_NUMBER.fullmatch(following)):
+                _require_no_move(game, legal, counted[0])
             move = find_move(game, legal, name)
         if move is None and is_numbered and (not name or (name in _RESULTS and following is None)):
             continue
@@ -73,6 +77,15 @@ def list_moves(moves: list[LegalMove]) -> str:
     return f"{names} and {more} more" if more > 0 else names
 
 
+def _require_no_move(game: Game, legal: list[LegalMove], number: str) -> None:
+    """Of a move's number that no move follows, as at the end of `4 4 5.` in Connect Four."""
+    if move := find_move(game, legal, number.rstrip(".)")):
+        raise UsageError(
+            f"{quoted(number)} may be the move {move.name}, or the number of a move that is "
+            f"missing. Write {move.name} alone, or leave it out."
+        )
+
+
 def _split_moves(game: Game, position: Position, text: str, notice: Notice | None) -> list[str]:
     if len(text) > TEXT_LENGTH:
         raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
@@ -82,8 +95,8 @@ def _split_moves(game: Game, position: Position, text: str, notice: Notice | Non
             notice(f"What follows {quoted(record)} was taken for a score, and ignored.")
         return list(record)
     names = "".join(move.name for move in legal_moves(game, position.state))
-    text = tidy(text).removeprefix("Best line:")
-    if text[:1] + text[-1:] == "[]" and "[" not in names:  # a list, from JSON or Python
+    text = _BEST_LINE.sub("", tidy(text))
+    if text[:1] + text[-1:] in ("[]", "()") and text[0] not in names:  # from JSON or Python
         text = text[1:-1]
     return text.translate({ord(gap): " " for gap in ",;" if gap not in names}).split()
 

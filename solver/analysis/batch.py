@@ -8,13 +8,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
-from games.kit.errors import PositionError
+from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
-from games.text.position import Notice, write_position
+from games.text.position import Notice, start_position, write_position
 from games.text.reading import read_position
+from games.text.records import play_moves
 from solver.analysis.grundy import GrundyOracle, require_grundy
 from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
@@ -23,11 +24,8 @@ from solver.pipeline.notices import first_notice
 from solver.pipeline.resources import Resources, require_one_way, search_resources
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
-from solver.present.batch_file import (
-    Entry,
-    positions_in,
-    require_readable,
-)
+from solver.present.batch_columns import Entry
+from solver.present.batch_file import positions_in, require_readable
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
@@ -120,7 +118,7 @@ def answer_in_chunks(
                 chunk.append(seen[text])
             else:
                 chunk.append(seen.setdefault(text, _read(oracle.game, text, notice)))
-                characters += len(text) if isinstance(text, str) else sum(map(len, text))
+                characters += len(text if isinstance(text, str) else text.text + text.to_move)
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
             if len(chunk) == chunk_rows or characters > _CHUNK_CHARACTERS:
@@ -133,15 +131,17 @@ def answer_in_chunks(
 
 def _read(game: Game, row: str | Entry, notice: Notice) -> tuple[str, Address | str]:
     """The position as solvox writes it and its address, or as it was given and its error."""
-    text, to_move, error = row if isinstance(row, Entry) else Entry(row)
+    text, to_move, error, is_record = row if isinstance(row, Entry) else Entry(row)
     if error:
         return _shortened(text), error
     try:
         with users_code():
+            if is_record:
+                text = write_position(game, play_moves(game, start_position(game), text, notice))
             position = read_position(game, text, notice, to_move=to_move)
             address = address_of(game, position.state, trusted=built_in_name(game) is not None)
             return write_position(game, position), address
-    except PositionError as refusal:
+    except UsageError as refusal:
         return _shortened(str(text)), str(refusal)
 
 

@@ -1,16 +1,22 @@
 """The rows of a batch in JSON or Parquet, as solvox's own commands write them."""
 
+import functools
 import json
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from games.kit.errors import UsageError, quoted
+from games.text.pasted import Shape
+from games.text.position import Notice
+from solver.present.batch_columns import NO_POSITION, Entry, columns_of
 
 PARQUET = b"PAR1"
-_JSON = re.compile(r'\s*(\[\s*("|\]\s*$)|\[?\s*\{.*"position"\s*:)', re.DOTALL | re.IGNORECASE)
+_JSON = re.compile(
+    r'\s*(\[\s*("|\]\s*$)|\[?\s*\{.*"(positions?|board|moves|a1)"\s*:)', re.DOTALL | re.IGNORECASE
+)
 _VALUE_START = re.compile(r"[^\s,\[\]]")
 _LONGEST_VALUE = 16 << 20
 
@@ -19,7 +25,17 @@ def is_json(start: str) -> bool:
     return _JSON.match(start) is not None
 
 
-def json_records(blocks: Iterator[str]) -> Iterator[dict[str, Any]]:
+def entries_in_json(blocks: Iterator[str], shape: Shape | None, notice: Notice) -> Iterator[Entry]:
+    columns_by_keys = functools.lru_cache(lambda keys: columns_of(list(keys), shape))
+    for record in _json_records(blocks):
+        if columns := columns_by_keys(tuple(record)):
+            values = list(record.values())
+            yield columns.entry({n: _text(values[n]) for n in columns.used}, notice)
+        else:
+            yield Entry("", error=NO_POSITION)
+
+
+def _json_records(blocks: Iterator[str]) -> Iterator[dict[str, Any]]:
     """From a list, one object, or an object on each line. A bare text is a position."""
     decoder, text, at = json.JSONDecoder(), "", 0
     while True:
@@ -37,7 +53,7 @@ def json_records(blocks: Iterator[str]) -> Iterator[dict[str, Any]]:
             yield value if isinstance(value, dict) else {"position": value}
 
 
-def parquet_records(rest: Any, is_wanted: Callable[[str], bool]) -> Iterator[dict[str, Any]]:
+def entries_in_parquet(rest: Any, shape: Shape | None, notice: Notice) -> Iterator[Entry]:
     """From a file whose signature has been read. It is copied, since a pipe cannot seek."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -48,12 +64,19 @@ def parquet_records(rest: Any, is_wanted: Callable[[str], bool]) -> Iterator[dic
         try:
             file = pq.ParquetFile(copy)
             names = file.schema_arrow.names
-            if not any(name.lower() == "position" for name in names):
+            columns = columns_of(names, shape)
+            if columns is None:
                 raise UsageError(
                     f"The batch has no column named position, only {quoted(', '.join(names), 200)}."
                     " `solvox export` writes a table with one."
                 )
-            for batch in file.iter_batches(columns=list(filter(is_wanted, names))):
-                yield from batch.to_pylist()
+            used = {n: names[n] for n in columns.used}
+            for batch in file.iter_batches(columns=list(used.values())):
+                for row in batch.to_pylist():
+                    yield columns.entry({n: _text(row[name]) for n, name in used.items()}, notice)
         except (pa.ArrowException, OSError) as error:
             raise UsageError(f"The batch is a damaged Parquet file: {error}") from None
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)

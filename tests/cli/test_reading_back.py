@@ -4,14 +4,20 @@ import csv
 import errno
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 import solver
+from games import LOSS, Game, PositionError
 from games.loading.catalogue import CATALOGUE
+from games.text.position import write_position
+from games.text.reading import read_position
 from solver.cli.output import board_text
 from solver.runtime.os_errors import is_closed_pipe
 
@@ -22,6 +28,16 @@ SMALL = {
     **dict.fromkeys(("wildox", "tactox", "blox"), "rows=3,cols=3"),
 }
 FOUR = "connect-four:cols=4,rows=4"
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+VARIED = [
+    "connect-four:cols=3,rows=2,line=3",
+    "quox:rows=2,blocked=b1,start=X../... O",
+    "diox:rows=1,cols=4",
+    "oddswins:cells=5",
+    "winners-or-losers:cells=3",
+    f"{EXAMPLES}/dots_and_boxes.py:rows=1,cols=2",
+    f"{EXAMPLES}/kalah.py:pits=2,seeds=1",
+]
 
 
 def answers(result):
@@ -55,9 +71,104 @@ def test_every_export_and_answer_reads_back(run, tmp_path, name):
     assert run("query", game, "--batch", "-", input=printed).stdout.count(rows[-1].position) == 1
 
 
-def test_the_whole_of_a_printed_answer_reads_back(run):
-    printed = run("query", "quox", "X../.../... O").stdout
-    assert run("query", "quox", printed).stdout == printed
+def positions(game, content):
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return [answer.error or answer.position for answer in solver.query_batch(game, file)]
+
+
+def in_each_format(table):
+    text, parquet = io.BytesIO(), io.BytesIO()
+    pyarrow.csv.write_csv(table, text)
+    pyarrow.parquet.write_table(table, parquet)
+    return text.getvalue(), parquet.getvalue(), json.dumps(table.to_pylist())
+
+
+@pytest.mark.parametrize("game", VARIED)
+def test_all_that_query_and_play_print_of_a_game_reads_back(run, game):
+    rules, best = solver.load_game(game), solver.query(game, line=True)
+    (line,) = re.findall("Best line.*", run("query", game, "--line").stdout)
+    assert solver.query(game, moves=line).position == best.line_positions[-1]
+    for position in best.line_positions:
+        played = run("play", game, position, "--side", "both").stdout.partition("\n\n")[2]
+        for printed in played, run("query", game, position).stdout:
+            for pasted in printed, " ".join(printed.split()):
+                assert write_position(rules, read_position(rules, pasted)) == position, pasted
+        if board_text(position, rules) != position:
+            assert positions(game, f"{played}\n{played}") == [position] * 2
+
+
+@pytest.mark.parametrize("game", VARIED[:4])
+def test_an_exports_cells_read_back_without_its_positions(game):
+    """Its count of `positions` is a record of moves to Connect Four."""
+    rows = solver.export(game, sample=20, cells=True)
+    for content in in_each_format(rows.to_arrow().drop_columns("position")):
+        assert positions(game, content) == [row.position for row in rows]
+
+
+def test_a_drawing_in_a_batch_keeps_the_rest_of_its_text():
+    class Tally(Game):
+        def start(self):
+            return 0
+
+        def moves(self, state):
+            yield state + 1
+
+        def ending(self, state):
+            return LOSS if state == 3 else None
+
+        def format(self, state):
+            return f"../.. taken={state}"
+
+        def parse(self, text):
+            if not text.startswith("../.."):
+                raise PositionError("The board is missing.")
+            return int(text.partition("=")[2] or 0)
+
+    texts = ["../.. taken=1 O", "../.. taken=2 X"]
+    drawn = "\n".join(board_text(text, Tally()) for text in texts)
+    assert positions(Tally, f"{drawn}\n{texts[0]}") == [*texts, texts[0]]
+
+
+@pytest.mark.parametrize(
+    ("game", "moves", "expected"),
+    [
+        (FOUR, "2 2 3 3", "..../..../.OO./.XX."),
+        (FOUR, "22", "..../..../.O../.X.."),
+        ("tictactoe", "a1", "X../.../..."),
+    ],
+)
+def test_a_column_of_moves_is_played_from_the_start(game, moves, expected):
+    table = pyarrow.table({"Moves": [moves, "z9"], "value": ["draw", "win"]})
+    for content in in_each_format(table):
+        with pytest.warns(UserWarning, match="played from the start"):
+            first, second = positions(game, content)
+        assert first == expected and "Cannot play move 1, 'z9'" in second
+
+
+@pytest.mark.parametrize("text", ["id,board,moves\n7,{},b2", "Moves\nmoves;position\nb2;{}"])
+def test_a_column_of_boards_comes_before_one_of_moves(text):
+    assert positions("tictactoe", text.format("X../.../...")) == ["X../.../..."]
+
+
+def test_a_count_is_not_taken_for_a_record(run):
+    errors = positions(FOUR, run("stats", FOUR, "--csv").stdout)
+    assert errors and all("a count or a position" in error for error in errors)
+    assert positions(FOUR, "positions\n4") == ["..../..../..../...X"]
+
+
+@pytest.mark.parametrize("size", ["rows=3,cols=4", "rows=4,cols=3"])
+def test_the_cells_of_a_larger_board_are_not_cut_down(size):
+    table = solver.export(f"quox:{size}", limit=3, cells=True).to_arrow().drop_columns("position")
+    for content in in_each_format(table):
+        with pytest.raises(solver.UsageError, match="larger board"):
+            positions("quox", content)
+
+
+@pytest.mark.parametrize("name", ["turn", "Next Player", "whose_turn"])
+def test_a_column_that_may_name_the_mover_is_told_in_every_format(name):
+    for content in in_each_format(pyarrow.table({"position": ["X../.../..."], name: ["O"]})):
+        with pytest.warns(UserWarning, match="name it to_move"):
+            positions("quox", content)
 
 
 @pytest.mark.parametrize(

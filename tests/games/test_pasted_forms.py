@@ -59,7 +59,7 @@ def test_the_movers_prefix_and_numbered_moves(name):
         for gap in ". ", ".", ") ":
             record = " ".join(f"{n}{gap}{pair}" for n, pair in enumerate(pairs, 1))
             assert play_moves(game, start_position(game), f"{record} 1-0") == position
-        for listed in str(names), "; ".join(names):
+        for listed in str(names), str(tuple(names)), "; ".join(names):
             assert play_moves(game, start_position(game), listed) == position
 
 
@@ -80,6 +80,9 @@ def test_ruled_spaced_and_listed_boards(name):
         "XO / X /    O",
         f"{CLEAN} (O to move)",
         "x;o;;;x;;;;",
+        "XO.,.X.,...",
+        '["XO.", ".X.", "..."]',
+        "  A B C\n1 X O .\n2 . X .\n3 . . .",
     ],
 )
 def test_other_forms_of_one_board(typed):
@@ -113,6 +116,23 @@ def test_connect_four_listed_by_columns():
 def test_a_move_keeps_its_own_number_in_a_numbered_record():
     with pytest.raises(UsageError, match="Cannot play move 3, 'b2'"):
         solver.query("tictactoe", moves="1. b2 a1 2. b2")
+
+
+@pytest.mark.parametrize(("name", "record"), [("connect-four", "4 4 5."), ("oddswins", "1. 2. 3")])
+def test_a_move_with_a_stop_is_not_dropped_as_a_number(name, record):
+    game = load_game(name)
+    with pytest.raises(UsageError, match=r"may be the move \d, or the number of a move"):
+        play_moves(game, start_position(game), record)
+
+
+@pytest.mark.parametrize("end", ["2.", "\u00bd-\u00bd"])
+def test_the_end_of_a_numbered_record(end):
+    assert solver.query("tictactoe", moves=f"1. b2 a1 {end}").position == "O../.X./..."
+
+
+def test_a_board_of_numbers_is_told_to_use_cells():
+    with pytest.raises(PositionError, match="cells="):
+        solver.query("tictactoe", [[1, 2, 0], [0, 1, 0], [0, 0, 0]])
 
 
 class Nim(Game):
