@@ -29,7 +29,8 @@ COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 FAULT, WRONG_CALL = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # the default spends a tenth of start-up collecting
+# More than a solve's imports make. The default spends a tenth of start-up collecting.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _command(name: str) -> click.Command:

@@ -91,7 +91,7 @@ def command(
         answer = solver.query(
             game,
             " ".join(position) if position else None,
-            moves=" ".join(moves),
+            moves=" ".join(moves) if moves else (),
             line=line,
             from_here=from_here,
             grundy=grundy,
