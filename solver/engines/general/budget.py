@@ -40,7 +40,7 @@ class GeneralTuning:
     direct_rows: int = 1 << 27
     bitmap_bytes: int = 512 * _MB
     direct_seconds: float = 10
-    direct_edges: int = max(MOVES, 1 << 17)  # in a batch
+    direct_edges: int = max(MOVES, 1 << 18)  # in a batch
     held_in_memory: int = 16 * _MB  # a job with less scratch than this writes no files
     fewest_keys: int = 1 << 16  # to a unit
     capacity: int = _MOST_KEYS  # keys that a unit merges, or moves that it makes at once

@@ -170,6 +170,9 @@ class _Backward:
             exits, children = split_moves(
                 batch.expansion, places, worth, batch.children, self._rows
             )
+            # So is a move to a win in one, for the batches that are linked after this one.
+            won = np.flatnonzero(exits == scores.WIN_IN_ONE)
+            scatter(self._outcomes, batch.parents[won], scores.outcomes_of(exits[won]))
             return rows, exits, batch.expansion.ends, children
 
         links = self._map(link, batches, self._map(enter, batches, firsts))

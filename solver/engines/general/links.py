@@ -4,7 +4,7 @@ import numpy as np
 
 from solver.model.rows import Expansion, Places
 from solver.model.valuations import remoteness_fold as scores
-from solver.model.valuations.remoteness_fold import NO_MOVE, Scores, cannot_improve
+from solver.model.valuations.remoteness_fold import NO_MOVE, WIN_IN_ONE, Scores
 from solver.runtime.jit import kernel
 
 #: The low bits of a link hold a row's number. The sign bit marks an extra turn.
@@ -31,7 +31,7 @@ def split_moves(
 def _keep_open(exits: Scores, ends: Places, places: Places, worth: Scores, children: Places) -> int:
     first = kept = 0
     for parent in range(len(ends)):
-        if not cannot_improve(exits[parent]):
+        if exits[parent] < WIN_IN_ONE:
             for move in range(np.uint32(first), np.uint32(ends[parent])):
                 is_open = worth[np.uint32(places[move])] == NO_MOVE
                 children[np.uint32(kept)] = children[move]

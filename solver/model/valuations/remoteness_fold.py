@@ -22,6 +22,7 @@ _WON = 1 << 30  # the score of a win in 0
 _DRAWN = 1 << 29
 _DECISIVE = 3 << 28  # scores beyond this, either way, are wins and losses
 NO_MOVE = -_WON  # below the score of any move
+WIN_IN_ONE = _WON - 1  # no move scores more
 
 
 class RemotenessFold:
@@ -79,12 +80,6 @@ def one_ply_before(score: int) -> int:
 def as_extra_turn(score: int) -> int:
     """The score of a move, had it left its own maker to move."""
     return score if is_draw(score) else -score
-
-
-@inlined
-def cannot_improve(score: int) -> bool:
-    """Whether no move is worth more."""
-    return score >= one_ply_before(-_WON)
 
 
 @inlined
