@@ -6,7 +6,7 @@ import pytest
 
 from solver.engines.blocks.fold import Link, fold_by_shuffles, fold_bytewise
 from solver.engines.blocks.layouts import Tier
-from solver.engines.blocks.vectors import LANES, SHUFFLES
+from solver.engines.blocks.shuffles import LANES, SHUFFLES
 
 WIDTHS = [1 << power for power in range(8)]
 FOLDS = {1: fold_bytewise} | {lanes: fold_by_shuffles(lanes) for lanes in SHUFFLES}

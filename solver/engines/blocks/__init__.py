@@ -7,7 +7,7 @@ rows and columns, which a vector shuffle does for 16 or 32 positions at once.
 
     layouts.py   numbers the layouts of a tier
     faces.py     how a half-move permutes a block's rows and columns
-    fold.py      applies such a permutation, with vectors.py or without
+    fold.py      applies such a permutation, with shuffles.py or without
     moves.py     the half-moves, forwards and backwards
     endings.py   finished positions, and what a byte says
     listing.py   blocks -> rows and their census

@@ -10,7 +10,8 @@ import numpy as np
 from games.kit.game import DRAW, LOSS, WIN, Value
 from solver.engines.blocks.faces import MOST_FACES
 from solver.engines.blocks.layouts import MOST_CELLS, BoardTables, Bytes, Tier, layout_at, squeeze
-from solver.engines.blocks.vectors import LANES, load, splat, store, where
+from solver.engines.blocks.shuffles import LANES
+from solver.engines.vectors import load, splat, store, where_below
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 _LONGEST = MOST_CELLS + 1
@@ -50,12 +51,13 @@ def mark_lines(
             if not board.holds_line[counted]:
                 continue
             _find_lines(has_line, tier.rows if is_x else tier.cols, board, tiles, counted)
-            mark = splat(movers if is_mover else others)
+            mark = movers if is_mover else others
             for col in range(0, tier.pitch, LANES):
+                by_col = load(has_line, col, LANES)
                 for row in range(tier.rows):
-                    ended = splat(has_line[row]) if is_x else load(has_line, col, LANES)
+                    ended = splat(blocks, has_line[row], LANES) if is_x else by_col
                     at = block + row * tier.pitch + col
-                    store(blocks, at, where(ended, mark, load(blocks, at, LANES)))
+                    store(blocks, at, where_below(ended, 1, load(blocks, at, LANES), mark))
 
 
 @inlined_no_alloc

@@ -8,8 +8,8 @@ show, and a whole map is built from one constant for each tile.
 import numpy as np
 
 from solver.engines.blocks.layouts import MOST_CELLS, BoardTables, Bytes, turned
-from solver.engines.blocks.vectors import LANES, load, splat, store, where, xor
-from solver.rules.compile.intrinsics import bit_count
+from solver.engines.blocks.shuffles import LANES
+from solver.engines.vectors import count_bits, load, splat, store, where_below, xor
 from solver.runtime.jit import inlined_no_alloc
 
 MOST_FACES = 1 << MOST_CELLS // 2 - 1
@@ -27,14 +27,14 @@ def map_faces(
     be 0, to add a tile or to take one away. Returns the XOR that turns over the tile on `come`.
     """
     after = turned(board, tiles ^ gone ^ come, turn)
-    first_lanes, mapped = splat(0), 1
+    first_lanes, mapped = splat(maps, 0, LANES), 1
     store(maps, at, first_lanes)
     while tiles & tiles - 1:
         tile = tiles & -tiles
         change = _turning_over(turned(board, come if tile == gone else tile, turn), after)
         if mapped < LANES:
             differs = load(_LANE_HAS_BIT, mapped * LANES, LANES)
-            first_lanes = where(differs, xor(first_lanes, change), first_lanes)
+            first_lanes = where_below(differs, 1, first_lanes, xor(first_lanes, change))
             store(maps, at, first_lanes)
         else:
             for faces in range(at, at + mapped, LANES):
@@ -47,5 +47,5 @@ def map_faces(
 @inlined_no_alloc
 def _turning_over(tile: int, tiles: int) -> int:
     """The XOR that turns over one of the tiles. For the last, every other one changes."""
-    own_bit = 1 << bit_count(tiles & tile - 1)
+    own_bit = 1 << count_bits(tiles & tile - 1)
     return 0 if tile == 0 else own_bit - (tiles < 2 * tile)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from solver.engines.blocks.layouts import Bytes, Tier
-from solver.engines.blocks.vectors import LANES, SHUFFLES, larger, load, shuffle, store, xor
+from solver.engines.blocks.shuffles import LANES, SHUFFLES, shuffle
+from solver.engines.vectors import larger, load, store, xor
 from solver.runtime.jit import inlined_no_alloc
 
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from games.kit.grid import bits
 from games.rubiks_magic import RubiksMagic
-from solver.engines.blocks.vectors import LANES
+from solver.engines.blocks.shuffles import LANES
+from solver.engines.vectors import count_bits
 from solver.model.rows import Ints
-from solver.rules.compile.intrinsics import bit_count
 from solver.runtime.jit import inlined_no_alloc
 
 MOST_CELLS = 16
@@ -164,7 +164,7 @@ def layout_at(board: BoardTables, tier: Tier, index: int) -> tuple[int, int]:
     )
     low_cells, high_cells = ~crosses & 255, ~crosses >> 8 & 255
     low = board.spread[low_cells, noughts & 255]
-    high = board.spread[high_cells, noughts >> bit_count(low_cells) & 255]
+    high = board.spread[high_cells, noughts >> count_bits(low_cells) & 255]
     return crosses, high * 256 + low
 
 
@@ -180,4 +180,4 @@ def squeeze(board: BoardTables, cells: int, among: int) -> int:
     """A bit for each of `among`, set for those that are in `cells`."""
     low = board.squeezed[among & 255, cells & 255]
     high = board.squeezed[among >> 8 & 255, cells >> 8 & 255]
-    return high * (1 << bit_count(among & 255)) + low
+    return high * (1 << count_bits(among & 255)) + low

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.layouts import BoardTables, Bytes, Tier, layout_at, turned
-from solver.engines.blocks.vectors import LANES, load, store
+from solver.engines.blocks.shuffles import LANES
+from solver.engines.vectors import load, store
 from solver.model.key_runs import KeyRuns, RowsInRuns
 from solver.model.rows import Ints, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel

@@ -17,10 +17,10 @@ from solver.engines.blocks.layouts import (
     layout_at,
     turned,
 )
-from solver.engines.blocks.vectors import CACHE_LINE, prefetch
+from solver.engines.vectors import CACHE_LINE, count_bits
 from solver.model.rows import Ints
-from solver.rules.compile.intrinsics import bit_count
 from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.runtime.memory_access import prefetch
 
 _MOST_STEPS = 4 * MOST_CELLS  # more than the pairs of neighbouring cells
 _PLACES = MOST_CELLS // 2 + 1  # where a tile can stand among its owner's, or nowhere
@@ -95,7 +95,7 @@ def _map_slot(
 
     Most steps need no turn. Only the moving tile's place in line matters then, so maps are reused.
     """
-    places = bit_count(tiles & -gone) * _PLACES + bit_count((tiles ^ gone ^ come) & -come)
+    places = count_bits(tiles & -gone) * _PLACES + count_bits((tiles ^ gone ^ come) & -come)
     slot = player * _SLOTS + (_PLACES * _PLACES + step if turn else places)
     if turn or xors[slot] < 0:
         xors[slot] = map_faces(maps, slot * MOST_FACES, board, tiles, gone, come, turn)

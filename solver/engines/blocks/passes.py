@@ -13,7 +13,7 @@ from solver.engines.blocks.endings import LEVEL, mark_lines, score_of
 from solver.engines.blocks.layouts import BoardTables, Bytes, Tier
 from solver.engines.blocks.meter import Meter, sweep_cost
 from solver.engines.blocks.moves import pull
-from solver.engines.blocks.vectors import CACHE_LINE
+from solver.engines.vectors import aligned
 from solver.runtime.workers import T, Workers
 
 
@@ -29,17 +29,15 @@ class Passes:
         self._board, self._workers, self._meter = board, workers, meter
         self._unit_size = unit_size
         self._tiers = {tier.tiles: tier for tier in tiers}
-        self.blocks, self._halfway = _aligned(_largest(tiers)), _aligned(_largest(tiers))
+        self.blocks, self._halfway = (aligned(_largest(tiers), np.uint8) for _ in range(2))
 
     def reach(self, starts: list[int]) -> Iterator[tuple[Bytes, int]]:
         """Yields for each tier a bit a byte, set if play gets there, and how many are set.
 
         `starts` are the bytes of the first tier where play begins.
         """
-        first = self._tiers[min(self._tiers)]
-        self.blocks[: first.size] = 0
-        for at in starts:
-            self.blocks[at] = 1
+        self.blocks[: self._tiers[min(self._tiers)].size] = 0
+        self.blocks[starts] = 1
         for tier in self._tiers.values():
             reached = np.empty(tier.size // 8, np.uint8)
             counts = self._sweep(tier, partial(self._arrive, tier, reached))
@@ -92,9 +90,3 @@ class Passes:
 
 def _largest(tiers: list[Tier]) -> int:
     return max(tier.size for tier in tiers)
-
-
-def _aligned(size: int) -> Bytes:
-    """Bytes that start on a cache line, so that no vector straddles two."""
-    room = np.empty(size + CACHE_LINE, np.uint8)
-    return room[-room.ctypes.data % CACHE_LINE :][:size]

@@ -17,7 +17,6 @@ part until the rows are listed.
 
     description.py   the game, with the cells that never change left out
     costs.py         memory, and whether the general engine would do better
-    vectors.py       the vector operations, which run on any CPU
     moves.py         the masks, sorted by whether they leave a block
     folding.py       takes in the moves that leave a block, and deals blocks into lanes
     bits.py          the kernel for losses and for reachability

@@ -12,17 +12,9 @@ import numpy as np
 
 from games.kit.game import WIN
 from solver.engines.filling.description import Filling
-from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
+from solver.engines.filling.folding import fold_outer_moves, interleave, merge, put_back
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Moves, as_words
-from solver.engines.filling.vectors import (
-    count_bits,
-    lanes_of,
-    load,
-    merge,
-    reverse_bits,
-    splat,
-    store,
-)
+from solver.engines.vectors import CACHE_LINE, count_bits, lanes_of, load, reverse_bits, store
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
@@ -112,11 +104,11 @@ def _settle(moves: Moves, marking: Marking, group: Ints) -> None:
     """Turns the marks of an interleaved group into its bits, from the last word to the first."""
     lanes = lanes_of(group)
     for word in range(moves.block_length - 1, -1, -1):
-        marks = load(group, word * lanes)
+        marks = load(group, word * lanes, CACHE_LINE)
         for mask in moves.links[moves.ends[word] : moves.ends[word + 1]]:
             shift = mask & _IN_WORD
-            children = load(group, (word | mask >> WORD_CELLS) * lanes)
-            marks = merge(marks, children, shift, splat(group, moves.fits[shift * lanes]))
+            children = load(group, (word | mask >> WORD_CELLS) * lanes, CACHE_LINE)
+            marks = merge(marks, children, shift, moves.fits[shift * lanes])
         store(group, word * lanes, marks)
         for lane in range(lanes):
             at = np.uint64(word * lanes + lane)  # unsigned, so never counted from the end

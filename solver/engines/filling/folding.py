@@ -4,12 +4,32 @@ A *group* is as many blocks of one layer as a vector has lanes. It is held eithe
 block, or *interleaved*: a vector for each element, with a lane for each block.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from solver.engines.filling.moves import Elements, Moves
-from solver.engines.filling.vectors import lanes_of, load, merge, splat, store
+from solver.engines.vectors import CACHE_LINE, emit_larger, lanes_of, lanewise, load, splat, store
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined, inlined_no_alloc
+
+
+@intrinsic
+def merge(typing: Any, best: Any, children: Any, shift: Any, fits: Any) -> Any:
+    """Takes a move into account. `fits` has all bits set for a position that allows the move.
+
+    Words hold a bit a position: `best | children >> shift & fits`.
+    Bytes hold one position each, so there is no shift: `max(best, children & fits)`.
+    """
+
+    def operation(builder: Any, ours: Any, theirs: Any, distance: Any, allowed: Any) -> Any:
+        if best.element == types.uint8:
+            return emit_larger(builder, ours, builder.and_(theirs, allowed))
+        return builder.or_(ours, builder.and_(builder.lshr(theirs, distance), allowed))
+
+    return lanewise(operation, best, children, shift, fits)
 
 
 @inlined_no_alloc
@@ -17,20 +37,20 @@ def fold_outer_moves(moves: Moves, table: Elements, block: int, best: Elements) 
     """Sets `best` to the best that each of a block's positions can get in other blocks."""
     lanes, length = lanes_of(table), moves.block_length
     for at in range(0, length, lanes):
-        store(best, at, splat(table, 0))
+        store(best, at, splat(table, 0, CACHE_LINE))
     first = block * length
     for mask in moves.outer:
         distance = mask >> moves.element_cells
         if distance & first:
             continue
         shift = mask - (distance << moves.element_cells)
-        fits = load(moves.fits, (mask & (lanes << moves.element_cells) - 1) * lanes)
+        fits = load(moves.fits, (mask & (lanes << moves.element_cells) - 1) * lanes, CACHE_LINE)
         vector_cells = distance & (length - lanes)
         at = 0
         while at < length:
             # This may run past the children's block, but only in lanes that the mask does not fit.
-            children = load(table, first + distance + at)
-            store(best, at, merge(load(best, at), children, shift, fits))
+            children = load(table, first + distance + at, CACHE_LINE)
+            store(best, at, merge(load(best, at, CACHE_LINE), children, shift, fits))
             at = (at | vector_cells) + lanes & ~vector_cells  # the next with those cells empty
 
 
@@ -61,4 +81,4 @@ def put_back(group: Elements, spare: Elements, table: Elements, blocks: Ints) ->
     length = len(group) // lanes
     for lane in range(len(blocks)):
         for at in range(0, length, lanes):
-            store(table, blocks[lane] * length + at, load(group, lane * length + at))
+            store(table, blocks[lane] * length + at, load(group, lane * length + at, CACHE_LINE))

@@ -16,10 +16,11 @@ from solver.engines.filling.bits import reached_word
 from solver.engines.filling.description import Filling
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, as_words
 from solver.engines.filling.scores import SCORES, outcomes
-from solver.engines.filling.vectors import VECTOR_BYTES, count_bits, prefetch
+from solver.engines.vectors import CACHE_LINE, count_bits
 from solver.model.rows import Ints, Piece, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.job import Job
+from solver.runtime.memory_access import prefetch
 
 _LOW_CELLS, _SPAN_CELLS = 12, 23
 _LOWS = 1 << _LOW_CELLS
@@ -168,8 +169,8 @@ def _list(
 @inlined_no_alloc
 def _prefetch_scores(span: _Span, stretch: int, low_cells: int) -> None:
     """A tier's scores are too scattered for the CPU to foresee."""
-    for low in range(0, _LOWS, VECTOR_BYTES):
-        if 0 <= low_cells - count_bits(low) <= count_bits(VECTOR_BYTES - 1):
+    for low in range(0, _LOWS, CACHE_LINE):
+        if 0 <= low_cells - count_bits(low) <= count_bits(CACHE_LINE - 1):
             prefetch(span.scores, stretch << _LOW_CELLS | low)
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.filling.vectors import VECTOR_BYTES
+from solver.engines.vectors import CACHE_LINE
 from solver.model.rows import Ints
 
 Bytes = NDArray[np.uint8]
@@ -36,11 +36,11 @@ class Moves(NamedTuple):
 
 
 def moves_on_bytes(masks: Sequence[int], block_cells: int) -> Moves:
-    return _moves(masks, 0, block_cells, _disjoint(VECTOR_BYTES) * np.uint8(255))
+    return _moves(masks, 0, block_cells, _disjoint(CACHE_LINE) * np.uint8(255))
 
 
 def moves_on_words(masks: Sequence[int], block_cells: int) -> Moves:
-    return _moves(masks, WORD_CELLS, block_cells, as_words(_disjoint(8 * VECTOR_BYTES)))
+    return _moves(masks, WORD_CELLS, block_cells, as_words(_disjoint(8 * CACHE_LINE)))
 
 
 def as_words(flags: NDArray[np.bool_]) -> Ints:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from solver.engines.filling import bits, scores
 from solver.engines.filling.description import Filling
@@ -16,7 +15,7 @@ from solver.engines.filling.moves import (
     moves_on_bytes,
     moves_on_words,
 )
-from solver.engines.filling.vectors import VECTOR_BYTES
+from solver.engines.vectors import CACHE_LINE, aligned
 from solver.model.rows import Ints
 from solver.runtime.job import Job
 
@@ -27,7 +26,7 @@ def find_scores(filling: Filling, job: Job) -> Bytes:
     """A score for each index."""
     moves = moves_on_bytes(filling.masks, scores.BLOCK_CELLS)
     solve = partial(scores.solve_scores, moves, scores.final_score(filling.stuck_value))
-    return _fill(_aligned(1 << filling.table_cells, np.uint8), moves, solve, job, "Solving")
+    return _fill(aligned(1 << filling.table_cells, np.uint8), moves, solve, job, "Solving")
 
 
 def find_losses(filling: Filling, job: Job) -> Ints:
@@ -44,18 +43,18 @@ def find_reached(filling: Filling, job: Job) -> Ints:
 
 def _find_bits(filling: Filling, marking: bits.Marking, job: Job, stage: str) -> Ints:
     moves = moves_on_words(filling.masks, bits.BLOCK_CELLS)
-    table = _aligned(1 << filling.table_cells - WORD_CELLS, np.int64)
+    table = aligned(1 << filling.table_cells - WORD_CELLS, np.int64)
     return _fill(table, moves, partial(bits.solve_bits, moves, marking), job, stage)
 
 
 def _fill(
     table: Elements, moves: Moves, solve: Callable[..., None], job: Job, stage: str
 ) -> Elements:
-    group_length = moves.block_length * VECTOR_BYTES // table.itemsize
+    group_length = moves.block_length * CACHE_LINE // table.itemsize
     unit_blocks = _UNIT_BYTES // (moves.block_length * table.itemsize)
 
     def work(blocks: Ints) -> int:
-        group, spare = _aligned(2 * group_length, table.dtype).reshape(2, -1)
+        group, spare = aligned(2 * group_length, table.dtype).reshape(2, -1)
         solve(table, blocks, group, spare)
         return len(blocks)
 
@@ -72,10 +71,3 @@ def _fill(
             done += finished
             job.progress.update(stage, done, len(layer_of))
     return table
-
-
-def _aligned(length: int, element: DTypeLike) -> Elements:
-    """An array that starts on a cache line, and has room after it for a load that overruns."""
-    size = length * np.dtype(element).itemsize
-    room = np.empty(size + 2 * VECTOR_BYTES, np.uint8)
-    return room[-room.ctypes.data % VECTOR_BYTES :][:size].view(element)

@@ -13,15 +13,7 @@ from numpy.typing import NDArray
 from games.kit.game import LOSS, WIN, Value
 from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
 from solver.engines.filling.moves import Bytes, Moves
-from solver.engines.filling.vectors import (
-    lanes_of,
-    load,
-    merge,
-    splat,
-    store,
-    subtract,
-    where_below,
-)
+from solver.engines.vectors import CACHE_LINE, lanes_of, larger, load, store, subtract, where_below
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
@@ -54,16 +46,15 @@ def solve_scores(
 @inlined_no_alloc
 def _settle(moves: Moves, stuck_score: int, group: Bytes) -> None:
     """Turns an interleaved group's best moves into scores, from the last position to the first."""
-    lanes, everywhere = lanes_of(group), splat(group, 255)
+    lanes = lanes_of(group)
     for position in range(moves.block_length - 1, -1, -1):
-        best = load(group, position * lanes)
+        best = load(group, position * lanes, CACHE_LINE)
         for mask in moves.links[moves.ends[position] : moves.ends[position + 1]]:
-            best = merge(best, load(group, (position | mask) * lanes), 0, everywhere)
+            best = larger(best, load(group, (position | mask) * lanes, CACHE_LINE))
         # The other player's result, one ply further from the end.
-        loss = subtract(splat(group, _LOST + _WON - 1), best)
-        win = subtract(splat(group, (_LOST + _WON + 1) % SCORES), best)
+        loss, win = subtract(_LOST + _WON - 1, best), subtract((_LOST + _WON + 1) % SCORES, best)
         score = where_below(best, _LEAST_LOSS, loss, win)
-        store(group, position * lanes, where_below(best, 1, splat(group, stuck_score), score))
+        store(group, position * lanes, where_below(best, 1, stuck_score, score))
 
 
 @kernel

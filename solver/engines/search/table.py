@@ -12,6 +12,7 @@ import numpy as np
 
 from solver.engines.search.intrinsics import scaled
 from solver.engines.search.scores import MOST
+from solver.engines.vectors import aligned
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.memory_access import compare_and_swap, load, store
@@ -33,12 +34,12 @@ class BoundsTable:
         self._sizes = [max(1, memory // _BUCKET_BYTES * _GROWTH // (_GROWTH + 1))]
         while self._sizes[-1] > _FIRST_BUCKETS * _GROWTH:
             self._sizes.append(self._sizes[-1] // _GROWTH)
-        self.words = _empty(self._sizes.pop())
+        self.words = aligned(self._sizes.pop() * _WORDS, np.int64, np.zeros)
 
     def make_room(self, entries: int) -> None:
         """No thread may be searching."""
         if self._sizes and entries > len(self.words) // _WORDS * _SLOTS:
-            larger = _empty(self._sizes.pop())
+            larger = aligned(self._sizes.pop() * _WORDS, np.int64, np.zeros)
             _copy(self.words, larger)
             self.words = larger
 
@@ -48,12 +49,6 @@ class BoundsTable:
         inverted = buckets[:most, _KEYS : _KEYS + _SLOTS]
         keys = ~inverted[inverted != 0]
         return keys[:most], max(len(buckets), len(keys)) <= most
-
-
-def _empty(buckets: int) -> Ints:
-    words = np.zeros((buckets + 1) * _WORDS, np.int64)
-    first = -words.ctypes.data % _BUCKET_BYTES // words.itemsize
-    return words[first : first + buckets * _WORDS]
 
 
 @inlined_no_alloc
