@@ -118,6 +118,23 @@ def where_below(typing: Any, vector: Any, limit: Any, chosen: Any, otherwise: An
 
 
 @intrinsic
+def count_equal(typing: Any, vector: Any, number: Any) -> Any:
+    """How many of a cache line's 64 bytes hold the number."""
+
+    def operation(builder: Any, *vectors: Any) -> Any:
+        return builder.ctpop(builder.bitcast(builder.icmp_unsigned("==", *vectors), ir.IntType(64)))
+
+    signature, emit = lanewise(operation, vector, number)
+    return types.int64(*signature.args), emit
+
+
+@intrinsic
+def trailing_zeros(typing: Any, word: Any) -> Any:
+    """The place of the word's lowest set bit, or 64."""
+    return _of_word(lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0)))
+
+
+@intrinsic
 def count_bits(typing: Any, word: Any) -> Any:
     """How many of the word's 64 bits are set."""
     return _of_word(ir.IRBuilder.ctpop)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from games.kit.grid import bits
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.shuffles import LANES
-from solver.engines.vectors import count_bits
+from solver.engines.vectors import CACHE_LINE, count_bits
 from solver.model.rows import Ints
 from solver.runtime.jit import inlined_no_alloc
 
@@ -54,7 +54,7 @@ class Tier(NamedTuple):
     rows: int
     cols: int
     pitch: int  # bytes from one row to the next: whole vectors
-    area: int  # bytes in a block
+    area: int  # bytes in a block: whole cache lines
 
     @property
     def layouts(self) -> int:
@@ -114,7 +114,8 @@ def survey(game: RubiksMagic) -> tuple[BoardTables, list[Tier]]:
         noughts = of_size[os][of_size[os] <= sets[-1] >> xs]
         rows, cols = 1 << max(xs - 1, 0), 1 << max(os - 1, 0)
         pitch = max(cols, LANES)
-        return Tier(tiles, least_of_size[xs], noughts, rows, cols, pitch, rows * pitch)
+        area = max(rows * pitch, CACHE_LINE)
+        return Tier(tiles, least_of_size[xs], noughts, rows, cols, pitch, area)
 
     return board, [tier(tiles) for tiles in range(cells + 1)]
 

@@ -7,19 +7,18 @@ from solver.engines.blocks.endings import SCORES, meaning
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.layouts import BoardTables, Bytes, Tier, layout_at, turned
 from solver.engines.blocks.shuffles import LANES
-from solver.engines.vectors import load, store
+from solver.engines.vectors import CACHE_LINE, count_equal, load, store, trailing_zeros
 from solver.model.key_runs import KeyRuns, RowsInRuns
 from solver.model.rows import Ints, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 
-#: A bit for each byte of some blocks, in a word for each vector of `LANES` bytes.
-Flags = NDArray[np.uint16]
+#: A bit for each byte of some blocks, in a word for each cache line.
+Flags = NDArray[np.int64]
 SmallInts = NDArray[np.int8]
 
 #: Bytes of blocks that are listed at once.
 CHUNK_SIZE = 1 << 21
-_ALL_LANES = (1 << LANES) - 1
-_COUNTED_AT_ONCE = 1 << 14  # a count of 16 bits can hold it, and narrow counts vectorise well
+_COUNTED_AT_ONCE = 1 << 13  # scores, which stay in the nearest cache meanwhile
 
 
 class Lister:
@@ -27,15 +26,16 @@ class Lister:
 
     def __init__(self, board: BoardTables) -> None:
         self._board = board
-        self._runs = np.empty((2, CHUNK_SIZE // 2 + 1), np.int64)  # at most every other byte's
-        self._scores = np.empty(CHUNK_SIZE, np.uint8)
+        self._runs = np.empty((2, CHUNK_SIZE // 2 + 1), np.int64)  # a run and a gap take two bytes
+        self._scores = np.empty(CHUNK_SIZE + CACHE_LINE, np.uint8)
         self._values, self._remoteness = np.empty((2, CHUNK_SIZE), np.int8)
 
     def rows(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Rows:
         """The rows of a chunk of layouts. `reached` has a bit for each byte of the blocks."""
         start, end = layouts.start, layouts.stop
-        words = reached[start * tier.area // 8 : end * tier.area // 8].view(np.uint16)
-        flags = words & np.uint16((1 << min(tier.cols, LANES)) - 1)  # a short row is padded
+        by_vector = reached[start * tier.area // 8 : end * tier.area // 8].view(np.uint16)
+        unpadded = np.uint16((1 << min(tier.cols, LANES)) - 1)  # the lanes that a short row uses
+        flags = (by_vector & unpadded).view(np.int64)
         tallies = np.zeros(SCORES, np.int64)
         count, runs = _list(
             self._board, tier, blocks, flags, self._runs, self._scores, tallies, start, end
@@ -80,7 +80,7 @@ def _list(
     `runs` gets the starts and offsets of `KeyRuns`. Returns the numbers of rows and of runs.
     """
     maps = np.empty(2 * MOST_FACES, np.uint8)
-    turns, words, counts = len(board.images), tier.area // LANES, (0, 0)
+    turns, words, counts = len(board.images), tier.area // CACHE_LINE, (0, 0)
     for index in range(start, end):
         crosses, noughts = layout_at(board, tier, index)
         fixing = _fixing_turns(board, crosses, noughts)
@@ -109,50 +109,46 @@ def _list_block(
     first_key: int,
     step: int,
 ) -> tuple[int, int]:
-    """Appends the flagged rows. Each vector of the block covers `step` keys."""
-    (row, run), starts, offsets = counts, runs[0], runs[1]
-    offset = -1  # of the run in hand. No key is less than its row, so a block begins a new one
+    """Appends each run of flagged bytes. Every `LANES` bytes of the block cover `step` keys."""
+    (row, run), offset = counts, -1
     for word in range(len(flags)):
-        key, at, lanes = first_key + word * step, word * LANES, flags[word]
-        if lanes == _ALL_LANES:
-            starts[np.uint64(run)], offsets[np.uint64(run)] = row, key - row
-            run, offset = run + (key - row != offset), key - row
-            store(scores, row, load(block, at, LANES))
-            row += LANES
-        elif lanes:
-            # With no branch: what is not counted, the next lane overwrites.
+        left = flags[word]
+        while left:
+            first = trailing_zeros(left)
+            end = trailing_zeros(~left & -1 << first)
+            left &= -2 << end - 1
+            at = word * CACHE_LINE + first
+            store(scores, row, load(block, at, CACHE_LINE))  # the next run overwrites the excess
+            earlier, offset = offset, first_key + at // LANES * step + at % LANES - row
             # An unsigned index needs no test for counting from the end.
-            for lane in range(LANES):
-                flag, own = lanes >> lane & 1, key + lane - row
-                starts[np.uint64(run)], offsets[np.uint64(run)] = row, own
-                scores[np.uint64(row)] = block[np.uint64(at + lane)]
-                row, run, offset = (
-                    row + flag,
-                    run + (flag & (own != offset)),
-                    own if flag else offset,
-                )
+            runs[0, np.uint64(run)], runs[1, np.uint64(run)] = row, offset
+            run += offset != earlier  # or else the last run goes on
+            row += end - first
     return row, run
 
 
 @inlined_no_alloc
 def _tally(tallies: Ints, scores: Bytes, weight: int) -> None:
-    """A vectorised pass for each of the few scores is quicker than adding the rows one by one."""
-    for first in range(0, len(scores), _COUNTED_AT_ONCE):
-        some = scores[first : first + _COUNTED_AT_ONCE]
+    """A pass of vectors for each of the few scores is quicker than adding the rows one by one."""
+    in_vectors = len(scores) - len(scores) % CACHE_LINE
+    for score in scores[in_vectors:]:
+        tallies[score] += weight
+    for first in range(0, in_vectors, _COUNTED_AT_ONCE):
+        some = scores[first : min(first + _COUNTED_AT_ONCE, in_vectors)]
         least = most = some[0]
         for row in range(len(some)):
             least, most = min(least, some[row]), max(most, some[row])
         for score in range(least, most + 1):
-            count = np.uint16(0)
-            for row in range(len(some)):
-                count = np.uint16(count + (some[row] == np.uint8(score)))
+            count = 0
+            for row in range(0, len(some), CACHE_LINE):
+                count += count_equal(load(some, row, CACHE_LINE), score)
             tallies[score] += count * weight
 
 
 @inlined_no_alloc
 def _tally_flagged(tallies: Ints, block: Bytes, flags: Flags, weight: int) -> None:
-    for at in range(len(flags) * LANES):
-        if flags[at // LANES] >> at % LANES & 1:
+    for at in range(len(flags) * CACHE_LINE):
+        if flags[at // CACHE_LINE] >> at % CACHE_LINE & 1:
             tallies[block[at]] += weight
 
 
@@ -181,4 +177,4 @@ def _drop_images(
                 for col in range(tier.cols):
                     at = row * tier.pitch + col
                     has_lesser = maps[row] * tier.pitch + maps[MOST_FACES + col] < at
-                    flags[at // LANES] &= ~(has_lesser << at % LANES)
+                    flags[at // CACHE_LINE] &= ~(has_lesser << at % CACHE_LINE)

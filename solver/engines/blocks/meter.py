@@ -6,7 +6,7 @@ from solver.engines.blocks.layouts import Tier
 from solver.runtime.progress import Progress
 
 _LAYOUT_COST = 900  # finding its links
-_ROW_COST = 18  # most of it is the store's
+_ROW_COST = 6  # most of it is the store's
 
 
 def sweep_cost(tier: Tier, layouts: int) -> int:

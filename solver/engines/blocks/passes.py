@@ -65,9 +65,8 @@ class Passes:
             pull(self._board, tier, self.blocks, earlier, self._halfway, start, end)
         bits = np.packbits(ours, bitorder="little")
         reached[start * tier.area // 8 : end * tier.area // 8] = bits
-        count = int(np.count_nonzero(ours))
         mark_lines(self._board, tier, self.blocks, 0, 0, start, end)  # play goes no further
-        return count
+        return int(np.bitwise_count(bits.view(np.uint64)).sum())
 
     def _judge(self, tier: Tier, line_result: Value, start: int, end: int) -> None:
         ours = self.blocks[start * tier.area : end * tier.area]
