@@ -20,7 +20,7 @@ from solver.runtime.machine import memory_in_use, require_disk, size_text
 from solver.runtime.os_errors import TooLargeError
 
 _COMPILER_MEMORY = 110 << 20
-_WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
+_WRITER_MEMORY = 28 << 20  # a thread's chunk of rows, and the store's work on it
 _DISK_PER_BLOCK_BYTE = 0.2
 
 

@@ -5,6 +5,7 @@ can always be undone by a flip, so the same links serve both ways.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.fold import Link, fold
@@ -34,12 +35,14 @@ def pull(
     blocks: Bytes,
     source_tier: Tier,
     sources: Bytes,
+    wholly_reached: NDArray[np.bool_],
     start: int,
     end: int,
 ) -> None:
     """Fills the blocks of some layouts, by flips, by placing a tile or by taking one back.
 
     Which of them follows from the sources' tier: the same one, the next or the one before.
+    Forwards, `wholly_reached` flags the sources in which every byte is 1. Backwards it is empty.
     """
     added = source_tier.tiles - tier.tiles
     # The mover places a tile. It is the other's that is flipped, or was the last to be placed.
@@ -53,6 +56,7 @@ def pull(
         empty = (1 << board.cells) - 1 ^ crosses ^ noughts
         count = _list_steps(steps, board, crosses if x_steps else noughts, empty, added)
 
+        fill = 0
         # Find all the sources before reading any, so that they come from memory side by side.
         for step in range(count):
             gone, come = steps[step, 0], steps[step, 1]
@@ -60,7 +64,11 @@ def pull(
             x_after, o_after = crosses ^ x_gone ^ x_come, noughts ^ o_gone ^ o_come
             turn = board.least_turn[x_after]
             x_least, o_least = turned(board, x_after, turn), turned(board, o_after, turn)
-            source = index_of(board, source_tier, x_least, o_least) * source_tier.area
+            source_index = index_of(board, source_tier, x_least, o_least)
+            if len(wholly_reached) and wholly_reached[source_index]:
+                fill, count = 1, 0  # so is this block, and no source need be read
+                break
+            source = source_index * source_tier.area
             for line in range(source, source + source_tier.area, CACHE_LINE):
                 prefetch(sources, line)
             links[step, 0] = source
@@ -68,7 +76,7 @@ def pull(
             links[step, 2] = _map_slot(maps, xors, 1, step, board, noughts, o_gone, o_come, turn)
 
         block = index * tier.area
-        blocks[block : block + tier.area] = 0
+        blocks[block : block + tier.area] = fill
         for step in range(count):
             source, x_slot, o_slot = links[step, 0], links[step, 1], links[step, 2]
             row_map, col_map = x_slot * MOST_FACES, o_slot * MOST_FACES

@@ -5,6 +5,7 @@ Only two tiers of blocks are ever held: one at the start of a turn, and one half
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from solver.engines.blocks.meter import Meter, sweep_cost
 from solver.engines.blocks.moves import pull
 from solver.engines.vectors import aligned
 from solver.runtime.workers import T, Workers
+
+_NO_FLAGS = np.empty(0, np.bool_)
 
 
 class Passes:
@@ -30,6 +33,9 @@ class Passes:
         self._unit_size = unit_size
         self._tiers = {tier.tiles: tier for tier in tiers}
         self.blocks, self._halfway = (aligned(_largest(tiers), np.uint8) for _ in range(2))
+        self._whole_blocks, self._whole_halfway = np.zeros(
+            (2, max(t.layouts for t in tiers)), np.bool_
+        )
 
     def reach(self, starts: list[int]) -> Iterator[tuple[Bytes, int]]:
         """Yields for each tier a bit a byte, set if play gets there, and how many are set.
@@ -43,7 +49,7 @@ class Passes:
             counts = self._sweep(tier, partial(self._arrive, tier, reached))
             yield reached, sum(counts)
             if tier.tiles < self._board.cells:
-                self._sweep(tier, partial(self._pull_halfway, tier, tier))
+                self._sweep(tier, partial(self._depart, tier))
 
     def score(self, line_result: Value) -> Iterator[Tier]:
         """Yields each tier, from the last, while `blocks` holds its scores.
@@ -57,21 +63,36 @@ class Passes:
             yield tier
 
     def _pull_halfway(self, tier: Tier, source_tier: Tier, start: int, end: int) -> None:
-        pull(self._board, tier, self._halfway, source_tier, self.blocks, start, end)
+        pull(self._board, tier, self._halfway, source_tier, self.blocks, _NO_FLAGS, start, end)
 
     def _arrive(self, tier: Tier, reached: Bytes, start: int, end: int) -> int:
         ours = self.blocks[start * tier.area : end * tier.area]
         if earlier := self._tiers.get(tier.tiles - 1):
-            pull(self._board, tier, self.blocks, earlier, self._halfway, start, end)
+            pull(
+                self._board,
+                tier,
+                self.blocks,
+                earlier,
+                self._halfway,
+                self._whole_halfway,
+                start,
+                end,
+            )
         bits = np.packbits(ours, bitorder="little")
         reached[start * tier.area // 8 : end * tier.area // 8] = bits
         mark_lines(self._board, tier, self.blocks, 0, 0, start, end)  # play goes no further
+        self._whole_blocks[start:end] = _are_whole(tier, ours)
         return int(np.bitwise_count(bits.view(np.uint64)).sum())
+
+    def _depart(self, tier: Tier, start: int, end: int) -> None:
+        pull(self._board, tier, self._halfway, tier, self.blocks, self._whole_blocks, start, end)
+        ours = self._halfway[start * tier.area : end * tier.area]
+        self._whole_halfway[start:end] = _are_whole(tier, ours)
 
     def _judge(self, tier: Tier, line_result: Value, start: int, end: int) -> None:
         ours = self.blocks[start * tier.area : end * tier.area]
         if tier.tiles < self._board.cells:
-            pull(self._board, tier, self.blocks, tier, self._halfway, start, end)
+            pull(self._board, tier, self.blocks, tier, self._halfway, _NO_FLAGS, start, end)
             np.subtract(2 * LEVEL, ours, out=ours)  # as the other player sees it
         else:
             ours.fill(score_of(DRAW, tier.tiles))
@@ -89,3 +110,7 @@ class Passes:
 
 def _largest(tiers: list[Tier]) -> int:
     return max(tier.size for tier in tiers)
+
+
+def _are_whole(tier: Tier, blocks: Bytes) -> Any:
+    return blocks.view(np.bool_).reshape(-1, tier.area).all(axis=1)
