@@ -18,9 +18,11 @@ from solver.store.pages import Numbers
 
 Batch = list[Numbers]  # those of each column
 
+_GROUP_ROWS = Tuning().group_rows
+
 
 def write_part(
-    path: Path, chunks: Iterable[Rows], schema: columns.Schema, group_rows: int = Tuning.group_rows
+    path: Path, chunks: Iterable[Rows], schema: columns.Schema, group_rows: int = _GROUP_ROWS
 ) -> Part | None:
     """Writes rows that ascend by tier and key. If there are none, it leaves no file.
 
