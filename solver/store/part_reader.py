@@ -67,8 +67,7 @@ class PartReader(PartFile):
 
     def group_of(self, key: int) -> int:
         """The one row group that can hold a key."""
-        with self._decoding():
-            return bisect.bisect_left(range(self.groups - 1), key, key=self._last_key)
+        return bisect.bisect_left(self.last_keys, key, hi=self.groups - 1)
 
     def read(self, group: int) -> Rows:
         """A row group. In a part of several tiers it holds them all, labelled as the first."""
@@ -97,14 +96,16 @@ class PartReader(PartFile):
         if len(self.part.tiers) > 1:
             ascends[np.cumsum([count for _, count in self.part.tiers[:-1]]) - 1] = True
         first, last = int(rows.keys[0]), int(rows.keys[-1])
-        begins = first > self._last_key(group - 1) if group else first == self.part.first_key
-        if not (ascends.all() and begins and last == self._last_key(group)):
+        begins = first > self.last_keys[group - 1] if group else first == self.part.first_key
+        if not (ascends.all() and begins and last == self.last_keys[group]):
             raise Damage(self.part.file, "has its keys out of order")
 
-    def _last_key(self, group: int) -> int:
-        if group == self.groups - 1:
-            return self.part.last_key
-        return int(self._footer.row_group(group).column(0).statistics.max_raw)
+    @cached_property
+    def last_keys(self) -> list[int]:
+        """Of each row group."""
+        with self._decoding():
+            keys = (self._footer.row_group(group).column(0) for group in range(self.groups - 1))
+            return [*(int(each.statistics.max_raw) for each in keys), self.part.last_key]
 
     @cached_property
     def _footer(self) -> FileMetaData:

@@ -4,7 +4,7 @@ import bisect
 import contextlib
 import functools
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from solver.model.results import VALUE_CODES, CensusRow, Summary
 from solver.model.rows import Piece, Rows
 from solver.model.valuations import valuation_of
 from solver.model.valuations.base import Valuation
+from solver.runtime.machine import thread_count
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.runtime.tuning import Tuning
 from solver.store.files import Damage
@@ -26,6 +27,8 @@ from solver.store.part_reader import PartReader
 from solver.store.places import TablePaths
 
 _GROUPS_CACHED = 64
+_GROUPS_A_SHARE = 16
+_MOST_THREADS = 8  # part of each read holds the GIL
 
 
 class _TierPart(NamedTuple):
@@ -33,6 +36,10 @@ class _TierPart(NamedTuple):
 
     reader: PartReader
     within_group: slice
+
+
+#: A row group, and the range of some ascending keys that only it can hold.
+_Home = tuple[_TierPart, int, slice]
 
 
 class StoredTable(Oracle):
@@ -75,7 +82,7 @@ class StoredTable(Oracle):
         self._cached_group.cache_clear()
 
     def lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
-        """It reads each row group at most once."""
+        """It reads each row group at most once, and many of them on several threads."""
         manifest = self.manifest
         try:
             with self._explain_damage():
@@ -150,20 +157,24 @@ class StoredTable(Oracle):
         answers = self.valuation.blank(tier, len(keys))
         order = np.argsort(keys)
         wanted = keys[order]
-        parts = self._tier_parts.get(tier, [])
-        done = 0
-        while parts and done < len(wanted):
-            key = int(wanted[done])
-            part = parts[bisect.bisect_left(parts, key, hi=len(parts) - 1, key=_last_key)]
-            group = self._cached_group(part.reader, part.reader.group_of(key))
-            rows = group.select(part.within_group)
-            end = int(wanted.searchsorted(rows.keys[-1], side="right"))
-            if end <= done:
-                break  # the rest lie beyond the tier's last key
-            at = rows.keys.searchsorted(wanted[done:end])
-            found[order[done:end]] = rows.keys[at] == wanted[done:end]
-            answers.fill(order[done:end], rows.select(at))
-            done = end
+
+        def look_in(homes: list[_Home], read: Callable[[PartReader, int], Rows]) -> None:
+            for part, group, some in homes:
+                rows = read(part.reader, group).select(part.within_group)
+                at = rows.keys[:-1].searchsorted(wanted[some])
+                found[order[some]] = rows.keys[at] == wanted[some]
+                answers.fill(order[some], rows.select(at))
+
+        homes = list(_homes(self._tier_parts.get(tier, []), wanted))
+        if len(homes) <= _GROUPS_CACHED:
+            look_in(homes, self._cached_group)
+            return found, answers
+        from solver.runtime.workers import Workers  # which a single query need not load
+
+        # So many groups would only flush the cache.
+        shares = [homes[n : n + _GROUPS_A_SHARE] for n in range(0, len(homes), _GROUPS_A_SHARE)]
+        with Workers(min(thread_count(None), _MOST_THREADS)) as workers:
+            workers.run([functools.partial(look_in, share, PartReader.read) for share in shares])
         return found, answers
 
     def _load(self, tier: int, part: _TierPart, group: int) -> Iterator[Rows]:
@@ -221,6 +232,20 @@ class StoredTable(Oracle):
         except Damage as damage:
             path = self.folder / damage.file
             raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
+
+
+def _homes(parts: list[_TierPart], keys: NDArray[np.int64]) -> Iterator[_Home]:
+    done = 0
+    while parts and done < len(keys):
+        key = int(keys[done])
+        part = parts[bisect.bisect_left(parts, key, hi=len(parts) - 1, key=_last_key)]
+        group = part.reader.group_of(key)
+        is_last = part is parts[-1] and group == part.reader.groups - 1
+        end = (
+            len(keys) if is_last else int(keys.searchsorted(part.reader.last_keys[group], "right"))
+        )
+        yield part, group, slice(done, end)
+        done = end
 
 
 def _last_key(part: _TierPart) -> int:

@@ -199,3 +199,18 @@ sys.exit(", ".join(filter(sys.modules.get, heavy)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], input=b"X../.../...", capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_lookup_in_more_row_groups_than_are_cached(tables):
+    table = tuned_table("tictactoe", force=True, group_rows=2)
+    assert len(table.pieces(6)) > 100
+    stored = {
+        key: (value, plies)
+        for rows in table.chunks(6)
+        for key, value, plies in zip(*(array.tolist() for array in rows.arrays()), strict=True)
+    }
+    keys = np.random.default_rng(0).permutation([*stored, *stored, *(key + 1 for key in stored), 0])
+    found, rows = table.lookup(6, keys)
+    assert found.tolist() == [key in stored for key in keys.tolist()]
+    answers = zip(rows.values[found].tolist(), rows.remoteness[found].tolist(), strict=True)
+    assert list(answers) == [stored[key] for key in keys[found].tolist()]

@@ -1,26 +1,19 @@
 """Turns picked rows into readable positions with their best moves."""
 
-from functools import partial
-
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.scoring import ending_of
 from games.loading.user_file import users_code
 from games.text.position import LegalMove, legal_moves, position_of, write_position
-from solver.model.oracle import Oracle
 from solver.model.results import Outcome
-from solver.model.rows import Ints, Rows
+from solver.model.rows import Rows
 from solver.model.walk import judge
 from solver.present.export_file import ExportRow
 from solver.rules.plain import PlainRules, Rules
-from solver.runtime.machine import thread_count
-from solver.runtime.workers import Workers
 from solver.store.stored_table import StoredTable
 
 _MOVES_AT_ONCE = 1 << 18
 _LETTERS_AT_ONCE = 1 << 24
-_GROUPS_WORTH_THREADS = 16
 _WIN_AT_ONCE = Outcome("win", 1)
 
 
@@ -50,7 +43,7 @@ def describe_rows(
     def outcomes_of(states: list[int]) -> list[Outcome | None]:
         unknown = [state for state in dict.fromkeys(states) if state not in known]
         keys = rules.canonical(np.array(unknown, np.int64))
-        found = _Threaded(table).outcomes(np.stack([rules.tiers(keys), keys], 1))
+        found = table.outcomes(np.stack([rules.tiers(keys), keys], 1))
         known.update(zip(unknown, found, strict=True))
         return [known[state] for state in states]
 
@@ -66,24 +59,3 @@ def describe_rows(
         about |= vars(outcome) | {"exact": None}  # as in the files, which have no such column
         rows.append(ExportRow(write_position(game, position), position.to_move, **about))
     return len(moves), rows
-
-
-class _Threaded(Oracle):
-    """A table whose large tiers are read on every core, each taking a range of the keys."""
-
-    def __init__(self, table: StoredTable) -> None:
-        super().__init__(table.game)
-        self._table, self.valuation = table, table.valuation
-
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
-        table, threads = self._table, thread_count(None)
-        if table.tiers.get(tier, 0) < _GROUPS_WORTH_THREADS * table.tuning.group_rows:
-            return table.lookup(tier, keys)
-        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
-        shares = np.array_split(keys.argsort(), threads)
-        with Workers(threads) as workers:
-            answers = workers.run([partial(table.lookup, tier, keys[share]) for share in shares])
-        for share, (is_there, some) in zip(shares, answers, strict=True):
-            found[share] = is_there
-            rows.fill(share, some)
-        return found, rows

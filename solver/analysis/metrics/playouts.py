@@ -11,7 +11,7 @@ from games.kit.game import DRAW, Game
 from games.kit.limits import MOVES
 from solver.analysis.metrics import totals as column
 from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
-from solver.model.rows import Ints
+from solver.model.sorting import grouped
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
@@ -57,7 +57,7 @@ def sample(
     tallies = np.empty((2, 0))
     for start in range(0, len(batches), _BATCHES_JUDGED_AT_ONCE):
         some = batches[start : start + _BATCHES_JUDGED_AT_ONCE]
-        tallies = np.hstack([tallies, _judge(table, rules, some, workers, progress)])
+        tallies = np.hstack([tallies, _judge(table, rules, some, progress)])
         if (ratio_error := _ratio_error(*tallies)) <= _WANTED_ERROR and tallies.any():
             break
     risked, kept = tallies.mean(1).tolist()
@@ -97,33 +97,23 @@ def _play(game: Game, rules: Rules, seed: int, number: int) -> _Batch:
     return _Batch(totals, record[record["game"].argsort(kind="stable")])
 
 
-def _judge(
-    table: StoredTable, rules: Rules, batches: list[_Batch], workers: Workers, progress: Progress
-) -> Floats:
+def _judge(table: StoredTable, rules: Rules, batches: list[_Batch], progress: Progress) -> Floats:
     """For each playout, its moves from won or drawn positions; then those that kept the value."""
     plies = np.concatenate([batch.plies for batch in batches])
     keys, which = np.unique(plies["key"], return_inverse=True)
-    tiers = rules.tiers(keys)
-    order = tiers.argsort(kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(tiers[order])) + 1)
-    units = [partial(_look_up, table, int(tiers[each[0]]), keys[each]) for each in groups]
     worth, stage = np.empty(len(keys)), Stage("Judging the moves", len(keys), progress)
-    for index, found in workers.each(units):
-        worth[groups[index]] = found
-        stage.advance(len(found))
+    for tier, where in grouped(rules.tiers(keys)):
+        found, rows = table.lookup(tier, keys[where])
+        for key in keys[where[~found]][:1]:
+            raise table.disagreement(f"the state {key}, for which it has no row")
+        worth[where] = worth_of(table.game, rows)
+        stage.advance(len(where))
     before = worth[which]
     after = plies["points"] + plies["sign"] * np.roll(before, -1)
     risked = (plies["sign"] != 0) & (before >= 0)
     kept = risked & (np.sign(after) == np.sign(before))
     games = plies["game"] - plies["game"][0]
     return np.stack([np.bincount(games, risked), np.bincount(games, kept)])
-
-
-def _look_up(table: StoredTable, tier: int, keys: Ints) -> Floats:
-    found, rows = table.lookup(tier, keys)
-    if not found.all():
-        raise table.disagreement(f"the state {keys[found.argmin()]}, for which it has no row")
-    return worth_of(table.game, rows)
 
 
 def _share_error(share: float, count: int) -> float:
