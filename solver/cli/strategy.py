@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 import solver
+from games.kit.errors import UsageError
 from solver.cli.options import game_argument, memory_option, subcommand
 from solver.cli.reports import prints_report, report_options
 
@@ -26,6 +27,8 @@ def command(output: str | None, **choices: Any) -> object:
     It has one move for each class of positions that its side can meet. `solvox verify --strategy`
     proves it from the rules alone. --plot draws its first plies.
     """
+    if output == "-":
+        raise UsageError("--output takes the name of a file. To print all the rows, use --csv.")
     strategy = solver.strategy(file=output, **choices)
     if output is not None:
         choices["progress"].notice(f"Saved the strategy as {output}.")

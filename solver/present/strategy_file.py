@@ -55,7 +55,9 @@ def _parquet_rows(stream: BinaryIO) -> Iterator[Cells]:
 
 def _csv_rows(stream: BinaryIO) -> Iterator[Cells]:
     lines = _lines(stream)
-    for line in itertools.islice(lines, _LINES_SEARCHED):
+    if (first := next(lines, None)) is None:
+        raise UsageError("The strategy's file is empty.")
+    for line in itertools.chain([first], itertools.islice(lines, _LINES_SEARCHED)):
         header, delimiter = max(((_split(line, each), each) for each in _DELIMITERS), key=_fit)
         if _fit((header, delimiter)) > 1:
             break

@@ -307,7 +307,7 @@ def test_a_file_that_has_been_through_a_spreadsheet(tmp_path):
         solver.verify("oddswins", strategy=path)
 
 
-def test_refusals(tmp_path):
+def test_refusals(run, tmp_path):
     path = written(tmp_path, ".../.../...,b2,X,draw")
     for game, kind in ("diox", "chance"), ("docs/examples/dots_and_boxes.py", "scored"):
         with pytest.raises(UsageError, match=kind):
@@ -318,6 +318,12 @@ def test_refusals(tmp_path):
         solver.strategy("quox", side="X")
     with pytest.raises(UsageError, match=r"\.csv or \.parquet"):
         solver.strategy("quox", tmp_path / "s.xlsx")
+    with pytest.raises(UsageError, match="inside a table"):
+        solver.strategy("quox", solver.open_table("quox").folder / "part-00000.parquet")
+    assert "use --csv" in run("strategy", "quox", "-o", "-").stderr
+    (empty := tmp_path / "empty.csv").touch()
+    with pytest.raises(UsageError, match="is empty"):
+        solver.verify("quox", strategy=empty)
     with pytest.raises(ResourceError, match="Raise --memory"):
         solver.strategy("quox", path, memory="10M")
     with pytest.raises(ResourceError, match="Raise --memory"):

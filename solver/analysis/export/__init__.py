@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from games.kit.errors import UsageError, quoted
@@ -19,7 +18,7 @@ from solver.present.destination import File, checked_path, replacing
 from solver.present.export_file import ExportRow, ExportRows, in_columns, schema_of
 from solver.present.row_files import format_of, write_rows
 from solver.runtime.progress import QUIET, Progress
-from solver.store.places import MANIFEST, Folder
+from solver.store.places import Folder
 
 
 def export(
@@ -60,7 +59,7 @@ def export(
     most = min(bounds.values(), default=None)
     if unique_best and rules.throws:
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
-    path = _destination(file) if isinstance(file, str | os.PathLike) else None
+    path = checked_path(file) if isinstance(file, str | os.PathLike) else None
     if format not in (None, "csv", "parquet"):
         raise UsageError(f"The format is csv or parquet, not {quoted(format)}.")
     format = format or (format_of(path, ", or give --format") if path else "csv")
@@ -83,10 +82,3 @@ def _with_cells(rows: list[ExportRow], boards: Boards) -> list[ExportRow]:
         replace(row, cells=dict(zip(boards.names, boards.marks_in(row.position), strict=True)))
         for row in rows
     ]
-
-
-def _destination(file: File) -> Path:
-    path = checked_path(file)
-    if (path.resolve().parent / MANIFEST).exists():
-        raise UsageError(f"{quoted(file, 300)} is inside a table's folder. Choose another place.")
-    return path
