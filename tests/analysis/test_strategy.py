@@ -16,7 +16,9 @@ from games.kit.scoring import result
 from games.text.position import after, legal_moves, start_position
 from games.text.reading import read_position
 from solver import ResourceError, TableError, UsageError
+from solver.analysis.strategy import turns
 from solver.analysis.strategy.turns import Turns
+from solver.rules.plain import PlainRules, Rules
 
 HEADER = "position,move,side,value"
 
@@ -182,6 +184,22 @@ def test_a_large_strategy_in_the_least_room_is_proved_on_compiled_rules(tmp_path
     pq.write_table(rows.slice(0, len(rows) - 1), path)
     with pytest.raises(TableError, match="which has no row"):
         solver.verify(game, strategy=path)
+
+
+def test_a_long_proof_does_not_trust_a_wrong_translation(tmp_path, monkeypatch):
+    """The stand-in for compiled rules makes the other side the winner, as the file claims."""
+    rows = ["0 X,to2,X,win"] * 9000
+
+    class Mistranslated(Rules):
+        canonical = tiers = class_sizes = images = staticmethod(lambda states: states * 0)
+
+        def expand(self, states, room):
+            return PlainRules(Fortress(misere=True)).expand(states, room)
+
+    for name in "compiled_rules", "fastest_rules":
+        monkeypatch.setattr(turns, name, lambda *_: Mistranslated())
+    with pytest.raises(solver.RulesError, match="compiled rules differ"):
+        solver.verify(Fortress, strategy=written(tmp_path, *rows))
 
 
 def test_extra_turns_for_both_sides(tmp_path):

@@ -17,6 +17,7 @@ from games.loading.user_file import users_code
 from games.text.position import Position, start_position, write_position
 from solver.model.rows import Ints
 from solver.model.sorting import distinct, grouped
+from solver.rules.checking import check_compiled_at
 from solver.rules.checking.classes import unreduced
 from solver.rules.compiling import compiled_rules, fastest_rules
 from solver.rules.plain import PlainRules, Rules
@@ -26,6 +27,7 @@ from solver.runtime.progress import Progress
 Flags = NDArray[np.bool_]
 
 OPPONENT = {"X": "O", "O": "X"}
+_STATES_COMPARED = 500
 _BYTES_A_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
 
 
@@ -51,6 +53,12 @@ class Turns:
         self.is_compiled = not isinstance(self._rules, PlainRules)
         if self.is_compiled:
             self._unreduced = compiled_rules(unreduced(self.game))
+
+    def check_compiled_at(self, turns: Ints) -> None:
+        """Compares compiled moves and endings with the plain ones, at a sample of the turns."""
+        if self.is_compiled:
+            sample = states_of(turns[:: 1 + len(turns) // _STATES_COMPARED]).tolist()
+            check_compiled_at(unreduced(self.game), self._unreduced, sample)
 
     def start(self, side: str) -> int:
         start = start_position(self.game)

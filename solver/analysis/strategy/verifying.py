@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from games.loading.spec import GameLike, load_game, name_of
 from solver.analysis.strategy.proving import Prover
 from solver.analysis.strategy.reading import read_book
@@ -52,6 +54,7 @@ def verify_strategy(
         if (size := os.path.getsize(os.path.expanduser(file))) > _BYTES_WORTH_A_NOTICE:
             progress.notice(f"The strategy's file has {size_text(size)}, so this may take minutes.")
         book = read_book(turns, rows, progress)
+    turns.check_compiled_at(np.append(book.states, book.children))
     prover = Prover(turns, book, progress)
     prover.prove()
     counts = len(book.keys), int(prover.used.sum()), prover.positions
