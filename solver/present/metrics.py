@@ -48,6 +48,10 @@ class Metrics(Result):
 class MetricsList(Report, ResultList[Metrics]):
     """One for each game."""
 
+    def to_dict(self) -> list[dict[str, Any]]:
+        """Exactly what `--json` prints, which is a list."""
+        return self.to_list()
+
     def plot(self, file: File | None = None) -> "Figure":
         """The games side by side. `file` is a .png or a .svg to save it to."""
         return draw("metrics", self, file)

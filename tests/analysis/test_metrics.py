@@ -2,6 +2,7 @@ import csv
 import functools
 import json
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 
@@ -12,6 +13,7 @@ from games.text.position import legal_moves
 from solver.analysis.metrics.measuring import measure
 from solver.analysis.query import ask
 from solver.pipeline.resources import Resources
+from solver.runtime.machine import memory_in_use
 from tests.tuned import tuned_table
 
 ROOT = Path(__file__).parents[2]
@@ -56,6 +58,40 @@ class Trap(Game):
 
     def ending(self, state):
         return WIN if state == 2 else None
+
+
+class Ladder(Game):
+    """Climb a rung, or fall to the bottom. Whoever reaches the top wins."""
+
+    def __init__(self, rungs=2):
+        self.rungs = rungs
+
+    def start(self):
+        return 0
+
+    def moves(self, state):
+        yield 0
+        yield state + 1
+
+    def ending(self, state):
+        return LOSS if state == self.rungs else None
+
+
+class Duel(Game):
+    """On a six, the player may shoot and win, or pass. Any other throw passes."""
+
+    throws: ClassVar = {"six": 1, "other": 5}
+
+    def start(self):
+        return 0
+
+    def moves_after(self, state, throw):
+        yield 0
+        if throw == 0:
+            yield 1
+
+    def ending(self, state):
+        return LOSS if state else None
 
 
 def by_recursion(game):
@@ -132,6 +168,42 @@ def test_loops_make_games_endless_and_a_trap_is_a_draw():
     assert trapped.random.draw == pytest.approx(2 / 3) and trapped.mean_length is None
 
 
+def test_a_game_of_chance_that_loops():
+    (exact,) = solver.metrics(Duel)
+    # A ply ends the game with the chance 1/12, so the first player wins 1 / (2 - 1/12).
+    expected = [12 / 23, 11 / 23, 12, 7 / 6]
+    assert (exact.exact, exact.games) == (True, None)
+    assert numbers(exact)[:4] == pytest.approx(expected)
+    sampled = measure(tuned_table(Duel, moves_followed=0), 0, Resources())
+    assert not sampled.exact and sampled.error < 0.0051
+    assert numbers(sampled)[:4] == pytest.approx(expected, rel=0.02)
+
+
+class Notices(solver.Progress):
+    def __init__(self):
+        self.text = ""
+
+    def notice(self, message):
+        self.text += message
+
+
+def test_a_loop_that_is_too_hard_to_leave_is_given_up():
+    table = tuned_table(Ladder(rungs=40), moves_followed=100_000, moves_in_playouts=0)
+    found = measure(table, 0, Resources(progress=(notices := Notices())))
+    assert "its loops" in notices.text
+    assert (found.exact, found.mean_length, found.error) == (False, None, 1)
+
+
+def test_too_little_memory_gives_playouts_and_then_a_refusal():
+    solver.solve("tictactoe")
+    cap, notices = memory_in_use() + (90 << 20), Notices()
+    (found,) = solver.metrics("tictactoe", memory=cap, progress=notices)
+    assert "by playouts" in notices.text and "--memory" in notices.text
+    assert not found.exact and abs(found.random.win - 737 / 1260) < found.error < 0.005
+    with pytest.raises(solver.ResourceError, match="Raise --memory"):
+        solver.metrics("tictactoe", memory="10M")
+
+
 @pytest.mark.parametrize("name", [game.name for game in solver.games()])
 def test_a_built_in_game_yields_each_named_move_once(name):
     game = solver.load_game(name)
@@ -149,6 +221,7 @@ def test_games_stand_side_by_side(run, tmp_path):
     first, second = json.loads(result.stdout)
     assert first["random"]["win"] == pytest.approx(737 / 1260) and second["games"] > 1 << 64
     assert (tmp_path / "a.svg").stat().st_size and "255,168" in run("metrics", *names).stdout
+    assert solver.metrics(*names).to_dict() == [first, second]
     assert solver.metrics(*names).to_arrow()["games"].to_pylist() == [
         "255168",
         str(second["games"]),

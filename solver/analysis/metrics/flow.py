@@ -24,6 +24,7 @@ _DRAW = int(DRAW)
 _LIMB_BITS = 32  # a count is a row of limbs, which leaves room to add many before carrying
 _MOST_LIMBS = 400  # Python refuses to print, or to read as JSON, a number much longer
 _NEGLIGIBLE = 1e-16
+_WORK_OF_A_CALL = 5000  # without which a tiny loop that is hard to leave would go on for hours
 
 
 class TooLargeError(Exception):
@@ -87,7 +88,7 @@ class Flow:
         self._totals[[column.DRAWS, column.ENDLESS]] += mass[~can_leave].sum()
 
     def _spend(self, work: int) -> None:
-        self._work -= work
+        self._work -= work + _WORK_OF_A_CALL
         if self._work < 0:
             raise TooLargeError
 

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 
+from games.kit.errors import ResourceError
 from games.kit.game import is_scored
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
@@ -33,13 +34,17 @@ _COMPILER_BYTES = 100 << 20
 
 def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     game, progress, name = table.game, resources.progress, name_of(table.game)
+    if (memory := memory_budget(resources.memory)) < (used := memory_in_use()):
+        raise ResourceError(
+            f"Measuring {name} needs at least {size_text(used)} of memory, and may use "
+            f"{size_text(memory)}. Raise --memory."
+        )
     branching = _branching(table)
     moves = round(len(table) * (1 + branching))
     most = table.tuning.moves_followed
     is_large = moves > min(most, table.tuning.plain_states)
     rules, is_compiled = choices(game, progress, compiled=is_large)
     affordable = most if is_compiled else most // _PLAIN_SLOWDOWN
-    memory = memory_budget(resources.memory)
     move_bytes = _SCORED_MOVE_BYTES if is_scored(game) else _MOVE_BYTES
     needed = memory_in_use() + _COMPILER_BYTES + len(table) * _ROW_BYTES
     needed += round(max(table.tiers.values()) * branching * move_bytes)

@@ -61,7 +61,7 @@ def sample(
         if (ratio_error := _ratio_error(*tallies)) <= _WANTED_ERROR and tallies.any():
             break
     risked, kept = tallies.mean(1).tolist()
-    return totals._replace(risked=risked, kept=kept), max(error, ratio_error)
+    return totals._replace(risked=risked, kept=kept), min(max(error, ratio_error), 1.0)
 
 
 def _play(game: Game, rules: Rules, seed: int, number: int) -> _Batch:
