@@ -6,6 +6,15 @@ from games.kit.limits import POINTS
 from games.kit.steps import Points, Step
 
 
+def require_points_or_chance(game: Game) -> None:
+    """Refuses a game that has both."""
+    if is_scored(game) and game.throws:
+        raise RulesError(
+            f"{type(game).__name__} is scored and has throws, but a scored game cannot have "
+            "chance. Keep the score in the state, and end with WIN, LOSS or DRAW."
+        )
+
+
 def result(game: Game, state: int) -> Value | None:
     """The value of a finished position, with `misere` applied."""
     return value_of(ending_of(game, state))

@@ -1,7 +1,7 @@
 """What a position is worth. Each kind of value is one `Valuation`, and this file picks it."""
 
-from games.kit.errors import RulesError
 from games.kit.game import Game, is_scored
+from games.kit.scoring import require_points_or_chance
 from solver.model.valuations.base import Valuation, Valued
 from solver.model.valuations.bounded_chance import BoundedChanceValuation
 from solver.model.valuations.chance import ChanceValuation
@@ -13,12 +13,8 @@ from solver.model.valuations.value_only import ValueOnlyValuation
 
 def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
     """Only a solve can tell whether a game's chances are `exact`, so an oracle has its own."""
+    require_points_or_chance(game)
     if is_scored(game):
-        if game.throws:
-            raise RulesError(
-                f"{type(game).__name__} is scored and has throws, but a scored game cannot have "
-                "chance. Keep the score in the state, and end with WIN, LOSS or DRAW."
-            )
         return MarginValuation()
     if not game.throws:
         return RemotenessValuation()

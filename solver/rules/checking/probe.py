@@ -11,11 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 from games.kit.errors import RulesError, SolvoxError, quoted
 from games.kit.game import Game, Value, overrides
 from games.kit.limits import MOVES, STATE_BITS, TIERS
-from games.kit.scoring import flaw_in_ending, flaw_in_points
+from games.kit.scoring import flaw_in_ending, flaw_in_points, require_points_or_chance
 from games.kit.steps import Points, Step, as_step, state_of
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import file_of, users_code
-from solver.model.valuations import valuation_of
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ class Probe:
         #: Calls made and items yielded so far: unlike time, the same on every run.
         self.work = 0
         self.weights = _throw_weights(game)
-        valuation_of(game)  # refuses a kind of game that has none
+        require_points_or_chance(game)
 
     def start(self) -> int:
         start = self.guarded("start()", None, lambda: self.game.start())
