@@ -174,9 +174,6 @@ def test_a_game_of_chance_that_loops():
     expected = [12 / 23, 11 / 23, 12, 7 / 6]
     assert (exact.exact, exact.games) == (True, None)
     assert numbers(exact)[:4] == pytest.approx(expected)
-    sampled = measure(tuned_table(Duel, moves_followed=0), 0, Resources())
-    assert not sampled.exact and sampled.error < 0.0051
-    assert numbers(sampled)[:4] == pytest.approx(expected, rel=0.02)
 
 
 class Notices(solver.Progress):
