@@ -4,8 +4,7 @@ Parquet allows any width in bits. These use whole bytes, or widths that divide a
 finds repeats only where they fall on the same bits of a byte. The wider pages end up smaller.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +23,6 @@ _RUN_MULTIPLE = 8
 _WORTH_COMPILING = 1 << 16
 
 
-def bounds(integers: NDArray[Any]) -> tuple[int, int]:
-    """The least and the greatest."""
-    return _loops(len(integers)).bounds(integers)
-
-
 def deltas(numbers: NDArray[np.int64]) -> Deltas:
     """DELTA_BINARY_PACKED, for numbers that are not negative.
 
@@ -37,10 +31,10 @@ def deltas(numbers: NDArray[np.int64]) -> Deltas:
     """
     count, ends = len(numbers), (numbers.item(0), numbers.item(-1))
     widths, packed = np.zeros(_miniblocks(count), np.uint8), np.empty(_room(count), np.uint8)
-    size = _loops(count).pack_deltas(numbers, widths, packed)
+    size = _quickest(count, pack_deltas)(numbers, widths, packed)
     may_descend = 64 in widths.tobytes()
     page = _delta_page(count, ends[0], widths, packed[:size])
-    return page, bounds(numbers) if may_descend else ends
+    return page, (int(numbers.min()), int(numbers.max())) if may_descend else ends
 
 
 def deltas_of_runs(runs: KeyRuns, rows: int) -> list[Deltas]:
@@ -73,7 +67,7 @@ def indices(pages: NDArray[Any], least: int, entries: int) -> list[bytes]:
     else:
         packed = np.empty((len(pages), pages.shape[1] * width // 8), np.uint8)
         low_bytes = pages.astype(np.int8, copy=False)  # enough to tell the entries apart
-        _loops(pages.size).pack_indices(low_bytes.ravel(), least, width, packed.ravel())
+        _quickest(pages.size, pack_indices)(low_bytes.ravel(), least, width, packed.ravel())
     header = width.to_bytes() + _run_header(pages.shape[1])
     return [header + page.data for page in packed]
 
@@ -102,27 +96,16 @@ def _run_header(count: int) -> bytes:
     return varint((count + _RUN_MULTIPLE - 1) // _RUN_MULTIPLE << 1 | 1)
 
 
-class _Loops(NamedTuple):
-    """Written twice, with the same results: below in NumPy, and in packing_kernels.py."""
-
-    bounds: Callable[[NDArray[Any]], tuple[int, int]]
-    pack_deltas: Callable[[NDArray[np.int64], Bytes, Bytes], int]
-    pack_indices: Callable[[NDArray[np.int8], int, int, Bytes], None]
-
-
-def _loops(count: int) -> _Loops:
+def _quickest(count: int, in_numpy: Any) -> Any:
+    """A function below, or for a long page its twin, which has the same name and results."""
     if count < _WORTH_COMPILING:
-        return _Loops(_bounds, _pack_deltas, _pack_indices)
-    from solver.store import packing_kernels as kernels
+        return in_numpy
+    from solver.store import packing_kernels
 
-    return _Loops(kernels.bounds, kernels.pack_deltas, kernels.pack_indices)
-
-
-def _bounds(integers: NDArray[Any]) -> tuple[int, int]:
-    return int(integers.min()), int(integers.max())
+    return getattr(packing_kernels, in_numpy.__name__)
 
 
-def _pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
+def pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
     gaps = np.zeros((len(widths), _MINIBLOCK), np.uint64)
     gaps.flat[: len(numbers) - 1] = np.diff(numbers) - 1
     needed = gaps.max(axis=1, keepdims=True) >> np.arange(0, 64, 8, dtype=np.uint64) != 0
@@ -132,5 +115,5 @@ def _pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> in
     return len(kept)
 
 
-def _pack_indices(numbers: NDArray[np.int8], least: int, width: int, packed: Bytes) -> None:
+def pack_indices(numbers: NDArray[np.int8], least: int, width: int, packed: Bytes) -> None:
     packed[:] = (numbers - np.int64(least)).reshape(-1, 8 // width) @ (1 << np.arange(0, 8, width))

@@ -13,14 +13,6 @@ _MINIBLOCK = 32  # as in packing.py; numba's cache would miss an edit to an impo
 
 
 @kernel
-def bounds(integers: NDArray[Any]) -> tuple[int, int]:
-    least = most = integers[0]
-    for i in range(len(integers)):
-        least, most = min(least, integers[i]), max(most, integers[i])
-    return least, most
-
-
-@kernel
 def pack_deltas(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
     """Fills in each miniblock's width and its deltas. Returns the bytes that the deltas take."""
     return _pack_miniblocks(numbers, widths, packed)

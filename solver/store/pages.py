@@ -74,7 +74,7 @@ def _by_range(column: Column, groups: NDArray[Any]) -> list[_Packed] | None:
     """Where every number from the least to the most can be listed, none has to be looked up."""
     if not groups.size or groups.dtype.kind != "i":
         return None
-    least, most = packing.bounds(groups.ravel())
+    least, most = int(groups.min()), int(groups.max())
     if least == column.null:
         raise ValueError(f"The engine gave a null for the required column {column.name}.")
     if (entries := most - least + 1) > _LONGEST_RANGE:

@@ -2,21 +2,19 @@
 
 import contextlib
 import dataclasses
-import functools
 import hashlib
 import itertools
 import json
 import os
 import tempfile
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from solver.model.rows import Piece, Rows, count_rows, cut_by_rows
-from solver.model.valuations.base import Valuation
 from solver.runtime.job import Job
 from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import deleted_on_failure
@@ -26,6 +24,7 @@ from solver.store.files import Damage, delete, sync
 from solver.store.manifest import Part, in_order
 from solver.store.part_reader import PartFile
 from solver.store.part_writer import write_part
+from solver.store.small_tiers import SmallTiers
 
 #: Positions by tier, value code and remoteness.
 TierCensus = Counter[tuple[int, int, int]]
@@ -48,53 +47,46 @@ def write_parts(
 ) -> tuple[list[Part], TierCensus]:
     """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
     drafts.mkdir(exist_ok=True)
+    parts, flushes = [], []
+    census: TierCensus = Counter()
+    with ThreadPoolExecutor(_FLUSHERS) as flushers:
+        for part, counts in _write_drafts(waves, job, drafts, schema):
+            census.update(counts)
+            if part:
+                parts.append(part)
+                flushes.append(flushers.submit(_flush, drafts / part.file))
+    for flush in flushes:
+        flush.result()
+    return _move_in(parts, drafts, folder), census
+
+
+def _write_drafts(
+    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, schema: Schema
+) -> Iterator[Written]:
     group_rows = job.tuning.group_rows
-    write = functools.partial(_write, schema, group_rows)
-    written: list[Written] = []
-    large_tiers: set[int] = set()
-    with (
-        tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file,
-        ThreadPoolExecutor(_FLUSHERS) as flushers,
-    ):
-        flushes = []
-
-        def finish(each: Written) -> None:
-            written.append(each)
-            if each.part:
-                flushes.append(flushers.submit(_flush, drafts / each.part.file))
-
-        held = _HeldRows(file, schema.valuation)
-        small: list[Piece] = []
+    write = partial(_write, schema, group_rows)
+    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
+        small = SmallTiers(file)
         for wave in waves:
-            units = []
             # A wave of one tier is a step in the engine's own progress.
             progress = job.progress if len({piece.tier for piece in wave}) > 1 else QUIET
             stage = Stage("Writing the table", count_rows(wave), progress)
             stage.advance(0)
+            cuts: list[tuple[str, list[Piece]]] = []
             for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
-                pieces = list(group)
-                if count_rows(pieces) <= group_rows:
-                    small += held.keep(pieces)
+                if count_rows(pieces := list(group)) <= group_rows:
+                    small.keep(tier, pieces)
                     stage.advance(count_rows(pieces))
-                    continue
-                large_tiers.add(tier)
-                for name, some in _cut(pieces, group_rows):
-                    units.append(functools.partial(_write_once, drafts / name, some, write))
-            for index, finished in job.workers.each(units):
-                finish(finished)
-                stage.advance(count_rows(units[index].args[1]))
-        merged = [
-            functools.partial(write, drafts / f"merged-{number}.parquet", some)
-            for number, some in enumerate(_merge(small, large_tiers, group_rows))
-        ]
-        for _, finished in job.workers.each(merged):
-            finish(finished)
-    for flush in flushes:
-        flush.result()
-    census = held.census
-    for each in written:
-        census.update(each.census)
-    return _move_in([each.part for each in written if each.part], drafts, folder), census
+                else:
+                    small.divide_at(tier)
+                    cuts += _cut(pieces, group_rows)
+            units = [partial(_write_once, drafts / name, some, write) for name, some in cuts]
+            for index, written in job.workers.each(units):
+                yield written
+                stage.advance(count_rows(cuts[index][1]))
+        merged = enumerate(small.merged(group_rows))
+        units = [partial(write, drafts / f"merged-{n}.parquet", some) for n, some in merged]
+        yield from (written for _, written in job.workers.each(units))
 
 
 def _cut(pieces: list[Piece], group_rows: int) -> Iterator[tuple[str, list[Piece]]]:
@@ -108,23 +100,6 @@ def _cut(pieces: list[Piece], group_rows: int) -> Iterator[tuple[str, list[Piece
 
 def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _merge(small: list[Piece], large_tiers: set[int], group_rows: int) -> Iterator[list[Piece]]:
-    """Neighbouring small tiers that fit in one row group and have no large tier among them."""
-    by_tier = {piece.tier: piece for piece in small}
-    some: list[Piece] = []
-    rows = 0
-    for tier in sorted(by_tier.keys() | large_tiers):
-        piece = by_tier.get(tier)
-        if some and (piece is None or rows + piece.most_rows > group_rows):
-            yield some
-            some, rows = [], 0
-        if piece is not None:
-            some.append(piece)
-            rows += piece.most_rows
-    if some:
-        yield some
 
 
 def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
@@ -179,33 +154,3 @@ def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:
         os.rename(drafts / part.file, folder / name)
         moved.append(dataclasses.replace(part, file=name))
     return moved
-
-
-class _HeldRows:
-    """Small tiers wait here until their neighbours are known, as waves come in any order."""
-
-    def __init__(self, file: IO[bytes], valuation: Valuation) -> None:
-        self.census: TierCensus = Counter()
-        self._file, self._valuation = file, valuation
-        self._reading = threading.Lock()
-
-    def keep(self, pieces: list[Piece]) -> list[Piece]:
-        """One tier's pieces as one that outlives the wave, or none if they have no rows."""
-        start, counts = self._file.tell(), []
-        blank = self._valuation.blank(0, 0).arrays()
-        for rows in _counted(pieces, self.census):
-            counts.append(len(rows.keys))
-            for column, like in zip(rows.arrays(), blank, strict=True):
-                self._file.write(column.astype(like.dtype, copy=False).tobytes())
-        tier = int(pieces[0].tier)
-        load = functools.partial(self._load, tier, start, counts)
-        return [Piece(tier, sum(counts), load)] if any(counts) else []
-
-    def _load(self, tier: int, start: int, counts: list[int]) -> Iterator[Rows]:
-        chunks = [self._valuation.blank(tier, count) for count in counts if count]
-        with self._reading:
-            self._file.seek(start)
-            for rows in chunks:
-                for column in rows.arrays():
-                    self._file.readinto(column.data.cast("B"))  # type: ignore[attr-defined]
-        return iter(chunks)
