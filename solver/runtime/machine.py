@@ -7,6 +7,7 @@ from pathlib import Path
 from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.limits import require_range
 from solver.runtime.cgroups import cpu_quotas, memory_left
+from solver.runtime.os_errors import TooLargeError
 
 MOST_THREADS = 1024
 _UNITS = "KMGT"
@@ -51,6 +52,14 @@ def memory_in_use() -> int:
     import psutil
 
     return int(psutil.Process().memory_info().rss)
+
+
+def require_memory(needed: int, allowed: int) -> None:
+    if needed > allowed:
+        raise TooLargeError(
+            f"This solve needs about {size_text(needed)} of memory, and may use "
+            f"{size_text(allowed)}. Raise --memory."
+        )
 
 
 def free_disk(folder: Path) -> int:

@@ -16,8 +16,7 @@ from solver.engines.blocks.passes import Passes
 from solver.engines.blocks.starts import start_bytes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, require_disk, size_text
-from solver.runtime.os_errors import TooLargeError
+from solver.runtime.machine import memory_in_use, require_disk, require_memory
 
 _COMPILER_MEMORY = 110 << 20
 _WRITER_MEMORY = 28 << 20  # a thread's chunk of rows, and the store's work on it
@@ -89,11 +88,7 @@ class BlockEngine:
 
     def _make_passes(self, more_memory: int) -> Passes:
         needed = memory_in_use() + _COMPILER_MEMORY + Passes.memory(self._tiers) + more_memory
-        if needed > self._job.memory:
-            raise TooLargeError(
-                f"This solve needs about {size_text(needed)} of memory, and may use "
-                f"{size_text(self._job.memory)}. Raise --memory."
-            )
+        require_memory(needed, self._job.memory)
         self._meter.done = 0
         return Passes(
             self._board, self._tiers, self._job.workers, self._meter, self._tuning.unit_size

@@ -16,8 +16,7 @@ from solver.engines.filling.passes import find_losses, find_reached, find_scores
 from solver.engines.filling.scores import outcomes
 from solver.model.rows import Piece, Rows
 from solver.runtime.job import Job
-from solver.runtime.machine import size_text
-from solver.runtime.os_errors import TooLargeError
+from solver.runtime.machine import require_memory
 
 _WORDS_COUNTED_AT_ONCE = 1 << 22
 
@@ -29,7 +28,7 @@ class FillingEngine:
     runs_on_cluster = False
 
     def __init__(self, filling: Filling, job: Job) -> None:
-        _require_memory(filling, job, value_only=False)
+        require_memory(memory_needed(filling, job.workers.threads), job.memory)
         self._filling, self._job = filling, job
 
     def has_loops(self) -> bool:
@@ -62,7 +61,7 @@ class ValueAndCounts(NamedTuple):
 
 def solve_value(filling: Filling, job: Job) -> ValueAndCounts:
     """Takes a bit a position, or two if play does not reach them all. Raises as the engine does."""
-    _require_memory(filling, job, value_only=True)
+    require_memory(memory_needed(filling, job.workers.threads, value_only=True), job.memory)
     reached = np.empty(0, np.int64) if filling.reaches_every_index else find_reached(filling, job)
     lost = find_losses(filling, job)
     units = [
@@ -73,12 +72,3 @@ def solve_value(filling: Filling, job: Job) -> ValueAndCounts:
     word, bit = divmod(filling.starts[0], WORD_POSITIONS)
     value = LOSS if lost.item(word) >> bit & 1 else WIN
     return ValueAndCounts(value, positions, positions - losses, losses)
-
-
-def _require_memory(filling: Filling, job: Job, *, value_only: bool) -> None:
-    needed = memory_needed(filling, job.workers.threads, value_only=value_only)
-    if needed > job.memory:
-        raise TooLargeError(
-            f"This solve needs about {size_text(needed)} of memory, and may use "
-            f"{size_text(job.memory)}. Raise --memory."
-        )

@@ -18,6 +18,7 @@ from solver.engines.filling.moves import (
 from solver.engines.vectors import CACHE_LINE, aligned
 from solver.model.rows import Ints
 from solver.runtime.job import Job
+from solver.runtime.progress import Stage
 
 _UNIT_BYTES = 1 << 21  # a few milliseconds of work, and a whole number of groups
 
@@ -58,16 +59,13 @@ def _fill(
         solve(table, blocks, group, spare)
         return len(blocks)
 
-    layer_of = np.zeros(1, np.uint8)
-    while len(layer_of) < len(table) // moves.block_length:
-        layer_of = np.concatenate([layer_of, layer_of + 1])
-    done = 0
-    job.progress.update(stage, done, len(layer_of))
+    layer_of = np.bitwise_count(np.arange(len(table) // moves.block_length, dtype=np.uint32))
+    solved = Stage(stage, len(layer_of), job.progress)
+    solved.advance(0)
     for layer in range(int(layer_of[-1]), -1, -1):
         blocks = np.flatnonzero(layer_of == layer)
         firsts = range(0, len(blocks), unit_blocks)
         units = [partial(work, blocks[first : first + unit_blocks]) for first in firsts]
         for _, finished in job.workers.each(units):
-            done += finished
-            job.progress.update(stage, done, len(layer_of))
+            solved.advance(finished)
     return table
