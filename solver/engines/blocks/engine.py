@@ -80,8 +80,8 @@ class BlockEngine:
             load = partial(self._load, tier, passes.blocks, reached)
             done_after = meter.done + rows_cost(count)
             yield [
-                Piece(tier.tiles, len(run) * tier.rows * tier.cols, partial(load, run))
-                for run in tier.cut(self._tuning.piece_size)
+                Piece(tier.tiles, len(layouts) * tier.rows * tier.cols, partial(load, layouts))
+                for layouts in tier.cut(self._tuning.piece_size)
             ]
             meter.advance(done_after - meter.done)  # a resumed solve leaves some pieces unloaded
         self._start = self._start_row(passes.blocks)

@@ -66,7 +66,7 @@ class Tier(NamedTuple):
         return self.layouts * self.area
 
     def cut(self, size: int, within: range | None = None) -> list[range]:
-        """The layouts, or some of them, in runs whose blocks take at most `size` bytes."""
+        """The layouts, or some of them, in ranges whose blocks take at most `size` bytes."""
         whole = range(self.layouts) if within is None else within
         step = size // self.area
         return [whole[start : start + step] for start in range(0, len(whole), step)]

@@ -87,7 +87,7 @@ def _list(
         if not fixing:
             continue
         block, flags = blocks[index * tier.area :], reached[(index - start) * words :][:words]
-        if fixing > 1:  # these rows have fewer images than the last line gives every row
+        if fixing > 1:  # tally its true images, and take back what `_tally` will add
             _tally_flagged(tallies, block, flags, turns // fixing)
             _drop_images(flags, maps, board, tier, crosses, noughts)
             _tally_flagged(tallies, block, flags, -turns)

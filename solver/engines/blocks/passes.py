@@ -30,12 +30,12 @@ class Passes:
     ) -> None:
         """`tiers` run from the start's to the full board."""
         self._board, self._workers, self._meter = board, workers, meter
-        self._unit_size = unit_size
+        self._unit_size, self._pull = unit_size, partial(pull, board)
         self._tiers = {tier.tiles: tier for tier in tiers}
         self.blocks, self._halfway = (aligned(_largest(tiers), np.uint8) for _ in range(2))
-        self._whole_blocks, self._whole_halfway = np.zeros(
-            (2, max(t.layouts for t in tiers)), np.bool_
-        )
+        # For each block of those two, whether play reaches all of it.
+        most_layouts = max(tier.layouts for tier in tiers)
+        self._whole_blocks, self._whole_halfway = np.zeros((2, most_layouts), np.bool_)
 
     def reach(self, starts: list[int]) -> Iterator[tuple[Bytes, int]]:
         """Yields for each tier a bit a byte, set if play gets there, and how many are set.
@@ -63,21 +63,12 @@ class Passes:
             yield tier
 
     def _pull_halfway(self, tier: Tier, source_tier: Tier, start: int, end: int) -> None:
-        pull(self._board, tier, self._halfway, source_tier, self.blocks, _NO_FLAGS, start, end)
+        self._pull(tier, self._halfway, source_tier, self.blocks, _NO_FLAGS, start, end)
 
     def _arrive(self, tier: Tier, reached: Bytes, start: int, end: int) -> int:
         ours = self.blocks[start * tier.area : end * tier.area]
         if earlier := self._tiers.get(tier.tiles - 1):
-            pull(
-                self._board,
-                tier,
-                self.blocks,
-                earlier,
-                self._halfway,
-                self._whole_halfway,
-                start,
-                end,
-            )
+            self._pull(tier, self.blocks, earlier, self._halfway, self._whole_halfway, start, end)
         bits = np.packbits(ours, bitorder="little")
         reached[start * tier.area // 8 : end * tier.area // 8] = bits
         mark_lines(self._board, tier, self.blocks, 0, 0, start, end)  # play goes no further
@@ -85,14 +76,14 @@ class Passes:
         return int(np.bitwise_count(bits.view(np.uint64)).sum())
 
     def _depart(self, tier: Tier, start: int, end: int) -> None:
-        pull(self._board, tier, self._halfway, tier, self.blocks, self._whole_blocks, start, end)
+        self._pull(tier, self._halfway, tier, self.blocks, self._whole_blocks, start, end)
         ours = self._halfway[start * tier.area : end * tier.area]
         self._whole_halfway[start:end] = _are_whole(tier, ours)
 
     def _judge(self, tier: Tier, line_result: Value, start: int, end: int) -> None:
         ours = self.blocks[start * tier.area : end * tier.area]
         if tier.tiles < self._board.cells:
-            pull(self._board, tier, self.blocks, tier, self._halfway, _NO_FLAGS, start, end)
+            self._pull(tier, self.blocks, tier, self._halfway, _NO_FLAGS, start, end)
             np.subtract(2 * LEVEL, ours, out=ours)  # as the other player sees it
         else:
             ours.fill(score_of(DRAW, tier.tiles))
@@ -100,11 +91,11 @@ class Passes:
         mark_lines(self._board, tier, self.blocks, movers, others, start, end)
 
     def _sweep(self, tier: Tier, work: Callable[[int, int], T]) -> list[T]:
-        """Does the work on all of a tier's layouts, a run at a time. Results come in any order."""
-        runs, results = tier.cut(self._unit_size), []
-        for unit, result in self._workers.each([partial(work, r.start, r.stop) for r in runs]):
+        """Does the work on all of a tier's layouts, in units. Results come in any order."""
+        units, results = tier.cut(self._unit_size), []
+        for index, result in self._workers.each([partial(work, u.start, u.stop) for u in units]):
             results.append(result)
-            self._meter.advance(sweep_cost(tier, len(runs[unit])))
+            self._meter.advance(sweep_cost(tier, len(units[index])))
         return results
 
 
