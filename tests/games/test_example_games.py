@@ -89,6 +89,11 @@ def test_a_move_that_two_throws_allow_is_named_after_the_second():
     assert [(move.move, move.throw) for move in moves] == [("a1", "low"), ("a1@high", "high")]
 
 
+def test_kayles_has_grundy_values():
+    sweep = solver.sweep(EXAMPLES / "kayles.py", "pins=1..9", grundy=True)
+    assert [row.grundy for row in sweep] == [1, 2, 3, 1, 4, 3, 2, 1, 4]
+
+
 def test_the_tutorial_builds_the_shipped_game(tmp_path):
     """Its blocks of code are the first version, methods to add to it, and the dice game."""
     page = (EXAMPLES.parent / "adding-a-game.md").read_text()
