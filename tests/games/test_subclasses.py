@@ -5,6 +5,7 @@ import pytest
 import solver
 from games import RubiksMagic
 from games.kit.errors import RulesError
+from tests.reference import magic, naive
 
 OWN_GRID = """
 from games import Grid, RubiksMagic
@@ -18,7 +19,7 @@ class Wider(Grid):
 class Mine(RubiksMagic):
     def __init__(self):
         super().__init__(2, 3, line=2)
-        self.grid = Wider(2, 3)
+        self.grid = Wider(2, 3, layers=3)
 """
 
 
@@ -64,6 +65,9 @@ def test_a_grid_with_diagonal_neighbours_plays_as_diagonal_flips(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_GRID.format("self.around(mask)"))
     built_in = solver.solve("rubiks-magic:rows=2,cols=3,line=2,diagonal-flips")
     assert outcome(solver.solve(tmp_path / "mine.py")) == outcome(built_in)
+    solved = naive.solve(magic.RubiksMagic(2, 3, 2, False, diagonal_flips=True))
+    found = solver.open_table(tmp_path / "mine.py").probe(list(solved))
+    assert list(zip(found.value, found.remoteness.tolist(), strict=True)) == list(solved.values())
 
 
 def test_an_inherited_method_that_fails_is_named_with_the_users_file(tmp_path):
