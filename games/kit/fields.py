@@ -76,15 +76,14 @@ class Fields:
         if all(map(_NUMBER.fullmatch, words)):
             wanted = sum(map(len, self._counters.values()))
             if len(words) != wanted:
-                raise self._unreadable(text, f"{len(words)} numbers given, {wanted} expected")
+                raise self._unreadable(text, f"{_numbers(len(words))} given, {wanted} expected")
             numbers = map(int, words)
             given = {name: [next(numbers) for _ in each] for name, each in self._counters.items()}
         else:
             given = self._by_name(text, words)
         for name, counters in self._counters.items():
             if len(given.get(name, [])) != len(counters):
-                count = f"{len(counters)} numbers" if len(counters) > 1 else "one number"
-                raise self._unreadable(text, f"{name} needs {count}")
+                raise self._unreadable(text, f"{name} needs {_numbers(len(counters))}")
         try:
             return self.pack(**{k: v if self._is_list(k) else v[0] for k, v in given.items()})
         except ValueError as error:
@@ -190,9 +189,13 @@ def _as_range(name: str, limit: Any) -> range:
     )
 
 
+def _numbers(count: int) -> str:
+    return "one number" if count == 1 else f"{count} numbers"
+
+
 def _misfit(name: str, number: Any, least: int, most: int) -> ValueError:
     return ValueError(f"{number!r} does not fit the field {name}, which holds {least} to {most}.")
 
 
 def _wrong_length(name: str, numbers: Sequence[int], length: int) -> ValueError:
-    return ValueError(f"The field {name} holds {length} numbers, not {len(numbers)}.")
+    return ValueError(f"The field {name} holds {_numbers(length)}, not {len(numbers)}.")

@@ -80,6 +80,7 @@ def test_ways_to_write_a_position(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("7", "one number given, 5 expected"),
         ("1 2 0", "3 numbers given, 5 expected"),
         ("lead=1 heaps=[2 0] nothing=0", "heaps needs 3 numbers"),
         ("lead=1 heaps=[2 0 5]", "nothing needs one number"),
@@ -137,6 +138,35 @@ def test_compiled_rules_agree_and_name_the_field_too():
     for rules in compiled, PlainRules(game):
         with pytest.raises(RulesError, match=r"test_fields.py, line \d+: .* fit the field lead"):
             rules.expand(np.array([MIXED.pack(2, [1, 0, 4], 0)]), room)
+
+
+def test_fields_that_are_named_out_of_order_compile():
+    class Reordered(Nim):
+        def moves(self, state):
+            heaps, last = self.fields.unpack(state)
+            yield self.fields.pack(last=max(last - 1, 0), heaps=[min(heaps), sum(heaps) // 2])
+
+    compiled, states = compiled_rules(Reordered()), np.arange(1, 16)
+    expected = [next(Reordered().moves(state)) for state in range(1, 16)]
+    assert compiled.expand(states, np.empty(MOVES, np.int64)).children.tolist() == expected
+    assert compiled.handed_back == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "advice"),
+    [
+        (lambda state: MIXED.pack(*MIXED.unpack(state)), "one by one, without"),
+        (lambda state: MIXED.pack(**MIXED.unpack(state)._asdict()), "one by one, without"),
+        (lambda state: MIXED.pack(heaps=(h := [0, 0, 4]), lead=h.pop(), nothing=0), "in the order"),
+    ],
+)
+def test_a_call_to_pack_that_cannot_compile_gets_advice(rule, advice):
+    class Calls(Shifting):
+        def moves(self, state):
+            yield rule(state)
+
+    with pytest.raises(RulesError, match=advice):
+        compiled_rules(Calls())
 
 
 def test_a_game_takes_its_notation_from_its_fields():

@@ -27,8 +27,7 @@ class RuleCall(NamedTuple):
 def is_inert(node: ast.expr) -> bool:
     """Whether it neither changes anything nor reads a list, so that it may be worked out early."""
     reading = ast.Subscript, ast.Compare, ast.IfExp, ast.BoolOp, ast.Not, ast.comprehension
-    parts = ast.walk(node)
-    return not _may_change_things(node) and not any(isinstance(part, reading) for part in parts)
+    return not any(isinstance(part, (ast.Call, ast.NamedExpr, *reading)) for part in ast.walk(node))
 
 
 class LoopRewriter(OperatorRewriter):
@@ -130,14 +129,15 @@ class LoopRewriter(OperatorRewriter):
                 self.builder.header_of(function),
             )
         written = [*call.args, *(keyword.value for keyword in call.keywords)]
+        named = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+        if len(named) < len(call.keywords) or ast.Starred in map(type, call.args):
+            raise UnsupportedError(allowed.ADVICE[ast.Starred])
         try:
-            matched = wanted.bind(
-                *bound, *call.args, **{k.arg or "**": k.value for k in call.keywords}
-            )
+            matched = wanted.bind(*bound, *call.args, **named)
         except TypeError as error:
             raise UnsupportedError(f"{name}(): {error}.") from None
         in_order = [each for each in matched.arguments.values() if isinstance(each, ast.expr)]
-        if in_order != written and any(map(_may_change_things, written)):
+        if in_order != written and any(map(self._may_change_things, written)):
             raise UnsupportedError(f"Give {name}() its arguments in the order that it lists them.")
         matched.apply_defaults()
         objects, given = {}, []
@@ -151,9 +151,13 @@ class LoopRewriter(OperatorRewriter):
                 objects[parameter] = value
         return RuleCall(function, objects, given)
 
-
-def _may_change_things(node: ast.expr) -> bool:
-    return any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(node))
+    def _may_change_things(self, node: ast.expr) -> bool:
+        harmless = [*allowed.FUNCTIONS, *allowed.REDUCTIONS]
+        callees = (
+            self.scope.known(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)
+        )
+        assigns = any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
+        return assigns or not all(allowed.listed(harmless, callee) for callee in callees)
 
 
 def _is_passed(value: Any, function: FunctionType, parameter: str) -> bool:
