@@ -15,6 +15,7 @@ from games.kit.grid import Grid, bits
 from games.kit.limits import require_bits
 from games.kit.notation import (
     EMPTY,
+    MarkError,
     played_past_a_line,
     read_board,
     require_turn_counts,
@@ -25,6 +26,7 @@ from games.text.appearance import Appearance
 from games.text.gestures import drop
 
 _RECORD = re.compile(r"([1-9]+)(?:\s+([-+]?[0-9.]{1,3}))?")
+_NUMBERS = re.compile(r"[1-9][-+0-9 .,eE]*")
 
 
 class ConnectFour(Game):
@@ -135,6 +137,11 @@ class ConnectFour(Game):
     def parse(self, text: str) -> int:
         if record := self._run_of_moves(text):
             return self._after(record)
+        if _NUMBERS.fullmatch(text):
+            raise MarkError(
+                "A record is the digits of columns 1 to 9, run together as in 4453. A spreadsheet "
+                "may change one unless it is stored as text."
+            )
         cells = read_board(text, self.rows, self.cols)
         require_turn_counts(cells.count("X"), cells.count("O"))
         state = 0

@@ -95,6 +95,8 @@ def test_other_forms_of_one_board(typed):
     [
         ("tictactoe", "1_xo--x----", "it is O's turn, but '1_xo--x----' says X"),
         ("quixo:side=3", "1_X........ O", "it is O's turn"),
+        ("connect-four", "2.233E+03", "A spreadsheet may change"),
+        ("connect-four", "2233.0", "run together as in 4453"),
         ("tictactoe", "XO. .X. .", "7 cells given"),
         ("tictactoe", "XO/ X/", "3 cells given"),
         ("tictactoe", "0,x,b,b,b,b,b,b,b,x", "not a mark"),
