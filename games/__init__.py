@@ -10,6 +10,7 @@ from games.kit.game import DRAW, LOSS, WIN, Game, Move, Value
 from games.kit.grid import Grid, bits
 from games.kit.placing import PlacingGame
 from games.kit.steps import Points, Step
+from games.loading.name_clash import warn_if_solver_is_hidden
 from games.loading.released_paths import add_released_paths
 from games.oddswins import Oddswins
 from games.quixo import Quixo
@@ -52,3 +53,4 @@ __all__ = [
 
 type(Game).started_at = started_at
 add_released_paths()
+warn_if_solver_is_hidden()

@@ -20,7 +20,7 @@ from solver.version import __version__
 
 #: Each is the name of a module here, whose `command` is imported only when it is needed.
 _GROUPS = {
-    "Start here": ("serve", "games", "rules", "solve", "query", "play"),
+    "Start here": ("games", "rules", "solve", "query", "play", "serve"),
     "Study a game": ("stats", "metrics", "compare", "sweep", "review", "strategy", "export"),
     "Check your own game, or a table": ("check", "verify"),
     "Housekeeping": ("tables", "completion"),

@@ -1,7 +1,14 @@
 import click
 
 import solver
-from solver.cli.options import csv_option, json_option, require_one_of, subcommand, tables_option
+from solver.cli.options import (
+    WHERE_OPTIONS_GO,
+    csv_option,
+    json_option,
+    require_one_of,
+    subcommand,
+    tables_option,
+)
 from solver.cli.output import options_text, print_csv, print_json
 from solver.present.columns import columns_text
 
@@ -19,8 +26,16 @@ def command(tables: str | None, as_json: bool, as_csv: bool) -> None:
     if as_csv:
         rows = ([g.name, g.title, options_text(g.options), g.solved] for g in games)
         return print_csv(["name", "title", "options", "solved"], rows)
-    lines = [[g.name, g.title, _solved(g), options_text(g.options)] for g in games]
+    lines = [[g.name, g.title, _solved(g), _own_options(g)] for g in games]
     click.echo(columns_text([["game", "title", "solved", "options"], *lines]))
+    click.echo(
+        "\nEvery game also takes [start=] [misere]. An option in brackets is off unless set."
+    )
+    click.echo(WHERE_OPTIONS_GO)
+
+
+def _own_options(game: "solver.GameInfo") -> str:
+    return options_text({k: v for k, v in game.options.items() if k not in ("start", "misere")})
 
 
 def _solved(game: "solver.GameInfo") -> str:

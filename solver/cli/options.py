@@ -19,6 +19,8 @@ WORDS_TYPED = "solvox.words"
 
 # What begins with a dash is a board, as in -X-/---/--O, unless it spells a word.
 _OPTION = re.compile(r"--|--?(?![-_xo]*$)[a-z][-_a-z]*(=.*)?", re.DOTALL)
+_GAME_OPTION = re.compile(r"[a-z]+=|--(rows|cols)\b")
+WHERE_OPTIONS_GO = "A game's options follow its name and a colon, as in tictactoe:rows=4,cols=4."
 
 
 class _Command(click.Command):
@@ -27,14 +29,17 @@ class _Command(click.Command):
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
         with_value = {name for option in options if not option.is_flag for name in option.opts}
         known = {name for option in options for name in option.opts}
-        return super().parse_args(
-            ctx,
-            [
-                # A space hides the dash from click, and readers of positions ignore it.
-                f" {word}" if before not in with_value | {"--"} and _is_board(word, known) else word
-                for before, word in zip(["", *args], args, strict=False)
-            ],
-        )
+        words = [
+            # A space hides the dash from click, and readers of positions ignore it.
+            f" {word}" if before not in with_value | {"--"} and _is_board(word, known) else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        try:
+            return super().parse_args(ctx, words)
+        except click.UsageError as error:
+            if not any(map(_GAME_OPTION.match, set(args) - known)):
+                raise
+            ctx.fail(f"{error.format_message()}\n{WHERE_OPTIONS_GO}")
 
 
 def _is_board(word: str, options: set[str]) -> bool:

@@ -13,6 +13,7 @@ from games.kit.errors import UsageError
 from games.kit.game import Game
 from solver.cli import FAULT
 from solver.cli.bars import TerminalProgress
+from solver.cli.misplaced import require_words_in_place
 from solver.cli.options import (
     csv_option,
     game_argument,
@@ -27,7 +28,6 @@ from solver.cli.options import (
     threads_option,
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
-from solver.cli.unquoted import require_quoted_moves
 from solver.model.valuations import valuation_behind, valuation_of
 from solver.present.answer import Answer, overall
 from solver.present.columns import columns_text
@@ -86,7 +86,7 @@ def command(
             raise UsageError("--batch cannot go with a POSITION, --moves or --line.")
         way = search | {"from_here": from_here, "grundy": grundy}
         return _print_batch(game, batch, tables, not no_solve, as_json, way)
-    require_quoted_moves(game, position, moves)
+    require_words_in_place(game, position, moves)
     with TerminalProgress() as progress:
         answer = solver.query(
             game,

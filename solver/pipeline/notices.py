@@ -43,7 +43,8 @@ def warn_if_board(game: Game, given: NDArray[Any]) -> None:
     if cells in (given.shape[-1], math.prod(given.shape[-2:])) or (is_square and not cells):
         _warn(
             "This looks like a board, but probe() reads each number as the key of a whole "
-            f"position. Give a board as text, such as {start!r}."
+            f"position. Give a board as text, such as {start!r}, or give its numbers to "
+            "solver.query(game, cells=board)."
         )
 
 

@@ -193,7 +193,7 @@ NESTED = [[1, 2, 0], [0, 1, 0], [0, 0, 0]]
 
 @pytest.mark.parametrize("board", [NESTED, np.ravel(NESTED).tolist(), np.array([NESTED] * 2)])
 def test_probe_warns_of_a_board_of_numbers(board):
-    with pytest.warns(UserWarning, match="board as text"):
+    with pytest.warns(UserWarning, match="board as text.*cells="):
         found = solver.open_table("tictactoe").probe(board)
     assert found.value.shape == np.shape(board) and set(found.value.flat) == {"draw"}
 

@@ -214,6 +214,22 @@ def test_unquoted_moves_are_told_to_take_quotes(run, before):
     assert result.exit_code == 2 and '--moves "b2 a1 c3"' in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("query tictactoe b2 a1", '--moves "b2 a1"'),
+        ("query connect-four 4 4 5", '--moves "4 4 5"'),
+        ("query tictactoe misere", "tictactoe:rows=4"),
+        ("query tictactoe rows=4 cols=4", "tictactoe:rows=4"),
+        ("solve tictactoe rows=4", "tictactoe:rows=4"),
+        ("stats tictactoe --rows 4", "tictactoe:rows=4"),
+    ],
+)
+def test_words_in_the_wrong_place_are_told_the_right_one(run, words, advice):
+    result = run(*words.split())
+    assert result.exit_code == 2 and advice in result.stderr
+
+
 def test_a_position_may_still_follow_the_moves(run):
     solver.solve("tictactoe")
     result = run("query", "tictactoe", "--moves", "a1", ".../.X./...")
@@ -252,14 +268,16 @@ def test_a_closed_pipe_is_known_on_each_system(code, file, platform, is_closed):
     assert is_closed_pipe(OSError(code, "", file), platform) == is_closed
 
 
-@pytest.mark.parametrize("own", ["games.py", "games/__init__.py"])
-def test_a_users_own_games_module_is_named(tmp_path, own):
+@pytest.mark.parametrize(
+    "own", ["games.py", "games/__init__.py", "solver.py", "solver/__init__.py"]
+)
+def test_a_users_own_module_that_hides_ours_is_named(tmp_path, own):
     (tmp_path / own).parent.mkdir(exist_ok=True)
     (tmp_path / own).touch()
-    script = (
-        f"import sys; sys.path.insert(1, {str(Path(solver.__file__).parents[1])!r}); import solver"
-    )
+    root = str(Path(solver.__file__).parents[1])
+    script = f"import sys; sys.path.insert(1, {root!r}); import solver, games"
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
-    assert str(tmp_path / "games") in done.stderr and "Rename it" in done.stderr
+    hidden = tmp_path / Path(own).parts[0]
+    assert f"{hidden} hides the package" in done.stderr and "Rename it" in done.stderr

@@ -1,4 +1,4 @@
-"""Catches `--moves b2 a1`, where the shell hands the later moves over as a position."""
+"""Catches words that `query` gets as its position, but that are moves or a game's options."""
 
 import itertools
 
@@ -6,22 +6,35 @@ import click
 
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
+from games.kit.options import dashed, options_of
 from games.loading.user_file import users_code
 from games.text.position import start_position
 from games.text.reading import read_position
 from games.text.records import play_moves
-from solver.cli.options import WORDS_TYPED
+from solver.cli.options import WHERE_OPTIONS_GO, WORDS_TYPED
 
 
-def require_quoted_moves(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:
+def require_words_in_place(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:
+    _require_quoted_moves(game, position, moves)
+    text = " ".join(position).strip()
+    if not text or not (refusal := _refusal(game, position, "")):
+        return
+    if not _refusal(game, (), text):
+        raise UsageError(f'{refusal}\nIf these are moves, write --moves "{text}".')
+    if dashed(text.partition("=")[0]) in options_of(type(game)):
+        raise UsageError(f"{refusal}\n{WHERE_OPTIONS_GO}")
+
+
+def _require_quoted_moves(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:
+    """In `--moves b2 a1`, the shell hands the later moves over as a position."""
     stray = _words_after_moves(click.get_current_context().meta[WORDS_TYPED])
     if not stray or list(position[-len(stray) :]) != stray:
         return
     record = " ".join([*moves, *stray])
-    if not _reads(game, position[: -len(stray)], " ".join([*moves, stray[0]])):
+    if _refusal(game, position[: -len(stray)], " ".join([*moves, stray[0]])):
         return
     advice = f'put quotes around them: --moves "{record}"'
-    if not _reads(game, position, " ".join(moves)):
+    if _refusal(game, position, " ".join(moves)):
         raise UsageError(f"--moves takes one word. To give several moves, {advice}")
     click.echo(
         f"{quoted(' '.join(position))} was read as the position. If these are all moves, {advice}",
@@ -37,11 +50,11 @@ def _words_after_moves(words: list[str]) -> list[str]:
     return list(itertools.takewhile(lambda word: not word.startswith("-"), later))
 
 
-def _reads(game: Game, position: tuple[str, ...], moves: str) -> bool:
+def _refusal(game: Game, position: tuple[str, ...], moves: str) -> UsageError | None:
     try:
         with users_code():
             first = read_position(game, " ".join(position)) if position else start_position(game)
             play_moves(game, first, moves)
-    except UsageError:
-        return False
-    return True
+    except UsageError as error:
+        return error
+    return None
