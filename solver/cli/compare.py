@@ -4,7 +4,7 @@ import solver
 from games.kit.errors import UsageError
 from games.loading.spec import load_game
 from solver.cli.bars import TerminalProgress
-from solver.cli.options import complete_game, require_one_of, subcommand
+from solver.cli.options import complete_game, subcommand
 from solver.cli.output import print_records
 from solver.cli.reports import print_report, report_options, save_plot
 
@@ -43,7 +43,6 @@ def command(
 
     Each later game is held against the first, over the positions that play reaches in both.
     """
-    require_one_of(json=as_json, csv=as_csv)
     if section and not as_csv:
         raise UsageError("--section chooses what --csv prints. Add --csv.")
     loaded = [load_game(game, misere=misere) for game in games]

@@ -1,14 +1,7 @@
 import click
 
 import solver
-from solver.cli.options import (
-    WHERE_OPTIONS_GO,
-    csv_option,
-    json_option,
-    require_one_of,
-    subcommand,
-    tables_option,
-)
+from solver.cli.options import WHERE_OPTIONS_GO, csv_option, json_option, subcommand, tables_option
 from solver.cli.output import options_text, print_csv, print_json
 from solver.present.columns import columns_text
 
@@ -19,7 +12,6 @@ from solver.present.columns import columns_text
 @csv_option
 def command(tables: str | None, as_json: bool, as_csv: bool) -> None:
     """List the games, their options and which are solved."""
-    require_one_of(json=as_json, csv=as_csv)
     games = solver.games(tables=tables)
     if as_json:
         return print_json(games)

@@ -41,6 +41,10 @@ class _Command(click.Command):
                 raise
             ctx.fail(f"{error.format_message()}\n{WHERE_OPTIONS_GO}")
 
+    def invoke(self, ctx: click.Context) -> Any:
+        require_one_of(json=ctx.params.get("as_json"), csv=ctx.params.get("as_csv"))
+        return super().invoke(ctx)
+
 
 def _is_board(word: str, options: set[str]) -> bool:
     return word[:1] == "-" and word not in ("-", *options) and not _OPTION.fullmatch(word)

@@ -79,7 +79,6 @@ def command(
 
     POSITION is the start if it is left out. A move's value is for the player who makes it.
     """
-    require_one_of(json=as_json, csv=as_csv)
     require_one_of(line=line, csv=as_csv)
     if batch is not None:
         if position or moves or line:

@@ -7,14 +7,7 @@ from typing import Any
 import click
 
 from solver.cli.bars import TerminalProgress
-from solver.cli.options import (
-    Handler,
-    csv_option,
-    json_option,
-    no_solve_option,
-    require_one_of,
-    tables_option,
-)
+from solver.cli.options import Handler, csv_option, json_option, no_solve_option, tables_option
 from solver.cli.output import print_json, print_records
 from solver.present.plots import picture_path
 
@@ -45,7 +38,6 @@ def prints_report(make: Callable[..., Any]) -> Handler:
     def handler(
         *, no_solve: bool, as_json: bool, as_csv: bool, plot: str | None = None, **choices: Any
     ) -> None:
-        require_one_of(json=as_json, csv=as_csv)
         with TerminalProgress() as progress:
             report = make(solve=not no_solve, progress=progress, **choices)
         print_report(report, plot, as_json, as_csv)

@@ -8,7 +8,6 @@ from solver.cli.options import (
     complete_game,
     grundy_option,
     misere_option,
-    require_one_of,
     seconds_option,
     subcommand,
     value_only_option,
@@ -47,7 +46,6 @@ def command(
     One option gives a table, and several a grid. It skips the settings that the game refuses, and
     points out a period where the values repeat.
     """
-    require_one_of(json=as_json, csv=as_csv)
     # Not loaded here: the game may refuse its other options until the swept ones are set.
     spec = read_spec(game)
     if misere:

@@ -3,14 +3,7 @@ from pathlib import Path
 import click
 
 import solver
-from solver.cli.options import (
-    complete_game,
-    csv_option,
-    json_option,
-    require_one_of,
-    subcommand,
-    tables_option,
-)
+from solver.cli.options import complete_game, csv_option, json_option, subcommand, tables_option
 from solver.cli.output import print_json, print_records
 from solver.present.columns import columns_text
 from solver.runtime.machine import size_text
@@ -29,7 +22,6 @@ from solver.store.places import tables_folder
 @csv_option
 def command(remove: str | None, tables: str | None, as_json: bool, as_csv: bool) -> None:
     """List the stored tables with their sizes, or remove one."""
-    require_one_of(json=as_json, csv=as_csv)
     if remove is None:
         listed = solver.list_tables(tables=tables)
     else:

@@ -251,3 +251,12 @@ def test_the_rules_say_how_long_a_line_is(game):
     text = solver.rules(f"{game}:line=2").rules
     assert "line of 2 of" in text or "line is 2 of" in text
     assert text.startswith("Misère") == (game == "misox")
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["games", "tables", "query quox", "stats quox", "compare quox blox", "sweep quox rows=2"],
+)
+def test_json_and_csv_exclude_each_other(run, words):
+    result = run(*words.split(), "--json", "--csv")
+    assert result.exit_code == 2 and "--json cannot go with --csv" in result.stderr
