@@ -1,13 +1,17 @@
 """Translated rules, and their way through numba."""
 
 import ast
+import contextlib
 import linecache
 import re
 import threading
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import llvmlite.binding
 
 from games.loading.user_file import is_users_file
 from solver.rules.compile import arithmetic, kernels, tables  # noqa: F401 (they add to PRIMITIVES)
@@ -41,6 +45,7 @@ _REASONS = {
     "Variable .* is not defined": "A variable is read above the first line that sets it.",
     "runaway recursion": "A function that calls itself needs a `return` above that call.",
 }
+_UNROLLED_SIZE, _USUAL_UNROLLED_SIZE = 2000, 300  # roughly in instructions
 _LINKED: dict[str, dict[str, Any]] = {}
 _LINKING = threading.Lock()
 
@@ -78,7 +83,7 @@ class Program:
         """Compiles a kernel for these arguments now, so that a failure is told from a run's."""
         dispatcher = self.kernels()[name]
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), _unrolling():
                 dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
         except MemoryError:
             raise
@@ -87,6 +92,16 @@ class Program:
             lines = map(int, _LINE_IN_MESSAGE.findall(message))
             places = [self.origins[line] for line in lines if line < len(self.origins)]
             raise uncompilable(places or self.origins[1:], _reason(message)) from error
+
+
+@contextlib.contextmanager
+def _unrolling() -> Iterator[None]:
+    """A loop over a table of moves is twice as fast unrolled, as its entries become constants."""
+    llvmlite.binding.set_option("solvox", f"-unroll-threshold={_UNROLLED_SIZE}")
+    try:
+        yield
+    finally:  # the setting is the whole process's
+        llvmlite.binding.set_option("solvox", f"-unroll-threshold={_USUAL_UNROLLED_SIZE}")
 
 
 def uncompilable(places: list[Origin], reason: str) -> UncompilableError:
