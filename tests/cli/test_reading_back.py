@@ -239,6 +239,11 @@ def test_a_position_may_still_follow_the_moves(run):
     assert "read as the position" in both.stderr and '--moves "2 3"' in both.stderr
 
 
+def test_a_best_line_of_a_game_of_chance_is_not_called_endless(run):
+    text = run("query", "diox", "--line").stdout
+    assert "Best line" in text and "for ever" not in text
+
+
 def test_a_refusal_from_here_advises_something_else(run):
     result = run("query", "connect-four", "--batch", "-", "--from-here", input="4\n1212121\n")
     refusal, finished = answers(result)

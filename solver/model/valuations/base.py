@@ -52,6 +52,8 @@ class Valuation(ABC):
     dtype: ClassVar[Any] = np.int64
     #: Whether an unfinished position has a value and a remoteness, unless play loops.
     is_forced: ClassVar[bool] = True
+    #: Whether only endless play leaves a result without a remoteness.
+    always_counts_plies: ClassVar[bool] = False
     #: The whole numbers that it adds to a result, after the remoteness.
     result_fields: ClassVar[tuple[str, ...]] = ()
 
@@ -98,7 +100,7 @@ class Valuation(ABC):
 
     def is_endless(self, valued: Valued) -> bool:
         """Whether best play is known never to end."""
-        return False
+        return self.always_counts_plies and valued.remoteness is None
 
     def require_valid(self, details: NDArray[Any]) -> None:  # noqa: B027
         """Raises ValueError for stored details that `outcome` could not read."""

@@ -23,7 +23,7 @@ class ChanceValuation(RemotenessValuation):
         "loss_numerator",
         "denominator",
     )
-    is_forced = False
+    is_forced = always_counts_plies = False
     legend = f"{RemotenessValuation.legend}; a percentage is the chance to win"
 
     def __init__(self, weights: Sequence[int] = ()) -> None:

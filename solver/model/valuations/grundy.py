@@ -16,6 +16,7 @@ class GrundyValuation(RemotenessValuation):
 
     name = "grundy"
     columns = result_fields = ("grundy",)
+    always_counts_plies = False
     legend = "Grundy values, of which 0 is a loss"
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
@@ -33,9 +34,6 @@ class GrundyValuation(RemotenessValuation):
 
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
         return [position.value] == [move.value for move in best]
-
-    def is_endless(self, valued: Valued) -> bool:
-        return False
 
     def fold(self) -> Fold:
         from solver.model.valuations.grundy_fold import GrundyFold

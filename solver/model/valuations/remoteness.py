@@ -15,6 +15,7 @@ _HALF_STANDING_PLIES = 5
 
 
 class RemotenessValuation(Valuation):
+    always_counts_plies = True
     legend = "W win, D draw, L loss, then the plies"
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
@@ -35,9 +36,6 @@ class RemotenessValuation(Valuation):
 
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
         return [position] == best
-
-    def is_endless(self, valued: Valued) -> bool:
-        return valued.remoteness is None
 
     def fold(self) -> Fold:
         from solver.model.valuations.remoteness_fold import RemotenessFold

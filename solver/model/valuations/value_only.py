@@ -10,10 +10,8 @@ from solver.model.valuations.remoteness import VERBS, RemotenessValuation, whole
 
 
 class ValueOnlyValuation(RemotenessValuation):
+    always_counts_plies = False
     legend = "W win, D draw, L loss"
-
-    def is_endless(self, valued: Valued) -> bool:
-        return False
 
     def describe(self, valued: Valued) -> str:
         return str(valued.value)
@@ -34,6 +32,8 @@ class ValueOnlyValuation(RemotenessValuation):
 class SearchValuation(RemotenessValuation):
     """A search finds the remoteness of wins and losses only."""
 
+    always_counts_plies = False
+
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
         outcome = super().outcome(value, remoteness, details)
         return _value_alone(outcome) if outcome.remoteness is None else outcome
@@ -41,9 +41,6 @@ class SearchValuation(RemotenessValuation):
     def step_back(self, child: Outcome, again: bool = False, points: int = 0) -> Outcome:
         move = super().step_back(child, again, points)
         return _value_alone(move) if move.value == "draw" else move
-
-    def is_endless(self, valued: Valued) -> bool:
-        return False
 
 
 def _value_alone(outcome: Outcome) -> Outcome:
