@@ -1,11 +1,15 @@
 """No test writes in the repository's tables/ or the user's own folder."""
 
+import contextlib
 import signal
 
 import pytest
 from click.testing import CliRunner
 
 from solver.cli import solvox
+from solver.runtime.job import Job
+from solver.runtime.progress import QUIET
+from solver.runtime.workers import Workers
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,6 +39,18 @@ def run():
         return CliRunner().invoke(solvox, words, input=input, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def job(tmp_path):
+    """Makes jobs for an engine, by default with memory to spare."""
+    with contextlib.ExitStack() as pools:
+
+        def job(threads=2, memory=64 << 30, progress=QUIET):
+            workers = pools.enter_context(Workers(threads))
+            return Job(workers, memory, tmp_path / "scratch", progress)
+
+        yield job
 
 
 @pytest.fixture(scope="session", autouse=True)

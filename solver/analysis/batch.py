@@ -21,12 +21,13 @@ from solver.model.oracle import Address, Oracle, address_of, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.pipeline.from_here import EachFromHere
 from solver.pipeline.notices import first_notice
-from solver.pipeline.resources import Resources, require_one_way, search_resources
+from solver.pipeline.resources import Resources, require_one_way
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
 from solver.present.batch_columns import Entry
 from solver.present.batch_file import positions_in, require_readable
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.time_limit import TimeLimit
 from solver.store.places import Folder
 
 # A chunk reads each row group at most once, so the larger the better.
@@ -71,12 +72,12 @@ def query_batch(
     """
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)  # a mistake should not wait for a solve
-    require_one_way(from_here, search, solve)
     oracle: AbstractContextManager[Oracle]
     if grundy:
         require_grundy(game := load_game(game), search)
-    limits = (None, None) if grundy else (threads, memory)
-    if resources := search_resources(search, *limits, seconds, progress):
+    resources = Resources(threads, memory, progress=progress, time_limit=TimeLimit(seconds))
+    require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
+    if search:
         oracle, rows = searching(rules := load_game(game), resources), _SEARCHED_ROWS
     elif from_here:
         oracle, rows = contextlib.nullcontext(EachFromHere(rules := load_game(game), progress)), 1
@@ -84,7 +85,7 @@ def query_batch(
         table = open_stored(game, tables, solve, progress, memory)
         oracle, rules, rows = contextlib.closing(table), table.game, _CHUNK_ROWS
     if grundy:
-        oracle = _with_grundy(oracle, Resources(threads, memory, progress=progress), from_here)
+        oracle = _with_grundy(oracle, resources, from_here)
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
         texts = positions_in(positions, rules, first_notice(progress))
         return answer_in_chunks(oracle, texts, rows, progress)

@@ -18,11 +18,12 @@ from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
 from solver.pipeline.from_here import oracle_below
 from solver.pipeline.notices import first_notice
-from solver.pipeline.resources import Resources, require_one_way, search_resources
+from solver.pipeline.resources import Resources, require_one_way
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
 from solver.present.answer import Answer, MoveAnswer
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.time_limit import TimeLimit
 from solver.store.places import Folder
 
 _LONGEST_ENDLESS_LINE = 200
@@ -66,10 +67,8 @@ def query(
         position = Boards(rules).text(cells)
     if grundy:
         require_grundy(rules, search)
-    limits = (None, None) if grundy else (threads, memory)
-    resources = search_resources(search, *limits, seconds, progress)
-    for_grundy = Resources(threads, memory, progress=progress)
-    require_one_way(from_here, search, solve)
+    resources = Resources(threads, memory, progress=progress, time_limit=TimeLimit(seconds))
+    require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
     try:
         # A mistake should not wait for a solve.
         first, last = read_question(rules, position, moves, progress)
@@ -78,7 +77,7 @@ def query(
 
         quick_check(rules)  # the fault may lie with the rules, not the question
         raise
-    if resources:
+    if search:
         with searching(rules, resources) as searcher:
             return _answer(searcher, first, last, line)
     if from_here:
@@ -88,7 +87,7 @@ def query(
             answer = _answer(oracle, last, last, line)
     else:
         answer = _answer(open_stored(rules, tables, solve, progress, memory), first, last, line)
-    return with_grundy(answer, last.state, for_grundy) if grundy else answer
+    return with_grundy(answer, last.state, resources) if grundy else answer
 
 
 def ask(

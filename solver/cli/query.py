@@ -67,13 +67,10 @@ def command(
     moves: tuple[str, ...],
     line: bool,
     batch: str | None,
-    from_here: bool,
-    grundy: bool,
     no_solve: bool,
-    tables: str | None,
     as_json: bool,
     as_csv: bool,
-    **search: Any,
+    **way: Any,
 ) -> None:
     """Give the value of a position and of each move, best first.
 
@@ -83,8 +80,7 @@ def command(
     if batch is not None:
         if position or moves or line:
             raise UsageError("--batch cannot go with a POSITION, --moves or --line.")
-        way = search | {"from_here": from_here, "grundy": grundy}
-        return _print_batch(game, batch, tables, not no_solve, as_json, way)
+        return _print_batch(game, batch, as_json, solve=not no_solve, **way)
     require_words_in_place(game, position, moves)
     with TerminalProgress() as progress:
         answer = solver.query(
@@ -92,12 +88,9 @@ def command(
             " ".join(position) if position else None,
             moves=" ".join(moves) if moves else (),
             line=line,
-            from_here=from_here,
-            grundy=grundy,
-            tables=tables,
             solve=not no_solve,
             progress=progress,
-            **search,
+            **way,
         )
     if as_json:
         print_json(answer)
@@ -127,9 +120,7 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
         yield "Play goes on like this for ever."
 
 
-def _print_batch(
-    game: Game, file: str, tables: str | None, solve: bool, as_json: bool, way: dict[str, Any]
-) -> None:
+def _print_batch(game: Game, file: str, as_json: bool, **way: Any) -> None:
     failures = 0
 
     def counting(answers: Iterator[solver.BatchAnswer]) -> Iterator[solver.BatchAnswer]:
@@ -140,9 +131,7 @@ def _print_batch(
 
     with TerminalProgress() as progress:
         source = sys.stdin.buffer if file == "-" else Path(file)
-        answers = solver.query_batch(
-            game, source, tables=tables, solve=solve, progress=progress, **way
-        )
+        answers = solver.query_batch(game, source, progress=progress, **way)
         first = list(itertools.islice(answers, 1))  # a file that is refused prints no header
         if sys.stdout.isatty():
             progress.stop()

@@ -28,24 +28,15 @@ class Resources:
             memory_budget(self.memory)
 
 
-def search_resources(
-    search: bool,
-    threads: int | None,
-    memory: str | int | None,
-    seconds: float | None,
-    progress: Progress,
-) -> Resources | None:
-    """None if no search is asked for."""
-    if search:
-        return Resources(threads, memory, progress=progress, time_limit=TimeLimit(seconds))
-    for flag, setting in ("threads", threads), ("memory", memory), ("seconds", seconds):
-        if setting is not None:
-            raise UsageError(f"--{flag} is for a search. Add --search, or leave it out.")
-    return None
-
-
-def require_one_way(from_here: bool, search: bool, solve: bool) -> None:
+def require_one_way(
+    resources: Resources, *, search: bool, from_here: bool, grundy: bool, solve: bool
+) -> None:
+    """Refuses a query's settings if they conflict, or if its way to the answer ignores one."""
     if from_here and search:
         raise UsageError("--from-here cannot go with --search. Leave one out.")
     if from_here and not solve:
         raise UsageError("--from-here solves, so it cannot go with --no-solve.")
+    limits = {} if grundy else {"threads": resources.threads, "memory": resources.memory}
+    for flag, setting in (limits | {"seconds": resources.time_limit.seconds}).items():
+        if setting is not None and not search:
+            raise UsageError(f"--{flag} is for a search. Add --search, or leave it out.")

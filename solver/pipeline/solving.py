@@ -44,14 +44,13 @@ def solve(
     'draw'
     """
     rules = load_game(game)
-    resources = Resources(
-        threads, memory, cluster, progress, time_limit=value_limit(value_only, seconds)
-    )
+    limit = value_limit(value_only, seconds)
+    resources = Resources(threads, memory, cluster, progress, time_limit=limit)
     if table and not value_only:
         return solved_table(rules, tables, resources, force).summary
-    from solver.pipeline.tableless import solve_start, solve_value
+    from solver.pipeline.tableless import solve_start
 
-    return (solve_value if value_only else solve_start)(rules, resources, tables_folder(tables))
+    return solve_start(rules, resources, tables_folder(tables), value_only=value_only)
 
 
 def solved_table(

@@ -58,16 +58,13 @@ class StoredTable(Oracle):
     @property
     def summary(self) -> Summary:
         stored = self.manifest.summary
-        start = (
-            VALUE_CODES[stored["value"]],
-            stored["remoteness"],
-            self.valuation.details_in(stored),
-        )
+        details = self.valuation.details_in(stored)
+        start = self.valuation.outcome(VALUE_CODES[stored["value"]], stored["remoteness"], details)
         counts = ("positions", "wins", "losses", "draws", "rows", "seconds")
         return Summary(
             name_of(self.game),
             dict(self.game.options),
-            **vars(self.valuation.outcome(*start)),
+            **vars(start),
             **{name: stored[name] for name in counts},
             table=str(self.folder),
         )
@@ -193,17 +190,10 @@ class StoredTable(Oracle):
                 f"The table in {self.folder} is for {quoted(manifest.title)} "
                 f"({quoted(manifest.game, 300)}), not for {self._game_name}."
             )
-        if theirs != ours or not self._holds_our_columns(manifest):
+        valuation = self._valuation_in(manifest)
+        if theirs != ours or not valuation.fits(manifest.valuation, manifest.summary):
             raise self.fault(f"The table in {self.folder} is for other rules of {self._game_name}.")
         return manifest
-
-    def _holds_our_columns(self, manifest: Manifest) -> bool:
-        valuation = self._valuation_in(manifest)
-        try:
-            valuation.details_in(manifest.summary)
-        except (KeyError, ValueError):
-            return False
-        return manifest.valuation == valuation.name
 
     def _valuation_in(self, manifest: Manifest) -> Valuation:
         return valuation_of(self.game, exact=manifest.valuation is None)

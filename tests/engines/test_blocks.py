@@ -17,11 +17,8 @@ from solver.engines.blocks.engine import BlockEngine, Tuning
 from solver.engines.choose import engine_for
 from solver.engines.general.engine import GeneralEngine
 from solver.runtime import machine
-from solver.runtime.job import Job
-from solver.runtime.progress import QUIET, Progress
-from solver.runtime.workers import Workers
+from solver.runtime.progress import Progress
 
-PLENTY = 8 << 30
 RULES = ["", ",misere", ",locked-only", ",misere,locked-only"]
 TINY_BOARDS = [(1, 1), (1, 2), (2, 1), (1, 3), (2, 2), (4, 1), (1, 5), (2, 3), (3, 2)]
 SMALL_GAMES = [
@@ -60,20 +57,6 @@ LARGER_GAMES = [
     "rows=13,cols=1,line=2",
     "rows=3,cols=5,line=1",
 ]
-
-
-@pytest.fixture
-def job(tmp_path):
-    """Makes a job on `threads` threads."""
-    pools = []
-
-    def job(threads=2, memory=PLENTY, progress=QUIET):
-        pools.append(Workers(threads))
-        return Job(pools[-1], memory, tmp_path / "scratch", progress)
-
-    yield job
-    for pool in pools:
-        pool.__exit__()
 
 
 def magic(options):

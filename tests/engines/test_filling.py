@@ -21,28 +21,12 @@ from solver.engines.filling.costs import memory_needed, reached_share, suits
 from solver.engines.filling.description import describe
 from solver.engines.filling.engine import FillingEngine, solve_value
 from solver.engines.general.engine import GeneralEngine
-from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use
-from solver.runtime.progress import QUIET, Progress
-from solver.runtime.workers import Workers
+from solver.runtime.progress import Progress
 
-PLENTY = 64 << 30
 #: Every group of a square's turns, as `Grid.turn` numbers them.
 GROUPS = [(0,), (0, 1), (0, 2), (0, 3), (0, 4), (0, 7), (0, 1, 2, 3), (0, 3, 4, 7), (0, 3, 5, 6)]
 GROUPS.append(tuple(range(8)))
-
-
-@pytest.fixture
-def job(tmp_path):
-    pools = []
-
-    def job(threads=2, memory=PLENTY, progress=QUIET):
-        pools.append(Workers(threads))
-        return Job(pools[-1], memory, tmp_path / "scratch", progress)
-
-    yield job
-    for pool in pools:
-        pool.__exit__()
 
 
 class Turned(Game):

@@ -1,7 +1,6 @@
 """`FillingGame`: its rules, its errors, which engine takes it, and what stays impartial."""
 
 import re
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,9 +13,7 @@ from games.kit.traits import is_impartial, keeps_rules_of
 from solver.engines.choose import engine_for
 from solver.engines.filling.engine import FillingEngine
 from solver.engines.general.engine import GeneralEngine
-from solver.runtime.job import Job
-from solver.runtime.progress import QUIET, Progress
-from solver.runtime.workers import Workers
+from solver.runtime.progress import Progress
 from tests.engines.test_filling import table
 
 CRAM = Path(__file__).parents[2] / "docs" / "examples" / "cram.py"
@@ -55,18 +52,12 @@ class EndsEarly(Tactox):
         return LOSS if any(state & mask == mask for mask in self.masks) else None
 
 
-@pytest.fixture
-def job(tmp_path):
-    with Workers(1) as workers:
-        yield Job(workers, 8 << 30, tmp_path / "scratch", QUIET)
-
-
 @pytest.mark.parametrize("game", [f"{CRAM}:cols=5", f"{CRAM}:cols=5,misere", Hooks, RowsOnly])
 def test_the_two_engines_agree_row_for_row(job, game):
     game = solver.load_game(game)
-    engine = engine_for(game, job)
+    engine = engine_for(game, job(1))
     assert isinstance(engine, FillingEngine)
-    assert table(engine) == table(GeneralEngine(game, job))
+    assert table(engine) == table(GeneralEngine(game, job(1)))
 
 
 @pytest.mark.parametrize(("rows", "cols"), [(1, 1), (3, 3), (4, 4), (4, 5)])
@@ -90,11 +81,11 @@ def test_a_lack_of_memory_for_the_filling_engine_is_told(job):
     class Notices(Progress, list):
         notice = list.append
 
-    job = replace(job, memory=4 << 30, progress=(notices := Notices()))
+    short = job(1, 4 << 30, notices := Notices())
     for quiet in Tactox(), Quox(), Tactox(7, 7):  # fits, too small to gain, and out of reach
-        engine_for(quiet, job)
+        engine_for(quiet, short)
     assert not notices
-    assert isinstance(engine_for(Tactox(6, 6), job), GeneralEngine)
+    assert isinstance(engine_for(Tactox(6, 6), short), GeneralEngine)
     assert re.search(r"about 7\d\S*G of memory, or \S+G with --value-only", notices[0])
 
 
@@ -119,10 +110,10 @@ def test_a_subclass_that_changes_the_rules_goes_to_the_general_engine(job):
 
     patched = Tactox()
     patched.ending = lambda state: None
-    assert isinstance(engine_for(Tactox(), job), FillingEngine)
+    assert isinstance(engine_for(Tactox(), job(1)), FillingEngine)
     for game in NoCorner(), EndsEarly(), patched:
         assert not keeps_rules_of(game, FillingGame)
-        assert isinstance(engine_for(game, job), GeneralEngine)
+        assert isinstance(engine_for(game, job(1)), GeneralEngine)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from solver.model.results import Summary
 from solver.pipeline.resources import Resources
 from solver.pipeline.solving import open_stored
 from solver.pipeline.solving import solve as solve_game
-from solver.pipeline.tableless import solve_value
+from solver.pipeline.tableless import solve_start
 from solver.present.sweep import Point, Sweep
 from solver.present.wording import describe, spell
 from solver.runtime.progress import QUIET, Progress
@@ -129,7 +129,7 @@ def _summary(
         if value_only:
             limit.check()
             resources = Resources(progress=progress, time_limit=limit)
-            return solve_value(game, resources, tables_folder(tables))
+            return solve_start(game, resources, tables_folder(tables), value_only=True)
         return solve_game(game, tables=tables, progress=progress)
     except OutOfTimeError:
         raise

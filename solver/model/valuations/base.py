@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from games.kit.game import Value
 from solver.model.results import Chances, Outcome
 from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
 
@@ -40,6 +41,20 @@ class Fold(Protocol):
 
     def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
         """The outcomes unpacked, with a census that counts `sizes` positions for each."""
+
+
+def rows_without_plies(
+    tier: int, keys: Ints, values: NDArray[Any], is_over: Any, details: Any, sizes: Ints
+) -> Rows:
+    """Rows that have a remoteness only once play is over. Each stands for `sizes` positions."""
+    remoteness = np.where(is_over, 0, NO_REMOTENESS).astype(np.int32)
+    census = {
+        (value, plies): count
+        for value in (NO_VALUE, *map(int, Value))
+        for plies in (NO_REMOTENESS, 0)
+        if (count := int(sizes[(values == value) & (remoteness == plies)].sum()))
+    }
+    return Rows(tier, keys, values.astype(np.int8), remoteness, details, census)
 
 
 class Valuation(ABC):
@@ -83,12 +98,13 @@ class Valuation(ABC):
         return dict(zip(self.columns, details or (), strict=True))
 
     def details_in(self, summary: Mapping[str, Any]) -> list[Any] | None:
-        """Undoes `summarise`. Raises ValueError if the summary is of another kind."""
-        details = [summary.get(name) for name in self.columns] if self.name else summary["chances"]
-        kind = type(self.dtype().item())
-        if list(map(type, details or ())) != [kind] * len(self.columns):
-            raise ValueError("the summary does not fit the columns")
-        return details
+        """Undoes `summarise`."""
+        return [summary.get(name) for name in self.columns] if self.name else summary["chances"]
+
+    def fits(self, name: str | None, summary: Mapping[str, Any]) -> bool:
+        """Whether a manifest with this valuation's name and this summary is of our kind."""
+        kinds = [type(self.dtype().item())] * len(self.columns)
+        return name == self.name and list(map(type, self.details_in(summary) or ())) == kinds
 
     def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
         """The rows' details as `Table.probe` gives them, by name."""

@@ -22,6 +22,7 @@ from games.kit.errors import ResourceError
 from games.kit.game import DRAW, LOSS, WIN
 from games.kit.limits import CHANCE_BOUND
 from solver.model.rows import NO_VALUE, Expansion, Ints, Places, Rows
+from solver.model.valuations.base import rows_without_plies
 from solver.model.valuations.bounded_sweeps import (
     CERTAIN,
     DRAWN,
@@ -38,7 +39,6 @@ from solver.model.valuations.bounded_sweeps import (
     sweep_draws,
     sweep_flags,
 )
-from solver.model.valuations.chance_fold import rows_by_chance
 from solver.model.valuations.move_graph import Components, MoveGraph, components_of
 from solver.runtime.jit import kernel
 
@@ -104,12 +104,12 @@ class BoundedFold:
     def rows(self, tier: int, keys: Ints, outcomes: Ints, sizes: Ints) -> Rows:
         lower, upper, draws, flags = outcomes.T
         proved = [flags & each != 0 for each in (WON, DRAWN, LOST)]
-        values = np.select(proved, [WIN, DRAW, LOSS], NO_VALUE).astype(np.int8)
+        values = np.select(proved, [WIN, DRAW, LOSS], NO_VALUE)
         lead = np.select(proved, [CERTAIN, 0, -CERTAIN], (lower + upper) // 2)
         draws = np.minimum(draws, CERTAIN - abs(lead))
         wins, losses = (CERTAIN - draws + lead) / 2, (CERTAIN - draws - lead) / 2
         details = np.stack([wins, draws, losses, lower, upper], axis=1) / CERTAIN
-        return rows_by_chance(tier, keys, values, flags & IS_OVER, details, sizes)
+        return rows_without_plies(tier, keys, values, flags & IS_OVER, details, sizes)
 
 
 def _require_bound(outcomes: Ints, is_solved: bool) -> None:

@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from games.kit.game import DRAW, LOSS, WIN, Value
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
-from solver.model.valuations.base import NotExactError
+from games.kit.game import DRAW, LOSS, WIN
+from solver.model.rows import NO_VALUE, Expansion, Ints, Places, Rows
+from solver.model.valuations.base import NotExactError, rows_without_plies
 from solver.model.valuations.move_graph import MoveGraph, components_of
 from solver.runtime.jit import kernel
 
 _WINS, _LOSSES, _IS_OVER = range(3)  # the columns of an outcome
-_LOSS, _DRAW, _WIN = map(int, Value)
+_LOSS, _WIN = int(LOSS), int(WIN)
 
 
 class ChanceFold:
@@ -29,7 +27,7 @@ class ChanceFold:
 
     def outcomes(self, expansion: Expansion, places: Places, replies: Ints) -> Ints:
         outcomes = np.empty((len(expansion.endings), 3), np.int64)
-        endings, ends, _ = expansion
+        endings, ends = expansion.endings, expansion.ends
         replies = replies.astype(np.int64, copy=False).reshape(-1, 3)
         starts, rows = np.append(np.int64(0), ends), np.arange(len(endings), dtype=np.int32)
         graph = MoveGraph(endings, starts, places, expansion.all_again())
@@ -50,32 +48,14 @@ class ChanceFold:
         certain = np.full_like(wins, self._certain)
         chances = np.stack([wins, certain - wins - losses, losses, certain], axis=1)
         forced = [chances[:, column] == certain for column in range(3)]
-        values = np.select(forced, [WIN, DRAW, LOSS], NO_VALUE).astype(np.int8)
+        values = np.select(forced, [WIN, DRAW, LOSS], NO_VALUE)
         chances //= np.gcd.reduce(chances, axis=1, keepdims=True)
-        return rows_by_chance(tier, keys, values, is_over, chances, sizes)
-
-
-def rows_by_chance(
-    tier: int, keys: Ints, values: NDArray[np.int8], is_over: Ints, details: Any, sizes: Ints
-) -> Rows:
-    remoteness = np.where(is_over, 0, NO_REMOTENESS).astype(np.int32)
-    census = {
-        (value, plies): count
-        for value in (NO_VALUE, _LOSS, _DRAW, _WIN)
-        for plies in (NO_REMOTENESS, 0)
-        if (count := int(sizes[(values == value) & (remoteness == plies)].sum()))
-    }
-    return Rows(tier, keys, values, remoteness, details, census)
+        return rows_without_plies(tier, keys, values, is_over, chances, sizes)
 
 
 @kernel
 def _average(
-    graph: MoveGraph,
-    rows: Places,
-    replies: Ints,
-    weights: Ints,
-    certain: int,
-    outcomes: Ints,
+    graph: MoveGraph, rows: Places, replies: Ints, weights: Ints, certain: int, outcomes: Ints
 ) -> bool:
     """Averages the best move over the throws. False if some chance is not a whole share."""
     total = weights.sum()

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
 from games.kit.limits import MOVES
-from solver.model.rows import NO_REMOTENESS, Expansion, Ints, Places, Rows
+from solver.model.rows import Expansion, Ints, Places, Rows
+from solver.model.valuations.base import rows_without_plies
 from solver.model.valuations.grundy_refusal import no_grundy
 from solver.runtime.jit import inlined, kernel
 
@@ -22,10 +23,8 @@ class GrundyFold:
         return values.astype(np.min_scalar_type(values.max(initial=0)))
 
     def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
-        values = np.where(outcomes, WIN, LOSS).astype(np.int8)
-        remoteness = np.full(len(keys), NO_REMOTENESS, np.int32)
-        census = {(int(v), NO_REMOTENESS): int(sizes[values == v].sum()) for v in (WIN, LOSS)}
-        return Rows(tier, keys, values, remoteness, outcomes.astype(np.int64)[:, None], census)
+        values, details = np.where(outcomes, WIN, LOSS), outcomes.astype(np.int64)[:, None]
+        return rows_without_plies(tier, keys, values, np.zeros_like(keys), details, sizes)
 
 
 def require_plain_turns(endings: NDArray[np.int8], has_extra_turns: bool) -> None:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import RulesError
-from games.kit.game import DRAW, Value
+from games.kit.game import DRAW
 from games.kit.limits import POINTS
-from solver.model.rows import NO_REMOTENESS, Expansion, Ints, Places, Rows
+from solver.model.rows import Expansion, Ints, Places, Rows
+from solver.model.valuations.base import rows_without_plies
 from solver.runtime.jit import inlined, kernel
 
 NO_MOVE = -2 * POINTS - 1  # below the margin of any move
@@ -19,16 +20,9 @@ class MarginFold:
         return outcomes_of(best_margins(expansion, places, replies), expansion.endings != 0)
 
     def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
-        margins, is_over = outcomes.astype(np.int64) >> 1, (outcomes & 1).astype(np.bool_)
-        values = (int(DRAW) + np.sign(margins)).astype(np.int8)
-        remoteness = np.where(is_over, 0, NO_REMOTENESS).astype(np.int32)
-        census = {
-            (value, plies): count
-            for value in map(int, Value)
-            for plies in (NO_REMOTENESS, 0)
-            if (count := int(sizes[(values == value) & (remoteness == plies)].sum()))
-        }
-        return Rows(tier, keys, values, remoteness, margins[:, None], census)
+        margins = outcomes.astype(np.int64) >> 1
+        values = int(DRAW) + np.sign(margins)
+        return rows_without_plies(tier, keys, values, outcomes & 1, margins[:, None], sizes)
 
 
 def best_margins(
