@@ -29,7 +29,7 @@ _EXPORTS = {
     "solver.analysis.verify": "Verification verify",
     "solver.cli.play": "play",
     "solver.model.results": "CensusRow Chances Outcome ResultList Summary",
-    "solver.pipeline.listing": "TableInfo list_tables remove_table",
+    "solver.pipeline.inventory": "TableInfo list_tables remove_table",
     "solver.pipeline.solving": "solve",
     "solver.pipeline.table": "Outcomes Row Table open_table",
     "solver.present.answer": "Answer MoveAnswer",

@@ -31,9 +31,9 @@ from solver.model.results import Chances as Chances
 from solver.model.results import Outcome as Outcome
 from solver.model.results import ResultList as ResultList
 from solver.model.results import Summary as Summary
-from solver.pipeline.listing import TableInfo as TableInfo
-from solver.pipeline.listing import list_tables as list_tables
-from solver.pipeline.listing import remove_table as remove_table
+from solver.pipeline.inventory import TableInfo as TableInfo
+from solver.pipeline.inventory import list_tables as list_tables
+from solver.pipeline.inventory import remove_table as remove_table
 from solver.pipeline.solving import solve as solve
 from solver.pipeline.table import Outcomes as Outcomes
 from solver.pipeline.table import Row as Row

@@ -13,7 +13,7 @@ from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
 from games.text.position import after, legal_moves, start_position, write_position
 from solver.model.results import Result, ResultList
-from solver.pipeline.listing import list_tables
+from solver.pipeline.inventory import list_tables
 from solver.pipeline.solving import open_stored
 from solver.store.places import Folder
 

@@ -13,7 +13,7 @@ from solver.model.rows import Ints, Rows
 from solver.model.valuations.value_only import SearchValuation
 
 #: A tier, a key, a value, a remoteness and any details. It passes between processes as JSON.
-Row = list[Any]
+SentRow = list[Any]
 
 _MOST_ROWS_KEPT = 50_000
 
@@ -21,13 +21,13 @@ _MOST_ROWS_KEPT = 50_000
 class Findings(Oracle):
     """It never changes, so threads may share it. Ask it only about states that it `covers`."""
 
-    def __init__(self, game: Game, rows: Iterable[Row] = ()) -> None:
+    def __init__(self, game: Game, rows: Iterable[SentRow] = ()) -> None:
         super().__init__(game)
         if not is_scored(game):
             self.valuation = SearchValuation()
         self._rows = {Address(*row[:2]): row for row in rows}
 
-    def plus(self, rows: list[Row]) -> "Findings":
+    def plus(self, rows: list[SentRow]) -> "Findings":
         """The oldest rows make way."""
         return Findings(self.game, [*self._rows.values()][-_MOST_ROWS_KEPT:] + rows)
 
@@ -46,7 +46,7 @@ class Findings(Oracle):
         return found, rows
 
 
-def rows_to_cover(oracle: Oracle, state: int) -> list[Row]:
+def rows_to_cover(oracle: Oracle, state: int) -> list[SentRow]:
     """Those of the state and its moves, less any that the oracle knows play not to reach."""
     addresses = _needed(oracle.game, state)
     found, rows = oracle.find(addresses)

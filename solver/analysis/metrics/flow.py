@@ -27,7 +27,7 @@ _NEGLIGIBLE = 1e-16
 _WORK_OF_A_CALL = 5000  # without which a tiny loop that is hard to leave would go on for hours
 
 
-class TooLargeError(Exception):
+class OverBudgetError(Exception):
     """The work, or the arrays, outgrew what was allowed."""
 
 
@@ -73,7 +73,7 @@ class Flow:
             try:
                 limbs = self._counts.shape[1]
                 self._counts = self._widened(self._counts, 0, 1 + limbs // 4, _MOST_LIMBS)
-            except TooLargeError:
+            except OverBudgetError:
                 self._counts = None
 
     def _drain(self, links: Links) -> None:
@@ -90,14 +90,14 @@ class Flow:
     def _spend(self, work: int) -> None:
         self._work -= work + _WORK_OF_A_CALL
         if self._work < 0:
-            raise TooLargeError
+            raise OverBudgetError
 
     def _widened(
         self, array: NDArray[Any], before: int, after: int, widest: float = np.inf
     ) -> NDArray[Any]:
         growth = array.nbytes // array.shape[-1] * (before + after)
         if array.nbytes + growth > self._spare_bytes or array.shape[-1] + after > widest:
-            raise TooLargeError
+            raise OverBudgetError
         self._spare_bytes -= growth
         return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(before, after)])
 

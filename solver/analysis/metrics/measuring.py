@@ -9,7 +9,7 @@ from games.loading.spec import name_of
 from games.loading.user_file import users_code
 from games.text.position import legal_moves
 from solver.analysis.metrics.choices import choices
-from solver.analysis.metrics.flow import Flow, TooLargeError
+from solver.analysis.metrics.flow import Flow, OverBudgetError
 from solver.analysis.metrics.playouts import sample
 from solver.analysis.metrics.totals import Totals
 from solver.pipeline.resources import Resources
@@ -55,7 +55,7 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     else:
         if moves > _MOVES_WORTH_A_NOTICE:
             progress.notice(f"Following about {moves:,} moves of {name}, in {size_text(needed)}.")
-        with contextlib.suppress(TooLargeError):
+        with contextlib.suppress(OverBudgetError):
             flow = Flow(table, rules, most * _PUSHES_PER_MOVE, memory - needed)
             return _result(name, *flow.run(progress), error=0.0)
         why = "its loops or its range of scores are too large to follow"

@@ -23,7 +23,7 @@ class Link(NamedTuple):
     o_xor: int
 
 
-Fold = Callable[[Tier, Bytes, int, Bytes, Bytes, Link], None]
+BlockFold = Callable[[Tier, Bytes, int, Bytes, Bytes, Link], None]
 
 
 @inlined_no_alloc
@@ -40,7 +40,7 @@ def fold_bytewise(
             ours[col] = max(ours[col], theirs[pick])
 
 
-def fold_by_shuffles(lanes: int) -> Fold:
+def fold_by_shuffles(lanes: int) -> BlockFold:
     """A fold for blocks whose rows are a multiple of `lanes` bytes."""
 
     @inlined_no_alloc

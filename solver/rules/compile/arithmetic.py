@@ -22,22 +22,22 @@ from solver.rules.compile.kinds import (
 )
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal
 
-Outcome = tuple[Any, Any]  # the low 64 bits of a result, and whether it has more (None: never)
+Wrapped = tuple[Any, Any]  # the low 64 bits of a result, and whether it has more (None: never)
 
 
-def _add(code: Code, left: Any, right: Any) -> Outcome:
+def _add(code: Code, left: Any, right: Any) -> Wrapped:
     build = code.builder  # by signs: LLVM's own test would keep a loop from being vectorised
     total = build.add(left, right)
     return total, code.test("<", build.and_(build.xor(left, total), build.xor(right, total)), 0)
 
 
-def _subtract(code: Code, left: Any, right: Any) -> Outcome:
+def _subtract(code: Code, left: Any, right: Any) -> Wrapped:
     build = code.builder
     rest = build.sub(left, right)
     return rest, code.test("<", build.and_(build.xor(left, right), build.xor(left, rest)), 0)
 
 
-def _multiply(code: Code, left: Any, right: Any) -> Outcome:
+def _multiply(code: Code, left: Any, right: Any) -> Wrapped:
     build = code.builder
     return build.mul(left, right), build.extract_value(build.smul_with_overflow(left, right), 1)
 
@@ -53,7 +53,7 @@ def _divide(code: Code, left: Any, right: Any) -> tuple[Any, Any]:
     return quotient, build.select(is_high, build.add(rest, right), rest)
 
 
-def _shift_left(code: Code, number: Any, count: Any) -> Outcome:
+def _shift_left(code: Code, number: Any, count: Any) -> Wrapped:
     build = code.builder
     code.give_up(code.test("<", count, 0))
     fits, count = code.test("<", count, 64), build.and_(count, WORD(63))
@@ -61,13 +61,13 @@ def _shift_left(code: Code, number: Any, count: Any) -> Outcome:
     return shifted, code.test("!=", build.ashr(shifted, count), number)
 
 
-def _shift_right(code: Code, number: Any, count: Any) -> Outcome:
+def _shift_right(code: Code, number: Any, count: Any) -> Wrapped:
     build = code.builder
     code.give_up(code.test("<", count, 0))
     return build.ashr(number, build.select(code.test("<", count, 63), count, WORD(63))), None
 
 
-def _absolute(code: Code, number: Any) -> Outcome:
+def _absolute(code: Code, number: Any) -> Wrapped:
     size = code.builder.select(code.test("<", number, 0), code.builder.neg(number), number)
     return size, code.test("==", number, LEAST)
 
