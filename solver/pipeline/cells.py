@@ -1,6 +1,7 @@
 """Boards as arrays of small numbers, and back."""
 
 import random
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -130,8 +131,10 @@ def _letters(col: int) -> str:
 
 
 def _as_states(keys: Any) -> NDArray[np.int64]:
-    is_lazy = hasattr(keys, "__next__")
-    given = np.asarray(list(keys) if is_lazy else keys).ravel()
+    is_listed = isinstance(keys, Iterable) and not hasattr(keys, "__array__")
+    given = np.asarray(list(keys) if is_listed else keys).ravel()
+    if given.dtype == object:  # as a data frame's column may be
+        given = np.asarray(given.tolist())
     if given.size and (
         given.dtype.kind not in "iu" or given.min() < 0 or int(given.max()) >> STATE_BITS
     ):

@@ -42,6 +42,8 @@ def test_a_board_of_numbers_is_a_position():
     assert solver.query("tictactoe", cells=board).remoteness == 4
     assert solver.query("tictactoe", cells=[1, -1, 0, 0, 1, 0, 0, 0, 0]).position == "XO./.X./..."
     assert solver.query(KAYLES, cells=[1, 1, 0, 1, 1]).value == "loss"
+    for keys in {16}, iter([16]), np.array([16], object), np.array([16], np.uint64):
+        assert table.cells(keys).tolist() == [[[0, 0, 0], [0, 1, 0], [0, 0, 0]]]
     assert table.cells([]).shape == (0, 3, 3)
     for bad in [1] * 8, [[1, 0, 0], [0, 0]], [3] + [0] * 8, [1, 1, 2, -1] + [0] * 5, ["X"] * 9:
         with pytest.raises(solver.PositionError):
