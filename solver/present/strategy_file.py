@@ -3,7 +3,8 @@
 import contextlib
 import csv
 import itertools
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -16,7 +17,9 @@ from solver.present.destination import File
 from solver.present.text_lines import lines_in
 
 _DELIMITERS = ",;\t|"
-_LINES_SEARCHED = 100  # for the header
+_LINES_SEARCHED = 100  # for the header, or for the end of a cell
+#: The quote that `csv_cell` puts inside a cell. Readers of positions ignore one at its start.
+_FORMULA_GUARD = re.compile(r"(?<=[;\t\n])'(?=[ \"]*[-=+@])")
 
 
 class Cells(NamedTuple):
@@ -66,9 +69,9 @@ def _csv_rows(stream: BinaryIO) -> Iterator[Cells]:
     columns = _columns(header)
     number = 0
     for line in lines:
-        cells = _split(line, delimiter)
+        cells = _split(line, delimiter, _rest_of_cell(lines, number + 1))
         cells += [""] * (len(header) - len(cells))
-        row = Cells(*(cells[column].strip() for column in columns))
+        row = Cells(*(_FORMULA_GUARD.sub("", cells[column]).strip() for column in columns))
         if row.side.lower() == "side":  # files were joined, each with its header
             columns, header = _columns(cells), cells
             continue
@@ -87,11 +90,20 @@ def _lines(stream: BinaryIO) -> Iterator[str]:
         raise UsageError(str(error).replace("batch", "strategy")) from None
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    """A line at a time, so that a stray quote cannot swallow the rows after it."""
+def _split(line: str, delimiter: str, following: Iterable[str] = ()) -> list[str]:
+    """A cell in quotes may go on in the following lines, as a user's own notation may."""
     if '"' not in line:
         return line.split(delimiter)
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    lines = (f"{each}\n" for each in itertools.chain([line], following))
+    try:
+        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise TableError(f"The strategy's line {quoted(line)} is not CSV ({error}).") from None
+
+
+def _rest_of_cell(lines: Iterator[str], number: int) -> Iterator[str]:
+    yield from itertools.islice(lines, _LINES_SEARCHED)
+    raise TableError(f"Row {number:,} of the strategy opens a quote, and does not close it.")
 
 
 def _headings(header: list[str]) -> list[str]:

@@ -302,6 +302,7 @@ def test_a_false_symmetry_proves_nothing(game, fault, tmp_path):
         ("XO./.../...,c1,O,draw", "Row 2 .*earlier row's is X"),
         ("XO./.../...,c1,X,loss", "Row 2 .*win or draw"),
         ("XO./.../...,c1,X,draw,7", "Row 2 .*more columns"),
+        ('"XO./.../...,c1,X,draw', "Row 2 .*opens a quote"),
         (".../.../...,a1,X,draw", "Rows 1 and 2 give different moves"),
     ],
 )
@@ -323,6 +324,20 @@ def test_a_file_that_has_been_through_a_spreadsheet(tmp_path):
     path.write_text("position,move,side\n")
     with pytest.raises(UsageError, match="no column named value"):
         solver.verify("oddswins", strategy=path)
+
+
+def test_a_notation_of_several_lines_reads_back(tmp_path):
+    class Framed(Bonus):
+        def format(self, state):
+            return f"+--+\n|{state:2}|\n+--+"
+
+        def parse(self, text):
+            top, middle, bottom = text.splitlines()
+            assert top == bottom
+            return int(middle.strip("|"))
+
+    found = solver.strategy(Framed, path := tmp_path / "s.csv")
+    assert solver.verify(Framed, strategy=path).checked == found.rows > 3
 
 
 def test_refusals(run, tmp_path):

@@ -38,9 +38,12 @@ class StrategyProof(Report, Result):
 
     def _sections(self) -> Iterator[Section]:
         yield f"{self.game}: the strategy secures a {self.value} for {self.side}."
+        played = f"{self.positions:,} positions, which use"
+        if self.positions == 1:
+            played = "1 position, which uses"
         yield (
             f"Played it against every reply under the {self.rules} rules, with no table: "
-            f"{self.positions:,} positions, which use {self.checked:,} of its {self.rows:,} rows."
+            f"{played} {self.checked:,} of its {self.rows:,} rows."
         )
 
 
