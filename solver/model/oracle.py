@@ -55,7 +55,7 @@ class Oracle(ABC):
 
     def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
         """As `lookup`, for any tiers."""
-        tiers, keys = np.array(addresses, np.int64).reshape(-1, 2).T
+        tiers, keys = np.asarray(addresses, np.int64).reshape(-1, 2).T
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
         for tier, where in grouped(tiers):
             found[where], some = self.lookup(tier, keys[where])
