@@ -62,5 +62,5 @@ class RowsInRuns(Rows):
         vars(self).update(tier=tier, runs=runs, values=values, remoteness=remoteness, census=census)
 
     @cached_property
-    def keys(self) -> Ints:  # type: ignore[override]
+    def keys(self) -> Ints:
         return self.runs.take(np.arange(len(self.runs)))

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from solver.runtime.jit import inlined_no_alloc, kernel
 
-Bytes, Ints = NDArray[np.uint8], NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int64]
 
 _MINIBLOCK = 32  # as in packing.py; numba's cache would miss an edit to an imported constant
 
