@@ -27,24 +27,19 @@ class Entry(NamedTuple):
 
 class Columns(NamedTuple):
     names: list[str]
+    heading: str  # of the board's first column
     board: list[int]  # the position's column, or one for each cell
     mover: int | None
     maybe_movers: list[int]
     shape: Shape | None
 
     @property
-    def heading(self) -> str:
-        return self.names[self.board[0]]
-
-    @property
     def used(self) -> list[int]:
         movers = self.maybe_movers if self.mover is None else [self.mover]
         return sorted({*self.board, *movers})
 
-    def entry(self, cells: dict[int, str], notice: Notice) -> Entry:
-        """From a row's cells, by column."""
-        if not all(column in cells for column in self.board):
-            return Entry("", error=NO_POSITION)
+    def entry(self, cells: list[str] | dict[int, str], notice: Notice) -> Entry:
+        """From a row's cells, of which it reads those that are `used`."""
         text = cells[self.board[0]]
         if self.shape and self.heading == "a1":
             text = _board_of([cells[column] for column in self.board], self.shape)
@@ -59,10 +54,10 @@ class Columns(NamedTuple):
             notice("No column is named position, so the column moves is played from the start.")
         if self.mover is None:
             for column in self.maybe_movers:
-                if tidy(cells.get(column, "")).upper() in ("X", "O"):
+                if tidy(cells[column]).upper() in ("X", "O"):
                     name = self.names[column]
                     notice(f"The column {name} is ignored. If it says who moves, name it to_move.")
-        to_move = "" if self.mover is None else cells.get(self.mover, "")
+        to_move = "" if self.mover is None else cells[self.mover]
         return Entry(text, to_move, is_record=self.heading == "moves")
 
 
@@ -83,7 +78,7 @@ def columns_of(header: list[str], shape: Shape | None) -> Columns | None:
     if len(movers) > 1:
         raise UsageError("The batch has two columns that name the player to move. Rename one.")
     maybe_movers = [n for n, name in enumerate(names) if _MAYBE_MOVER.search(name)]
-    return Columns(names, board, next(iter(movers), None), maybe_movers, shape)
+    return Columns(names, names[board[0]], board, next(iter(movers), None), maybe_movers, shape)
 
 
 def _named(names: list[str], heading: str) -> list[int]:

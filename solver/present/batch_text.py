@@ -15,6 +15,7 @@ from games.text.reading import read_position
 from solver.present.batch_columns import (
     HEADINGS,
     LAST_RESORTS,
+    NO_POSITION,
     Columns,
     Entry,
     columns_of,
@@ -76,19 +77,22 @@ def _under_header(
     lines: Iterator[str], delimiter: str, columns: Columns, notice: Notice
 ) -> Iterator[Entry]:
     for row in _records(lines, delimiter):
-        cells, width = dict(enumerate(row)), len(columns.names)
-        text = cells.get(columns.board[0], "")
-        has_more = any(map(str.strip, row[width:]))
+        width, first = len(columns.names), columns.board[0]
+        text = row[first] if first < len(row) else ""
+        has_more = len(row) > width and any(map(str.strip, row[width:]))
         if heading_in(text) in (*HEADINGS, columns.heading):  # files joined, each with its header
             columns = columns_of(row, columns.shape) or columns
         elif sum(map(len, row)) + len(row) - 1 > TEXT_LENGTH:
             yield Entry(text, error=TOO_LONG)
+        elif len(row) < width and len(row) <= max(columns.board):
+            yield Entry("", error=NO_POSITION)
         elif has_more and width > 1:
             yield Entry(text, error="This row has more columns than the header.")
         elif has_more and width == 1:  # a position may hold commas of its own
-            yield columns.entry({0: delimiter.join(row)}, notice)
+            yield columns.entry([delimiter.join(row)], notice)
         else:
-            yield columns.entry(cells | {columns.board[0]: text.rstrip(_DELIMITERS)}, notice)
+            row[first] = text.rstrip(_DELIMITERS)
+            yield columns.entry(row + [""] * (width - len(row)), notice)
 
 
 def _records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
