@@ -157,3 +157,30 @@ def test_the_page_says_when_it_reads_a_zero_as_o(visit):
     expect(page.page.locator("#paste-notice")).to_contain_text("'X../.O./...'")
     page.click("c3")
     expect(page.page.locator(".notice:visible")).to_have_count(0)
+
+
+def test_a_pasted_drawing_keeps_its_rows_and_replaces_the_position(visit, run):
+    page = visit(permissions=CLIPBOARD)
+
+    def paste(text):
+        page.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+        page.position.click()
+        page.page.keyboard.press("ControlOrMeta+v")
+        expect(page.position).to_have_value(text)
+        page.press("Enter")
+
+    for text, position in [
+        (run("query", "tictactoe", "--moves", "b2 a1").stdout, "O../.X./..."),
+        (" X | O |   \n---+---+---\n   | X |   \n---+---+---\n   |   |   ", "XO./.X./..."),
+        ("XO \n   \n   ", "XO./.../..."),
+        ("2_x--------", "X../.../..."),
+    ]:
+        paste(text)
+        expect(page.position).to_have_value(position)
+
+    paste("X|O|?\n | | \n | | ")
+    expect(page.page.locator("#paste-problem")).to_contain_text("'?'")
+    page.position.fill(page.position.input_value().replace("?", "X"))
+    page.button("Go").click()
+    expect(page.position).to_have_value("XOX/.../...")
+    expect(page.position).to_have_attribute("rows", "1")

@@ -6,12 +6,14 @@ import { opened, played, shownAt, switchedTo } from "./changes.js";
 import { byId } from "./dom.js";
 import { listenToKeys } from "./keyboard.js";
 import { Pane } from "./pane.js";
+import { PasteBox } from "./paste_box.js";
 import { Picker } from "./picker.js";
 import { setUp } from "./setup.js";
 import { sceneOf } from "./state.js";
 import { View } from "./view.js";
 
 let state;
+const pasteBox = new PasteBox(byId("position"));
 
 /** Returns the view, which the caller draws. */
 export function openExplorer(games, pageState, autoplay, solves) {
@@ -41,7 +43,7 @@ export function openExplorer(games, pageState, autoplay, solves) {
     h: () => byId("hints").click(),
     b: () => byId("best-line").click(),
   });
-  return new View(state, variants, { onGoTo: lookAt, onPlay: play });
+  return new View(state, variants, pasteBox, { onGoTo: lookAt, onPlay: play });
 }
 
 const pickGame = (name) => state.change(() => switchedTo(state, name), "game");
@@ -144,13 +146,12 @@ function startFrom(pasted, source) {
 }
 
 /** Opens the position or record in the box, unless it is on the board. False if it is refused. */
-async function openPasted(withLineBreaks) {
-  const box = byId("position");
-  const typed = box.value;
-  if (typed.trim() === state.ply.scene.position) return true;
-  const isOpened = await startFrom(withLineBreaks ?? typed, "paste");
-  if (isOpened && box.value === typed) box.value = state.ply.scene.position;
-  return isOpened;
+function openPasted() {
+  if (state.problem?.source === "paste") state.set({ problem: null });
+  return pasteBox.submit(
+    (text) => startFrom(text, "paste"),
+    () => state.ply.scene.position,
+  );
 }
 
 async function copyLink({ target }) {
@@ -183,13 +184,6 @@ function listenToControls(autoplay) {
   on("paste", "submit", (event) => {
     event.preventDefault();
     openPasted();
-  });
-  on("position", "paste", (event) => {
-    const text = event.clipboardData.getData("text");
-    if (!text.trim().includes("\n")) return;
-    event.preventDefault(); // the box would lose the breaks between a drawing's rows
-    event.target.value = text.replaceAll("\n", " ");
-    openPasted(text);
   });
   on("copy-link", "click", copyLink);
 }

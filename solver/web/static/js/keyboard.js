@@ -48,7 +48,7 @@ export function listenToKeys(stage, shortcuts) {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.matches("select, input:not([type=checkbox]), dialog *")) return;
+    if (target.matches("select, textarea, input:not([type=checkbox]), dialog *")) return;
     if (key === "Enter" && event.repeat) return event.preventDefault(); // held down, it is one press
     if (WAYS[key]?.[0])
       stage.querySelector(".choice")?.focus(); // up and down still scroll the page

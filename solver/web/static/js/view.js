@@ -13,8 +13,8 @@ export class View {
   #drawn = {};
 
   /** Each of the two `variants` is {role, picker, pane}, and `actions` holds onGoTo and onPlay. */
-  constructor(state, variants, actions) {
-    Object.assign(this, { state, variants, actions });
+  constructor(state, variants, pasteBox, actions) {
+    Object.assign(this, { state, variants, pasteBox, actions });
   }
 
   draw() {
@@ -117,7 +117,7 @@ export class View {
       besideMoves: ply.beside?.outcome && ply.beside.moves,
       onPlay: (move) => this.actions.onPlay(move, ply.scene),
     };
-    this.#drawPosition(ply.scene.position);
+    this.pasteBox.show(ply.scene.position);
     byId("copy-link").textContent = "Copy link";
     byId("moves-card").hidden = !moves.length;
     byId("moves-heading").textContent = movesHeading(moves, listing);
@@ -129,12 +129,5 @@ export class View {
     showGraph(byId("graph"), plies, at, onGoTo);
     showReview(byId("review"), plies, onGoTo);
     showPlayed(byId("played"), plies, at, onGoTo);
-  }
-
-  #drawPosition(position) {
-    const box = byId("position");
-    const isBeingTyped =
-      box === document.activeElement && box.value !== this.#drawn.ply?.scene.position;
-    if (!isBeingTyped) box.value = position;
   }
 }
