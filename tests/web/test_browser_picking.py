@@ -88,3 +88,9 @@ def test_a_refusal_shows_code_without_backticks(serve, explore, tables):
     page.button("Solve").click()
     expect(page.page.locator("#problem")).to_have_text("Try --from-here.")
     expect(page.page.locator("#problem code")).to_have_text("--from-here")
+
+
+def test_your_own_game_is_picked_with_the_options_that_you_gave(serve, explore, tables, tmp_path):
+    page = explore(serve(write_game(tmp_path, BARE) + ":heap=4"), "?game=quox")
+    page.page.locator("#picker").get_by_label("Game", exact=True).select_option(label="Subtraction")
+    expect(page.position).to_have_value("4 X")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import solver
+from tests.web.served_games import BARE, write_game
 
 pytestmark = pytest.mark.browser
 
@@ -45,6 +46,8 @@ def test_a_reload_keeps_the_throw(client, explore):
         thrown = page.page.locator(".throw strong").inner_text()
         page.reload()
         assert page.page.locator(".throw strong").inner_text() == thrown
+    page.open("?game=diox&thrown=Z")
+    expect(page.page.locator("#problem")).to_have_text("There is no throw 'Z' here.")
 
 
 def test_later_moves_stay_until_a_new_move_replaces_them(visit):
@@ -70,6 +73,39 @@ def test_the_best_line_leaves_a_way_back(visit):
     expect(page.verdict).to_have_text("X has won")
     bring_back(page)
     assert page.line() == ["b2 b1 a1 c1 c2", 3]
+
+
+def test_back_and_forward_return_to_each_line_with_its_settings(visit):
+    page = visit(f"&moves={LINE}&hints=off")
+    page.press("u", "u")
+    page.click("c1")
+    for go, position, line in [
+        (page.page.go_back, ".O./.X./...", [LINE, 2]),
+        (page.page.go_forward, ".OX/.X./...", ["b2 b1 c1", 3]),
+    ]:
+        go()
+        expect(page.position).to_have_value(position)
+        assert page.line() == line
+        expect(page.page.get_by_label("Hints")).not_to_be_checked()
+
+
+def test_what_is_back_is_no_longer_offered(visit):
+    page = visit(f"&moves={LINE}")
+    page.button("Restart").click()
+    bring_back(page)
+    assert page.line() == [LINE, 4]
+    expect(page.page.locator("#put-aside")).to_be_hidden()
+
+
+def test_the_line_outlasts_a_fault_in_the_rules(serve, explore, tables, tmp_path):
+    game = write_game(tmp_path, BARE)
+    page = explore(serve(game), f"?game={game}&moves=1+2+1")
+    write_game(tmp_path, BARE.replace("state - taken", "state - taken + 0 // (state - 4)"))
+    page.page.reload()
+    expect(page.page.locator("#problem")).to_contain_text("ZeroDivisionError")
+    write_game(tmp_path, BARE)
+    page.reload()
+    assert page.line() == ["1 2 1", 3]
 
 
 def test_a_pasted_position_leaves_a_way_back_even_after_a_reload(visit):

@@ -28,8 +28,11 @@ export function addressOf(place) {
 
 export const lineOf = ({ moves, later }) => `${moves} ${later}`.split(" ").filter(Boolean);
 
-/** The last place of which a change dropped something. It is kept with the history's entry. */
-export const placePutAside = () => history.state?.putAside;
+/** The last place of which a change dropped something, unless it is back. History keeps it. */
+export function placePutAside() {
+  const aside = history.state?.putAside;
+  return aside && (aside.game !== written?.game || isAnyLost(aside, written)) ? aside : null;
+}
 
 /** Another game, or a loss, gets an entry in the browser's history. Moves do not: they have Undo. */
 export function writeAddress(place) {
@@ -38,7 +41,7 @@ export function writeAddress(place) {
   const isNew = isLoss || before.game !== place.game || before.position !== place.position;
   written = place;
   const address = addressOf(place);
-  if (isNew) history.pushState({ putAside: isLoss ? before : placePutAside() }, "", address);
+  if (isNew) history.pushState(isLoss ? { putAside: before } : history.state, "", address);
   else if (address !== location.search) history.replaceState(history.state, "", address);
 }
 
@@ -46,7 +49,7 @@ function isAnyLost(before, now) {
   const line = lineOf(now);
   return Boolean(
     lineOf(before).some((move, number) => move !== line[number]) ||
-      (before.position && before.position !== now.position) ||
+      (before.position !== now.position && (before.position || lineOf(before).length)) ||
       (before.beside && !now.beside),
   );
 }

@@ -1,6 +1,6 @@
 // Everything that the page knows about a game comes through here.
 
-/** The server's answer to bad input or faulty rules, as against a request that merely failed. */
+/** The server's answer to bad input, as against faulty rules or a request that failed. */
 export class Refusal extends Error {}
 
 export function queryString(parameters) {
@@ -16,9 +16,8 @@ async function call(method, path, parameters = {}) {
   }
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
-  throw body?.detail
-    ? new Refusal(body.detail)
-    : new Error(`The server answered ${response.status}.`);
+  const message = body?.detail ?? `The server answered ${response.status}.`;
+  throw response.status === 400 ? new Refusal(message) : new Error(message);
 }
 
 export const listGames = () => call("GET", "page/games");

@@ -17,13 +17,16 @@ export async function opened(place, source = "") {
   const plies = [];
   for (const ply of line.plies) plies.push(joined(plies.at(-1), ply));
   const shown = plies[line.at];
-  shown.thrown = throwDie(shown.scene.throws, thrown) ?? shown.thrown;
+  const named = thrown && throwDie(shown.scene.throws, thrown);
+  shown.thrown = named || shown.thrown;
+  const isUnknownThrow = thrown && !named && shown.thrown;
+  const problem = line.problem ?? (isUnknownThrow ? `There is no throw '${thrown}' here.` : null);
   return {
     game: first,
     beside: second,
     plies,
     ...shownAt(plies, line.at),
-    problem: line.problem && { message: line.problem, source: "" },
+    problem: problem && { message: problem, source: "" },
     notice: line.notice && { message: line.notice, source },
   };
 }

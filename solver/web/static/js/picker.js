@@ -48,7 +48,7 @@ export class Picker {
     form.addEventListener("submit", (event) => event.preventDefault());
     this.games.addEventListener("change", () => {
       this.options.inert = true; // they are the last game's
-      onPick(this.games.value);
+      onPick(games[this.games.selectedIndex].name);
     });
     const on = (type, listener) => this.options.addEventListener(type, listener);
     on("input", ({ target }) => (this.#typingIn = target));
