@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import weakref
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -77,6 +78,8 @@ class Library:
         self.own: list[str] = []
         self.first: str | None = None
         self._own_by_name: dict[str, _OwnGame] = {}
+        # One that a running analysis fills must be found again, however many came since.
+        self._in_use = weakref.WeakValueDictionary[object, Variant]()
         self._variant = functools.lru_cache(TABLES_KEPT_OPEN)(self._build)
         for given in games:
             self._add(given)
@@ -109,7 +112,8 @@ class Library:
                     self._own_by_name.setdefault(name, own)
 
     def _build(self, kind: type[Game], settings: tuple[tuple[str, Setting], ...]) -> Variant:
-        return Variant(Spec(kind, dict(settings)).build(), self.tables)
+        variant = Variant(Spec(kind, dict(settings)).build(), self.tables)
+        return self._in_use.setdefault((kind, settings), variant)
 
 
 def family_of(game: Game) -> str:

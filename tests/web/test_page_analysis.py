@@ -3,6 +3,7 @@
 import pytest
 
 import solver
+from solver.web.library import TABLES_KEPT_OPEN
 from tests.web.served_games import BARE, EXAMPLES, HELD, write_game
 from tests.web.test_page_solves import ending_of, solver_processes
 
@@ -33,6 +34,8 @@ def test_an_analysis_gives_what_the_table_would(serve, tables, game):
     assert client.get("/page/solves/latest").json() == {"state": "idle"}
 
     client.post("/page/analysis", params={"game": game, "moves": moves})
+    for cells in range(TABLES_KEPT_OPEN):  # the user looks at other games meanwhile
+        line(client, f"winners-or-losers:cells={cells + 1}")
     assert ending_of(client, game) == {"state": "done", "analysis": {"done": 6, "positions": 6}}
     searched = values(client, game, moves)
     assert client.get("/api/query", params={"game": game}).status_code == 409
