@@ -156,10 +156,12 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     moves = []
     whole = answer and overall(answer)
     for number, move in enumerate(whole.moves if whole else sight.moves):
-        turn = Turn(move.move, mover, board, board_in(move.position))
+        # The throw is on show, so a name need not say which one it follows.
+        name = move.move.removesuffix("-".join(f"@{move.throw}".split()))
+        turn = Turn(name, mover, board, board_in(move.position))
         reaches = _identity(turn.after)
         covers, differs = board.changes(turn.after), reaches in differing
-        offer = Offer(number, move.move, look.gesture(turn), covers, differs)
+        offer = Offer(number, name, look.gesture(turn), covers, differs)
         offers.setdefault(move.throw, []).append(offer)
         moves.append(_move(move, whole, reaches, differs))
     stages: dict[str, Any] = {}

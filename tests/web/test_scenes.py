@@ -229,3 +229,17 @@ def test_the_prompt_names_each_way_to_begin_a_move(tables):
     variant = Library().variant("rubiks-magic:optional-flip")
     prompt = scenes(variant, "", "b2U", None)["scene"]["stages"][""]["prompt"]
     assert prompt.startswith("Choose an arrow to flip an opponent's tile. Or place your tile")
+
+
+@pytest.mark.parametrize(
+    ("game", "throw", "clicks"),
+    [
+        ("dice_kayles.py:pins=1", "high", [(0, "")]),
+        ("pig.py", "3", [(None, "hold"), (None, "roll")]),
+    ],
+)
+def test_no_click_asks_for_the_throw_that_is_on_show(tables, game, throw, clicks):
+    game = str(EXAMPLES / game)
+    stages = scenes(Library([game]).variant(game), "", "", None)["scene"]["stages"]
+    assert [(each["cell"], each["label"]) for each in stages[throw]["choices"]] == clicks
+    assert not any(each["next"] for each in stages[throw]["choices"])
