@@ -10,7 +10,7 @@ from games.kit.options import CellsRule, Option, StartRule, options_of
 from games.kit.scoring import result
 from games.kit.steps import state_of
 from games.loading.catalogue import CATALOGUE
-from games.loading.spec import Spec, load_game, name_of
+from games.loading.spec import Spec, changed_options, load_game, name_of
 from games.loading.user_file import users_code
 from games.oddswins import Oddswins
 from games.text.appearance import appearance_of
@@ -38,7 +38,7 @@ def list_games(library: Library) -> list[dict[str, Any]]:
 
 
 def describe_game(game: Game) -> dict[str, Any]:
-    solvable, start = appearance_of(game).solvable, start_position(game)
+    start, is_usual = start_position(game), set(changed_options(game)) <= {"misere"}
     return _cover(game) | {
         "name": name_of(game),
         "base": family_of(game),
@@ -48,7 +48,7 @@ def describe_game(game: Game) -> dict[str, Any]:
         "options": [_describe_option(game, option) for option in options_of(type(game)).values()],
         "twin": name_of(Spec(type(game), game.options).build(misere=not game.options["misere"])),
         "smaller": _smaller(game),
-        "is_known_too_big": bool(solvable) and _has_default_size(game),
+        "is_known_too_big": is_usual and bool(appearance_of(game).solvable),
     }
 
 
@@ -101,10 +101,3 @@ def _smaller(game: Game) -> str | None:
         if (name := name_of(Spec(type(game), settings).build())) != name_of(game):
             return name
     return None
-
-
-def _has_default_size(game: Game) -> bool:
-    defaults = options_of(type(game))
-    return all(
-        game.options[name] == defaults[name].default for name in appearance_of(game).solvable
-    )

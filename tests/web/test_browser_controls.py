@@ -278,6 +278,7 @@ def test_a_damaged_table_is_solved_again(serve, explore, tables):
 
 def test_a_refused_solve_says_why_and_offers_a_size_that_works(serve, explore, tables):
     page = explore(serve(), "?game=connect-four")
+    expect(page.page.locator("#first .solve")).to_contain_text("too big to solve")
     page.button("Solve").click()
     expect(page.page.locator("#first .solve .problem")).to_contain_text(
         "--from-here", timeout=300_000

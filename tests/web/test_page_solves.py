@@ -101,6 +101,15 @@ def test_a_smaller_size_is_on_offer(client, game, smaller):
     assert client.get("/page/game", params={"game": game}).json()["smaller"] == smaller
 
 
+@pytest.mark.parametrize(
+    ("options", "is_too_big"),
+    [("", True), ("misere", True), ("start=4453", False), ("line=2", False)],
+)
+def test_only_the_usual_connect_four_is_called_too_big(client, options, is_too_big):
+    described = client.get("/page/game", params={"game": f"connect-four:{options}"}).json()
+    assert described["is_known_too_big"] == is_too_big
+
+
 def test_progress_is_reported_until_the_solve_is_done(tables):
     statuses = []
     solve_and_report("tictactoe", tables, False, statuses.append)

@@ -59,6 +59,7 @@ export class SolvePanel {
     const problem = solve.state === "failed" ? solve.message : scene.problem;
     const work = solve.analysis ? "analysis" : "solve";
     let lead = "This game is not solved yet. Solve it for hints, and to play the computer.";
+    if (game.is_known_too_big) lead = "This board is too big to solve. Analyse a position for hints.";
     if (scene.outcome) lead = "These values come from a search. The game is not solved yet.";
     if (solve.state === "cancelled") lead = `The ${work} was cancelled. The game is not solved yet.`;
     this.analyse.disabled = scene.is_over || Boolean(scene.outcome);
