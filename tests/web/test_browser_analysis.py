@@ -45,7 +45,7 @@ def test_a_pasted_record_shows_its_mistakes_and_where_it_was_lost(serve, explore
         "3 mistakes. O lost the game with a2 at ply 4."
     )
     page.button("Show").click()
-    expect(page.page.locator("#first .advice")).to_contain_text("Here a2 threw away the draw")
+    expect(page.page.locator("#advice")).to_contain_text("Here a2 threw away the draw")
 
     paste(page, "1. a1 b1 2. a1")
     expect(page.page.locator("#paste-problem")).to_contain_text("Cannot play move 3")

@@ -1,5 +1,6 @@
 """Everything around the board, in Chromium."""
 
+import itertools
 from pathlib import Path
 
 import pytest
@@ -236,12 +237,28 @@ def test_a_position_that_the_new_table_lacks_gives_way_to_the_start(serve, explo
     expect(page.page.locator("#first .solve")).to_be_hidden()
 
 
-def test_badges_leave_small_pieces_in_sight(serve, explore):
-    solver.solve(game := str(EXAMPLES / "kayles.py"))
+def test_badges_hide_neither_small_pieces_nor_each_other(serve, explore):
+    solver.solve(game := str(EXAMPLES / "dice_kayles.py"))
     page = explore(serve(game), f"?game={game}", viewport={"width": 375, "height": 700})
-    cell = page.page.locator("#first .cell").first
-    piece, badge = (cell.locator(part).first.bounding_box() for part in (".piece", ".badge"))
-    assert badge["y"] >= piece["y"] + piece["height"]
+    parts = page.page.locator("#first .cell :is(.piece, .badge), #key").all()
+    boxes = [part.bounding_box() for part in parts]
+    assert len(boxes) == 9 + 9 + 1
+    for one, other in itertools.combinations(boxes, 2):
+        assert any(
+            max(one[at], other[at]) >= min(one[at] + one[size], other[at] + other[size])
+            for at, size in (("x", "width"), ("y", "height"))
+        )
+
+
+@pytest.mark.parametrize("query", ["tictactoe&moves=b2+b1+a1", "diox&moves=a1X+b1X+c1X"])
+def test_undo_stays_under_the_pointer(client, explore, query):
+    solver.solve(query.partition("&")[0])
+    page = explore(client, f"?game={query}", viewport={"width": 1280, "height": 900})
+    heights = []
+    for _ in range(4):
+        heights.append(page.button("Undo").bounding_box()["y"])
+        page.press("u")
+    assert max(heights) - min(heights) < 3
 
 
 def test_the_link_is_copied(client, explore):

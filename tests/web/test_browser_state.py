@@ -135,7 +135,7 @@ def test_your_own_mistake_is_shown_from_before_it(visit):
     page.page.locator("#played button:has(.mistake)").first.click()
     page.settle()
     assert page.line()[1] == 1
-    advice = page.page.locator("#first .advice")
+    advice = page.page.locator("#advice")
     expect(advice).to_contain_text("Here b1 threw away the draw. Better: a1 or")
     expect(page.button("Undo")).to_be_disabled()
     page.press("u")

@@ -15,7 +15,7 @@ export const cellName = (cell, cols) => columnLetter(cell % cols) + (Math.floor(
  * and the handlers `onChoose`, `onChooseInstead` and `onUnchoose`.
  */
 export function drawBoard(look, board, view = {}) {
-  if (!board.cells) return html("div", { class: "textual" }, board.caption);
+  if (!board.cells) return drawText(board.caption);
   const cells = [...board.cells];
   const isLongRow = cells.length === board.cols && board.cols > LONGEST_UNWRAPPED_ROW;
   const layout = look.layout === "grid" && isLongRow ? "wrapped" : look.layout;
@@ -92,6 +92,12 @@ export function drawBoard(look, board, view = {}) {
   const places = isShortened ? shortened(cells, choicesByCell) : [...cells.keys()];
   element.append(...places.map((place) => (place.skipped ? drawGap(place) : drawCell(place))));
   return element;
+}
+
+/** A line breaks between fields such as `mine=[1 2]` sooner than inside one. */
+function drawText(text) {
+  const fields = text.split(/(?<= )(?=\w+=)/).map((field) => html("span", {}, field));
+  return html("div", { class: "textual" }, fields);
 }
 
 function markInWords(mark, { pieces, legend }) {

@@ -28,11 +28,9 @@ function drawDie(face) {
 export function drawThrow(throws, thrown, onThrow) {
   const other = ({ name }) =>
     button(`See ${name}`, () => onThrow(throwDie(throws, name)), { class: "quiet" });
-  return html(
-    "div",
-    { class: "throw" },
+  return [
     thrown.face && drawDie(thrown.face),
     html("span", {}, "The throw gives ", html("strong", {}, thrown.name)),
-    onThrow && throws.filter((each) => each.name !== thrown.name).map(other),
-  );
+    ...(onThrow ? throws.filter((each) => each.name !== thrown.name).map(other) : []),
+  ];
 }

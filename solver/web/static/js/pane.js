@@ -25,8 +25,7 @@ export class Pane {
   #verdict = html("p", { class: "verdict", "aria-live": "polite" });
   #prompt = html("p", { class: "prompt" });
   #lastMove = html("p", { class: "unseen", "aria-live": "polite" });
-  #advice = html("p", { class: "advice", role: "status", hidden: true });
-  #throw = html("div");
+  #throw = html("div", { class: "throw" });
   #drawn = {};
 
   /** `actions` holds the handlers of the board, the prompt, the die and the solve. */
@@ -43,7 +42,7 @@ export class Pane {
       this.#prompt,
       this.#throw,
     );
-    element.prepend(head, this.solving.element, this.stage, this.#advice);
+    element.prepend(head, this.solving.element, this.stage);
   }
 
   /** `view` holds the `stage`'s key, the `previous` scene, and what else the state says. */
@@ -57,7 +56,6 @@ export class Pane {
     this.#showVerdict(game, scene, view.hints);
     this.#showPrompt(scene, stage, view);
     showMessage(this.#lastMove, view.lastMove);
-    showMessage(this.#advice, view.advice);
     if (changed("scene", "thrown", "canRethrow")) this.#showThrow(scene, view);
     this.#showBoard(
       game.look,
@@ -110,8 +108,9 @@ export class Pane {
     );
   }
 
-  #showThrow({ throws }, { thrown, canRethrow }) {
+  #showThrow({ throws, has_chance }, { thrown, canRethrow }) {
     const onThrow = canRethrow && this.actions.onThrow;
+    this.#throw.hidden = !has_chance;
     fill(this.#throw, thrown && throws.length > 0 && drawThrow(throws, thrown, onThrow));
   }
 

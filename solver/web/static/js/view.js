@@ -60,7 +60,6 @@ export class View {
       computer: this.#computersDoing(),
       previous: sceneOf(plies[at - 1], role),
       lastMove: ply.played ? `${plies[at - 1].scene.to_move} played ${ply.played.move}.` : "",
-      advice: role === "game" ? this.#advice() : "",
     });
   }
 
@@ -125,6 +124,7 @@ export class View {
       ? `Left: ${game.name}. Right: ${beside.name}.`
       : "";
     showMoves(byId("moves"), moves, listing);
+    showMessage(byId("advice"), this.#advice());
     showKey(byId("key"), ply.scene, Boolean(beside));
     showGraph(byId("graph"), plies, at, onGoTo);
     showReview(byId("review"), plies, onGoTo);
