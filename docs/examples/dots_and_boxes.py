@@ -12,6 +12,8 @@ class DotsAndBoxes(Game):
         self.grid = grid = Grid(2 * rows + 1, 2 * cols + 1, layers=1)
         centres = [grid.bit(2 * r + 1, 2 * c + 1) for r in range(rows) for c in range(cols)]
         self.boxes, self.edges = [grid.beside(c) for c in centres], grid.beside(sum(centres))
+        self.dots = grid.full - self.edges - sum(centres)
+        self.across = sum(map(sum, grid.straights()[: grid.rows : 2]))  # the rows that have dots
 
     def start(self):
         return 0
@@ -31,10 +33,11 @@ class DotsAndBoxes(Game):
         yield from self.grid.images(state)
 
     def format(self, state):
-        return self.grid.write(E=state)
+        across = state & self.across
+        return self.grid.write(**{"+": self.dots, "-": across, "|": state - across})
 
     def parse(self, text):
-        return self.grid.read(text, marks="E")[0]
+        return self.grid.read(text.replace("|", "-"), marks="-+")[0]  # it would skip a bar
 
     def move_name(self, state, child):
         return self.grid.name(child - state)

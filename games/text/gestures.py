@@ -120,7 +120,8 @@ def _path(turn: Turn, cells: list[int]) -> tuple[Click, ...]:
 
 def _put(turn: Turn, cell: int) -> Click:
     is_filled = turn.before.cells[cell] == EMPTY and cell in turn.before.changes(turn.after)
-    return Click("Choose a cell.", cell, mark=turn.after.cells[cell] if is_filled else "")
+    mark = turn.after.cells[cell] if is_filled else ""
+    return Click("Choose an edge." if mark in ("-", "|") else "Choose a cell.", cell, mark=mark)
 
 
 # The gestures that built-in games declare

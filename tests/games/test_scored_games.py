@@ -143,7 +143,7 @@ def test_scenes_and_the_api_count_the_lead():
 
 def test_a_solve_may_start_elsewhere():
     margin = boxes_naively(2, 2)[1 << 1 | 1 << 5 | 1 << 7]
-    assert solver.solve(f"{DOTS}:start=.E.../E.E../...../...../.....").margin == margin
+    assert solver.solve(f"{DOTS}:start=+-+.+/|.|../+.+.+/...../+.+.+").margin == margin
 
 
 # Table format 2

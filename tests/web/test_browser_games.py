@@ -115,7 +115,12 @@ def test_extra_turns_and_points_against_the_computer(serve, explore):
     """Two boxes side by side. The edge c2 lies between them."""
     solver.solve(game := f"{EXAMPLES / 'dots_and_boxes.py'}:rows=1")
     page = explore(serve(game), f"?game={game}&moves=b1+a2+b3+d1+e2+d3&hints=off")
+    assert page.marks() == "+-+-+|...|+-+-+"
+    expect(page.page.locator("#first .prompt")).to_have_text("Choose an edge.")
+    dot, edge = (page.page.get_by_text(cell).bounding_box() for cell in ("a1: dot", "b1: edge"))
+    assert dot["x"] < edge["x"] < dot["x"] + dot["width"] < edge["x"] + edge["width"] / 4
     page.click("c2")
+    expect(page.page.locator("#first .closed")).to_have_count(2)
     expect(page.verdict).to_have_text("X has won by 2")
     page.open(f"?game={game}&moves=b1+a2+c2+d1+e2&computer=O")
     expect(page.verdict).to_have_text("O has won by 2")  # it takes a box, and moves again

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.served_games import EXAMPLES
+
 pytestmark = pytest.mark.browser
 
 
@@ -47,3 +49,19 @@ def test_every_diagonal_arrow_can_be_clicked_on_a_phone(client, explore):
     assert hidden == []
     page.click("a1 flip south-east", "a1 face up", "c3 face down")
     assert page.line() == ["d1U a1SEa1U c3D", 3]
+
+
+@pytest.mark.parametrize(
+    ("game", "cells", "start"),
+    [
+        ("kayles.py:pins=3", ["a1", "a1", "b1"], "I.I X"),
+        ("dots_and_boxes.py:rows=1,cols=1", ["a1", "b1"], "+-+/.../+.+ X"),
+    ],
+)
+def test_a_start_is_set_with_the_games_own_marks(serve, explore, tables, game, cells, start):
+    page = explore(serve(game := str(EXAMPLES / game)), f"?game={game}")
+    page.option("start").click()
+    for cell in cells:
+        page.choice(cell, "dialog").click()
+    page.button("Done").click()
+    expect(page.position).to_have_value(start)

@@ -2,10 +2,11 @@
 
 import { counted, html } from "./dom.js";
 import { badge } from "./hints.js";
-import { BLOCKED, EMPTY, drawArrow, drawPiece } from "./pieces.js";
+import { BLOCKED, DOT, EMPTY, drawArrow, drawPiece } from "./pieces.js";
 
 const LONGEST_WHOLE_STRIP = 21;
 const LONGEST_UNWRAPPED_ROW = 12;
+const LATTICE_WORDS = { [DOT]: "dot", "-": "edge", "|": "edge" };
 const columnLetter = (col) => String.fromCharCode("a".charCodeAt(0) + col);
 export const cellName = (cell, cols) => columnLetter(cell % cols) + (Math.floor(cell / cols) + 1);
 
@@ -20,6 +21,7 @@ export function drawBoard(look, board, view = {}) {
   const isLongRow = cells.length === board.cols && board.cols > LONGEST_UNWRAPPED_ROW;
   const layout = look.layout === "grid" && isLongRow ? "wrapped" : look.layout;
   const isRow = layout === "strip" || layout === "wrapped";
+  const hasDots = isLattice(board);
   const hasDiagonals = view.choices?.some((choice) => choice.arrow?.length === 2);
   const element = html("div", {
     class: [
@@ -28,6 +30,7 @@ export function drawBoard(look, board, view = {}) {
       `of-${look.pieces}`,
       cells.length === board.cols && "one-row",
       hasDiagonals && "with-diagonals",
+      hasDots && "lattice",
     ],
     role: "group",
     "aria-label": `${counted(cells.length / board.cols, "row")} of ${counted(board.cols, "cell")}`,
@@ -47,7 +50,7 @@ export function drawBoard(look, board, view = {}) {
 
   function spoken(cell) {
     const notes = [
-      `${nameOf(cell)}: ${markInWords(cells[cell], look)}`,
+      `${nameOf(cell)}: ${(hasDots && LATTICE_WORDS[cells[cell]]) || markInWords(cells[cell], look)}`,
       view.chosen?.includes(cell) && "chosen",
       view.recent?.includes(cell) && "last move",
       view.decisive?.includes(cell) && "ended the game",
@@ -71,6 +74,7 @@ export function drawBoard(look, board, view = {}) {
           view.decisive?.includes(cell) && "decisive",
           cells[cell] === EMPTY && "empty",
           isChosen && "chosen",
+          hasDots && partOfLattice(board, row, col),
           view.recent?.includes(cell) && "recent",
         ],
         "data-cell": cell,
@@ -92,6 +96,20 @@ export function drawBoard(look, board, view = {}) {
   const places = isShortened ? shortened(cells, choicesByCell) : [...cells.keys()];
   element.append(...places.map((place) => (place.skipped ? drawGap(place) : drawCell(place))));
   return element;
+}
+
+/** Dots with edges between them, written as `+-+/|../+.+`. */
+export function isLattice({ cells, cols }) {
+  const isCorner = (cell) => (cell % cols) % 2 === 0 && Math.floor(cell / cols) % 2 === 0;
+  const isOdd = cols % 2 === 1 && cells.length % 2 === 1 && cols > 1 && cells.length > cols;
+  return isOdd && [...cells].every((mark, cell) => (mark === DOT) === isCorner(cell));
+}
+
+function partOfLattice({ cells, cols }, row, col) {
+  if (row % 2 === 0) return col % 2 ? "across" : "corner";
+  if (col % 2 === 0) return "upright";
+  const sides = [-cols, -1, 1, cols].map((step) => cells[row * cols + col + step]);
+  return sides.includes(EMPTY) ? "box" : "box closed";
 }
 
 /** A line breaks between fields such as `mine=[1 2]` sooner than inside one. */

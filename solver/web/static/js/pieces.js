@@ -4,6 +4,7 @@ import { svg } from "./dom.js";
 
 export const EMPTY = ".";
 export const BLOCKED = "#";
+export const DOT = "+";
 
 function symbol(mark, pieces) {
   if (pieces === "counters") return null;

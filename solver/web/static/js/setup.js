@@ -1,9 +1,9 @@
 // A dialog in which the house rules `blocked` and `start` are set by clicking cells.
 
-import { cellName, drawBoard } from "./board.js";
+import { cellName, drawBoard, isLattice } from "./board.js";
 import { button, fill, html, showMessage } from "./dom.js";
 import { keepingFocus, listenToArrows } from "./keyboard.js";
-import { BLOCKED, EMPTY } from "./pieces.js";
+import { BLOCKED, DOT, EMPTY } from "./pieces.js";
 
 const MARKS = { tiles: "XxOo", counters: "X" };
 
@@ -75,8 +75,10 @@ function blockingEditor({ start_board: { cols } }) {
 function startEditor({ start, start_board: board, look, start_mover }, shown) {
   const offered = Object.values(shown?.stages ?? {}).flatMap((stage) => stage.choices);
   const seen = [...board.cells, ...(shown?.board.cells ?? ""), ...offered.map(({ mark }) => mark)];
-  const own = seen.filter((mark) => mark && mark !== BLOCKED); // a user's game may have any marks
-  const cycle = [...new Set([EMPTY, ...(MARKS[look.pieces] ?? "XO"), ...own])];
+  const fixed = [BLOCKED, isLattice(board) && DOT];
+  const own = seen.filter((mark) => mark && mark !== EMPTY && !fixed.includes(mark));
+  const hasOwnMarks = own.length > 0 && !own.some((mark) => "XO".includes(mark)); // a user's game
+  const cycle = [...new Set([EMPTY, ...(MARKS[look.pieces] ?? (hasOwnMarks ? "" : "XO")), ...own])];
   const mover = html(
     "select",
     {},
@@ -94,7 +96,7 @@ function startEditor({ start, start_board: board, look, start_mover }, shown) {
     title: "Where play starts",
     prompt: "Click a cell to change its piece.",
     controls: namesMover && html("label", {}, "To move", mover),
-    next: (mark) => (mark === BLOCKED ? mark : cycle[(cycle.indexOf(mark) + 1) % cycle.length]),
+    next: (mark) => (fixed.includes(mark) ? mark : cycle[(cycle.indexOf(mark) + 1) % cycle.length]),
     text,
     presets: [shown && ["Use the position in play", shown.position], ["Usual start", ""]].filter(
       Boolean,
