@@ -201,6 +201,8 @@ def test_an_unsolved_game_is_not_given_the_second_variants_values(serve, explore
     badges = page.page.locator("#moves button").first.locator(".badge")
     expect(badges).to_have_text(["\u2013", "D9"])
     expect(page.page.locator("#moves-columns")).to_contain_text("Right: tictactoe.")
+    left, right = (board.bounding_box() for board in page.page.locator(".board").all())
+    assert left["y"] == right["y"]
 
 
 def test_a_move_that_only_the_second_variant_allows_is_explained(client, explore):
