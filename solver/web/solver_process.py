@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from games.kit.errors import ResourceError, SolvoxError
+from games.kit.game import Game
 from games.loading.spec import GameLike, load_game
 from games.text.position import position_of
 from solver.analysis.query import ask
@@ -28,6 +29,7 @@ from solver.store.places import Folder
 from solver.web.findings import Findings, rows_to_cover
 
 Status = dict[str, Any]
+Report = Callable[[Status], None]
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_BEFORE_ESTIMATE = 1.0
@@ -42,36 +44,32 @@ def failed(message: str, is_too_big: bool = False) -> Status:
     return {"state": "failed", "message": message, "is_too_big": is_too_big}
 
 
-def solve_and_report(
-    game: GameLike, tables: Folder, force: bool, report: Callable[[Status], None]
+def work(
+    game: GameLike, tables: Folder, force: bool, states: Sequence[int], report: Report
 ) -> None:
+    """Solves the game; or, given some states, analyses those in turn."""
     try:
-        solve(game, tables=tables, force=force, progress=_Reporter(report))
+        if states:
+            _analyse(load_game(game), states, report)
+        else:
+            solve(game, tables=tables, force=force, progress=_Reporter(report))
     except SolvoxError as error:
-        report(failed(str(error), isinstance(error, ResourceError)))
+        report(failed(str(error), isinstance(error, ResourceError) and not states))
     else:
         report({"state": "done"})
 
 
-def analyse_and_report(
-    game: GameLike, states: Sequence[int], report: Callable[[Status], None]
-) -> None:
+def _analyse(game: Game, states: Sequence[int], report: Report) -> None:
     """Each state's `rows` are reported as soon as they are found, so a cancel loses none."""
-    try:
-        rules = load_game(game)
-        with searching(rules, Resources(progress=_Reporter(report))) as search:
-            for state in states:
-                rows = rows_to_cover(search, state)
-                ask(Findings(rules, rows), position_of(rules, state))  # it refuses what is amiss
-                report(running("Searching") | {"rows": rows})
-    except SolvoxError as error:
-        report(failed(str(error)))
-    else:
-        report({"state": "done"})
+    with searching(game, Resources(progress=_Reporter(report))) as search:
+        for state in states:
+            rows = rows_to_cover(search, state)
+            ask(Findings(game, rows), position_of(game, state))  # it refuses what is amiss
+            report(running("Searching") | {"rows": rows})
 
 
 class _Reporter(Progress):
-    def __init__(self, report: Callable[[Status], None]) -> None:
+    def __init__(self, report: Report) -> None:
         self._report = report
         self._stage, self._began, self._first_share, self._reported = "", 0.0, 0.0, 0.0
 
@@ -109,10 +107,7 @@ def _main(game: str, tables: str, force: str = "", *states: str) -> None:
             os._exit(1)
 
     with contextlib.suppress(KeyboardInterrupt):
-        if states:
-            analyse_and_report(game, list(map(int, states)), report)
-        else:
-            solve_and_report(game, tables, bool(force), report)
+        work(game, tables, bool(force), list(map(int, states)), report)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The solves and analyses that pages ask for: one at a time, so that memory stays bounded."""
 
-import contextlib
 import json
 import os
 import shlex
@@ -14,7 +13,7 @@ from games.loading.catalogue import built_in_name
 from games.loading.user_file import file_of
 from solver.web import solver_process
 from solver.web.library import Variant
-from solver.web.solver_process import Status, analyse_and_report, failed, running, solve_and_report
+from solver.web.solver_process import Status, failed, running, work
 
 
 class BusyError(ResourceError):
@@ -36,7 +35,7 @@ class Solves:
         return {"game": latest.name} | latest.status if latest else {"state": "idle"}
 
     def start(self, variant: Variant, force: bool = False, states: Sequence[int] = ()) -> Status:
-        """Solves the game; or, given some states, analyses those in turn."""
+        """See `work`. To ask again for the job that is running is no error."""
         with self._lock:
             latest = self._latest
             if latest is None or latest.status["state"] != "running":
@@ -94,24 +93,18 @@ class _Solve:
 
     def _run(self) -> None:
         try:
-            with contextlib.suppress(_CancelledError):
-                if self._process:
-                    self._follow(self._process)
-                elif self.states:
-                    analyse_and_report(self._variant.game, self.states, self._take)
-                else:
-                    game, tables = self._variant.game, self._variant.tables
-                    solve_and_report(game, tables, self._force, self._take)
+            if self._process:
+                with self._process:
+                    for line in self._process.stdout or ():
+                        if line.endswith(b"\n"):  # a kill may cut a long one short
+                            self._take(json.loads(line))
+            else:
+                work(self._variant.game, self._variant.tables, self._force, self.states, self._take)
+        except _CancelledError:
+            pass
         finally:
             if self.status["state"] == "running":
                 self._status = {"state": "cancelled"} if self._is_cancelled else self._death()
-
-    def _follow(self, process: "subprocess.Popen[bytes]") -> None:
-        with process:
-            assert process.stdout
-            for line in process.stdout:
-                if line.endswith(b"\n"):  # a kill may cut a long one short
-                    self._take(json.loads(line))
 
     def _take(self, status: Status) -> None:
         if rows := status.pop("rows", None):

@@ -8,7 +8,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.web.solver_process import solve_and_report
+from solver.web.solver_process import work
 from tests.web.served_games import BARE, HELD, write_game
 
 
@@ -112,7 +112,7 @@ def test_only_the_usual_connect_four_is_called_too_big(client, options, is_too_b
 
 def test_progress_is_reported_until_the_solve_is_done(tables):
     statuses = []
-    solve_and_report("tictactoe", tables, False, statuses.append)
+    work("tictactoe", tables, False, (), statuses.append)
     *under_way, last = statuses
     shares = [status["share"] for status in under_way if status["share"] is not None]
     assert shares and all(0 <= share <= 1 for share in shares)
