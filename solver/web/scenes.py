@@ -168,13 +168,12 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     for throw, offered in offers.items():
         stages |= stages_of(board, offered, throw or "")
     verdict = answer and wording.sentence(answer)
-    why = None if ending is None else explain_ending(game, sight.position, board)
     return {
         "position": text,
         "to_move": mover,
         "board": board._asdict(),
         "is_over": ending is not None,
-        "ending": why and why._asdict(),
+        "ending": None if ending is None else explain_ending(game, sight.position, board),
         "is_scored": is_scored(game),
         "has_chance": bool(game.throws),
         "verdict": wording.final_sentence(game, sight.position) if ending else verdict,
