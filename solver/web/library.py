@@ -8,7 +8,6 @@ from pathlib import Path
 
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
-from games.kit.options import Setting
 from games.loading.catalogue import built_in_name
 from games.loading.spec import (
     GameLike,
@@ -21,7 +20,7 @@ from games.loading.spec import (
 )
 from games.loading.user_file import file_of, load_game_class
 from solver.pipeline.solving import locate, open_stored
-from solver.store.places import MANIFEST, Folder, TablePaths, tables_folder
+from solver.store.places import MANIFEST, Folder, tables_folder
 from solver.store.stored_table import StoredTable
 from solver.web.findings import Findings
 
@@ -36,7 +35,7 @@ class Variant:
     def __init__(self, game: Game, tables: Path) -> None:
         self.game, self.name, self.tables = game, name_of(game), tables
         self.findings = Findings(game)
-        self._place: TablePaths = locate(game, tables)[1]
+        self._place = locate(game, tables)[1]
         self._lock = threading.Lock()
         self._opened: tuple[_Stamp, StoredTable] | None = None
 
@@ -78,18 +77,21 @@ class Library:
         self.own: list[str] = []
         self.first: str | None = None
         self._own_by_name: dict[str, _OwnGame] = {}
-        # One that a running analysis fills must be found again, however many came since.
-        self._in_use = weakref.WeakValueDictionary[object, Variant]()
-        self._variant = functools.lru_cache(TABLES_KEPT_OPEN)(self._build)
+        # A variant lasts while it is among the latest asked for, or while an analysis fills it.
+        self._variants = weakref.WeakValueDictionary[object, Variant]()
+        self._keep = functools.lru_cache(TABLES_KEPT_OPEN)(lambda variant: variant)
         for given in games:
             self._add(given)
 
     def variant(self, text: str) -> Variant:
-        game = self.spec(text).build()
-        return self._variant(type(game), tuple(game.options.items()))
+        game = self._spec(text.strip()).build()
+        key = type(game), *game.options.items()
+        found = self._variants.get(key) or self._variants.setdefault(
+            key, Variant(game, self.tables)
+        )
+        return self._keep(found)
 
-    def spec(self, text: str) -> Spec:
-        text = text.strip()
+    def _spec(self, text: str) -> Spec:
         for name, own in self._own_by_name.items():
             if text == name or text.startswith(f"{name}:"):
                 kind = own.kind()
@@ -111,15 +113,10 @@ class Library:
                 for name in str(file.path), family_of(game).removeprefix("./"):
                     self._own_by_name.setdefault(name, own)
 
-    def _build(self, kind: type[Game], settings: tuple[tuple[str, Setting], ...]) -> Variant:
-        variant = Variant(Spec(kind, dict(settings)).build(), self.tables)
-        return self._in_use.setdefault((kind, settings), variant)
-
 
 def family_of(game: Game) -> str:
     """The canonical name without its options."""
-    options = ",".join(changed_options(game))
-    return name_of(game).removesuffix(f":{options}") if options else name_of(game)
+    return name_of(game).removesuffix(":" + ",".join(changed_options(game)))
 
 
 def _sources_stamp(kind: type[Game]) -> _Stamp:
