@@ -2,7 +2,7 @@
 
 import contextlib
 import mimetypes
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,6 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from games.kit.errors import ResourceError, SolvoxError, TableError, UsageError, quoted
-from games.loading.user_file import users_code
 from solver.analysis.catalogue import games
 from solver.analysis.query import ask, read_question
 from solver.version import __version__
@@ -94,11 +93,11 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
 
     @routes.get("/page/games")
     def gallery() -> JSONResponse:
-        return _by_the_rules(lambda: list_games(library))
+        return JSONResponse(list_games(library))
 
     @routes.get("/page/game")
     def cover(game: str) -> JSONResponse:
-        return _by_the_rules(lambda: describe_game(library.variant(game).game))
+        return JSONResponse(describe_game(library.variant(game).game))
 
     @routes.get("/page/line")
     def line(
@@ -110,14 +109,14 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
         pasted: str = "",
     ) -> JSONResponse:
         first, second = library.variant(game), library.variant(beside) if beside else None
-        return _by_the_rules(lambda: line_of_play(first, position, moves, later, second, pasted))
+        return JSONResponse(line_of_play(first, position, moves, later, second, pasted))
 
     @routes.get("/page/scenes")
     def scene(
         game: str, position: str = "", move: str = "", beside: str = "", lead: int = 0
     ) -> JSONResponse:
         second = library.variant(beside) if beside else None
-        return _by_the_rules(lambda: scenes(library.variant(game), position, move, second, lead))
+        return JSONResponse(scenes(library.variant(game), position, move, second, lead))
 
     @routes.get("/page/solves/latest")
     async def latest_solve() -> JSONResponse:
@@ -135,8 +134,7 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
     def start_analysis(game: str, position: str = "", moves: str = "") -> JSONResponse:
         """Of each position from this one through the moves. It is watched and ended as a solve."""
         variant = library.variant(game)
-        with users_code():
-            states = states_to_analyse(variant, position, moves)
+        states = states_to_analyse(variant, position, moves)
         return JSONResponse(solves.start(variant, states=states) if states else _ANALYSED, 202)
 
     @routes.delete("/page/solve")
@@ -147,12 +145,6 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
         return JSONResponse(solves.status(name))
 
     return routes
-
-
-def _by_the_rules(describe: Callable[[], Any]) -> JSONResponse:
-    """A fault in a user's game comes back with the user's file and line."""
-    with users_code():
-        return JSONResponse(describe())
 
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:

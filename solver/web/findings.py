@@ -1,5 +1,6 @@
 """What the page's searches have proved about a game with no table."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -40,9 +41,8 @@ class Findings(Oracle):
         for place, key in enumerate(keys.tolist()):
             if row := self._rows.get(Address(tier, key)):
                 found[place] = True
-                rows.keys[place], rows.values[place], rows.remoteness[place] = row[1:4]
-                if rows.details is not None:
-                    rows.details[place] = row[4:]
+                for array, cell in zip(rows.arrays(), row[1:], strict=True):
+                    array[place] = cell
         return found, rows
 
 
@@ -50,11 +50,8 @@ def rows_to_cover(oracle: Oracle, state: int) -> list[SentRow]:
     """Those of the state and its moves, less any that the oracle knows play not to reach."""
     addresses = _needed(oracle.game, state)
     found, rows = oracle.find(addresses)
-    return [
-        [*addresses[place], rows.values.item(place), rows.remoteness.item(place)]
-        + ([] if rows.details is None else rows.details[place].tolist())
-        for place in np.flatnonzero(found).tolist()
-    ]
+    every = zip(addresses, *(array.tolist() for array in rows.arrays()[1:]), strict=True)
+    return [[*address, *row] for address, *row in itertools.compress(every, found)]
 
 
 def _needed(game: Game, state: int) -> list[Address]:

@@ -37,6 +37,7 @@ def list_games(library: Library) -> list[dict[str, Any]]:
     return cards + [_card(each.name, load_game(each.name), each.solved) for each in built_in]
 
 
+@users_code()
 def describe_game(game: Game) -> dict[str, Any]:
     start, is_usual = start_position(game), set(changed_options(game)) <= {"misere"}
     return _cover(game) | {

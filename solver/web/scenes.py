@@ -1,10 +1,12 @@
 """A position as the page draws it. A game with no table has values only where analysed."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from games.kit.errors import PositionError, TableError, UsageError
 from games.kit.game import Game, is_scored
 from games.kit.scoring import result, sign_of_play
+from games.loading.user_file import users_code
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
 from games.text.position import Notice, Position, after, legal_moves, start_position, write_position
@@ -24,14 +26,14 @@ _MOST_ANALYSED_AT_ONCE = 1000  # they must fit on a command line
 class _Sight(NamedTuple):
     """A position in one variant, with whatever its table or an analysis says."""
 
-    variant: Variant
+    game: Game
     position: Position
-    moves: list[MoveAnswer]
     answer: Answer | None = None
     problem: str | None = None  # with a table that is there, but cannot be used
     is_from_table: bool = False
 
 
+@users_code()
 def scenes(
     variant: Variant, text: str, move: str, beside: Variant | None, lead: int = 0
 ) -> dict[str, Any]:
@@ -45,6 +47,7 @@ def scenes(
     return _ply(variant, *next(follow_moves(variant.game, position, [move])), beside)
 
 
+@users_code()
 def line_of_play(
     variant: Variant, text: str, moves: str, later: str, beside: Variant | None, pasted: str = ""
 ) -> dict[str, Any]:
@@ -67,6 +70,7 @@ def line_of_play(
     return {"plies": plies, "at": at, "problem": problem, "notice": next(iter(notices), None)}
 
 
+@users_code()
 def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
     """Those of a line that lack values. The last comes first: it is quickest, and aids the rest."""
     game = variant.game
@@ -74,9 +78,8 @@ def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
     refuse_if_plainly_unreachable(game, first)
     line = [first, *(reached for _, reached in follow_moves(game, first, moves))]
     states = dict.fromkeys(position.state for position in reversed(line))
-    return [state for state in states if not variant.findings.covers(state)][
-        :_MOST_ANALYSED_AT_ONCE
-    ]
+    wanted = [state for state in states if not variant.findings.covers(state)]
+    return wanted[:_MOST_ANALYSED_AT_ONCE]
 
 
 def _read(game: Game, text: str, notice: Notice | None = None) -> Position:
@@ -113,22 +116,14 @@ def _look(variant: Variant, position: Position) -> _Sight:
     game, problem = variant.game, None
     if variant.is_solved():
         try:
-            answer = ask(variant.table(), position)
-            return _Sight(variant, position, answer.moves, answer, is_from_table=True)
+            return _Sight(game, position, ask(variant.table(), position), is_from_table=True)
         except TableError as error:
             problem = str(error)
     if (findings := variant.findings).covers(position.state):
-        answer = ask(findings, position)
-        return _Sight(variant, position, answer.moves, answer, problem)
+        return _Sight(game, position, ask(findings, position), problem)
     if result(game, position.state):  # the one verdict that takes no work
         refuse_if_plainly_unreachable(game, position)
-    moves = [
-        MoveAnswer(
-            m.name, write_position(game, after(game, position, m)), None, None, False, m.throw
-        )
-        for m in legal_moves(game, position.state)
-    ]
-    return _Sight(variant, position, moves, problem=problem)
+    return _Sight(game, position, problem=problem)
 
 
 def _differing(one: _Sight, other: _Sight) -> set[str]:
@@ -148,43 +143,41 @@ def _identity(reached: Board) -> str:
 
 
 def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
-    game, answer, mover = sight.variant.game, sight.answer, sight.position.to_move
-    look, ending = appearance_of(game), result(game, sight.position.state)
-    text = write_position(game, sight.position)
-    board = board_in(text)
-    offers: dict[str | None, list[Offer]] = {}
+    game, position, answer = sight.game, sight.position, sight.answer
+    look, is_over = appearance_of(game), result(game, position.state) is not None
+    text = write_position(game, position)
+    board, whole = board_in(text), answer and overall(answer)
+    offers: dict[str, list[Offer]] = {}
     moves = []
-    whole = answer and overall(answer)
-    for number, move in enumerate(whole.moves if whole else sight.moves):
+    for number, move in enumerate(whole.moves if whole else _unvalued_moves(game, position)):
         # The throw is on show, so a name need not say which one it follows.
         name = move.move.removesuffix("-".join(f"@{move.throw}".split()))
-        turn = Turn(name, mover, board, board_in(move.position))
-        reaches = _identity(turn.after)
-        covers, differs = board.changes(turn.after), reaches in differing
-        offer = Offer(number, name, look.gesture(turn), covers, differs)
-        offers.setdefault(move.throw, []).append(offer)
-        moves.append(_move(move, whole, reaches, differs))
+        turn = Turn(name, position.to_move, board, board_in(move.position))
+        differs = _identity(turn.after) in differing
+        offer = Offer(number, name, look.gesture(turn), board.changes(turn.after), differs)
+        offers.setdefault(move.throw or "", []).append(offer)
+        moves.append(_move(move, whole) | {"reaches": _identity(turn.after), "differs": differs})
     stages: dict[str, Any] = {}
     for throw, offered in offers.items():
-        stages |= stages_of(board, offered, throw or "")
+        stages |= stages_of(board, offered, throw)
     verdict = answer and wording.sentence(answer)
     return {
         "position": text,
-        "to_move": mover,
+        "to_move": position.to_move,
         "board": board._asdict(),
-        "is_over": ending is not None,
-        "ending": None if ending is None else explain_ending(game, sight.position, board),
+        "is_over": is_over,
+        "ending": explain_ending(game, position, board) if is_over else None,
         "is_scored": is_scored(game),
         "has_chance": bool(game.throws),
-        "verdict": wording.final_sentence(game, sight.position) if ending else verdict,
-        "lead": sight.position.lead,
+        "verdict": wording.final_sentence(game, position) if is_over else verdict,
+        "lead": position.lead,
         "outcome": whole and wording.describe_outcome(whole),
         "standing": answer and wording.standing(answer),
         "has_table": sight.is_from_table,
         "problem": sight.problem,
         "moves": moves,
         "throws": [
-            {"name": name, "weight": weight, "faces": look.die.get(name, ()), "stage": name}
+            {"name": name, "weight": weight, "faces": look.die.get(name, ())}
             for name, weight in game.throws.items()
             if name in offers
         ],
@@ -192,13 +185,17 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
     }
 
 
-def _move(move: MoveAnswer, answer: Answer | None, reaches: str, differs: bool) -> dict[str, Any]:
+def _unvalued_moves(game: Game, position: Position) -> Iterator[MoveAnswer]:
+    for move in legal_moves(game, position.state):
+        reached = write_position(game, after(game, position, move))
+        yield MoveAnswer(move.name, reached, None, None, best=False, throw=move.throw)
+
+
+def _move(move: MoveAnswer, answer: Answer | None) -> dict[str, Any]:
     return {
         "move": move.move,
         "throw": move.throw,
-        "reaches": reaches,
         "outcome": answer and wording.describe_outcome(move),
         "best": move.best,
         "mistake": answer and mistake(answer, move),
-        "differs": differs,
     }
