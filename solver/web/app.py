@@ -55,7 +55,7 @@ def make_app(library: Library, host: str) -> FastAPI:
     )
     app.add_middleware(Guard, host=host)
     app.add_exception_handler(SolvoxError, _refuse)
-    app.add_exception_handler(RequestValidationError, _refuse_parameters)
+    app.add_exception_handler(RequestValidationError, _refuse)
     app.include_router(_public_routes(library), prefix="/api")
     app.include_router(_page_routes(library, solves), include_in_schema=False)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
@@ -148,11 +148,8 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
 
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        faults = (f"Parameter {quoted(each['loc'][-1])}: {each['msg']}." for each in error.errors())
+        error = UsageError(" ".join([*faults, "See /docs."]))
     code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 500)
     return JSONResponse({"detail": str(error)}, code)
-
-
-async def _refuse_parameters(request: Request, error: Exception) -> JSONResponse:
-    assert isinstance(error, RequestValidationError)
-    faults = (f"Parameter {quoted(each['loc'][-1])}: {each['msg']}." for each in error.errors())
-    return await _refuse(request, UsageError(" ".join([*faults, "See /docs."])))

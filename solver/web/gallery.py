@@ -65,15 +65,12 @@ def _describe_option(game: Game, option: Option) -> dict[str, Any]:
 
 
 def _card(name: str, game: Game, is_solved: bool) -> dict[str, Any]:
-    return _cover(game) | {"name": name, "solved": is_solved, "sample": _sample(name, game)}
-
-
-def _sample(name: str, game: Game) -> dict[str, Any]:
-    """A board from the middle of a game played at random, the same one every time."""
+    """Its sample is from the middle of a game played at random, the same one every time."""
     dice, states = random.Random(name), [game.start()]
     while len(states) < _LONGEST_SAMPLE_GAME and not result(game, states[-1]):
         states.append(state_of(dice.choice(list(game.moves(states[-1])) or states)))
-    return board_in(game.format(states[(len(states) - 1) * 2 // 3]))._asdict()
+    sample = board_in(game.format(states[(len(states) - 1) * 2 // 3]))
+    return _cover(game) | {"name": name, "solved": is_solved, "sample": sample._asdict()}
 
 
 def _cover(game: Game) -> dict[str, Any]:

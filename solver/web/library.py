@@ -86,10 +86,8 @@ class Library:
     def variant(self, text: str) -> Variant:
         game = self._spec(text.strip()).build()
         key = type(game), *game.options.items()
-        found = self._variants.get(key) or self._variants.setdefault(
-            key, Variant(game, self.tables)
-        )
-        return self._keep(found)
+        variant = self._variants.get(key) or Variant(game, self.tables)
+        return self._keep(self._variants.setdefault(key, variant))
 
     def _spec(self, text: str) -> Spec:
         for name, own in self._own_by_name.items():

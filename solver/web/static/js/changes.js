@@ -26,14 +26,14 @@ export async function opened(place, source = "") {
     beside: second,
     plies,
     ...shownAt(plies, line.at),
-    problem: problem && { message: problem, source: "" },
+    problem: problem && { message: problem },
     notice: line.notice && { message: line.notice, source },
   };
 }
 
 /** Keeps as much of the place as is not refused, and says what is. */
-export async function salvaged(place) {
-  const problems = new Set();
+export async function salvaged(place, knownProblems = []) {
+  const problems = new Set(knownProblems);
   async function firstAccepted(candidates, load) {
     for (const candidate of candidates) {
       try {
@@ -54,7 +54,7 @@ export async function salvaged(place) {
   if (changes?.problem) problems.add(changes.problem.message);
   const message = [...problems].join("\n");
   if (!changes) throw new Refusal(message);
-  return { ...changes, problem: message ? { message, source: "" } : null };
+  return { ...changes, problem: message && { message } };
 }
 
 /** A game's name; then the name less each one of its options; then with none. */

@@ -118,7 +118,7 @@ function choose({ id }, scene) {
   const own = stages[state.stage]?.choices.find((choice) => choice.id === id);
   if (!own) {
     const message = `Play follows ${state.game.name}, which does not allow that here.`;
-    state.set({ problem: { message, source: "" } });
+    state.set({ problem: { message } });
   } else if (own.next === null) play(moves[own.move].move, scene);
   else state.set({ clicked: [...state.clicked, own], problem: null });
 }

@@ -41,10 +41,9 @@ async function openAddress() {
   const games = await listGames();
   try {
     if (!place.game) return {};
-    const changes = await salvaged(place);
-    const message = [changes.problem?.message, ...problems].filter(Boolean).join("\n");
+    const changes = await salvaged(place, problems);
     view = openExplorer(games, state, autoplay, solves);
-    return { ...changes, ...settings, problem: message ? { message, source: "" } : null };
+    return { ...changes, ...settings };
   } finally {
     if (!view) showGallery(games);
   }

@@ -58,7 +58,7 @@ export class Solves {
     try {
       this.#take({ game, ...(await call()) });
     } catch ({ message }) {
-      this.state.set({ problem: { message, source: "" } });
+      this.state.set({ problem: { message } });
     } finally {
       this.#isOrdering = false;
     }

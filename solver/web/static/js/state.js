@@ -18,7 +18,7 @@ export class State {
   clicked = []; // the choices so far of a move that takes several
   isPlayingLine = false;
   isPaused = false; // the computer waits to be asked
-  problem = null; // {message, source}, where `source` names the control that was refused
+  problem = null; // {message, source}, where any `source` names the control that was refused
   notice = null; // the same, for input that was read in a way that may surprise
   solve = { state: "idle" }; // the solve or analysis that is running, or that this page saw end
 
