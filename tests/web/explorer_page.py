@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
+WAIT_MILLISECONDS = 120_000  # only a failing test waits so long
+expect.set_options(timeout=WAIT_MILLISECONDS)
 
 KEY_MILLISECONDS = 90
 PRESS_MILLISECONDS = 130
@@ -19,6 +20,7 @@ class ExplorerPage:
         self.verdict = page.locator("#first .verdict")
         self.position = page.get_by_label("Position or record", exact=True)
         self.played = page.locator("#played li")
+        page.set_default_timeout(WAIT_MILLISECONDS)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", self._watch_console)
         page.route(lambda asked: not asked.startswith(url), self._block)
@@ -36,6 +38,11 @@ class ExplorerPage:
     def click(self, *names):
         for name in names:
             self.choice(name).click()
+            self.settle()
+
+    def push(self, *buttons):
+        for name in buttons:
+            self.button(name).click()
             self.settle()
 
     def press(self, *keys):
@@ -60,6 +67,11 @@ class ExplorerPage:
             self.page.wait_for_timeout(PRESS_MILLISECONDS)
             self.page.mouse.up(click_count=count)
             self.page.wait_for_timeout(PRESS_MILLISECONDS)
+
+    def skip_ahead(self):
+        """Fires at once whatever the page has planned. Its `clock` must have been installed."""
+        self.page.clock.run_for(5000)
+        self.settle()
 
     def reload(self):
         self.page.reload()

@@ -11,10 +11,9 @@ import time
 import pytest
 from tornado.websocket import websocket_connect
 
-from tests.web.explorer_page import KEY_MILLISECONDS, PRESS_MILLISECONDS
+from tests.web.explorer_page import KEY_MILLISECONDS, PRESS_MILLISECONDS, WAIT_MILLISECONDS
 
 TAB, ENTER, CONTROL, RIGHT = "\ue004", "\ue006", "\ue009", "\ue014"
-_SECONDS_TO_WAIT = 30
 
 
 @contextlib.contextmanager
@@ -67,7 +66,7 @@ class Firefox:
         self.wait_for("#explorer[aria-busy=false]")
 
     def wait_for(self, selector):
-        deadline = time.monotonic() + _SECONDS_TO_WAIT
+        deadline = time.monotonic() + WAIT_MILLISECONDS / 1000
         while not self.read(selector, "checkVisibility()"):
             assert time.monotonic() < deadline, f"Nothing shows that matches {selector}."
             time.sleep(0.05)

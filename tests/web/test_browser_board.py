@@ -29,6 +29,7 @@ def test_another_border_tile_is_taken_instead(client, explore):
     page.click("a1")
     for cell, marks in (7, ".......X."), (1, ".X......."):  # the second has an arrow too
         page.page.locator(f'#first [data-cell="{cell}"]').click()
+        page.settle()
         assert page.marks() == marks
 
 
@@ -60,8 +61,8 @@ def test_the_focus_returns_to_a_board_that_can_be_read(client, explore):
     expect(page.button("Play as X")).to_have_attribute("aria-pressed", "true")
     page.page.locator("#moves button", has_text="a1").focus()
     page.press("Enter")
-    expect(page.page.locator("#first .choice:focus")).to_have_count(1)
     expect(page.page.locator("#first [aria-live]").first).to_have_text("O played b2.")
+    expect(page.page.locator("#first .choice:focus")).to_have_count(1)
     spoken = page.page.get_by_role("group", name="3 rows of 3 cells").aria_snapshot()
     assert all(cell in spoken for cell in ("a1: X", "b2: O, last move", "c3: empty"))
 

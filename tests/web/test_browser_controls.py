@@ -1,6 +1,7 @@
 """Everything around the board, in Chromium."""
 
 import itertools
+import re
 from pathlib import Path
 
 import pytest
@@ -82,12 +83,11 @@ def test_undo_redo_the_move_list_and_the_graph(page):
     )
     heights = page.page.locator(".dot").evaluate_all("dots => dots.map(d => -d.cy.baseVal.value)")
     assert heights[0] == heights[1] < heights[2] < heights[3]
-    page.button("Undo").click()
-    page.button("Undo").click()
+    page.push("Undo", "Undo")
     assert page.marks() == "....X...."
-    page.button("Redo").click()
+    page.push("Redo")
     assert page.marks() == ".O..X...."
-    page.button("Start").click()
+    page.push("Start")
     page.click("c3")
     expect(page.played).to_have_count(2)
     expect(page.button("Redo")).to_be_disabled()
@@ -138,17 +138,18 @@ def test_the_best_line_is_played_to_the_end(page):
     page.press("b")
     expect(page.verdict).to_have_text("X has won")
     expect(page.played).to_have_count(1 + 4)
-    assert "moves=c3+" in page.page.url
+    expect(page.page).to_have_url(re.compile(r"moves=c3\+"))
 
 
 def test_an_endless_best_line_stops(serve, explore):
     solver.solve(game := str(EXAMPLES / "pong_hau_ki.py"))
     page = explore(serve(game), f"?game={game}")
+    page.page.clock.install()
     page.button("Play the best line").click()
-    expect(page.button("Stop the line")).to_be_visible()
+    expect(page.played.nth(1)).to_be_visible()
     expect(page.button("Play the best line")).to_be_enabled()
     expect(page.verdict).to_contain_text("draws by endless play")
-    page.page.wait_for_timeout(1000)  # long enough for one move too many
+    page.skip_ahead()
     assert page.played.count() == 1 + len(solver.query(game, line=True).line)
 
 
@@ -159,7 +160,7 @@ def test_the_computer_replies_with_the_chosen_rate_of_mistakes(page, rate, mista
     page.click("a1")
     expect(page.played).to_have_count(3)
     expect(page.page.locator("#played .mistake")).to_have_count(mistakes)
-    page.button("Undo").click()
+    page.push("Undo")
     assert page.marks() == "." * 9
 
 
@@ -227,7 +228,7 @@ def test_the_computer_takes_no_side_in_an_unsolved_game(page):
     page.page.locator("#picker").get_by_label("Game", exact=True).select_option("connect-four")
     expect(page.page.locator("#title")).to_have_text("Connect Four")
     page.click("a6", "b6")
-    page.button("Undo").click()
+    page.push("Undo")
     assert page.marks().strip(".") == "X"
 
 

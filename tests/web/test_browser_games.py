@@ -60,7 +60,7 @@ def test_a_tile_is_flipped_and_then_placed(client, explore):
     page.click("a1 flip east")
     assert page.marks() == ".x...."
     expect(page.choice("c2 face down")).to_have_text(briefs["a1Ec2D"])
-    page.button("Back").click()
+    page.push("Back")
     assert page.marks() == "X....."
     page.click("a1 flip south", "a1 face down")
     expect(page.position).to_have_value("o../x..")
@@ -70,6 +70,7 @@ def test_several_cells_are_marked_at_once_in_any_order(client, explore):
     page = explore(client, "?game=quox")
     page.click("c1", "b1")
     page.page.locator('#first [data-cell="1"]').click()
+    page.settle()
     page.click("a1", "Play a1+c1")
     expect(page.position).to_have_value("X.X/.../... O")
     page.open("?game=tactox:rows=3,cols=3")
@@ -84,7 +85,7 @@ def test_the_die_decides_the_mark(client, explore):
     for _ in range(2):
         is_even = page.page.locator(".die circle").count() % 2 == 0
         expect(page.page.locator(".throw strong")).to_have_text("X" if is_even else "O")
-        page.button("See O" if is_even else "See X").click()
+        page.push("See O" if is_even else "See X")
     page.click("b2 O" if is_even else "b2 X")
     assert page.marks()[4] == ("O" if is_even else "X")
 

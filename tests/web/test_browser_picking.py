@@ -74,9 +74,9 @@ def test_a_mended_game_forgets_its_fault(serve, explore, tables, tmp_path):
     page.button("Solve").click()
     expect(page.page.locator("#first .solve .problem")).to_be_visible()
     write_game(tmp_path, BARE)
-    with page.page.expect_response("**/solves/latest*"):
-        page.reload()
-    page.page.wait_for_timeout(100)
+    page.reload()
+    for _ in range(2):  # it asks again only once it has taken in the last answer
+        page.page.wait_for_event("request", lambda request: "solves/latest" in request.url)
     expect(page.page.locator("#first .solve")).to_contain_text("not solved yet")
     expect(page.page.locator("#first .solve .problem")).to_be_hidden()
 

@@ -43,6 +43,7 @@ def test_a_reload_keeps_the_throw(client, explore):
     page = explore(client, "?game=diox")
     for _ in range(4):
         page.page.get_by_role("button", name="See").click()
+        page.settle()
         thrown = page.page.locator(".throw strong").inner_text()
         page.reload()
         assert page.page.locator(".throw strong").inner_text() == thrown
@@ -53,10 +54,11 @@ def test_a_reload_keeps_the_throw(client, explore):
 def test_later_moves_stay_until_a_new_move_replaces_them(visit):
     page = visit(f"&moves={LINE}")
     page.press("u", "u", "u")
-    page.button("Play as X").click()
+    page.push("Play as X")
+    page.page.clock.install()
     page.reload()
     expect(page.button("Let it move")).to_be_visible()
-    page.page.wait_for_timeout(700)  # long enough for a reply
+    page.skip_ahead()
     assert page.line() == [LINE, 1]
     page.button("Play both sides").click()
     page.click("b1")
@@ -142,7 +144,7 @@ def test_your_own_mistake_is_shown_from_before_it(visit):
     assert page.marks() == "....X...."
     page.press("h")
     expect(advice).to_be_hidden()
-    page.button("Start").click()
+    page.push("Start")
     expect(page.page.locator("#first .choice")).to_have_count(0)
     page.page.locator("#moves button").last.click()
     page.settle()
