@@ -177,7 +177,7 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "problem": sight.problem,
         "moves": moves,
         "throws": [
-            {"name": name, "weight": weight, "faces": look.die.get(name, ())}
+            {"name": name, "weight": weight, "faces": look.die.get(name, ()), "stage": name}
             for name, weight in game.throws.items()
             if name in offers
         ],

@@ -50,7 +50,7 @@ export class Pane {
     const now = { scene, ...view };
     const changed = (...keys) => keys.some((key) => now[key] !== this.#drawn[key]);
     if (!changed(...Object.keys(now))) return;
-    const stage = scene.stages[view.stage] ?? scene.stages[scene.throws[0]?.name ?? ""];
+    const stage = scene.stages[view.stage] ?? scene.stages[scene.throws[0]?.stage ?? ""];
     const cells = stage?.cells ?? scene.board.cells;
     this.#name.textContent = game.name;
     this.#showVerdict(game, scene, view.hints);

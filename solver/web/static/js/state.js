@@ -48,7 +48,7 @@ export class State {
   }
 
   get firstStage() {
-    return this.ply.thrown?.name ?? "";
+    return this.ply.thrown?.stage ?? "";
   }
 
   /** The moves on offer: in a game of chance, those that the throw allows. */
