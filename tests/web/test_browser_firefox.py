@@ -4,7 +4,7 @@ import pytest
 
 import solver
 from tests.web.explorer_page import LINE
-from tests.web.firefox import ENTER, RIGHT, TAB, launched
+from tests.web.firefox import CONTROL, ENTER, RIGHT, TAB, launched
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("slow_server")]
 
@@ -62,5 +62,9 @@ def test_a_game_against_the_computer_survives_a_reload_and_a_paste(firefox, clie
     assert firefox.read("#sides [aria-pressed=true]", "textContent") == "Play as X"
     firefox.type_over("#position", f"xo./.../...{ENTER}")
     assert line_of(firefox) == ["", 0]
+    firefox.type("ac", held=CONTROL)
     firefox.click("#put-aside")
     assert line_of(firefox) == ["a1 b2", 0]
+    firefox.click("#position")
+    firefox.type("v", held=CONTROL)
+    assert firefox.read("#position", "value") == "XO./.../..."
