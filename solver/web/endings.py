@@ -12,7 +12,9 @@ from games.kit.line_games import LineGame
 from games.kit.notation import EMPTY
 from games.oddswins import Oddswins
 from games.quixo import Quixo
+from games.quox import Quox
 from games.rubiks_magic import RubiksMagic
+from games.tactox import Tactox
 from games.text.gestures import Board
 from games.text.position import Position
 from games.winners_or_losers import WinnersOrLosers
@@ -88,5 +90,5 @@ _BY_RULE: dict[Any, Callable[[Any, _Final], _Reason]] = {
     Quixo.ending: _line_held,
     RubiksMagic.ending: _line_held,
     Oddswins.ending: _odd_count,
-    **{kind.ending: _no_move for kind in (Blox, FillingGame, WinnersOrLosers)},
+    **{kind.ending: _no_move for kind in (Blox, FillingGame, Quox, Tactox, WinnersOrLosers)},
 }

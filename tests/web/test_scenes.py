@@ -197,11 +197,12 @@ def test_a_line_is_followed_as_far_as_it_can_be(moves, later, kept, at, problem)
         ),
         ("oddswins:cells=5", "XXOOO X", "O has an odd number of marks: 3.", ()),
         ("blox:rows=1,cols=3", "OX. X", "X has no move.", ()),
+        (f"{EXAMPLES / 'cram.py'}:rows=1,cols=3", "XX. O", "O has no move.", ()),
         ("tactox:rows=1,cols=2", "XX O", "X filled the last cell.", ()),
     ],
 )
 def test_an_ending_is_explained(tables, game, position, reason, cells):
-    scene = scenes(Library().variant(game), position, "", None)["scene"]
+    scene = scenes(Library([game]).variant(game), position, "", None)["scene"]
     assert scene["ending"] == {"reason": reason, "cells": cells}
 
 
