@@ -48,7 +48,7 @@ def _packed(member: Any) -> Any:
 @primitive
 def _example_of(members: Any) -> Any:
     """A member of zeros. A set that starts empty is taken to hold ints when it is looped over."""
-    member = getattr(members, "dtype", None)
+    member: Any = getattr(members, "dtype", None)
     kind = types.UniTuple(types.int64, len(member)) if is_tuple(member) else types.int64
     return kind, lambda code, members: code.context.get_constant_null(kind)
 
