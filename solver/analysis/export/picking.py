@@ -5,6 +5,7 @@ The `Rows` that are picked may be of any tiers, in any order.
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,8 @@ def shuffled(
 
     def lowest_of(groups: list[Rows]) -> Rows:
         columns = zip(*(rows.arrays() for rows in groups), strict=True)
-        rows = Rows(0, *map(np.concatenate, columns))
+        arrays: list[Any] = [np.concatenate(column) for column in columns]
+        rows = Rows(0, *arrays)
         return rows.select(scrambled(rows.keys, salt).argsort(kind="stable")[:size])
 
     def candidates(pieces: list[Piece]) -> Rows:
