@@ -92,26 +92,13 @@ class ConnectFour(Game):
             return LOSS
         return DRAW if filled == self.board else None
 
-    def _completing(self, pieces: int) -> int:
-        """The cells, filled or not, at which one more piece would make a line."""
-        found = 0
-        for step in self.steps:
-            for gap in range(self.line):
-                cells = self.board
-                for distance in range(1, gap + 1):
-                    cells &= pieces << distance * step & self.board
-                for distance in range(1, self.line - gap):
-                    cells &= pieces >> distance * step
-                found |= cells
-        return found
-
     def priority(self, state: int, child: int) -> int:
         """Leave the opponent no line to finish. Then make threats, and keep to the middle."""
         before, filled = self._filled(state), self._filled(child)
         theirs = before & (state if before.bit_count() % 2 else ~state)
-        if self._completing(theirs) & filled + self.floor:
+        if _completing(self, theirs) & filled + self.floor:
             return -self.cols
-        threats = self._completing(filled ^ theirs) & ~filled
+        threats = _completing(self, filled ^ theirs) & ~filled
         col = ((filled ^ before).bit_length() - 1) // self.height
         return threats.bit_count() * self.cols - abs(2 * col + 1 - self.cols)
 
@@ -136,7 +123,7 @@ class ConnectFour(Game):
 
     def parse(self, text: str) -> int:
         if record := self._run_of_moves(text):
-            return self._after(record)
+            return _after(self, record)
         if _NUMBERS.fullmatch(text):
             raise MarkError(
                 "A record is the digits of columns 1 to 9, run together as in 4453. A spreadsheet "
@@ -167,17 +154,32 @@ class ConnectFour(Game):
         best_score = (self.cols * self.rows + 1) // 2 if len(digits) > 1 else 0
         return None if score.isdigit() and int(score) > best_score else digits
 
-    def _after(self, record: str) -> int:
-        state = usual_start(self)  # a position is the same whatever the `start` option says
-        for number, column in enumerate(record, 1):
-            if self.ending(state) is not None:
-                raise PositionError(f"The game is over before move {number} of this record.")
-            children = {self.move_name(state, child): child for child in self.moves(state)}
-            if column not in children:
-                why = "is full" if int(column) <= self.cols else "is not on the board"
-                raise PositionError(f"Cannot play move {number}: column {column} {why}.")
-            state = children[column]
-        return state
-
     def move_name(self, state: int, child: int) -> str:
         return str(((state ^ child).bit_length() - 1) // self.height + 1)
+
+
+def _completing(game: ConnectFour, pieces: int) -> int:
+    """The cells, filled or not, at which one more piece would make a line."""
+    found = 0
+    for step in game.steps:
+        for gap in range(game.line):
+            cells = game.board
+            for distance in range(1, gap + 1):
+                cells &= pieces << distance * step & game.board
+            for distance in range(1, game.line - gap):
+                cells &= pieces >> distance * step
+            found |= cells
+    return found
+
+
+def _after(game: ConnectFour, record: str) -> int:
+    state = usual_start(game)  # a position is the same whatever the `start` option says
+    for number, column in enumerate(record, 1):
+        if game.ending(state) is not None:
+            raise PositionError(f"The game is over before move {number} of this record.")
+        children = {game.move_name(state, child): child for child in game.moves(state)}
+        if column not in children:
+            why = "is full" if int(column) <= game.cols else "is not on the board"
+            raise PositionError(f"Cannot play move {number}: column {column} {why}.")
+        state = children[column]
+    return state

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 import solver
-from games import LOSS, WIN, Grid, Quox, RubiksMagic, Tactox, bits
+from games import LOSS, WIN, ConnectFour, Grid, Quox, RubiksMagic, Tactox, bits
 
 NEW_NAMES = [
     *("masks", "last_move_loses", "impartial", "scored", "priority", "rule_only_options"),
@@ -93,3 +93,15 @@ def test_a_subclass_with_its_own_moves_needs_only_a_grid():
 
     assert outcome(Singles()) == ("win", 5, 32, 16)
     assert Singles().ending(31) == LOSS
+
+
+def test_a_subclass_of_connect_four_may_have_helpers_of_any_name():
+    class Helped(ConnectFour):
+        def _after(self, state, column):
+            raise AssertionError
+
+        _completing = _after
+
+    game = Helped(4, 4)
+    assert game.format(game.parse("22")) == "..../..../.O../.X.."
+    assert solver.solve(game, value_only=True).value == "draw"
