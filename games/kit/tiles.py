@@ -30,7 +30,7 @@ class Tiles:
         x_last, x_others = _gather(crosses, down)
         o_last, o_others = _gather(noughts, down)
         x_width, o_width = _others(crosses), _others(noughts)
-        lasts = x_last << min(noughts, 1) | o_last
+        lasts = x_last << 1 | o_last if noughts else x_last
         faces = (lasts << x_width | x_others) << o_width | o_others
         return (crosses << self.cells | noughts) << self.cells | faces
 
@@ -38,7 +38,9 @@ class Tiles:
         crosses, noughts = self.owners(state)
         x_width, o_width = _others(crosses), _others(noughts)
         lasts = (state & self._faces) >> x_width + o_width
-        x_down = _scatter(crosses, lasts >> min(noughts, 1) & 1, state >> o_width, x_width)
+        x_down = _scatter(
+            crosses, (lasts >> 1 if noughts else lasts) & 1, state >> o_width, x_width
+        )
         return crosses, noughts, x_down | _scatter(noughts, lasts & 1, state, o_width)
 
     def unswapped(self, state: int) -> int:
@@ -53,7 +55,8 @@ class Tiles:
 
 
 def _others(tiles: int) -> int:
-    return max(tiles.bit_count() - 1, 0)
+    """How many there are besides the last."""
+    return (tiles & tiles - 1).bit_count()
 
 
 def _gather(tiles: int, down: int) -> tuple[int, int]:
@@ -61,8 +64,10 @@ def _gather(tiles: int, down: int) -> tuple[int, int]:
     last_is_down = 1 if tiles & down > tiles & ~down else 0
     differing = tiles & (~down if last_is_down else down)
     others = 0
-    for tile in bits(differing):
+    while differing:  # not `bits`, as a query's plain rules spend most of their time here
+        tile = differing & -differing
         others |= 1 << (tiles & tile - 1).bit_count()
+        differing ^= tile
     return last_is_down, others
 
 

@@ -1,5 +1,6 @@
 """What the API returns: frozen dataclasses that convert to JSON, Arrow and pandas."""
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
@@ -87,10 +88,16 @@ class ValuedResult(Result):
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
     def _fields(self) -> Sequence[Field[Any]]:
+        first, shared, last = self._fields_in_order()
+        return [*first, *(f for f in shared if getattr(self, f.name) is not None), *last]
+
+    @classmethod
+    @functools.cache
+    def _fields_in_order(cls) -> tuple[Sequence[Field[Any]], ...]:
         shared = fields(ValuedResult)
-        own = fields(self)[len(shared) :]
+        own = fields(cls)[len(shared) :]
         cut = 1 + [each.name for each in own].index("remoteness")
-        return [*own[:cut], *(f for f in shared if getattr(self, f.name) is not None), *own[cut:]]
+        return own[:cut], shared, own[cut:]
 
     def __repr__(self) -> str:
         cells = (f"{f.name}={getattr(self, f.name)!r}" for f in self._fields() if f.repr)
@@ -210,6 +217,8 @@ def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _as_json(item: Any) -> Any:
+    if item is None or isinstance(item, (str, int)):
+        return item
     if isinstance(item, Result):
         return item.to_dict()
     if isinstance(item, list | tuple):

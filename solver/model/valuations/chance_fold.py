@@ -29,7 +29,8 @@ class ChanceFold:
         outcomes = np.empty((len(expansion.endings), 3), np.int64)
         endings, ends = expansion.endings, expansion.ends
         replies = replies.astype(np.int64, copy=False).reshape(-1, 3)
-        starts, rows = np.append(np.int64(0), ends), np.arange(len(endings), dtype=np.int32)
+        starts = np.append(0, ends).astype(np.int64, copy=False)
+        rows = np.arange(len(endings), dtype=np.int32)
         graph = MoveGraph(endings, starts, places, expansion.all_again())
         if not _average(graph, rows, replies, self._weights, self._certain, outcomes):
             raise NotExactError

@@ -105,7 +105,7 @@ def _children(game: Game, state: int) -> tuple[list[list[int]], list[tuple[int, 
         for move in moves
         if isinstance(move, Step) and (move.again or move.points)
     }
-    children = [sorted({operator.index(state_of(move)) for move in moves}) for moves in listed]
+    children = [sorted(set(map(operator.index, map(state_of, moves)))) for moves in listed]
     return children, sorted(steps)
 
 
