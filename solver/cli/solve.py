@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-import solver
 from games.kit.game import Game
 from games.kit.start import chosen_start
+from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     game_argument,
@@ -18,6 +18,9 @@ from solver.cli.options import (
 )
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
+from solver.pipeline.resources import Resources
+from solver.pipeline.solving import solved
+from solver.runtime.time_limit import value_limit
 
 
 @subcommand("solve", "rubiks-magic", "oddswins:cells=15 --json", "./my_game.py --memory 600M")
@@ -31,15 +34,26 @@ from solver.cli.summary import summary_lines
 @click.option("--cluster", metavar="local|ADDRESS", help="Run the work on Dask.")
 @tables_option
 @json_option
-def command(game: Game, no_table: bool, tables: str | None, as_json: bool, **how: Any) -> None:
+def command(
+    game: Game,
+    force: bool,
+    no_table: bool,
+    value_only: bool,
+    seconds: float | None,
+    tables: str | None,
+    as_json: bool,
+    **machine: Any,
+) -> None:
     """Solve a game and store its table.
 
     It returns at once if the table is there. A solve that was stopped resumes.
     """
     with TerminalProgress() as progress:
-        summary = solver.solve(game, table=not no_table, tables=tables, progress=progress, **how)
+        limit = value_limit(value_only, seconds)
+        resources = Resources(**machine, progress=progress, time_limit=limit)
+        summary, table = solved(game, tables, resources, force, not no_table, value_only)
     if as_json:
         return print_json(summary)
-    start = solver.query(game, tables=tables, solve=False) if summary.table else None
+    start = None if table is None else ask(table)
     chosen = chosen_start(game)
     click.echo("\n".join(summary_lines(summary, start, chosen.to_move if chosen else "X")))

@@ -46,11 +46,24 @@ def solve(
     rules = load_game(game)
     limit = value_limit(value_only, seconds)
     resources = Resources(threads, memory, cluster, progress, time_limit=limit)
+    return solved(rules, tables, resources, force, table, value_only)[0]
+
+
+def solved(
+    game: Game,
+    tables: Folder | None,
+    resources: Resources,
+    force: bool,
+    table: bool,
+    value_only: bool,
+) -> tuple[Summary, StoredTable | None]:
+    """With the table itself, as a game that remembers its work would not find it again."""
     if table and not value_only:
-        return solved_table(rules, tables, resources, force).summary
+        stored = solved_table(game, tables, resources, force)
+        return stored.summary, stored
     from solver.pipeline.tableless import solve_start
 
-    return solve_start(rules, resources, tables_folder(tables), value_only=value_only)
+    return solve_start(game, resources, tables_folder(tables), value_only=value_only), None
 
 
 def solved_table(

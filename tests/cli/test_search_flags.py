@@ -113,8 +113,8 @@ def test_a_record_is_a_position_or_moves(run, text):
         ("11111", "move 5: column 1 is full"),
         ("125", "column 5 is not on the board"),
         ("12121212", "over before move 8"),
-        ("2 2", "not a mark"),
-        ("22 33", "not a mark"),
+        ("2 2", "run together as in 4453"),
+        ("22 33", "run together as in 4453"),
     ],
 )
 def test_bad_records(text, complaint):
