@@ -9,7 +9,7 @@ from solver.engines.general.bitmap import KEY_BITS, Bitmap, BitmapFullError
 from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.direct import solve_directly
-from solver.engines.general.keysets import sort_on
+from solver.engines.general.keysets import sorted_on
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
 from solver.model.valuations import valuation_of
@@ -50,7 +50,7 @@ def test_threads_sort_together(threads):
     keys = np.random.default_rng(0).integers(0, 1 << 40, 600_001)
     expected = np.sort(keys)
     with Workers(threads) as workers:
-        sort_on(workers, keys)
+        keys = sorted_on(workers, [np.empty(0, np.uint32), *np.array_split(keys, 3)])
     assert np.array_equal(keys, expected)
 
 

@@ -47,7 +47,7 @@ class Bitmap:
         return 8 * self._used + (self._directory.itemsize << self._key_bits >> _PAGE_BITS)
 
     def add(self, keys: Ints) -> Ints:
-        """Returns those that are new, once each, and overwrites `keys`. Threads may share it."""
+        """Moves the new keys to the front, once each, and returns them. Threads may share it."""
         count, all_bits = _keep_absent(self._directory, self._words, keys)
         if all_bits >> KEY_BITS:
             raise BitmapFullError
@@ -57,11 +57,11 @@ class Bitmap:
             if count < 0:
                 raise BitmapFullError
             self.size += count
-        return keys[:count].copy()
+        return keys[:count]
 
     def narrowed(self, keys: Ints) -> NDArray[Any]:
-        """Keys of the set, in 32 bits if they fit. Those take half the memory, and sort faster."""
-        return keys.astype(np.uint32) if self._key_bits <= 32 else keys
+        """A copy of keys of the set. If they fit in 32 bits, that saves memory and sorting."""
+        return keys.astype(np.uint32 if self._key_bits <= 32 else np.int64)
 
     def close(self) -> None:
         """Numbers the keys from 0, in no useful order. None may be added afterwards."""

@@ -159,8 +159,8 @@ class Budget:
 
     def direct_shares(self, keys: Ints) -> list[Ints]:
         """The keys in consecutive slices, enough to keep the threads busy."""
-        even = len(keys) // (2 * self.tuning.units_per_worker * self._threads)
-        size = min(_DIRECT_SHARE, max(self.tuning.fewest_keys // 8 + 1, even))
+        even = len(keys) // (4 * self.tuning.units_per_worker * self._threads)
+        size = min(_DIRECT_SHARE, max(self.tuning.fewest_keys // 16 + 1, even))
         return [keys[first : first + size] for first in range(0, len(keys), size)]
 
     def require_loop(self, rows: int) -> None:

@@ -130,7 +130,9 @@ class _Backward:
         return [result for share in sorted(done) for result in done[share]]
 
     def _fold(self, batch: _Batch) -> tuple[Places, Outcomes]:
-        return batch.parents, self._units.fold.outcomes(batch.expansion, *self._replies(batch))
+        outcomes = self._units.fold.outcomes(batch.expansion, *self._replies(batch))
+        scatter(self._outcomes, batch.parents, outcomes)  # no move of this tier reads them
+        return batch.parents, outcomes
 
     def _replies(self, batch: _Batch) -> tuple[Places, Outcomes]:
         """The children's outcomes, as places among some outcomes."""
@@ -140,11 +142,12 @@ class _Backward:
         return self._in_order[: len(batch.children)], gather(self._outcomes, batch.children)
 
     def _keep(self, number: int, batches: Sequence[tuple[Places, Outcomes]]) -> None:
+        """The outcomes are entered already, but must be again if they did not fit."""
         self._solved[number] = joined = np.concatenate([outcomes for _, outcomes in batches])
         if joined.itemsize > self._outcomes.itemsize:  # a fold gives the narrowest type
             self._outcomes = self._outcomes.astype(joined.dtype)
-        for indexes, outcomes in batches:
-            scatter(self._outcomes, indexes, outcomes)
+            for indexes, outcomes in batches:
+                scatter(self._outcomes, indexes, outcomes)
 
     def _hold(self, batch: _Batch) -> _Batch:
         """A copy that keeps no larger array alive."""
@@ -179,8 +182,9 @@ class _Backward:
         return np.concatenate([batch.parents for batch in batches]), links
 
     def _settle(self, number: int, indexes: Places, links: list[tuple[Places, ...]]) -> None:
-        settled = settle(links, np.asarray, len(indexes))
-        self._keep(number, [(indexes, scores.outcomes_of(settled))])
+        outcomes = scores.outcomes_of(settle(links, np.asarray, len(indexes)))
+        scatter(self._outcomes, indexes, outcomes)
+        self._keep(number, [(indexes, outcomes)])
 
     def _map(self, work: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
         calls = zip(*arguments, strict=False)

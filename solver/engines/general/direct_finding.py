@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 
 from solver.engines.general.bitmap import Bitmap
 from solver.engines.general.budget import Budget
-from solver.engines.general.keysets import by_tier, sort_on
+from solver.engines.general.keysets import by_tier, sorted_on
 from solver.engines.general.packing import checksum
 from solver.engines.general.units import Units
 from solver.engines.general.watch import Watch
 from solver.model.rows import Expansion, Ints
 from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.runtime.workers import Workers
+
+#: Keys, each set after its tier.
+Found = list[tuple[int, NDArray[Any]]]
 
 
 class NotDirectError(Exception):
@@ -70,7 +73,7 @@ class Forward:
     def _find_tier(self, number: int) -> FoundTier:
         plies, rows, moves, loops = [], 0, MoveChecksum(), False
         while number in self._waiting:
-            keys = self._sorted(self._waiting.pop(heapq.heappop(self._order)))
+            keys = sorted_on(self._workers, self._waiting.pop(heapq.heappop(self._order)))
             plies.append(keys)
             rows += len(keys)
             self._watch.next_keys(keys)
@@ -78,7 +81,7 @@ class Forward:
             units = [partial(self._new_children, number, share) for share in shares]
             with contextlib.closing(self._workers.each(units)) as results:
                 for index, (children, made, stays) in results:
-                    for later, new in children.items():
+                    for later, new in children:
                         self._enter(later, new)
                     moves.add(made)
                     if loops := loops or stays:
@@ -88,29 +91,29 @@ class Forward:
                         self._loop_moves = max(self._loop_moves, moves.count)
                     self._watch.found(len(shares[index]))
                     self._require_room()
-        return FoundTier(self._sorted(plies) if len(plies) > 1 else plies[0], moves, loops)
+        whole = sorted_on(self._workers, plies) if len(plies) > 1 else plies[0]
+        return FoundTier(whole, moves, loops)
 
-    def _new_children(self, tier: int, keys: Ints) -> tuple[dict[int, Ints], MoveChecksum, bool]:
-        """Those not yet found, by tier; the moves made; and whether any stays in the tier."""
+    def _new_children(self, tier: int, keys: Ints) -> tuple[Found, MoveChecksum, bool]:
+        """Those not yet found; the moves made; and whether any stays in the tier."""
         found, moves, stays = [], MoveChecksum(), False
         for parents, expansion in self._units.expansions(keys, self._budget.tuning.direct_edges):
-            stays |= self._units.checked_tiers(tier, parents, expansion, expansion.children)[1]
+            _, reached = self._units.checked_tiers(tier, parents, expansion, expansion.children)
+            stays |= tier in reached
             moves.add(MoveChecksum.of(expansion))
-            found.append(self.bitmap.add(expansion.children))
+            if len(new := self.bitmap.add(expansion.children)):
+                is_mixed = len(reached) > 1
+                tiers = (
+                    by_tier(new, self._units.rules.tiers(new)) if is_mixed else {reached[0]: new}
+                )
+                found += [(later, self.bitmap.narrowed(some)) for later, some in tiers.items()]
             self._require_room()
-        new = np.concatenate(found)
-        tiers = by_tier(new, self._units.rules.tiers(new))
-        return {later: self.bitmap.narrowed(some) for later, some in tiers.items()}, moves, stays
+        return found, moves, stays
 
     def _enter(self, tier: int, keys: Ints) -> None:
         if tier not in self._waiting:
             heapq.heappush(self._order, tier)
         self._waiting[tier].append(keys)
-
-    def _sorted(self, key_sets: list[Ints]) -> Ints:
-        keys = np.concatenate(key_sets)
-        sort_on(self._workers, keys)
-        return keys
 
     def _require_room(self) -> None:
         rows = max(self.bitmap.size, self._watch.expected_rows())

@@ -1,5 +1,6 @@
 """Kernels for sets of keys, which are held as ascending arrays."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -20,13 +21,20 @@ def distinct(keys: Ints) -> Ints:
     return keys[: _drop_duplicates(keys)]
 
 
-def sort_on(workers: Workers, keys: Ints) -> None:
-    """Sorts in place. The keys are split at medians until each thread has a range of its own."""
+def sorted_on(workers: Workers, key_sets: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """All the keys, ascending. They are split at medians until each thread has its own range."""
+    ends = np.cumsum([len(some) for some in key_sets])
+    if ends[-1] <= _WORTH_SPLITTING:
+        return np.sort(np.concatenate(key_sets))
+    keys = np.empty(ends[-1], np.result_type(*{some.dtype for some in key_sets}))
+    copies = zip(np.split(keys, ends[:-1]), key_sets, strict=True)
+    workers.run([partial(np.copyto, *copy) for copy in copies])
     ranges = [keys]
     while len(ranges) < workers.threads and len(ranges[0]) > _WORTH_SPLITTING:
         workers.run([partial(some.partition, len(some) // 2) for some in ranges])
         ranges = [half for some in ranges for half in np.split(some, [len(some) // 2])]
     workers.run([some.sort for some in ranges])
+    return keys
 
 
 def without(keys: Ints, others: Ints) -> Ints:

@@ -71,15 +71,15 @@ class Units:
 
     def checked_tiers(
         self, tier: int, keys: Ints, expansion: Expansion, children: Ints
-    ) -> tuple[Ints, bool]:
-        """The tiers of a batch's children, and whether any is the parents' own.
+    ) -> tuple[Ints, range]:
+        """The tiers of a batch's children, and the range that they lie in.
 
         Raises BrokenRuleError if the batch's moves are not allowed.
         """
         if (stuck := _first_stuck(expansion.endings, expansion.ends)) >= 0:
             raise BrokenRuleError(broken_rules.NO_MOVE, int(keys[stuck]))
         if not len(children):
-            return children, False
+            return children, range(0)
         if extremes(children)[0] < 0:
             raise self._blame(broken_rules.TOO_WIDE, keys, lambda states: states < 0)
         tiers = self.rules.tiers
@@ -88,7 +88,7 @@ class Units:
             raise self._blame(broken_rules.TIER_FALLS, keys, lambda states: tiers(states) < tier)
         if highest >= TIERS:
             raise self._blame(broken_rules.BAD_TIER, keys, lambda states: tiers(states) >= TIERS)
-        return reached, lowest == tier
+        return reached, range(lowest, highest + 1)
 
     def solve(
         self, shard: Shard, replies: Replies, asking: Sequence[Span], low: int, high: int

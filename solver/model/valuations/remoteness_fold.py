@@ -30,11 +30,11 @@ class RemotenessFold:
         return outcomes_of(best_scores(expansion, places, move_scores(replies)))
 
     def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
-        wide = outcomes.astype(np.int32)
-        values, remoteness = (outcomes & 3).astype(np.int8), (wide >> 2) - 1
+        values = (outcomes & 3).astype(np.int8)
+        remoteness = (outcomes >> 2).astype(f"i{outcomes.itemsize}") - 1
         least = int(outcomes.min())
         counts = np.zeros(int(outcomes.max()) - least + 1, np.int64)
-        _tally(wide, least, sizes, counts)
+        _tally(outcomes, least, sizes, counts)
         census = {
             ((least + offset) & 3, (least + offset >> 2) - 1): int(counts[offset])
             for offset in counts.nonzero()[0].tolist()
@@ -126,6 +126,6 @@ def _to_outcomes(scores: Scores) -> int:
 
 
 @kernel
-def _tally(outcomes: Scores, least: int, sizes: Ints, counts: Ints) -> None:
+def _tally(outcomes: NDArray[Any], least: int, sizes: Ints, counts: Ints) -> None:
     for i in range(len(outcomes)):
-        counts[outcomes[i] - least] += sizes[i]
+        counts[np.uint32(outcomes[i] - least)] += sizes[i]
