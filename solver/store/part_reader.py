@@ -7,6 +7,7 @@ import bisect
 import contextlib
 import hashlib
 import io
+import mmap
 import os
 import zlib
 from collections.abc import Iterator, Sequence
@@ -71,24 +72,33 @@ class PartReader(PartFile):
 
     def read(self, group: int) -> Rows:
         """A row group. In a part of several tiers it holds them all, labelled as the first."""
+        (rows,) = self.read_each([group])
+        return rows
+
+    def read_each(self, groups: Sequence[int]) -> Iterator[Rows]:
+        """Opening a part takes nearly as long as decoding a row group, so these share it."""
         with self._decoding():
-            stored = self._footer.row_group(group)
-            if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
-                raise ValueError("a row group is too large")
-            if any(stored.column(n).file_path for n in range(stored.num_columns)):
-                raise ValueError("it refers to another file")
+            file = mmap.mmap(-1, self.part.bytes)  # zeros, which take no memory, but for the spans
+            for start, data in self._spans(groups):
+                file[start : start + len(data)] = data
             reader = ParquetReader()
             reader.open(
-                _SpanFile(*self._span(group), self.part.bytes),
+                pa.BufferReader(pa.py_buffer(file)),
                 metadata=self._footer,
                 read_dictionary=["value"],
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
-            table = reader.read_row_group(group, use_threads=False)
-            rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
-            self._require_order(rows, group)
-        return rows
+            for group in groups:
+                stored = self._footer.row_group(group)
+                if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
+                    raise ValueError("a row group is too large")
+                if any(stored.column(n).file_path for n in range(stored.num_columns)):
+                    raise ValueError("it refers to another file")
+                table = reader.read_row_group(group, use_threads=False)
+                rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
+                self._require_order(rows, group)
+                yield rows
 
     def _require_order(self, rows: Rows, group: int) -> None:
         """A search among keys that are out of order would miss some."""
@@ -110,8 +120,9 @@ class PartReader(PartFile):
     @cached_property
     def _footer(self) -> FileMetaData:
         with self._decoding():
+            ((_, data),) = self._spans([self.groups])
             reader = ParquetReader()
-            reader.open(pa.BufferReader(b"PAR1" + self._span(self.groups)[1]))
+            reader.open(pa.BufferReader(b"PAR1" + data))
             footer = reader.metadata
         if (footer.num_rows, footer.num_row_groups) != (self.part.rows, self.groups) or (
             self.groups == 1 and footer.row_group(0).num_rows != self.part.rows
@@ -119,15 +130,15 @@ class PartReader(PartFile):
             raise Damage(self.part.file, "does not have the rows that the manifest lists")
         return footer
 
-    def _span(self, number: int) -> tuple[int, bytes]:
-        """Where a span starts, and its bytes."""
-        start = self.part.span_ends[number - 1] if number else 0
+    def _spans(self, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+        """Where each span starts, and its bytes."""
         with self._open() as file:
-            file.seek(start)
-            data = file.read(min(self.part.span_ends[number] - start, _MOST_SPAN_BYTES))
-        if zlib.crc32(data) != self.part.span_crc32[number]:
-            raise Damage(self.part.file, "does not match its checksum")
-        return start, data
+            for number in numbers:
+                start = file.seek(self.part.span_ends[number - 1] if number else 0)
+                data = file.read(min(self.part.span_ends[number] - start, _MOST_SPAN_BYTES))
+                if zlib.crc32(data) != self.part.span_crc32[number]:
+                    raise Damage(self.part.file, "does not match its checksum")
+                yield start, data
 
     @contextlib.contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -137,25 +148,3 @@ class PartReader(PartFile):
             raise
         except Exception as error:  # checksums do not make a stranger's file well formed
             raise Damage(self.part.file, f"is not a valid part ({error})") from None
-
-
-class _SpanFile(io.RawIOBase):
-    """A file of which only some bytes, already in memory, can be read."""
-
-    def __init__(self, start: int, data: bytes, file_size: int) -> None:
-        self._start, self._data, self._size = start, data, file_size
-        self._at = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = (0, self._at, self._size)[whence] + offset
-        return self._at
-
-    def read(self, size: int = -1) -> bytes:
-        first = self._at - self._start
-        if not 0 <= first <= first + size <= len(self._data):
-            raise OSError("a column lies outside its row group")
-        self._at += size
-        return self._data[first : first + size]

@@ -3,8 +3,9 @@
 import bisect
 import contextlib
 import functools
+import itertools
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -155,23 +156,27 @@ class StoredTable(Oracle):
         order = np.argsort(keys)
         wanted = keys[order]
 
-        def look_in(homes: list[_Home], read: Callable[[PartReader, int], Rows]) -> None:
-            for part, group, some in homes:
-                rows = read(part.reader, group).select(part.within_group)
+        def look_in(homes: Sequence[_Home], groups: Iterable[Rows]) -> None:
+            for (part, _, some), group in zip(homes, groups, strict=True):
+                rows = group.select(part.within_group)
                 at = rows.keys[:-1].searchsorted(wanted[some])
                 found[order[some]] = rows.keys[at] == wanted[some]
                 answers.fill(order[some], rows.select(at))
 
         homes = list(_homes(self._tier_parts.get(tier, []), wanted))
         if len(homes) <= _GROUPS_CACHED:
-            look_in(homes, self._cached_group)
+            look_in(homes, (self._cached_group(part.reader, group) for part, group, _ in homes))
             return found, answers
         from solver.runtime.workers import Workers  # which a single query need not load
 
         # So many groups would only flush the cache.
-        shares = [homes[n : n + _GROUPS_A_SHARE] for n in range(0, len(homes), _GROUPS_A_SHARE)]
+        units = []
+        for reader, its_homes in itertools.groupby(homes, lambda home: home[0].reader):
+            while share := list(itertools.islice(its_homes, _GROUPS_A_SHARE)):
+                groups = reader.read_each([group for _, group, _ in share])
+                units.append(functools.partial(look_in, share, groups))
         with Workers(min(thread_count(None), _MOST_THREADS)) as workers:
-            workers.run([functools.partial(look_in, share, PartReader.read) for share in shares])
+            workers.run(units)
         return found, answers
 
     def _load(self, tier: int, part: _TierPart, group: int) -> Iterator[Rows]:

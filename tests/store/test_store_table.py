@@ -125,13 +125,13 @@ def test_a_batch_reads_no_row_group_twice(tables, monkeypatch):
     table = solver.open_table("tictactoe")
     positions = [table.position(row.key) for row in table] * 2
     np.random.default_rng(0).shuffle(positions)
-    reads, read = Counter(), PartReader.read
+    reads, read = Counter(), PartReader.read_each
 
-    def counted(reader, group):
-        reads[reader.part.file, group] += 1
-        return read(reader, group)
+    def counted(reader, groups):
+        reads.update((reader.part.file, group) for group in groups)
+        return read(reader, groups)
 
-    monkeypatch.setattr(PartReader, "read", counted)
+    monkeypatch.setattr(PartReader, "read_each", counted)
     assert [a.position for a in solver.query_batch("tictactoe", positions)] == positions
     assert len(reads) > 10 and set(reads.values()) == {1}
 
