@@ -8,7 +8,7 @@ from functools import cached_property
 
 from games.kit.filling import FillingGame, checked_masks
 from games.kit.game import LOSS, WIN, Value
-from games.kit.traits import computed, is_ours, keeps_rules_of
+from games.kit.traits import computed, is_trusted, keeps_rules_of
 
 
 class ReleasedFillingGame(FillingGame):
@@ -16,7 +16,7 @@ class ReleasedFillingGame(FillingGame):
 
     @computed
     def masks(self) -> tuple[int, ...]:  # type: ignore[override]
-        if not is_ours(type(self)):  # an edited copy would be ignored
+        if not is_trusted(type(self)):  # an edited copy would be ignored
             raise AttributeError(
                 "A subclass of Quox or Tactox does not inherit `masks`. To change the moves, edit "
                 "Quox's `straights` or Tactox's `runs`, or subclass FillingGame."
@@ -51,5 +51,5 @@ class ReleasedFillingGame(FillingGame):
         """A subclass with an `ending` of its own may be applying `last_move_loses` itself."""
         kind, loses = type(self), self.last_move_loses
         if not isinstance(loses, bool) or kind.ending is not ReleasedFillingGame.ending:
-            loses = next(filter(is_ours, kind.__mro__)).last_move_loses  # type: ignore[attr-defined]
+            loses = next(filter(is_trusted, kind.__mro__)).last_move_loses  # type: ignore[attr-defined]
         return WIN if loses else LOSS

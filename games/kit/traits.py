@@ -16,11 +16,17 @@ _NOT_RULES = {
     *("format", "parse", "mover", "move_name", "named_moves", "impartial", "priority"),
     "_parameters",
 }
+# Each is named, as anyone may put a game in this package, and its rules may be new.
+_TRUSTED = {
+    *("released_filling.ReleasedFillingGame", "quox.Quox", "tactox.Tactox"),
+    *("line_games.EitherMarkGame", "tictactoe.TicTacToe", "wildox.Wildox", "diox.Diox"),
+}
 
 
-def is_ours(kind: type) -> bool:
-    """Whether a class is solvox's own. Those keep the traits of their bases."""
-    return kind.__module__.partition(".")[0] == "games"
+def is_trusted(kind: type) -> bool:
+    """Whether a class is known to keep the traits of its bases, whatever it overrides."""
+    path = kind.__module__.split(".")
+    return path[0] == "games" and f"{path[-1]}.{kind.__qualname__}" in _TRUSTED
 
 
 def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
@@ -32,9 +38,8 @@ def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
         return False
     rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
     rules -= {*_NOT_RULES, *getattr(kind, "_parameters", ())}
-    added = [
-        vars(each) for each in type(game).__mro__ if each not in kind.__mro__ and not is_ours(each)
-    ]
+    others = (each for each in type(game).__mro__ if each not in kind.__mro__)
+    added = [vars(each) for each in others if not is_trusted(each)]
     fields = {name for name in vars(game) if not _is_cached(kind, name)}
     if chosen_start(game):
         fields.remove("start")

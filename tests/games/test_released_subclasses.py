@@ -105,3 +105,15 @@ def test_a_subclass_of_connect_four_may_have_helpers_of_any_name():
     game = Helped(4, 4)
     assert game.format(game.parse("22")) == "..../..../.O../.X.."
     assert solver.solve(game, value_only=True).value == "draw"
+
+
+@pytest.mark.parametrize("base", [Quox, Tactox, RubiksMagic])
+def test_a_game_that_is_added_to_the_package_is_solved_by_its_own_rules(base):
+    class Added(base):
+        __module__ = "games.added"
+
+        def ending(self, state):
+            return LOSS if state else None
+
+    summary = solver.solve(Added(3, 3), table=False)
+    assert (summary.value, summary.remoteness) == ("win", 1)
