@@ -7,13 +7,18 @@ import importlib
 import sys
 from types import ModuleType
 
-from games.kit.scoring import result
 from games.loading.catalogue import CATALOGUE
 
 _MOVED = {
     "kit": ("errors", "game", "grid", "limits", "notation", "options", "placing"),
     "loading": ("catalogue", "spec", "user_file"),
     "text": ("appearance", "gestures", "position"),
+}
+#: What has since left one of those modules, by the module that it left and the one that it is in.
+_SPLIT_OFF = {
+    ("game", "kit.scoring"): ("result",),
+    ("position", "text.reading"): ("read_position",),
+    ("position", "text.records"): ("find_move", "list_moves", "play_moves"),
 }
 _SHARED_FILES = {
     "tictactoe": ("wildox", "diox"),
@@ -28,7 +33,9 @@ def add_released_paths() -> None:
         for folder, names in _MOVED.items()
         for name in names
     }
-    vars(modules["game"])["result"] = result
+    for (old, new), names in _SPLIT_OFF.items():
+        home = importlib.import_module(f"games.{new}")
+        vars(modules[old]).update({name: getattr(home, name) for name in names})
     modules["magic_tiles"] = importlib.import_module("games.kit.tiles")
     for name, games in _SHARED_FILES.items():
         modules[name] = sys.modules.get(f"games.{name}") or ModuleType(f"games.{name}")

@@ -1,5 +1,6 @@
 """A game written for solvox 1.0 is the same game, whichever of today's names it uses."""
 
+import importlib
 from functools import cache
 
 import pytest
@@ -117,3 +118,12 @@ def test_a_game_that_is_added_to_the_package_is_solved_by_its_own_rules(base):
 
     summary = solver.solve(Added(3, 3), table=False)
     assert (summary.value, summary.remoteness) == ("win", 1)
+
+
+def test_its_imports_still_work():
+    position, game = importlib.import_module("games.position"), Quox(1, 2)
+    first = position.read_position(game, ".. O")
+    moves = position.legal_moves(game, first.state)
+    assert position.list_moves(moves) == "a1 b1 a1+b1"
+    last = position.play_moves(game, first, [position.find_move(game, moves, "B1+A1").name])
+    assert importlib.import_module("games.game").result(game, last.state) == LOSS
