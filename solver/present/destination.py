@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from games.kit.errors import ResourceError, UsageError, quoted
-from solver.store.places import MANIFEST
 
 File = str | os.PathLike[str]
 
@@ -26,8 +25,6 @@ def checked_path(file: File) -> Path:
         raise UsageError(f"{quoted(file, 300)} is a folder. Give the name of a file.")
     if not has_folder:
         raise UsageError(f"Cannot write {quoted(file, 300)}: its folder does not exist.")
-    if (path.resolve().parent / MANIFEST).exists():
-        raise UsageError(f"{quoted(file, 300)} is inside a table's folder. Choose another place.")
     return path
 
 

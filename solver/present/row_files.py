@@ -12,10 +12,20 @@ import pyarrow.parquet as pq
 
 from games.kit.errors import UsageError, quoted
 from solver.present.columns import csv_cell
+from solver.present.destination import File, checked_path
+from solver.store.places import MANIFEST
 
 Batch = Sequence[Sequence[object]]
 
 _FORMATS = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
+
+
+def rows_path(file: File) -> Path:
+    """Among a table's parts, the file could replace one or be taken for one."""
+    path = checked_path(file)
+    if (path.resolve().parent / MANIFEST).exists():
+        raise UsageError(f"{quoted(file, 300)} is inside a table's folder. Choose another place.")
+    return path
 
 
 def format_of(path: Path, other_cure: str = "") -> str:

@@ -147,3 +147,9 @@ def test_the_filters_are_blamed_only_if_rows_were_asked_for(run):
 def test_an_empty_export_keeps_its_columns():
     empty, full = (solver.export("tictactoe", remoteness=n).to_arrow() for n in (99, 1))
     assert (len(empty), empty.column_names) == (0, full.column_names)
+
+
+def test_unlike_rows_a_plot_may_be_saved_beside_its_table(tables):
+    file = solver.open_table("quox:rows=1").folder / "census.svg"
+    solver.stats("quox:rows=1").plot(file)
+    assert b"<svg" in file.read_bytes()

@@ -14,9 +14,9 @@ from solver.analysis.export.selection import MOST_ROWS, Selection
 from solver.analysis.scanning import MOST_SEED
 from solver.pipeline.cells import Boards
 from solver.pipeline.solving import open_stored
-from solver.present.destination import File, checked_path, replacing
+from solver.present.destination import File, replacing
 from solver.present.export_file import ExportRow, ExportRows, in_columns, schema_of
-from solver.present.row_files import format_of, write_rows
+from solver.present.row_files import format_of, rows_path, write_rows
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 
@@ -59,7 +59,7 @@ def export(
     most = min(bounds.values(), default=None)
     if unique_best and rules.throws:
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
-    path = checked_path(file) if isinstance(file, str | os.PathLike) else None
+    path = rows_path(file) if isinstance(file, str | os.PathLike) else None
     if format not in (None, "csv", "parquet"):
         raise UsageError(f"The format is csv or parquet, not {quoted(format)}.")
     format = format or (format_of(path, ", or give --format") if path else "csv")

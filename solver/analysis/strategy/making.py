@@ -15,10 +15,10 @@ from solver.analysis.strategy.turns import OPPONENT, Turns, require_plain_result
 from solver.model.results import HIDDEN, Result
 from solver.model.rows import Ints
 from solver.pipeline.solving import open_stored
-from solver.present.destination import File, checked_path, replacing
+from solver.present.destination import File, replacing
 from solver.present.plots import draw
 from solver.present.report import Report, Section, Sheet
-from solver.present.row_files import format_of, write_rows
+from solver.present.row_files import format_of, rows_path, write_rows
 from solver.present.strategy_file import SCHEMA, Cells
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.store.places import Folder
@@ -107,7 +107,7 @@ def strategy(
     require_plain_result(rules)
     if side is not None and str(side).upper() not in OPPONENT:
         raise UsageError(f"The side is X or O, not {quoted(side)}.")
-    path = None if file is None else checked_path(file)
+    path = None if file is None else rows_path(file)
     format = format_of(path) if path else ""
     if path and overrides(rules, "format") and not overrides(rules, "parse"):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
