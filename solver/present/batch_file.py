@@ -37,7 +37,7 @@ def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[Entry]:
         blocks = text_blocks(file, start)
         first = next(blocks)
         blocks = itertools.chain([first], blocks)
-        if is_json(first) and not is_position(first.strip().partition("\n")[0], game):
+        if is_json(first) and not is_position(next(lines_of([first]), "").strip(), game):
             yield from entries_in_json(blocks, shape, notice)
         else:
             yield from entries_in_lines(lines_of(blocks), game, shape, notice)

@@ -1,6 +1,7 @@
 """The rows of a batch in JSON or Parquet, as solvox's own commands write them."""
 
 import functools
+import itertools
 import json
 import re
 import shutil
@@ -14,10 +15,12 @@ from games.text.position import Notice
 from solver.present.batch_columns import NO_POSITION, Entry, columns_of
 
 PARQUET = b"PAR1"
+_FENCE = r"```\w*\s"  # around text that was pasted from Markdown
 _JSON = re.compile(
-    r'\s*(\[\s*("|\]\s*$)|\[?\s*\{.*"(positions?|board|moves|a1)"\s*:)', re.DOTALL | re.IGNORECASE
+    rf"\s*({_FENCE}\s*)?" r'(\[\s*("|\][\s`]*$)|\[?\s*\{.*"(positions?|board|moves|a1)"\s*:)',
+    re.DOTALL | re.IGNORECASE,
 )
-_VALUE_START = re.compile(r"[^\s,\[\]]")
+_BETWEEN_VALUES = re.compile(rf"(?:[\s,\[\]]|{_FENCE})*+")
 _LONGEST_VALUE = 16 << 20
 
 
@@ -38,8 +41,9 @@ def entries_in_json(blocks: Iterator[str], shape: Shape | None, notice: Notice) 
 def _json_records(blocks: Iterator[str]) -> Iterator[dict[str, Any]]:
     """From a list, one object, or an object on each line. A bare text is a position."""
     decoder, text, at = json.JSONDecoder(), "", 0
+    blocks = itertools.chain(blocks, ["\n"])  # which ends a last fence
     while True:
-        at = found.start() if (found := _VALUE_START.search(text, at)) else len(text)
+        at = gap.end() if (gap := _BETWEEN_VALUES.match(text, at)) else at
         try:
             value, at = decoder.raw_decode(text, at)
         except (ValueError, RecursionError):

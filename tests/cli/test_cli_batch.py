@@ -48,6 +48,8 @@ def rows_of(result):
         f'"note","position"\n"two\nlines, ""quoted""","XO.\n.X.\n..."\n"", "{B}"\n',
         f'position,note\n{A},"unclosed\n{B},5" disk\n',
         f"```csv\nposition\n{A}\n{B}\n```\n",
+        f'```json\n[\n  {{"position": "{A}"}},\n  {{"position": "{B}"}}\n]\n```\n',
+        f'\n```\r\n["{A}"]\r\n```\r\n```JSON\r\n"{B}"\r\n```',
         CLEAN,
     ],
 )
