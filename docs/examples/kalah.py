@@ -34,3 +34,8 @@ class Kalah(Game):
     def ending(self, state):  # once a side is empty, each player keeps the seeds on their own
         mine, theirs = self.fields.unpack(state)
         return None if any(mine) and any(theirs) else Points(sum(mine) - sum(theirs))
+
+    def move_name(self, state, child):  # the pit that is sown, from 1
+        mine, _ = self.fields.unpack(state)
+        pits = [pit for pit, seeds in enumerate(mine, 1) if seeds]
+        return str(pits[[step.state for step in self.moves(state)].index(child)])

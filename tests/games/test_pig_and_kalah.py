@@ -75,6 +75,15 @@ def test_kalah_at_every_position():
     assert (table.summary.margin, len(table)) == (2, len(margins))
 
 
+def test_a_move_of_kalah_is_named_for_its_pit():
+    game = solver.load_game(KALAH)
+    for mine, theirs in kalah_naively(3, 3):
+        if any(mine) and any(theirs):
+            names = [move.name for move in game.named_moves(game.fields.pack(mine, theirs))]
+            assert names == [str(pit + 1) for pit in range(3) if mine[pit]]
+    assert solver.query(KALAH, moves="1 3").position == "mine=[4 4 4] theirs=[0 4 0] O"
+
+
 def test_pig_at_every_position():
     table, wins = solver.open_table(SMALL), pig_naively(10)
     assert table.summary.chances.win == pytest.approx(0.709424323, abs=1e-9)
