@@ -57,7 +57,7 @@ def _parquet_rows(stream: BinaryIO) -> Iterator[Cells]:
 
 
 def _csv_rows(stream: BinaryIO) -> Iterator[Cells]:
-    lines = _lines(stream)
+    lines = lines_in(stream)
     if (first := next(lines, None)) is None:
         raise UsageError("The strategy's file is empty.")
     for line in itertools.chain([first], itertools.islice(lines, _LINES_SEARCHED)):
@@ -81,13 +81,6 @@ def _csv_rows(stream: BinaryIO) -> Iterator[Cells]:
                 f"Row {number:,} of the strategy, {quoted(line)}, has more columns than the header."
             )
         yield row
-
-
-def _lines(stream: BinaryIO) -> Iterator[str]:
-    try:
-        yield from lines_in(stream)
-    except UsageError as error:
-        raise UsageError(str(error).replace("batch", "strategy")) from None
 
 
 def _split(line: str, delimiter: str, following: Iterable[str] = ()) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from games.kit.errors import UsageError
 from games.kit.limits import TEXT_LENGTH
 
-TOO_LONG = f"A line of the batch is longer than the limit, {TEXT_LENGTH:,} characters."
+TOO_LONG = f"A line of the file is longer than the limit, {TEXT_LENGTH:,} characters."
 _LONGEST_SKIPPED = 16 << 20  # a line longer than this may never end
 _BYTE_ORDER_MARKS = {
     **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
@@ -57,7 +57,7 @@ def lines_of(blocks: Iterable[str]) -> Iterator[str]:
 def _encoding(start: bytes) -> str:
     for signature, kind in _NOT_TEXT.items():
         if start.startswith(signature):
-            raise UsageError(f"The batch file is {kind}, not text. Save it as CSV.")
+            raise UsageError(f"The file is {kind}, not text. Save it as CSV.")
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if start.startswith(mark):
             return encoding

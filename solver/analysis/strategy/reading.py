@@ -105,12 +105,15 @@ def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int,
 def _read_state(turns: Turns, side: str, number: int, cells: Cells) -> int:
     try:
         position = read_position(turns.game, cells.position)
-        if position.to_move != side:  # perhaps only by default
-            position = read_position(turns.game, cells.position, to_move=side)
     except PositionError as error:
-        why = str(error).replace("to_move says", "the strategy is for")
+        raise _bad_row(number, cells, str(error)) from None
+    if position.to_move == side:
+        return position.state
+    try:  # the other may be to move only by default
+        return read_position(turns.game, cells.position, to_move=side).state
+    except PositionError:
+        why = f"There it is {position.to_move}'s turn, but the strategy is for {side}."
         raise _bad_row(number, cells, why) from None
-    return position.state
 
 
 def _bad_row(number: int, cells: Cells, why: str) -> TableError:
