@@ -12,6 +12,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -258,6 +259,23 @@ def test_a_disk_that_fills(tables, rows, in_child, room):
     assert stored() == rows
     force()
     assert (stored(), names(tables)) == (rows, clean)
+
+
+def test_each_part_is_flushed_before_the_manifest_and_a_failure_is_told(tables, rows, monkeypatch):
+    flushed = []
+
+    def flush(path):
+        assert not list(path.parents[1].glob("table/*"))
+        flushed.append(path)
+
+    monkeypatch.setattr(writer, "sync", flush)
+    parts = tuned_table(GAME, force=True, group_rows=8).manifest.parts
+    assert len(set(flushed)) == len(parts) > 1
+
+    monkeypatch.setattr(writer, "sync", Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+    with pytest.raises(solver.ResourceError, match="disk is full"):
+        tuned_table(GAME, force=True, group_rows=8)
+    assert not any(map(Path.exists, flushed)) and stored() == rows
 
 
 def test_a_disk_that_is_nearly_full_is_left_so(tables, run, monkeypatch):
