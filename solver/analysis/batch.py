@@ -24,7 +24,7 @@ from solver.pipeline.notices import first_notice
 from solver.pipeline.resources import Resources, require_one_way
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
-from solver.present.batch_columns import Entry
+from solver.present.batch_columns import BatchRow
 from solver.present.batch_file import positions_in, require_readable
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import TimeLimit
@@ -102,18 +102,18 @@ def _with_grundy(
 
 def answer_in_chunks(
     opening: AbstractContextManager[Oracle],
-    texts: Iterable[str | Entry],
+    texts: Iterable[str | BatchRow],
     chunk_rows: int,
     progress: Progress,
 ) -> Iterator[BatchAnswer]:
     chunk: list[tuple[str, Address | str]] = []
     # A long batch of a small game repeats itself.
-    seen: dict[str | Entry, tuple[str, Address | str]] = {}
+    seen: dict[str | BatchRow, tuple[str, Address | str]] = {}
     notice = first_notice(progress)
     characters = count = 0
     with opening as oracle:
         for count, text in enumerate(texts, 1):
-            if not isinstance(text, str | Entry):
+            if not isinstance(text, str | BatchRow):
                 chunk.append(_read(oracle.game, text, notice))
             elif text in seen:
                 chunk.append(seen[text])
@@ -130,9 +130,9 @@ def answer_in_chunks(
         progress.notice("The batch holds no positions.")
 
 
-def _read(game: Game, row: str | Entry, notice: Notice) -> tuple[str, Address | str]:
+def _read(game: Game, row: str | BatchRow, notice: Notice) -> tuple[str, Address | str]:
     """The position as solvox writes it and its address, or as it was given and its error."""
-    text, to_move, error, is_record = row if isinstance(row, Entry) else Entry(row)
+    text, to_move, error, is_record = row if isinstance(row, BatchRow) else BatchRow(row)
     if error:
         return _shortened(text), error
     try:

@@ -16,7 +16,7 @@ _MOVER = re.compile("(side|player)?tomove|mover")
 _MAYBE_MOVER = re.compile("turn|player|side|next|who")  # or a count, a name or a size
 
 
-class Entry(NamedTuple):
+class BatchRow(NamedTuple):
     """A position as a row gives it, or the row's fault."""
 
     text: str
@@ -38,18 +38,18 @@ class Columns(NamedTuple):
         movers = self.maybe_movers if self.mover is None else [self.mover]
         return sorted({*self.board, *movers})
 
-    def entry(self, cells: list[str] | dict[int, str], notice: Notice) -> Entry:
+    def entry(self, cells: list[str] | dict[int, str], notice: Notice) -> BatchRow:
         """From a row's cells, of which it reads those that are `used`."""
         text = cells[self.board[0]]
         if self.shape and self.heading == "a1":
             text = _board_of([cells[column] for column in self.board], self.shape)
         if not text.strip():
-            return Entry("", error=NO_POSITION)
+            return BatchRow("", error=NO_POSITION)
         has_others = len(self.names) > 1
         may_be_count = self.heading in ("positions", "board") and has_others and self.shape
         if may_be_count and text.strip().isdigit():  # which Connect Four would read as a record
             error = f"This number, under {self.heading}, may be a count or a position."
-            return Entry(text, error=f"{error} If it is a position, name its column position.")
+            return BatchRow(text, error=f"{error} If it is a position, name its column position.")
         if self.heading == "moves" and has_others:
             notice("No column is named position, so the column moves is played from the start.")
         if self.mover is None:
@@ -58,7 +58,7 @@ class Columns(NamedTuple):
                     name = self.names[column]
                     notice(f"The column {name} is ignored. If it says who moves, name it to_move.")
         to_move = "" if self.mover is None else cells[self.mover]
-        return Entry(text, to_move, is_record=self.heading == "moves")
+        return BatchRow(text, to_move, is_record=self.heading == "moves")
 
 
 def heading_in(cell: str) -> str:

@@ -11,7 +11,7 @@ from games.kit.game import Game
 from games.loading.user_file import users_code
 from games.text.pasted import shape_of
 from games.text.position import Notice
-from solver.present.batch_columns import Entry
+from solver.present.batch_columns import BatchRow
 from solver.present.batch_records import PARQUET, entries_in_json, entries_in_parquet, is_json
 from solver.present.batch_text import entries_in_lines, is_position
 from solver.present.text_lines import lines_of, text_blocks
@@ -23,7 +23,7 @@ def require_readable(path: str | os.PathLike[str]) -> None:
         os.stat(path)
 
 
-def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[Entry]:
+def positions_in(source: Any, game: Game, notice: Notice) -> Iterator[BatchRow]:
     """From a path, or a file that is open in binary mode."""
     with users_code():
         shape = shape_of(game)

@@ -12,7 +12,7 @@ from typing import Any
 from games.kit.errors import UsageError, quoted
 from games.text.pasted import Shape
 from games.text.position import Notice
-from solver.present.batch_columns import NO_POSITION, Entry, columns_of
+from solver.present.batch_columns import NO_POSITION, BatchRow, columns_of
 
 PARQUET = b"PAR1"
 _FENCE = r"```\w*\s"  # around text that was pasted from Markdown
@@ -28,14 +28,14 @@ def is_json(start: str) -> bool:
     return _JSON.match(start) is not None
 
 
-def entries_in_json(blocks: Iterator[str], shape: Shape | None, notice: Notice) -> Iterator[Entry]:
+def entries_in_json(blocks: Iterator[str], shape: Shape | None, notice: Notice) -> Iterator[BatchRow]:
     columns_by_keys = functools.lru_cache(lambda keys: columns_of(list(keys), shape))
     for record in _json_records(blocks):
         if columns := columns_by_keys(tuple(record)):
             values = list(record.values())
             yield columns.entry({n: _text(values[n]) for n in columns.used}, notice)
         else:
-            yield Entry("", error=NO_POSITION)
+            yield BatchRow("", error=NO_POSITION)
 
 
 def _json_records(blocks: Iterator[str]) -> Iterator[dict[str, Any]]:
@@ -57,7 +57,7 @@ def _json_records(blocks: Iterator[str]) -> Iterator[dict[str, Any]]:
             yield value if isinstance(value, dict) else {"position": value}
 
 
-def entries_in_parquet(rest: Any, shape: Shape | None, notice: Notice) -> Iterator[Entry]:
+def entries_in_parquet(rest: Any, shape: Shape | None, notice: Notice) -> Iterator[BatchRow]:
     """From a file whose signature has been read. It is copied, since a pipe cannot seek."""
     import pyarrow as pa
     import pyarrow.parquet as pq

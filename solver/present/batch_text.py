@@ -17,7 +17,7 @@ from solver.present.batch_columns import (
     LAST_RESORTS,
     NO_POSITION,
     Columns,
-    Entry,
+    BatchRow,
     columns_of,
     heading_in,
 )
@@ -31,7 +31,7 @@ _NO_HEADER = "This row has several columns, and no header says which to read. Na
 
 def entries_in_lines(
     lines: Iterator[str], game: Game, shape: Shape | None, notice: Notice
-) -> Iterator[Entry]:
+) -> Iterator[BatchRow]:
     head = list(itertools.islice(lines, _LINES_SEARCHED))
     if header := _header_among(head, shape):
         number, delimiter, columns = header
@@ -75,7 +75,7 @@ def _require_no_position(titles: list[str], game: Game) -> None:
 
 def _under_header(
     lines: Iterator[str], delimiter: str, columns: Columns, notice: Notice
-) -> Iterator[Entry]:
+) -> Iterator[BatchRow]:
     for row in _records(lines, delimiter):
         width, first = len(columns.names), columns.board[0]
         text = row[first] if first < len(row) else ""
@@ -83,11 +83,11 @@ def _under_header(
         if heading_in(text) in (*HEADINGS, columns.heading):  # files joined, each with its header
             columns = columns_of(row, columns.shape) or columns
         elif sum(map(len, row)) + len(row) - 1 > TEXT_LENGTH:
-            yield Entry(text, error=TOO_LONG)
+            yield BatchRow(text, error=TOO_LONG)
         elif len(row) < width and len(row) <= max(columns.board):
-            yield Entry("", error=NO_POSITION)
+            yield BatchRow("", error=NO_POSITION)
         elif has_more and width > 1:
-            yield Entry(text, error="This row has more columns than the header.")
+            yield BatchRow(text, error="This row has more columns than the header.")
         elif has_more and width == 1:  # a position may hold commas of its own
             yield columns.entry([delimiter.join(row)], notice)
         else:
@@ -141,24 +141,24 @@ def _goes_on(drawing: list[str], line: str, game: Game, shape: Shape) -> bool:
     )
 
 
-def _without_header(line: str, game: Game, shape: Shape | None) -> Entry:
+def _without_header(line: str, game: Game, shape: Shape | None) -> BatchRow:
     if len(line) > TEXT_LENGTH:
-        return Entry(line, error=TOO_LONG)
+        return BatchRow(line, error=TOO_LONG)
     if not any(delimiter in line for delimiter in _DELIMITERS) or is_position(line, game):
-        return Entry(line)
+        return BatchRow(line)
     cells = max((_split(line, delimiter) for delimiter in _DELIMITERS), key=len)
     filled = [cell for cell in cells if cell.strip()]
     if len(filled) == 1:
-        return Entry(filled[0])
+        return BatchRow(filled[0])
     if len(filled) == 2:  # the second may be the player to move, or a record's score
         if not is_position(filled[0], game):
             if filled[1].strip().lstrip("+-").isdigit():
-                return Entry(filled[0])
+                return BatchRow(filled[0])
         elif is_position(" ".join(filled), game):
-            return Entry(" ".join(filled))
+            return BatchRow(" ".join(filled))
     if shape and len(filled) >= shape.rows * shape.cols:
-        return Entry(line)  # a column for each cell, whose own fault says more
-    return Entry(line, error=_NO_HEADER)
+        return BatchRow(line)  # a column for each cell, whose own fault says more
+    return BatchRow(line, error=_NO_HEADER)
 
 
 def is_position(text: str, game: Game) -> bool:

@@ -13,7 +13,7 @@ import solver
 from games.kit.errors import ResourceError
 from games.loading.spec import load_game
 from games.rubiks_magic import RubiksMagic
-from solver.engines.blocks.engine import BlockEngine, Tuning
+from solver.engines.blocks.engine import BlockEngine, BlockTuning
 from solver.engines.choose import engine_for
 from solver.engines.general.engine import GeneralEngine
 from solver.runtime import machine
@@ -103,7 +103,7 @@ def test_both_engines_give_the_same_rows(options, job):
 def test_threads_and_the_size_of_the_work_change_nothing(job):
     game = magic("rows=3,cols=4,line=2")
     expected = solution(BlockEngine(game, job(threads=1)))
-    tuning = Tuning(unit_size=30_000, piece_size=100_000)
+    tuning = BlockTuning(unit_size=30_000, piece_size=100_000)
     assert_same(solution(BlockEngine(game, job(threads=5), tuning)), expected)
 
 

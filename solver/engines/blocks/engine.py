@@ -23,14 +23,14 @@ _WRITER_MEMORY = 28 << 20  # a thread's chunk of rows, and the store's work on i
 _DISK_PER_BLOCK_BYTE = 0.2
 
 
-class Tuning(NamedTuple):
+class BlockTuning(NamedTuple):
     """How the work is cut, in bytes of blocks. It changes no row."""
 
     unit_size: int = 1 << 22  # a few milliseconds of a thread's work
     piece_size: int = 1 << 23
 
 
-_USUAL_TUNING = Tuning()
+_USUAL_TUNING = BlockTuning()
 
 
 class BlockEngine:
@@ -41,7 +41,7 @@ class BlockEngine:
     def can_solve(game: Game) -> bool:
         return isinstance(game, RubiksMagic) and game.grid.full.bit_count() <= MOST_CELLS
 
-    def __init__(self, game: Game, job: Job, tuning: Tuning = _USUAL_TUNING) -> None:
+    def __init__(self, game: Game, job: Job, tuning: BlockTuning = _USUAL_TUNING) -> None:
         assert isinstance(game, RubiksMagic)
         self._job, self._meter = job, Meter(job.progress)
         self._tuning = tuning

@@ -1,6 +1,6 @@
 """Turns the table of scores into canonical rows, by tier and key, and counts their positions.
 
-Here the bits of an index are `| span | stretch | low |`. A piece is one tier of one span. In each
+Here the bits of an index are `| slab | stretch | low |`. A piece is one tier of one slab. In each
 stretch, that tier's positions are the lows with some one number of cells, which are listed in
 advance. A symmetry moves each cell on its own, so an image is the union of its three parts'.
 """
@@ -22,7 +22,7 @@ from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.job import Job
 from solver.runtime.memory_access import prefetch
 
-_LOW_CELLS, _SPAN_CELLS = 12, 23
+_LOW_CELLS, _SLAB_CELLS = 12, 23
 _LOWS = 1 << _LOW_CELLS
 _CHUNK_ROWS = 1 << 16
 _TALLIES = 4  # neighbours mostly score alike, and would queue to add to a single tally
@@ -42,7 +42,7 @@ class _Parts(NamedTuple):
     class_sizes: Ints
 
 
-class _Span(NamedTuple):
+class _Slab(NamedTuple):
     parts: _Parts
     images: Ints  # of its first state
     scores: Bytes
@@ -63,23 +63,23 @@ def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Pie
         lows.astype(np.uint16),
         cell_counts[lows].searchsorted(np.arange(_LOW_CELLS + 2)),
         np.ascontiguousarray(_unions(images[:, :_LOW_CELLS])[:, lows]),
-        _unions(images[:, _LOW_CELLS:_SPAN_CELLS]),
+        _unions(images[:, _LOW_CELLS:_SLAB_CELLS]),
         len(images) // np.arange(_NOT_LEAST).clip(1),
     )
-    span_images = np.ascontiguousarray(_unions(images[:, _SPAN_CELLS:]).T | filling.always_filled)
-    spans = [
-        _Span(parts, *each)
+    slab_images = np.ascontiguousarray(_unions(images[:, _SLAB_CELLS:]).T | filling.always_filled)
+    slabs = [
+        _Slab(parts, *each)
         for each in zip(
-            span_images,
-            scores.reshape(len(span_images), -1),
-            reached.reshape(len(span_images), -1)[::-1],
+            slab_images,
+            scores.reshape(len(slab_images), -1),
+            reached.reshape(len(slab_images), -1)[::-1],
             strict=True,
         )
     ]
-    bounds = job.workers.run([partial(_most_rows, span) for span in spans])
+    bounds = job.workers.run([partial(_most_rows, slab) for slab in slabs])
     found = [
-        Piece(span.first_tier + cells, most, partial(_load, span, cells, most))
-        for span, by_cells in zip(spans, bounds, strict=True)
+        Piece(slab.first_tier + cells, most, partial(_load, slab, cells, most))
+        for slab, by_cells in zip(slabs, bounds, strict=True)
         for cells, most in enumerate(by_cells)
         if most
     ]
@@ -94,44 +94,44 @@ def _unions(cell_images: Ints) -> Ints:
     return unions
 
 
-def _most_rows(span: _Span) -> list[int]:
-    """An upper bound for each of the span's tiers."""
-    counts = np.zeros(_SPAN_CELLS + 1, np.int64)
-    _count_candidates(span, counts)
+def _most_rows(slab: _Slab) -> list[int]:
+    """An upper bound for each of the slab's tiers."""
+    counts = np.zeros(_SLAB_CELLS + 1, np.int64)
+    _count_candidates(slab, counts)
     return counts.tolist()
 
 
-def _load(span: _Span, cells: int, most_rows: int) -> Iterator[Rows]:
+def _load(slab: _Slab, cells: int, most_rows: int) -> Iterator[Rows]:
     room = min(most_rows, _CHUNK_ROWS) + _LOWS
     keys, scores = np.empty(room, np.int64), np.empty(room, np.uint8)
     fixing, chosen = np.empty((2, _LOWS), np.int64)
     stretch = 0
-    while stretch < len(span.scores) // _LOWS:
+    while stretch < len(slab.scores) // _LOWS:
         tallies = np.zeros((_TALLIES, SCORES), np.int64)
-        stretch, count = _list(span, cells, stretch, keys, scores, tallies, fixing, chosen)
+        stretch, count = _list(slab, cells, stretch, keys, scores, tallies, fixing, chosen)
         if count:
             positions = tallies.sum(axis=0)
             found = np.flatnonzero(positions).astype(np.uint8)
             kinds = zip(*(column.tolist() for column in outcomes(found)), strict=True)
             census = dict(zip(kinds, positions[found].tolist(), strict=True))
-            tier = span.first_tier + cells
+            tier = slab.first_tier + cells
             yield Rows(tier, keys[:count], *outcomes(scores[:count]), census=census)
 
 
 @kernel
-def _count_candidates(span: _Span, counts: Ints) -> None:
+def _count_candidates(slab: _Slab, counts: Ints) -> None:
     words = _LOWS // WORD_POSITIONS
-    for stretch in range(len(span.scores) // _LOWS):
-        if _may_hold_keys(span, stretch):
+    for stretch in range(len(slab.scores) // _LOWS):
+        if _may_hold_keys(slab, stretch):
             for word in range(stretch * words, (stretch + 1) * words):
-                flags, first = reached_word(span.reached, word), count_bits(word)
+                flags, first = reached_word(slab.reached, word), count_bits(word)
                 for cells in range(WORD_CELLS + 1):
                     counts[first + cells] += count_bits(flags & _BY_CELLS[cells])
 
 
 @kernel
 def _list(
-    span: _Span,
+    slab: _Slab,
     cells: int,
     first: int,
     keys: Ints,
@@ -141,25 +141,25 @@ def _list(
     chosen: Ints,
 ) -> tuple[int, int]:
     """Lists a chunk of rows from a stretch on. Returns the next stretch and the count of rows."""
-    parts, stretches = span.parts, len(span.scores) // _LOWS
-    last_index = len(span.scores) - 1
+    parts, stretches = slab.parts, len(slab.scores) // _LOWS
+    last_index = len(slab.scores) - 1
     count = np.uint64(0)  # an unsigned index needs no test for counting from the end
     for stretch in range(first, stretches):
         if count >= _CHUNK_ROWS:
             return stretch, int(count)
         low_cells = cells - count_bits(stretch)
-        if not (0 <= low_cells <= _LOW_CELLS and _may_hold_keys(span, stretch)):
+        if not (0 <= low_cells <= _LOW_CELLS and _may_hold_keys(slab, stretch)):
             continue
-        _prefetch_scores(span, stretch, low_cells)
+        _prefetch_scores(slab, stretch, low_cells)
         start, end = parts.ends[low_cells], parts.ends[low_cells + 1]
         lows, low_keys = parts.lows[start:end], parts.low_images[0, start:end]
-        high_key = _high_image(span, stretch, 0)
-        for place in range(_choose_least(span, stretch, start, end, fixing, chosen)):
+        high_key = _high_image(slab, stretch, 0)
+        for place in range(_choose_least(slab, stretch, start, end, fixing, chosen)):
             at = np.uint64(chosen[place])
             index = stretch << _LOW_CELLS | lows[at]
             empty = last_index - index
-            flag = span.reached[np.uint64(empty >> WORD_CELLS)] >> (empty & WORD_POSITIONS - 1) & 1
-            score = span.scores[np.uint64(index)]
+            flag = slab.reached[np.uint64(empty >> WORD_CELLS)] >> (empty & WORD_POSITIONS - 1) & 1
+            score = slab.scores[np.uint64(index)]
             keys[count], scores[count] = high_key | low_keys[at], score
             tallies[place & _TALLIES - 1, score] += flag * parts.class_sizes[np.uint64(fixing[at])]
             count += np.uint64(flag)  # or else the next one overwrites it
@@ -167,24 +167,24 @@ def _list(
 
 
 @inlined_no_alloc
-def _prefetch_scores(span: _Span, stretch: int, low_cells: int) -> None:
+def _prefetch_scores(slab: _Slab, stretch: int, low_cells: int) -> None:
     """A tier's scores are too scattered for the CPU to foresee."""
     for low in range(0, _LOWS, CACHE_LINE):
         if 0 <= low_cells - count_bits(low) <= count_bits(CACHE_LINE - 1):
-            prefetch(span.scores, stretch << _LOW_CELLS | low)
+            prefetch(slab.scores, stretch << _LOW_CELLS | low)
 
 
 @inlined_no_alloc
 def _choose_least(
-    span: _Span, stretch: int, start: int, end: int, fixing: Ints, chosen: Ints
+    slab: _Slab, stretch: int, start: int, end: int, fixing: Ints, chosen: Ints
 ) -> int:
     """Of a run of lows, lists those that make a least image, and counts what fixes each."""
-    low_images, high_key = span.parts.low_images, _high_image(span, stretch, 0)
+    low_images, high_key = slab.parts.low_images, _high_image(slab, stretch, 0)
     low_keys = low_images[0, start:end]
     for at in range(end - start):
         fixing[at] = 1
     for symmetry in range(1, len(low_images)):
-        high_image, images = _high_image(span, stretch, symmetry), low_images[symmetry, start:end]
+        high_image, images = _high_image(slab, stretch, symmetry), low_images[symmetry, start:end]
         if high_image <= high_key | low_images[0, -1]:
             for at in range(end - start):
                 key, image = high_key | low_keys[at], high_image | images[at]
@@ -197,15 +197,15 @@ def _choose_least(
 
 
 @inlined_no_alloc
-def _may_hold_keys(span: _Span, stretch: int) -> bool:
+def _may_hold_keys(slab: _Slab, stretch: int) -> bool:
     """False if some symmetry takes every one of the stretch's states to a lesser one."""
-    least_state = _high_image(span, stretch, 0)
-    for symmetry in range(1, len(span.images)):
-        if _high_image(span, stretch, symmetry) | span.parts.low_images[symmetry, -1] < least_state:
+    least_state = _high_image(slab, stretch, 0)
+    for symmetry in range(1, len(slab.images)):
+        if _high_image(slab, stretch, symmetry) | slab.parts.low_images[symmetry, -1] < least_state:
             return False
     return True
 
 
 @inlined_no_alloc
-def _high_image(span: _Span, stretch: int, symmetry: int) -> int:
-    return span.images[symmetry] | span.parts.stretch_images[symmetry, stretch]
+def _high_image(slab: _Slab, stretch: int, symmetry: int) -> int:
+    return slab.images[symmetry] | slab.parts.stretch_images[symmetry, stretch]
