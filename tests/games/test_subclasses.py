@@ -19,7 +19,7 @@ class Wider(Grid):
 class Mine(RubiksMagic):
     def __init__(self):
         super().__init__(2, 3, line=2)
-        self.grid = Wider(2, 3, layers=3)
+        self.grid = Wider(2, 3)
 """
 
 
