@@ -28,7 +28,9 @@ def is_json(start: str) -> bool:
     return _JSON.match(start) is not None
 
 
-def entries_in_json(blocks: Iterator[str], shape: Shape | None, notice: Notice) -> Iterator[BatchRow]:
+def entries_in_json(
+    blocks: Iterator[str], shape: Shape | None, notice: Notice
+) -> Iterator[BatchRow]:
     columns_by_keys = functools.lru_cache(lambda keys: columns_of(list(keys), shape))
     for record in _json_records(blocks):
         if columns := columns_by_keys(tuple(record)):

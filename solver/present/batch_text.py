@@ -16,8 +16,8 @@ from solver.present.batch_columns import (
     HEADINGS,
     LAST_RESORTS,
     NO_POSITION,
-    Columns,
     BatchRow,
+    Columns,
     columns_of,
     heading_in,
 )
