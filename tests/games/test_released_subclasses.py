@@ -7,6 +7,7 @@ import pytest
 
 import solver
 from games import LOSS, WIN, ConnectFour, Grid, Quox, RubiksMagic, Tactox, bits
+from games.kit.traits import keeps_rules_of
 
 NEW_NAMES = [
     *("masks", "last_move_loses", "impartial", "scored", "priority", "rule_only_options"),
@@ -116,7 +117,8 @@ def test_a_game_that_is_added_to_the_package_is_solved_by_its_own_rules(base):
         def ending(self, state):
             return LOSS if state else None
 
-    summary = solver.solve(Added(3, 3), table=False)
+    assert not keeps_rules_of(Added(), base)
+    summary = solver.solve(Added(3, 4), table=False)
     assert (summary.value, summary.remoteness) == ("win", 1)
 
 
