@@ -45,7 +45,9 @@ def test_a_run_reads_back_whole_and_by_ranges(keys, memory, tmp_path):
     _, run = scratch.save_runs([keys[:1], keys])
     assert (scratch.keys([run.whole()]) == keys).all()
     lows = sorted({0, *keys[::4096].tolist(), *(keys[::7000] // 2 + 1).tolist()})
-    ranges = [scratch.keys([span], lows[i], high_of(lows, i)) for i, span in run.spans(lows)]
+    ranges = [
+        scratch.keys([overlap], lows[i], high_of(lows, i)) for i, overlap in run.overlaps(lows)
+    ]
     assert np.array_equal(np.concatenate(ranges), keys)
 
 

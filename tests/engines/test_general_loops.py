@@ -51,9 +51,9 @@ class Counted(PlainRules):
 class CountedScratch(Scratch):
     reads = 0
 
-    def keys(self, spans, *bounds):
-        self.reads += len(spans)
-        return super().keys(spans, *bounds)
+    def keys(self, overlaps, *bounds):
+        self.reads += len(overlaps)
+        return super().keys(overlaps, *bounds)
 
     def array(self, saved):
         self.reads += 1

@@ -4,7 +4,7 @@ A short solve with narrow keys is *direct*: it finds states by their bits, all i
 Any other is cut into units, which keep their work in scratch and can resume (`retrograde`).
 
 - A *run* is distinct keys of one tier, ascending and packed in scratch.
-- A *span* is the blocks of a run that overlap a range of keys.
+- An *overlap* is the blocks of a run that may hold keys of some range.
 - A *shard* is one key range of a tier, with the runs of its children.
 - A *unit* is the work of exploring or solving one shard, on any thread or machine.
 """

@@ -15,7 +15,7 @@ from solver.engines.general.links import ROW_MASK, split_moves
 from solver.engines.general.paged_scores import PagedScores
 from solver.engines.general.paged_settling import PagedSettler
 from solver.engines.general.paging import PagedKeys, paged_rows
-from solver.engines.general.records import Array, Run, Shard, Solved, Span, rows_of, runs_within
+from solver.engines.general.records import Array, Overlap, Run, Shard, Solved, rows_of, runs_within
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Replies, Units
 from solver.model.rows import Expansion, Ints, Places
@@ -182,7 +182,7 @@ def _numbered(run: Run, first: int) -> Places:
 
 
 def _reply_with_rows(
-    units: Units, run: Run, first: int, asking: Sequence[Span], low: int, high: int
+    units: Units, run: Run, first: int, asking: Sequence[Overlap], low: int, high: int
 ) -> Solved:
     (rows,) = units.scratch.save_arrays([_numbered(run, first)])
     solved = units.reply_from(Solved(run, rows, []), asking, low, high)

@@ -27,7 +27,7 @@ class Array(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Span(NamedTuple):
+class Overlap(NamedTuple):
     """The blocks of a run that overlap a range of keys."""
 
     extent: Extent
@@ -51,13 +51,13 @@ class Run(NamedTuple):
     def last_key(self) -> int:
         return int(self.blocks()[-1, FIRST_KEY])
 
-    def whole(self) -> Span:
-        return self._span(self.blocks(), 0, -1)
+    def whole(self) -> Overlap:
+        return self._overlap(self.blocks(), 0, -1)
 
-    def block(self, number: int) -> Span:
-        return self._span(self.blocks(), number, number + 1)
+    def block(self, number: int) -> Overlap:
+        return self._overlap(self.blocks(), number, number + 1)
 
-    def spans(self, lows: Sequence[int]) -> Iterator[tuple[int, Span]]:
+    def overlaps(self, lows: Sequence[int]) -> Iterator[tuple[int, Overlap]]:
         """For key ranges that begin at `lows`: each that overlaps this run, and its blocks."""
         if len(lows) == 1:
             yield 0, self.whole()
@@ -68,15 +68,15 @@ class Run(NamedTuple):
         stops = [*firsts.searchsorted(lows[1:]).tolist(), len(firsts)]
         for index, (low, start, stop) in enumerate(zip(lows, starts, stops, strict=True)):
             if start < stop and low <= last:
-                yield index, self._span(blocks, start, stop)
+                yield index, self._overlap(blocks, start, stop)
 
-    def _span(self, blocks: Ints, start: int, stop: int) -> Span:
+    def _overlap(self, blocks: Ints, start: int, stop: int) -> Overlap:
         _, first_word, before = blocks[start].tolist()
         _, end_word, after = blocks[stop].tolist()
         extent = Extent(
             self.file, self.first_word + first_word, end_word - first_word, after - before
         )
-        return Span(extent, self.size if stop < 0 else min(self.size, (stop - start) * BLOCK))
+        return Overlap(extent, self.size if stop < 0 else min(self.size, (stop - start) * BLOCK))
 
 
 class Cut(NamedTuple):

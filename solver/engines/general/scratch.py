@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import ResourceError
 from solver.engines.general import packing
-from solver.engines.general.records import LAST_KEY, Array, Extent, Run, Span
+from solver.engines.general.records import LAST_KEY, Array, Extent, Overlap, Run
 from solver.model.rows import Ints
 from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import DamagedWorkError, deleted_on_failure
@@ -73,11 +73,11 @@ class Scratch:
         self._save(file, padded)
         return saved
 
-    def keys(self, spans: Sequence[Span], low: int = 0, high: int = LAST_KEY) -> Ints:
-        """The keys from `low` to `high` of each span, one span after another."""
-        keys, count = np.empty(sum(span.most_keys for span in spans) + 1, np.int64), 0
-        for span in spans:
-            count += packing.unpack(self._read(span.extent), low, high, keys[count:])
+    def keys(self, overlaps: Sequence[Overlap], low: int = 0, high: int = LAST_KEY) -> Ints:
+        """The keys from `low` to `high` of each overlap, one overlap after another."""
+        keys, count = np.empty(sum(overlap.most_keys for overlap in overlaps) + 1, np.int64), 0
+        for overlap in overlaps:
+            count += packing.unpack(self._read(overlap.extent), low, high, keys[count:])
         return keys[:count]
 
     def array(self, saved: Array) -> NDArray[Any]:

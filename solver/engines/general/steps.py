@@ -11,14 +11,14 @@ import numpy as np
 from solver.engines.general.budget import Budget
 from solver.engines.general.journal import Journal
 from solver.engines.general.packing import FIRST_KEY
-from solver.engines.general.records import Array, Cut, Run, Shard, Solved, Span, high_of
+from solver.engines.general.records import Array, Cut, Overlap, Run, Shard, Solved, high_of
 from solver.engines.general.units import Units
 from solver.runtime.workers import Workers
 
 T = TypeVar("T")
 
 #: A unit that solves a range, once it is told who asks about it and its lowest and highest key.
-Solver = Callable[[Sequence[Span], int, int], Solved]
+Solver = Callable[[Sequence[Overlap], int, int], Solved]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Steps:
     ) -> list[Shard]:
         """The keys of the runs that are not `known`, as shards in ascending order."""
         lows, _, edges = self.journal.once(step, partial(self._cut, runs))
-        ranges = zip(_spans(runs, lows), _spans(known, lows), strict=True)
+        ranges = zip(_overlaps(runs, lows), _overlaps(known, lows), strict=True)
         units = [
             partial(self.units.explore, tier, new, old, lows[i], high_of(lows, i), edges)
             for i, (new, old) in enumerate(map(_without_runs, each) for each in ranges)
@@ -60,8 +60,8 @@ class Steps:
         """The units of a merge."""
         lows = (cut or self._cut(runs)).lows
         return [
-            partial(self.units.merge, _without_runs(spans), lows[i], high_of(lows, i))
-            for i, spans in enumerate(_spans(runs, lows))
+            partial(self.units.merge, _without_runs(overlaps), lows[i], high_of(lows, i))
+            for i, overlaps in enumerate(_overlaps(runs, lows))
         ]
 
     def solve(
@@ -73,7 +73,7 @@ class Steps:
     ) -> tuple[list[Solved], dict[Run, list[Array]]]:
         """The solved ranges, and the replies to each run that asks, in the order of its keys."""
         lows = [0, *(keys.first_key() for keys, _ in ranges[1:])]
-        asked = _spans(asking, lows)
+        asked = _overlaps(asking, lows)
         units = [
             partial(solver, _without_runs(asked[i]), lows[i], high_of(lows, i))
             for i, (_, solver) in enumerate(ranges)
@@ -84,8 +84,8 @@ class Steps:
             on_range(index)
         solved = [results[index] for index in range(len(units))]
         replies: dict[Run, list[Array]] = {run: [] for run in asking}
-        for spans, each in zip(asked, solved, strict=True):
-            for (run, _), reply in zip(spans, each.replies, strict=True):
+        for overlaps, each in zip(asked, solved, strict=True):
+            for (run, _), reply in zip(overlaps, each.replies, strict=True):
                 replies[run].append(reply)
         return solved, replies
 
@@ -114,14 +114,14 @@ class Steps:
         return Cut(sorted(lows), size, self.budget.batch_edges(total))
 
 
-def _spans(runs: Sequence[Run], lows: list[int]) -> list[list[tuple[Run, Span]]]:
+def _overlaps(runs: Sequence[Run], lows: list[int]) -> list[list[tuple[Run, Overlap]]]:
     """For each range of keys, the runs that overlap it."""
-    overlapping: list[list[tuple[Run, Span]]] = [[] for _ in lows]
+    overlapping: list[list[tuple[Run, Overlap]]] = [[] for _ in lows]
     for run in runs:
-        for index, span in run.spans(lows):
-            overlapping[index].append((run, span))
+        for index, overlap in run.overlaps(lows):
+            overlapping[index].append((run, overlap))
     return overlapping
 
 
-def _without_runs(spans: list[tuple[Run, Span]]) -> list[Span]:
-    return [span for _, span in spans]
+def _without_runs(overlaps: list[tuple[Run, Overlap]]) -> list[Overlap]:
+    return [overlap for _, overlap in overlaps]

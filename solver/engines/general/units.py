@@ -17,7 +17,7 @@ from solver.engines.general import broken_rules
 from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.index import Index
 from solver.engines.general.keysets import by_tier, distinct, extremes, places_in, without
-from solver.engines.general.records import Array, Batch, Run, Shard, Solved, Span
+from solver.engines.general.records import Array, Batch, Overlap, Run, Shard, Solved
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Expansion, Ints, Places
 from solver.model.valuations.base import Fold
@@ -35,11 +35,17 @@ class Units:
     scratch: Scratch
 
     def explore(
-        self, tier: int, new: Sequence[Span], known: Sequence[Span], low: int, high: int, edges: int
+        self,
+        tier: int,
+        new: Sequence[Overlap],
+        known: Sequence[Overlap],
+        low: int,
+        high: int,
+        edges: int,
     ) -> Shard | None:
         keys = distinct(self.scratch.keys(new, low, high))
-        for span in known:
-            keys = without(keys, self.scratch.keys([span], low, high))
+        for overlap in known:
+            keys = without(keys, self.scratch.keys([overlap], low, high))
         if not len(keys):
             return None
         batches = []
@@ -48,8 +54,8 @@ class Units:
             batches.append(Batch(parents, count, runs))
         return Shard(self.scratch.save_runs([keys])[0], batches)
 
-    def merge(self, spans: Sequence[Span], low: int, high: int) -> list[Run]:
-        keys = distinct(self.scratch.keys(spans, low, high))
+    def merge(self, overlaps: Sequence[Overlap], low: int, high: int) -> list[Run]:
+        keys = distinct(self.scratch.keys(overlaps, low, high))
         return self.scratch.save_runs([keys] if len(keys) else [])
 
     def children(
@@ -91,7 +97,7 @@ class Units:
         return reached, range(lowest, highest + 1)
 
     def solve(
-        self, shard: Shard, replies: Replies, asking: Sequence[Span], low: int, high: int
+        self, shard: Shard, replies: Replies, asking: Sequence[Overlap], low: int, high: int
     ) -> Solved:
         keys = self.scratch.keys([shard.keys.whole()])
         outcomes = [
@@ -104,7 +110,7 @@ class Units:
         (saved,) = self.scratch.save_arrays([joined])
         return Solved(shard.keys, saved, self._replies(keys, joined, asking, low, high))
 
-    def reply_from(self, solved: Solved, asking: Sequence[Span], low: int, high: int) -> Solved:
+    def reply_from(self, solved: Solved, asking: Sequence[Overlap], low: int, high: int) -> Solved:
         """The second half of `solve`, for a range whose outcomes are known already."""
         keys, outcomes = (
             self.scratch.keys([solved.keys.whole()]),
@@ -131,11 +137,11 @@ class Units:
         return np.concatenate([*map(self.scratch.array, replies)] or [np.empty(0, np.uint8)])
 
     def _replies(
-        self, keys: Ints, outcomes: NDArray[Any], asking: Sequence[Span], low: int, high: int
+        self, keys: Ints, outcomes: NDArray[Any], asking: Sequence[Overlap], low: int, high: int
     ) -> list[Array]:
         return self.scratch.save_arrays(
-            outcomes.take(places_in(keys, self.scratch.keys([span], low, high)), axis=0)
-            for span in asking
+            outcomes.take(places_in(keys, self.scratch.keys([overlap], low, high)), axis=0)
+            for overlap in asking
         )
 
     def _blame(
