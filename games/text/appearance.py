@@ -1,19 +1,19 @@
 """How a game looks on a screen. None of this touches the rules, and no game needs to declare it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from games.kit.filling import FillingGame
 from games.kit.game import Game
 from games.kit.options import Setting
-from games.text.gestures import Gesture, Turn, from_notation
+from games.text.gestures import GestureReader, from_notation
 
 
 class Appearance(NamedTuple):
     layout: Literal["grid", "columns", "strip"] = "grid"
     #: `counters` belong to nobody, and `tiles` have two faces.
     pieces: Literal["marks", "counters", "tiles", "discs", "cubes"] = "marks"
-    gesture: Callable[[Turn], Gesture] = from_notation
+    gesture: GestureReader = from_notation
     #: What the marks mean, where their look does not say.
     legend: Mapping[str, str] = {}
     #: In a game of chance, the faces of a die that give each throw.

@@ -1,6 +1,7 @@
 """Moves as clicks on a board, worked out from the text of positions and the names of moves."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from games.kit.limits import BOARD_SIDE
@@ -72,6 +73,9 @@ class Turn(NamedTuple):
     mover: str
     before: Board
     after: Board
+
+
+GestureReader = Callable[[Turn], Gesture]
 
 
 def from_notation(turn: Turn) -> Gesture:

@@ -146,6 +146,7 @@ def test_an_endless_best_line_stops(serve, explore):
     page = explore(serve(game), f"?game={game}")
     page.page.clock.install()
     page.button("Play the best line").click()
+    expect(page.button("Stop the line")).to_be_visible()
     expect(page.played.nth(1)).to_be_visible()
     expect(page.button("Play the best line")).to_be_enabled()
     expect(page.verdict).to_contain_text("draws by endless play")
