@@ -169,6 +169,8 @@ def test_house_rules_keep_this_engine_until_the_endgame(job):
 
 
 @pytest.mark.parametrize("features", ["", pytest.param("+ssse3", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.flagship
 def test_a_cpu_without_avx2_gives_the_same_table(features, tmp_path):
     if features and platform.machine().lower() not in ("x86_64", "amd64"):
         pytest.skip("not an x86 CPU")

@@ -17,7 +17,7 @@ from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 
-pytestmark = pytest.mark.timeout(300)
+pytestmark = [pytest.mark.full, pytest.mark.flagship, pytest.mark.timeout(300)]
 
 GAME = "connect-four:cols=5,rows=4"
 MEMORY = 8 << 30

@@ -236,6 +236,8 @@ def test_long_strips_agree_with_grundy_values(job, rows, lengths):
     assert solve_value(filling, job()) == strip_by_grundy_values(cells, lengths)
 
 
+@pytest.mark.full
+@pytest.mark.flagship
 def test_a_cpu_without_vector_extensions_gives_the_same_rows():
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "other_games and many"]

@@ -171,6 +171,8 @@ solver.solve("wildox", tables=sys.argv[1], progress=Kills())
 """
 
 
+@pytest.mark.full
+@pytest.mark.flagship
 def test_a_killed_process_resumes(tmp_path):
     expected = contents(solver.solve("wildox"))
     killed = subprocess.run([sys.executable, "-c", KILLS_ITSELF, tmp_path])
@@ -180,6 +182,8 @@ def test_a_killed_process_resumes(tmp_path):
     assert progress.notices == ["Resuming from the work of an earlier solve."]
 
 
+@pytest.mark.full
+@pytest.mark.flagship
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path, monkeypatch):
     expected = contents(solver.solve(FIVE_BY_FOUR))
     tune(monkeypatch, UNITS, fewest_keys=1 << 12)

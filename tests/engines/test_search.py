@@ -94,6 +94,8 @@ BUILT_IN = [
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
+@pytest.mark.full
+@pytest.mark.flagship
 def test_built_in_games_equal_their_tables(game):
     dice, moves = random.Random(0), []
     with searching(solver.load_game(game), Resources()) as search:

@@ -79,6 +79,8 @@ def test_the_tictactoe_example_takes_options(run):
 
 
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.py")), ids=lambda file: file.name)
+@pytest.mark.full
+@pytest.mark.flagship
 def test_each_passes_the_check(run, file):
     done = run("check", file, "--playouts", 20)
     assert done.exit_code == 0, done.stderr

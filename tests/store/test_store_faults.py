@@ -72,6 +72,8 @@ def force():
 
 
 @pytest.mark.parametrize(("stop", "count"), [(kill, 70), (interrupt, 10)])
+@pytest.mark.full
+@pytest.mark.flagship
 def test_the_earlier_table_survives_a_forced_solve_that_is_stopped(
     tables, rows, in_child, stop, count
 ):
