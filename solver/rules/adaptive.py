@@ -3,12 +3,12 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from games.kit.game import Game
 from solver.model.rows import Expansion, Ints
 from solver.rules.checking import check_compiled, check_compiled_at
-from solver.rules.compile.compiled import CompiledRules, has_compiled_family
+from solver.rules.compile.compiled import CompiledRules, family_of, has_compiled_family
 from solver.rules.compile.source import UncompilableError
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress
@@ -19,6 +19,9 @@ _WORTH_COMPILING = 0.4
 _TOO_MANY_TO_TRY = 10_000  # states in one call
 _MANY_HANDED_BACK = 200_000  # states
 
+#: Seconds of plain Python in this process, by family. A sweep's small solves add up.
+_SPENT: dict[Hashable, float] = {}
+
 
 class AdaptiveRules(Rules):
     def __init__(self, game: Game, progress: Progress) -> None:
@@ -28,7 +31,8 @@ class AdaptiveRules(Rules):
         self._is_final = self._has_looked = False
         self._has_warned = False
         self._lock = threading.Lock()
-        self._seconds = 0.0
+        self._family = family_of(game)
+        self._seconds, self._earlier_seconds = 0.0, _SPENT.get(self._family, 0.0)
         self._states = 0
         if has_compiled_family(game):  # and checked, when it was first compiled
             self._rules, self._is_final = CompiledRules(game), True
@@ -56,6 +60,8 @@ class AdaptiveRules(Rules):
                     expansion = self._rules.expand(states, room)
                     self._seconds += time.thread_time() - began
                     self._states += len(expansion.endings)
+                    if self._family:
+                        _SPENT[self._family] = self._earlier_seconds + self._seconds
                     return expansion
         self._warn_if_slow()
         return self._rules.expand(states, room)
@@ -73,7 +79,7 @@ class AdaptiveRules(Rules):
         return self._rules.images(states)
 
     def _reconsider(self, coming: int) -> None:
-        expected = self._seconds * (1 + coming / max(1, self._states))
+        expected = self._earlier_seconds + self._seconds * (1 + coming / max(1, self._states))
         if self._is_final or (expected < _WORTH_LOADING and coming < _TOO_MANY_TO_TRY):
             return
         if expected > _WORTH_COMPILING or coming >= _TOO_MANY_TO_TRY or self._is_at_hand():

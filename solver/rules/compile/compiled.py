@@ -31,10 +31,10 @@ _PROGRAMS: dict[Hashable, Program] = {}  # by family
 
 def has_compiled_family(game: Game) -> bool:
     """Whether this process has compiled the same game at other `run_time` sizes, as sweeps do."""
-    return _family(game) in _PROGRAMS
+    return family_of(game) in _PROGRAMS
 
 
-def _family(game: Game) -> Hashable:
+def family_of(game: Game) -> Hashable:
     """None for a user's game, whose helpers and globals may have changed since."""
     if not game.run_time or not built_in_name(game):
         return None
@@ -53,7 +53,7 @@ class CompiledRules(Rules):
         has_sizes = overrides(game, "class_size")
         sizes = kernels.class_sizes if has_sizes else kernels.counted_class_sizes
         self._expand, self._class_sizes = expand.__name__, sizes.__name__
-        self._family = _family(game)
+        self._family = family_of(game)
         self._program = _PROGRAMS.get(self._family) or translate(
             game, [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
         )
