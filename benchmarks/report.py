@@ -87,4 +87,4 @@ def write_chart(file: Path, sections: Sections) -> None:
     picture.suptitle(
         "solvox (blue) and its peers (orange) on {processor}, {cores} cores".format(**hardware())
     )
-    picture.savefig(file, dpi=100)
+    picture.savefig(file, dpi=100, bbox_inches="tight")  # labels may run past the axes
