@@ -87,6 +87,8 @@ def _require_no_move(game: Game, legal: list[LegalMove], number: str) -> None:
 
 
 def _split_moves(game: Game, position: Position, text: str, notice: Notice | None) -> list[str]:
+    if not text:  # as in most queries, which need not wait for a list of the legal moves
+        return []
     if len(text) > TEXT_LENGTH:
         raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
     run_of_moves = getattr(game, "_run_of_moves", None)  # where a move's name is one character

@@ -54,7 +54,7 @@ def _refusal(game: Game, position: tuple[str, ...], moves: str) -> UsageError | 
     try:
         with users_code():
             first = read_position(game, " ".join(position)) if position else start_position(game)
-            play_moves(game, first, moves or ())  # empty text would still list the legal moves
+            play_moves(game, first, moves)
     except UsageError as error:
         return error
     return None

@@ -86,7 +86,7 @@ def command(
         answer = solver.query(
             game,
             " ".join(position) if position else None,
-            moves=" ".join(moves) if moves else (),
+            moves=" ".join(moves),
             line=line,
             solve=not no_solve,
             progress=progress,
