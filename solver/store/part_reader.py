@@ -90,15 +90,23 @@ class PartReader(PartFile):
                 page_checksum_verification=True,
             )
             for group in groups:
-                stored = self._footer.row_group(group)
-                if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
-                    raise ValueError("a row group is too large")
-                if any(stored.column(n).file_path for n in range(stored.num_columns)):
-                    raise ValueError("it refers to another file")
+                self._require_within_span(group)
                 table = reader.read_row_group(group, use_threads=False)
                 rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
                 self._require_order(rows, group)
                 yield rows
+
+    def _require_within_span(self, group: int) -> None:
+        stored = self._footer.row_group(group)
+        if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
+            raise ValueError("a row group is too large")
+        start, end = self.part.span_ends[group - 1] if group else 0, self.part.span_ends[group]
+        for column in map(stored.column, range(stored.num_columns)):
+            if column.file_path:
+                raise ValueError("it refers to another file")
+            first = min(column.dictionary_page_offset or end, column.data_page_offset)
+            if not start <= first <= first + column.total_compressed_size <= end:
+                raise ValueError("a column lies outside its row group")
 
     def _require_order(self, rows: Rows, group: int) -> None:
         """A search among keys that are out of order would miss some."""

@@ -1,11 +1,14 @@
 """The Python API of an open table, and of results."""
 
 import ast
+import dataclasses
 import importlib
+import itertools
 import os
 import pkgutil
 import subprocess
 import sys
+import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -17,6 +20,7 @@ import pytest
 import solver
 from games import LOSS, Game
 from solver.runtime.extras import require
+from solver.store.files import Damage
 from solver.store.part_reader import PartReader
 from solver.store.places import tables_folder
 from tests.tuned import tuned_table
@@ -134,6 +138,17 @@ def test_a_batch_reads_no_row_group_twice(tables, monkeypatch):
     monkeypatch.setattr(PartReader, "read_each", counted)
     assert [a.position for a in solver.query_batch("tictactoe", positions)] == positions
     assert len(reads) > 10 and set(reads.values()) == {1}
+
+
+def test_a_row_group_is_not_read_past_its_span_even_beside_the_next(tables):
+    table = tuned_table("tictactoe", group_rows=8)
+    part = next(part for part in table.manifest.parts if len(part.span_ends) > 2)
+    ends = [part.span_ends[0] - 1, *part.span_ends[1:]]
+    data = (table.folder / part.file).read_bytes()
+    checksums = [zlib.crc32(data[start:end]) for start, end in itertools.pairwise([0, *ends])]
+    shifted = dataclasses.replace(part, span_ends=ends, span_crc32=checksums)
+    with pytest.raises(Damage, match="outside its row group"):
+        list(PartReader([table.folder], shifted, table.valuation).read_each([0, 1]))
 
 
 def test_results_convert_to_arrow_and_pandas():
