@@ -61,6 +61,7 @@ def query_batch(
     seconds: float | None = None,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Iterator[BatchAnswer]:
     """An answer for each position, in order. A bad one gets an `error`, and the rest go on.
@@ -75,14 +76,22 @@ def query_batch(
     oracle: AbstractContextManager[Oracle]
     if grundy:
         require_grundy(game := load_game(game), search)
-    resources = Resources(threads, memory, progress=progress, time_limit=TimeLimit(seconds))
+    resources = Resources(
+        threads,
+        memory,
+        progress=progress,
+        time_limit=TimeLimit(seconds),
+        trust_symmetries=trust_symmetries,
+    )
     require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
     if search:
         oracle, rows = searching(rules := load_game(game), resources), _SEARCHED_ROWS
     elif from_here:
-        oracle, rows = contextlib.nullcontext(EachFromHere(rules := load_game(game), progress)), 1
+        oracle, rows = contextlib.nullcontext(EachFromHere(rules := load_game(game), resources)), 1
     else:
-        table = open_stored(game, tables, solve, progress, memory)
+        table = open_stored(
+            game, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+        )
         oracle, rules, rows = contextlib.closing(table), table.game, _CHUNK_ROWS
     if grundy:
         oracle = _with_grundy(oracle, resources, from_here)

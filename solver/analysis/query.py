@@ -44,6 +44,7 @@ def query(
     seconds: float | None = None,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Answer:
     """A position's value for the player to move, and each move's for the player who makes it.
@@ -67,7 +68,13 @@ def query(
         position = Boards(rules).text(cells)
     if grundy:
         require_grundy(rules, search)
-    resources = Resources(threads, memory, progress=progress, time_limit=TimeLimit(seconds))
+    resources = Resources(
+        threads,
+        memory,
+        progress=progress,
+        time_limit=TimeLimit(seconds),
+        trust_symmetries=trust_symmetries,
+    )
     require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
     try:
         # A mistake should not wait for a solve.
@@ -83,10 +90,15 @@ def query(
     if from_here:
         with users_code():
             refuse_if_plainly_unreachable(rules, first)
-        with oracle_below(rules, last.state, progress) as oracle:
+        with oracle_below(rules, last.state, resources) as oracle:
             answer = _answer(oracle, last, last, line)
     else:
-        answer = _answer(open_stored(rules, tables, solve, progress, memory), first, last, line)
+        answer = _answer(
+            open_stored(rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries),
+            first,
+            last,
+            line,
+        )
     return with_grundy(answer, last.state, resources) if grundy else answer
 
 

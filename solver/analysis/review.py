@@ -27,6 +27,7 @@ def review(
     *,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Review:
     """Each move of a record, with the value before and after it and the best moves there.
@@ -36,7 +37,9 @@ def review(
     """
     rules = load_game(game)
     record = _read(rules, moves, progress)  # a mistake should not wait for a solve
-    return _judged(open_stored(rules, tables, solve, progress), record)
+    return _judged(
+        open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries), record
+    )
 
 
 def review_with(oracle: Oracle, moves: str | Iterable[str], progress: Progress = QUIET) -> Review:

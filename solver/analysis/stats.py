@@ -18,14 +18,19 @@ _LONGEST_WINS = 5
 
 
 def stats(
-    game: GameLike, *, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
+    game: GameLike,
+    *,
+    tables: Folder | None = None,
+    solve: bool = True,
+    trust_symmetries: bool = False,
+    progress: Progress = QUIET,
 ) -> Stats:
     """A game's positions by tier, value and remoteness, its longest wins and its table's size.
 
     >>> solver.stats("tictactoe").longest_wins[0].remoteness
     5
     """
-    table = open_stored(game, tables, solve, progress)
+    table = open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
     table.check_sizes()
     summary, size = table.summary, table.bytes
     return Stats(

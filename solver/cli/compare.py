@@ -34,6 +34,7 @@ def command(
     misere: bool,
     plot: str | None,
     no_solve: bool,
+    trust_symmetries: bool,
     tables: str | None,
     as_json: bool,
     as_csv: bool,
@@ -47,7 +48,13 @@ def command(
         raise UsageError("--section chooses what --csv prints. Add --csv.")
     loaded = [load_game(game, misere=misere) for game in games]
     with TerminalProgress() as progress:
-        comparison = solver.compare(*loaded, tables=tables, solve=not no_solve, progress=progress)
+        comparison = solver.compare(
+            *loaded,
+            tables=tables,
+            solve=not no_solve,
+            trust_symmetries=trust_symmetries,
+            progress=progress,
+        )
     if as_json or as_csv:
         for note in comparison.notes:
             click.echo(note, err=True)

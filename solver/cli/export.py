@@ -10,8 +10,8 @@ from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     csv_option,
     game_argument,
-    no_solve_option,
     require_one_of,
+    solving_options,
     subcommand,
     tables_option,
 )
@@ -44,7 +44,7 @@ from solver.cli.options import (
 @click.option("--sample", type=int, metavar="N", help="Only N rows, picked at random.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Picks the sample. [default: 0]")
 @click.option("--force", is_flag=True, help="Go ahead, even with over ten million rows.")
-@no_solve_option
+@solving_options
 @tables_option
 def command(
     game: Game, output: str, format: str | None, as_csv: bool, no_solve: bool, **choices: Any

@@ -74,7 +74,10 @@ memory_option = click.option(
 seconds_option = click.option(
     "--seconds", type=float, metavar="N", help="Give up after this long, and say what is proved."
 )
-no_solve_option = click.option(
+trust_symmetries_option = click.option(
+    "--trust-symmetries", is_flag=True, help="Use your game's symmetries without checking them."
+)
+_no_solve_option = click.option(
     "--no-solve", is_flag=True, help="Fail if the table is missing, rather than solve it."
 )
 grundy_option = click.option(
@@ -91,6 +94,11 @@ tables_option = click.option(
     type=click.Path(readable=False),
     help="Where tables live. [default: $SOLVOX_TABLES, ./tables, or your data folder]",
 )
+
+
+def solving_options(handler: Handler) -> Handler:
+    """The options of a command that solves its game if the table is missing."""
+    return _no_solve_option(trust_symmetries_option(handler))
 
 
 def game_argument(handler: Handler) -> Handler:

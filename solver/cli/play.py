@@ -11,7 +11,7 @@ from games.text.position import start_position
 from games.text.reading import read_position
 from solver.cli.bars import TerminalProgress
 from solver.cli.match import Match
-from solver.cli.options import game_argument, no_solve_option, subcommand, tables_option
+from solver.cli.options import game_argument, solving_options, subcommand, tables_option
 from solver.pipeline.solving import open_stored
 from solver.store.places import Folder
 
@@ -24,7 +24,7 @@ _SIDES = {"x": "X", "o": "O", "0": "O", "first": "X", "second": "O", "both": "XO
 @click.option("--side", default="X", metavar="X|O|both", help="Yours. X moves first. [default: X]")
 @click.option("--mistakes", default=0.0, metavar="RATE", help="How often the table errs, 0 to 1.")
 @click.option("--seed", type=int, help="Makes the table's choices and the throws repeatable.")
-@no_solve_option
+@solving_options
 @tables_option
 def command(game: Game, position: tuple[str, ...], no_solve: bool, **others: Any) -> None:
     """Play against the table, from the start or from POSITION.
@@ -43,6 +43,7 @@ def play(
     seed: int | None = None,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
 ) -> None:
     """Plays a game against the table, on standard input and output.
 
@@ -61,6 +62,6 @@ def play(
             else read_position(loaded, position, lambda text: click.echo(text, err=True))
         )
     with TerminalProgress() as progress:
-        table = open_stored(loaded, tables, solve, progress)
+        table = open_stored(loaded, tables, solve, progress, trust_symmetries=trust_symmetries)
     with users_code():
         Match(table, _SIDES[side.lower()], mistakes, random.Random(seed)).run(first)

@@ -20,9 +20,9 @@ from solver.cli.options import (
     grundy_option,
     json_option,
     memory_option,
-    no_solve_option,
     require_one_of,
     seconds_option,
+    solving_options,
     subcommand,
     tables_option,
     threads_option,
@@ -57,7 +57,7 @@ from solver.present.wording import describe
 @seconds_option
 @threads_option
 @memory_option
-@no_solve_option
+@solving_options
 @tables_option
 @json_option
 @csv_option

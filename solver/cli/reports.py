@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from solver.cli.bars import TerminalProgress
-from solver.cli.options import Handler, csv_option, json_option, no_solve_option, tables_option
+from solver.cli.options import Handler, csv_option, json_option, solving_options, tables_option
 from solver.cli.output import print_json, print_records
 from solver.present.plots import picture_path
 
@@ -28,7 +28,7 @@ _plot_option = click.option(
 
 
 def report_options(handler: Handler) -> Handler:
-    return _plot_option(no_solve_option(tables_option(json_option(csv_option(handler)))))
+    return _plot_option(solving_options(tables_option(json_option(csv_option(handler)))))
 
 
 def prints_report(make: Callable[..., Any]) -> Handler:

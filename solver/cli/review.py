@@ -7,7 +7,7 @@ from solver.cli.options import (
     csv_option,
     game_argument,
     json_option,
-    no_solve_option,
+    solving_options,
     subcommand,
     tables_option,
 )
@@ -17,7 +17,7 @@ from solver.cli.reports import prints_report
 @subcommand("review", 'tictactoe "b2 b1 a1 c3 c1"', "connect-four:cols=5,rows=4 3324 --json")
 @game_argument
 @click.argument("moves", nargs=-1, required=True, metavar="MOVES")
-@no_solve_option
+@solving_options
 @tables_option
 @json_option
 @csv_option

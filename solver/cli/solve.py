@@ -14,6 +14,7 @@ from solver.cli.options import (
     subcommand,
     tables_option,
     threads_option,
+    trust_symmetries_option,
     value_only_option,
 )
 from solver.cli.output import print_json
@@ -32,6 +33,7 @@ from solver.runtime.time_limit import value_limit
 @threads_option
 @memory_option
 @click.option("--cluster", metavar="local|ADDRESS", help="Run the work on Dask.")
+@trust_symmetries_option
 @tables_option
 @json_option
 def command(

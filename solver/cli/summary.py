@@ -1,5 +1,6 @@
 """What `solve` says: who wins, by which openings, and the counts."""
 
+import shlex
 from collections.abc import Iterator
 
 from games.text.gestures import board_in
@@ -27,6 +28,10 @@ def summary_lines(summary: Summary, start: Answer | None, first: str = "X") -> I
     yield f"  {'seconds':<11}{summary.seconds:,.2f}"
     if summary.table:
         yield f"  {'table':<11}{summary.table}"
+    if summary.symmetries_trusted:
+        yield "The symmetries were taken on trust."
+        if summary.table:
+            yield f"To check them: {shlex.join(['solvox', 'verify', summary.game, '--all'])}"
 
 
 def _openings(start: Answer) -> str:

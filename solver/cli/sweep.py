@@ -37,6 +37,7 @@ def command(
     seconds: float | None,
     plot: str | None,
     no_solve: bool,
+    trust_symmetries: bool,
     tables: str | None,
     as_json: bool,
     as_csv: bool,
@@ -52,7 +53,17 @@ def command(
         spec = spec._replace(settings={**spec.settings, "misere": True})
     with TerminalProgress() as progress:
         axes = read_axes(spec.kind, options, {})
-        sweep = sweep_axes(spec, axes, tables, not no_solve, value_only, progress, seconds, grundy)
+        sweep = sweep_axes(
+            spec,
+            axes,
+            tables,
+            not no_solve,
+            value_only,
+            progress,
+            seconds,
+            grundy,
+            trust_symmetries,
+        )
     if as_json or as_csv:
         for period in sweep.periods:
             click.echo(period, err=True)

@@ -8,7 +8,7 @@ from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     game_argument,
     json_option,
-    no_solve_option,
+    solving_options,
     subcommand,
     tables_option,
 )
@@ -27,7 +27,7 @@ from solver.cli.reports import print_report
     help="Prove this strategy instead, from the rules alone.",
 )
 @click.option("--memory", metavar="SIZE", help="With --strategy, a cap such as 600M.")
-@no_solve_option
+@solving_options
 @tables_option
 @json_option
 def command(game: Game, every_row: bool, no_solve: bool, as_json: bool, **choices: Any) -> None:

@@ -43,14 +43,14 @@ def finding_of(game: Game, engine: Engine, job: Job, *, counted: bool = False) -
 
 def checked(game: Game, engine: Engine, job: Job) -> Iterator[Sequence[Piece]]:
     """The engine's waves."""
-    if has_unproved_symmetry(game):
+    if has_unproved_symmetry(game) and not job.trust_symmetries:
         return checked_waves(game, engine.waves(), job.workers, job.progress)
     return engine.waves()
 
 
 def check_symmetries(game: Game, engine: Engine, job: Job) -> None:
     """For a caller that wants no waves, which an engine may then be spared."""
-    if has_unproved_symmetry(game):
+    if has_unproved_symmetry(game) and not job.trust_symmetries:
         for _ in checked(game, engine, job):
             pass
 

@@ -177,6 +177,10 @@ class Summary(ValuedResult):
     #: The table's folder.
     table: str | None
     chances: Chances | None = field(default=None, kw_only=True, metadata=OPTIONAL)
+    #: True if the result rests on symmetries that nothing has checked.
+    symmetries_trusted: bool | None = field(
+        default=None, kw_only=True, repr=False, metadata=OPTIONAL
+    )
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from solver.model.results import Outcome, count_fields
 from solver.pipeline.identity.reads import WatchedPaths
 from solver.pipeline.resources import Resources
 from solver.pipeline.running import TRY_THE_VALUE, running
+from solver.pipeline.trust import is_trusted, with_earlier_trust
 from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.columns import Schema
-from solver.store.manifest import Identity, Manifest, write_manifest
+from solver.store.manifest import TRUSTED, Identity, Manifest, write_manifest
 from solver.store.writer import write_parts
 from solver.version import __version__
 
@@ -57,6 +58,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     """Solves the game. Returns the table's folder, which is inside `work`."""
     began = time.perf_counter()
     folder = work / "table"
+    resources = with_earlier_trust(game, resources, work)
     with running(game, resources, work, TRY_THE_VALUE) as job:
         engine = engine_for(game, job)
         waves = checked(game, engine, job)
@@ -73,6 +75,8 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
         "rows": sum(part.rows for part in parts),
         "seconds": round(time.perf_counter() - began, 3),
     }
+    if is_trusted(game, resources):
+        summary[TRUSTED] = True
     census_rows = [
         {"tier": tier, **_plain_outcome(value, remoteness), "positions": positions}
         for (tier, value, remoteness), positions in sorted(census.items())

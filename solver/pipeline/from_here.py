@@ -14,17 +14,16 @@ from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
 from solver.pipeline.resources import Resources
 from solver.runtime.os_errors import TooLargeError
-from solver.runtime.progress import Progress
 
 
 @contextlib.contextmanager
-def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]:
+def oracle_below(game: Game, state: int, resources: Resources) -> Iterator[Oracle]:
     """Solves the positions that can follow a state, and stores nothing."""
     from solver.engines.choose import engine_for
     from solver.engines.finding import check_symmetries
     from solver.pipeline.running import TRY_LATER, running_briefly
 
-    with running_briefly(game, Resources(progress=progress), TRY_LATER, root=state) as job:
+    with running_briefly(game, resources, TRY_LATER, root=state) as job:
         engine = engine_for(game, job)
         check_symmetries(game, engine, job)
         assert isinstance(engine, Oracle)  # only such an engine takes a job with a root
@@ -32,9 +31,9 @@ def oracle_below(game: Game, state: int, progress: Progress) -> Iterator[Oracle]
 
 
 class EachFromHere(Oracle):
-    def __init__(self, game: Game, progress: Progress) -> None:
+    def __init__(self, game: Game, resources: Resources) -> None:
         super().__init__(game)
-        self._progress, self._near_start = progress, NearStart(game)
+        self._resources, self._near_start = resources, NearStart(game)
 
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
@@ -43,7 +42,7 @@ class EachFromHere(Oracle):
                 if self._near_start.rules_out(Address(tier, key)):
                     continue
             where = np.array([index])
-            with oracle_below(self.game, key, self._progress) as oracle:
+            with oracle_below(self.game, key, self._resources) as oracle:
                 found[where], row = oracle.lookup(tier, keys[where])
                 rows.fill(where, row)
         return found, rows

@@ -12,7 +12,7 @@ from solver.pipeline.identity.fingerprint import folder_name, identify
 from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.files import Damage
-from solver.store.manifest import read_manifest
+from solver.store.manifest import TRUSTED, read_manifest
 from solver.store.places import Folder, TablePaths, tables_folder, tables_in
 
 
@@ -24,7 +24,8 @@ class TableInfo(Result):
     bytes: int
     #: The folder.
     table: str
-    #: "ready", "unfinished", "damaged" or "newer". Only `verify` reads every byte.
+    #: "ready", "symmetries trusted", "unfinished", "damaged" or "newer". Only `verify` reads
+    #: every byte.
     status: str
 
 
@@ -69,6 +70,8 @@ def _describe(paths: TablePaths) -> TableInfo:
         for part in manifest.parts
     )
     status = "ready" if is_whole else "damaged"
+    if is_whole and TRUSTED in manifest.summary:
+        status = "symmetries trusted"
     game = manifest.game if manifest.game.isprintable() else ascii(manifest.game)
     return TableInfo(game, manifest.summary["rows"], size, str(paths.folder), status)
 

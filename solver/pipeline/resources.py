@@ -19,6 +19,8 @@ class Resources:
     progress: Progress = QUIET
     tuning: Tuning = field(default_factory=Tuning)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
+    #: Whether to use a user's symmetries without checking them.
+    trust_symmetries: bool = False
 
     def __post_init__(self) -> None:
         """A wrong setting is refused even if the table is there, and before any work is touched."""

@@ -35,9 +35,16 @@ def running(game: Game, resources: Resources, work: Path, advice: str = "") -> I
     try:
         with users_code(), Workers(threads) as workers:
             quick_check(game)
-            progress = _Relay(resources.progress, limit := resources.time_limit)
-            scratch, tuning = work / "scratch", resources.tuning
-            yield Job(workers, memory, scratch, progress, resources.cluster, None, tuning, limit)
+            yield Job(
+                workers,
+                memory,
+                work / "scratch",
+                _Relay(resources.progress, resources.time_limit),
+                resources.cluster,
+                tuning=resources.tuning,
+                time_limit=resources.time_limit,
+                trust_symmetries=resources.trust_symmetries,
+            )
     except _Stopped as stopped:
         raise stopped.args[0] from None
     except TooLargeError as refusal:

@@ -12,6 +12,7 @@ from solver.model.results import Summary
 from solver.pipeline.identity.fingerprint import examine, folder_name
 from solver.pipeline.identity.reads import WatchedPaths
 from solver.pipeline.resources import Resources
+from solver.pipeline.trust import checked_if_trusted
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import value_limit
 from solver.runtime.tuning import Tuning
@@ -31,6 +32,7 @@ def solve(
     threads: int | None = None,
     memory: str | int | None = None,
     cluster: str | None = None,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Summary:
     """Solves a game and stores its table, or returns at once if the table is there.
@@ -39,13 +41,16 @@ def solve(
     nothing. `value_only` leaves out the remoteness too, which lets a quicker engine answer.
     `seconds` makes that give up after so long, with a ResourceError that says what it had proved.
     `memory` caps the process, as in "600M". `cluster` is "local" or a Dask scheduler's address.
+    `trust_symmetries` saves the time that checking the symmetries of your own game takes.
 
     >>> solver.solve("tictactoe").value
     'draw'
     """
     rules = load_game(game)
     limit = value_limit(value_only, seconds)
-    resources = Resources(threads, memory, cluster, progress, time_limit=limit)
+    resources = Resources(
+        threads, memory, cluster, progress, time_limit=limit, trust_symmetries=trust_symmetries
+    )
     return solved(rules, tables, resources, force, table, value_only)[0]
 
 
@@ -86,7 +91,7 @@ def solved_table(
         stored.check_files()
     else:
         stored.check_sizes()
-    return stored
+    return checked_if_trusted(stored, resources)
 
 
 def open_stored(
@@ -95,9 +100,12 @@ def open_stored(
     solve: bool,
     progress: Progress = QUIET,
     memory: str | int | None = None,
+    *,
+    trust_symmetries: bool = False,
 ) -> StoredTable:
     """A missing table is solved first, or without `solve` raises TableError."""
     rules = load_game(game)
+    resources = Resources(memory=memory, progress=progress, trust_symmetries=trust_symmetries)
     identity, paths = locate(rules, tables)
     if not paths.has_table():
         name, folder = name_of(rules), paths.folder.parent
@@ -110,8 +118,8 @@ def open_stored(
         progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
         from solver.pipeline.building import solve_into
 
-        solve_into(paths, rules, identity, Resources(memory=memory, progress=progress), force=False)
-    return StoredTable(rules, paths, identity, Tuning())
+        solve_into(paths, rules, identity, resources, force=False)
+    return checked_if_trusted(StoredTable(rules, paths, identity, Tuning()), resources)
 
 
 def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPaths]:

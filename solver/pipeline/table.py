@@ -180,10 +180,15 @@ class Table:
 
 
 def open_table(
-    game: GameLike, *, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
+    game: GameLike,
+    *,
+    tables: Folder | None = None,
+    solve: bool = True,
+    trust_symmetries: bool = False,
+    progress: Progress = QUIET,
 ) -> Table:
     """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
-    stored = open_stored(game, tables, solve, progress)
+    stored = open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
     return Table(stored.game, stored)
 
 

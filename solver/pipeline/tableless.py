@@ -11,6 +11,7 @@ from solver.engines.finding import finding_of
 from solver.model.results import Summary, count_fields
 from solver.pipeline.resources import Resources
 from solver.pipeline.running import TRY_A_POSITION, TRY_THE_VALUE, running_briefly
+from solver.pipeline.trust import is_trusted
 
 
 def solve_start(game: Game, resources: Resources, tables: Path, *, value_only: bool) -> Summary:
@@ -32,4 +33,5 @@ def solve_start(game: Game, resources: Resources, tables: Path, *, value_only: b
         rows=None,
         table=None,
         seconds=round(time.perf_counter() - began, 3),
+        symmetries_trusted=is_trusted(game, resources) or None,
     )

@@ -23,6 +23,8 @@ class Job:
     root: int | None = None
     tuning: Tuning = field(default_factory=Tuning)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
+    #: Whether to use a user's symmetries without checking them.
+    trust_symmetries: bool = False
     #: How a user would put `scratch` on another disk.
     disk_setting: str = "--tables"
 

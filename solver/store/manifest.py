@@ -16,6 +16,8 @@ from solver.store.files import Damage, open_plain, write_durably
 from solver.store.places import MANIFEST
 
 FORMAT = 2  # the newest. A table is written in format 1 if that can hold it.
+#: A field of the summary, which is there while nothing has checked the symmetries.
+TRUSTED = "symmetries_trusted"
 _MOST_BYTES = 256 << 20
 _PART_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}\.parquet")
 

@@ -23,7 +23,7 @@ from solver.runtime.machine import thread_count
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.runtime.tuning import Tuning
 from solver.store.files import Damage
-from solver.store.manifest import Identity, Manifest, read_manifest
+from solver.store.manifest import TRUSTED, Identity, Manifest, read_manifest
 from solver.store.part_reader import PartReader
 from solver.store.places import TablePaths
 
@@ -68,6 +68,7 @@ class StoredTable(Oracle):
             **vars(start),
             **{name: stored[name] for name in counts},
             table=str(self.folder),
+            symmetries_trusted=stored.get(TRUSTED),
         )
 
     @property

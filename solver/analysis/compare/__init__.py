@@ -27,7 +27,11 @@ _KEYED_BY = "format", "mover", "tier", "symmetries", "canonical"
 
 
 def compare(
-    *games: GameLike, tables: Folder | None = None, solve: bool = True, progress: Progress = QUIET
+    *games: GameLike,
+    tables: Folder | None = None,
+    solve: bool = True,
+    trust_symmetries: bool = False,
+    progress: Progress = QUIET,
 ) -> Comparison:
     """Compares each later game with the first, over the positions that play reaches in both.
 
@@ -39,7 +43,10 @@ def compare(
     if len(games) < 2:
         raise UsageError("Give two games or more to compare, such as: tictactoe misox")
     loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
-    opened = [open_stored(game, tables, solve, progress) for game in loaded]
+    opened = [
+        open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
+        for game in loaded
+    ]
     return compare_tables(opened, progress)
 
 

@@ -37,6 +37,7 @@ def export(
     force: bool = False,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Any:
     """One position of each class of symmetric ones, with its value and its best moves.
@@ -64,7 +65,7 @@ def export(
         raise UsageError(f"The format is csv or parquet, not {quoted(format)}.")
     format = format or (format_of(path, ", or give --format") if path else "csv")
     boards = Boards(rules) if cells else None
-    table = open_stored(rules, tables, solve, progress)
+    table = open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries)
     selection = Selection(table, wanted, most, None if sample is None else seed, progress)
     selection.state_size(path, force)
     batches = (_with_cells(rows, boards) for rows in selection) if boards else selection

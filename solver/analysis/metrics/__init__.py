@@ -17,6 +17,7 @@ def metrics(
     memory: str | int | None = None,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> MetricsList:
     """For each game: its distinct games, and the odds, length and forgiveness of random play.
@@ -36,5 +37,13 @@ def metrics(
     require_range("--seed", seed, 0, MOST_SEED)
     resources, results = Resources(memory=memory, progress=progress), MetricsList()
     for game in list(map(load_game, games)):  # a mistake should not wait for a solve
-        results.append(measure(open_stored(game, tables, solve, progress, memory), seed, resources))
+        results.append(
+            measure(
+                open_stored(
+                    game, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+                ),
+                seed,
+                resources,
+            )
+        )
     return results

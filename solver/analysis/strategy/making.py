@@ -90,6 +90,7 @@ def strategy(
     memory: str | int | None = None,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Strategy:
     """A small strategy that secures the game's value. With a `file`, it is written there too.
@@ -112,7 +113,7 @@ def strategy(
     if path and overrides(rules, "format") and not overrides(rules, "parse"):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
     turns = Turns(rules, memory, progress)
-    table = open_stored(rules, tables, solve, progress, memory)
+    table = open_stored(rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries)
     side, claim = _claim(rules, table.summary.value, side and side.upper())
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")

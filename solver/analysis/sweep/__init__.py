@@ -22,7 +22,7 @@ from solver.pipeline.tableless import solve_start
 from solver.present.sweep import Point, Sweep
 from solver.present.wording import describe, spell
 from solver.runtime.progress import QUIET, Progress
-from solver.runtime.time_limit import NOTHING_PROVED, OutOfTimeError, TimeLimit, value_limit
+from solver.runtime.time_limit import NOTHING_PROVED, OutOfTimeError, value_limit
 from solver.store.places import Folder, tables_folder
 
 _SKIPPED_NAMED = 4
@@ -35,6 +35,7 @@ def sweep(
     *options: str,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     value_only: bool | Iterable[Setting] | None = None,
     grundy: bool | Iterable[Setting] | None = None,
     seconds: float | Iterable[Setting] | None = None,
@@ -59,7 +60,15 @@ def sweep(
         named["grundy"], grundy = grundy, False
     axes = read_axes(spec.kind, options, named)
     return sweep_axes(
-        spec, axes, tables, solve, bool(value_only), progress, cast(float, seconds), bool(grundy)
+        spec,
+        axes,
+        tables,
+        solve,
+        bool(value_only),
+        progress,
+        cast(float, seconds),
+        bool(grundy),
+        trust_symmetries,
     )
 
 
@@ -72,6 +81,7 @@ def sweep_axes(
     progress: Progress,
     seconds: float | None = None,
     grundy: bool = False,
+    trust_symmetries: bool = False,
 ) -> Sweep:
     limit = value_limit(value_only, seconds)
     if value_only and not solve:
@@ -96,11 +106,13 @@ def sweep_axes(
     for done, (point, each) in enumerate(allowed.items()):
         progress.update("Sweeping", done, len(allowed))
         labelled = _Labelled(progress, done, len(allowed))
+        resources = Resources(
+            progress=labelled, time_limit=limit, trust_symmetries=trust_symmetries
+        )
         limit.proved = lambda: NOTHING_PROVED
         try:
-            solved[point] = _summary(each, tables, solve, value_only, labelled, limit)
+            solved[point] = _summary(each, tables, solve, value_only, resources)
             if grundy:
-                resources = Resources(progress=labelled, time_limit=limit)
                 (value,) = grundy_values(each, [each.start()], resources)
                 solved[point] = replace(solved[point], grundy=value)
         except OutOfTimeError as error:
@@ -116,21 +128,16 @@ def _is_refusal(error: RulesError) -> bool:
 
 
 def _summary(
-    game: Game,
-    tables: Folder | None,
-    solve: bool,
-    value_only: bool,
-    progress: Progress,
-    limit: TimeLimit,
+    game: Game, tables: Folder | None, solve: bool, value_only: bool, resources: Resources
 ) -> Summary:
+    trust = resources.trust_symmetries
     if not solve:
-        return open_stored(game, tables, solve=False).summary
+        return open_stored(game, tables, solve=False, trust_symmetries=trust).summary
     try:
         if value_only:
-            limit.check()
-            resources = Resources(progress=progress, time_limit=limit)
+            resources.time_limit.check()
             return solve_start(game, resources, tables_folder(tables), value_only=True)
-        return solve_game(game, tables=tables, progress=progress)
+        return solve_game(game, tables=tables, trust_symmetries=trust, progress=resources.progress)
     except OutOfTimeError:
         raise
     except (ResourceError, RulesError) as error:

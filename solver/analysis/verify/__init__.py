@@ -18,6 +18,7 @@ from solver.analysis.verify.searched import check_by_search
 from solver.analysis.verify.totals import census_faults, read_every_row
 from solver.model.results import HIDDEN, OPTIONAL, Result
 from solver.pipeline.solving import open_stored
+from solver.pipeline.trust import record_checked
 from solver.present.destination import File
 from solver.present.report import Report, Section
 from solver.rules.checking.classes import declares_symmetry
@@ -77,6 +78,7 @@ def verify(
     memory: str | int | None = None,
     tables: Folder | None = None,
     solve: bool = True,
+    trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Verification | StrategyProof:
     """Checks a table's files, key order and census, then that each value follows from its moves.
@@ -99,8 +101,10 @@ def verify(
         return verify_strategy(game, strategy, memory, progress)
     if memory is not None:
         raise UsageError("--memory goes with --strategy. A table is checked as it streams.")
-    table = open_stored(game, tables, solve, progress)
+    table = open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries or all)
     verification = verify_table(table, all, seed, progress)
+    if all:
+        record_checked(table)
     searched = check_by_search(table, seed, progress) if search else None
     return replace(verification, searched=searched)
 

@@ -1,0 +1,62 @@
+"""Tables and unfinished work that rest on symmetries which were taken on trust.
+
+Only a run that trusts them too may answer from such a table. Any other checks every row first.
+"""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+
+from games.kit.errors import ResourceError, TableError
+from games.kit.game import Game
+from solver.pipeline.resources import Resources
+from solver.store.manifest import TRUSTED, read_manifest, write_manifest
+from solver.store.stored_table import StoredTable
+
+
+def is_trusted(game: Game, resources: Resources) -> bool:
+    """Whether a solve would skip a check that the game needs."""
+    from solver.rules.checking.solved import has_unproved_symmetry
+
+    return resources.trust_symmetries and has_unproved_symmetry(game)
+
+
+def with_earlier_trust(game: Game, resources: Resources, work: Path) -> Resources:
+    """A solve that was begun on trust is finished on trust, so its table is marked as such."""
+    mark = work / TRUSTED
+    if is_trusted(game, resources):
+        mark.touch()
+    return replace(resources, trust_symmetries=mark.exists())
+
+
+def checked_if_trusted(table: StoredTable, resources: Resources) -> StoredTable:
+    """Returns the table. Raises RulesError, with the position, if a symmetry is false."""
+    if TRUSTED not in table.manifest.summary or resources.trust_symmetries:
+        return table
+    from solver.pipeline.running import running
+    from solver.rules.checking.solved import check_classes
+
+    resources.progress.notice(
+        "This table took the symmetries on trust. Checking them now, as --trust-symmetries is "
+        "not given."
+    )
+    with running(table.game, resources, Path()) as job:  # the check writes nothing
+        for rows in table.chunks():
+            check_classes(table.game, rows.keys, job.workers, job.progress)
+    record_checked(table)
+    return table
+
+
+def record_checked(table: StoredTable) -> None:
+    """Takes the mark off a table. One that cannot be written now is checked again next time."""
+    from solver.store import workspace
+
+    if TRUSTED not in table.manifest.summary:
+        return
+    del table.manifest.summary[TRUSTED]
+    with (
+        contextlib.suppress(OSError, ResourceError, TableError),
+        workspace.locked(table.paths, None),
+    ):
+        if read_manifest([table.folder]).parts == table.manifest.parts:
+            write_manifest(table.folder, table.manifest)
