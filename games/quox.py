@@ -1,18 +1,19 @@
 """Quox."""
 
+from functools import cached_property
+
 from games.kit.blocked import grid_without
-from games.kit.filling import POSITION_NOTATION
+from games.kit.filling import POSITION_NOTATION, FillingGame
 from games.kit.grid import bits
 from games.kit.limits import require_range
 from games.kit.options import HouseCells
-from games.kit.released_filling import ReleasedFillingGame
 from games.text.appearance import Appearance
 from games.text.gestures import any_cells
 
 _LONGEST_QUOX_SIDE = 10  # a side of n cells gives 2**n moves
 
 
-class Quox(ReleasedFillingGame):
+class Quox(FillingGame):
     """Take turns to mark one or more empty cells of one row or one column, adjacent or not.
 
     Whoever marks the last cell wins.
@@ -28,11 +29,13 @@ class Quox(ReleasedFillingGame):
         self.grid = grid_without(blocked, rows, cols, layers=1)
         self.straights = tuple(sum(cells) & self.grid.full for cells in self.grid.straights())
 
-    def _solvox_derive_masks(self) -> list[int]:
+    @cached_property
+    def masks(self) -> list[int]:  # type: ignore[override]
+        """These are made at first use, so that a subclass can change `straights` before then."""
         masks = list(bits(self.grid.full))
         for straight in self.straights:
             chosen = straight
             while chosen:
                 masks.append(chosen)
                 chosen = chosen - 1 & straight
-        return masks
+        return list(dict.fromkeys(masks))

@@ -1,15 +1,16 @@
 """Tactox."""
 
+from functools import cached_property
+
 from games.kit.blocked import grid_without
-from games.kit.filling import POSITION_NOTATION
+from games.kit.filling import POSITION_NOTATION, FillingGame
 from games.kit.grid import bits
 from games.kit.options import HouseCells
-from games.kit.released_filling import ReleasedFillingGame
 from games.text.appearance import Appearance
 from games.text.gestures import run_ends
 
 
-class Tactox(ReleasedFillingGame):
+class Tactox(FillingGame):
     """Take turns to mark an unbroken run of one or more empty cells in one row or one column.
 
     Whoever marks the last cell loses.
@@ -30,7 +31,9 @@ class Tactox(ReleasedFillingGame):
         )
         self.runs = tuple(dict.fromkeys(run for run in runs if run & self.grid.full == run))
 
-    def _solvox_derive_masks(self) -> list[int]:
+    @cached_property
+    def masks(self) -> list[int]:  # type: ignore[override]
+        """These are made at first use, so that a subclass can change `runs` before then."""
         return list(self.runs)
 
     def move_name(self, state: int, child: int) -> str:

@@ -7,7 +7,6 @@ from games.kit.errors import PositionError
 from games.kit.game import LOSS, WIN, Game, Value
 from games.kit.limits import STRIP_CELLS, require_range
 from games.kit.notation import EMPTY, read_board
-from games.kit.traits import computed
 from games.text.appearance import Appearance
 from games.text.gestures import furthest_cell
 
@@ -41,7 +40,7 @@ class WinnersOrLosers(Game):
         self.cells = cells
         self.first_mode = _MODES.index(mode)
 
-    @computed
+    @property
     def impartial(self) -> bool:
         return self.first_mode != _CHOOSE
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Set
 from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 from games.kit.errors import RulesError, quoted
 from games.kit.game import LOSS, WIN, Game, Value
@@ -35,21 +34,21 @@ class FillingGame(Game):
         return 0
 
     def moves(self, state: int) -> Iterator[int]:
-        for mask in self._solvox_masks:
+        for mask in self._checked_masks:
             if not state & mask:
                 yield state | mask
 
     def ending(self, state: int) -> Value | None:
-        for mask in self._solvox_masks:
+        for mask in self._checked_masks:
             if not state & mask:
                 return None
-        return self._solvox_stuck_value
+        return self._stuck_value
 
     def tier(self, state: int) -> int:
         return state.bit_count()
 
     def symmetries(self, state: int) -> Iterator[int]:
-        for turn in self._solvox_turns:
+        for turn in self._symmetric_turns:
             yield self.grid.turn(state, turn)
 
     def format(self, state: int) -> str:
@@ -61,15 +60,22 @@ class FillingGame(Game):
     def move_name(self, state: int, child: int) -> str:
         return "+".join(map(self.grid.name, bits(state ^ child)))
 
-    # Subclasses of Quox and Tactox are older than these, so they have names that none would use.
+    @cached_property
+    def _checked_masks(self) -> tuple[int, ...]:
+        grid, masks = _grid_of(self), getattr(self, "masks", None)
+        if not isinstance(masks, Collection):
+            raise _unset(self, "self.masks to a list of ints, each the cells that one move fills")
+        for mask in masks:
+            if not isinstance(mask, Integral) or not 0 < int(mask) <= grid.full:
+                raise RulesError(
+                    f"The mask {quoted(mask)} is not a set of cells of the {grid.rows}x{grid.cols} "
+                    f"grid. A mask is an int from 1 to {grid.full}: a sum of grid.bit(row, col)."
+                )
+        return tuple(dict.fromkeys(map(int, sorted(masks) if isinstance(masks, Set) else masks)))
 
     @cached_property
-    def _solvox_masks(self) -> tuple[int, ...]:
-        return checked_masks(self, getattr(self, "masks", None))
-
-    @cached_property
-    def _solvox_turns(self) -> tuple[int, ...]:
-        masks = set(self._solvox_masks)
+    def _symmetric_turns(self) -> tuple[int, ...]:
+        masks = set(self._checked_masks)
         return tuple(
             turn
             for turn in range(self.grid.turns)
@@ -77,23 +83,10 @@ class FillingGame(Game):
         )
 
     @cached_property
-    def _solvox_stuck_value(self) -> Value:
+    def _stuck_value(self) -> Value:
         if not isinstance(loses := self.last_move_loses, bool):
             raise _unset(self, f"last_move_loses to True or False, not {quoted(loses)}")
         return WIN if loses else LOSS
-
-
-def checked_masks(game: FillingGame, masks: Any) -> tuple[int, ...]:
-    grid = _grid_of(game)
-    if not isinstance(masks, Collection):
-        raise _unset(game, "self.masks to a list of ints, each the cells that one move fills")
-    for mask in masks:
-        if not isinstance(mask, Integral) or not 0 < int(mask) <= grid.full:
-            raise RulesError(
-                f"The mask {quoted(mask)} is not a set of cells of the {grid.rows}x{grid.cols} "
-                f"grid. A mask is an int from 1 to {grid.full}: a sum of grid.bit(row, col)."
-            )
-    return tuple(dict.fromkeys(map(int, sorted(masks) if isinstance(masks, Set) else masks)))
 
 
 def _grid_of(game: FillingGame) -> Grid:

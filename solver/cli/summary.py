@@ -18,6 +18,11 @@ def summary_lines(summary: Summary, start: Answer | None, first: str = "X") -> I
     """`start` is None where no table was written. `first` moves at the start."""
     verdict = valuation_behind(summary).start_verdict(summary)
     yield f"{summary.game}: {coloured(verdict, summary.value)}."
+    if valuation_behind(summary).is_endless(summary) and summary.draws == summary.positions:
+        yield (  # a draw that ends is preferred, so there is none
+            "No game ever ends: ending() gave None at every position. Check that moves() yields "
+            "the state after each move, and not the move itself."
+        )
     if first != "X":
         yield f"The first player here is {first}."
     if start and start.moves and start.value in ("win", "draw") and not start.chances:

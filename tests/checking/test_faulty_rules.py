@@ -219,3 +219,18 @@ def test_work_is_bounded_in_a_game_without_end():
 def test_endless_symmetries_are_cut_off():
     with pytest.raises(RulesError, match=r"symmetries\(\) yields more than 65,536"):
         quick_check(variant(Race, symmetries=lambda self, state: itertools.repeat(state)))
+
+
+def test_a_game_that_never_ends_is_told_what_moves_must_yield(run, tmp_path):
+    source = (
+        "from games import LOSS, Game\n"
+        "class Heap(Game):\n"
+        "    def start(self): return 9\n"
+        "    def ending(self, state): return None if state else LOSS\n"
+        "    def moves(self, state): return [{} for take in (1, 2) if take <= state]\n"
+    )
+    (tmp_path / "takes.py").write_text(source.format("take"))
+    said = run("solve", tmp_path / "takes.py").stdout
+    assert "No game ever ends" in said and "moves() yields the state after" in said
+    (tmp_path / "may_end.py").write_text(source.format("state - take + 1 if state > 1 else 0"))
+    assert "No game ever ends" not in run("solve", tmp_path / "may_end.py").stdout

@@ -153,3 +153,24 @@ def test_built_in_games_never_wrap_and_so_need_no_flag(name):
         children = rules.expand(states, np.empty(MOVES, np.int64)).children
         states = dice.permutation(children)[:100]
     assert rules.handed_back == 0
+
+
+@pytest.mark.parametrize("rate", [1.5, 2**70 + 1, 3])
+def test_only_an_int_that_fits_is_read_at_run_time(rate):
+    class Rated(Game):
+        run_time = ("rate", "absent", "step")
+
+        def __init__(self):
+            self.rate, self.step = rate, 100
+
+        def start(self):
+            return 0
+
+        def ending(self, state):
+            return None
+
+        def moves(self, state):
+            yield self.step + int(2 * self.rate) % 7
+
+    moves = compiled_rules(Rated()).expand(np.array([0]), np.empty(MOVES, np.int64))
+    assert moves.children.tolist() == [100 + int(2 * rate) % 7]

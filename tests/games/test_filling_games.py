@@ -42,14 +42,12 @@ class ShortRuns(Tactox):
 
 
 class EndsEarly(Tactox):
-    """Its `masks` are not moves."""
-
     def __init__(self):
         super().__init__(3, 3)
-        self.masks = self.grid.lines(3).masks
+        self.lines = self.grid.lines(3)
 
     def ending(self, state):
-        return LOSS if any(state & mask == mask for mask in self.masks) else None
+        return LOSS if self.lines.within(state) else None
 
 
 @pytest.mark.parametrize("game", [f"{CRAM}:cols=5", f"{CRAM}:cols=5,misere", Hooks, RowsOnly])

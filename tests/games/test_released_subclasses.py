@@ -1,4 +1,4 @@
-"""A game written for solvox 1.0 is the same game, whichever of today's names it uses."""
+"""A subclass of a built-in game is solved by its own settings and rules."""
 
 import importlib
 from functools import cache
@@ -6,13 +6,8 @@ from functools import cache
 import pytest
 
 import solver
-from games import LOSS, WIN, ConnectFour, Grid, Quox, RubiksMagic, Tactox, bits
+from games import LOSS, WIN, ConnectFour, Quox, RubiksMagic, Tactox, bits
 from games.kit.traits import keeps_rules_of
-
-NEW_NAMES = [
-    *("masks", "last_move_loses", "impartial", "scored", "priority", "rule_only_options"),
-    *("fields", "blocked", "_parameters", "_flip_rules", "_flip_reach", "_stuck_value", "_unset"),
-]
 
 
 def outcome(game):
@@ -32,69 +27,36 @@ def by_recursion(children, ending):
     return "win" if wins(0) else "loss", wins.cache_info().currsize
 
 
-@pytest.mark.parametrize("base", [Quox, Tactox, RubiksMagic])
-@pytest.mark.parametrize("own", [(1, 2), lambda self: 7], ids=["data", "method"])
-def test_new_names_may_be_a_games_own(base, own):
-    def set_fields(self):
-        base.__init__(self, 1, 4)
-        vars(self).update(dict.fromkeys(NEW_NAMES, own))
-
-    in_class = type("InClass", (base,), dict.fromkeys(NEW_NAMES, own))
-    in_init = type("InInit", (base,), {"__init__": set_fields})
-    assert outcome(in_class(1, 4)) == outcome(in_init()) == outcome(base(1, 4))
-
-
-def test_masks_cannot_be_edited_in_vain():
-    class Shorter(Tactox):
+def test_a_subclass_plays_by_its_own_masks():
+    class Singles(Quox):
         def __init__(self):
-            super().__init__(2, 3)
-            self.masks = [mask for mask in self.masks if mask.bit_count() < 3]
+            super().__init__()
+            self.masks = list(bits(self.grid.full))
 
-    assert Tactox(1, 2).masks == (1, 3, 2)
-    with pytest.raises(AttributeError, match="Tactox's `runs`"):
-        Shorter()
-
-
-def test_last_move_loses_counts_unless_the_subclass_has_its_own_ending():
-    class Declares(Quox):
-        last_move_loses = True
-
-    class Applies(Declares):
-        def ending(self, state):
-            usual = super().ending(state)
-            return usual.opposite if usual and self.last_move_loses else usual
-
-    assert outcome(Declares(2, 3)) == outcome(Applies(2, 3)) == outcome(Quox(2, 3, misere=True))
-
-
-def test_with_moves_of_its_own_play_goes_on_until_the_board_is_full():
-    class SinglesLast(Tactox):
+    class Dominoes(Tactox):
         def __init__(self):
             super().__init__(1, 7)
-            self.runs = [3 << n for n in range(6)]
-
-        def moves(self, state):
-            return list(super().moves(state)) or [state | cell for cell in bits(127 ^ state)]
+            self.masks = [mask for mask in self.masks if mask.bit_count() == 2]
 
     def children(state):
-        dominoes = [state | 3 << n for n in range(6) if not state & 3 << n]
-        return dominoes or [state | 1 << n for n in range(7) if not state >> n & 1]
+        return [state | 3 << n for n in range(6) if not state & 3 << n]
 
-    summary = solver.solve(SinglesLast)
-    expected = by_recursion(children, lambda state: WIN if state == 127 else None)
+    assert outcome(Singles()) == ("win", 9, 512, 256)
+    summary = solver.solve(Dominoes)
+    expected = by_recursion(children, lambda state: None if children(state) else WIN)
     assert (summary.value, summary.positions) == expected
 
 
-def test_a_subclass_with_its_own_moves_needs_only_a_grid():
-    class Singles(Quox):
-        def __init__(self):
-            self.grid = Grid(1, 5, layers=1)
+def test_last_move_loses_counts_in_an_inherited_ending():
+    class Declares(Quox):
+        last_move_loses = True
 
-        def moves(self, state):
-            yield from (state | cell for cell in bits(31 ^ state))
+    class Wraps(Declares):
+        def ending(self, state):
+            return super().ending(state)
 
-    assert outcome(Singles()) == ("win", 5, 32, 16)
-    assert Singles().ending(31) == LOSS
+    assert outcome(Declares(2, 3)) == outcome(Wraps(2, 3)) == outcome(Quox(2, 3, misere=True))
+    assert outcome(Wraps(1, 1))[0] == "loss"
 
 
 def test_a_subclass_of_connect_four_may_have_helpers_of_any_name():

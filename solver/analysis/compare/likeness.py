@@ -3,7 +3,6 @@
 from games.kit.game import Game
 from games.kit.options import Setting
 from games.kit.start import chosen_start
-from games.kit.traits import rule_only_options
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import file_of
 
@@ -21,7 +20,7 @@ def same_methods(one: Game, other: Game, *methods: str) -> bool:
 
 def _shape(game: Game) -> dict[str, object]:
     """The settings that could change what a state means."""
-    rule_only = rule_only_options(game)
+    rule_only = game.rule_only_options if built_in_name(game) else ()
     neutral = {"misere", *rule_only, *["start"] * bool(chosen_start(game))}
     shape: dict[str, object] = {k: v for k, v in game.options.items() if k not in neutral}
     if not rule_only and not built_in_name(game):  # it may be set after __init__

@@ -9,6 +9,7 @@ import numpy as np
 
 from games.kit.errors import RulesError
 from games.kit.game import Game
+from games.kit.traits import run_time_sizes
 from solver.engines.search import listing
 from solver.engines.search.plain_listing import PlainListing, has_priority, terms_of
 from solver.engines.search.scores import COLUMNS, KEY, ORDER, SCORE, SETTLED
@@ -37,7 +38,7 @@ class SearchRules:
         self._listed: dict[int, Ints] = {}
         self._is_final = False
         self.terms = terms_of(game)
-        self.sizes = tuple(int(getattr(game, name)) for name in game.run_time) or (0,)
+        self.sizes = tuple(run_time_sizes(game).values()) or (0,)
         #: Of the machine code, once there is any.
         self.address = 0
 

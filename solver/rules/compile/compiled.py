@@ -10,6 +10,7 @@ import numpy as np
 from games.kit.game import Game, Value, is_scored, overrides
 from games.kit.limits import MOVES, POINTS
 from games.kit.scoring import as_played, sign_of_play
+from games.kit.traits import run_time_sizes
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import users_code
 from solver.model.rows import Expansion, Ints
@@ -65,7 +66,7 @@ class CompiledRules(Rules):
         self._as_played = None if played == list(Value) else np.array([0, *played], np.int8)
         self._is_scored, self._sign = is_scored(game), sign_of_play(game)
         with users_code():
-            self._sizes = tuple(int(getattr(game, name)) for name in game.run_time) or (0,)
+            self._sizes = tuple(run_time_sizes(game).values()) or (0,)
             self._most_images = 1 + sum(1 for _ in game.symmetries(game.start()))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from games.kit.game import Value
 from games.kit.steps import Points, Step
+from games.kit.traits import run_time_sizes
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import (
     UNINDEXED,
@@ -90,7 +91,8 @@ class Rewriter(ast.NodeTransformer):
             return None
         if self.scope.is_run_time(node):
             assert isinstance(node, ast.Attribute)
-            return expression(f"{SIZES}[{self.builder.game.run_time.index(node.attr)}]", node)
+            place = list(run_time_sizes(self.builder.game)).index(node.attr)
+            return expression(f"{SIZES}[{place}]", node)
         value = self.scope.known(node)
         if isinstance(value, dict):
             raise UnsupportedError("Choose between dicts in __init__, or merge them into one.")

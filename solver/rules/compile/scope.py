@@ -11,6 +11,8 @@ import sys
 from types import FunctionType, MethodType
 from typing import Any
 
+from games.kit.game import Game
+from games.kit.traits import run_time_sizes
 from solver.rules.compile import allowed, stand_ins
 from solver.rules.compile.constants import UnsupportedError
 from solver.rules.compile.loops import Block, Namer, own_nodes
@@ -55,9 +57,10 @@ class Scope:
         body: Block,
         objects: dict[str, Any],
         fresh: Namer,
-        game: object,
+        game: Game,
     ) -> None:
         self.function, self._game = function, game
+        self._run_time = run_time_sizes(game)
         self._owner = next(iter(objects.values()), None)
         parameters = list(inspect.signature(function, follow_wrapped=False).parameters)
         body = simplified(body, fresh)
@@ -98,7 +101,7 @@ class Scope:
     def is_run_time(self, node: ast.expr) -> bool:
         return (
             isinstance(node, ast.Attribute)
-            and node.attr in getattr(self._game, "run_time", ())
+            and node.attr in self._run_time
             and self.known(node.value) is self._game
         )
 
