@@ -13,6 +13,7 @@ from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.files import Damage
 from solver.store.manifest import TRUSTED, read_manifest
+from solver.store.ownership import table_files, work_files
 from solver.store.places import Folder, TablePaths, tables_folder, tables_in
 
 
@@ -33,14 +34,14 @@ def list_tables(*, tables: Folder | None = None) -> ResultList[TableInfo]:
     """Every table and unfinished solve in the tables folder, with its size on disk."""
     folder = tables_folder(tables)
     with explain_os_errors(folder):
-        return ResultList(map(_describe, tables_in(folder)))
+        return ResultList(map(_describe, _stored_in(folder)))
 
 
 def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
     """Deletes a game's table, or the one in a folder that `list_tables` names. Returns it."""
     folder = tables_folder(tables)
     with explain_os_errors(folder):
-        stored = tables_in(folder)
+        stored = _stored_in(folder)
         named = [p for p in stored if game in (p.folder.name, str(p.folder), p.folder)]
         if not named:
             rules = load_game(game)
@@ -56,9 +57,18 @@ def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
     return removed
 
 
+def _stored_in(folder: Path) -> list[TablePaths]:
+    return [paths for paths in tables_in(folder) if _files_of(paths) or work_files(paths.work)]
+
+
+def _files_of(paths: TablePaths) -> list[Path]:
+    return table_files(paths.folder) + table_files(paths.earlier)
+
+
 def _describe(paths: TablePaths) -> TableInfo:
-    size = sum(map(_size, (paths.folder, paths.earlier, paths.work)))
-    if not paths.has_table():
+    files = _files_of(paths)
+    size = sum(map(_size, files + work_files(paths.work)))
+    if not files:
         return TableInfo(None, None, size, str(paths.folder), "unfinished")
     try:
         manifest = read_manifest(paths.homes())

@@ -1,16 +1,25 @@
-"""Writes a user's file whole or not at all."""
+"""Writes a user's file whole or not at all, and never over a game's own files or a table's."""
 
+import ast
 import contextlib
 import os
+import re
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from games.kit.errors import ResourceError, UsageError, quoted
+from games.kit.game import Game
+from games.loading.user_file import file_of
+from solver.store.locking import try_lock
+from solver.store.ownership import table_files, work_files
 
 File = str | os.PathLike[str]
+
+_LEFTOVER = re.compile(r"\.solvox-[0-9a-f]{32}\.(draft|lock)")
 
 
 def checked_path(file: File) -> Path:
@@ -25,6 +34,7 @@ def checked_path(file: File) -> Path:
         raise UsageError(f"{quoted(file, 300)} is a folder. Give the name of a file.")
     if not has_folder:
         raise UsageError(f"Cannot write {quoted(file, 300)}: its folder does not exist.")
+    _require_replaceable(path)
     return path
 
 
@@ -36,20 +46,91 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with path.open("wb") as stream:
                 yield stream
             return
+        _require_replaceable(path)  # again, as a table may have been solved into that place
         target = path.resolve()
+        _remove_dead_drafts(target.parent)
         draft = target.with_name(f".solvox-{uuid.uuid4().hex}.draft")
-        try:
+        with contextlib.ExitStack() as held:
+            while not try_lock(draft.with_suffix(".lock"), held):
+                pass  # another run has it for a moment, to see whether its owner is dead
+            held.callback(draft.unlink, missing_ok=True)
             with draft.open("xb") as stream:
                 if target.exists():
                     target.open("ab").close()  # renaming would get past a read-only file
                     shutil.copymode(target, draft)
                 yield stream
             os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise ResourceError(
             f"Cannot write {path}: {error.strerror or error}. Choose another place for the file."
         ) from error
+
+
+def _remove_dead_drafts(folder: Path) -> None:
+    """A run holds a lock while it writes, so a draft whose lock is free was left by a kill."""
+    for path in folder.glob(".solvox-*"):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+            if _LEFTOVER.fullmatch(path.name) and try_lock(path.with_suffix(".lock"), held):
+                path.with_suffix(".draft").unlink()
+
+
+def _require_replaceable(path: Path) -> None:
+    if not os.path.isfile(path):
+        return
+    target = path.resolve()
+    own = table_files(target.parent)
+    for folder in target.parents:
+        if folder.match(".*.work"):
+            own += work_files(folder)
+    if any(_is_same(each, file) for each in (target, *target.parents) for file in own):
+        reason = "is inside a table's folder, and part of the table"
+    elif any(_is_same(target, source) for source in _running_sources()):
+        reason = "is part of the game, or of the program that is running"
+    elif reader := next((file for file in _game_sources() if _names(file, target)), None):
+        reason = f"is named in {reader}, which may read it"
+    else:
+        return
+    raise UsageError(f"{quoted(str(path), 300)} {reason}. Choose another place for the output.")
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        return one.samefile(other)
+    return False
+
+
+def _running_sources() -> list[Path]:
+    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    files = [module.get("__file__") for module in modules]
+    return [*_game_sources(), *(Path(file) for file in files if isinstance(file, str))]
+
+
+def _game_sources(kind: type = Game) -> Iterator[Path]:
+    """The file of each game that has been loaded from one, and its helpers."""
+    for subclass in kind.__subclasses__():
+        if file := file_of(subclass):
+            yield from (Path(module.__file__) for module in file.modules if module.__file__)
+        yield from _game_sources(subclass)
+
+
+def _names(source: Path, target: Path) -> bool:
+    """Whether a game's source spells the file's name, outside the part that runs as a script."""
+    try:
+        statements = ast.parse(source.read_bytes()).body
+    except (OSError, SyntaxError, ValueError):
+        return False
+    texts = {
+        node.value
+        for statement in statements
+        if not (isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test))
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    }
+    is_near = target.is_relative_to(source.parent)
+    return any(
+        is_near or _is_same(target, Path(text)) or _is_same(target, source.parent / text)
+        for text in texts
+        if Path(text).name == target.name
+    )

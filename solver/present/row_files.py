@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from games.kit.errors import UsageError, quoted
 from solver.present.columns import csv_cell
 from solver.present.destination import File, checked_path
-from solver.store.places import MANIFEST
+from solver.store.ownership import table_files
 
 Batch = Sequence[Sequence[object]]
 
@@ -23,7 +23,7 @@ _FORMATS = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 def rows_path(file: File) -> Path:
     """Among a table's parts, the file could replace one or be taken for one."""
     path = checked_path(file)
-    if (path.resolve().parent / MANIFEST).exists():
+    if table_files(path.resolve().parent):
         raise UsageError(f"{quoted(file, 300)} is inside a table's folder. Choose another place.")
     return path
 

@@ -6,7 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+# The last two are one number on Linux, but a network share on macOS gives ENOTSUP.
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
@@ -17,7 +18,7 @@ def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
         except OSError as error:
             if error.errno not in _NO_FLOCK:
                 raise
-            path.unlink(missing_ok=True)
+            _unlink(path)
     import filelock
 
     # Not filelock's own fallback, which in some versions deletes the holder's file.
@@ -56,5 +57,7 @@ def _try_flock(path: Path, held: contextlib.ExitStack) -> bool:
 
 
 def _unlink(path: Path) -> None:
+    """A lock's file is empty, so one that holds anything is someone else's."""
     with contextlib.suppress(OSError):
-        path.unlink()
+        if not path.stat().st_size:
+            path.unlink()

@@ -10,6 +10,7 @@ from solver.store import thrift
 from solver.store.columns import Column, Encoding
 from solver.store.pages import PLAIN, RLE, ZSTD, Bounds, Numbers, Page, encode
 from solver.store.thrift import BINARY, I64, binary, blank, i32, i64, nested, struct, zigzag
+from solver.version import __version__
 
 _MAGIC = b"PAR1"
 _TYPES = {"int32": 1, "int64": 2, "float64": 5}
@@ -35,11 +36,11 @@ class Encoder:
         root = struct(binary(4, b"schema"), i32(5, len(self._columns)))
         by_type = struct(nested(1))  # the order that statistics follow
         metadata = struct(
-            i32(1, 2),  # version
+            i32(1, 1),  # the version, which the format asks every writer to give as 1
             thrift.struct_list(2, [root, *map(_schema_element, self._columns)]),
             i64(3, self._rows),
             thrift.struct_list(4, self._row_groups),
-            binary(6, b"solvox"),  # created_by
+            binary(6, f"solvox version {__version__}".encode()),  # created_by
             thrift.struct_list(7, [by_type] * len(self._columns)),
         )
         return metadata + len(metadata).to_bytes(4, "little") + _MAGIC

@@ -51,9 +51,8 @@ class TablePaths:
 
 
 def tables_in(tables: Path) -> list[TablePaths]:
-    """Every table in a folder, and every unfinished solve."""
+    """The places in a folder where a table or an unfinished solve may be."""
     names = os.listdir(tables) if tables.is_dir() else []
     hidden = {n[1:].rpartition(".")[0] for n in names if n.endswith((".work", ".earlier"))}
     visible = {name for name in names if not name.startswith(".")}
-    stored = (TablePaths(tables / name) for name in sorted(visible | hidden) if name.strip("."))
-    return [paths for paths in stored if paths.has_table() or paths.work.is_dir()]
+    return [TablePaths(tables / name) for name in sorted(visible | hidden) if name.strip(".")]

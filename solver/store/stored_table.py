@@ -137,7 +137,10 @@ class StoredTable(Oracle):
             listed = {part.file for part in self.manifest.parts}
             for path in sorted(self.folder.glob("*.parquet")):
                 if path.name not in listed:
-                    raise Damage(path.name, "is not listed in the manifest")
+                    raise TableError(
+                        f"{path} is not listed in the table's manifest, and would mislead a "
+                        "program that reads the whole folder. Move it elsewhere."
+                    )
 
     def fault(self, what: str) -> TableError:
         """An error that says what is wrong with this table, and how to rebuild it."""
@@ -189,7 +192,13 @@ class StoredTable(Oracle):
 
     def _read_manifest(self) -> Manifest:
         with self._explain_damage():
-            manifest = read_manifest(self.paths.homes())
+            try:
+                manifest = read_manifest(self.paths.homes())
+            except Damage:
+                from solver.store.ownership import require_ours, table_files
+
+                require_ours(self.folder, table_files(self.folder))
+                raise
         theirs, ours = manifest.identity, self._identity
         if (theirs.name, theirs.options) != (ours.name, ours.options):
             raise self.fault(

@@ -2,6 +2,7 @@
 
 A solve works in a hidden folder and renames the finished table into place. If a table is there
 already it is first renamed aside, where readers still find it and the next solve restores it.
+Only files that solvox wrote are deleted. Any others in the old table's folder move to the new one.
 """
 
 import contextlib
@@ -17,11 +18,19 @@ from solver.runtime.progress import Progress
 from solver.store.files import Damage, delete, sync, write_durably
 from solver.store.locking import soft_lock_of, try_lock
 from solver.store.manifest import read_manifest
+from solver.store.ownership import (
+    STAMP,
+    in_the_way,
+    is_table_name,
+    others_in,
+    require_ours,
+    table_files,
+    work_files,
+)
 from solver.store.part_reader import PartFile
-from solver.store.places import MANIFEST, TablePaths
+from solver.store.places import TablePaths
 
 _POLL_SECONDS = 0.1
-_STAMP = "stamp"
 _FINISHED = ".finished"  # the suffix of an empty file beside a table that only needs renaming
 
 
@@ -52,14 +61,17 @@ def locked(paths: TablePaths, progress: Progress | None) -> Iterator[None]:
 @contextlib.contextmanager
 def work_folder(paths: TablePaths, stamp: str, progress: Progress) -> Iterator[Path]:
     """A folder that keeps a stopped solve's work, for the next one with the same stamp."""
-    _require_replaceable(paths.folder)
+    _require_replaceable(paths)
+    if paths.work.is_symlink():
+        raise in_the_way(paths.work)
+    require_ours(paths.work, work_files(paths.work))
     is_resumed = _has_stamp(paths, stamp)
     try:
         with reliable_interrupts():
             if not is_resumed:
                 clear_work(paths)
-                paths.work.mkdir()
-                write_durably(paths.work / _STAMP, stamp)
+                paths.work.mkdir(exist_ok=True)
+                write_durably(paths.work / STAMP, stamp)
             yield paths.work
     except BaseException as error:
         # A resumed solve may be refused only because it was given less memory or disk this time.
@@ -87,17 +99,21 @@ def finished_table(work: Path) -> Path | None:
 
 
 def tidy(paths: TablePaths, stamp: str) -> None:
-    """Ends a stopped solve of a game that has a table. Call it under the lock."""
+    """Clears up after a stopped solve of a game that has a table. Call it under the lock.
+
+    Work that a forced solve could resume is kept.
+    """
+    is_spent = any(not mark.with_suffix("").exists() for mark in paths.work.glob(f"*{_FINISHED}"))
     if _has_stamp(paths, stamp) and (finished := finished_table(paths.work)):
         publish(finished, paths)
-    clear_work(paths)
+        is_spent = True
+    if is_spent or not (paths.work / STAMP).exists() or not _has_work(paths):
+        clear_work(paths)
 
 
 def clear_work(paths: TablePaths) -> None:
     """The stamp goes first, so that half-deleted work is never resumed."""
-    if paths.work.is_dir() and not paths.work.is_symlink():
-        delete(paths.work / _STAMP)
-    delete(paths.work)
+    _delete_from(paths.work, work_files(paths.work))
 
 
 def publish(finished: Path, paths: TablePaths) -> None:
@@ -105,6 +121,7 @@ def publish(finished: Path, paths: TablePaths) -> None:
     sync(finished)
     try:
         finished.with_suffix(_FINISHED).touch()
+        _require_replaceable(paths)  # again, as a solve can take hours
         if os.path.lexists(paths.folder):
             os.rename(paths.folder, paths.earlier)
         os.rename(finished, paths.folder)
@@ -122,13 +139,12 @@ def publish(finished: Path, paths: TablePaths) -> None:
 def remove(paths: TablePaths) -> None:
     """Deletes a table and any unfinished work on it. Call it under the lock."""
     clear_work(paths)
-    if paths.has_table():
-        os.rename(paths.folder, paths.work)  # so that no reader finds half of it
-        delete(paths.work)
+    if table_files(paths.folder):
+        _delete_table(paths.folder)
 
 
 def _has_stamp(paths: TablePaths, stamp: str) -> bool:
-    file = paths.work / _STAMP
+    file = paths.work / STAMP
     return file.is_file() and file.read_bytes() == stamp.encode()
 
 
@@ -137,22 +153,41 @@ def _has_work(paths: TablePaths) -> bool:
 
 
 def _finish_replacing(paths: TablePaths) -> None:
-    if not os.path.lexists(paths.earlier):
+    earlier = paths.earlier
+    if not os.path.lexists(earlier):
         return
-    if os.path.lexists(paths.folder):
-        if not paths.earlier.is_symlink():
-            delete(paths.earlier / MANIFEST)  # first, so that what is left is not a table
-        delete(paths.earlier)
+    own = table_files(earlier)
+    require_ours(earlier, own)
+    if not os.path.lexists(paths.folder):
+        os.rename(earlier, paths.folder)
+        return
+    for path in [] if earlier.is_symlink() else others_in(earlier, own):
+        if os.path.lexists(paths.folder / path.name):
+            raise in_the_way(path)
+        os.rename(path, paths.folder / path.name)
+    _delete_table(earlier)
+
+
+def _delete_table(folder: Path) -> None:
+    """The manifest goes first, so that no reader finds half a table. A link's target is kept."""
+    if folder.is_symlink():
+        folder.unlink()
     else:
-        os.rename(paths.earlier, paths.folder)
+        _delete_from(folder, table_files(folder))
 
 
-def _require_replaceable(folder: Path) -> None:
-    """A folder that happens to have the table's name may be someone's own."""
-    if not os.path.lexists(folder) or os.path.lexists(folder / MANIFEST):
-        return
-    if not folder.is_dir() or any(not path.match("part-*.parquet") for path in folder.iterdir()):
-        raise ResourceError(
-            f"{folder} is in the way, and it is not a table. Move it, or choose another folder "
-            "with --tables."
-        )
+def _delete_from(folder: Path, own: list[Path]) -> None:
+    """Deletes those files, and then the folder if it holds no others."""
+    for path in own:
+        delete(path)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _require_replaceable(paths: TablePaths) -> None:
+    """A folder that has the table's name, or a file that has a part's, may be someone's own."""
+    own = table_files(paths.folder)
+    require_ours(paths.folder, own)
+    for path in others_in(paths.folder, own):
+        if is_table_name(path.name):
+            raise in_the_way(path)

@@ -87,6 +87,9 @@ def test_the_earlier_table_survives_a_forced_solve_that_is_stopped(
         assert stored() == rows, moment
         assert [table.status for table in solver.list_tables()] == ["ready"]
         solver.solve(GAME)
+        kept = [f".{clean[0]}.work"] if list(tables.glob(".*.work/stamp")) else []
+        assert names(tables) == kept + clean, moment
+        force()
         assert names(tables) == clean, moment
 
 
@@ -198,12 +201,13 @@ class TestARefusedRename:
     @pytest.mark.parametrize("is_forced", [False, True])
     def test_it_replaces_an_earlier_table(self, tables, refuse, monkeypatch, is_forced):
         solver.solve("tictactoe")
-        (tables / "tictactoe" / "earlier").touch()
+        manifest = tables / "tictactoe" / "_manifest.json"
+        os.utime(manifest, (0, 0))
         refuse("--force")
-        assert "earlier" in names(tables / "tictactoe")
+        assert manifest.stat().st_mtime == 0
         monkeypatch.setattr("solver.pipeline.building.build_table", None)
         assert solver.solve("tictactoe", force=is_forced).positions == 5478
-        assert "earlier" not in names(tables / "tictactoe")
+        assert manifest.stat().st_mtime > 0
         assert names(tables) == ["tictactoe"]
 
     def test_a_table_damaged_meanwhile_is_solved_again(self, tables, refuse):

@@ -14,7 +14,7 @@ from solver.store.locking import try_lock
 fcntl = pytest.importorskip("fcntl")
 
 
-@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP])
 def no_flock(request, monkeypatch):
     def refuse(*_):
         raise OSError(request.param, os.strerror(request.param))
