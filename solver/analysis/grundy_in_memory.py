@@ -16,7 +16,7 @@ from solver.model.valuations.grundy_refusal import no_grundy
 from solver.rules.adaptive import AdaptiveRules
 from solver.runtime.jit import kernel
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.machine import memory_in_use, size_text, workable_cap
 from solver.runtime.progress import Stage
 
 _ROW_BYTES, _MOVE_BYTES = 48, 8
@@ -30,12 +30,12 @@ def values_in_memory(game: Game, wanted: list[int], job: Job) -> list[int]:
     sizes = Counter[int]()
     for piece in pieces:
         sizes[piece.tier] += piece.most_rows
-    _require_memory(sizes.total() * _ROW_BYTES, job)
+    _require_memory(sizes.total() * _ROW_BYTES, job, is_all=False)
     keys = np.concatenate([rows.keys for piece in pieces for rows in piece.load()])
     rules = AdaptiveRules(game, job.progress)
     some = rules.expand(keys[:: 1 + len(keys) // _ROWS_SAMPLED].copy(), np.empty(MOVES, np.int64))
     moves = max(sizes.values()) * len(some.children) // len(some.endings)
-    _require_memory(len(keys) * _ROW_BYTES + moves * _MOVE_BYTES, job)
+    _require_memory(len(keys) * _ROW_BYTES + moves * _MOVE_BYTES, job, is_all=True)
     graph, values = Graph(keys, sizes, rules), np.zeros(len(keys), np.int32)
     for links in graph.tiers(Stage("Grundy values", len(keys), job.progress), backward=True):
         require_plain_turns(links.endings, len(links.again) > 0)
@@ -45,11 +45,14 @@ def values_in_memory(game: Game, wanted: list[int], job: Job) -> list[int]:
     return list(map(int, values[graph.rows_of(np.array(wanted, np.int64))]))
 
 
-def _require_memory(more: int, job: Job) -> None:
+def _require_memory(more: int, job: Job, *, is_all: bool) -> None:
+    """It names a cap only once all that is needed is known."""
     if (needed := memory_in_use() + more) > job.memory:
+        cap = workable_cap(needed, job.workers.held_back)
+        amount = f"about {size_text(cap)} of" if is_all else "more"
         raise ResourceError(
-            f"These Grundy values need about {size_text(needed)} of memory, and may use "
-            f"{size_text(job.memory)}. Raise --memory, or write a tier() that every move raises."
+            f"These Grundy values need {amount} memory, and may use {size_text(job.memory)}. "
+            "Raise --memory, or write a tier() that every move raises."
         )
 
 

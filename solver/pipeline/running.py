@@ -31,9 +31,10 @@ TRY_LATER = "Give a later position, or use --search in place of --from-here."
 def running(game: Game, resources: Resources, work: Path, advice: str = "") -> Iterator[Job]:
     """The job keeps its files in `work`. A refusal for size ends with the `advice`."""
     memory = memory_budget(resources.memory)
-    threads = threads_within(thread_count(resources.threads), memory)
+    wanted = thread_count(resources.threads)
+    threads = threads_within(wanted, memory)
     try:
-        with users_code(), Workers(threads) as workers:
+        with users_code(), Workers(threads, wanted - threads) as workers:
             quick_check(game)
             yield Job(
                 workers,

@@ -1,5 +1,6 @@
 """The cores, memory and disk that this process may use."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -15,6 +16,8 @@ _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?) ?([KMGT])(?:I?B)?")
 _SHARE_OF_FREE_MEMORY = 0.8
 _PROCESS_BYTES = 300 << 20
 _THREAD_BYTES = 96 << 20
+_WRITER_BYTES = 28 << 20  # the most that an engine usually plans for one more thread
+_DRIFT_BYTES = 16 << 20  # how much the size of a process may differ from run to run
 _DISK_LEFT_ALONE = 64 << 20
 _ROOT = Path("/")
 
@@ -54,12 +57,46 @@ def memory_in_use() -> int:
     return int(psutil.Process().memory_info().rss)
 
 
-def require_memory(needed: int, allowed: int) -> None:
-    if needed > allowed:
-        raise TooLargeError(
-            f"This solve needs about {size_text(needed)} of memory, and may use "
-            f"{size_text(allowed)}. Raise --memory."
+class MemoryCapError(ResourceError):
+    """A cap is too low. The message names one that is high enough."""
+
+    def __init__(self, claim: str, cap: int, allowed: int) -> None:
+        """`claim` begins the message, as in "A search needs at least"."""
+        super().__init__(claim, cap, allowed)
+        self.claim, self.cap, self.allowed = claim, cap, allowed
+
+    def __str__(self) -> str:
+        return (
+            f"{self.claim} {size_text(self.cap)} of memory, and may use "
+            f"{size_text(self.allowed)}. Raise --memory."
         )
+
+
+def workable_cap(needed: int, held_back: int = 0, per_thread: int = _WRITER_BYTES) -> int:
+    """A cap under which another run, that needs this much, is not refused.
+
+    A higher cap lets in some of the threads that were `held_back`, and they need memory too. The
+    cap is rounded up, so that `size_text` spells it exactly.
+    """
+    for more in range(held_back + 1):
+        cap = _rounded_up(needed + _DRIFT_BYTES + more * per_thread)
+        if threads_within(MOST_THREADS, cap) <= 1 + more:
+            break
+    return cap
+
+
+def _rounded_up(size: int) -> int:
+    unit = 1
+    while size > 999 * unit:
+        unit *= 1024
+    step = unit if size > 9.9 * unit else unit / 10
+    return int(math.ceil(size / step) * step)
+
+
+def require_memory(needed: int, allowed: int, held_back: int) -> None:
+    if needed > allowed:
+        cap = workable_cap(needed, held_back)
+        raise TooLargeError(str(MemoryCapError("This solve needs about", cap, allowed)))
 
 
 def free_disk(folder: Path) -> int:

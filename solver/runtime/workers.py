@@ -8,8 +8,10 @@ T = TypeVar("T")
 
 
 class Workers:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, held_back: int = 0) -> None:
         self.threads = threads
+        #: How many more threads there would be, if memory allowed.
+        self.held_back = held_back
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="solvox")
 
     def __enter__(self) -> Self:

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 
-from games.kit.errors import ResourceError
 from games.kit.game import is_scored
 from games.loading.spec import name_of
 from games.loading.user_file import users_code
@@ -15,11 +14,13 @@ from solver.analysis.metrics.totals import Totals
 from solver.pipeline.resources import Resources
 from solver.present.metrics import Metrics, Odds
 from solver.runtime.machine import (
+    MemoryCapError,
     memory_budget,
     memory_in_use,
     size_text,
     thread_count,
     threads_within,
+    workable_cap,
 )
 from solver.runtime.workers import Workers
 from solver.store.stored_table import StoredTable
@@ -35,10 +36,8 @@ _COMPILER_BYTES = 100 << 20
 def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     game, progress, name = table.game, resources.progress, name_of(table.game)
     if (memory := memory_budget(resources.memory)) < (used := memory_in_use()):
-        raise ResourceError(
-            f"Measuring {name} needs at least {size_text(used)} of memory, and may use "
-            f"{size_text(memory)}. Raise --memory."
-        )
+        cap = workable_cap(used + _COMPILER_BYTES)
+        raise MemoryCapError(f"Measuring {name} needs at least", cap, memory)
     branching = _branching(table)
     moves = round(len(table) * (1 + branching))
     most = table.tuning.moves_followed
@@ -51,7 +50,8 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     if moves > affordable:
         why = f"it has about {moves:,} moves, too many to follow"
     elif needed > memory:
-        why = f"following every move needs about {size_text(needed)} of memory (see --memory)"
+        cap = size_text(workable_cap(needed))
+        why = f"following every move needs about {cap} of memory (see --memory)"
     else:
         if moves > _MOVES_WORTH_A_NOTICE:
             progress.notice(f"Following about {moves:,} moves of {name}, in {size_text(needed)}.")

@@ -11,7 +11,7 @@ from games.loading.user_file import users_code
 from games.text.position import Position, start_position, write_position
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.opening import opening_tree
-from solver.analysis.strategy.turns import OPPONENT, Turns, require_plain_result
+from solver.analysis.strategy.turns import CODE_BYTES, OPPONENT, Turns, require_plain_result
 from solver.model.results import HIDDEN, Result
 from solver.model.rows import Ints
 from solver.pipeline.solving import open_stored
@@ -20,6 +20,7 @@ from solver.present.plots import draw
 from solver.present.report import Report, Section, Sheet
 from solver.present.row_files import format_of, rows_path, write_rows
 from solver.present.strategy_file import SCHEMA, Cells
+from solver.runtime.machine import MemoryCapError, workable_cap
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.store.places import Folder
 
@@ -113,7 +114,14 @@ def strategy(
     if path and overrides(rules, "format") and not overrides(rules, "parse"):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
     turns = Turns(rules, memory, progress)
-    table = open_stored(rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries)
+    try:
+        table = open_stored(
+            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+        )
+    except MemoryCapError as refusal:
+        refusal.cap = workable_cap(refusal.cap + CODE_BYTES)  # the strategy needs room after it
+        raise
+    turns.foresee(len(table))
     side, claim = _claim(rules, table.summary.value, side and side.upper())
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")

@@ -21,7 +21,13 @@ from solver.rules.checking import check_compiled_at
 from solver.rules.checking.classes import unreduced
 from solver.rules.compiling import compiled_rules, fastest_rules
 from solver.rules.plain import PlainRules, Rules
-from solver.runtime.machine import memory_budget, memory_in_use, size_text
+from solver.runtime.machine import (
+    MemoryCapError,
+    memory_budget,
+    memory_in_use,
+    size_text,
+    workable_cap,
+)
 from solver.runtime.progress import Progress
 
 Flags = NDArray[np.bool_]
@@ -29,6 +35,9 @@ Flags = NDArray[np.bool_]
 OPPONENT = {"X": "O", "O": "X"}
 _STATES_COMPARED = 500
 _BYTES_A_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
+_BYTES_A_ROW = 64  # for a row of the table that the strategy meets, as it waits and once covered
+#: What compiling the rules and the kernels, and reading the table, add to the process.
+CODE_BYTES = 160 << 20
 
 
 class Options(NamedTuple):
@@ -47,6 +56,7 @@ class Turns:
         self._rules: Rules = PlainRules(game)
         self._unreduced: Rules = PlainRules(unreduced(game))
         self.is_compiled = False
+        self._enough = 0
 
     def compile(self) -> None:
         self._rules = fastest_rules(self.game, self._progress)
@@ -95,12 +105,22 @@ class Turns:
         self.require_room(MOVES * _BYTES_A_MOVE)
         return min(most, (self._budget - memory_in_use()) // _BYTES_A_MOVE)
 
+    def foresee(self, rows: int) -> None:
+        """Works out a cap that is enough for any strategy drawn from a table of so many rows."""
+        batch = MOVES * _BYTES_A_MOVE
+        self._enough = workable_cap(memory_in_use() + CODE_BYTES + batch + rows * _BYTES_A_ROW)
+
     def require_room(self, more: int) -> None:
-        if (needed := memory_in_use() + more) > self._budget:
-            raise ResourceError(
-                f"This strategy needs at least {size_text(needed)} of memory, and may use "
-                f"{size_text(self._budget)}. Raise --memory, or choose a smaller game."
-            )
+        """What this step needs says little of the next, so only a foreseen cap is named."""
+        if memory_in_use() + more <= self._budget:
+            return
+        if self._budget < self._enough <= memory_budget(None):
+            claim = "To be sure of room, this strategy needs at least"
+            raise MemoryCapError(claim, self._enough, self._budget)
+        raise ResourceError(
+            f"This strategy needs more than the {size_text(self._budget)} of memory that it may "
+            "use. Raise --memory, or choose a smaller game."
+        )
 
 
 class Waiting:

@@ -88,7 +88,7 @@ class BlockEngine:
 
     def _make_passes(self, more_memory: int) -> Passes:
         needed = memory_in_use() + _COMPILER_MEMORY + Passes.memory(self._tiers) + more_memory
-        require_memory(needed, self._job.memory)
+        require_memory(needed, self._job.memory, self._job.workers.held_back)
         self._meter.done = 0
         return Passes(
             self._board, self._tiers, self._job.workers, self._meter, self._tuning.unit_size

@@ -33,12 +33,13 @@ from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
 from games.kit.traits import keeps_rules_of
 from solver.engines import general
-from solver.engines.filling.costs import lack_of_memory, suits
+from solver.engines.filling.costs import is_quicker, lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe
 from solver.engines.finding import Finding, finding_of
 from solver.model.results import Outcome
 from solver.model.rows import Engine
 from solver.runtime.job import Job
+from solver.runtime.os_errors import TooLargeError
 
 
 def offer(game: Game, job: Job) -> Engine | None:
@@ -55,12 +56,17 @@ def offer(game: Game, job: Job) -> Engine | None:
 
 
 def find_value(game: Game, job: Job) -> Finding | None:
-    """A filling game gives its counts too, whichever engine has to take it."""
+    """A filling game gives its counts too, unless it is too big and is left to the search."""
     if not isinstance(game, FillingGame):
         return None
     filling = _described(game, job)
-    if filling is None or not suits(filling, job, value_only=True):
-        return finding_of(game, offer(game, job) or general.offer(game, job), job, counted=True)
+    if filling is None or not is_quicker(filling):
+        try:
+            return finding_of(game, general.offer(game, job), job, counted=True)
+        except TooLargeError:
+            return None
+    if not suits(filling, job, value_only=True):
+        return None
     from solver.engines.filling.engine import solve_value
 
     value, _, wins, losses = solve_value(filling, job)

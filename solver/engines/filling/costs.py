@@ -5,7 +5,7 @@ import sys
 
 from solver.engines.filling.description import Filling
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.machine import memory_in_use, size_text, workable_cap
 
 #: Generous, so that a game that fits before numba is loaded still fits afterwards.
 _NUMBA_MEMORY = 100 << 20
@@ -40,23 +40,24 @@ def memory_needed(filling: Filling, threads: int, *, value_only: bool = False) -
 def suits(filling: Filling, job: Job, *, value_only: bool = False) -> bool:
     """Whether this engine fits the job's memory, and should be quicker than the general one."""
     needed = memory_needed(filling, job.workers.threads, value_only=value_only)
-    return needed <= job.memory and _is_quicker(filling)
+    return needed <= job.memory and is_quicker(filling)
 
 
 def lack_of_memory(filling: Filling, job: Job) -> str | None:
     """What to say if only memory keeps a table from this engine."""
     needed = memory_needed(filling, job.workers.threads)
-    if needed <= job.memory or filling.live_cells > _MOST_CELLS or not _is_quicker(filling):
+    if needed <= job.memory or filling.live_cells > _MOST_CELLS or not is_quicker(filling):
         return None
-    for_value = memory_needed(filling, job.workers.threads, value_only=True)
+    cap = size_text(workable_cap(needed, job.workers.held_back))
     return (
-        f"The quick engine for filling games needs about {size_text(needed)} of memory, or "
-        f"{size_text(for_value)} with --value-only, and --memory is {size_text(job.memory)}. "
-        "Going on with the general engine, which is far slower."
+        f"The quick engine for filling games needs about {cap} of memory, and --memory is "
+        f"{size_text(job.memory)}. Going on with the general engine, which is far slower. "
+        "--value-only needs less."
     )
 
 
-def _is_quicker(filling: Filling) -> bool:
+def is_quicker(filling: Filling) -> bool:
+    """Whether this engine should be quicker than the general one, given the memory."""
     share = reached_share(filling)
     if filling.live_cells > _QUICK_CELLS and share * _SPEED_RATIO < 1:
         return False

@@ -28,7 +28,8 @@ class FillingEngine:
     runs_on_cluster = False
 
     def __init__(self, filling: Filling, job: Job) -> None:
-        require_memory(memory_needed(filling, job.workers.threads), job.memory)
+        needed = memory_needed(filling, job.workers.threads)
+        require_memory(needed, job.memory, job.workers.held_back)
         self._filling, self._job = filling, job
 
     def has_loops(self) -> bool:
@@ -61,7 +62,8 @@ class ValueAndCounts(NamedTuple):
 
 def solve_value(filling: Filling, job: Job) -> ValueAndCounts:
     """Takes a bit a position, or two if play does not reach them all. Raises as the engine does."""
-    require_memory(memory_needed(filling, job.workers.threads, value_only=True), job.memory)
+    needed = memory_needed(filling, job.workers.threads, value_only=True)
+    require_memory(needed, job.memory, job.workers.held_back)
     reached = np.empty(0, np.int64) if filling.reaches_every_index else find_reached(filling, job)
     lost = find_losses(filling, job)
     units = [

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from games.kit.errors import ResourceError
 from games.kit.limits import MOVES
 from solver.model.rows import Ints
-from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.machine import MemoryCapError, memory_in_use, size_text, workable_cap
 from solver.runtime.os_errors import TooLargeError
 
 _MB = 1 << 20
@@ -77,10 +76,11 @@ class Budget:
         tuning: GeneralTuning = DEFAULT_TUNING,
         *,
         wide: bool = False,
+        held_back: int = 0,
     ) -> None:
-        """A `wide` outcome is several numbers."""
+        """A `wide` outcome is several numbers. More memory would add `held_back` threads."""
         self.memory, self._threads, self._workers = memory, threads, threads
-        self.tuning = tuning
+        self.tuning, self._held_back = tuning, held_back
         self._fixed = memory_in_use() + _COMPILER + _WRITER + tuning.held_in_memory
         self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if wide else 1)
         self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if wide else 1)
@@ -89,10 +89,11 @@ class Budget:
         self.capacity = min(self._spare // (threads * self._key_bytes), tuning.capacity)
         self.least = self._fixed + 2 * MOVES * threads * self._key_bytes
         if memory < self.least:
-            raise ResourceError(
-                f"{size_text(memory)} of memory is too little: this solve needs at least "
-                f"{size_text(self.least * 1.05)}. Raise --memory."
-            )
+            raise MemoryCapError("This solve needs at least", self.cap_for(self.least), memory)
+
+    def cap_for(self, needed: int) -> int:
+        """The cap to ask for, where this much is needed with the present threads."""
+        return workable_cap(needed, self._held_back, 2 * MOVES * self._key_bytes)
 
     def share_with(self, workers: int, memory: int) -> None:
         """Units will run on this many other workers, with this many bytes each to work in."""
@@ -172,10 +173,14 @@ class Budget:
     ) -> None:
         """A tier of a game of chance with moves inside it cannot be worked on disk."""
         held = int(np.dot(_CHANCE_BYTES, (rows, throws, moves, exits)))
-        if (needed := self._memory_for(0) + held) > self.memory:
+        if self._memory_for(0) + held > self.memory:
+            # With more memory the units grow, until they fill the cache.
+            units = self._key_bytes * _CACHE_KEYS // 2
+            needed = self._fixed + self._threads * units + held
+            cap = workable_cap(needed, self._held_back, units)
             raise TooLargeError(
                 f"Tier {tier} has moves inside it, so in a game of chance it must fit in memory. "
-                f"Its {rows:,} rows need at least {size_text(needed * 1.05)}, and "
+                f"Its {rows:,} rows need at least {size_text(cap)}, and "
                 f"{size_text(self.memory)} is allowed. Raise --memory, or use finer tiers."
             )
         if rows > self.tuning.loop_rows or (rows + exits) >> 31:

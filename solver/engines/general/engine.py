@@ -48,7 +48,9 @@ class GeneralEngine(Oracle):
         self._job = job
         self._root = game.canonical(game.start() if job.root is None else job.root)
         wide = bool(valuation_of(game).columns)
-        self._budget = Budget(job.memory, job.workers.threads, tuning, wide=wide)
+        self._budget = Budget(
+            job.memory, job.workers.threads, tuning, wide=wide, held_back=job.workers.held_back
+        )
         self._rules = AdaptiveRules(game, job.progress)
         self._begin(exact=not (job.scratch / _IN_FLOATS).is_dir())
 

@@ -106,6 +106,7 @@ class Watch:
         disk, free = _disk_for(expected), self._free_disk()
         memory = self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW
         if disk > free or memory > self._budget.memory:
+            memory = self._budget.cap_for(int(memory))
             raise TooLargeError(
                 f"{self._job.subject} is too big to solve here. By a sample, which errs low, it "
                 f"has at least {_rounded(expected.rows)} rows, and needs at least "

@@ -15,7 +15,7 @@ from solver.engines.search.scores import SETTLED
 from solver.engines.search.searcher import Question, Searcher
 from solver.engines.search.table import BoundsTable
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.machine import memory_in_use, size_text, workable_cap
 from solver.runtime.os_errors import TooLargeError
 
 _ROUND_SECONDS = 0.05
@@ -30,7 +30,7 @@ class Team:
     def __init__(self, game: Game, job: Job) -> None:
         spare = job.memory - memory_in_use() - _COMPILER_BYTES
         if spare < _LEAST_BYTES:
-            needed = size_text(job.memory - spare + 2 * _LEAST_BYTES)
+            needed = size_text(workable_cap(job.memory - spare + _LEAST_BYTES))
             raise TooLargeError(f"A search needs at least {needed} of memory. Raise --memory.")
         stacks, threads = spare // _STACKS_SHARE, job.workers.threads
         self._workers, self._is_scored = job.workers, is_scored(game)
