@@ -158,8 +158,46 @@ class Truths(Base):
         yield max(self.zero) + sum(key for key in NEIGHBOURS) + min(NEIGHBOURS) + 2 ** (state % 5)
 
 
+class Rays(Base):
+    """Tables whose rows differ in length at every depth."""
+
+    def __init__(self):
+        self.rays = [
+            [[1, 2], [3, 4], [5, 6]],
+            [[7], [], [8, 9, 10], [11]],
+            [[], [12]],
+        ]
+        self.deep = [[[(1, 2)], []], [], [[(3, 4), (5, 6)], [(7, 8)], []]]
+        self.long = [list(range(n % 4)) for n in range(1200)]
+
+    def moves(self, state):
+        man = state % 3
+        ray = self.rays[man][state % len(self.rays[man])]
+        yield from ray
+        yield 20 + (9 in self.rays[man][-1]) + 2 * (8 in ray) + sum(self.rays[-man][0])
+        for number, squares in enumerate(self.deep[man]):
+            yield 30 + number + sum(first * second for first, second in squares)
+        yield 200 if self.deep[man] else 201
+        yield from (300 + len(row) for row in reversed(self.rays[man]))
+        yield 400 + sum(self.long[state * 9])
+
+
+def test_a_ragged_table_is_indexed_in_machine_code_and_within_bounds():
+    class Overruns(Rays):
+        def moves(self, state):
+            yield len(self.rays[state % 3][state // 3])
+
+    rules, room = compiled_rules(Overruns()), np.empty(MOVES, np.int64)
+    assert rules.expand(np.arange(8), room).children.tolist() == [2, 1, 0, 2, 0, 1, 2, 3]
+    assert rules.handed_back == 0
+    with pytest.raises(solver.RulesError, match="IndexError"):
+        rules.expand(np.array([8]), room)
+
+
 @pytest.mark.parametrize(
-    "game", [Loops(), Tables(), Tables(misere=True), Inherits(), Subtle(), Truths()], ids=repr
+    "game",
+    [Loops(), Tables(), Tables(misere=True), Inherits(), Subtle(), Truths(), Rays()],
+    ids=repr,
 )
 def test_compiled_rules_equal_plain_ones(game):
     states = np.arange(130)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from games.kit.game import Value
+from solver.rules.compile.ragged import RaggedTable, ragged
 from solver.rules.compile.tables_of_sets import TableOfSets
 
 _MOST_RAGGED_ROWS = 1000  # numba's limit on a tuple
@@ -57,7 +58,7 @@ def _numpy_types(value: Any) -> set[str]:
 
 
 def frozen(value: Any) -> Any:
-    """A scalar, an array, or a tuple of those. A dict gives its keys, as looping over it does."""
+    """A scalar, a table, or a tuple of those. A dict gives its keys, as looping over it does."""
     if is_wide(value):
         raise UnsupportedError(f"The number {value:#x} does not fit in a signed 64-bit int.")
     if is_scalar(value):
@@ -89,11 +90,21 @@ def frozen(value: Any) -> Any:
         return np.array(items, np.int64)
     if all(isinstance(item, np.ndarray) and item.shape == items[0].shape for item in items):
         return np.stack(items)
-    if len(items) > _MOST_RAGGED_ROWS:
+    is_long = len(items) > _MOST_RAGGED_ROWS
+    if (is_long or len(set(map(_layout, items))) > 1) and (table := ragged(value)):
+        return table
+    if is_long:
         raise UnsupportedError(
-            f"A table of more than {_MOST_RAGGED_ROWS} rows must hold ints, in rows of one length."
+            f"A table of more than {_MOST_RAGGED_ROWS} rows must hold ints, in lists or tuples."
         )
     return tuple(items)
+
+
+def _layout(held: Any) -> Any:
+    """A variable can index a tuple only if this is the same for all its items."""
+    if isinstance(held, tuple):
+        return tuple(map(_layout, held))
+    return type(held), getattr(held, "ndim", None), getattr(held, "depth", None)
 
 
 def _is_redefined(collection: Any, method: str) -> bool:
@@ -104,6 +115,8 @@ def signature(value: Any) -> bytes:
     """Bytes that differ whenever two frozen values or library functions do."""
     if isinstance(value, np.ndarray):
         return f"{value.dtype}{value.shape}".encode() + value.tobytes()
+    if isinstance(value, RaggedTable):
+        return f"ragged{value.depth, value.length}".encode() + signature(value.words)
     if isinstance(value, TableOfSets):
         return f"sets{value.set_ndims}".encode() + signature(value.array)
     if isinstance(value, tuple):

@@ -10,6 +10,7 @@ from numba.extending import lower_cast, models, register_model
 LEAST, MOST = -(1 << 63), (1 << 63) - 1
 SIGNED, UINT64 = 1, 2
 WORD = ir.IntType(64)
+ROW = types.Array(types.int64, 1, "C", readonly=True)
 
 
 class NumpyInt(types.Type):
@@ -51,6 +52,22 @@ def _widen(context: Any, builder: Any, source: Any, target: Any, value: Any) -> 
     return builder.zext(value, WORD)
 
 
+class Ragged(types.Sequence):
+    """A table whose rows differ in length, or a row of one that holds rows: see `ragged.py`."""
+
+    def __init__(self, depth: int) -> None:
+        self.dtype = Ragged(depth - 1) if depth > 2 else ROW
+        super().__init__(f"Ragged({depth})")
+
+    @property
+    def iterator_type(self) -> "RaggedIterator":
+        return RaggedIterator(f"iter({self})", self.dtype)
+
+
+class RaggedIterator(types.SimpleIteratorType):
+    pass
+
+
 def unless_none(kind: Any) -> Any:
     """What a value that may be None is otherwise."""
     return kind.type if isinstance(kind, types.Optional) else kind
@@ -88,7 +105,7 @@ def is_list(kind: Any) -> bool:
 
 def is_table(kind: Any) -> bool:
     """A constant collection, a row of one, or a local NumPy array."""
-    return isinstance(kind, types.Array)
+    return isinstance(kind, types.Array | Ragged)
 
 
 def holds(kind: Any, wanted: type) -> bool:
