@@ -377,3 +377,23 @@ def test_x_wins_rubiks_magic(tmp_path):
     proof = solver.verify("rubiks-magic", strategy=path, memory="4G")
     assert (proof.side, proof.value, proof.checked) == ("X", "win", found.rows)
     assert found.rows <= 678_274  # as docs/analysis.md says
+
+
+@pytest.mark.parametrize("side", ["X", "O"])
+def test_a_long_drawn_game_is_followed_one_position_at_a_time(tmp_path, side):
+    class Corridor(Graph):
+        leads_to = tuple((n + 1, 601) for n in range(600))
+        endings = ((600, DRAW), (601, WIN))
+
+    found = solver.strategy(Corridor, tmp_path / "draw.csv", side=side)
+    assert found.rows == 300
+    assert solver.verify(Corridor, strategy=tmp_path / "draw.csv").value == "draw"
+
+
+def test_a_long_narrow_game_takes_few_steps_on_arrays(tmp_path, monkeypatch):
+    steps, batches = [], Turns.batches
+    with monkeypatch.context() as patch:
+        patch.setattr(Turns, "batches", lambda *given: steps.append(1) or batches(*given))
+        found = solver.strategy(Bonus(3000), tmp_path / "long.csv")
+    assert len(steps) <= 200 < found.rows
+    assert solver.verify(Bonus(3000), strategy=tmp_path / "long.csv").checked == found.rows

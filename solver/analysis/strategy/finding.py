@@ -1,8 +1,12 @@
 """Finds a small strategy, from the start onwards and a tier at a time."""
 
+from collections import deque
+from collections.abc import Callable
+
 import numpy as np
 
 from games.kit.game import DRAW, LOSS, WIN, Value
+from games.loading.user_file import users_code
 from solver.analysis.strategy.cover import Prices, cover, lists_of
 from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate, states_of
 from solver.model.oracle import Oracle
@@ -15,6 +19,10 @@ _GROWTH = 1.8  # the rows that a position is guessed to need, for each ply that 
 _LONGEST = 24  # plies, beyond which the guess stays the same
 _REPLIES_WEIGHED = 20_000_000  # in a batch, as far as its positions can each keep a few targets
 _FEWEST_TARGETS = 4
+# A step on arrays costs as much as many positions do in plain Python. So once play has been this
+# narrow for this many steps, it is followed position by position.
+_NARROW, _NARROW_STEPS = 16, 200
+_MOST_FOLLOWED = 10_000  # positions, between reports of progress
 
 
 class Finder:
@@ -29,9 +37,13 @@ class Finder:
     def rows(self) -> Ints:
         """For one position of each class: its state, and the turn that its move leads to."""
         self._reach(np.array([self._turns.start(self._side)]))
+        narrow_steps = 0
         while self._waiting:
             turns = self._waiting.take(self._waiting.lowest())
-            if turns[0] < 0:  # their extra turns may add to ours
+            narrow_steps = narrow_steps + 1 if len(turns) <= _NARROW else 0
+            if narrow_steps > _NARROW_STEPS:
+                self._follow(turns)
+            elif turns[0] < 0:  # their extra turns may add to ours
                 self._waiting.add(turns[turns >= 0])
                 for _, options in self._turns.batches(turns[turns < 0], _MOVES_AT_ONCE):
                     self._reach(options.children)
@@ -44,10 +56,50 @@ class Finder:
     def _reach(self, turns: Ints) -> None:
         classes, firsts = np.unique(self._turns.classes(turns), return_index=True)
         is_new = ~locate(self._covered, classes)[0]
-        self._turns.require_room(2 * self._covered.nbytes)
-        new = classes[is_new]
-        self._covered = np.insert(self._covered, self._covered.searchsorted(new), new)
+        self._cover(classes[is_new])
         self._waiting.add(turns[firsts[is_new]])
+
+    def _cover(self, new: Ints) -> None:
+        self._turns.require_room(2 * self._covered.nbytes)
+        self._covered = np.insert(self._covered, self._covered.searchsorted(new), new)
+
+    @users_code()
+    def _follow(self, turns: Ints) -> None:
+        """Plays on from a few turns, one at a time, until play ends or widens."""
+        line, rows = deque(turns.tolist()), list[tuple[int, int]]()
+        reached: set[int] = set()  # classes that are not yet in `_covered`
+
+        def is_new(key: int) -> bool:
+            at = self._covered.searchsorted(key)
+            return key not in reached and key not in self._covered[at : at + 1]
+
+        while 0 < len(line) <= 2 * _NARROW and len(reached) < _MOST_FOLLOWED:
+            turn = line.popleft()
+            children = self._turns.children_by_class(turn)
+            if children and turn >= 0:
+                key = self._quickest(turn, list(children), is_new)
+                rows.append((turn, children[key]))
+                children = {key: children[key]}
+            for key in filter(is_new, children):
+                reached.add(key)
+                line.append(children[key])
+        self._rows.append(np.array(rows, np.int64).reshape(-1, 2))
+        self._cover(np.array(sorted(reached), np.int64))
+        if line:
+            self._waiting.add(np.array(line, np.int64))
+        self._progress.update("Choosing moves", sum(map(len, self._rows)), None)
+
+    def _quickest(self, turn: int, classes: list[int], is_new: Callable[[int], bool]) -> int:
+        """The class to move to. A win must come nearer, and a covered class needs no more rows."""
+        if len(classes) == 1:
+            return classes[0]
+        is_secure, plies, _ = self._look_up(np.array(classes, np.int64))
+        good = {classes[at]: plies[at] for at in np.flatnonzero(is_secure)}
+        if not good:
+            raise self._disagreement(turn)
+        if self._claim == WIN:
+            return min(good, key=lambda key: (good[key], is_new(key)))
+        return min(good, key=lambda key: (is_new(key), good[key]))
 
     def _choose(self, turns: Ints, options: Options) -> None:
         _, parents, children = options

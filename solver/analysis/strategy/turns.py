@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.game import Game, is_scored
 from games.kit.limits import MOVES
+from games.kit.steps import as_step
 from games.loading.user_file import users_code
 from games.text.position import Position, start_position, write_position
 from solver.model.rows import Ints
@@ -93,6 +94,17 @@ class Turns:
         parents = np.repeat(np.arange(len(moves.endings)), np.diff(moves.ends, prepend=0))
         is_theirs = (turns[parents] < 0) == moves.all_again()
         return Options(moves.endings, parents, moves.children ^ -is_theirs.astype(np.int64))
+
+    def children_by_class(self, turn: int) -> dict[int, int]:
+        """One turn that a move leads to for each class, by the plain rules."""
+        game, state = self.game, max(turn, ~turn)
+        children: dict[int, int] = {}
+        if game.ending(state) is None:
+            for step in map(as_step, game.moves(state)):
+                child, key = int(step.state), int(game.canonical(step.state))
+                is_theirs = (turn < 0) == bool(step.again)
+                children.setdefault(*((~key, ~child) if is_theirs else (key, child)))
+        return children
 
     def batches(self, turns: Ints, most_moves: int) -> Iterator[tuple[Ints, Options]]:
         while len(turns):
