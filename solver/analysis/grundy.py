@@ -78,8 +78,10 @@ def grundy_values(game: Game, states: list[int], resources: Resources) -> list[i
     from solver.analysis.grundy_in_memory import values_in_memory
     from solver.engines.general.grundy import GrundyEngine, StaysInTierError
     from solver.pipeline.running import running_briefly
+    from solver.rules.checking.impartial import prove_impartial
 
     with running_briefly(game, resources, root=states[0]) as job:
+        prove_impartial(game, states[0], job)
         addresses = [address_of(game, state) for state in states]
         with contextlib.suppress(StaysInTierError):
             found, rows = GrundyEngine(game, job).find(addresses)

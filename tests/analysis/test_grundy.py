@@ -3,7 +3,7 @@ import json
 import pytest
 
 import solver
-from games import DRAW, LOSS, FillingGame, Game, Grid, Quixo, Step, TicTacToe
+from games import DRAW, LOSS, FillingGame, Game, Grid, PlacingGame, Quixo, Step, TicTacToe
 
 
 class Kayles(FillingGame):
@@ -113,3 +113,63 @@ class OwnTiles(Quixo):
 def test_check_catches_a_false_claim_to_be_impartial(game):
     with pytest.raises(solver.RulesError, match="impartial = True"):
         solver.check(game, playouts=30)
+
+
+class Heap(Game):
+    """Take 1 or 2, with the turn in the state. At a heap of `odd_one`, O may take 3 too."""
+
+    impartial = True
+
+    def __init__(self, size=9, odd_one=0):
+        self.size, self.odd_one = size, odd_one
+
+    def start(self):
+        return self.size << 1
+
+    def mover(self, state):
+        return "XO"[state & 1]
+
+    def moves(self, state):
+        takes = (1, 2, 3) if state == self.odd_one << 1 | 1 else (1, 2)
+        return [(state ^ 1) - 2 * take for take in takes if take <= state >> 1]
+
+    def ending(self, state):
+        return None if state >> 1 else LOSS
+
+    def format(self, state):
+        return f"{state >> 1} {self.mover(state)}"
+
+    def parse(self, text):
+        size, mover = text.split()
+        return int(size) << 1 | (mover == "O")
+
+
+class Domineering(PlacingGame):
+    """X plays down and O across. The board tells whose turn it is, so no position has a twin."""
+
+    impartial = True
+    grid = Grid(2, 2)
+
+    def mover(self, state):
+        return "XO"[state.bit_count() // 2 % 2]
+
+    def moves(self, state):
+        masks = (0b0101, 0b1010) if self.mover(state) == "X" else (0b0011, 0b1100)
+        return [state | mask for mask in masks if not state & mask]
+
+    def ending(self, state):
+        return None if self.moves(state) else LOSS
+
+    def parse(self, text):
+        return sum(self.grid.read(text))
+
+
+def test_a_true_claim_with_the_turn_in_the_state_gives_values():
+    assert [each.grundy for each in solver.sweep(Heap, "size=3..5", grundy=True)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("game", [Heap(9, 5), Heap(9, 9), Heap(4000, 1234), Domineering()])
+def test_grundy_values_never_rest_on_a_false_claim(game):
+    """Play never gives O the heap of 9, but play beside another game would."""
+    with pytest.raises(solver.RulesError, match="impartial = True"):
+        solver.query(game, grundy=True)

@@ -1,23 +1,62 @@
-"""Looks for two positions that differ only in whose they are, and yet play differently."""
+"""Looks for two positions that differ only in whose they are, and yet play differently.
+
+If the state does not tell who moves, both players have the same moves by construction. If it
+does, each position is held against its *twin*: the same position with the other player to move.
+"""
+
+import contextlib
 
 from games.kit.errors import PositionError
+from games.kit.game import Game
 from games.kit.notation import split_mover
 from games.kit.traits import is_impartial
 from games.loading.user_file import users_code
 from games.text.gestures import board_in
 from games.text.reading import read_position
 from solver.rules.checking.probe import Probe
+from solver.runtime.job import Job
+from solver.runtime.machine import memory_in_use, require_memory
 
-_MOST_STATES = 3000
+_STATES_BETWEEN_REPORTS = 1000
 
 
 @users_code()
 def check_impartial(probe: Probe, states: list[int]) -> None:
-    """If the state does not tell who moves, both players have the same moves by construction."""
-    game = probe.game
-    if not is_impartial(game) or not game.mover(game.start()):
+    """Tests the declaration at these states and their twins."""
+    if _needs_check(probe.game):
+        twins = [twin for state in states for twin in _twins(probe, state)]
+        _require_same_play(probe, [*states, *twins])
+
+
+@users_code()
+def prove_impartial(game: Game, root: int, job: Job) -> None:
+    """Tests it at all that can follow the root, where either player may move at any time.
+
+    That is how a game is played beside others, which is what a Grundy value speaks of.
+    """
+    if not _needs_check(game):
         return
-    states = states[:_MOST_STATES]
+    probe, states, seen = Probe(game), [root], {root}
+    for done, state in enumerate(states):  # which grows
+        if done % _STATES_BETWEEN_REPORTS == 0:
+            _report(job, "Finding both players' positions", done, None)
+        new = {*_twins(probe, state), *probe.facts(state).children} - seen
+        seen |= new
+        states += sorted(new)
+    _require_same_play(probe, states, job)
+
+
+def _needs_check(game: Game) -> bool:
+    return is_impartial(game) and bool(game.mover(game.start()))
+
+
+def _report(job: Job, stage: str, done: int, total: int | None) -> None:
+    require_memory(memory_in_use(), job.memory)
+    job.progress.update(stage, done, total)
+
+
+def _require_same_play(probe: Probe, states: list[int], job: Job | None = None) -> None:
+    game = probe.game
     has_own_marks = all(_adds_own_marks(probe, state) for state in states)
 
     def neutral(state: int) -> str:
@@ -26,12 +65,16 @@ def check_impartial(probe: Probe, states: list[int]) -> None:
         text = rest if last == game.mover(state) else text
         return text.replace("O", "X") if has_own_marks else text
 
-    seen: dict[str, tuple[int, object]] = {}
-    for state in [*states, *(twin for each in states for twin in _with_other_mover(probe, each))]:
+    def play(state: int) -> object:
         facts = probe.facts(state)
-        play = facts.ending, set(map(neutral, facts.children))
-        other, theirs = seen.setdefault(neutral(state), (state, play))
-        if play != theirs:
+        return facts.ending, set(map(neutral, facts.children))
+
+    firsts: dict[str, int] = {}
+    for done, state in enumerate(states):
+        if job and done % _STATES_BETWEEN_REPORTS == 0:
+            _report(job, "Checking that the game is impartial", done, len(states))
+        other = firsts.setdefault(neutral(state), state)
+        if other != state and play(state) != play(other):
             raise probe.fault(
                 state,
                 "The game declares `impartial = True`, but two positions that differ only in whose "
@@ -50,12 +93,22 @@ def _adds_own_marks(probe: Probe, state: int) -> bool:
     )
 
 
-def _with_other_mover(probe: Probe, state: int) -> list[int]:
+def _twins(probe: Probe, state: int) -> list[int]:
+    """The state's twin. Only a finished position may lack one."""
     game = probe.game
     rest, last = split_mover(game.format(state))
-    if last is None or last != game.mover(state):
+    if last is not None and last == game.mover(state):
+        other = "XO".replace(last, "")
+        with contextlib.suppress(PositionError):
+            twin = read_position(game, f"{rest} {other}").state
+            if game.mover(twin) == other and split_mover(game.format(twin)) == (rest, other):
+                return [twin]
+    if probe.ending(state) is not None:
         return []
-    try:
-        return [read_position(game, f"{rest} {'XO'.replace(last, '')}").state]
-    except PositionError:
-        return []
+    raise probe.fault(
+        state,
+        "The game declares `impartial = True`, which cannot be checked: mover() tells whose turn "
+        "it is, and this position cannot be written with the other player to move. If the rules "
+        "never depend on whose turn it is, let mover() return None. Otherwise end format() with "
+        "the player to move, as in '9 X', and let parse() read either player.",
+    )
