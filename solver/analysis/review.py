@@ -86,5 +86,5 @@ def _reviewed(oracle: Oracle, name: str, player: str, turn: Judgement) -> Review
 
 def _worth(outcome: Outcome) -> str | int | float:
     if outcome.chances:
-        return float(outcome.chances.win - outcome.chances.loss)
+        return float(outcome.chances.win_less_loss)
     return str(outcome.value) if outcome.margin is None else outcome.margin

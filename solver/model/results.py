@@ -130,6 +130,11 @@ class Chances(Result):
     def from_row(cls, win: int, draw: int, loss: int, denominator: int) -> "Chances":
         return cls(*(Fraction(int(share), int(denominator)) for share in (win, draw, loss)))
 
+    @property
+    def win_less_loss(self) -> Fraction:
+        """P(win) - P(loss), which best play makes as great as it can."""
+        return self.win - self.loss
+
     def __str__(self) -> str:
         return f"win {self.win}, draw {self.draw}, loss {self.loss}"
 

@@ -20,9 +20,10 @@ class Question(_Exact):
 
 
 class Chances(_Exact):
-    win: float
-    draw: float
-    loss: float
+    win: float | None
+    draw: float | None
+    loss: float | None
+    win_less_loss: float | None = Field(None, description="Given if the three are unknown.")
 
 
 class Move(_Exact):

@@ -1,5 +1,7 @@
 """Games of chance that loop, or are too long for exact chances, against naive solvers."""
 
+import json
+import math
 import random
 from fractions import Fraction
 from typing import ClassVar
@@ -56,12 +58,14 @@ def tangle(seed):
     return listed(*map(node, range(size)), *endings, weights=weights)
 
 
-def assert_solved(game, leads):
+def assert_solved(game, leads, has_unproved_ties=False):
     table, draws = solver.open_table(game), with_loops.draws(game, leads)
     found = table.probe(list(leads))
     for state, value, (win, draw, loss) in zip(leads, found.value, found.chances, strict=True):
-        assert win - loss == pytest.approx(leads[state], abs=1e-9)
-        assert draw == pytest.approx(draws[state], abs=1e-9)
+        assert table.probe(state).chances.win_less_loss == pytest.approx(leads[state], abs=1e-9)
+        if not (has_unproved_ties and math.isnan(draw)):
+            assert win - loss == pytest.approx(leads[state], abs=1e-9)
+            assert draw == pytest.approx(draws[state], abs=1e-9)
         certain = {"win": leads[state], "loss": -leads[state], "draw": draws[state]}
         assert value == next((k for k, chance in certain.items() if chance > 1 - 1e-13), None)
     assert solver.verify(game).seed is None
@@ -70,7 +74,8 @@ def assert_solved(game, leads):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_tangles(seed):
     game = tangle(seed)
-    assert_solved(game, with_loops.by_strategy_iteration(game))
+    # In one, a loop ties with its way out at exactly 0, which bounds cannot show.
+    assert_solved(game, with_loops.by_strategy_iteration(game), has_unproved_ties=seed == 10)
     assert solver.query(game, line=True).chances == solver.solve(game).chances
 
 
@@ -127,6 +132,26 @@ def test_a_value_is_proved_and_not_rounded_to():
     summary = solver.solve(nearly)
     assert (summary.value, summary.exact) == (None, False)
     assert summary.chances.win == pytest.approx(1, abs=1e-9)
+
+
+def flip_or_run(heads):
+    """Flip a coin for the game, or take a draw that so many heads running turn into a win."""
+    run = [[[again(6 + n if n + 1 < heads else 2)], [again(4)]] for n in range(heads)]
+    return listed([[again(1), again(5)]] * 2, [[again(2)], [again(3)]], WIN, LOSS, DRAW, *run)
+
+
+def test_chances_that_hang_on_a_near_tie_are_not_given():
+    assert solver.solve(flip_or_run(55)).chances.draw == 1 - Fraction(1, 2**55)
+    game = flip_or_run(70)
+    solved, answer = solver.solve(game), solver.query(game)
+    assert solved.chances == answer.chances
+    assert json.loads(json.dumps(solved.to_dict(), allow_nan=False))["chances"] == {
+        **dict.fromkeys(["win", "draw", "loss"]),
+        "win_less_loss": pytest.approx(0, abs=1e-9),
+    }
+    assert "P(win) - P(loss) = 0.000000000. The separate chances are unknown" in str(answer)
+    assert sorted(round(move.chances.draw, 9) for move in answer.moves) == [0, 0, 1, 1]
+    assert solver.verify(game).seed is None
 
 
 class Race(Game):

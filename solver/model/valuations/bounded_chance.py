@@ -1,6 +1,7 @@
 """Chances as floats, with bounds on P(win) - P(loss). Endless play is a draw."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -18,14 +19,29 @@ from solver.model.valuations.remoteness import VERBS, whole_game
 
 @dataclass(frozen=True)
 class FloatChances(Chances):
-    """Probabilities under best play, where they cannot be exact."""
+    """Probabilities under best play, where they cannot be exact. Each is within 1e-9.
 
-    win: float  # type: ignore[assignment]
-    draw: float  # type: ignore[assignment]
-    loss: float  # type: ignore[assignment]
+    All three are None where they depend on which of two nearly equal moves is the better.
+    """
+
+    win: float | None  # type: ignore[assignment]
+    draw: float | None  # type: ignore[assignment]
+    loss: float | None  # type: ignore[assignment]
     _bounds: tuple[float, float] = field(repr=False, metadata=HIDDEN)
 
+    @property
+    def win_less_loss(self) -> float:  # type: ignore[override]
+        if self.win is None or self.loss is None:
+            return sum(self._bounds) / 2
+        return self.win - self.loss
+
+    def to_dict(self) -> dict[str, Any]:
+        known = {"win_less_loss": self.win_less_loss} if self.win is None else {}
+        return super().to_dict() | known
+
     def __str__(self) -> str:
+        if self.win is None:
+            return f"win less loss {self.win_less_loss:z.9f}, each alone unknown"
         win, draw, loss = (f"{x:.{0 if x in (0, 1) else 9}f}" for x in self._shares())
         return f"win {win}, draw {draw}, loss {loss}"
 
@@ -42,14 +58,26 @@ class BoundedChanceValuation(ChanceValuation):
         assert rows.details is not None
         return {"chances": rows.details[:, :3].reshape(*shape, 3)}
 
+    def summarise(self, details: list[Any] | None) -> dict[str, Any]:
+        """JSON has no NaN, so an unknown chance is null there."""
+        return super().summarise([None if math.isnan(each) else each for each in details or ()])
+
+    def details_in(self, summary: Mapping[str, Any]) -> list[Any]:
+        details = [summary.get(name) for name in self.columns]
+        return [math.nan] * 3 + details[3:] if details[:3] == [None] * 3 else details
+
+    def result_cells(self, valued: Valued) -> list[Any]:
+        return list(cast(FloatChances, valued.chances)._shares())
+
     def require_valid(self, details: NDArray[Any]) -> None:
-        if not (abs(details) <= 1).all():
+        if (abs(details) > 1).any() or np.isnan(details[:, 3:]).any():
             raise ValueError("a chance is out of range")
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
         assert details is not None
         win, draw, loss, lower, upper = map(float, details)
-        chances = FloatChances(win, draw, loss, (lower, upper))
+        shares = (None, None, None) if math.isnan(win) else (win, draw, loss)
+        chances = FloatChances(*shares, (lower, upper))
         return replace(Outcome.from_row(value, remoteness), chances=chances, exact=False)
 
     def ending(self, result: Value) -> Outcome:
@@ -76,9 +104,22 @@ class BoundedChanceValuation(ChanceValuation):
 
         return BoundedFold(self._weights)
 
+    def abbreviate(self, valued: Valued) -> str:
+        return "?%" if _is_unknown(valued) else super().abbreviate(valued)
+
+    def phrase(self, valued: Valued) -> str:
+        if _is_unknown(valued):
+            return f"wins less loses {self.standing(valued):z.0%}"
+        return super().phrase(valued)
+
     # A loop can put off a certain result for as long as the throws are unlucky.
 
     def verdict(self, valued: Valued) -> str:
+        if _is_unknown(valued):
+            return (
+                f"has P(win) - P(loss) = {self.standing(valued):z.9f}. The separate chances are "
+                "unknown, as they depend on moves that are too close to tell apart"
+            )
         if valued.value is None:
             return super().verdict(valued)
         return f"{VERBS[valued.value]} with certainty: {valued.chances}"
@@ -87,3 +128,7 @@ class BoundedChanceValuation(ChanceValuation):
         if valued.value is None or valued.remoteness is not None:
             return super().start_verdict(valued)
         return f"{whole_game(valued)}, with certainty"
+
+
+def _is_unknown(valued: Valued) -> bool:
+    return cast(FloatChances, valued.chances).win is None

@@ -11,6 +11,12 @@ what is assured, and raised until the condition holds again: only a real way out
 
 A win or a loss is proved from the moves alone, as a set of rows in which one player can keep play
 and always has some chance of ending it.
+
+The chance of a draw depends on which moves are best, and moves whose bounds overlap cannot be told
+apart. So it has bounds of its own, from the least and the most drawn of those moves. Best play can
+go on for ever only among rows that are worth exactly 0, so the upper bound starts from 1 at rows
+that may be, and from 0 elsewhere, and rises until the moves support it. Where these bounds stay
+apart, the row's three chances are NaN.
 """
 
 import math
@@ -30,14 +36,16 @@ from solver.model.valuations.bounded_sweeps import (
     IS_OVER,
     LOST,
     LOWER,
+    MOST_DRAWS,
     MOST_WEIGHT,
     STAYS,
     UPPER,
     WON,
     sweep_bounds,
     sweep_drawn,
-    sweep_draws,
+    sweep_fewest_draws,
     sweep_flags,
+    sweep_most_draws,
 )
 from solver.model.valuations.move_graph import Components, MoveGraph, components_of
 from solver.runtime.jit import kernel
@@ -50,15 +58,15 @@ _MOST_SWEEPS, _MOST_MOVES = 100_000, 1 << 27
 _ROWS_AT_ONCE = 1 << 12
 
 #: By the code of the ending, where 0 is a row that is yet to be solved.
-_FIRST_OUTCOMES = np.zeros((WIN + 1, 4), np.int64)
-_FIRST_OUTCOMES[0] = -CERTAIN, CERTAIN, CERTAIN, STAYS
-_FIRST_OUTCOMES[LOSS] = -CERTAIN, -CERTAIN, 0, LOST | IS_OVER
-_FIRST_OUTCOMES[DRAW] = 0, 0, CERTAIN, DRAWN | IS_OVER
-_FIRST_OUTCOMES[WIN] = CERTAIN, CERTAIN, 0, WON | IS_OVER
+_FIRST_OUTCOMES = np.zeros((WIN + 1, 5), np.int64)
+_FIRST_OUTCOMES[0] = -CERTAIN, CERTAIN, CERTAIN, CERTAIN, STAYS
+_FIRST_OUTCOMES[LOSS] = -CERTAIN, -CERTAIN, 0, 0, LOST | IS_OVER
+_FIRST_OUTCOMES[DRAW] = 0, 0, CERTAIN, CERTAIN, DRAWN | IS_OVER
+_FIRST_OUTCOMES[WIN] = CERTAIN, CERTAIN, 0, 0, WON | IS_OVER
 
 
 class BoundedFold:
-    width = 4
+    width = 5
 
     def __init__(self, weights: Iterable[int]) -> None:
         whole = list(map(int, weights))
@@ -102,13 +110,14 @@ class BoundedFold:
             first = end
 
     def rows(self, tier: int, keys: Ints, outcomes: Ints, sizes: Ints) -> Rows:
-        lower, upper, draws, flags = outcomes.T
+        lower, upper, fewest, most, flags = outcomes.T
         proved = [flags & each != 0 for each in (WON, DRAWN, LOST)]
         values = np.select(proved, [WIN, DRAW, LOSS], NO_VALUE)
         lead = np.select(proved, [CERTAIN, 0, -CERTAIN], (lower + upper) // 2)
-        draws = np.minimum(draws, CERTAIN - abs(lead))
+        draws = np.minimum(fewest, CERTAIN - abs(lead))
         wins, losses = (CERTAIN - draws + lead) / 2, (CERTAIN - draws - lead) / 2
         details = np.stack([wins, draws, losses, lower, upper], axis=1) / CERTAIN
+        details[most - draws > _WIDEST, :3] = np.nan
         return rows_without_plies(tier, keys, values, flags & IS_OVER, details, sizes)
 
 
@@ -175,10 +184,20 @@ def _solve_rows(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints, s
     while sweep_drawn(graph, weights, orders[turn & 1], outcomes) and loops:
         turn += 1
     _close_drawn(rows, outcomes)
-    while sweep_draws(graph, weights, rows, outcomes) and loops:
-        sweeps -= 1
-        if not sweeps:
+    left = sweeps
+    while sweep_fewest_draws(graph, weights, rows, outcomes) and loops:
+        left -= 1
+        if not left:
             return False
+    if loops:
+        _suppose_endless(rows, outcomes)
+        left = sweeps
+        while left and sweep_most_draws(graph, weights, rows, outcomes, np.bool_(True)):
+            left -= 1
+        if not left:  # what is still rising is no bound
+            outcomes[rows, MOST_DRAWS] = CERTAIN
+    while sweep_most_draws(graph, weights, rows, outcomes, np.bool_(False)) and sweeps:
+        sweeps -= 1
     return True
 
 
@@ -223,3 +242,10 @@ def _close_drawn(rows: Places, outcomes: Ints) -> None:
     for row in rows:
         if outcomes[row, FLAGS] & DRAWN:
             outcomes[row, LOWER] = outcomes[row, UPPER] = 0
+
+
+@kernel
+def _suppose_endless(rows: Places, outcomes: Ints) -> None:
+    for row in rows:
+        may_be_level = outcomes[row, LOWER] <= 0 <= outcomes[row, UPPER]
+        outcomes[row, MOST_DRAWS] = CERTAIN if may_be_level else 0

@@ -10,8 +10,8 @@ from solver.model.valuations.move_graph import MoveGraph
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 CERTAIN = 1 << 52
-#: The columns of an outcome: bounds on P(win) - P(loss), P(draw), and flags.
-LOWER, UPPER, DRAWS, FLAGS = range(4)
+#: The columns of an outcome: bounds on P(win) - P(loss), bounds on P(draw), and flags.
+LOWER, UPPER, FEWEST_DRAWS, MOST_DRAWS, FLAGS = range(5)
 #: Play can be kept where the mover wins, or loses; and from there it can be brought to that end.
 STAYS_WON, ENDS_WON, STAYS_LOST, ENDS_LOST, DRAWN, IS_OVER = 1, 2, 4, 8, 16, 32
 WON, LOST = STAYS_WON | ENDS_WON, STAYS_LOST | ENDS_LOST
@@ -91,7 +91,7 @@ def sweep_drawn(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints) -
 
 
 @kernel
-def sweep_draws(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints) -> bool:
+def sweep_fewest_draws(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints) -> bool:
     """Of the moves that may be best, each player takes the one least likely to draw."""
     changed, total = False, weights.sum()
     for row in rows:
@@ -102,12 +102,52 @@ def sweep_draws(graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints) -
                 assured = max(assured, _bounds(graph, outcomes, move)[0])
             for move in range(graph.starts[group], graph.starts[group + 1]):
                 if _bounds(graph, outcomes, move)[1] >= assured:
-                    fewest = min(fewest, outcomes[np.uint32(graph.children[move]), DRAWS])
+                    fewest = min(fewest, outcomes[np.uint32(graph.children[move]), FEWEST_DRAWS])
             draws = _add(draws, weights[throw], fewest)
         mean = _mean(draws, total)[0]  # rounded down, so that a game with no draws reaches 0
-        changed |= mean != outcomes[row, DRAWS]
-        outcomes[row, DRAWS] = mean
+        changed |= mean != outcomes[row, FEWEST_DRAWS]
+        outcomes[row, FEWEST_DRAWS] = mean
     return changed
+
+
+@kernel
+def sweep_most_draws(
+    graph: MoveGraph, weights: Ints, rows: Places, outcomes: Ints, rises: np.bool_
+) -> bool:
+    """Any move that may be best could be the only one. The bound only rises, or only falls.
+
+    It can fall further where some move is sure to be among the best.
+    """
+    changed, total = False, weights.sum()
+    for row in rows:
+        draws = (0, 0)
+        for throw in range(len(weights)):
+            group, assured, hoped = row * len(weights) + throw, -CERTAIN, -CERTAIN
+            for move in range(graph.starts[group], graph.starts[group + 1]):
+                least, most = _bounds(graph, outcomes, move)
+                assured, hoped = max(assured, least), max(hoped, most)
+            of_any, of_sure = 0, CERTAIN
+            for move in range(graph.starts[group], graph.starts[group + 1]):
+                least, most = _bounds(graph, outcomes, move)
+                theirs = outcomes[np.uint32(graph.children[move]), MOST_DRAWS]
+                if most >= assured:
+                    of_any = max(of_any, theirs)
+                if least >= hoped and not rises:
+                    of_sure = min(of_sure, theirs)
+            draws = _add(draws, weights[throw], min(of_any, of_sure))
+        was = outcomes[row, MOST_DRAWS]
+        found = min(_above(draws, total), _room_to_draw(outcomes, row))
+        outcomes[row, MOST_DRAWS] = max(found, was) if rises else min(found, was)
+        changed |= outcomes[row, MOST_DRAWS] != was
+    return changed
+
+
+@inlined_no_alloc
+def _room_to_draw(outcomes: Ints, row: int) -> int:
+    """The chance that is left once a player has had what the row's bounds assure them."""
+    if outcomes[row, FLAGS] & (WON | LOST):
+        return 0
+    return CERTAIN - max(outcomes[row, LOWER], -outcomes[row, UPPER], 0)
 
 
 @inlined_no_alloc

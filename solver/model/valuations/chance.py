@@ -107,7 +107,7 @@ def _chances(valued: Valued) -> Chances:
 
 
 def _lead(valued: Valued) -> Fraction:
-    return _chances(valued).win - _chances(valued).loss
+    return _chances(valued).win_less_loss
 
 
 def _percent(chance: Fraction) -> str:

@@ -49,7 +49,7 @@ def _height(summary: Summary) -> float | None:
     if summary.grundy is not None:
         return summary.grundy
     if summary.chances:
-        return float(summary.chances.win)
+        return None if summary.chances.win is None else float(summary.chances.win)
     return summary.remoteness if summary.margin is None else summary.margin
 
 
