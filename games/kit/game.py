@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
@@ -42,6 +43,10 @@ class Move(NamedTuple):
     throw: str | None = None  # in a game of chance, the throw that allows it
 
 
+#: By id, the games whose globals and class attributes no later `__init__` can have overwritten.
+UNDISTURBED: weakref.WeakValueDictionary[int, "Game"] = weakref.WeakValueDictionary()
+
+
 class _TakesOptions(type):
     """Checks and records a game's options, so that its own `__init__` need not."""
 
@@ -55,17 +60,20 @@ class _TakesOptions(type):
         settings = settle_options(cls, dict(zip(options, ordered, strict=False)) | named)
         start = "" if options["start"].keyword else str(settings.pop("start", ""))
         game: Any = object.__new__(cls)  # type: ignore[arg-type]
-        game.options = settings
+        vars(game)["options"] = settings  # a frozen dataclass refuses assignment
+        UNDISTURBED.clear()
         own = [(options[name], setting) for name, setting in settings.items()]
         game.__init__(**{each.keyword: each.argument(to) for each, to in own if each.keyword})
         _adopt_notation_of_fields(game)
-        return _TakesOptions.started_at(game, start) if start else game
+        game = _TakesOptions.started_at(game, start) if start else game
+        UNDISTURBED[id(game)] = game
+        return game
 
 
 def _adopt_notation_of_fields(game: Any) -> None:
     fields = inspect.getattr_static(game, "fields", None)
     if isinstance(fields, Fields) and not (overrides(game, "format") or overrides(game, "parse")):
-        game.format, game.parse = fields.format, fields.parse
+        vars(game).update(format=fields.format, parse=fields.parse)
 
 
 class Game(metaclass=_TakesOptions):

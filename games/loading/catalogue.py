@@ -1,11 +1,13 @@
 """The built-in games, by name."""
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 from games.blox import Blox
 from games.connect_four import ConnectFour
 from games.diox import Diox
 from games.kit.game import Game
+from games.kit.options import Setting
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
@@ -40,9 +42,40 @@ ALIASES = {"noughts-and-crosses": "tictactoe", "tic-tac-toe": "tictactoe"}
 _NAMES = {entry.kind: name for name, entry in CATALOGUE.items() if not entry.misere}
 
 
-def built_in_name(game: Game) -> str | None:
-    """The game's name in the catalogue, or None for a user's own, a subclass included."""
+def catalogue_name(game: Game) -> str | None:
+    """The name of the game's class in the catalogue, or None for any other, a subclass included."""
     return _NAMES.get(type(game))
+
+
+def built_in_name(game: Game) -> str | None:
+    """The same, but None for a game that a user has edited too: no test of ours vouches for it."""
+    name, kind = catalogue_name(game), type(game)
+    if name is None or any(_members(base) != _AS_WRITTEN[base] for base in kind.__mro__[:-1]):
+        return None
+    return name if _is_like(game, _as_built(kind, tuple(game.options.items()))) else None
+
+
+def _members(kind: type) -> dict[str, Any]:
+    """A class's members, without the special ones, to which Python adds as it goes."""
+    return {name: member for name, member in vars(kind).items() if name[:2] != "__"}
+
+
+_AS_WRITTEN = {base: _members(base) for kind in _NAMES for base in kind.__mro__[:-1]}
+
+
+@functools.lru_cache(maxsize=16)
+def _as_built(kind: type[Game], options: tuple[tuple[str, Setting], ...]) -> Game:
+    return kind(**dict(options))
+
+
+def _is_like(item: Any, model: Any) -> bool:
+    """An attribute that the model lacks makes no difference, since its code never reads it."""
+    if type(item) is not type(model):
+        return False
+    if item is model or callable(model) or not hasattr(model, "__dict__"):
+        return bool(item == model)
+    attributes = vars(item).items()
+    return all(_is_like(value, getattr(model, name, value)) for name, value in attributes)
 
 
 def title_of(game: Game) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from games.kit.errors import UsageError, quoted, suggestion
-from games.kit.game import Game
+from games.kit.errors import RulesError, UsageError, quoted, suggestion
+from games.kit.game import UNDISTURBED, Game
 from games.kit.limits import TEXT_LENGTH
 from games.kit.options import CellsRule, Option, Setting, StartRule, dashed, find_option, options_of
-from games.loading.catalogue import ALIASES, CATALOGUE, built_in_name
+from games.loading.catalogue import ALIASES, CATALOGUE, built_in_name, catalogue_name
 from games.loading.user_file import file_of, load_game_class, users_code
 
 GameLike = str | os.PathLike[str] | Game | type[Game]
@@ -38,8 +38,46 @@ def load_game(game: GameLike, *, misere: bool = False) -> Game:
     `misere=True` is the same as adding `misere` to the name's options.
     """
     if isinstance(game, Game) and not misere:
+        restore_shared_data(game)
         return game
     return read_spec(game).build(**({"misere": True} if misere else {}))
+
+
+def restore_shared_data(game: Game) -> None:
+    """Runs `__init__` again, on a spare game, if another game has been built since this one.
+
+    An `__init__` may keep an option in a global or on its class, where the later one overwrote it.
+    """
+    if id(game) in UNDISTURBED or catalogue_name(game):
+        return
+    from games.loading.digest import digest_of
+
+    spec, others, before = Spec(type(game), game.options), dict(UNDISTURBED), digest_of(game).text
+    spec.build()
+    restored = digest_of(game).text
+    if restored == before:
+        UNDISTURBED.update(others)
+    else:
+        spec.build()
+        if digest_of(game).text != restored:
+            raise _shared_data(game, "adds to data that its other variants share")
+    UNDISTURBED[id(game)] = game
+
+
+def require_apart(games: list[Game]) -> None:
+    """Refuses games that must be used side by side, but overwrite each other's data."""
+    for game in games:
+        restore_shared_data(game)
+    overwritten = [game for game in games if id(game) not in UNDISTURBED]
+    if own := [game for game in overwritten if not catalogue_name(game)]:
+        raise _shared_data(own[0], "overwrites data that the other games need")
+
+
+def _shared_data(game: Game, fault: str) -> RulesError:
+    return RulesError(
+        f"{type(game).__name__}.__init__ {fault}, in a global or on a class. Keep whatever "
+        "depends on the options on self."
+    )
 
 
 def read_spec(game: GameLike) -> Spec:
@@ -61,6 +99,11 @@ def read_spec(game: GameLike) -> Spec:
 def _spec_of(game: Game) -> Spec:
     """Variants are built from the options, which would drop a setting made after `__init__`."""
     spec = Spec(type(game), game.options)
+    if catalogue_name(game) and not built_in_name(game) and built_in_name(spec.build()):
+        raise UsageError(
+            "This game has been edited since it was built, so its variants would not share the "
+            "edit. Make the edit in the __init__ of a subclass."
+        )
     as_built = vars(spec.build())
     for name, value in vars(game).items():
         from_options = as_built.get(name, getattr(spec.kind, name, None))
@@ -131,7 +174,7 @@ def _read_option(kind: type[Game], item: str) -> Mapping[str, Setting]:
 def base_name(game: Game) -> str:
     """The name without options or folders: the catalogue's, the file's or the class's."""
     file = file_of(type(game))
-    return built_in_name(game) or (file.path.stem if file else type(game).__name__)
+    return catalogue_name(game) or (file.path.stem if file else type(game).__name__)
 
 
 def changed_options(game: Game, settings: Mapping[str, Setting] | None = None) -> list[str]:

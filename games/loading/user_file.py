@@ -1,36 +1,26 @@
 """Loads a user's own game from a file, and points to the user's line when its code fails."""
 
 import contextlib
-import functools
 import importlib.util
 import itertools
-import os
 import sys
 import sysconfig
-import threading
 import traceback
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import NamedTuple
 
 from games.kit.errors import RulesError, SolvoxError, UsageError, quoted
 from games.kit.game import Game
-from games.loading.neighbours import Neighbours
-from games.loading.outside import Watcher, digest_of, watching
+from games.loading.neighbours import Neighbours, fresh_spec
 
 
 class GameFile(NamedTuple):
     path: Path
-    digest: str  # of its source, and that of the helpers that it imports from its folder
+    #: Its module, and then those of the helpers that it imports from its folder.
     modules: tuple[ModuleType, ...]
-    #: The name and digest of each file or variable that loading it read.
-    reads: tuple[tuple[str, str | None], ...] = ()
-
-    def is_current(self) -> bool:
-        """Whether loading it again would read the same data."""
-        return all(digest == digest_of(read) for read, digest in self.reads)
 
 
 _FILES: weakref.WeakKeyDictionary[type, GameFile] = weakref.WeakKeyDictionary()
@@ -52,31 +42,15 @@ def load_game_class(name: str) -> type[Game]:
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UsageError(f"Cannot read the game file {quoted(name, 300)}: {reason}.") from None
-    neighbours = Neighbours(path.parent)
+    neighbours = Neighbours(path.parent, is_users_file)
     # A name of its own, because the file may well be called games.py or solver.py.
-    module = importlib.util.module_from_spec(neighbours.spec(f"_solvox_game_{next(_LOADS)}", path))
-    sys.modules[module.__name__] = module
-    sys.meta_path.append(neighbours)
-    try:
-        with users_code(), _without_folder_on_path(path.parent), _noting_reads() as reads:
-            assert module.__spec__ and module.__spec__.loader
-            module.__spec__.loader.exec_module(module)
-    finally:
-        sys.meta_path.remove(neighbours)
-        # Forget the helpers, so that the next load sees their edits, or another folder's own.
-        helpers = [sys.modules.pop(helper, None) for helper in neighbours.found]
+    spec = fresh_spec(f"_solvox_game_{next(_LOADS)}", path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    with users_code(), neighbours.importable():
+        assert spec.loader
+        spec.loader.exec_module(module)
     kind = _the_game_in(module, path)
-    modules = (module, *filter(None, helpers))
-    own = {vars(each).get("__file__") for each in modules}
-    # A mere test for a file shows in the game's data, which is digested anyway. It needs a
-    # record only if it may have chosen between two functions of one name.
-    has_namesakes = len(set(neighbours.functions)) < len(neighbours.functions)
-    found = tuple(
-        (read, digest)
-        for read, digest in sorted(reads.items())
-        if read.partition(" ")[2] not in own and (has_namesakes or not read.startswith("path "))
-    )
-    _FILES[kind] = GameFile(path, neighbours.sources.hexdigest(), modules, found)
+    _FILES[kind] = GameFile(path, (module, *neighbours.helpers))
     return kind
 
 
@@ -129,33 +103,3 @@ def _the_game_in(module: ModuleType, path: Path) -> type[Game]:
             f"ending. It defines: {found}."
         )
     return leaves[0]
-
-
-@contextlib.contextmanager
-def _noting_reads() -> Iterator[dict[str, str | None]]:
-    """What a user's files read on this thread. Merely locating a folder does not count."""
-    reads: dict[str, str | None] = {}
-    thread, is_users = threading.get_ident(), functools.cache(is_users_file)
-
-    def owns(frame: FrameType, kind: str) -> bool:
-        return threading.get_ident() == thread and is_users(frame.f_code.co_filename)
-
-    def note(read: str) -> None:
-        kind, _, name = read.partition(" ")
-        if read not in reads and kind != "cwd" and not (kind == "path" and os.path.isdir(name)):
-            reads[read] = digest_of(read)
-
-    with watching(Watcher(owns, note)):
-        yield reads
-
-
-@contextlib.contextmanager
-def _without_folder_on_path(folder: Path) -> Iterator[None]:
-    """In a notebook the folder is on sys.path, where Python would find helpers and keep them."""
-    before = sys.path[:]
-    if is_users_file(str(folder)):
-        sys.path[:] = [entry for entry in before if Path(entry).resolve() != folder]
-    try:
-        yield
-    finally:
-        sys.path[:] = before + [entry for entry in sys.path if entry not in before]

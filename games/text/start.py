@@ -21,7 +21,8 @@ def started_at(game: Game, text: str) -> Game:
     if position == usual:
         return game
     variant = copy.copy(game)
-    variant.options = in_order(type(game), game.options | {"start": write_position(game, position)})
+    options = game.options | {"start": write_position(game, position)}
+    vars(variant)["options"] = in_order(type(game), options)
     # A user's rules may call self.start(), say for the full board. They must get the usual one.
     vars(variant).update({name: getattr(game, name) for name in _users_methods(type(game))})
     vars(variant)["start"] = ChosenStart(position.state, position.to_move, usual.state)

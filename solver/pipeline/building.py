@@ -2,8 +2,12 @@
 
 import contextlib
 import json
+import shutil
+import tempfile
 import time
+import weakref
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,41 +17,77 @@ from games.loading.catalogue import title_of
 from games.loading.spec import name_of
 from solver.engines.choose import engine_for
 from solver.engines.finding import checked, valuation_in
-from solver.model.results import Outcome, count_fields
-from solver.pipeline.identity.reads import WatchedPaths
+from solver.model.results import Outcome, Summary, count_fields
+from solver.pipeline.identity import Place
 from solver.pipeline.resources import Resources
-from solver.pipeline.running import TRY_THE_VALUE, running
+from solver.pipeline.running import TRY_THE_VALUE, running, temporary_home
 from solver.pipeline.trust import is_trusted, with_earlier_trust
 from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.columns import Schema
 from solver.store.manifest import TRUSTED, Identity, Manifest, write_manifest
+from solver.store.places import TablePaths
+from solver.store.stored_table import StoredTable
 from solver.store.writer import write_parts
 from solver.version import __version__
 
 
-def solve_into(
-    paths: WatchedPaths, game: Game, identity: Identity, resources: Resources, force: bool
-) -> None:
+def new_table(game: Game, place: Place, resources: Resources, force: bool) -> StoredTable:
+    """Solves the game, and stores its table unless the rules have no identity."""
+    if not place.obstacle(game):
+        _solve_into(place, game, resources, force)
+    if obstacle := place.obstacle(game):  # the solve itself may have shown it
+        resources.progress.notice(
+            f"{name_of(game)} is solved afresh each time, and no table is stored. {obstacle}"
+        )
+        return _temporary_table(game, place, resources)
+    return StoredTable(game, place.paths, place.identity, resources.tuning)
+
+
+def _solve_into(place: Place, game: Game, resources: Resources, force: bool) -> None:
+    """The rows are dropped if the rules changed their data: they may follow from two versions."""
+    identity, paths, _ = place
     with explain_os_errors(paths.folder.parent), workspace.locked(paths, resources.progress):
-        if force or not paths.has_table():  # another process may just have solved it
-            if paths.has_stale_work():
-                workspace.clear_work(paths)
-            with (
-                workspace.work_folder(paths, _stamp(identity), resources.progress) as work,
-                paths.recording() as with_record,
-            ):
+        if not force and paths.has_table():  # another process has just solved it
+            return
+        try:
+            with workspace.work_folder(paths, _stamp(identity), resources.progress) as work:
                 table = workspace.finished_table(work)
                 table = table or build_table(game, identity, work, resources)
-                workspace.publish(with_record(table), paths)
+                if not place.change_in(game):
+                    workspace.publish(table, paths)
+        except BaseException:
+            if place.change_in(game):
+                workspace.clear_work(paths)
+            raise
 
 
-def tidy_leftovers(paths: WatchedPaths, identity: Identity) -> None:
-    """Of a solve that was killed. One that is running holds the lock, and is left alone."""
-    with contextlib.suppress(OSError, ResourceError), workspace.locked(paths, None):
-        if paths.has_stale_work():
-            workspace.clear_work(paths)
-        workspace.tidy(paths, _stamp(identity))
+class _TemporaryTable(StoredTable):
+    """Its folder is deleted when it is no longer used, or when the process ends."""
+
+    @property
+    def summary(self) -> Summary:
+        return replace(super().summary, table=None)
+
+
+def _temporary_table(game: Game, place: Place, resources: Resources) -> StoredTable:
+    if place.change_in(game):  # threads would change the data under each other
+        resources = replace(resources, threads=1)
+    parent, setting = temporary_home(resources, place.paths.folder.parent)
+    with explain_os_errors(parent, setting), contextlib.ExitStack() as cleaning:
+        parent.mkdir(parents=True, exist_ok=True)
+        work = Path(tempfile.mkdtemp(prefix=".solvox-", dir=parent))
+        cleaning.callback(shutil.rmtree, work, ignore_errors=True)
+        paths = TablePaths(build_table(game, place.identity, work, resources))
+        table = _TemporaryTable(game, paths, place.identity, resources.tuning)
+        weakref.finalize(table, cleaning.pop_all().close)
+    return table
+
+
+def tidy_leftovers(place: Place) -> None:
+    """Clears up after a solve that was killed. One that is running holds the lock."""
+    with contextlib.suppress(OSError, ResourceError), workspace.locked(place.paths, None):
+        workspace.tidy(place.paths, _stamp(place.identity))
 
 
 def _stamp(identity: Identity) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from games.kit.errors import TableError, UsageError
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Result, ResultList
-from solver.pipeline.identity.fingerprint import folder_name, identify
+from solver.pipeline.identity import locate
 from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.files import Damage
@@ -45,8 +45,8 @@ def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
         named = [p for p in stored if game in (p.folder.name, str(p.folder), p.folder)]
         if not named:
             rules = load_game(game)
-            name = folder_name(rules, identify(rules))
-            named = [paths for paths in stored if paths.folder.name == name]
+            place = locate(rules, folder)
+            named = [paths for paths in stored if paths.folder == place.paths.folder]
             if not named:
                 raise UsageError(
                     f"{folder} has no table of {name_of(rules)}. List them with: solvox tables"

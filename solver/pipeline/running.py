@@ -63,11 +63,7 @@ def running_briefly(
     root: int | None = None,
 ) -> Iterator[Job]:
     """As `running`, in a temporary folder."""
-    # Workers on other machines share the tables folder, and not the system's temporary one.
-    if tables and resources.cluster not in (None, "local"):
-        parent, setting = tables, "--tables"
-    else:
-        parent, setting = Path(tempfile.gettempdir()), "$TMPDIR"
+    parent, setting = temporary_home(resources, tables)
     with explain_os_errors(parent, setting):
         parent.mkdir(parents=True, exist_ok=True)
         with (
@@ -75,6 +71,14 @@ def running_briefly(
             running(game, resources, Path(work), advice) as job,
         ):
             yield replace(job, root=root, disk_setting=setting)
+
+
+def temporary_home(resources: Resources, tables: Path | None) -> tuple[Path, str]:
+    """Where a job's temporary folder belongs, and the setting that chooses that."""
+    # Workers on other machines share the tables folder, and not the system's temporary one.
+    if tables and resources.cluster not in (None, "local"):
+        return tables, "--tables"
+    return Path(tempfile.gettempdir()), "$TMPDIR"
 
 
 class _Stopped(BaseException):

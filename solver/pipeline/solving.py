@@ -9,14 +9,12 @@ from games.kit.errors import TableError
 from games.kit.game import Game
 from games.loading.spec import GameLike, load_game, name_of
 from solver.model.results import Summary
-from solver.pipeline.identity.fingerprint import examine, folder_name
-from solver.pipeline.identity.reads import WatchedPaths
+from solver.pipeline.adopting import adopted_table
+from solver.pipeline.identity import Place, locate
 from solver.pipeline.resources import Resources
 from solver.pipeline.trust import checked_if_trusted
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import value_limit
-from solver.runtime.tuning import Tuning
-from solver.store.manifest import Identity
 from solver.store.places import Folder, tables_folder
 from solver.store.stored_table import StoredTable
 
@@ -62,7 +60,7 @@ def solved(
     table: bool,
     value_only: bool,
 ) -> tuple[Summary, StoredTable | None]:
-    """With the table itself, as a game that remembers its work would not find it again."""
+    """With the table itself, since one that is not stored cannot be found again."""
     if table and not value_only:
         stored = solved_table(game, tables, resources, force)
         return stored.summary, stored
@@ -75,18 +73,16 @@ def solved_table(
     game: Game, tables: Folder | None, resources: Resources, force: bool
 ) -> StoredTable:
     """The game's table, solved if need be, with no part missing or cut short."""
-    identity, paths = locate(game, tables)
-    if force or not paths.has_table():
-        from solver.pipeline.building import solve_into
-
-        if stale := paths.why_stale(name_of(game)):
-            resources.progress.notice(f"{stale}. Solving it now.")
-        solve_into(paths, game, identity, resources, force)
-    elif paths.has_leftovers():
+    place = locate(game, tables)
+    if not force and place.paths.has_table() and place.paths.has_leftovers():
         from solver.pipeline.building import tidy_leftovers
 
-        tidy_leftovers(paths, identity)
-    stored = StoredTable(game, paths, identity, resources.tuning)
+        tidy_leftovers(place)
+    stored = None if force else _existing_table(game, place, resources)
+    if stored is None:
+        from solver.pipeline.building import new_table
+
+        stored = new_table(game, place, resources, force)
     if stored.bytes <= resources.tuning.bytes_checked:
         stored.check_files()
     else:
@@ -106,23 +102,28 @@ def open_stored(
     """A missing table is solved first, or without `solve` raises TableError."""
     rules = load_game(game)
     resources = Resources(memory=memory, progress=progress, trust_symmetries=trust_symmetries)
-    identity, paths = locate(rules, tables)
-    if not paths.has_table():
-        name, folder = name_of(rules), paths.folder.parent
-        stale = paths.why_stale(name)
+    place = locate(rules, tables)
+    stored = _existing_table(rules, place, resources)
+    if stored is None:
+        name, folder, obstacle = name_of(rules), place.paths.folder.parent, place.obstacle(rules)
+        if obstacle and not solve:
+            raise TableError(f"No table of {name} is ever stored, so it must be solved. {obstacle}")
         if not solve:
             where = [] if tables is None else ["--tables", str(folder)]
             command = shlex.join(["solvox", "solve", name, *where])
-            lack = stale or f"{folder} has no table of {name}"
-            raise TableError(f"{lack}. Solve it with: {command}")
-        progress.notice(f"{stale or f'There is no table of {name} yet'}. Solving it now.")
-        from solver.pipeline.building import solve_into
+            raise TableError(f"{folder} has no table of {name}. Solve it with: {command}")
+        if not obstacle:
+            progress.notice(f"There is no table of {name} yet. Solving it now.")
+        from solver.pipeline.building import new_table
 
-        solve_into(paths, rules, identity, resources, force=False)
-    return checked_if_trusted(StoredTable(rules, paths, identity, Tuning()), resources)
+        stored = new_table(rules, place, resources, force=False)
+    return checked_if_trusted(stored, resources)
 
 
-def locate(game: Game, tables: Folder | None) -> tuple[Identity, WatchedPaths]:
-    """Which rules these are, and where their table belongs."""
-    identity, reach = examine(game)
-    return identity, WatchedPaths(tables_folder(tables) / folder_name(game, identity), reach)
+def _existing_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
+    if place.obstacle(game):
+        return None
+    adopted = None if place.paths.has_table() else adopted_table(game, place, resources)
+    if adopted is None and place.paths.has_table():  # another process may just have adopted it
+        return StoredTable(game, place.paths, place.identity, resources.tuning)
+    return adopted

@@ -19,7 +19,8 @@ from games.loading.spec import (
     read_options,
 )
 from games.loading.user_file import file_of, load_game_class
-from solver.pipeline.solving import locate, open_stored
+from solver.pipeline.identity import locate
+from solver.pipeline.solving import open_stored
 from solver.store.places import MANIFEST, Folder, tables_folder
 from solver.store.stored_table import StoredTable
 from solver.web.findings import Findings
@@ -35,17 +36,27 @@ class Variant:
     def __init__(self, game: Game, tables: Path) -> None:
         self.game, self.name, self.tables = game, name_of(game), tables
         self.findings = Findings(game)
-        self._place = locate(game, tables)[1]
+        self._place = locate(game, tables)
+        self._held: StoredTable | None = None
         self._lock = threading.Lock()
         self._opened: tuple[_Stamp, StoredTable] | None = None
 
     def is_solved(self) -> bool:
-        return self._place.has_table()
+        return self._held is not None or (self.is_storable() and self._place.paths.has_table())
+
+    def is_storable(self) -> bool:
+        return not self._place.obstacle(self.game)
+
+    def hold(self, table: StoredTable) -> None:
+        """Keeps a table that was solved in this process, unless the disk has it in its place."""
+        self._held = None if table.folder == self._place.paths.folder else table
 
     def table(self) -> StoredTable:
         """Raises TableError if there is none: it never solves."""
+        if self._held is not None:
+            return self._held
         with self._lock:
-            stamp = _stamp(home / MANIFEST for home in self._place.homes())
+            stamp = _stamp(home / MANIFEST for home in self._place.paths.homes())
             if self._opened is None or self._opened[0] != stamp:
                 self._opened = None
                 self._opened = stamp, open_stored(self.game, self.tables, solve=False)
@@ -53,18 +64,23 @@ class Variant:
 
 
 class _OwnGame:
-    """A user's game. One from a file is loaded again when the file or a helper is edited."""
+    """A user's game. One from a file is loaded again when its code or its data is edited."""
 
     def __init__(self, kind: type[Game]) -> None:
         self._kind, self._stamp = kind, _sources_stamp(kind)
+        self._data_stamp = _data_stamp(kind)
         self._lock = threading.Lock()
 
     def kind(self) -> type[Game]:
         with self._lock:
-            file = file_of(self._kind)
-            if file and (_sources_stamp(self._kind) != self._stamp or not file.is_current()):
-                self._kind = load_game_class(str(file.path))
-                self._stamp = _sources_stamp(self._kind)
+            file, data_stamp = file_of(self._kind), _data_stamp(self._kind)
+            is_edited = _sources_stamp(self._kind) != self._stamp
+            if file and (is_edited or data_stamp != self._data_stamp):
+                kind = load_game_class(str(file.path))
+                # Most files beside a game are none of its business, and its analyses should last.
+                if is_edited or _default_rules(kind) != _default_rules(self._kind):
+                    self._kind, self._stamp = kind, _sources_stamp(kind)
+                self._data_stamp = data_stamp
             return self._kind
 
 
@@ -85,8 +101,13 @@ class Library:
 
     def variant(self, text: str) -> Variant:
         game = self._spec(text.strip()).build()
-        key = type(game), *game.options.items()
-        variant = self._variants.get(key) or Variant(game, self.tables)
+        key = type(game), *game.options.items(), _rules_of(game)
+        variant = self._variants.get(key)
+        if variant is None:
+            # A copy of the file has globals of its own, which no other variant can overwrite.
+            variant = Variant(
+                load_game(name_of(game)) if file_of(type(game)) else game, self.tables
+            )
         return self._keep(self._variants.setdefault(key, variant))
 
     def _spec(self, text: str) -> Spec:
@@ -115,6 +136,24 @@ class Library:
 def family_of(game: Game) -> str:
     """The canonical name without its options."""
     return name_of(game).removesuffix(":" + ",".join(changed_options(game)))
+
+
+def _rules_of(game: Game) -> object:
+    """Differs once a user's game has been built from other data."""
+    if built_in_name(game):
+        return None
+    place = locate(game, Path())
+    return place.change_in(game) or place.paths.folder.name
+
+
+def _default_rules(kind: type[Game]) -> object:
+    return _rules_of(load_game(kind))
+
+
+def _data_stamp(kind: type[Game]) -> _Stamp:
+    """Of the files beside a game, any of which it may read when it is loaded."""
+    file = file_of(kind)
+    return _stamp(filter(Path.is_file, sorted(file.path.parent.glob("*")))) if file else []
 
 
 def _sources_stamp(kind: type[Game]) -> _Stamp:

@@ -23,9 +23,10 @@ from games.text.position import position_of
 from solver.analysis.query import ask
 from solver.pipeline.resources import Resources
 from solver.pipeline.searching import searching
-from solver.pipeline.solving import solve
+from solver.pipeline.solving import solved_table
 from solver.runtime.progress import Progress
 from solver.store.places import Folder
+from solver.store.stored_table import StoredTable
 from solver.web.findings import Findings, rows_to_cover
 
 Status = dict[str, Any]
@@ -45,14 +46,20 @@ def failed(message: str, is_too_big: bool = False) -> Status:
 
 
 def work(
-    game: GameLike, tables: Folder, force: bool, states: Sequence[int], report: Report
+    game: GameLike,
+    tables: Folder,
+    force: bool,
+    states: Sequence[int],
+    report: Report,
+    hold: Callable[[StoredTable], None] = lambda table: None,
 ) -> None:
-    """Solves the game; or, given some states, analyses those in turn."""
+    """Solves the game, and gives `hold` its table; or, given some states, analyses those."""
     try:
         if states:
             _analyse(load_game(game), states, report)
         else:
-            solve(game, tables=tables, force=force, progress=_Reporter(report))
+            resources = Resources(progress=_Reporter(report))
+            hold(solved_table(load_game(game), tables, resources, force))
     except SolvoxError as error:
         report(failed(str(error), isinstance(error, ResourceError) and not states))
     else:

@@ -65,7 +65,8 @@ class _Solve:
         self._variant, self._force, self._is_cancelled = variant, force, False
         # A class from a notebook has no name by which another process could load it.
         is_loadable = built_in_name(variant.game) or file_of(type(variant.game))
-        self._process = self._spawn() if is_loadable else None
+        self._process = self._spawn() if is_loadable and variant.is_storable() else None
+        self._is_unstored = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -98,8 +99,11 @@ class _Solve:
                     for line in self._process.stdout or ():
                         if line.endswith(b"\n"):  # a kill may cut a long one short
                             self._take(json.loads(line))
-            else:
-                work(self._variant.game, self._variant.tables, self._force, self.states, self._take)
+            if not self._process or self._is_unstored:
+                variant, self._process = self._variant, None
+                work(
+                    variant.game, variant.tables, self._force, self.states, self._take, variant.hold
+                )
         except _CancelledError:
             pass
         finally:
@@ -110,6 +114,10 @@ class _Solve:
         if rows := status.pop("rows", None):
             self._variant.findings = self._variant.findings.plus(rows)
             self._analysed += 1
+        if self._process and status["state"] == "done" and not self.states:
+            # A table that the other process could not store is of use only if it is made here.
+            self._is_unstored = not self._variant.is_solved()
+            status = running("Solving") if self._is_unstored else status
         if self._is_cancelled and status["state"] == "running":
             raise _CancelledError
         self._status = status

@@ -10,7 +10,7 @@ import solver
 from games import LOSS, Fields, Game, PositionError, UsageError
 from games.kit.errors import RulesError
 from games.kit.limits import MOVES
-from solver.pipeline.identity.fingerprint import identify
+from solver.pipeline.identity import locate
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 
@@ -188,9 +188,9 @@ def test_a_copy_of_a_game_is_the_same_game():
     game = Nim(most=5)
     copy = pickle.loads(pickle.dumps(game))
     assert copy.format(game.start()) == "heaps=[3 2] last=0"
-    assert identify(copy) == identify(game)
+    assert locate(copy).identity == locate(game).identity
     copy.fields = Fields(heaps=[6, 6], last=1)
-    assert identify(copy).source != identify(game).source
+    assert locate(copy).identity.source != locate(game).identity.source
 
 
 def test_play_can_start_at_a_position_in_that_notation():

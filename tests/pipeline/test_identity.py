@@ -8,11 +8,11 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from solver.pipeline.identity.fingerprint import folder_name, identify
 
 import solver
 from games.oddswins import Oddswins
 from games.tictactoe import TicTacToe
-from solver.pipeline.identity.fingerprint import folder_name, identify
 
 # Each edit changes a rule only at 900 counters, which no playout of the fingerprint visits.
 NOTEBOOK = """

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.pipeline.identity.fingerprint import examine
+from solver.pipeline import identity
 from solver.store.manifest import checksum
 from tests.tuned import TINY_GROUPS, tuned_table
 
@@ -23,7 +23,8 @@ GAME = "tictactoe"
 
 @pytest.fixture
 def folder(tables, monkeypatch):
-    monkeypatch.setattr("solver.pipeline.solving.examine", functools.cache(examine))  # for speed
+    remembered = functools.cache(identity._fingerprint)  # for speed
+    monkeypatch.setattr(identity, "_fingerprint", remembered)
     return tuned_table(GAME, group_rows=TINY_GROUPS).folder
 
 

@@ -8,9 +8,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from solver.pipeline.identity.fingerprint import folder_name, identify
 
 import solver
-from solver.pipeline.identity.fingerprint import folder_name, identify
 
 RELEASED = tomllib.loads(
     (Path(__file__).parents[1] / "data" / "released_folders.toml").read_text("utf-8")

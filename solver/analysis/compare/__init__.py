@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from games.kit.errors import UsageError
 from games.kit.game import DRAW, LOSS, WIN, overrides
-from games.loading.spec import GameLike, load_game, name_of
+from games.loading.spec import GameLike, load_game, name_of, require_apart
 from solver.analysis.compare.by_key import tally_by_key
 from solver.analysis.compare.by_position import tally_by_position
 from solver.analysis.compare.earliest import earliest
@@ -43,6 +43,7 @@ def compare(
     if len(games) < 2:
         raise UsageError("Give two games or more to compare, such as: tictactoe misox")
     loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
+    require_apart(loaded)
     opened = [
         open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
         for game in loaded

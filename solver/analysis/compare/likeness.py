@@ -4,7 +4,7 @@ from games.kit.game import Game
 from games.kit.options import Setting
 from games.kit.start import chosen_start
 from games.loading.catalogue import built_in_name
-from games.loading.user_file import file_of
+from games.loading.digest import same_code
 
 
 def same_methods(one: Game, other: Game, *methods: str) -> bool:
@@ -14,8 +14,7 @@ def same_methods(one: Game, other: Game, *methods: str) -> bool:
     if built_in_name(one) and built_in_name(other):
         methods += ("symmetries",) * ("canonical" in methods)  # which it calls
         return all(getattr(type(one), name) is getattr(type(other), name) for name in methods)
-    ours, theirs = file_of(type(one)), file_of(type(other))  # each load makes a class of its own
-    return type(one) is type(other) or bool(ours and theirs and ours.digest == theirs.digest)
+    return same_code(one, other, *methods)
 
 
 def _shape(game: Game) -> dict[str, object]:

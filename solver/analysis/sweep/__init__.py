@@ -10,7 +10,14 @@ from games.kit.errors import ResourceError, RulesError, UsageError
 from games.kit.game import Game
 from games.kit.options import Setting, options_of
 from games.loading.catalogue import title_of
-from games.loading.spec import GameLike, Spec, changed_options, name_of, read_spec
+from games.loading.spec import (
+    GameLike,
+    Spec,
+    changed_options,
+    name_of,
+    read_spec,
+    restore_shared_data,
+)
 from solver.analysis.grundy import grundy_values, require_grundy
 from solver.analysis.sweep.periods import find_periods
 from solver.analysis.sweep.settings import read_axes
@@ -109,6 +116,7 @@ def sweep_axes(
         resources = Resources(
             progress=labelled, time_limit=limit, trust_symmetries=trust_symmetries
         )
+        restore_shared_data(each)
         limit.proved = lambda: NOTHING_PROVED
         try:
             solved[point] = _summary(each, tables, solve, value_only, resources)

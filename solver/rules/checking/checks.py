@@ -14,7 +14,7 @@ from solver.model.results import Result
 from solver.rules.checking.compiled import compare_rules
 from solver.rules.checking.impartial import check_impartial
 from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse
-from solver.rules.checking.playouts import check_moves, check_start, playout, spread
+from solver.rules.checking.playouts import check_moves, check_no_draws, check_start, playout, spread
 from solver.rules.checking.probe import Facts, Probe
 from solver.rules.checking.symmetry import check_symmetries
 from solver.rules.compiling import compiled_rules
@@ -94,6 +94,7 @@ def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -
     """Returns the states that it examined."""
     dice = random.Random(seed)
     check_start(probe)
+    check_no_draws(probe)
     examined = []
     for state, facts in _sample(probe, dice, effort, progress):
         check_moves(probe, state, facts)

@@ -3,6 +3,8 @@
 import random
 
 from games.kit.game import is_scored
+from games.loading.catalogue import built_in_name
+from games.loading.digest import digest_of
 from solver.rules.checking.probe import Facts, Probe
 
 
@@ -32,17 +34,24 @@ def spread(played: dict[int, Facts], dice: random.Random, most: int) -> list[int
 
 def check_moves(probe: Probe, state: int, facts: Facts) -> None:
     """`facts` is from earlier in the playout, which exposes rules that depend on earlier calls."""
-    again = probe.facts(state)
-    for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
-        if first != second:
-            raise probe.fault(
-                state,
-                f"{method}() gave two different answers for one position. The rules may depend "
-                "only on the state and on what __init__ has set: no random numbers, and no "
-                "changes to self.",
-            )
+    # Twice more, since a turn that is kept on `self` is back as it was after every other call.
+    for again in probe.facts(state), probe.facts(state):
+        for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
+            if first != second:
+                raise probe.fault(
+                    state,
+                    f"{method}() gave two different answers for one position. The rules may depend "
+                    "only on the state and on what __init__ has set: no random numbers, and no "
+                    "changes to self.",
+                )
     for child in facts.children:
         _require_no_step_back(probe, state, child, facts.tier, probe.tier(child))
+
+
+def check_no_draws(probe: Probe) -> None:
+    """It goes by the rules' code, since playouts may never come to the position that draws."""
+    if not built_in_name(probe.game):
+        digest_of(probe.game).refuse_shared_draws()
 
 
 def check_start(probe: Probe) -> None:

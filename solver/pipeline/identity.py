@@ -1,12 +1,18 @@
-"""Which rules a table is for, and the name of its folder."""
+"""Which rules a table is for, and where it belongs.
 
+A built-in game is known by its name and options. A user's game adds a digest of its rules, taken
+each time that it is used. Rules that a digest cannot pin down have no stored table.
+"""
+
+import contextlib
 import dataclasses
 import hashlib
 import itertools
 import operator
 import re
+import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from games.kit.game import Game
 from games.kit.limits import MOVES
@@ -16,8 +22,11 @@ from games.kit.steps import Points, Step, state_of
 from games.loading.catalogue import built_in_name
 from games.loading.spec import base_name, changed_options
 from games.loading.user_file import users_code
-from solver.pipeline.identity.reach import Reach
 from solver.store.manifest import Identity
+from solver.store.places import Folder, TablePaths, tables_folder
+
+if TYPE_CHECKING:
+    from games.loading.digest import Digest
 
 # These are part of format 1: changing one orphans every table.
 _PLAYOUTS = 8
@@ -25,33 +34,47 @@ _PLIES_EACH = 100
 _MOVES_SEEN = 2000
 _DIGEST_LENGTH = 16
 
+_SOURCE_LENGTH = 32
 _LONGEST_NAME = 80
 _PLAIN_OPTION = re.compile(r"[a-z][a-z0-9-]*(=[a-z0-9]+)?")
 
+#: For each class whose rules have been seen to change their data, the words that say so.
+_CHANGING: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
+#: For each of the rules' `functools.cache`s, the digest under which it was filled.
+_FILLED_UNDER: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 
-def identify(game: Game) -> Identity:
-    return examine(game)[0]
+
+class Place(NamedTuple):
+    """Which rules a game has, and where their table belongs."""
+
+    identity: Identity
+    paths: TablePaths
+    #: None for a built-in game.
+    digest: "Digest | None"
+
+    def obstacle(self, game: Game) -> str | None:
+        """Why no table of the game can be stored, with the line and the cure."""
+        return self.digest and (self.digest.obstacle or _CHANGING.get(type(game)))
+
+    def change_in(self, game: Game) -> str | None:
+        """Whether the rules have changed their data since they were located, in words."""
+        return self.digest and _change_since(self.digest, game)
 
 
-def examine(game: Game) -> tuple[Identity, Reach | None]:
-    """The identity, and what the game reaches if its methods can read from outside it."""
-    version, fingerprint = _behaviour(game)
-    source = reach = None
-    if built_in_name(game) is None:
-        from solver.pipeline.identity.source_digest import source_digest
-
-        digest, reach = source_digest(game)
-        source = digest[:_DIGEST_LENGTH]
-    if reach and reach.caches:
-        reach.clear_caches()  # they may hold an earlier version of a file
-        version, fingerprint = _behaviour(game)
+def locate(game: Game, tables: Folder | None = None) -> Place:
+    with _blaming_the_rules(game):
+        digest = None if built_in_name(game) else _digest_of_rules(game)
+        fingerprint = _settled_fingerprint(game, digest) if digest else _fingerprint(game)
+        version = operator.index(game.version)
     options = dict(game.options)
     if chosen := chosen_start(game):
         options["start"] = chosen.state
-    return Identity(base_name(game), options, version, fingerprint, source), reach
+    source = digest.text[:_SOURCE_LENGTH] if digest else None
+    identity = Identity(base_name(game), options, version, fingerprint, source)
+    return Place(identity, TablePaths(tables_folder(tables) / _folder_name(game, identity)), digest)
 
 
-def folder_name(game: Game, identity: Identity) -> str:
+def _folder_name(game: Game, identity: Identity) -> str:
     """Such as `rubiks-magic_line-2_misere`. It has no `=`, which readers take for a partition."""
     options = changed_options(game, identity.options)
     name = re.sub(r"[^a-z0-9_]", "-", "_".join([identity.name, *options]).lower())
@@ -61,15 +84,52 @@ def folder_name(game: Game, identity: Identity) -> str:
     return f"{name.lstrip('_-')[:_LONGEST_NAME] or 'game'}_{_digest(list(identity))}"
 
 
-def _behaviour(game: Game) -> tuple[int, str]:
+@contextlib.contextmanager
+def _blaming_the_rules(game: Game) -> Iterator[None]:
     try:
         with users_code():
-            return operator.index(game.version), _digest(list(_playouts(game)))
+            yield
     except Exception:
         from solver.rules.checking import quick_check
 
         quick_check(game)  # it can say what is wrong with the rules
         raise
+
+
+def _digest_of_rules(game: Game) -> "Digest":
+    from games.loading.digest import digest_of
+
+    digest = digest_of(game)
+    digest.refuse_shared_draws()
+    return digest
+
+
+def _settled_fingerprint(game: Game, digest: "Digest") -> str:
+    """The fingerprint, once no cache of the rules holds answers that came from other data."""
+    stale = [
+        cache
+        for cache in digest.caches
+        if cache.cache_info().currsize and _FILLED_UNDER.get(cache) != digest.text
+    ]
+    _FILLED_UNDER.update(dict.fromkeys(digest.caches, digest.text))
+    fingerprint = _fingerprint(game)
+    # Rules that change their data may rely on a cache to do each thing only once.
+    if _change_since(digest, game) or not stale:
+        return fingerprint
+    for cache in stale:
+        cache.cache_clear()
+    return _fingerprint(game)
+
+
+def _change_since(digest: "Digest", game: Game) -> str | None:
+    if type(game) not in _CHANGING and (change := digest.change_to(_digest_of_rules(game))):
+        _CHANGING[type(game)] = change
+    return _CHANGING.get(type(game))
+
+
+def _fingerprint(game: Game) -> str:
+    """A digest of how the rules behave on fixed playouts, which begins with the start."""
+    return _digest(list(_playouts(game)))
 
 
 def _playouts(game: Game) -> Iterator[Any]:

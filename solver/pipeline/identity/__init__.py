@@ -1,1 +1,0 @@
-"""Whether a stored table is for these very rules."""
