@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import distributed
+import httpx
 import pytest
 
 import solver
@@ -117,3 +118,21 @@ def test_tls_without_certificates_is_explained(tmp_path):
         address = f"tls://127.0.0.1:{server.getsockname()[1]}"
         with pytest.raises(solver.ResourceError, match="certificates"):
             run_on(address, tmp_path, int)
+
+
+def test_a_local_cluster_admits_no_one_without_its_credentials(tmp_path):
+    with Workers(1) as threads:
+        job = Job(threads, MEMORY, tmp_path / "scratch", solver.Progress())
+        with cluster_workers("local", job, Budget(MEMORY, 1)) as workers:
+            ours = workers._client
+            scheduler = ours.scheduler.address
+            assert all(
+                each.startswith("tls://127.0.0.1:") for each in [scheduler, *ours.nthreads()]
+            )
+            with pytest.raises((OSError, distributed.comm.core.FatalCommClosedError)):
+                distributed.Client(scheduler, security=True, timeout=2, set_as_default=False)
+            with pytest.raises(OSError):
+                distributed.Client(scheduler.replace("tls", "tcp"), timeout=2, set_as_default=False)
+            pages = f"http://127.0.0.1:{ours.cluster.scheduler.http_server.port}"
+            assert httpx.get(f"{pages}/json/identity.json", trust_env=False).status_code == 404
+            assert workers.run([partial(int, 6), partial(int, 7)]) == [6, 7]

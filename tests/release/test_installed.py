@@ -102,13 +102,16 @@ def with_extras(url, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def at_the_floors(wheel, tmp_path_factory):
+    if sys.version_info >= (3, 13):
+        pytest.skip("The floors have no wheels for this Python.")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    floors = [each.partition(",")[0].replace(">=", "==") for each in project["dependencies"]]
+    extras = [each for name in NEEDING_EXTRAS for each in project["optional-dependencies"][name]]
+    required = project["dependencies"] + extras
+    floors = [each.partition(",")[0].replace(">=", "==") for each in required]
     assert all("==" in floor for floor in floors)
     return User(tmp_path_factory.mktemp("floors"), wheel, *floors)
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="The floors have no wheels for it.")
 @pytest.mark.parametrize(
     ("game", "positions"),
     [("tictactoe", 5478), ("quox", 512), ("rubiks-magic:rows=3,cols=3", 549_331)],
@@ -168,16 +171,29 @@ def test_a_missing_extra_names_its_install_command(without_extras, extra):
 
 @each_source
 def test_all_brings_plots_pandas_and_the_cluster(with_extras):
-    with_extras.run(*NEEDING_EXTRAS["plot"])
-    assert "<svg" in (with_extras.work / "census.svg").read_text(encoding="utf-8")
-    assert with_extras.run(*NEEDING_EXTRAS["pandas"]) == "5478\n"
-    assert json.loads(with_extras.run(*NEEDING_EXTRAS["cluster"]))["positions"] == 512
+    use_plots_pandas_and_the_cluster(with_extras)
 
 
 @each_source
 def test_every_file_of_the_explorer_is_served(with_extras):
+    fetch_every_file_of_the_explorer(with_extras)
+
+
+def test_the_extras_work_with_their_oldest_dependencies(at_the_floors):
+    use_plots_pandas_and_the_cluster(at_the_floors)
+    fetch_every_file_of_the_explorer(at_the_floors)
+
+
+def use_plots_pandas_and_the_cluster(user):
+    user.run(*NEEDING_EXTRAS["plot"])
+    assert "<svg" in (user.work / "census.svg").read_text(encoding="utf-8")
+    assert user.run(*NEEDING_EXTRAS["pandas"]) == "5478\n"
+    assert json.loads(user.run(*NEEDING_EXTRAS["cluster"], "--force"))["positions"] == 512
+
+
+def fetch_every_file_of_the_explorer(user):
     files = [file for file in STATIC.rglob("*") if file.is_file()]
-    with with_extras.start(*NEEDING_EXTRAS["web"]) as server:
+    with user.start(*NEEDING_EXTRAS["web"]) as server:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())
             assert address, server.stderr.read()

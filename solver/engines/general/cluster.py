@@ -52,17 +52,30 @@ def cluster_workers(address: str, job: Job, budget: Budget) -> Iterator[Workers]
         yield workers
 
 
-def _local_cluster(distributed: Any, job: Job) -> Any:
-    return distributed.LocalCluster(
-        n_workers=job.workers.threads,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        memory_limit=0,  # the budget sizes the units, so Dask has nothing to spill
-        local_directory=str(job.scratch.absolute()),
-        silence_logs=logging.CRITICAL,
-    )
+@contextlib.contextmanager
+def _local_cluster(distributed: Any, job: Job) -> Iterator[Any]:
+    """Dask runs whatever it is sent, so other users of the machine must not get in.
+
+    Each connection needs credentials that are made for this solve. Dask's web pages ask for none,
+    so they are turned off.
+    """
+    require("cryptography", "cluster")
+    no_pages = {f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")}
+    with (
+        require("dask.config", "cluster").set(no_pages),
+        distributed.LocalCluster(
+            n_workers=job.workers.threads,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,  # the budget sizes the units, so Dask has nothing to spill
+            local_directory=str(job.scratch.absolute()),
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
 
 
 def _connect(distributed: Any, target: Any) -> Any:
