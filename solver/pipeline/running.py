@@ -17,6 +17,7 @@ from solver.runtime.os_errors import TooLargeError, explain_os_errors
 from solver.runtime.progress import Progress
 from solver.runtime.time_limit import TimeLimit
 from solver.runtime.workers import Workers
+from solver.store.locking import draft_in
 
 #: What else to try when a job is refused for its size.
 TRY_A_POSITION = (
@@ -66,11 +67,10 @@ def running_briefly(
     parent, setting = temporary_home(resources, tables)
     with explain_os_errors(parent, setting):
         parent.mkdir(parents=True, exist_ok=True)
-        with (
-            tempfile.TemporaryDirectory(prefix=".solvox-", dir=parent) as work,
-            running(game, resources, Path(work), advice) as job,
-        ):
-            yield replace(job, root=root, disk_setting=setting)
+        with draft_in(parent) as work:
+            work.mkdir(mode=0o700)
+            with running(game, resources, work, advice) as job:
+                yield replace(job, root=root, disk_setting=setting)
 
 
 def temporary_home(resources: Resources, tables: Path | None) -> tuple[Path, str]:

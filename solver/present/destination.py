@@ -3,10 +3,8 @@
 import ast
 import contextlib
 import os
-import re
 import shutil
 import sys
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -14,12 +12,10 @@ from typing import BinaryIO
 from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.game import Game
 from games.loading.user_file import file_of
-from solver.store.locking import try_lock
+from solver.store.locking import draft_in
 from solver.store.ownership import table_files, work_files
 
 File = str | os.PathLike[str]
-
-_LEFTOVER = re.compile(r"\.solvox-[0-9a-f]{32}\.(draft|lock)")
 
 
 def checked_path(file: File) -> Path:
@@ -48,12 +44,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             return
         _require_replaceable(path)  # again, as a table may have been solved into that place
         target = path.resolve()
-        _remove_dead_drafts(target.parent)
-        draft = target.with_name(f".solvox-{uuid.uuid4().hex}.draft")
-        with contextlib.ExitStack() as held:
-            while not try_lock(draft.with_suffix(".lock"), held):
-                pass  # another run has it for a moment, to see whether its owner is dead
-            held.callback(draft.unlink, missing_ok=True)
+        with draft_in(target.parent) as draft:
             with draft.open("xb") as stream:
                 if target.exists():
                     target.open("ab").close()  # renaming would get past a read-only file
@@ -66,14 +57,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise ResourceError(
             f"Cannot write {path}: {error.strerror or error}. Choose another place for the file."
         ) from error
-
-
-def _remove_dead_drafts(folder: Path) -> None:
-    """A run holds a lock while it writes, so a draft whose lock is free was left by a kill."""
-    for path in folder.glob(".solvox-*"):
-        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
-            if _LEFTOVER.fullmatch(path.name) and try_lock(path.with_suffix(".lock"), held):
-                path.with_suffix(".draft").unlink()
 
 
 def _require_replaceable(path: Path) -> None:

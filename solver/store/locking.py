@@ -3,11 +3,16 @@
 import contextlib
 import errno
 import os
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+
+from solver.store.files import delete
 
 # The last two are one number on Linux, but a network share on macOS gives ENOTSUP.
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+_LEFTOVER = re.compile(r"\.solvox-[0-9a-f]{32}\.(draft|lock)")
 
 
 def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
@@ -30,6 +35,25 @@ def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
         return False
     held.callback(lock.release)
     return True
+
+
+@contextlib.contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A free name for a hidden file or folder, which is deleted afterwards.
+
+    A run holds a lock for as long as it uses the name. So a draft whose lock is free was left by
+    a kill, and is deleted now.
+    """
+    for path in folder.glob(".solvox-*"):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+            if _LEFTOVER.fullmatch(path.name) and try_lock(path.with_suffix(".lock"), held):
+                delete(path.with_suffix(".draft"))
+    draft = folder / f".solvox-{os.urandom(16).hex()}.draft"
+    with contextlib.ExitStack() as held:
+        while not try_lock(draft.with_suffix(".lock"), held):
+            pass  # another run has it for a moment, to see whether its owner is dead
+        held.callback(delete, draft)
+        yield draft
 
 
 def soft_lock_of(path: Path) -> Path:

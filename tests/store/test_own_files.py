@@ -211,3 +211,17 @@ if __name__ == "__main__":
         with replacing(tmp_path / "slow.csv"), replacing(tmp_path / "quick.csv"):
             pass
         assert sorted(os.listdir(tmp_path)) == [".solvox-mine.draft", "quick.csv", "slow.csv"]
+
+
+def test_the_next_run_removes_the_files_of_a_killed_solve_that_stores_no_table(
+    tmp_path, in_child, monkeypatch
+):
+    class Killer(solver.Progress):
+        def update(self, stage, done, total):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    in_child(lambda: solver.solve(GAME, table=False, threads=1, progress=Killer()))
+    assert os.listdir(tmp_path)
+    solver.solve("tictactoe:rows=2,line=2", table=False)
+    assert not os.listdir(tmp_path)

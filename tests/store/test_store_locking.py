@@ -3,18 +3,21 @@
 import contextlib
 import errno
 import os
+import runpy
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
 import solver
+from solver.store import locking
 from solver.store.locking import try_lock
 
 fcntl = pytest.importorskip("fcntl")
 
 
-@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP])
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
 def no_flock(request, monkeypatch):
     def refuse(*_):
         raise OSError(request.param, os.strerror(request.param))
@@ -41,3 +44,11 @@ def test_a_dead_holders_lock_is_broken(no_flock, tmp_path):
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.held"], check=True)
     with contextlib.ExitStack() as held:
         assert any(try_lock(tmp_path / "a.lock", held) for _ in range(2))
+
+
+def test_a_network_share_on_macos_counts_as_having_no_flock(tmp_path, monkeypatch):
+    monkeypatch.setattr(errno, "ENOTSUP", 45)  # there it differs from EOPNOTSUPP
+    monkeypatch.setattr(fcntl, "flock", Mock(side_effect=OSError(45, "Operation not supported")))
+    on_macos = runpy.run_path(locking.__file__)["try_lock"]
+    with contextlib.ExitStack() as held:
+        assert [on_macos(tmp_path / "a.lock", held) for _ in range(2)] == [True, False]

@@ -16,10 +16,11 @@ from solver.model.key_runs import KeyRuns, RowsInRuns
 from solver.model.rows import Rows
 from solver.model.valuations import ChanceValuation, RemotenessValuation
 from solver.runtime.tuning import Tuning
-from solver.store.columns import Column, Encoding, Schema
+from solver.store.columns import Column, Encoding, Schema, columns_of
 from solver.store.parquet import Encoder
 from solver.store.part_reader import PartReader
 from solver.store.part_writer import write_part
+from solver.version import __version__
 
 LARGEST = 2**63 - 1
 WORDS = np.array([None, "loss", "draw", "win"])
@@ -224,3 +225,9 @@ assert write_part(pathlib.Path({str(tmp_path / "part.parquet")!r}), [rows], sche
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_footer_gives_the_version_and_the_writer_as_the_format_asks(tmp_path):
+    write_columns(tmp_path / "a.parquet", columns_of(FORMS[0])[:1], [np.arange(3)])
+    footer = pq.read_metadata(tmp_path / "a.parquet")
+    assert (footer.format_version, footer.created_by) == ("1.0", f"solvox version {__version__}")

@@ -48,11 +48,12 @@ def lack_of_memory(filling: Filling, job: Job) -> str | None:
     needed = memory_needed(filling, job.workers.threads)
     if needed <= job.memory or filling.live_cells > _MOST_CELLS or not is_quicker(filling):
         return None
-    cap = size_text(workable_cap(needed, job.workers.held_back))
+    for_value = memory_needed(filling, job.workers.threads, value_only=True)
+    cap, value_cap = (workable_cap(each, job.workers.held_back) for each in (needed, for_value))
     return (
-        f"The quick engine for filling games needs about {cap} of memory, and --memory is "
-        f"{size_text(job.memory)}. Going on with the general engine, which is far slower. "
-        "--value-only needs less."
+        f"The quick engine for filling games needs about {size_text(cap)} of memory, or "
+        f"{size_text(value_cap)} with --value-only, and --memory is {size_text(job.memory)}. "
+        "Going on with the general engine, which is far slower."
     )
 
 
