@@ -26,18 +26,26 @@ class Release:
         """A bench like ours that runs the release, on tables of its own."""
         return replace(ours, folder=ours.folder / "release", solvox=(self.given or _installed(),))
 
-    def solves(self, ours: Bench, game: str, *flags: str, known_as: str = "") -> list[Timing]:
+    def solves(self, ours: Bench, game: str, *flags: str) -> list[Timing]:
         """One solve by this checkout and by the release, in turns."""
         benches = ours, self.bench(ours)
-        return ours.medians(*(partial(b.solve, game, *flags, known_as=known_as) for b in benches))
+        return ours.medians(*(partial(b.solve, game, *flags) for b in benches))
 
 
 def checked_arithmetic(bench: Bench, release: Release) -> Iterator[Figure]:
-    """The release does not check a user's arithmetic, so the ratio includes what that costs."""
+    """The release checks neither a user's arithmetic nor symmetries, so the ratio includes both."""
     game, known_as = str(_HERE / "users_connect_four.py"), "connect-four:cols=6,rows=4"
-    ours, released = release.solves(bench, game, "--no-table", known_as=known_as)
+    ours, trusting, released = bench.medians(
+        partial(bench.solve, game, "--no-table", known_as=known_as),
+        partial(bench.solve, game, "--no-table", "--trust-symmetries", known_as=known_as),
+        partial(release.bench(bench).solve, game, "--no-table", known_as=known_as),
+    )
     work = "A user's Connect Four 6x4, --no-table"
     yield Figure(work, ours.seconds, "s", {RELEASE: released.seconds})
+    yield Figure("The same with --trust-symmetries", trusting.seconds, "s")
+    yield Figure(
+        "Checking its symmetries against trusting them", ours.seconds / trusting.seconds, "x"
+    )
 
 
 def _installed() -> Path:

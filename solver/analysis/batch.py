@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
 from games.kit.errors import UsageError
-from games.kit.game import Game
 from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
@@ -17,7 +16,7 @@ from games.text.position import Notice, start_position, write_position
 from games.text.reading import read_position
 from games.text.records import play_moves
 from solver.analysis.grundy import GrundyOracle, require_grundy
-from solver.model.oracle import Address, Oracle, address_of, unreachable
+from solver.model.oracle import Address, Oracle, unreachable
 from solver.model.results import OPTIONAL, Chances, ValuedResult
 from solver.pipeline.from_here import EachFromHere
 from solver.pipeline.notices import first_notice
@@ -123,11 +122,11 @@ def answer_in_chunks(
     with opening as oracle:
         for count, text in enumerate(texts, 1):
             if not isinstance(text, str | BatchRow):
-                chunk.append(_read(oracle.game, text, notice))
+                chunk.append(_read(oracle, text, notice))
             elif text in seen:
                 chunk.append(seen[text])
             else:
-                chunk.append(seen.setdefault(text, _read(oracle.game, text, notice)))
+                chunk.append(seen.setdefault(text, _read(oracle, text, notice)))
                 characters += len(text if isinstance(text, str) else text.text + text.to_move)
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
@@ -139,8 +138,9 @@ def answer_in_chunks(
         progress.notice("The batch holds no positions.")
 
 
-def _read(game: Game, row: str | BatchRow, notice: Notice) -> tuple[str, Address | str]:
+def _read(oracle: Oracle, row: str | BatchRow, notice: Notice) -> tuple[str, Address | str]:
     """The position as solvox writes it and its address, or as it was given and its error."""
+    game = oracle.game
     text, to_move, error, is_record = row if isinstance(row, BatchRow) else BatchRow(row)
     if error:
         return _shortened(text), error
@@ -149,7 +149,7 @@ def _read(game: Game, row: str | BatchRow, notice: Notice) -> tuple[str, Address
             if is_record:
                 text = write_position(game, play_moves(game, start_position(game), text, notice))
             position = read_position(game, text, notice, to_move=to_move)
-            address = address_of(game, position.state, trusted=built_in_name(game) is not None)
+            address = oracle.address(position.state, trusted=built_in_name(game) is not None)
             return write_position(game, position), address
     except UsageError as refusal:
         return _shortened(str(text)), str(refusal)

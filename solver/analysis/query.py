@@ -125,7 +125,7 @@ def read_question(
             position = start_position(game)
         elif not isinstance(position, Position):
             position = read_position(game, position, first_notice(progress))
-        address_of(game, position.state)
+        address_of(game, position.state, reduced=False)
         return position, play_moves(game, position, moves, first_notice(progress))
 
 
@@ -133,7 +133,7 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
     game = oracle.game
     with users_code():
         for each in first, position:  # an unreachable position may lead to a reachable one
-            if not oracle.reaches(address_of(game, each.state)):
+            if not oracle.reaches(oracle.address(each.state)):
                 raise unreachable(write_position(game, each))
         outcome, moves = _judge(oracle, position)
         answer = Answer(
@@ -184,5 +184,5 @@ def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
 
 
 def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
-    if NearStart(game).rules_out(address_of(game, position.state)):
+    if NearStart(game).rules_out(address_of(game, position.state, reduced=False)):
         raise unreachable(write_position(game, position))

@@ -23,7 +23,7 @@ def engine_for(game: Game, job: Job) -> Engine:
 
 def find_value(game: Game, job: Job) -> Finding:
     findings = (package.find_value(game, job) for package in _VALUE_ENGINES)
-    finding = next(filter(None, findings), None) or finding_of(game, general.offer(game, job), job)
+    finding = next(filter(None, findings), None) or finding_of(game, general.offer(game, job))
     if job.cluster is not None and not finding.ran_on_cluster:
         job.progress.notice(_CLUSTER_UNUSED)
     return finding

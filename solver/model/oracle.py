@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import PositionError, RulesError, SolvoxError, quoted
-from games.kit.game import Game, images_of
+from games.kit.filling import FillingGame
+from games.kit.game import Game, images_of, overrides
 from games.kit.limits import STATE_BITS, TIERS
+from games.kit.traits import keeps_rules_of
+from games.loading.catalogue import built_in_name
 from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
 from solver.model.sorting import grouped
@@ -27,6 +30,9 @@ class Address(NamedTuple):
 
 
 class Oracle(ABC):
+    #: If False, each state is its own key.
+    uses_symmetries = True
+
     def __init__(self, game: Game) -> None:
         self.game = game
 
@@ -34,6 +40,13 @@ class Oracle(ABC):
     def valuation(self) -> Valuation:
         """That of its rows."""
         return valuation_of(self.game)
+
+    def key_of(self, state: int) -> int:
+        return self.game.canonical(state) if self.uses_symmetries else state
+
+    def address(self, state: int, *, trusted: bool = False) -> Address:
+        """As `address_of`, with the key that this oracle goes by."""
+        return address_of(self.game, state, trusted=trusted, reduced=self.uses_symmetries)
 
     @abstractmethod
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
@@ -77,13 +90,24 @@ class Oracle(ABC):
         return self.outcomes(addresses)
 
 
-def address_of(game: Game, state: int, *, trusted: bool = False) -> Address:
+def declares_symmetry(game: Game) -> bool:
+    return any(overrides(game, rule) for rule in ("symmetries", "canonical", "class_size"))
+
+
+def has_unproved_symmetry(game: Game) -> bool:
+    """A built-in game's are covered by its tests, and a filling game's follow from its masks."""
+    is_proved = built_in_name(game) is not None or keeps_rules_of(game, FillingGame)
+    return not is_proved and declares_symmetry(game)
+
+
+def address_of(game: Game, state: int, *, trusted: bool = False, reduced: bool = True) -> Address:
     """Unless it is `trusted`, the number need not be a state of the game at all.
 
     Symmetries may drop its stray bits and land on a real key, so it must be that key's image.
     """
     try:
-        tier, key = operator.index(game.tier(state)), operator.index(game.canonical(state))
+        tier = operator.index(game.tier(state))
+        key = operator.index(game.canonical(state) if reduced else state)
         is_real = 0 <= tier < TIERS and 0 <= key < 1 << STATE_BITS
         if is_real and (trusted or key == state or state in images_of(game, key)):
             return Address(tier, key)

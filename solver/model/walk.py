@@ -42,7 +42,7 @@ def judge(
     if outcomes_of:
         outcomes = outcomes_of(wanted)
     else:
-        outcomes = oracle.outcomes([(game.tier(each), game.canonical(each)) for each in wanted])
+        outcomes = oracle.outcomes([(game.tier(each), oracle.key_of(each)) for each in wanted])
     children = iter(outcomes[len(states) :])
 
     @functools.cache

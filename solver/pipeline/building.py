@@ -16,7 +16,7 @@ from games.kit.game import Game
 from games.loading.catalogue import title_of
 from games.loading.spec import name_of
 from solver.engines.choose import engine_for
-from solver.engines.finding import checked, valuation_in
+from solver.engines.finding import valuation_in
 from solver.model.results import Outcome, Summary, count_fields
 from solver.pipeline.identity import Place
 from solver.pipeline.resources import Resources
@@ -101,7 +101,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     resources = with_earlier_trust(game, resources, work)
     with running(game, resources, work, TRY_THE_VALUE) as job:
         engine = engine_for(game, job)
-        waves = checked(game, engine, job)
+        waves = engine.waves()
         schema = Schema(valuation_in(game, engine), engine.has_loops())
         parts, census = write_parts(waves, job, work / "drafts", folder, schema)
         start = engine.start()

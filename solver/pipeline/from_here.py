@@ -20,12 +20,10 @@ from solver.runtime.os_errors import TooLargeError
 def oracle_below(game: Game, state: int, resources: Resources) -> Iterator[Oracle]:
     """Solves the positions that can follow a state, and stores nothing."""
     from solver.engines.choose import engine_for
-    from solver.engines.finding import check_symmetries
     from solver.pipeline.running import TRY_LATER, running_briefly
 
     with running_briefly(game, resources, TRY_LATER, root=state) as job:
         engine = engine_for(game, job)
-        check_symmetries(game, engine, job)
         assert isinstance(engine, Oracle)  # only such an engine takes a job with a root
         yield engine
 

@@ -23,7 +23,7 @@ def solve_start(game: Game, resources: Resources, tables: Path, *, value_only: b
             finding = find_value(game, job)
             outcome = replace(finding.outcome, remoteness=None, _value_engine=finding.engine)
         else:
-            finding = finding_of(game, engine_for(game, job), job)
+            finding = finding_of(game, engine_for(game, job))
             outcome = finding.outcome
     return Summary(
         name_of(game),

@@ -4,20 +4,22 @@ Only a run that trusts them too may answer from such a table. Any other checks e
 """
 
 import contextlib
+import functools
 from dataclasses import replace
 from pathlib import Path
 
 from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
+from solver.model.oracle import has_unproved_symmetry
+from solver.model.rows import Piece
 from solver.pipeline.resources import Resources
+from solver.runtime.progress import Stage
 from solver.store.manifest import TRUSTED, read_manifest, write_manifest
 from solver.store.stored_table import StoredTable
 
 
 def is_trusted(game: Game, resources: Resources) -> bool:
     """Whether a solve would skip a check that the game needs."""
-    from solver.rules.checking.solved import has_unproved_symmetry
-
     return resources.trust_symmetries and has_unproved_symmetry(game)
 
 
@@ -33,18 +35,31 @@ def checked_if_trusted(table: StoredTable, resources: Resources) -> StoredTable:
     """Returns the table. Raises RulesError, with the position, if a symmetry is false."""
     if TRUSTED not in table.manifest.summary or resources.trust_symmetries:
         return table
-    from solver.pipeline.running import running
-    from solver.rules.checking.solved import check_classes
-
     resources.progress.notice(
         "This table took the symmetries on trust. Checking them now, as --trust-symmetries is "
         "not given."
     )
-    with running(table.game, resources, Path()) as job:  # the check writes nothing
-        for rows in table.chunks():
-            check_classes(table.game, rows.keys, job.workers, job.progress)
+    _check_every_row(table, resources)
     record_checked(table)
     return table
+
+
+def _check_every_row(table: StoredTable, resources: Resources) -> None:
+    from solver.pipeline.running import running
+    from solver.rules.adaptive import AdaptiveRules
+    from solver.rules.checking.symmetry import check_classes, check_start
+
+    def check(piece: Piece) -> None:
+        for rows in piece.load():
+            check_classes(game, rules, rows.keys)
+
+    game, pieces = table.game, table.pieces(*table.tiers)
+    with running(game, resources, Path()) as job:  # the check writes nothing
+        check_start(game, game.start())
+        rules = AdaptiveRules(game, job.progress)
+        stage = Stage("Checking symmetries", len(table), job.progress)
+        for index, _ in job.workers.each([functools.partial(check, piece) for piece in pieces]):
+            stage.advance(pieces[index].most_rows)
 
 
 def record_checked(table: StoredTable) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from games.kit.game import Game
 from solver.model.rows import Expansion, Ints
@@ -52,19 +52,25 @@ class AdaptiveRules(Rules):
             check_compiled_at(self._game, self._rules, states)
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
+        return self._timed(len(states), lambda rules: rules.expand(states, room))
+
+    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+        return self._timed(len(states), lambda rules: rules.expand_unreduced(states, room))
+
+    def _timed(self, coming: int, expand: Callable[[Rules], Expansion]) -> Expansion:
         if not self._is_final:
             with self._lock:
-                self._reconsider(len(states))
+                self._reconsider(coming)
                 if not self._is_final:
                     began = time.thread_time()
-                    expansion = self._rules.expand(states, room)
+                    expansion = expand(self._rules)
                     self._seconds += time.thread_time() - began
                     self._states += len(expansion.endings)
                     if self._family:
                         _SPENT[self._family] = self._earlier_seconds + self._seconds
                     return expansion
         self._warn_if_slow()
-        return self._rules.expand(states, room)
+        return expand(self._rules)
 
     def canonical(self, states: Ints) -> Ints:
         return self._rules.canonical(states)

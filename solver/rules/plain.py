@@ -16,6 +16,7 @@ from games.kit.scoring import ending_of, step_of, value_of
 from games.kit.steps import Points, Step, state_of
 from games.loading.user_file import users_code
 from solver.model.rows import Expansion, Ints
+from solver.runtime.workers import while_wanted
 
 
 class Rules(ABC):
@@ -24,6 +25,10 @@ class Rules(ABC):
     @abstractmethod
     def expand(self, states: Ints, room: Ints) -> Expansion:
         """The children of as many states as fit in `room`, which holds at least MOVES."""
+
+    @abstractmethod
+    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+        """The same, with each child as the game yields it, and not as its key."""
 
     @abstractmethod
     def canonical(self, states: Ints) -> Ints: ...
@@ -44,6 +49,11 @@ class PlainRules(Rules):
         self.game = game
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
+        moves = self.expand_unreduced(states, room)
+        moves.children[:] = self.canonical(moves.children)
+        return moves
+
+    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
         game = self.game
         endings: list[int] = []
         ends: list[int] = []
@@ -51,7 +61,7 @@ class PlainRules(Rules):
         steps: dict[int, Step] = {}  # by the number of the move
         finals: list[int] = []
         with users_code():
-            for state in states.tolist():
+            for state in while_wanted(states.tolist()):
                 ending = ending_of(game, state)
                 groups = self._moves_by_throw(state, finished=ending is not None)
                 if len(children) + sum(map(len, groups)) > len(room):
@@ -62,9 +72,9 @@ class PlainRules(Rules):
                     for move in group:
                         if isinstance(move, Step):
                             steps[len(children)] = step_of(game, state, move)
-                        children.append(game.canonical(state_of(move)))
+                        children.append(state_of(move))
                     ends.append(len(children))
-        room[: len(children)] = _as_array(children, "canonical")
+        room[: len(children)] = children
         again, points = np.zeros(len(children), np.bool_), np.zeros(len(children), np.int64)
         for number, step in steps.items():
             again[number], points[number] = step.again, step.points
@@ -103,13 +113,14 @@ class PlainRules(Rules):
 
     def images(self, states: Ints) -> tuple[Ints, Ints]:
         with users_code():
-            classes = [images_of(self.game, state) for state in states.tolist()]
+            classes = [images_of(self.game, state) for state in while_wanted(states.tolist())]
         ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
         return ends, _as_array(list(itertools.chain(*classes)), "symmetries")
 
     def _each(self, rule: Callable[[int], Any], states: Ints) -> Ints:
         with users_code():
-            results = [rule(state) for state in states.tolist()]  # map() would hide StopIteration
+            # map() would hide StopIteration.
+            results = [rule(state) for state in while_wanted(states.tolist())]
         return _as_array(results, getattr(rule, "__name__", "A rule"))
 
 

@@ -1,8 +1,7 @@
 """`--seconds`: work gives up at its first report of progress after the time has passed."""
 
-import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Real
 
 from games.kit.errors import ResourceError, UsageError, quoted
@@ -31,14 +30,6 @@ class TimeLimit:
     def check(self) -> None:
         if self.seconds is not None and time.monotonic() - self._began > self.seconds:
             raise OutOfTimeError(f"{self.giving_up} {self.proved()}")
-
-    @contextlib.contextmanager
-    def lifted(self) -> Iterator[None]:
-        seconds, self.seconds = self.seconds, None
-        try:
-            yield
-        finally:
-            self.seconds = seconds
 
 
 def value_limit(value_only: bool, seconds: float | None) -> TimeLimit:

@@ -1,10 +1,29 @@
 """Runs units of work side by side, on threads. The kernels inside them release the GIL."""
 
-from collections.abc import Callable, Generator, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from typing import Self, TypeVar
 
 T = TypeVar("T")
+
+_RUNNING = threading.local()  # `stops` are the events that end the thread's unit of work
+
+
+class _Abandoned(BaseException):
+    """Ends a unit whose result no one waits for, past the handlers that would blame the rules."""
+
+
+def while_wanted(items: Iterable[T]) -> Iterator[T]:
+    """Yields the items of a slow loop, and ends its unit of work as soon as that is abandoned."""
+    if not hasattr(_RUNNING, "stops"):
+        yield from items
+        return
+    left, closed = _RUNNING.stops
+    for item in items:
+        if left.is_set() or closed.is_set():
+            raise _Abandoned
+        yield item
 
 
 class Workers:
@@ -13,11 +32,13 @@ class Workers:
         #: How many more threads there would be, if memory allowed.
         self.held_back = held_back
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="solvox")
+        self._closed = threading.Event()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed.set()
         self._pool.shutdown(cancel_futures=True)
 
     def each(self, units: Sequence[Callable[[], T]]) -> Generator[tuple[int, T], None, None]:
@@ -25,11 +46,21 @@ class Workers:
         if len(units) == 1:  # a long strip has thousands of these, too small to hand over
             yield 0, units[0]()
             return
-        pending = {self._pool.submit(unit): index for index, unit in enumerate(units)}
+        left = threading.Event()
+
+        def run(unit: Callable[[], T]) -> T:
+            _RUNNING.stops = left, self._closed
+            try:
+                return unit()
+            finally:
+                del _RUNNING.stops
+
+        pending = {self._pool.submit(run, unit): index for index, unit in enumerate(units)}
         try:
             for future in as_completed(pending):
                 yield pending.pop(future), future.result()
         finally:
+            left.set()
             wait([future for future in pending if not future.cancel()])
 
     def meanwhile(self, chore: Callable[[], object]) -> None:

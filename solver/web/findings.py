@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import Game, is_scored
 from games.text.position import legal_moves
-from solver.model.oracle import Address, Oracle, address_of
+from solver.model.oracle import Address, Oracle, has_unproved_symmetry
 from solver.model.rows import Ints, Rows
 from solver.model.valuations.value_only import SearchValuation
 
@@ -24,6 +24,7 @@ class Findings(Oracle):
 
     def __init__(self, game: Game, rows: Iterable[SentRow] = ()) -> None:
         super().__init__(game)
+        self.uses_symmetries = not has_unproved_symmetry(game)  # as the page's searches do
         if not is_scored(game):
             self.valuation = SearchValuation()
         self._rows = {Address(*row[:2]): row for row in rows}
@@ -34,7 +35,7 @@ class Findings(Oracle):
 
     def covers(self, state: int) -> bool:
         """Whether it has the state and each of its moves."""
-        return bool(self._rows) and all(each in self._rows for each in _needed(self.game, state))
+        return bool(self._rows) and all(each in self._rows for each in _needed(self, state))
 
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
@@ -48,12 +49,12 @@ class Findings(Oracle):
 
 def rows_to_cover(oracle: Oracle, state: int) -> list[SentRow]:
     """Those of the state and its moves, less any that the oracle knows play not to reach."""
-    addresses = _needed(oracle.game, state)
+    addresses = _needed(oracle, state)
     found, rows = oracle.find(addresses)
     every = zip(addresses, *(array.tolist() for array in rows.arrays()[1:]), strict=True)
     return [[*address, *row] for address, *row in itertools.compress(every, found)]
 
 
-def _needed(game: Game, state: int) -> list[Address]:
-    states = [state, *(move.state for move in legal_moves(game, state))]
-    return [address_of(game, each, trusted=True) for each in states]
+def _needed(oracle: Oracle, state: int) -> list[Address]:
+    states = [state, *(move.state for move in legal_moves(oracle.game, state))]
+    return [oracle.address(each, trusted=True) for each in states]

@@ -196,6 +196,8 @@ def test_a_long_proof_does_not_trust_a_wrong_translation(tmp_path, monkeypatch):
         def expand(self, states, room):
             return PlainRules(Fortress(misere=True)).expand(states, room)
 
+        expand_unreduced = expand
+
     for name in "compiled_rules", "fastest_rules":
         monkeypatch.setattr(turns, name, lambda *_: Mistranslated())
     with pytest.raises(solver.RulesError, match="compiled rules differ"):

@@ -2,19 +2,30 @@
 
 import random
 import re
+import threading
+import time
 from typing import ClassVar
 
 import numpy as np
 import pytest
 
 import solver
-from games import LOSS, WIN, Game, Grid, bits
+from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.diox import Diox
 from games.kit.errors import RulesError, TableError
 from games.tictactoe import TicTacToe
-from solver.model.rows import Piece, Rows
-from solver.rules.checking import quick_check, solved
-from solver.rules.checking.classes import ClassChecker
+from solver.analysis.grundy import grundy_values
+from solver.cli.summary import summary_lines
+from solver.engines.general.budget import GeneralTuning
+from solver.engines.general.engine import GeneralEngine
+from solver.pipeline.resources import Resources
+from solver.pipeline.running import running_briefly
+from solver.pipeline.searching import searching
+from solver.rules.checking import quick_check
+from solver.rules.checking.symmetry import SymmetryCheck, check_classes
+from solver.rules.compile.program import Program
+from solver.rules.compiling import compiled_rules
+from solver.rules.plain import PlainRules
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
 
@@ -107,17 +118,8 @@ class Notices(Progress):
         self.said.append(message)
 
 
-@pytest.fixture
-def no_playouts(monkeypatch):
-    """As if the check before a solve had missed the position."""
-    monkeypatch.setattr("solver.pipeline.running.quick_check", lambda game: None)
-
-
-def solve_unchecked(game):
-    """Stores a table whose symmetries no one has checked."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("solver.engines.finding.has_unproved_symmetry", lambda game: False)
-        solver.solve(game)
+def check(game, keys):
+    check_classes(game, PlainRules(game), np.array(keys))
 
 
 def keys_of(game):
@@ -129,11 +131,11 @@ def shows_the_class(error):
 
 
 @pytest.mark.parametrize("kind", FAULTS)
-def test_a_solve_refuses_and_verify_blames_the_rules(tables, no_playouts, kind):
+def test_a_solve_refuses_and_verify_blames_the_rules(tables, kind):
     with pytest.raises(RulesError, match=FAULTS[kind]) as refusal:
         solver.solve(kind)
     assert shows_the_class(refusal.value) and not list(tables.iterdir())
-    solve_unchecked(kind)
+    solver.solve(kind, trust_symmetries=True)
     with pytest.raises(TableError, match=FAULTS[kind]) as verdict:
         solver.verify(kind, all=True)
     assert isinstance(verdict.value, RulesError) and shows_the_class(verdict.value)
@@ -150,13 +152,15 @@ def test_solves_that_store_nothing_refuse_too(tables):
 
 def test_every_image_must_be_reached():
     with pytest.raises(RulesError, match=r"one that moves\(\) does not yield"):
-        ClassChecker(HalfReached(), compiled=False).check(keys_of(Skittles()))
+        check(HalfReached(), keys_of(Skittles()))
 
 
-def test_compiled_rules_find_the_same():
+def test_compiled_rules_find_the_same_and_compile_nothing_more(monkeypatch):
     game = LostClass()
+    rules = compiled_rules(game)
+    monkeypatch.delattr(Program, "compile")
     with pytest.raises(RulesError, match=FAULTS[LostClass]):
-        ClassChecker(game, compiled=True).check(keys_of(game))
+        check_classes(game, rules, keys_of(game))
 
 
 def test_a_move_that_is_yielded_twice_is_no_fault(tables):
@@ -180,7 +184,7 @@ def test_a_class_with_more_moves_than_a_batch_holds():
             return range(4) if state < 4 else []
 
     with pytest.raises(RulesError, match="after the move: state 50004"):
-        ClassChecker(Wide(), compiled=False).check(np.array([0]))
+        check(Wide(), np.array([0]))
 
 
 def test_a_symmetry_may_swap_throws_but_not_regroup_them():
@@ -198,9 +202,9 @@ def test_a_symmetry_may_swap_throws_but_not_regroup_them():
         def symmetries(self, state):
             return (1, 2) if state < 3 else ()
 
-    ClassChecker(Diox(), compiled=False).check(np.array([0, 1, 2, 16]))
+    check(Diox(), np.array([0, 1, 2, 16]))
     with pytest.raises(RulesError, match="shares the moves among the throws"):
-        ClassChecker(Regrouped(), compiled=False).check(np.array([1]))
+        check(Regrouped(), np.array([1]))
 
 
 class Graph(Game):
@@ -246,7 +250,7 @@ def test_a_pass_means_that_the_reduced_game_is_the_whole_one():
         game = Graph().build(random.Random(seed))
         keys = game.reached([game.canonical(0)], game.canonical)
         try:
-            ClassChecker(game, compiled=False).check(np.array(sorted(keys)))
+            check(game, np.array(sorted(keys)))
         except RulesError as error:
             assert "plain Python" not in str(error)  # the batch and its explanation agree
             continue
@@ -261,25 +265,199 @@ def test_a_pass_means_that_the_reduced_game_is_the_whole_one():
     assert 50 < passes < 250
 
 
-@pytest.mark.parametrize(("spare", "said"), [(0, []), (-1, ["sampled, at 130 of 2,080 rows"])])
-def test_too_many_rows_are_sampled_with_a_notice(spare, said):
-    game, notices = Skittles(), Notices()
-    keys = keys_of(game)
-    wave = [Piece(0, len(keys), lambda: iter([Rows(0, keys, keys, keys)]))]
-    with Workers(1) as workers:
-        limits = {"most_rows": len(keys) + spare, "sample_rows": 130}
-        assert [*solved.checked_waves(game, [wave], workers, notices, **limits)] == [wave]
-    assert re.findall("sampled, at .* rows", "".join(notices.said)) == said
+def test_weights_too_large_for_a_word_are_compared_exactly():
+    class Loaded(Diox):
+        throws: ClassVar = {"X": 1 + 2**64, "O": 1}
+
+    with pytest.raises(RulesError, match="is not as likely"):
+        check(Loaded(), [0])
 
 
-def test_a_built_in_game_pays_nothing_but_its_subclass_is_checked(tables):
-    class Stages(Progress):
-        def update(self, stage, done, total):
-            seen.add(stage)
+def test_the_start_must_be_an_image_of_its_key(tables):
+    class Redirected(Skittles):
+        def canonical(self, state):
+            return 1 if state == self.row.full else super().canonical(state)
 
-    for game, is_checked in (TicTacToe, False), (type("Mine", (TicTacToe,), {}), True):
-        seen = set()
-        solver.solve(game, progress=Stages())
-        assert ("Checking symmetries" in seen) == is_checked
-        assert ("Every symmetry holds" in repr(solver.verify(game))) == is_checked
+    with pytest.raises(RulesError, match=r"canonical\(\) returned 1"):
+        solver.solve(Redirected)
+
+
+class King(Game):
+    """A king steps towards a corner. It wins there, or at a prize that is off the diagonal."""
+
+    def __init__(self, side: int = 40):
+        self.side = side
+
+    def start(self):
+        return (self.side + self.side // 2) * 2048 + self.side
+
+    def moves(self, state):
+        if state >= 2048:
+            yield state - 2048
+        if state % 2048:
+            yield state - 1
+        if state >= 2048 and state % 2048:
+            yield state - 2049
+
+    def ending(self, state):
+        return LOSS if state in (0, (self.side + 1) * 2048 + self.side) else None
+
+    def symmetries(self, state):
+        yield state % 2048 * 2048 + state // 2048
+
+
+class TieredKing(King):
+    impartial = True
+
+    def tier(self, state):
+        return 3 * self.side - state // 2048 - state % 2048
+
+
+AT_THE_PRIZE = r"(?s)symmetry is false: ending\(\).*image: state 84008"
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        {"table": False},
+        {},
+        pytest.param({"cluster": "local"}, marks=pytest.mark.flagship),
+    ],
+)
+@pytest.mark.parametrize("kind", [King, TieredKing])
+def test_each_way_to_solve_refuses(tables, kind, route):
+    with pytest.raises(RulesError, match=AT_THE_PRIZE):
+        solver.solve(kind, **route)
+
+
+@pytest.mark.flagship
+def test_one_false_row_among_a_million_is_refused(tables):
+    with pytest.raises(RulesError, match=f"image: state {1001 * 2048 + 1000}"):
+        solver.solve(TieredKing(side=1000))
+
+
+@pytest.mark.parametrize("kind", [King, TieredKing])
+def test_a_solve_in_units_refuses(kind):
+    game, tuning = kind(), GeneralTuning(direct_seconds=-1)
+    with running_briefly(game, Resources()) as job, pytest.raises(RulesError, match=AT_THE_PRIZE):
+        GeneralEngine(game, job, tuning).start()
+
+
+def test_grundy_values_are_refused(tables):
+    with pytest.raises(RulesError, match=AT_THE_PRIZE):
+        grundy_values(TieredKing(), [TieredKing().start()], Resources())
+
+
+def test_trust_is_shown_until_every_row_is_verified(tables):
+    def is_shown():
+        summary = solver.solve(Skittles, trust_symmetries=True)
+        shown = {
+            "taken on trust" in "".join(summary_lines(summary, None)),
+            summary.to_dict().get("symmetries_trusted", False),
+            solver.list_tables()[0].status == "symmetries trusted",
+        }
+        (answer,) = shown
+        return answer
+
+    assert is_shown()
+    solver.verify(Skittles, trust_symmetries=True)
+    assert is_shown()
+    solver.verify(Skittles, all=True)
+    assert not is_shown()
+    assert solver.solve(Skittles, table=False, trust_symmetries=True).symmetries_trusted
+    assert not solver.solve(TicTacToe, trust_symmetries=True).symmetries_trusted
+
+
+def test_a_run_without_trust_checks_a_trusted_table_first(tables):
+    for kind in Skittles, OddEnding:
+        solver.query(kind, trust_symmetries=True)
+    notices = Notices()
+    assert solver.query(Skittles, solve=False, progress=notices).value == "loss"
+    assert "Checking them now" in notices.said[0]
+    for ask in solver.solve, solver.query, solver.stats, solver.open_table:
+        with pytest.raises(RulesError, match=f"state {ODD}"):
+            ask(OddEnding)
+    assert sorted(table.status for table in solver.list_tables()) == ["ready", "symmetries trusted"]
+
+
+def test_work_that_was_begun_on_trust_is_checked_once_it_is_finished(tables):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("solver.pipeline.building.write_manifest", stop)
+        solver.solve(OddEnding, trust_symmetries=True)
+    with pytest.raises(RulesError, match=f"state {ODD}"):
+        solver.solve(OddEnding)
+    assert [table.status for table in solver.list_tables()] == ["symmetries trusted"]
+
+
+class Fork(Game):
+    """After a corridor, O picks one of two lanes. They are declared alike, but only one wins."""
+
+    def start(self):
+        return 0
+
+    def moves(self, state):
+        if state < 19:
+            return [97, 98, 99, state + 1]
+        return [100, 101] if state == 19 else [state + 2]
+
+    def ending(self, state):
+        if state == 106:
+            return DRAW
+        return WIN if state in (97, 98, 99, 107) else None
+
+    def symmetries(self, state):
+        yield state ^ 1 if state >= 100 else state
+
+
+def test_a_search_uses_symmetries_only_on_trust(tables):
+    answer = solver.query(Fork, search=True, line=True)
+    assert (answer.value, answer.remoteness, len(answer.line)) == ("loss", 23, 23)
+    assert solver.solve(Fork, value_only=True).value == "loss"
+    batch = solver.query_batch(Fork, ["105", "104"], search=True)
+    assert [each.value for each in batch] == ["loss", "draw"]
+    assert solver.query(Fork, search=True, trust_symmetries=True).value == "draw"
+    trusted = solver.solve(Fork, value_only=True, trust_symmetries=True)
+    assert trusted.value == "draw" and trusted.symmetries_trusted
+
+
+def test_a_compiled_search_leaves_them_out_too():
+    with searching(Fork(), Resources()) as search:
+        search.team.rules.compile()
+        assert search.value_of(0).value == "loss"
+
+
+def test_a_search_answers_an_image_of_the_start():
+    assert solver.query(TieredKing(side=2), str(2 * 2048 + 3), search=True).value == "win"
+
+
+def test_a_built_in_game_pays_nothing_but_its_subclass_is_checked(tables, monkeypatch):
+    checked = []
+    monkeypatch.setattr(SymmetryCheck, "__call__", lambda self, keys: checked.extend(keys))
+    for game, rows in (TicTacToe, 0), (type("Mine", (TicTacToe,), {}), 765):
+        solver.solve(game)
+        assert len(checked) == rows
+        assert ("Every symmetry holds" in repr(solver.verify(game))) == bool(rows)
     assert "Every symmetry holds" in repr(solver.verify(TicTacToe, all=True))
+
+
+def test_plain_rules_stop_as_soon_as_their_work_is_abandoned():
+    class Slow(Skittles):
+        def ending(self, state):
+            asked.append(state)
+            begun.set()
+            time.sleep(0.001)
+
+    def interrupted():
+        begun.wait()
+        raise KeyboardInterrupt
+
+    def expand():
+        PlainRules(Slow()).expand(np.ones(20_000, np.int64), np.empty(1 << 16, np.int64))
+
+    asked, begun = [], threading.Event()
+    with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
+        workers.run([expand, interrupted])
+    assert len(asked) < 20_000

@@ -153,13 +153,21 @@ def test_notation_that_parse_refuses():
     assert "does not read back: given 'n0 X'" in complaint(game)
 
 
+def false_symmetry(game):
+    """The brief check before a solve leaves symmetries to the solve itself."""
+    for ask in solver.check, solver.query, solver.solve:
+        with pytest.raises(RulesError) as caught:
+            ask(game)
+    return str(caught.value)
+
+
 def test_a_symmetry_that_changes_the_ending():
     class NoTopRow(TicTacToe):
         def ending(self, state):
             return WIN if state & 7 == 7 else super().ending(state)
 
     game = NoTopRow()
-    message = complaint(game)
+    message = false_symmetry(game)
     assert "A symmetry is false: ending()" in message
     assert game.ending(shown(message)) != game.ending(shown(message, "image"))
 
@@ -170,7 +178,7 @@ def test_a_symmetry_that_does_not_keep_the_moves():
             floating = self.empty(state) >> 3
             return [c for c in super().moves(state) if not floating & ~self.empty(c)]
 
-    assert "A symmetry is false" in complaint(Gravity())
+    assert "A symmetry is false" in false_symmetry(Gravity())
 
 
 def test_moves_that_leave_out_symmetric_ones_would_miscount():
@@ -178,7 +186,7 @@ def test_moves_that_leave_out_symmetric_ones_would_miscount():
         def moves(self, state):
             return super().moves(state) if state else [1, 2, 16]
 
-    assert "one that moves() does not yield" in complaint(Pruned())
+    assert "one that moves() does not yield" in false_symmetry(Pruned())
 
 
 @pytest.mark.parametrize(
@@ -195,14 +203,14 @@ def test_moves_that_leave_out_symmetric_ones_would_miscount():
     ],
 )
 def test_bad_symmetries(members, words):
-    assert words in complaint(variant(TicTacToe, **members))
+    assert words in false_symmetry(variant(TicTacToe, **members))
 
 
 def test_swapping_the_marks_is_no_symmetry_with_a_loaded_die():
     class Loaded(Diox):
         throws: ClassVar = {"X": 2, "O": 1}
 
-    assert "is not as likely" in complaint(Loaded())
+    assert "is not as likely" in false_symmetry(Loaded())
 
 
 def test_work_is_bounded_in_a_game_without_end():

@@ -241,16 +241,6 @@ def test_margins_past_the_range_are_left_to_another_engine():
     assert solver.solve(Rich(size=4), value_only=True).margin == 800_000_000
 
 
-class FalselySymmetric(Heap):
-    def symmetries(self, state):
-        yield {3000: 3001, 3001: 3000}.get(state, state)
-
-
-def test_a_false_symmetry_far_from_the_start_is_refused():
-    with pytest.raises(RulesError, match=r"300[01]"):
-        solver.query(FalselySymmetric(size=9000), search=True)
-
-
 def test_only_a_method_of_two_states_is_a_priority():
     def having(priority):
         return type("Having", (Heap,), {"priority": priority})()

@@ -19,7 +19,7 @@ from games import LOSS, Game, Move, Points, Step
 from games.kit.errors import RulesError, TableError
 from games.kit.limits import MOVES
 from games.loading.spec import load_game
-from solver.rules.checking.classes import ClassChecker
+from solver.rules.checking.symmetry import check_classes
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.store.manifest import checksum
@@ -347,7 +347,7 @@ def test_compiled_rules_refuse_what_plain_ones_do(game):
 def test_the_check_of_every_class_compares_turns_and_points(game):
 
     with pytest.raises(RulesError, match="unlike its counterpart"):
-        ClassChecker(game(), compiled=False).check(np.array([1]))
+        check_classes(game(), PlainRules(game()), np.array([1]))
 
 
 def test_two_moves_to_one_state_solve_but_cannot_share_move_name():

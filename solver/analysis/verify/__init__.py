@@ -16,15 +16,12 @@ from solver.analysis.verify.judge import RowFault
 from solver.analysis.verify.rows import RowChecks
 from solver.analysis.verify.searched import check_by_search
 from solver.analysis.verify.totals import census_faults, read_every_row
+from solver.model.oracle import declares_symmetry, has_unproved_symmetry
 from solver.model.results import HIDDEN, OPTIONAL, Result
 from solver.pipeline.solving import open_stored
 from solver.pipeline.trust import record_checked
 from solver.present.destination import File
 from solver.present.report import Report, Section
-from solver.rules.checking.classes import declares_symmetry
-from solver.rules.checking.probe import Probe
-from solver.rules.checking.solved import has_unproved_symmetry
-from solver.rules.checking.symmetry import check_members
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 from solver.store.stored_table import StoredTable
@@ -128,8 +125,6 @@ def _verify(table: StoredTable, every_row: bool, seed: int, progress: Progress) 
     miscounts = list(itertools.islice(census_faults(table, counts), 1))
     index = RowIndex(pieces, last_keys, table.valuation)
     symmetries = declares_symmetry(game) if every_row else has_unproved_symmetry(game)
-    if symmetries:
-        check_members(Probe(game), game.start())
     rows = RowChecks(table, index, symmetries, progress)
     checked, rules = 0, "plain"
     try:  # even after a wrong census, since a row's fault says more

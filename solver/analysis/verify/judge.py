@@ -1,6 +1,7 @@
 """Verifies rows against the rules, and against the rows that their moves lead to."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Iterator
 
@@ -15,7 +16,6 @@ from solver.model.results import Outcome
 from solver.model.rows import Expansion, Ints, Rows
 from solver.model.valuations.bounded_chance import BoundedChanceValuation
 from solver.present.wording import describe
-from solver.rules.checking.classes import ClassChecker
 from solver.rules.plain import Rules
 from solver.store.stored_table import StoredTable
 
@@ -35,11 +35,16 @@ class RowFault(Exception):
 class Judge:
     """Safe on any thread."""
 
-    def __init__(
-        self, table: StoredTable, rules: Rules, index: RowIndex, classes: ClassChecker | None
-    ) -> None:
-        """The symmetries are checked too if `classes` is given."""
-        self._game, self._rules, self._index, self._classes = table.game, rules, index, classes
+    def __init__(self, table: StoredTable, rules: Rules, index: RowIndex, symmetries: bool) -> None:
+        """The symmetries are checked too if `symmetries` is set."""
+        self._game, self._rules, self._index = table.game, rules, index
+        self._check_classes = None
+        if symmetries:
+            from solver.rules.checking.symmetry import check_classes, check_start  # imports numba
+
+            check_start(self._game, self._game.start())
+            rules.images(np.empty(0, np.int64))  # compiles it before threads ask for it
+            self._check_classes = functools.partial(check_classes, self._game, rules)
         self._moves = "moves_after()" if self._game.throws else "moves()"
         self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
         self._valuation, self._weights = table.valuation, list(self._game.throws.values())
@@ -57,8 +62,8 @@ class Judge:
 
     def check(self, rows: Rows) -> Iterator[Ints]:
         """Raises a RowFault at the first bad row. Yields the row numbers of their children."""
-        if self._classes:  # first, as false symmetries can make a row look wrong
-            self._classes.check(rows.keys)
+        if self._check_classes:  # first, as false symmetries can make a row look wrong
+            self._check_classes(rows.keys)
         self._check_addresses(rows)
         if not hasattr(self._rooms, "room"):
             self._rooms.room = np.empty(_CHILDREN_AT_ONCE, np.int64)

@@ -9,7 +9,6 @@ from solver.analysis.verify.judge import Judge, RowFault
 from solver.analysis.verify.walks import check_every_row, check_sample
 from solver.model.results import Outcome, outcome_fields
 from solver.present.wording import describe
-from solver.rules.checking.classes import ClassChecker
 from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
@@ -68,8 +67,7 @@ class RowChecks:
     def _judge(self, *, compiled: bool) -> Judge:
         game = self.table.game
         rules = compiled_rules(game) if compiled else PlainRules(game)
-        classes = ClassChecker(game, compiled=compiled) if self.symmetries else None
-        return Judge(self.table, rules, self.index, classes)
+        return Judge(self.table, rules, self.index, self.symmetries)
 
     def _check_every_row(self, judge: Judge, threads: int) -> None:
         stage = Stage("Checking every row", len(self.table), self.progress)

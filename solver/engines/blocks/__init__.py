@@ -44,4 +44,4 @@ def offer(game: Game, job: Job) -> Engine | None:
 def find_value(game: Game, job: Job) -> Finding | None:
     """It solves the whole game sooner than a search proves the start."""
     engine = offer(game, job)
-    return finding_of(game, engine, job) if engine else None
+    return finding_of(game, engine) if engine else None

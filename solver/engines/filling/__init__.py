@@ -62,7 +62,7 @@ def find_value(game: Game, job: Job) -> Finding | None:
     filling = _described(game, job)
     if filling is None or not is_quicker(filling):
         try:
-            return finding_of(game, general.offer(game, job), job, counted=True)
+            return finding_of(game, general.offer(game, job), counted=True)
         except TooLargeError:
             return None
     if not suits(filling, job, value_only=True):

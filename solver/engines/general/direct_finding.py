@@ -96,6 +96,8 @@ class Forward:
 
     def _new_children(self, tier: int, keys: Ints) -> tuple[Found, MoveChecksum, bool]:
         """Those not yet found; the moves made; and whether any stays in the tier."""
+        if self._units.check:
+            self._units.check(keys)
         found, moves, stays = [], MoveChecksum(), False
         for parents, expansion in self._units.expansions(keys, self._budget.tuning.direct_edges):
             _, reached = self._units.checked_tiers(tier, parents, expansion, expansion.children)

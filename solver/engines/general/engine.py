@@ -24,11 +24,12 @@ from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.oracle import Oracle
+from solver.model.oracle import Oracle, has_unproved_symmetry
 from solver.model.rows import Ints, Piece, Rows
 from solver.model.valuations import valuation_of
 from solver.model.valuations.base import NotExactError, Valuation
 from solver.rules.adaptive import AdaptiveRules
+from solver.rules.checking.symmetry import FalseSymmetryError, SymmetryCheck, check_start
 from solver.rules.compile.source import UncompilableError
 from solver.rules.plain import Rules
 from solver.runtime.job import Job
@@ -46,7 +47,11 @@ class GeneralEngine(Oracle):
     def __init__(self, game: Game, job: Job, tuning: GeneralTuning = DEFAULT_TUNING) -> None:
         super().__init__(game)
         self._job = job
-        self._root = game.canonical(game.start() if job.root is None else job.root)
+        start = game.start() if job.root is None else job.root
+        self._is_checked = has_unproved_symmetry(game) and not job.trust_symmetries
+        if self._is_checked:
+            check_start(game, start)
+        self._root = game.canonical(start)
         wide = bool(valuation_of(game).columns)
         self._budget = Budget(
             job.memory, job.workers.threads, tuning, wide=wide, held_back=job.workers.held_back
@@ -102,7 +107,7 @@ class GeneralEngine(Oracle):
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
         try:
             solved = self._solve_exactly_if_possible()
-        except BrokenRuleError as broken:
+        except (BrokenRuleError, FalseSymmetryError) as broken:
             raise broken.explain(self.game) from None
         # An overflow that playouts missed is likeliest at the largest states.
         largest = sorted(ranges[-1].last_key for ranges in solved.tiers.values())
@@ -124,8 +129,11 @@ class GeneralEngine(Oracle):
     def _solve_directly(self, journal: Journal) -> Solution | None:
         if journal.results or self._job.cluster is not None:
             return None
-        units = Units(self._rules, self._fold, self._scratch)
-        return solve_directly(units, self._job, self._budget, self._root)
+        return solve_directly(self._units(self._rules), self._job, self._budget, self._root)
+
+    def _units(self, rules: Rules) -> Units:
+        check = SymmetryCheck(self.game, rules) if self._is_checked else None
+        return Units(rules, self._fold, self._scratch, check)
 
     def _resume_or_solve(self, journal: Journal) -> Solution:
         if journal.results:
@@ -152,8 +160,7 @@ class GeneralEngine(Oracle):
             with contextlib.suppress(UncompilableError):
                 self._rules.compiled()  # the job was big enough to leave files
         with self._crew() as (rules, workers):
-            units = Units(rules, self._fold, self._scratch)
-            steps = Steps(units, workers, self._budget, journal)
+            steps = Steps(self._units(rules), workers, self._budget, journal)
             return Retrograde(steps, self._job).solve(self._root)
 
     @contextlib.contextmanager

@@ -21,6 +21,7 @@ from solver.engines.general.records import Array, Batch, Overlap, Run, Shard, So
 from solver.engines.general.scratch import Scratch
 from solver.model.rows import Expansion, Ints, Places
 from solver.model.valuations.base import Fold
+from solver.rules.checking.symmetry import SymmetryCheck
 from solver.rules.plain import Rules
 from solver.runtime.jit import kernel
 
@@ -33,6 +34,8 @@ class Units:
     rules: Rules
     fold: Fold
     scratch: Scratch
+    #: For a game whose symmetries must be checked, at each row as it is explored.
+    check: SymmetryCheck | None = None
 
     def explore(
         self,
@@ -48,6 +51,8 @@ class Units:
             keys = without(keys, self.scratch.keys([overlap], low, high))
         if not len(keys):
             return None
+        if self.check:
+            self.check(keys)
         batches = []
         for parents, count, children in self.children(tier, keys, edges):
             runs = dict(zip(children, self.scratch.save_runs(children.values()), strict=True))

@@ -15,15 +15,13 @@ from solver.engines.search.scores import TOP, UnsearchableError, bounds_in_words
 from solver.engines.search.searcher import LoopError, Question
 from solver.engines.search.team import Team
 from solver.model.near_start import NearStart
-from solver.model.oracle import Address, Oracle
+from solver.model.oracle import Address, Oracle, has_unproved_symmetry
 from solver.model.results import Outcome
 from solver.model.rows import NO_REMOTENESS, Ints, Rows
 from solver.model.valuations.value_only import SearchValuation
-from solver.rules.checking.solved import check_classes, has_unproved_symmetry
 from solver.runtime.job import Job
 from solver.runtime.time_limit import NOTHING_PROVED, OutOfTimeError
 
-_MOST_CLASSES_CHECKED = 100_000
 _OTHER_WAYS = "Solve the game, or use `solvox query GAME POSITION --from-here`."
 
 
@@ -44,13 +42,13 @@ class Search(Oracle):
         self._job, self._is_scored = job, is_scored(game)
         if not self._is_scored:
             self.valuation = SearchValuation()
-        self.team = Team(game, job)
+        # A search sees too few positions to prove a symmetry, on which any of its bounds may rest.
+        self.uses_symmetries = job.trust_symmetries or not has_unproved_symmetry(game)
+        self.team = Team(game, job, self.uses_symmetries)
         self._near_start = NearStart(game)
         self._cancelled = threading.Event()
         self._first: Question | None = None
         self._latest: dict[int, Question] = {}
-        self._checked = np.empty(0, np.int64)
-        self._is_sampling = False
         job.time_limit.proved = self._proved
 
     def cancel(self) -> None:
@@ -80,7 +78,7 @@ class Search(Oracle):
 
     def value_of(self, state: int) -> Outcome:
         """With no remoteness, which is quicker. A margin is exact."""
-        self._answer([key := self.game.canonical(state)], wants_score=self._is_scored)
+        self._answer([key := self.key_of(state)], wants_score=self._is_scored)
         question = self._latest[key]
         return self.valuation.outcome(
             self._cells(question)[0], NO_REMOTENESS, self._margin(question)
@@ -90,7 +88,6 @@ class Search(Oracle):
         try:
             return self.outcomes(addresses)
         except OutOfTimeError:
-            self._check_symmetries()
             return [self._so_far(self._latest.get(key)) for _, key in addresses]
 
     def _so_far(self, question: Question | None) -> Outcome | str | None:
@@ -110,35 +107,16 @@ class Search(Oracle):
                         raise CancelledError("The search was cancelled.")
                     self._job.progress.update("Searching", self.team.nodes, None)
             except LoopError as loop:
-                self._check_symmetries(*loop.args)  # a false one can look like a loop
                 raise UnsearchableError(
                     f"Play can return to {self._name(loop.args[0])}, and a search cannot follow a "
                     f"loop. {_OTHER_WAYS}"
                 ) from None
-        self._check_symmetries()
 
     def _question(self, key: int, wants_score: bool) -> Question:
         score = final_score(self.game, key)
         if score is None:
             return Question(key, wants_score)
         return Question(key, wants_score, score, score, is_finished=True)
-
-    def _check_symmetries(self, *suspects: int) -> None:
-        """A user's, at the keys that the answers rest on. The time limit does not cut it short."""
-        if not has_unproved_symmetry(self.game):
-            return
-        asked = [*self._latest, *suspects]
-        if not self._is_sampling:
-            stored, is_all = self.team.table.keys(_MOST_CLASSES_CHECKED)
-            asked = [*asked, *stored.tolist()]
-            if not is_all:
-                self._is_sampling = True
-                self._job.progress.notice("The symmetries were only checked at a sample.")
-        keys = np.setdiff1d(np.array(asked, np.int64), self._checked)
-        if len(keys):
-            with users_code(), self._job.time_limit.lifted():
-                check_classes(self.game, keys, self._job.workers, self._job.progress)
-            self._checked = np.union1d(self._checked, keys)
 
     def _cells(self, question: Question) -> tuple[Value, int]:
         """The value and the remoteness."""

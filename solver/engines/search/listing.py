@@ -20,6 +20,7 @@ from solver.engines.search.scores import (
     SETTLED,
     SIGN,
     STATE,
+    SYMMETRIC,
     TOP,
 )
 from solver.model.rows import Ints
@@ -37,7 +38,7 @@ def by_priority(game: Any, frame: Ints, terms: Ints, room: Ints) -> int:
         row = room[index]
         if row[KEY] != SETTLED:
             child = row[STATE]
-            row[KEY] = state_after(whole(game.canonical(child)))
+            row[KEY] = _key(game, child, terms)
             row[ORDER] = whole(game.priority(state, child))
     stop_if_wrapped()
     return count
@@ -54,10 +55,16 @@ def by_replies(game: Game, frame: Ints, terms: Ints, room: Ints) -> int:
             if replies == _WINS_AT_ONCE:
                 row[KEY], row[SCORE] = SETTLED, MOST
             else:
-                row[KEY] = state_after(whole(game.canonical(child)))
+                row[KEY] = _key(game, child, terms)
                 row[ORDER] = row[POINTS] * MOVES + (replies if row[AGAIN] else -replies)
     stop_if_wrapped()
     return count
+
+
+def _key(game: Game, state: int, terms: Ints) -> int:
+    if terms[SYMMETRIC]:
+        return state_after(whole(game.canonical(state)))
+    return state
 
 
 def _list_moves(game: Game, state: int, terms: Ints, room: Ints) -> int:

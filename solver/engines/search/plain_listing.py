@@ -31,10 +31,12 @@ def has_priority(game: Game) -> bool:
     return len(kinds) == 2 and max(kinds) <= inspect.Parameter.POSITIONAL_OR_KEYWORD
 
 
-def terms_of(game: Game) -> Ints:
+def terms_of(game: Game, uses_symmetries: bool) -> Ints:
     if is_scored(game):
-        return np.array([0, *[FORBIDDEN] * len(Value), 0, sign_of_play(game)], np.int64)
-    return np.array([0, *(_SCORES[as_played(game, v)] for v in Value), FORBIDDEN, 0], np.int64)
+        terms = [0, *[FORBIDDEN] * len(Value), 0, sign_of_play(game)]
+    else:
+        terms = [0, *(_SCORES[as_played(game, value)] for value in Value), FORBIDDEN, 0]
+    return np.array([*terms, uses_symmetries], np.int64)
 
 
 def final_score(game: Game, state: int) -> int | None:
@@ -63,8 +65,9 @@ class _Move(NamedTuple):
 
 
 class PlainListing:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, uses_symmetries: bool) -> None:
         self._game: Any = game
+        self._key = game.canonical if uses_symmetries else int
         self._has_priority = has_priority(game)
 
     def __call__(self, state: int) -> Ints:
@@ -85,7 +88,7 @@ class PlainListing:
             order = points * MOVES + (len(replies) if again else -len(replies))
         if score is not None:
             return child, SETTLED, score, again, points, 0
-        key = self._state("canonical", child, self._game.canonical(child))
+        key = self._state("canonical", child, self._key(child))
         return child, key, 0, again, points, order
 
     def _moves(self, state: int) -> list[_Move]:

@@ -29,15 +29,15 @@ _GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
 
 
 class SearchRules:
-    def __init__(self, game: Game, progress: Progress) -> None:
+    def __init__(self, game: Game, progress: Progress, uses_symmetries: bool) -> None:
         self._game, self._progress = game, progress
         self._kernel = listing.by_priority if has_priority(game) else listing.by_replies
-        self._plain = PlainListing(game)
+        self._plain = PlainListing(game, uses_symmetries)
         self._lock = threading.Lock()  # plain rules need not be safe on threads
         self._seconds = 0.0
         self._listed: dict[int, Ints] = {}
         self._is_final = False
-        self.terms = terms_of(game)
+        self.terms = terms_of(game, uses_symmetries)
         self.sizes = tuple(run_time_sizes(game).values()) or (0,)
         #: Of the machine code, once there is any.
         self.address = 0

@@ -20,8 +20,8 @@ SETTLED = -1
 
 #: An array of *terms* gives the score of each ending by its code: 0 for none, then each `Value`,
 #: then BY_POINTS. An ending that the game may not give is FORBIDDEN. At SIGN is what points are
-#: multiplied by, which is 0 if the game may give none.
-BY_POINTS, SIGN = 4, 5
+#: multiplied by, which is 0 if the game may give none. At SYMMETRIC is whether to use symmetries.
+BY_POINTS, SIGN, SYMMETRIC = 4, 5, 6
 FORBIDDEN = 2 * TOP
 
 

@@ -43,13 +43,6 @@ class BoundsTable:
             _copy(self.words, larger)
             self.words = larger
 
-    def keys(self, most: int) -> tuple[Ints, bool]:
-        """Those of the first buckets, which are a fair sample, and whether they are all."""
-        buckets = self.words.reshape(-1, _WORDS)
-        inverted = buckets[:most, _KEYS : _KEYS + _SLOTS]
-        keys = ~inverted[inverted != 0]
-        return keys[:most], max(len(buckets), len(keys)) <= most
-
 
 @inlined_no_alloc
 def hashed(key: int, size: int) -> int:

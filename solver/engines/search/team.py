@@ -27,14 +27,14 @@ _BUSY_KEYS = 1 << 12
 
 
 class Team:
-    def __init__(self, game: Game, job: Job) -> None:
+    def __init__(self, game: Game, job: Job, uses_symmetries: bool) -> None:
         spare = job.memory - memory_in_use() - _COMPILER_BYTES
         if spare < _LEAST_BYTES:
             needed = size_text(workable_cap(job.memory - spare + _LEAST_BYTES))
             raise TooLargeError(f"A search needs at least {needed} of memory. Raise --memory.")
         stacks, threads = spare // _STACKS_SHARE, job.workers.threads
         self._workers, self._is_scored = job.workers, is_scored(game)
-        self.rules = SearchRules(game, job.progress)
+        self.rules = SearchRules(game, job.progress, uses_symmetries)
         self.table = BoundsTable(spare - 2 * stacks)  # a stack is copied as it grows
         self._busy = np.full(_BUSY_KEYS, SETTLED, np.int64)
         self._searchers = [

@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from games.kit.game import Game
 from games.kit.limits import require_range
 from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game, name_of
+from solver.model.oracle import declares_symmetry
 from solver.model.results import Result
 from solver.rules.checking.compiled import compare_rules
 from solver.rules.checking.impartial import check_impartial
 from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse
 from solver.rules.checking.playouts import check_moves, check_no_draws, check_start, playout, spread
 from solver.rules.checking.probe import Facts, Probe
-from solver.rules.checking.symmetry import check_symmetries
 from solver.rules.compiling import compiled_rules
-from solver.rules.plain import Rules
+from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import QUIET, Progress
 
 PLAYOUTS = 200
@@ -62,6 +64,7 @@ def check(
     require_range("playouts", playouts, 1, _MOST_PLAYOUTS)
     probe = Probe(load_game(game))
     states = _check_plain(probe, seed, _THOROUGH._replace(playouts=playouts), progress)
+    _check_symmetries(probe.game, states)
     require_parse(probe.game)
     for state in states:
         require_distinct_names(probe, state, probe.facts(state))
@@ -69,7 +72,7 @@ def check(
     progress.update("Compiling", 0, None)
     compiled = compiled_rules(probe.game)
     progress.update("Comparing compiled rules", 0, None)
-    compare_rules(probe, compiled, states, images=True)
+    compare_rules(probe, compiled, states)
     return CheckResult(name_of(probe.game), seed, playouts, len(states))
 
 
@@ -82,12 +85,22 @@ def check_compiled(game: Game, rules: Rules) -> None:
     """Briefly compares the game's `compiled_rules` with its plain ones."""
     probe = Probe(game)
     sample = _sample(probe, random.Random(0), _COMPILED, QUIET)
-    compare_rules(probe, rules, (state for state, _ in sample), images=False)
+    compare_rules(probe, rules, (state for state, _ in sample))
 
 
 def check_compiled_at(game: Game, rules: Rules, states: Iterable[int]) -> None:
     """The same comparison, at states that playouts may never reach."""
-    compare_rules(Probe(game), rules, states, images=False)
+    compare_rules(Probe(game), rules, states)
+
+
+def _check_symmetries(game: Game, states: list[int]) -> None:
+    """Makes at a few classes the check that a solve makes at every one."""
+    from solver.rules.checking import symmetry  # imports numba
+
+    if declares_symmetry(game):
+        symmetry.check_start(game, game.start())
+        rules = PlainRules(game)
+        symmetry.check_classes(game, rules, rules.canonical(np.array(states, np.int64)))
 
 
 def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -> list[int]:
@@ -98,7 +111,6 @@ def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -
     examined = []
     for state, facts in _sample(probe, dice, effort, progress):
         check_moves(probe, state, facts)
-        check_symmetries(probe, state, facts, dice, effort.moves_per_state)
         check_notation(probe, state, facts, effort.moves_per_state)
         examined.append(state)
     return examined

@@ -11,18 +11,18 @@ import numpy as np
 from games.kit.game import Value
 from games.kit.limits import MOVES
 from games.kit.steps import Points
+from solver.model.oracle import has_unproved_symmetry
 from solver.model.rows import Ints
 from solver.rules.checking.probe import Probe
 from solver.rules.plain import PlainRules, Rules
 
 
-def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, images: bool) -> None:
-    """A solve needs no `images`, so they are optional: they take a compilation of their own."""
+def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int]) -> None:
     plain = PlainRules(probe.game)
     room = np.empty(MOVES, np.int64)
 
     def expansion(rules: Rules, one: Ints) -> list[object]:
-        moves = rules.expand(one, room)
+        moves = rules.expand_unreduced(one, room)
         if moves.endings[0]:
             final = moves.ending_points
             return [str(Value(moves.endings[0]) if final is None else Points(final[0]))]
@@ -30,14 +30,16 @@ def compare_rules(probe: Probe, compiled: Rules, states: Iterable[int], *, image
         steps = np.stack([moves.children, *extras], axis=1) if extras else moves.children
         return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
 
-    # canonical() comes before moves(), because the children of an expansion are canonical.
     questions: dict[str, Callable[[Rules, Ints], list[Any]]] = {
         "tier()": lambda rules, one: rules.tiers(one).tolist(),
         "canonical()": lambda rules, one: rules.canonical(one).tolist(),
         "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
         "moves() or ending()": expansion,
+        "canonical() after a move": lambda rules, one: sorted(
+            rules.expand(one, room).children.tolist()
+        ),
     }
-    if images:
+    if has_unproved_symmetry(probe.game):  # any other game's would be compiled only for this
         questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
 
     for state, (what, ask) in itertools.product(states, questions.items()):

@@ -1,174 +1,356 @@
-"""Checks that a game's symmetries keep its values and its counts of positions."""
+"""Proves that a game's symmetries hold, a class of symmetric positions at a time.
 
-import random
-from collections import Counter
-from dataclasses import replace
+A table keeps one row for a class. That is right if the start is an image of its key, and if, for
+the key of every row:
 
-from games.kit.game import overrides
-from games.kit.steps import Step
-from solver.rules.checking.probe import Facts, Probe
+1. Each image has that key as its `canonical`, the key is the least of them, and `class_size`
+   counts them.
+2. Each image has the key's ending and tier.
+3. Each image's moves lead to the same classes as the key's, with the same chances, turns and
+   points.
+4. The moves of all the images lead to every member of those classes, and to nothing else.
 
-_WAY_OUT = "Remove it from symmetries(), or correct the rule that breaks it."
+By 4, play reaches exactly the images of the rows, so no position goes unchecked. By 1 to 3, each
+of them has its row's outcome. States are compared whole, and never by a digest.
 
+The check asks only for what a solve's own rules give, so it compiles none of them again.
+"""
 
-def check_symmetries(
-    probe: Probe, state: int, facts: Facts, dice: random.Random, most_moves: int
-) -> None:
-    images = probe.images(state)
-    _check_shortcuts(probe, state, images)
-    if not overrides(probe.game, "symmetries"):
-        return
-    others = sorted(images - {state})
-    for image in others:
-        _check_same_ending_and_tier(probe, state, facts, image)
-    if others:
-        image = dice.choice(others)
-        _check_closed(probe, state, images, image)
-        both = {state: facts, image: probe.facts(image)}
-        for one, other in (state, image), (image, state):
-            steps = both[one].steps
-            for step in dice.sample(steps, min(len(steps), most_moves)):
-                _check_move_has_twin(probe, both, one, other, step)
-    if facts.children:
-        _check_images_are_reached(probe, state, images, dice.choice(facts.children))
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 
-def check_class(probe: Probe, state: int) -> None:
-    """Checks all that `ClassChecker` does at one class, in plain Python, and names what fails."""
-    images = check_members(probe, state)
-    facts = {image: probe.facts(image) for image in sorted(images)}
-    for image in facts:
-        _check_same_ending_and_tier(probe, state, facts[state], image)
-    children = {child for each in facts.values() for child in each.children}
-    keys: dict[int, int] = {}
-    for child in sorted(children):
-        if child not in keys:
-            twins = check_members(probe, child)
-            keys |= dict.fromkeys(twins, min(twins))
-    for image in facts:
-        _check_same_offers(probe, facts, state, image, keys)
-    for child in facts[state].children:
-        _require_twins(probe, state, child, probe.images(child) - children)
+from games.kit.errors import RulesError
+from games.kit.game import Game, images_of, overrides
+from games.kit.limits import MOVES
+from games.loading.user_file import users_code
+from solver.model.rows import Expansion, Ints
+from solver.rules.checking.probe import Probe
+from solver.rules.plain import Rules
+from solver.runtime.jit import inlined_no_alloc, kernel
+
+_FIRST_KEYS = 64  # which show how many images a key has
+_IMAGES_AT_ONCE = 1 << 14
+_WEIGHT_BITS = 46  # so that the weights of all the throws can be added in an int64
+_GOLDEN = -0x61C8864680B583EB  # a multiplier that spreads states over a hash table
+
+# What the check can find.
+_SOUND, _MEMBERS, _ENDING, _TIER = range(4)
+_NO_COUNTERPART, _OTHER_STEP, _OTHER_CHANCE, _REGROUPED, _UNREACHED = range(4, 9)
 
 
-def check_members(probe: Probe, state: int) -> set[int]:
-    """Returns the state's images, each of which has the same images and the same key."""
-    images = probe.images(state)
-    for image in sorted(images):
-        _check_closed(probe, state, images, image)
-        _check_shortcuts(probe, image, images)
-    return images
+class FalseSymmetryError(Exception):
+    """Raised by work that may be on a machine with no game to write the positions.
 
+    It holds what was found, a position, its image, and the position after a move from the first.
+    """
 
-def _check_same_offers(
-    probe: Probe, facts: dict[int, Facts], state: int, image: int, keys: dict[int, int]
-) -> None:
-    def keyed(step: Step) -> Step:
-        return replace(step, state=keys[step.state])
-
-    def chances(parent: int) -> Counter[frozenset[Step]]:
-        weights: Counter[frozenset[Step]] = Counter()
-        for weight, offer in zip(probe.weights, facts[parent].offers, strict=False):
-            weights[frozenset(map(keyed, offer))] += weight
-        return weights
-
-    ours, theirs = chances(state), chances(image)
-    if ours != theirs:
-        excess: Counter[Step] = Counter()
-        for offer in ours.keys() | theirs.keys():
-            excess.update(dict.fromkeys(offer, ours[offer] - theirs[offer]))
-        for one, other in (state, image), (image, state):
-            for step in facts[one].steps:
-                if excess[keyed(step)]:
-                    _check_move_has_twin(probe, facts, one, other, step)
-        raise probe.fault(
+    def explain(self, game: Game) -> RulesError:
+        found, state, image, child = map(int, self.args)
+        probe = Probe(game)
+        # A wrong key makes sound moves look wrong, so it is named first.
+        if error := _fault_in_class(probe, state) or _fault_in_class(probe, child):
+            return error
+        if found == _MEMBERS:
+            return probe.fault(
+                state,
+                "The symmetries failed a check that they pass when asked again in plain Python. "
+                "The rules may depend only on the state and on what __init__ has set.",
+            )
+        shown = {"image_of_that" if found == _UNREACHED else "image": image}
+        if found not in (_ENDING, _TIER, _REGROUPED):
+            shown = {"after_the_move": child, **shown}
+        return probe.fault(
             state,
-            "A symmetry is false: moves_after() shares the moves among the throws in one way for "
-            f"a position and in another for its image. {_WAY_OUT}",
-            image=image,
+            f"A symmetry is false: {_in_words(probe, found, state, image, child)}. Remove it from "
+            "symmetries(), or correct the rule that breaks it.",
+            **shown,
         )
 
 
-def _check_shortcuts(probe: Probe, state: int, images: set[int]) -> None:
+def check_start(game: Game, state: int) -> None:
+    """Raises RulesError unless the state is an image of its key, as no move need lead to it."""
+    with users_code():
+        is_image = state in images_of(game, game.canonical(state))
+    if not is_image:
+        raise FalseSymmetryError(_MEMBERS, state, state, state).explain(game)
+
+
+def check_classes(game: Game, rules: Rules, keys: Ints) -> None:
+    """Raises RulesError, with the rule and the position, at the first class that fails."""
+    try:
+        SymmetryCheck(game, rules)(keys)
+    except FalseSymmetryError as error:
+        raise error.explain(game) from None
+
+
+class SymmetryCheck:
+    """It is safe on any thread, and can be sent to a cluster if its rules can."""
+
+    def __init__(self, game: Game, rules: Rules) -> None:
+        self._rules, self._has_sizes = rules, overrides(game, "class_size")
+        # Huge weights are compared in parts, all of which must agree.
+        weights = Probe(game).weights
+        self._weights = [
+            np.array([(weight >> shift) % (1 << _WEIGHT_BITS) for weight in weights], np.int64)
+            for shift in range(0, max(weights).bit_length(), _WEIGHT_BITS)
+        ]
+
+    def __call__(self, keys: Ints) -> None:
+        """Raises FalseSymmetryError at the first class that fails."""
+        keys, count = keys.astype(np.int64, copy=False), _FIRST_KEYS
+        while len(keys):
+            some, keys = keys[:count], keys[count:]
+            class_ends, images = self._rules.images(some)
+            self._check_keys(class_ends, images)
+            for batch in self._batches(class_ends, images):
+                self._check_moves(*batch)
+            count = 1 + _IMAGES_AT_ONCE * len(some) // len(images)
+
+    def _check_keys(self, class_ends: Ints, images: Ints) -> None:
+        rules, sizes = self._rules, np.diff(class_ends, prepend=0)
+        keys = np.repeat(images[class_ends - sizes], sizes)
+        wrong = (rules.canonical(images) != keys) | (images < keys)
+        if self._has_sizes:
+            wrong |= rules.class_sizes(images) != np.repeat(sizes, sizes)
+        if wrong.any():
+            key = keys[wrong.argmax()]
+            raise FalseSymmetryError(_MEMBERS, key, key, key)
+        _require_alike(_TIER, class_ends, images, rules.tiers(images))
+
+    def _batches(self, class_ends: Ints, images: Ints) -> Iterator[tuple[Ints, Ints, Expansion]]:
+        """As many whole classes at a time as there is room for, with the moves of their images."""
+        room = np.empty(2 * MOVES, np.int64)
+        while len(class_ends):
+            moves = self._rules.expand_unreduced(images, room)
+            count = class_ends.searchsorted(len(moves.endings), side="right")
+            if count == 0:
+                room = np.empty(2 * len(room), np.int64)
+                continue
+            cut = class_ends[count - 1]
+            yield class_ends[:count], images[:cut], moves.head(cut)
+            class_ends, images = class_ends[count:] - cut, images[cut:]
+
+    def _check_moves(self, class_ends: Ints, images: Ints, moves: Expansion) -> None:
+        _require_alike(_ENDING, class_ends, images, moves.endings.astype(np.int64))
+        if moves.ending_points is not None:
+            _require_alike(_ENDING, class_ends, images, moves.ending_points)
+        extras = np.empty(0, np.int64)
+        if moves.again is not None or moves.points is not None:
+            extras = moves.all_again() + 2 * np.int64(0 if moves.points is None else moves.points)
+        starts = np.concatenate([[0], moves.ends], dtype=np.int64)
+        child_keys = self._rules.canonical(_children_of_keys(class_ends, starts, moves.children))
+        member_ends, members = self._rules.images(child_keys)
+        member_starts = np.concatenate([[0], member_ends], dtype=np.int64)
+        batch = _Batch(images, starts, moves.children, extras, child_keys, member_starts, members)
+        for weights in self._weights:
+            found, *where = _compare_moves(class_ends, batch, weights)
+            if found != _SOUND:
+                raise FalseSymmetryError(found, *where)
+
+
+def _require_alike(rule: int, class_ends: Ints, images: Ints, results: Ints) -> None:
+    key, image = _first_unlike(class_ends, results)
+    if key != image:
+        raise FalseSymmetryError(rule, images[key], images[image], images[key])
+
+
+@kernel
+def _first_unlike(class_ends: Ints, results: Ints) -> tuple[int, int]:
+    """The places of a key and of an image whose results differ, or one place twice."""
+    key = 0
+    for end in class_ends:
+        for image in range(key + 1, end):
+            if results[image] != results[key]:
+                return key, image
+        key = end
+    return 0, 0
+
+
+class _Batch(NamedTuple):
+    #: Whole classes, each with its key first.
+    images: Ints
+    #: Where the moves of each throw of each image start, and then where the last ones end.
+    starts: Ints
+    children: Ints
+    #: Each move's turn and points as one number. It is empty if no move has either.
+    extras: Ints
+    #: For each move of a key: its child's key, and where that one's images start in `members`.
+    child_keys: Ints
+    member_starts: Ints
+    members: Ints
+
+
+@kernel
+def _children_of_keys(class_ends: Ints, starts: Ints, children: Ints) -> Ints:
+    throws = (len(starts) - 1) // class_ends[-1]
+    chosen, count, key = np.empty_like(children), 0, 0
+    for end in class_ends:
+        for move in range(starts[key * throws], starts[(key + 1) * throws]):
+            chosen[count] = children[move]
+            count += 1
+        key = end
+    return chosen[:count]
+
+
+@kernel
+def _compare_moves(class_ends: Ints, batch: _Batch, weights: Ints) -> tuple[int, int, int, int]:
+    """Checks conditions 3 and 4. Returns what a FalseSymmetryError holds, or _SOUND.
+
+    Each move of an image is matched with the first move of the key that is like it. What a throw
+    offers is then a set of the key's moves, which is held as bits.
+    """
+    images, starts, children, extras, child_keys, member_starts, members = batch
+    throws = len(weights)
+    slots = np.empty(0, np.int64)
+    owners, is_reached = np.empty(len(members), np.int64), np.zeros(len(members), np.bool_)
+    keys_offers = np.empty((throws, len(child_keys) // 64 + 1), np.int64)
+    offers = np.empty_like(keys_offers)
+    key = done = 0  # `done` counts the moves of earlier keys
+    for end in class_ends:
+        first = starts[key * throws]
+        count = starts[(key + 1) * throws] - first
+        low, high, words = member_starts[done], member_starts[done + count], count // 64 + 1
+
+        # A hash table of the members. Slots that earlier classes filled hold less than `low`.
+        size = 64
+        while size < 8 * (high - low):
+            size *= 2
+        if size > len(slots):
+            slots = np.full(size, -1, np.int64)
+        for own in range(count):
+            for member in range(member_starts[done + own], member_starts[done + own + 1]):
+                slot = _slot_of(members[member], slots, size, members, low)
+                if slots[slot] < low:
+                    slots[slot], owners[member] = member, own
+                else:
+                    is_reached[member] = True  # a repeat, for which the earlier one answers
+
+        for image in range(key, end):
+            for throw in range(throws):
+                for word in range(words):
+                    offers[throw, word] = 0
+                offer = image * throws + throw
+                for move in range(starts[offer], starts[offer + 1]):
+                    member = slots[_slot_of(children[move], slots, size, members, low)]
+                    if member < low:
+                        return _NO_COUNTERPART, images[image], images[key], children[move]
+                    is_reached[member], own = True, owners[member]
+                    if len(extras):
+                        child_key = child_keys[done + own]
+                        while own < count and (
+                            child_keys[done + own] != child_key
+                            or extras[first + own] != extras[move]
+                        ):
+                            own += 1
+                        if own == count:
+                            return _OTHER_STEP, images[image], images[key], children[move]
+                    offers[throw, own >> 6] |= 1 << (own & 63)
+            is_same = True
+            for throw in range(throws):
+                for word in range(words):
+                    if image == key:
+                        keys_offers[throw, word] = offers[throw, word]
+                    is_same &= keys_offers[throw, word] == offers[throw, word]
+            if not is_same:
+                found, own = _compare_chances(keys_offers, offers, words, weights)
+                if found != _SOUND:
+                    return found, images[key], images[image], children[first + own]
+
+        for member in range(low, high):
+            if not is_reached[member]:
+                return _UNREACHED, images[key], members[member], children[first + owners[member]]
+        key, done = end, done + count
+    return _SOUND, 0, 0, 0
+
+
+@inlined_no_alloc
+def _slot_of(state: int, slots: Ints, size: int, members: Ints, low: int) -> int:
+    """The slot that holds the state, or else the free one in which it belongs."""
+    slot = ((state ^ state >> 29) * _GOLDEN >> 32) & (size - 1)
+    while slots[slot] >= low and members[slots[slot]] != state:
+        slot = (slot + 1) & (size - 1)
+    return slot
+
+
+@inlined_no_alloc
+def _compare_chances(
+    keys_offers: NDArray[Any], offers: NDArray[Any], words: int, weights: Ints
+) -> tuple[int, int]:
+    """A symmetry may swap throws, so each offer need only be as likely from the image as the key.
+
+    Returns what it found, and the key's move that shows it.
+    """
+    is_sound = True
+    for throw in range(len(weights)):
+        excess = 0
+        for other in range(len(weights)):
+            is_keys = is_images = True
+            for word in range(words):
+                is_keys &= keys_offers[other, word] == offers[throw, word]
+                is_images &= offers[other, word] == offers[throw, word]
+            excess += weights[other] * (is_keys - is_images)
+        is_sound &= excess == 0
+    if is_sound:
+        return _SOUND, 0
+    for own in range(64 * words):
+        from_key = from_image = 0
+        for throw in range(len(weights)):
+            from_key += weights[throw] * (keys_offers[throw, own >> 6] >> (own & 63) & 1)
+            from_image += weights[throw] * (offers[throw, own >> 6] >> (own & 63) & 1)
+        if from_key != from_image:
+            return (_OTHER_CHANCE if from_image else _NO_COUNTERPART), own
+    return _REGROUPED, 0
+
+
+def _fault_in_class(probe: Probe, state: int) -> RulesError | None:
+    """Says why the state's images do not all have one key and one size, if they do not."""
+    images = probe.images(state)
     shortcuts = (
         ("canonical", min(images), "the least image"),
         ("class_size", len(images), "the number of different images"),
     )
-    for method, expected, meaning in shortcuts:
-        if overrides(probe.game, method) and (given := probe.call(method, state)) != expected:
-            raise probe.fault(
+    for image in sorted(images):
+        if odd_ones := images ^ probe.images(image):
+            return probe.fault(
                 state,
-                f"{method}() returned {given!r}, but {meaning} under symmetries() is {expected}. "
-                f"Yield every image from symmetries(); {method}() can then be left out.",
-            )
-
-
-def _check_same_ending_and_tier(probe: Probe, state: int, facts: Facts, image: int) -> None:
-    for method, own, theirs in (
-        ("ending", facts.ending, probe.ending(image)),
-        ("tier", facts.tier, probe.tier(image)),
-    ):
-        if own != theirs:
-            raise probe.fault(
-                state,
-                f"A symmetry is false: {method}() gives {own!s} for a position and {theirs!s} "
-                f"for its image. {_WAY_OUT}",
+                "The symmetries are incomplete: a position and its image have different sets of "
+                "images. symmetries() must yield every combination of them, such as all the "
+                "rotations and not only one quarter turn.",
                 image=image,
+                image_of_only_one=min(odd_ones),
             )
+        for method, expected, meaning in shortcuts:
+            if (given := probe.call(method, image)) != expected:
+                return probe.fault(
+                    image,
+                    f"{method}() returned {given!r}, but {meaning} under symmetries() is "
+                    f"{expected}. Yield every image from symmetries(); {method}() can then be left "
+                    "out.",
+                )
+    return None
 
 
-def _check_closed(probe: Probe, state: int, images: set[int], image: int) -> None:
-    for odd_one in images ^ probe.images(image):
-        raise probe.fault(
-            state,
-            "The symmetries are incomplete: a position and its image have different sets of "
-            "images. symmetries() must yield every combination of them, such as all the "
-            "rotations and not only one quarter turn.",
-            image=image,
-            image_of_only_one=odd_one,
+def _in_words(probe: Probe, found: int, state: int, image: int, child: int) -> str:
+    if found in (_ENDING, _TIER):
+        rule = probe.ending if found == _ENDING else probe.tier
+        return (
+            f"{rule.__name__}() gives {rule(state)!s} for a position and {rule(image)!s} for its "
+            "image"
         )
-
-
-def _check_move_has_twin(
-    probe: Probe, facts: dict[int, Facts], state: int, image: int, step: Step
-) -> None:
-    """A symmetry may swap throws, so what must match is the chance of being offered the move."""
-    children = probe.images(step.state)
-    twins = {replace(step, state=child) for child in children}
-
-    def weight(parent: int) -> int:
-        offers = zip(probe.weights, facts[parent].offers, strict=True)
-        return sum(weight for weight, offer in offers if not twins.isdisjoint(offer))
-
-    if weight(state) != weight(image):
-        lack = "is not as likely" if weight(image) else "has no counterpart"
-        if not weight(image) and not children.isdisjoint(facts[image].children):
-            lack = f"has again={step.again} and points={step.points}, unlike its counterpart"
-        rule = "moves_after" if probe.game.throws else "moves"
-        raise probe.fault(
-            state,
-            f"A symmetry is false: a move that {rule}() yields for a position {lack} in its "
-            f"image. {_WAY_OUT}",
-            after_the_move=step.state,
-            image=image,
+    if found == _REGROUPED:
+        return (
+            "moves_after() shares the moves among the throws in one way for a position and in "
+            "another for its image"
         )
-
-
-def _check_images_are_reached(probe: Probe, state: int, images: set[int], child: int) -> None:
-    """Where a move breaks a position's own symmetry, each way of breaking it must be a move."""
-    twins = probe.images(child)
-    if len(twins) > len(images):
-        for image in images:
-            twins -= set(probe.facts(image).children)
-        _require_twins(probe, state, child, twins)
-
-
-def _require_twins(probe: Probe, state: int, child: int, missing: set[int]) -> None:
-    for twin in missing:
-        raise probe.fault(
-            state,
-            "A symmetry is false: it turns a legal move into one that moves() does not "
-            f"yield. {_WAY_OUT}",
-            after_the_move=child,
-            image_of_that=twin,
-        )
+    method = "moves_after" if probe.game.throws else "moves"
+    if found == _UNREACHED:
+        return f"it turns a legal move into one that {method}() does not yield"
+    lack = "is not as likely" if found == _OTHER_CHANCE else "has no counterpart"
+    if found == _OTHER_STEP:
+        steps = (step for step in probe.facts(state).steps if step.state == child)
+        extras = " or ".join(f"again={step.again} and points={step.points}" for step in steps)
+        lack = f"has {extras}, unlike its counterpart"
+    return f"a move that {method}() yields for a position {lack} in its image"

@@ -13,6 +13,7 @@ from games.kit.scoring import as_played, sign_of_play
 from games.kit.traits import run_time_sizes
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import users_code
+from solver.model.oracle import has_unproved_symmetry
 from solver.model.rows import Expansion, Ints
 from solver.rules.compile import kernels
 from solver.rules.compile.program import Program
@@ -26,6 +27,7 @@ T = TypeVar("T")
 _GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
 _FEW = 8  # states, which are not worth splitting to find the one that needs plain Python
 _PARTS = 16
+_IMAGES_AT_ONCE = 1 << 17
 
 _PROGRAMS: dict[Hashable, Program] = {}  # by family
 
@@ -54,6 +56,10 @@ class CompiledRules(Rules):
         has_sizes = overrides(game, "class_size")
         sizes = kernels.class_sizes if has_sizes else kernels.counted_class_sizes
         self._expand, self._class_sizes = expand.__name__, sizes.__name__
+        # The check of symmetries needs `images`, which then gives the classes' sizes as well.
+        self._is_checked = has_unproved_symmetry(game)
+        self._counts_images = self._is_checked and not has_sizes
+        self._has_images = False
         self._family = family_of(game)
         self._program = _PROGRAMS.get(self._family) or translate(
             game, [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
@@ -94,19 +100,29 @@ class CompiledRules(Rules):
         self._program.compile(self._expand, (self._sizes, states, endings, ends, states, *notes))
         self._program.compile("canonical", (self._sizes, states))
         self._program.compile("tiers", (self._sizes, states))
-        self._program.compile(self._class_sizes, (self._sizes, states, states))
+        if not self._counts_images:
+            self._program.compile(self._class_sizes, (self._sizes, states, states))
+        if self._is_checked:
+            self.images(states)
         if self._family:
             _PROGRAMS[self._family] = self._program
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
+        return self._expand_in_parts(states, room, to_keys=True)
+
+    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+        return self._expand_in_parts(states, room, to_keys=False)
+
+    def _expand_in_parts(self, states: Ints, room: Ints, *, to_keys: bool) -> Expansion:
         parts: list[Expansion] = []
         filled = 0
 
         def compiled(some: Ints) -> Expansion:
-            return self._expand_compiled(some, room[filled:])
+            return self._expand_compiled(some, room[filled:], to_keys)
 
         def plain(some: Ints) -> Expansion:
-            return self._plain(some).expand(some, room[filled:])
+            rules = self._plain(some)
+            return (rules.expand if to_keys else rules.expand_unreduced)(some, room[filled:])
 
         states = np.require(states[: len(room)], np.int64, ["C", "W"])
         for asked, part in _in_parts(states, compiled, plain):
@@ -118,7 +134,7 @@ class CompiledRules(Rules):
             raise too_many_moves(int(states[0]))
         return parts[0] if len(parts) == 1 else _joined_moves(parts, room[:filled])
 
-    def _expand_compiled(self, states: Ints, room: Ints) -> Expansion:
+    def _expand_compiled(self, states: Ints, room: Ints, to_keys: bool) -> Expansion:
         endings = np.empty(len(states), np.int8)
         ends = np.empty(len(states) * self._throws, np.int32)
         noted = len(room) if self._program.makes_steps or self._is_scored else 0
@@ -127,7 +143,8 @@ class CompiledRules(Rules):
         count = self._run(self._expand, states, endings, ends, room, again, points, finals)
         endings, ends = endings[:count], ends[: count * self._throws]
         children = room[: ends[-1] if count else 0]
-        self._run("canonical", children)
+        if to_keys:
+            self._run("canonical", children)
         again, points, finals = again[: len(children)], points[: len(children)], finals[:count]
         turns = again if again.any() else None
         if not self._is_scored:
@@ -150,12 +167,17 @@ class CompiledRules(Rules):
         return self._each("tiers", PlainRules.tiers, states)
 
     def class_sizes(self, states: Ints) -> Ints:
+        if self._counts_images:
+            parts = np.array_split(states, 1 + len(states) * self._most_images // _IMAGES_AT_ONCE)
+            return np.concatenate([np.diff(self.images(part)[0], prepend=0) for part in parts])
         room = np.empty(MOVES, np.int64)
         return self._each(self._class_sizes, PlainRules.class_sizes, states, room)
 
     def images(self, states: Ints) -> tuple[Ints, Ints]:
         states = np.require(states, np.int64, ["C", "W"])
-        self._program.compile("images", (self._sizes, states, states, states))
+        if not self._has_images:
+            self._program.compile("images", (self._sizes, states, states, states))
+            self._has_images = True
         all_ends, all_images, filled = [], [], 0
         for _, (ends, images) in _in_parts(
             states, self._images_compiled, lambda some: self._plain(some).images(some)
