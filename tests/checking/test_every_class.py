@@ -270,7 +270,7 @@ def test_weights_too_large_for_a_word_are_compared_exactly():
         throws: ClassVar = {"X": 1 + 2**64, "O": 1}
 
     with pytest.raises(RulesError, match="is not as likely"):
-        check(Loaded(), [0])
+        check(Loaded(), [0, 1, 2, 16])
 
 
 def test_the_start_must_be_an_image_of_its_key(tables):

@@ -53,6 +53,13 @@ class FalseSymmetryError(Exception):
         # A wrong key makes sound moves look wrong, so it is named first.
         if error := _fault_in_class(probe, state) or _fault_in_class(probe, child):
             return error
+        if found == _MEMBERS and (least := min(probe.images(state))) != state:
+            return probe.fault(
+                state,
+                "The symmetries are incomplete: this position is the key of another, but has a "
+                "lesser image itself. symmetries() must yield every combination of them.",
+                image=least,
+            )
         if found == _MEMBERS:
             return probe.fault(
                 state,
@@ -296,12 +303,14 @@ def _compare_chances(
     if is_sound:
         return _SOUND, 0
     for own in range(64 * words):
-        from_key = from_image = 0
+        excess = is_offered = 0
         for throw in range(len(weights)):
-            from_key += weights[throw] * (keys_offers[throw, own >> 6] >> (own & 63) & 1)
-            from_image += weights[throw] * (offers[throw, own >> 6] >> (own & 63) & 1)
-        if from_key != from_image:
-            return (_OTHER_CHANCE if from_image else _NO_COUNTERPART), own
+            from_image = offers[throw, own >> 6] >> (own & 63) & 1
+            from_key = keys_offers[throw, own >> 6] >> (own & 63) & 1
+            excess += weights[throw] * (from_key - from_image)
+            is_offered |= from_image
+        if excess:
+            return (_OTHER_CHANCE if is_offered else _NO_COUNTERPART), own
     return _REGROUPED, 0
 
 
