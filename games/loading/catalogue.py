@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from games.blox import Blox
 from games.connect_four import ConnectFour
 from games.diox import Diox
-from games.kit.game import Game
+from games.kit.filling import FillingGame
+from games.kit.game import Game, overrides
 from games.kit.options import Setting
+from games.kit.traits import keeps_rules_of
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
@@ -76,6 +78,16 @@ def _is_like(item: Any, model: Any) -> bool:
         return bool(item == model)
     attributes = vars(item).items()
     return all(_is_like(value, getattr(model, name, value)) for name, value in attributes)
+
+
+def declares_symmetry(game: Game) -> bool:
+    return any(overrides(game, rule) for rule in ("symmetries", "canonical", "class_size"))
+
+
+def has_unproved_symmetry(game: Game) -> bool:
+    """A built-in game's are covered by its tests, and a filling game's follow from its masks."""
+    is_proved = built_in_name(game) is not None or keeps_rules_of(game, FillingGame)
+    return not is_proved and declares_symmetry(game)
 
 
 def title_of(game: Game) -> str:

@@ -7,8 +7,9 @@ from games.kit.game import Game, images_of
 from games.kit.limits import MOVES
 from games.kit.scoring import result
 from games.kit.steps import state_of
+from games.loading.catalogue import has_unproved_symmetry
 from games.loading.user_file import users_code
-from solver.model.oracle import Address, has_unproved_symmetry
+from solver.model.oracle import Address
 
 _MOST_MOVES = 20_000
 

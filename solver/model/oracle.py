@@ -10,11 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import PositionError, RulesError, SolvoxError, quoted
-from games.kit.filling import FillingGame
-from games.kit.game import Game, images_of, overrides
+from games.kit.game import Game, images_of
 from games.kit.limits import STATE_BITS, TIERS
-from games.kit.traits import keeps_rules_of
-from games.loading.catalogue import built_in_name
 from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
 from solver.model.sorting import grouped
@@ -88,16 +85,6 @@ class Oracle(ABC):
     def outcomes_in_time(self, addresses: Sequence[Address]) -> Sequence[Outcome | str | None]:
         """As `outcomes`, with the reason in place of any that a time limit left unanswered."""
         return self.outcomes(addresses)
-
-
-def declares_symmetry(game: Game) -> bool:
-    return any(overrides(game, rule) for rule in ("symmetries", "canonical", "class_size"))
-
-
-def has_unproved_symmetry(game: Game) -> bool:
-    """A built-in game's are covered by its tests, and a filling game's follow from its masks."""
-    is_proved = built_in_name(game) is not None or keeps_rules_of(game, FillingGame)
-    return not is_proved and declares_symmetry(game)
 
 
 def address_of(game: Game, state: int, *, trusted: bool = False, reduced: bool = True) -> Address:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
-from solver.model.oracle import has_unproved_symmetry
+from games.loading.catalogue import has_unproved_symmetry
 from solver.model.rows import Piece
 from solver.pipeline.resources import Resources
 from solver.runtime.progress import Stage

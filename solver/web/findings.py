@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game, is_scored
+from games.loading.catalogue import has_unproved_symmetry
 from games.text.position import legal_moves
-from solver.model.oracle import Address, Oracle, has_unproved_symmetry
+from solver.model.oracle import Address, Oracle
 from solver.model.rows import Ints, Rows
 from solver.model.valuations.value_only import SearchValuation
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from games.kit.errors import RulesError, TableError, UsageError
 from games.kit.limits import require_range
-from games.loading.catalogue import built_in_name
+from games.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
 from games.loading.spec import GameLike, name_of
 from solver.analysis.scanning import MOST_SEED
 from solver.analysis.strategy.verifying import StrategyProof, verify_strategy
@@ -16,7 +16,6 @@ from solver.analysis.verify.judge import RowFault
 from solver.analysis.verify.rows import RowChecks
 from solver.analysis.verify.searched import check_by_search
 from solver.analysis.verify.totals import census_faults, read_every_row
-from solver.model.oracle import declares_symmetry, has_unproved_symmetry
 from solver.model.results import HIDDEN, OPTIONAL, Result
 from solver.pipeline.solving import open_stored
 from solver.pipeline.trust import record_checked

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game
+from games.loading.catalogue import has_unproved_symmetry
 from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import (
     DEFAULT_TUNING,
@@ -24,7 +25,7 @@ from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.oracle import Oracle, has_unproved_symmetry
+from solver.model.oracle import Oracle
 from solver.model.rows import Ints, Piece, Rows
 from solver.model.valuations import valuation_of
 from solver.model.valuations.base import NotExactError, Valuation

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import SolvoxError, quoted
 from games.kit.game import Game, Value, is_scored
+from games.loading.catalogue import has_unproved_symmetry
 from games.loading.user_file import users_code
 from games.text.position import position_of, write_position
 from solver.engines.search.plain_listing import final_score
@@ -15,7 +16,7 @@ from solver.engines.search.scores import TOP, UnsearchableError, bounds_in_words
 from solver.engines.search.searcher import LoopError, Question
 from solver.engines.search.team import Team
 from solver.model.near_start import NearStart
-from solver.model.oracle import Address, Oracle, has_unproved_symmetry
+from solver.model.oracle import Address, Oracle
 from solver.model.results import Outcome
 from solver.model.rows import NO_REMOTENESS, Ints, Rows
 from solver.model.valuations.value_only import SearchValuation

@@ -10,9 +10,8 @@ import numpy as np
 
 from games.kit.game import Game
 from games.kit.limits import require_range
-from games.loading.catalogue import built_in_name
+from games.loading.catalogue import built_in_name, declares_symmetry
 from games.loading.spec import GameLike, load_game, name_of
-from solver.model.oracle import declares_symmetry
 from solver.model.results import Result
 from solver.rules.checking.compiled import compare_rules
 from solver.rules.checking.impartial import check_impartial
@@ -111,6 +110,7 @@ def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -
     examined = []
     for state, facts in _sample(probe, dice, effort, progress):
         check_moves(probe, state, facts)
+        probe.images(state)  # only their form: the solve checks that they hold
         check_notation(probe, state, facts, effort.moves_per_state)
         examined.append(state)
     return examined

@@ -11,7 +11,7 @@ import numpy as np
 from games.kit.game import Value
 from games.kit.limits import MOVES
 from games.kit.steps import Points
-from solver.model.oracle import has_unproved_symmetry
+from games.loading.catalogue import has_unproved_symmetry
 from solver.model.rows import Ints
 from solver.rules.checking.probe import Probe
 from solver.rules.plain import PlainRules, Rules
