@@ -101,8 +101,8 @@ class Game(metaclass=_TakesOptions):
     scored: ClassVar[bool] = False
     #: Int attributes that compiled code reads at run time, so that all their settings share it.
     run_time: ClassVar[tuple[str, ...]] = ()
-    #: Options that change neither what a state means, nor its tier or images. `compare` is then
-    #: able to read the tables of such variants side by side.
+    #: In a built-in game, options that change neither what a state means, nor its tier or images,
+    #: so that `compare` reads their tables side by side. For other games it finds that out itself.
     rule_only_options: ClassVar[tuple[str, ...]] = ()
 
     # The rules

@@ -138,7 +138,7 @@ def test_keys_are_merged_only_where_the_code_is_the_same(tmp_path):
     assert not alike(PONG, edited)
 
 
-def test_a_subclass_that_changes_the_rules_does_not_inherit_rule_only_options():
+def test_an_option_that_changes_the_tiers_is_not_taken_for_a_rule_only_one():
     class TiersByLine(TicTacToe):
         def tier(self, state):
             return state.bit_count() * self.options["line"]
@@ -225,3 +225,28 @@ def test_unnamed_openings_are_paired_by_where_they_lead():
 def test_a_board_of_openings_says_what_it_leaves_out():
     assert "are not drawn" in str(solver.compare("quox", "quox:misere"))
     assert "are not drawn" not in str(solver.compare("tictactoe", "misox"))
+
+
+def test_a_false_rule_only_option_is_not_believed_and_a_true_one_is_found():
+    class Boards(TicTacToe):
+        rule_only_options = ("rows", "cols")
+
+    assert solver.compare(Boards(2, 3, 2), Boards(3, 2, 2)).changes == []
+    assert same_methods(Boards(2, 3, 2), Boards(2, 3, 3), "format", "mover", "tier", "canonical")
+
+
+def test_the_same_text_with_other_data_is_matched_by_position(tmp_path):
+    source = (
+        "from pathlib import Path\n"
+        "from games import TicTacToe\n"
+        "ROWS = int(Path(__file__).with_name('rows.txt').read_text())\n"
+        "class Board(TicTacToe):\n"
+        "    def __init__(self):\n"
+        "        super().__init__(ROWS, 6 // ROWS, 2)\n"
+    )
+    for rows in "23":
+        (tmp_path / rows).mkdir()
+        (tmp_path / rows / "rows.txt").write_text(rows)
+        (tmp_path / rows / "board.py").write_text(source)
+    comparison = solver.compare(tmp_path / "2" / "board.py", tmp_path / "3" / "board.py")
+    assert comparison.changes == [] and "share no board" in comparison.notes[0]
