@@ -9,6 +9,8 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
 from solver.pipeline.identity import Place
@@ -18,6 +20,8 @@ from solver.store.manifest import TRUSTED, Identity, read_manifest, write_manife
 from solver.store.places import TablePaths, tables_in
 from solver.store.stored_table import StoredTable
 from solver.version import __version__
+
+_SAME_CHANCE = 1e-12  # far inside the bound, and far outside rounding
 
 
 def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
@@ -35,6 +39,8 @@ def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable
             continue
         if place.change_in(game):
             return None
+        if table.summary.exact is False and not _has_proved_chances(table, resources):
+            return _solved_again(game, place, resources)
         table.manifest.summary.pop(TRUSTED, None)
         try:
             _move(table, place)
@@ -64,6 +70,32 @@ def older_tables(place: Place) -> Iterator[tuple[TablePaths, Identity]]:
             is_older = manifest.solvox != __version__ or len(theirs.source or "") < len(ours.source)
             if theirs == ours or (is_older and theirs._replace(source=ours.source) == ours):
                 yield paths, theirs
+
+
+def _has_proved_chances(table: StoredTable, resources: Resources) -> bool:
+    """Earlier releases had no bound on the chance of a draw, and only a solve can find one."""
+    from solver.engines.general.engine import GeneralEngine
+    from solver.pipeline.running import running_briefly
+
+    with running_briefly(table.game, replace(resources, cluster=None)) as job:
+        engine = GeneralEngine(table.game, job)
+        for rows in table.chunks():
+            shape, proved = rows.keys.shape, engine.lookup(rows.tier, rows.keys)[1]
+            old = table.valuation.arrays(rows, shape)["chances"]
+            new = engine.valuation.arrays(proved, shape)["chances"]
+            if not np.allclose(old, new, rtol=0, atol=_SAME_CHANCE, equal_nan=True):
+                return False
+    return True
+
+
+def _solved_again(game: Game, place: Place, resources: Resources) -> StoredTable:
+    """The table that takes the place of an older one, whose other numbers are right."""
+    from solver.pipeline.building import new_table, temporary_table
+
+    resources.progress.notice("Some of its chances have no proved bound, so it is made again.")
+    if os.access(place.paths.folder.parent, os.W_OK):
+        return new_table(game, place, resources, force=False)
+    return temporary_table(game, place, resources)
 
 
 def _move(table: StoredTable, place: Place) -> None:

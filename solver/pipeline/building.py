@@ -40,7 +40,7 @@ def new_table(game: Game, place: Place, resources: Resources, force: bool) -> St
         resources.progress.notice(
             f"{name_of(game)} is solved afresh each time, and no table is stored. {obstacle}"
         )
-        return _temporary_table(game, place, resources)
+        return temporary_table(game, place, resources)
     return StoredTable(game, place.paths, place.identity, resources.tuning)
 
 
@@ -70,7 +70,7 @@ class _TemporaryTable(StoredTable):
         return replace(super().summary, table=None)
 
 
-def _temporary_table(game: Game, place: Place, resources: Resources) -> StoredTable:
+def temporary_table(game: Game, place: Place, resources: Resources) -> StoredTable:
     if place.change_in(game):  # threads would change the data under each other
         resources = replace(resources, threads=1)
     parent, setting = temporary_home(resources, place.paths.folder.parent)

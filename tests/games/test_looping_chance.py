@@ -3,6 +3,7 @@
 import json
 import math
 import random
+from dataclasses import replace
 from fractions import Fraction
 from typing import ClassVar
 
@@ -11,6 +12,8 @@ import pytest
 import solver
 from games import DRAW, LOSS, WIN, Fields, Game, Step
 from games.kit.errors import ResourceError
+from solver.store.manifest import write_manifest
+from tests.analysis.forging import forge
 from tests.games.test_random_steps import WithTurnsAndDie
 from tests.reference import with_loops, with_steps
 
@@ -152,6 +155,19 @@ def test_chances_that_hang_on_a_near_tie_are_not_given():
     assert "P(win) - P(loss) = 0.000000000. The separate chances are unknown" in str(answer)
     assert sorted(round(move.chances.draw, 9) for move in answer.moves) == [0, 0, 1, 1]
     assert solver.verify(game).seed is None
+
+
+def test_an_older_table_does_not_show_chances_that_were_never_proved(tables):
+    game = flip_or_run(70)
+    forge(game, lambda rows: rows[0, 0].__setitem__(slice(2, 5), [0.5, 0.0, 0.5]))
+    table = solver.open_table(game).reader
+    summary = table.manifest.summary | {"win_chance": 0.5, "draw_chance": 0.0, "loss_chance": 0.5}
+    identity = table.manifest.identity._replace(source="old")
+    write_manifest(table.folder, replace(table.manifest, identity=identity, summary=summary))
+    table.folder.rename(table.folder.with_name(table.folder.name[:-16] + "0" * 16))
+    opened = solver.open_table(game, solve=False)
+    assert opened.summary.chances.win is opened.probe(0).chances.win is None
+    assert opened.probe(1).chances.win == 0.5
 
 
 class Race(Game):
