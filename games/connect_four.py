@@ -25,7 +25,7 @@ from games.kit.start import usual_start
 from games.text.appearance import Appearance
 from games.text.gestures import drop
 
-_RECORD = re.compile(r"([1-9]+)(?:\s+([-+]?[0-9.]{1,3}))?")
+_RECORD = re.compile(r"([1-9]+)(?:\s+([-+]?[0-9]{1,3}(?:\.[0-9]{1,2})?))?")
 _NUMBERS = re.compile(r"[1-9][-+0-9 .,eE]*")
 
 
@@ -145,14 +145,22 @@ class ConnectFour(Game):
     def _run_of_moves(self, text: str) -> str | None:
         """The digits of a record such as `4453`, without the score that test sets put after it.
 
-        What looks more like further moves, as in `4 4` or `44 53`, is not taken for a score.
+        A number that could be further moves is never taken for a score.
         """
         record = _RECORD.fullmatch(text.strip())
         if record is None or self.cols > 9:
             return None
         digits, score = record[1], record[2] or "0"
-        best_score = (self.cols * self.rows + 1) // 2 if len(digits) > 1 else 0
-        return None if score.isdigit() and int(score) > best_score else digits
+        if not score.isdigit():
+            return digits
+        if int(score) > ((self.cols * self.rows + 1) // 2 if len(digits) > 1 else 0):
+            return None  # no game scores so much, and `4 4` is two moves
+        if all(1 <= int(digit) <= self.cols for digit in score):
+            raise PositionError(
+                f"The {score} after this record may be a score or further play. For moves, run "
+                f"them together: {digits}{score}. Leave a score out, or write it +{score}."
+            )
+        return digits
 
     def move_name(self, state: int, child: int) -> str:
         return str(((state ^ child).bit_length() - 1) // self.height + 1)

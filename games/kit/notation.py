@@ -26,6 +26,9 @@ class ShapeError(PositionError):
 class MarkError(PositionError):
     """Text with a character that is not a mark of the game."""
 
+    #: The marks that would have been read.
+    marks = ""
+
 
 def cell_name(row: int, col: int) -> str:
     return f"{chr(ord('a') + col)}{row + 1}"
@@ -68,10 +71,12 @@ def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
     cells = "".join(group for line in lines for group in line)
     for cell in cells:
         if cell not in marks and cell != EMPTY:
-            raise MarkError(
+            error = MarkError(
                 f"{quoted(cell)} is not a mark of this game. "
                 f"Use {', '.join(marks)}, and {EMPTY} for an empty cell."
             )
+            error.marks = marks
+            raise error
     if len(cells) != rows * cols:
         shape = f" ({rows} rows of {cols})" if rows > 1 else ""
         raise ShapeError(f"{len(cells)} cells given, {rows * cols} expected{shape}.")
@@ -80,7 +85,7 @@ def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
 
 
 def read_board_and_mover(text: str, rows: int, cols: int) -> tuple[str, str]:
-    """For a board that does not tell who moves: X does, unless the text ends in a lone O."""
+    """The cells, and a last lone X or O. With none it gives X, which the reader then questions."""
     board, mover = split_mover(text)
     try:
         return read_board(board, rows, cols), mover or "X"

@@ -1,12 +1,11 @@
 """Boards as other programs and people draw them, rewritten in the notation of solvox."""
 
-import itertools
 import re
 from string import ascii_lowercase
 from typing import NamedTuple
 
 from games.kit.game import Game
-from games.kit.notation import EMPTY, split_mover, tidy, write_board
+from games.kit.notation import EMPTY, ShapeError, split_mover, tidy, write_board
 from games.kit.start import usual_start
 from games.text.appearance import appearance_of
 from games.text.gestures import board_in
@@ -15,8 +14,8 @@ _MOVER_PREFIX = re.compile(r"\s*([12])_(.+)", re.DOTALL)  # as Berkeley's GamesC
 _MOVER_SENTENCE = re.compile(r"[,;]?\s\(?([XO]) to (?:move|play)\b.*", re.DOTALL | re.IGNORECASE)
 # What `query` and `play` say under a board, apart from who moves.
 _REMARK = re.compile(
-    r"\s(The game is (over:( a draw\.)?|drawn\.)|The throw gives .{1,80}?\.(?!\S)"
-    r"|[XO] (has won|leads)( by [\d,]+)?\.|You (win!|lose\.))"
+    r"\s(The game is over:(?= [XO] )|(The game is (over|drawn)|[XO] (has won|leads))[^.]{0,99}\."
+    r"|The throw gives .{1,80}?\.(?!\S)|You (win!|lose\.))"
 )
 _DRAWING = str.maketrans(
     dict.fromkeys(map(chr, range(0x2500, 0x2580)), "+")
@@ -95,18 +94,35 @@ def _listed(text: str, shape: Shape) -> list[str]:
     fields = [tidy(field) for field in re.split("[,;\t]", text.strip(" \n[]"))]
     if list(map(len, fields)) == [shape.cols] * shape.rows and min(shape.rows, shape.cols) > 1:
         return ["".join(fields)]  # a field for each row
-    fields = list(itertools.dropwhile(lambda field: len(field) > 1 and field.isalnum(), fields))
-    cells, labels = fields[:size], list(filter(None, fields[size:]))
-    # What could be a cell is no label: the extra field might as well be the first.
-    if len(cells) < size or any(len(label) == 1 and not label.isdigit() for label in labels):
+    boards = [
+        "".join(EMPTY if cell in blanks else cell for cell in cells)
+        for cells in _between_labels(fields, size)
+        for blanks in (BLANKS, ("",))  # in some games b is a mark
+    ]
+    if shape.is_stacked:  # data sets of Connect Four also list each column in turn, from its bottom
+        rows = range(shape.rows - 1, -1, -1)
+        boards += ["".join(board[row :: shape.rows] for row in rows) for board in boards]
+    return list(dict.fromkeys(boards))
+
+
+def _between_labels(fields: list[str], size: int) -> list[list[str]]:
+    """Each run of fields that could be the board, as all the others are words or numbers."""
+    has_sign_for_empty = any(field in ("b", "B", EMPTY) for field in fields)
+    places = [
+        place
+        for place, field in enumerate(fields)
+        if len(field) <= 1 and not field.isdigit() and (field or not has_sign_for_empty)
+    ]
+    if not places or len(fields) < size:
         return []
-    if any(len(cell) > 1 for cell in cells) or not any(cells):
-        return []
-    marks = "".join(EMPTY if cell in BLANKS else cell for cell in cells)
-    if not shape.is_stacked:
-        return [marks]
-    # Data sets of Connect Four also list each column in turn, from its bottom.
-    return [marks, "".join(marks[row :: shape.rows] for row in reversed(range(shape.rows)))]
+    firsts = range(max(places[-1] + 1 - size, 0), min(places[0], len(fields) - size) + 1)
+    if not firsts and len(places) >= size:
+        raise ShapeError(
+            f"{len(places)} fields could be cells, and the board has {size}, so it is not clear "
+            "which they are. Give the cells alone, or in a file, name its columns."
+        )
+    runs = (fields[first : first + size] for first in firsts)
+    return [run for run in runs if all(len(field) <= 1 for field in run)]
 
 
 def _ruled(text: str, shape: Shape) -> list[str]:

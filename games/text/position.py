@@ -14,7 +14,6 @@ from games.kit.scoring import result, step_of
 from games.kit.start import chosen_start, usual_start
 from games.kit.steps import Step, state_of
 
-#: Told how some text was read, where that may not be what was meant.
 Notice = Callable[[str], None]
 
 
@@ -23,6 +22,8 @@ class Position(NamedTuple):
     to_move: str
     #: In a scored game, the mover's lead from the moves that were played to get here, if any were.
     lead: int | None = None
+    #: Whether those moves began after the start, so that `lead` lacks the points before them.
+    is_lead_partial: bool = False
 
 
 class LegalMove(NamedTuple):
@@ -53,7 +54,16 @@ def after(game: Game, position: Position, move: Move | LegalMove) -> Position:
     if not is_scored(game):
         return reached
     lead = (position.lead or 0) + move.points
-    return reached._replace(lead=lead if move.again else -lead)
+    return reached._replace(
+        lead=lead if move.again else -lead, is_lead_partial=not knows_score(game, position)
+    )
+
+
+def knows_score(game: Game, position: Position) -> bool:
+    """False in a scored game where some points may have been scored before the position given."""
+    if position.lead is None:
+        return not is_scored(game) or position.state == game.start()
+    return not position.is_lead_partial
 
 
 def legal_moves(game: Game, state: int) -> list[LegalMove]:

@@ -1,83 +1,181 @@
 """The one reader of positions: the game's own notation first, then the other forms."""
 
+from functools import cached_property
+
 from games.kit.errors import PositionError, SolvoxError, quoted
 from games.kit.game import Game, overrides
 from games.kit.limits import STATE_BITS, TEXT_LENGTH
+from games.kit.near_start import NearStart
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
+from games.kit.start import usual_start
+from games.kit.traits import is_impartial
 from games.text.pasted import rewritings, without_remarks
-from games.text.position import Notice, Position, position_of, told_mover, write_position
+from games.text.position import Position, position_of, told_mover, write_position
+
+#: One board, with each player whom its text allows to move. X comes first.
+Turns = tuple[Position, ...]
 
 
-def read_position(
-    game: Game, text: str, notice: Notice | None = None, *, to_move: str = ""
-) -> Position:
-    """The position that some text stands for. Only a table can tell whether play reaches it.
-
-    `to_move` is the mover where that is given apart from the text. The two must agree.
-    """
-    if not isinstance(text, str):
-        advice = " solver.query takes a board of numbers as cells=." * hasattr(text, "__len__")
-        raise PositionError(f"A position is text, not {type(text).__name__}.{advice}")
-    if len(text) > TEXT_LENGTH:
-        raise PositionError(
-            f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
-        )
-    to_move = tidy(to_move)
-    text, position, names_mover = _read_any_form(game, text)
-    has_zero_for_o = notice is not None and (to_move == "0" or _zero_is_o(game, text, position))
-    if to_move:
-        position = _with_mover(game, text, position, names_mover, to_move)
-    if notice and has_zero_for_o:
-        notice(
-            f"0 was read as the letter O, so {quoted(text)} is the position "
-            f"{quoted(write_position(game, position))}. For an empty cell, write a dot."
-        )
-    return position
+class MoverError(PositionError):
+    """A position that does not say who moves, where that matters."""
 
 
-def _read_any_form(game: Game, given: str) -> tuple[str, Position, bool]:
-    """As `_read`, after the text that was read. The game's own notation always comes first."""
-    try:
-        return tidy(given), *_read(game, tidy(given))
-    except PositionError as error:
-        refusal = error
-    board, mover = without_remarks(given)
-    texts = [*[tidy(board)] * (board != given), *rewritings(game, board)]
-    readings: dict[Position, tuple[str, Position, bool]] = {}
-    for text in texts:
+def read_position(game: Game, text: str, *, to_move: str = "") -> Position:
+    """The position that some text stands for. To read many, keep a `Reader`."""
+    return Reader(game).position(text, to_move)
+
+
+class Reader:
+    """Reads a game's positions. Only a table can tell for sure whether play reaches one."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+
+    def position(self, text: str, to_move: str = "") -> Position:
+        """`to_move` is the mover where that is given apart from the text. The two must agree."""
+        turns = self.turns(text, to_move)
+        if self._mover_matters(turns):
+            turns = tuple(filter(self._may_occur, turns)) or turns[:1]
+        return self.only(turns)
+
+    def only(self, turns: Turns) -> Position:
+        """The one position that is meant. X moves where it makes no difference."""
+        if self._mover_matters(turns):
+            raise MoverError(
+                "This board does not tell who moves, and it could be either player. "
+                f"Write {_either(self._game, *turns)}."
+            )
+        return turns[0]
+
+    def turns(self, text: str, to_move: str = "") -> Turns:
+        """The board that some text stands for, with each player who is not ruled out by it."""
+        if not isinstance(text, str):
+            advice = " solver.query takes a board of numbers as cells=." * hasattr(text, "__len__")
+            raise PositionError(f"A position is text, not {type(text).__name__}.{advice}")
+        if len(text) > TEXT_LENGTH:
+            raise PositionError(
+                f"The position is {len(text):,} characters long, and the limit is {TEXT_LENGTH:,}."
+            )
+        mover = tidy(to_move).upper()
+        if mover not in ("", "X", "O"):
+            raise PositionError(f"The player to move is X or O, not {quoted(to_move)}.")
         try:
-            position, names_mover = _read(game, text)
-            if mover:
-                position = _with_mover(game, text, position, names_mover, mover, quoted(given))
-            readings[position] = text, position, names_mover or bool(mover)
-        except PositionError as error:
-            if isinstance(refusal, MarkError) or not isinstance(error, MarkError):
-                refusal = error  # unless the game's own reader got further
-    if len(readings) > 1:
-        both = " or ".join(quoted(write_position(game, each), 200) for each in readings)
-        raise PositionError(f"{quoted(given)} may be {both}. Write the one that you mean.")
-    if not readings:
-        raise refusal
-    return readings.popitem()[1]
+            turns = self._in_notation(tidy(text))
+        except PositionError as refusal:
+            turns = self._in_other_form(text, mover, refusal)
+        return _with_mover(turns, mover, text, "to_move")
+
+    def _in_other_form(self, given: str, mover: str, refusal: PositionError) -> Turns:
+        board, said = without_remarks(given)
+        texts = [tidy(board), *rewritings(self._game, board)]
+        if (said or mover) and self._writes_mover:  # the game's own parser may insist on it
+            texts += [f"{text} {said or mover}" for text in texts if not split_mover(text)[1]]
+        readings: dict[str, Turns] = {}
+        for text in texts:
+            try:
+                turns = _with_mover(self._in_notation(text), said, text, quoted(given))
+            except PositionError as error:
+                if isinstance(refusal, MarkError) or not isinstance(error, MarkError):
+                    refusal = error  # unless the game's own reader got further
+            else:
+                readings.setdefault(split_mover(self._game.format(turns[0].state))[0], turns)
+        if len(readings) > 1:
+            both = _either(self._game, *(turns[0] for turns in readings.values()))
+            raise PositionError(f"{quoted(given)} may be {both}. Write the one that you mean.")
+        if not readings:
+            raise refusal
+        return readings.popitem()[1]
+
+    def _in_notation(self, text: str) -> Turns:
+        turns = self._read(text)
+        if "0" in text:
+            self._require_clear_zeros(text, turns[0])
+        return turns
+
+    def _read(self, text: str) -> Turns:
+        game = self._game
+        board, stated = split_mover(text)
+        if stated is None:
+            return self._each_mover(text, _parse(game, text))
+        whole, state = _try_parse(game, text), _try_parse(game, board)
+        if isinstance(state, PositionError):
+            if isinstance(whole, int):
+                return self._each_mover(text, whole)
+            is_clearer = isinstance(state, ShapeError) and type(whole) is not ShapeError
+            raise whole if is_clearer else state
+        if isinstance(whole, int):
+            if told_mover(game, whole) == split_mover(game.format(whole))[1] == stated:
+                return (Position(whole, stated),)
+            if text[-1] == "0" and whole == state and self._writes_mover:  # the parser ignored it
+                return self._read(f"{board} O")
+            if _owns_last_word(game, text, whole, state):
+                return self._each_mover(text, whole)
+        position = position_of(game, state, stated)
+        if position.to_move != stated:
+            raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
+        return (position,)
+
+    def _each_mover(self, text: str, state: int) -> Turns:
+        """A parser may only have assumed its mover, as Quixo's does for a bare board."""
+        game = self._game
+        mover = told_mover(game, state)
+        if mover is None:
+            return Position(state, "X"), Position(state, "O")
+        read = Position(state, mover)
+        if not self._writes_mover or _marks(text) == _marks(written := game.format(state)):
+            return (read,)
+        other = "O" if mover == "X" else "X"
+        twin = _try_parse(game, f"{text} {other}")
+        board = split_mover(written)[0]
+        if isinstance(twin, int) and split_mover(game.format(twin)) == (board, other):
+            return (read, Position(twin, other)) if mover == "X" else (Position(twin, other), read)
+        return (read,)
+
+    def _require_clear_zeros(self, text: str, read: Position) -> None:
+        """A 0 is the letter O, but on a board with no empty cell it may well stand for one."""
+        written = self._game.format(read.state)
+        if "0" in written or EMPTY in written:
+            return
+        for blanked in text.replace("0", EMPTY), text[:-1].replace("0", EMPTY) + text[-1]:
+            try:
+                turns = self._read(blanked)
+            except PositionError:
+                continue
+            if read not in turns:
+                raise PositionError(
+                    f"In {quoted(text)}, 0 may be the letter O or an empty cell. "
+                    f"Write {_either(self._game, read, turns[0])}."
+                )
+
+    def _mover_matters(self, turns: Turns) -> bool:
+        return turns[0].state != turns[-1].state and not is_impartial(self._game)
+
+    def _may_occur(self, position: Position) -> bool:
+        return not self._near_start.rules_out((self._game.tier(position.state), position.state))
+
+    @cached_property
+    def _near_start(self) -> NearStart:
+        return NearStart(self._game, uses_symmetries=False)
+
+    @cached_property
+    def _writes_mover(self) -> bool:
+        """Whether the game's own notation ends in the player to move."""
+        start = usual_start(self._game)
+        last_word = split_mover(self._game.format(start))[1]
+        return last_word is not None and last_word == told_mover(self._game, start)
 
 
-def _read(game: Game, text: str) -> tuple[Position, bool]:
-    """The position, and whether the text's last word was taken for the mover."""
-    board, stated = split_mover(text)
-    if stated is None:
-        return position_of(game, _parse(game, text)), False
-    whole, state = _try_parse(game, text), _try_parse(game, board)
-    if isinstance(whole, int) and (
-        isinstance(state, PositionError) or _owns_last_word(game, text, whole, state)
-    ):
-        return position_of(game, whole), False
-    if isinstance(state, PositionError):
-        is_clearer = isinstance(state, ShapeError) and type(whole) is not ShapeError
-        raise whole if isinstance(whole, PositionError) and is_clearer else state
-    position = position_of(game, state, stated)
-    if position.to_move != stated:
-        raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
-    return position, True
+def _with_mover(turns: Turns, mover: str, text: str, source: str) -> Turns:
+    agreeing = tuple(each for each in turns if each.to_move == mover) if mover else turns
+    if not agreeing:
+        raise PositionError(
+            f"In {quoted(text)} it is {turns[0].to_move}'s turn, but {source} says {mover}."
+        )
+    return agreeing
+
+
+def _either(game: Game, *positions: Position) -> str:
+    return " or ".join(quoted(write_position(game, each), 200) for each in positions)
 
 
 def _owns_last_word(game: Game, text: str, whole: int, without: int) -> bool:
@@ -87,18 +185,16 @@ def _owns_last_word(game: Game, text: str, whole: int, without: int) -> bool:
     """
     board, stated = split_mover(text)
     written = game.format(whole)
-    if told_mover(game, whole) == split_mover(written)[1] == stated:
-        return True
     for likeness in _words, _marks:
         if likeness(written) == likeness(text):
             return True
         if likeness(game.format(without)) == likeness(board):
             return False
     if whole != without and text[-1] != "0":
+        both = _either(game, position_of(game, whole), position_of(game, without, stated or "X"))
         raise PositionError(
-            f"The last {text[-1]} of {quoted(text)} may be a mark or the player to move. Write "
-            f"{quoted(write_position(game, position_of(game, whole)))} or "
-            f"{quoted(write_position(game, position_of(game, without, stated or 'X')))}."
+            f"The last {text[-1]} of {quoted(text)} may be a mark or the player to move. "
+            f"Write {both}."
         )
     return text[-1] == "0"
 
@@ -110,47 +206,6 @@ def _words(text: str) -> list[str]:
 def _marks(text: str) -> list[str]:
     """The letters and digits in any order, as a parser may sort heaps or ignore spacing."""
     return sorted(filter(str.isalnum, text.upper().replace("0", "O")))
-
-
-def _with_mover(
-    game: Game, text: str, read: Position, names_mover: bool, word: str, source: str = "to_move"
-) -> Position:
-    mover = {"X": "X", "O": "O", "0": "O"}.get(word.upper())
-    if mover is None:
-        raise PositionError(f"The player to move is X or O, not {quoted(word)}.")
-    if mover == read.to_move:
-        return read
-    if not names_mover:
-        if not told_mover(game, read.state):
-            return Position(read.state, mover)
-        # The parser may only have assumed its mover, as Quixo's does for a bare board.
-        board, written_mover = split_mover(game.format(read.state))
-        is_stated = written_mover and _marks(text) == _marks(game.format(read.state))
-        other = _try_parse(game, f"{text} {mover}")
-        if (
-            not is_stated
-            and isinstance(other, int)
-            and (told_mover(game, other), split_mover(game.format(other))[0]) == (mover, board)
-        ):
-            return Position(other, mover)
-    raise PositionError(
-        f"In {quoted(text)} it is {read.to_move}'s turn, but {source} says {mover}."
-    )
-
-
-def _zero_is_o(game: Game, text: str, position: Position) -> bool:
-    """Tried on the first and last zeros, since a game's own parser may do the reading."""
-    if "0" not in text or text.count("0") <= write_position(game, position).count("0"):
-        return False
-
-    def reads_alike(index: int, mark: str) -> bool:
-        try:
-            return _read(game, text[:index] + mark + text[index + 1 :])[0] == position
-        except PositionError:
-            return False
-
-    zeros = {text.index("0"), text.rindex("0")}
-    return any(reads_alike(index, "O") and not reads_alike(index, EMPTY) for index in zeros)
 
 
 def _try_parse(game: Game, text: str) -> int | PositionError:

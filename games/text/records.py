@@ -9,13 +9,12 @@ from games.kit.game import Game
 from games.kit.limits import TEXT_LENGTH
 from games.kit.notation import tidy
 from games.text.appearance import appearance_of
-from games.text.position import LegalMove, Notice, Position, after, legal_moves, write_position
+from games.text.position import LegalMove, Position, after, legal_moves, write_position
 
 _MOVES_LISTED = 60
 _MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
 # The last word of a numbered record. `tidy` writes a half with a fraction slash.
 _RESULTS = ("1-0", "0-1", "1/2-1/2", "1\u20442-1\u20442", "*")
-_BEST_LINE = re.compile(r"\ABest line[^:]*:")  # as `query --line` prints it
 
 
 def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | None:
@@ -30,22 +29,20 @@ def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | 
     return alike[0] if len(alike) == 1 else None
 
 
-def play_moves(
-    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
-) -> Position:
+def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Position:
     """The position after some named moves, given as a list or as one string."""
-    for _, reached in follow_moves(game, position, moves, notice):
+    for _, reached in follow_moves(game, position, moves):
         position = reached
     return position
 
 
 def follow_moves(
-    game: Game, position: Position, moves: str | Iterable[str], notice: Notice | None = None
+    game: Game, position: Position, moves: str | Iterable[str]
 ) -> Iterator[tuple[str, Position]]:
     """Each move, as the game spells it, with the position after it, until one is refused."""
     if not isinstance(moves, Iterable):
         raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
-    names = _split_moves(game, position, moves, notice) if isinstance(moves, str) else moves
+    names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
     number, is_numbered = 0, False
     for name, following in itertools.pairwise(itertools.chain(map(str, names), [None])):
         assert name is not None
@@ -65,8 +62,6 @@ def follow_moves(
                 f"Cannot play move {number}, {quoted(name)}, at "
                 f"{quoted(write_position(game, position))}. {why}"
             )
-        if notice and name.count("0") > move.name.count("0"):
-            notice(f"0 was read as the letter O, so {quoted(name)} is the move {move.name}.")
         position = after(game, position, move)
         yield move.name, position
 
@@ -86,18 +81,16 @@ def _require_no_move(game: Game, legal: list[LegalMove], number: str) -> None:
         )
 
 
-def _split_moves(game: Game, position: Position, text: str, notice: Notice | None) -> list[str]:
+def _split_moves(game: Game, position: Position, text: str) -> list[str]:
     if not text:  # as in most queries, which need not wait for a list of the legal moves
         return []
     if len(text) > TEXT_LENGTH:
         raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
     run_of_moves = getattr(game, "_run_of_moves", None)  # where a move's name is one character
     if record := run_of_moves and run_of_moves(tidy(text)):
-        if notice and record != tidy(text):
-            notice(f"What follows {quoted(record)} was taken for a score, and ignored.")
         return list(record)
     names = "".join(move.name for move in legal_moves(game, position.state))
-    text = _BEST_LINE.sub("", tidy(text))
+    text = tidy(text)
     if text[:1] + text[-1:] in ("[]", "()") and text[0] not in names:  # from JSON or Python
         text = text[1:-1]
     return text.translate({ord(gap): " " for gap in ",;" if gap not in names}).split()

@@ -8,14 +8,16 @@ from games.kit.game import Game
 from games.kit.options import in_order
 from games.kit.start import ChosenStart
 from games.text.position import start_position, write_position
-from games.text.reading import read_position
+from games.text.reading import Reader
 
 
 def started_at(game: Game, text: str) -> Game:
     """The variant of a game that begins at a position."""
-    usual = start_position(game)
+    usual, reader = start_position(game), Reader(game)
     try:
-        position = read_position(game, text)
+        turns = reader.turns(text)
+        # Play need not reach a start, so either player could move on any board but the usual one.
+        position = usual if usual in turns else reader.only(turns)
     except PositionError as error:
         raise PositionError(f"The start {quoted(text)} does not read. {error}") from error
     if position == usual:

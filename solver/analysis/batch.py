@@ -147,8 +147,8 @@ def _read(oracle: Oracle, row: str | BatchRow, notice: Notice) -> tuple[str, Add
     try:
         with users_code():
             if is_record:
-                text = write_position(game, play_moves(game, start_position(game), text, notice))
-            position = read_position(game, text, notice, to_move=to_move)
+                text = write_position(game, play_moves(game, start_position(game), text))
+            position = read_position(game, text, to_move=to_move)
             address = oracle.address(position.state, trusted=built_in_name(game) is not None)
             return write_position(game, position), address
     except UsageError as refusal:

@@ -1,27 +1,35 @@
 """The value of a position and of each of its moves, by the plain rules and an oracle."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from games.kit.errors import UsageError
 from games.kit.game import Game
+from games.kit.near_start import NearStart
+from games.loading.catalogue import has_unproved_symmetry
 from games.loading.spec import GameLike, load_game, name_of
 from games.loading.user_file import users_code
-from games.text.position import Position, after, legal_moves, start_position, write_position
-from games.text.reading import read_position
+from games.text.position import (
+    Position,
+    after,
+    knows_score,
+    legal_moves,
+    start_position,
+    write_position,
+)
+from games.text.reading import MoverError, read_position
 from games.text.records import play_moves
 from solver.analysis.grundy import require_grundy, with_grundy
-from solver.model.near_start import NearStart
 from solver.model.oracle import Oracle, address_of, unreachable
 from solver.model.walk import JudgedMove, Judgement, judge
 from solver.pipeline.from_here import oracle_below
-from solver.pipeline.notices import first_notice
 from solver.pipeline.resources import Resources, require_one_way
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
-from solver.present.answer import Answer, MoveAnswer
+from solver.present.answer import Answer, MoveAnswer, counting_lead
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import TimeLimit
 from solver.store.places import Folder
@@ -34,6 +42,8 @@ def query(
     position: str | None = None,
     *,
     cells: ArrayLike | None = None,
+    marks: str | Sequence[Any] | None = None,
+    to_move: str | int | None = None,
     moves: str | Iterable[str] = (),
     line: bool = False,
     from_here: bool = False,
@@ -50,6 +60,8 @@ def query(
     """A position's value for the player to move, and each move's for the player who makes it.
 
     `cells` is the position as one board of numbers, flat or nested, as `Table.cells` gives it.
+    `marks` says what else stands for an empty cell, X and O there, as in `(-1, 1, 0)`.
+    `to_move` is "X" or "O", for a board that does not tell who moves.
     `moves` are played from `position`, or from the start. `line` adds best play to the end.
     `from_here` needs no table: it solves what can follow the position, and stores nothing.
     `search` needs none either, and goes much further, but leaves a draw's remoteness unknown. It
@@ -60,12 +72,10 @@ def query(
     'c3'
     """
     rules = load_game(game)
-    if cells is not None:
-        if position is not None:
-            raise UsageError("Give a position or cells, not both.")
-        from solver.pipeline.cells import Boards
-
-        position = Boards(rules).text(cells)
+    if cells is not None and position is not None:
+        raise UsageError("Give a position or cells, not both.")
+    if cells is None and (marks is not None or (to_move is not None and position is None)):
+        raise UsageError("marks= goes with cells=, and to_move= with cells= or a position.")
     if grundy:
         require_grundy(rules, search)
     resources = Resources(
@@ -78,7 +88,8 @@ def query(
     require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
     try:
         # A mistake should not wait for a solve.
-        first, last = read_question(rules, position, moves, progress)
+        given = _given(rules, position, cells, marks, to_move)
+        first, last = read_question(rules, given, moves)
     except Exception:
         from solver.rules.checking import quick_check
 
@@ -113,20 +124,36 @@ def ask(
     return _answer(oracle, *read_question(oracle.game, position, moves), line)
 
 
+def _given(
+    game: Game, text: str | None, cells: Any, marks: Any, to_move: str | int | None
+) -> str | Position | None:
+    if cells is None and to_move is None:
+        return text
+    from solver.pipeline.cells import Boards, read_mover
+
+    if text is not None:
+        with users_code():
+            return read_position(game, text, to_move=read_mover(to_move))
+    try:
+        return Boards(game, marks).position(cells, to_move)
+    except MoverError:
+        raise MoverError(
+            "These cells do not tell who moves, and it could be either player. "
+            'Give to_move="X" or to_move="O".'
+        ) from None
+
+
 def read_question(
-    game: Game,
-    position: str | Position | None,
-    moves: str | Iterable[str],
-    progress: Progress = QUIET,
+    game: Game, position: str | Position | None, moves: str | Iterable[str]
 ) -> tuple[Position, Position]:
     """The position given, and the one after the moves."""
     with users_code():
         if position is None:
             position = start_position(game)
         elif not isinstance(position, Position):
-            position = read_position(game, position, first_notice(progress))
+            position = read_position(game, position)
         address_of(game, position.state, reduced=False)
-        return position, play_moves(game, position, moves, first_notice(progress))
+        return position, play_moves(game, position, moves)
 
 
 def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> Answer:
@@ -143,7 +170,8 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
             moves=[_move_answer(game, position, move) for move in moves],
             _rules=game,
             lead=position.lead,
-            **vars(outcome),
+            _knows_score=knows_score(game, position),
+            **vars(counting_lead(outcome, position.lead)),
         )
         if not line:
             return answer
@@ -164,7 +192,8 @@ def _judge(oracle: Oracle, position: Position) -> Judgement:
 def _move_answer(game: Game, position: Position, judged: JudgedMove) -> MoveAnswer:
     move = judged.move
     text = write_position(game, after(game, position, move))
-    return MoveAnswer(move.name, text, best=judged.best, throw=move.throw, **vars(judged.outcome))
+    outcome = counting_lead(judged.outcome, position.lead)
+    return MoveAnswer(move.name, text, best=judged.best, throw=move.throw, **vars(outcome))
 
 
 def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
@@ -184,5 +213,6 @@ def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
 
 
 def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
-    if NearStart(game).rules_out(address_of(game, position.state, reduced=False)):
+    near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
+    if near_start.rules_out(address_of(game, position.state, reduced=False)):
         raise unreachable(write_position(game, position))

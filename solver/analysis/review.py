@@ -11,9 +11,8 @@ from games.text.records import follow_moves
 from solver.model.oracle import Oracle
 from solver.model.results import Outcome
 from solver.model.walk import Judgement, judge
-from solver.pipeline.notices import first_notice
 from solver.pipeline.solving import open_stored
-from solver.present.answer import Answer
+from solver.present.answer import Answer, counting_lead
 from solver.present.review import Review, ReviewedMove
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
@@ -36,20 +35,15 @@ def review(
     [False, True, False]
     """
     rules = load_game(game)
-    record = _read(rules, moves, progress)  # a mistake should not wait for a solve
+    record = _read(rules, moves)  # a mistake should not wait for a solve
     return _judged(
         open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries), record
     )
 
 
-def review_with(oracle: Oracle, moves: str | Iterable[str], progress: Progress = QUIET) -> Review:
-    """The same as `review`, of a table that is already open or of any other oracle."""
-    return _judged(oracle, _read(oracle.game, moves, progress))
-
-
-def _read(game: Game, moves: str | Iterable[str], progress: Progress) -> Record:
+def _read(game: Game, moves: str | Iterable[str]) -> Record:
     with users_code():
-        record = list(follow_moves(game, start_position(game), moves, first_notice(progress)))
+        record = list(follow_moves(game, start_position(game), moves))
     if not record:
         raise UsageError("The record has no moves. Give them in order, with spaces between them.")
     return record
@@ -67,7 +61,7 @@ def _judged(oracle: Oracle, record: Record) -> Review:
         _reviewed(oracle, name, position.to_move, turn)
         for (name, _), position, turn in zip(record, positions, turns, strict=False)
     ]
-    name, outcome = name_of(game), vars(end.outcome)
+    name, outcome = name_of(game), vars(counting_lead(end.outcome, last.lead))
     reached = Answer(name, text, last.to_move, moves=[], _rules=game, lead=last.lead, **outcome)
     return Review(name, moves, str(reached))
 

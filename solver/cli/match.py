@@ -12,7 +12,15 @@ from solver.analysis.catalogue import rules
 from solver.analysis.query import ask
 from solver.cli.output import board_text, coloured, styled
 from solver.cli.prompt import COMMANDS, meant_command, meant_move, typed_lines
-from solver.present.answer import Answer, MoveAnswer, ending_sentence, mistake, overall, winner
+from solver.present.answer import (
+    Answer,
+    MoveAnswer,
+    ending_sentence,
+    mistake,
+    overall,
+    scope_of_points,
+    winner,
+)
 from solver.present.columns import columns_text
 from solver.present.wording import describe
 from solver.store.stored_table import StoredTable
@@ -52,7 +60,7 @@ class Match:
             elif not self._take_turn(ply):
                 return
         self._show(self.plies[-1])
-        click.echo(self._result(overall(self.plies[-1].answer)))
+        click.echo(self._result(self.plies[-1].answer))
 
     def _enter(self, position: Position) -> None:
         answer, throws = ask(self.table, position), self.game.throws
@@ -118,11 +126,13 @@ class Match:
         )
 
     def _result(self, answer: Answer) -> str:
-        sentence = f"{ending_sentence(answer.to_move, answer.value, answer.margin)}."
+        sentence = ending_sentence(answer.to_move, answer.value, overall(answer).margin)
+        if not answer._knows_score:
+            return f"{sentence}{scope_of_points(answer.lead)}."
         if answer.value == "draw" or len(self.sides) > 1:
-            return sentence
+            return f"{sentence}."
         has_won = winner(answer.to_move, answer.value) == self.sides
-        return f"{sentence} {'You win!' if has_won else 'You lose.'}"
+        return f"{sentence}. {'You win!' if has_won else 'You lose.'}"
 
 
 def _hint(ply: _Ply) -> str:

@@ -17,7 +17,7 @@ from solver.cli.options import WHERE_OPTIONS_GO, WORDS_TYPED
 def require_words_in_place(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:
     _require_quoted_moves(game, position, moves)
     text = " ".join(position).strip()
-    if not text or not (refusal := _refusal(game, position, "")):
+    if not text or not (refusal := _refusal(game, position)):
         return
     if not _refusal(game, (), text):
         raise UsageError(f'{refusal}\nIf these are moves, write --moves "{text}".')
@@ -31,14 +31,14 @@ def _require_quoted_moves(game: Game, position: tuple[str, ...], moves: tuple[st
     if not stray or list(position[-len(stray) :]) != stray:
         return
     record = " ".join([*moves, *stray])
-    if _refusal(game, position[: -len(stray)], " ".join([*moves, stray[0]])):
+    if _refusal(game, position[: -len(stray)], " ".join(moves), stray[0]):
         return
     advice = f'put quotes around them: --moves "{record}"'
     if _refusal(game, position, " ".join(moves)):
         raise UsageError(f"--moves takes one word. To give several moves, {advice}")
-    click.echo(
-        f"{quoted(' '.join(position))} was read as the position. If these are all moves, {advice}",
-        err=True,
+    raise UsageError(
+        f"{quoted(' '.join(stray))} may be a position or further moves. Put a position before "
+        f"--moves. If these are all moves, {advice}"
     )
 
 
@@ -50,11 +50,12 @@ def _words_after_moves(words: list[str]) -> list[str]:
     return list(itertools.takewhile(lambda word: not word.startswith("-"), later))
 
 
-def _refusal(game: Game, position: tuple[str, ...], moves: str) -> UsageError | None:
+def _refusal(game: Game, position: tuple[str, ...], *records: str) -> UsageError | None:
     try:
         with users_code():
             first = read_position(game, " ".join(position)) if position else start_position(game)
-            play_moves(game, first, moves)
+            for record in records:
+                first = play_moves(game, first, record)
     except UsageError as error:
         return error
     return None

@@ -15,6 +15,7 @@ from games.kit.notation import split_mover
 from games.kit.options import Setting
 from games.text.appearance import appearance_of
 from games.text.gestures import board_in
+from games.text.position import told_mover
 from solver.model.results import Result, ResultList, flattened
 from solver.present.columns import csv_cell
 
@@ -57,8 +58,10 @@ def board_text(position: str, game: Game) -> str:
     rows = [
         board.cells[first : first + board.cols] for first in range(0, len(board.cells), board.cols)
     ]
-    # Where a board does not tell who moves, it reads back with X to move.
-    notes = [board.caption, "O to move" * (split_mover(position)[1] == "O")]
+    # Where the mover makes no difference, a board reads back with X to move.
+    mover = split_mover(position)[1]
+    is_needed = mover == "O" or (mover and told_mover(game, game.start()))
+    notes = [board.caption, f"{mover} to move" if is_needed else ""]
     if layout == "columns":  # a move is a column's number
         numbered = [list(map(str, range(1, board.cols + 1))), *rows]
         lines = ["".join(f"{cell:>3}" for cell in line) for line in numbered]

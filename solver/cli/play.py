@@ -56,11 +56,7 @@ def play(
         raise UsageError(f"The rate of mistakes is from 0 to 1, such as 0.2, not {mistakes:g}.")
     loaded = load_game(game)
     with users_code():
-        first = (
-            start_position(loaded)
-            if position is None
-            else read_position(loaded, position, lambda text: click.echo(text, err=True))
-        )
+        first = start_position(loaded) if position is None else read_position(loaded, position)
     with TerminalProgress() as progress:
         table = open_stored(loaded, tables, solve, progress, trust_symmetries=trust_symmetries)
     with users_code():

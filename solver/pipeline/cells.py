@@ -1,7 +1,9 @@
 """Boards as arrays of small numbers, and back."""
 
+import contextlib
+import math
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import PositionError, UsageError, quoted
-from games.kit.game import Game
+from games.kit.game import Game, overrides
 from games.kit.limits import STATE_BITS
-from games.kit.notation import BLOCKED, EMPTY, write_board
+from games.kit.notation import BLOCKED, EMPTY, MarkError, write_board
 from games.loading.catalogue import built_in_name
 from games.loading.user_file import users_code
 from games.rubiks_magic import RubiksMagic
 from games.text.gestures import Board, board_in
-from games.text.position import legal_moves, position_of, start_position, write_position
+from games.text.pasted import BLANKS
+from games.text.position import Position, legal_moves, position_of, start_position, write_position
+from games.text.reading import Reader
 from solver.pipeline.bitboards import decoder_for
 
 BLOCKED_CODE = 9
@@ -24,12 +28,29 @@ _USUAL_MARKS = ("XO", "xo", "XxOo")
 _KEYS_AT_ONCE = 1 << 15  # so that the arrays on the way stay in the cache
 _PLAYOUTS, _MOST_PLIES = 20, 100
 
+#: What stands for an empty cell and for each of the game's marks: `-1,1,0`, or a list.
+Marks = str | Sequence[Any]
+#: A cell as it is compared: `1`, `1.0` and `"1"` are one number, and all blanks are `""`.
+_Sign = float | str
+
+
+def read_mover(given: Any, marks: Marks | None = None) -> str:
+    """X or O, or nothing for a blank. A number is read only by `marks`, as data sets differ."""
+    sign, signs = _sign(given), [] if marks is None else _signs(marks)
+    players = {3: signs[1:], 5: signs[1::2]}.get(len(signs), [])  # four marks are X, x, O and o
+    if sign != "" and sign in players:
+        return "XO"[players.index(sign)]
+    if isinstance(sign, str) and sign.upper() in ("", "X", "O"):
+        return sign.upper()
+    advice = " To read a number, give marks: EMPTY,X,O." * (marks is None and _is_number(sign))
+    raise PositionError(f"The player to move is X or O, not {quoted(given)}.{advice}")
+
 
 class Boards:
     """The board that a game's text shows. Raises UsageError if it shows none."""
 
-    def __init__(self, game: Game) -> None:
-        self._game = game
+    def __init__(self, game: Game, marks: Marks | None = None) -> None:
+        self._game, self._reader = game, Reader(game)
         with users_code():
             start = write_position(game, start_position(game))
         self._start = board = board_in(start)
@@ -39,6 +60,12 @@ class Boards:
                 "cells, format() must write rows with / between them, as Grid.write does."
             )
         self.rows, self.cols = len(board.cells) // board.cols, board.cols
+        self._declared = None if marks is None else _signs(marks)
+        if self._declared and len(self._declared) != len(self._marks) + 1:
+            raise UsageError(
+                f"This game's marks are {len(self._marks) + 1} signs: for an empty cell, and for "
+                f"{', '.join(self._marks)}. {quoted(marks)} has {len(self._declared)}."
+            )
 
     @cached_property
     def names(self) -> list[str]:
@@ -65,36 +92,70 @@ class Boards:
             cells[:, [mark == BLOCKED for mark in self._start.cells]] = BLOCKED_CODE
         return cells.reshape(-1, self.rows, self.cols)
 
+    def position(self, cells: Any, to_move: Any = None) -> Position:
+        """One board of numbers or marks, flat or nested, with its mover if that is given."""
+        has_players_marks = self._declared is not None and self._marks in _USUAL_MARKS
+        mover = read_mover(to_move, self._declared if has_players_marks else None)
+        with users_code():
+            return self._reader.position(self.text(cells), mover)
+
     def text(self, cells: Any) -> str:
-        """One board, flat or nested, as a position."""
+        """One board in the game's notation, with no mover."""
         board = np.asarray(cells, dtype=object)
         if board.shape not in ((self.rows * self.cols,), (self.rows, self.cols)):
             raise PositionError(
-                f"cells must be one board: {self.rows} rows of {self.cols} numbers, or all "
+                f"cells must be one board: {self.rows} rows of {self.cols} cells, or all "
                 f"{self.rows * self.cols} in one list. This has the shape {board.shape}."
             )
-        marks = {code: mark for mark, code in self._codes.items()}
         given = board.ravel().tolist()
-        if self._marks in _USUAL_MARKS[:2] and 2 not in given:
-            marks[-1] = marks[2]
-        for code in given:
-            if not isinstance(code, int | float | np.number) or code not in marks:
+        signs = list(map(_sign, given))
+        meanings = self._meanings(given, signs)
+        for cell, sign in zip(given, signs, strict=True):
+            if sign not in meanings:
                 known = ", ".join(f"{n} for {mark}" for n, mark in enumerate(self._marks, 1))
-                raise PositionError(f"A cell is 0 if empty, or {known}; not {quoted(code)}.")
-        return write_board("".join(marks[code] for code in given), self.cols)
+                usual = f"A cell is 0 if empty, or {known}; or else all are the game's marks."
+                advice = f"{usual} For other signs, give marks: EMPTY,{','.join(self._marks)}."
+                if self._declared:
+                    advice = "It is not among the marks given."
+                raise PositionError(f"Cannot read the cell {quoted(cell)}. {advice}")
+        return write_board("".join(meanings[sign] for sign in signs), self.cols)
+
+    def _meanings(self, given: list[Any], signs: list[_Sign]) -> dict[_Sign, str]:
+        """The mark that each sign stands for: as declared, or else all numbers or all marks."""
+        marks = EMPTY + self._marks
+        if self._declared:
+            blocked: dict[_Sign, str] = {BLOCKED: BLOCKED, BLOCKED_CODE: BLOCKED}
+            return blocked | dict(zip(self._declared, marks, strict=True))
+        is_own = all(isinstance(cell, str) and cell.strip() in marks for cell in given)
+        if not is_own and all(_is_number(sign) or not sign for sign in signs):
+            numbers: dict[_Sign, str] = {code: mark for mark, code in self._codes.items()}
+            if self._marks in _USUAL_MARKS[:2] and 2 not in signs:
+                numbers[-1] = numbers[2]
+            return numbers if 0 in signs else numbers | {"": EMPTY}  # beside blanks, 0 may be O
+        # The game's own reader knows the other spellings of its marks, such as x and -.
+        letters = {sign: sign for sign in signs if isinstance(sign, str) and len(sign) == 1}
+        blanks = dict.fromkeys([""] if "b" in marks.lower() else BLANKS, EMPTY)
+        return {**letters, **blanks, **{_sign(mark): mark for mark in marks}}
 
     def _decode_text(self, states: NDArray[np.int64]) -> NDArray[np.int8]:
-        game, codes = self._game, self._codes
+        codes = self._codes
         with users_code():
-            texts = [write_position(game, position_of(game, state)) for state in states.tolist()]
-        marks = "".join(map(self.marks_in, texts))
-        for mark in sorted(set(marks) - codes.keys()):
+            marks = "".join(self.marks_in(self._written(state)) for state in states.tolist())
+        if unnumbered := set(marks) - codes.keys():
             raise UsageError(
-                f"The mark {quoted(mark)} has no number: only {' '.join(self._marks)} have. "
-                "`export --cells` gives any mark as text."
+                f"The mark {quoted(min(unnumbered))} has no number: only {' '.join(self._marks)} "
+                "have. `export --cells` gives any mark as text."
             )
         numbers = marks.translate({ord(mark): code for mark, code in codes.items()})
         return np.frombuffer(numbers.encode(), np.int8).reshape(len(states), -1)
+
+    def _written(self, state: int) -> str:
+        """A number that is no state would lose its stray bits, and show another's board."""
+        game = self._game
+        with contextlib.suppress(ArithmeticError, LookupError, ValueError):
+            if not overrides(game, "parse") or game.parse(game.format(state)) == state:
+                return write_position(game, position_of(game, state))
+        raise PositionError(f"{state} is not a key of this game.")
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -104,14 +165,23 @@ class Boards:
 
     @cached_property
     def _marks(self) -> str:
-        """In the order of their numbers. A user's own marks are those that seeded playouts show."""
+        """In the order of their numbers. A user's are those that are read, or that play shows."""
         if built_in_name(self._game):
             return "XxOo" if isinstance(self._game, RubiksMagic) else "XO"
-        seen = {mark for board in self._played() for mark in board.cells} - {EMPTY, BLOCKED}
+        shown = {mark for board in self._played() for mark in board.cells}
+        seen = shown.union(self._marks_read()) - {EMPTY, BLOCKED}
         own = "".join(sorted(seen, key=lambda mark: (mark != "X", mark != "O", mark)))
         return next(
             (usual for usual in _USUAL_MARKS if seen <= set(usual)), own[: BLOCKED_CODE - 1]
         )
+
+    def _marks_read(self) -> str:
+        """Those that the game gives to `Grid.read`, which names them when it meets another."""
+        try:
+            self._game.parse(write_board("\ufffd" * len(self._start.cells), self.cols))
+        except Exception as error:  # a user's own parse() may fail in any way
+            return error.marks if isinstance(error, MarkError) else ""
+        return ""
 
     @users_code()
     def _played(self) -> list[Board]:
@@ -124,6 +194,29 @@ class Boards:
                 state = dice.choice(moves).state
                 boards.append(board_in(write_position(game, position_of(game, state))))
         return boards
+
+
+def _sign(cell: Any) -> _Sign:
+    try:
+        number = float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return "" if cell is None else str(cell).strip()
+    return "" if math.isnan(number) else number
+
+
+def _is_number(sign: _Sign) -> bool:
+    return isinstance(sign, float)
+
+
+def _signs(marks: Marks) -> list[_Sign]:
+    listed = marks.split(",") if isinstance(marks, str) else marks
+    signs = list(map(_sign, listed)) if isinstance(listed, Iterable) else []
+    if len(set(signs)) < max(len(signs), 2):
+        raise UsageError(
+            f"The marks are a different sign for each of EMPTY,X,O, as in -1,1,0. {quoted(marks)} "
+            "is not."
+        )
+    return signs
 
 
 def _letters(col: int) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game
+from games.kit.near_start import NearStart
+from games.loading.catalogue import has_unproved_symmetry
 from games.loading.user_file import users_code
-from solver.model.near_start import NearStart
 from solver.model.oracle import Address, Oracle
 from solver.model.results import Outcome
 from solver.model.rows import Ints, Rows
@@ -31,7 +32,8 @@ def oracle_below(game: Game, state: int, resources: Resources) -> Iterator[Oracl
 class EachFromHere(Oracle):
     def __init__(self, game: Game, resources: Resources) -> None:
         super().__init__(game)
-        self._resources, self._near_start = resources, NearStart(game)
+        self._resources = resources
+        self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
 
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))

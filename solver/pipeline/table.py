@@ -1,8 +1,10 @@
 """An open table: a game's rules joined to its stored rows."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, Self, overload
 
@@ -11,20 +13,23 @@ from numpy.typing import NDArray
 
 from games.kit.errors import PositionError
 from games.kit.game import Game
+from games.kit.grid import Grid
 from games.kit.limits import STATE_BITS
 from games.loading.spec import GameLike, name_of
 from games.loading.user_file import users_code
+from games.text.gestures import board_in
 from games.text.position import position_of, write_position
-from games.text.reading import read_position
+from games.text.reading import Reader
 from solver.model.oracle import address_of, unreachable
 from solver.model.results import VALUE_NAMES, CensusRow, Chances, Outcome, Summary, ValuedResult
 from solver.model.rows import Rows
-from solver.pipeline.cells import Boards
-from solver.pipeline.notices import first_notice, warn_if_board
+from solver.pipeline.cells import BLOCKED_CODE, Boards
 from solver.pipeline.solving import open_stored
 from solver.runtime.progress import QUIET, Progress
 from solver.store.places import Folder
 from solver.store.stored_table import StoredTable
+
+_CELL_CODES = (*range(-1, 5), BLOCKED_CODE)  # 0 for empty, with 1 and 2, 1 and -1, or four faces
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,7 @@ class Table:
         self.game = game
         #: The rows by tier and key. It is for solvox's own modules, and may change.
         self.reader = reader
+        self._text_reader = Reader(game)
 
     def __enter__(self) -> Self:
         return self
@@ -110,13 +116,13 @@ class Table:
         """The outcome of a position, or of each in an array or list.
 
         A position is its text, its key, or the state of any of its images. One that no game
-        reaches raises PositionError. Numbers are never cells: what looks like a board warns.
+        reaches raises PositionError. So do numbers that look like the cells of a board.
         """
         is_one = isinstance(position, str | bytes) or not isinstance(position, Iterable)
         listed = position if is_one or isinstance(position, np.ndarray) else list(position)
         given = np.asarray(listed, dtype=object)  # any other type could round a key
         with users_code():
-            warn_if_board(self.game, given)
+            _require_no_board(self.game, given)
         rows = self._probe(given.ravel().tolist())
         if is_one:
             return self.reader.valuation.outcome_at(rows, 0)
@@ -141,18 +147,17 @@ class Table:
     def key(self, position: str) -> int:
         """The key of the row that stands for a position."""
         with users_code():
-            state = read_position(self.game, position, first_notice()).state
-            return address_of(self.game, state).key
+            return address_of(self.game, self._text_reader.position(position).state).key
 
     def position(self, key: int | np.integer) -> str:
-        """A key as text. Where the key does not tell who moves, it is X."""
+        """A key as text. A key that stands for either player's turn is written with X's."""
         state = _as_state(key)
         self.probe(state)
         with users_code():
             return write_position(self.game, position_of(self.game, state))
 
     def cells(self, keys: NDArray[Any] | Iterable[int]) -> NDArray[np.int8]:
-        """The keys' boards, in the shape (n, rows, cols). It does not look the keys up.
+        """The boards of keys, or of any other states, in the shape (n, rows, cols).
 
         A cell is 0 if empty, 1 for X, 2 for O and 9 if blocked. In Rubik's Magic, 1 to 4 are X, x,
         O and o. Raises UsageError if the game's positions show no board.
@@ -164,13 +169,10 @@ class Table:
         return Boards(self.game)
 
     def _probe(self, positions: list[Any]) -> Rows:
-        game, notice = self.game, first_notice()
+        game, read = self.game, self._text_reader.position
         with users_code():
             states = [
-                read_position(game, each, notice).state
-                if isinstance(each, str)
-                else _as_state(each)
-                for each in positions
+                read(each).state if isinstance(each, str) else _as_state(each) for each in positions
             ]
             addresses = {state: address_of(game, state) for state in set(states)}
         found, rows = self.reader.find([addresses[state] for state in states])
@@ -190,6 +192,22 @@ def open_table(
     """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
     stored = open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
     return Table(stored.game, stored)
+
+
+def _require_no_board(game: Game, given: NDArray[Any]) -> None:
+    """A board of small numbers could also be a list of keys. A single column is always keys."""
+    if given.size < 2 or given.shape[1:] == (1,):
+        return
+    if not all(isinstance(each, Real) and each in _CELL_CODES for each in given.flat):
+        return
+    grid, shape = getattr(game, "grid", None), given.shape
+    cells = grid.cells if isinstance(grid, Grid) else len(board_in(game.format(game.start())).cells)
+    if cells in (shape[-1], math.prod(shape[-2:]), math.prod(shape[:2])):
+        raise PositionError(
+            "This looks like a board, but probe() reads each number as the key of a whole "
+            "position. Give a board to solver.query(game, cells=board). If these are keys, give "
+            "them as one column: np.reshape(keys, (-1, 1))."
+        )
 
 
 def _as_state(number: Any) -> int:

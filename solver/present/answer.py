@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from games.kit.game import Game, Value
-from solver.model.results import HIDDEN, OPTIONAL, Chances, ValuedResult
+from solver.model.results import HIDDEN, OPTIONAL, Chances, Outcome, ValuedResult
 from solver.model.valuations import valuation_behind
 from solver.model.valuations.margin import by_how_much
 
@@ -41,16 +41,20 @@ class Answer(ValuedResult):
     line_positions: list[str] | None = field(default=None, metadata=OPTIONAL)
     #: In a scored game, the mover's lead from the moves that were played to get here.
     lead: int | None = field(default=None, kw_only=True, metadata=OPTIONAL)
+    #: False in a scored game if points may have been scored before the position that was given.
+    _knows_score: bool = field(default=True, kw_only=True, repr=False, metadata=HIDDEN)
 
     def __str__(self) -> str:
         whole = overall(self)
-        mover, value = self.to_move, whole.value
+        mover, value = self.to_move, self.value
+        counted = "" if self._knows_score else scope_of_points(self.lead)
         if self.remoteness != 0:
-            return f"{mover} to move {valuation_behind(self).verdict(whole)}{_so_far(self.lead)}"
+            verdict = valuation_behind(self).verdict(whole)
+            return f"{mover} to move {verdict}{_so_far(self.lead)}{counted}"
         if value == "draw":
-            return "The game is over: a draw"
+            return f"The game is over: a draw{counted}"
         ended = "won" if value == "win" else f"lost, and {winner(mover, value)} has won"
-        return f"The game is over: {mover} to move has {ended}{by_how_much(whole.margin)}"
+        return f"The game is over: {mover} to move has {ended}{by_how_much(whole.margin)}{counted}"
 
     def _records(self) -> list[dict[str, Any]]:
         return [move.to_dict() for move in self.moves]
@@ -68,17 +72,29 @@ class Answer(ValuedResult):
 _Valued = TypeVar("_Valued", Answer, MoveAnswer)
 
 
+def counting_lead(outcome: Outcome, lead: int | None) -> Outcome:
+    """In a scored game, the value is the sign of lead plus margin. The margin stays as it is."""
+    if not lead or outcome.margin is None:
+        return outcome
+    return replace(outcome, value=str(Value.of_margin(lead + outcome.margin)))
+
+
 def overall(answer: Answer) -> Answer:
-    """As players want to hear it: every margin counts the lead so far, and values follow."""
+    """As players want to hear it: every margin counts the lead so far."""
     lead = answer.lead or 0
     if not lead:
         return answer
 
     def with_lead(valued: _Valued) -> _Valued:
-        margin = lead + (valued.margin or 0)
-        return replace(valued, value=str(Value.of_margin(margin)), margin=margin)
+        return replace(valued, margin=lead + (valued.margin or 0))
 
     return replace(with_lead(answer), moves=list(map(with_lead, answer.moves)), lead=None)
+
+
+def scope_of_points(lead: int | None) -> str:
+    """The words that end a verdict where earlier points are not known."""
+    counted = " from here on" if lead is None else ", counting from the position given"
+    return f"{counted} (earlier points are not known)"
 
 
 def _so_far(lead: int | None) -> str:

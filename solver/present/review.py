@@ -37,7 +37,8 @@ class Review(Report, Result):
         return [move.to_dict() | {"best": " ".join(move.best)} for move in self.moves]
 
     def _sections(self) -> Iterator[Section]:
-        yield f"{self.game}, for the player who moves:"
+        unit = ", in points from here on" * isinstance(self.moves[0].before, int)
+        yield f"{self.game}, for the player who moves{unit}:"
         rows = [
             [ply, each.player, each.move, _text(each.before), _text(each.after), _advice(each)]
             for ply, each in enumerate(self.moves, 1)

@@ -2,12 +2,12 @@
 
 from games.kit.errors import PositionError, UsageError, quoted
 from games.kit.game import Game
-from games.text.position import Notice, start_position
+from games.text.position import start_position
 from games.text.reading import read_position
 from games.text.records import follow_moves
 
 
-def position_or_record(game: Game, text: str, notice: Notice) -> tuple[str, str]:
+def position_or_record(game: Game, text: str) -> tuple[str, str]:
     """The text as a position or as moves from the start, with the other left empty."""
     played, refusal = [], None
     try:
@@ -29,5 +29,9 @@ def position_or_record(game: Game, text: str, notice: Notice) -> tuple[str, str]
         return "", text
     if is_record:
         numbered = " ".join(["1.", *(name for name, _ in played)])
-        notice(f"{quoted(text)} was read as a position. For the moves, write {quoted(numbered)}.")
+        raise PositionError(
+            f"{quoted(text)} may be a position or a record. For the position, write "
+            f"{quoted(f'{text.strip()} {position.to_move}')}. For the moves, write "
+            f"{quoted(numbered)}."
+        )
     return text, ""

@@ -9,7 +9,7 @@ from games.kit.scoring import result, sign_of_play
 from games.loading.user_file import users_code
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
-from games.text.position import Notice, Position, after, legal_moves, start_position, write_position
+from games.text.position import Position, after, legal_moves, start_position, write_position
 from games.text.reading import read_position
 from games.text.records import follow_moves
 from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
@@ -55,19 +55,18 @@ def line_of_play(
 
     `pasted` is a position or a record, and stands in for the position and `moves`.
     """
-    notices: list[str] = []
     if pasted.strip():
-        text, moves = position_or_record(variant.game, pasted, notices.append)
-    position = _read(variant.game, text, notices.append)
+        text, moves = position_or_record(variant.game, pasted)
+    position = _read(variant.game, text)
     plies, problem, at = [_ply(variant, None, position, beside)], None, 0
     try:
         for names, is_played in (moves, True), (later, False):
-            for name, reached in follow_moves(variant.game, position, names, notices.append):
+            for name, reached in follow_moves(variant.game, position, names):
                 plies.append(_ply(variant, name, reached, beside))
                 position, at = reached, at + is_played
     except UsageError as error:
         problem = str(error)
-    return {"plies": plies, "at": at, "problem": problem, "notice": next(iter(notices), None)}
+    return {"plies": plies, "at": at, "problem": problem}
 
 
 @users_code()
@@ -82,8 +81,8 @@ def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
     return wanted[:_MOST_ANALYSED_AT_ONCE]
 
 
-def _read(game: Game, text: str, notice: Notice | None = None) -> Position:
-    position = read_position(game, text, notice) if text.strip() else start_position(game)
+def _read(game: Game, text: str) -> Position:
+    position = read_position(game, text) if text.strip() else start_position(game)
     return read_question(game, position, ())[0]
 
 

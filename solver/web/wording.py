@@ -5,9 +5,9 @@ from typing import Any
 from games.kit.game import Game, Value
 from games.kit.scoring import ending_of
 from games.kit.steps import Points
-from games.text.position import Position
+from games.text.position import Position, knows_score
 from solver.model.valuations import valuation_behind
-from solver.present.answer import Answer, MoveAnswer, ending_sentence, overall
+from solver.present.answer import Answer, MoveAnswer, ending_sentence, overall, scope_of_points
 
 
 def describe_outcome(outcome: Answer | MoveAnswer) -> dict[str, Any]:
@@ -34,7 +34,8 @@ def final_sentence(game: Game, position: Position) -> str:
     if not isinstance(ending, Points):
         return ending_sentence(position.to_move, str(ending))
     margin = (position.lead or 0) + ending.n
-    return ending_sentence(position.to_move, str(Value.of_margin(margin)), margin)
+    sentence = ending_sentence(position.to_move, str(Value.of_margin(margin)), margin)
+    return sentence if knows_score(game, position) else sentence + scope_of_points(position.lead)
 
 
 def standing(answer: Answer) -> float:

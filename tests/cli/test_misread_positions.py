@@ -1,10 +1,7 @@
 """A position or a batch is never silently read as another."""
 
 import io
-import json
-import warnings
 
-import numpy as np
 import pytest
 
 import solver
@@ -73,9 +70,7 @@ class Row(Slide):
     ],
 )
 def test_a_last_mark_is_the_mover_only_if_the_board_is_whole_without_it(game, typed, state, mover):
-    notices = []
-    assert read_position(game(), typed, notices.append)[:2] == (state, mover)
-    assert bool(notices) == (mover == "O" and typed.endswith("0"))
+    assert read_position(game(), typed)[:2] == (state, mover)
 
 
 def test_text_that_reads_both_ways_is_refused():
@@ -151,55 +146,3 @@ def test_columns_that_may_name_the_mover_are_not_passed_over_in_silence():
     with pytest.warns(UserWarning, match="name it to_move"):
         answers(QUIXO, f"position,turn\n{BOARD},O")
     assert answers(QUIXO, f"position,turn\n{BOARD},3")[0].value == "win"
-
-
-@pytest.mark.parametrize(
-    ("game", "typed", "meant"),
-    [
-        ("quox", "000/000/000", "XXX/XXX/XXX X"),
-        ("quox", "X../.../... 0", "X../.../... O"),
-        (QUIXO, f"{BOARD} 0", f"{BOARD} O"),
-        ("tictactoe", "X0./.../...", "XO./.../..."),
-    ],
-)
-def test_a_zero_read_as_o_is_told(run, game, typed, meant):
-    table = solver.open_table(game)
-    single = run("query", game, typed, "--json")
-    batch = run("query", game, "--batch", "-", "--json", input=f"{typed}\n{typed} \n")
-    assert json.loads(single.stdout)["position"] == json.loads(batch.stdout)[0]["position"] == meant
-    for result in single, batch:
-        assert result.stderr.count("letter O") == 1 and meant in result.stderr
-    for call in (
-        table.probe,
-        table.key,
-        lambda text: solver.query(game, text),
-        lambda text: list(solver.query_batch(game, [text])),
-    ):
-        with pytest.warns(UserWarning, match="letter O") as caught:
-            call(typed)
-        assert caught[0].filename == __file__
-        call(meant)
-
-
-def test_a_zero_in_a_move_or_a_mover_column_is_told():
-    with pytest.warns(UserWarning, match="the move b2O"):
-        solver.query("wildox:rows=3,cols=3", moves="b20")
-    with pytest.warns(UserWarning, match="letter O"):
-        assert answers(QUIXO, f"position,to_move\n{BOARD},0")[0].value == "loss"
-
-
-NESTED = [[1, 2, 0], [0, 1, 0], [0, 0, 0]]
-
-
-@pytest.mark.parametrize("board", [NESTED, np.ravel(NESTED).tolist(), np.array([NESTED] * 2)])
-def test_probe_warns_of_a_board_of_numbers(board):
-    with pytest.warns(UserWarning, match="board as text.*cells="):
-        found = solver.open_table("tictactoe").probe(board)
-    assert found.value.shape == np.shape(board) and set(found.value.flat) == {"draw"}
-
-
-@pytest.mark.parametrize("keys", [1, [0, 1, 2], [0, 1, 2, 16] + [0] * 5, [], [".../.../..."] * 9])
-def test_probe_takes_ordinary_keys_in_silence(keys):
-    with warnings.catch_warnings(record=True) as caught:
-        solver.open_table("tictactoe").probe(keys)
-    assert not caught

@@ -4,7 +4,6 @@ import csv
 import errno
 import io
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -86,8 +85,6 @@ def in_each_format(table):
 @pytest.mark.parametrize("game", VARIED)
 def test_all_that_query_and_play_print_of_a_game_reads_back(run, game):
     rules, best = solver.load_game(game), solver.query(game, line=True)
-    (line,) = re.findall("Best line.*", run("query", game, "--line").stdout)
-    assert solver.query(game, moves=line).position == best.line_positions[-1]
     for position in best.line_positions:
         played = run("play", game, position, "--side", "both").stdout.partition("\n\n")[2]
         for printed in played, run("query", game, position).stdout:
@@ -235,8 +232,8 @@ def test_a_position_may_still_follow_the_moves(run):
     result = run("query", "tictactoe", "--moves", "a1", ".../.X./...")
     assert (result.stdout, result.stderr) == (run("query", "tictactoe", "O../.X./...").stdout, "")
     both = run("query", f"connect-four:{SMALL['connect-four']}", "--moves", "2", "3")
-    assert both.exit_code == 0
-    assert "read as the position" in both.stderr and '--moves "2 3"' in both.stderr
+    assert both.exit_code == 2
+    assert "a position or further moves" in both.stderr and '--moves "2 3"' in both.stderr
 
 
 def test_a_best_line_of_a_game_of_chance_is_not_called_endless(run):

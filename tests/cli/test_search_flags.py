@@ -96,15 +96,14 @@ def test_ctrl_c():
         solver.query("connect-four", search=True, progress=Pressing())
 
 
-@pytest.mark.parametrize("text", ["2233", "2233 0", "2233 -3", "2233\t+2", "2233 4"])
+@pytest.mark.parametrize("text", ["2233", "2233 0", "2233 -3", "2233\t+2", "2233 5"])
 def test_a_record_is_a_position_or_moves(run, text):
     expected = run("query", SMALL, "--moves", "2 2 3 3").stdout
     assert "draws in 12" in expected
     done = run("query", SMALL, text)
     assert (done.stdout, done.stderr) == (expected, "")
     done = run("query", SMALL, "--moves", text)
-    assert done.stdout == expected
-    assert ("taken for a score" in done.stderr) == (text != "2233")
+    assert (done.stdout, done.stderr) == (expected, "")
 
 
 @pytest.mark.parametrize(

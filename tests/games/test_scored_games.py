@@ -78,7 +78,7 @@ def test_an_answer_after_moves_has_the_lead_and_its_text_adds_it(run):
         move["margin"] == margin for move in printed["moves"]
     ]
     text = run("query", DOTS, "--moves", FIRST_BOX, "--line").stdout
-    assert (margin, printed["value"]) == (-1, "loss")
+    assert (margin, printed["value"]) == (-1, "draw")
     assert "O to move draws, from 1 ahead now." in text
     assert re.search(r"draw +best", text) and "for ever" not in text
     assert solver.query(DOTS, moves=f"{FIRST_BOX} d1").lead == -1

@@ -46,7 +46,9 @@ def retypings(text, case_matters):
     for layout in layouts:
         for empty in ".-_":
             typed = f"{layout} {rest}".replace(".", empty)
-            yield from (typed, f"  {typed}\n", f'"{typed.strip()}"', typed.replace("O", "0"))
+            yield from (typed, f"  {typed}\n", f'"{typed.strip()}"')
+            if "." in board:
+                yield typed.replace("O", "0")
             if not case_matters:
                 yield typed.lower()
 
@@ -80,8 +82,8 @@ def test_gamesman_classics_form_is_read(choices):
     assert read_position(game, f"{len(names) % 2 + 1}_{board}") == position
 
 
-@pytest.mark.parametrize("name", ["quox", "tactox", "quixo", "oddswins", "winners-or-losers"])
-def test_x_moves_where_the_mover_is_left_out(name):
+@pytest.mark.parametrize("name", ["quox", "tactox", "winners-or-losers"])
+def test_x_moves_where_the_mover_is_left_out_and_makes_no_difference(name):
     game = game_named(name)
     position, _ = play(game, [1, 1])
     assert read_position(game, write_position(game, position).removesuffix(" X")) == position

@@ -187,16 +187,6 @@ def test_a_link_keeps_its_good_parts(visit, query, named, kept):
     assert page.page.url == f"{page.url}?game=tictactoe{kept}"
 
 
-def test_the_page_says_when_it_reads_a_zero_as_o(visit):
-    page = visit("&position=X0./.../...")
-    expect(page.page.locator("#notice")).to_contain_text("0 was read as the letter O")
-    page.position.fill("X../.0./...")
-    page.press("Enter")
-    expect(page.page.locator("#paste-notice")).to_contain_text("'X../.O./...'")
-    page.click("c3")
-    expect(page.page.locator(".notice:visible")).to_have_count(0)
-
-
 def test_a_pasted_drawing_keeps_its_rows_and_replaces_the_position(visit, run):
     page = visit(permissions=CLIPBOARD)
 

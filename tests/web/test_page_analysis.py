@@ -88,7 +88,7 @@ def test_pasted_text_that_is_neither_or_both_is_explained(serve, tables, tmp_pat
         BARE + "\n    def move_name(self, state, child):\n        return str(state - child)\n"
     )
     write_game(tmp_path, numbered)
-    both = line(client, game, pasted="2")
-    assert len(both["plies"]) == 1
-    assert "For the moves, write '1. 2'" in both["notice"]
+    both = line(client, game, pasted="2")["detail"]
+    assert "For the position, write '2 X'. For the moves, write '1. 2'" in both
+    assert len(line(client, game, pasted="2 X")["plies"]) == 1
     assert [ply["move"] for ply in line(client, game, pasted="1. 2")["plies"]] == [None, "2"]

@@ -11,7 +11,7 @@ from games.kit.game import DRAW, WIN, Value
 from games.kit.notation import tidy
 from games.loading.user_file import users_code
 from games.text.position import legal_moves
-from games.text.reading import read_position
+from games.text.reading import Reader
 from games.text.records import list_moves
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.turns import Turns
@@ -86,7 +86,8 @@ def _note_claim(claim: dict[str, str], number: int, cells: Cells) -> None:
 
 @users_code()
 def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int, Cells]]) -> Ints:
-    states = np.array([_read_state(turns, side, *row) for row in rows], np.int64)
+    reader = Reader(turns.game)
+    states = np.array([_read_state(reader, side, *row) for row in rows], np.int64)
     read: list[tuple[int, int, int]] = []
     for some, options in turns.batches(states, _MOVES_AT_ONCE):
         bounds = options.parents.searchsorted(np.arange(len(some) + 1)).tolist()
@@ -102,18 +103,16 @@ def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int,
     return np.array(read, np.int64).reshape(-1, 3)
 
 
-def _read_state(turns: Turns, side: str, number: int, cells: Cells) -> int:
+def _read_state(reader: Reader, side: str, number: int, cells: Cells) -> int:
     try:
-        position = read_position(turns.game, cells.position)
+        readings = reader.turns(cells.position)
     except PositionError as error:
         raise _bad_row(number, cells, str(error)) from None
-    if position.to_move == side:
-        return position.state
-    try:  # the other may be to move only by default
-        return read_position(turns.game, cells.position, to_move=side).state
-    except PositionError:
-        why = f"There it is {position.to_move}'s turn, but the strategy is for {side}."
-        raise _bad_row(number, cells, why) from None
+    for position in readings:
+        if position.to_move == side:
+            return position.state
+    why = f"There it is {readings[0].to_move}'s turn, but the strategy is for {side}."
+    raise _bad_row(number, cells, why)
 
 
 def _bad_row(number: int, cells: Cells, why: str) -> TableError:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import SolvoxError, quoted
 from games.kit.game import Game, Value, is_scored
+from games.kit.near_start import NearStart
 from games.loading.catalogue import has_unproved_symmetry
 from games.loading.user_file import users_code
 from games.text.position import position_of, write_position
@@ -15,7 +16,6 @@ from solver.engines.search.plain_listing import final_score
 from solver.engines.search.scores import TOP, UnsearchableError, bounds_in_words
 from solver.engines.search.searcher import LoopError, Question
 from solver.engines.search.team import Team
-from solver.model.near_start import NearStart
 from solver.model.oracle import Address, Oracle
 from solver.model.results import Outcome
 from solver.model.rows import NO_REMOTENESS, Ints, Rows
@@ -46,7 +46,7 @@ class Search(Oracle):
         # A search sees too few positions to prove a symmetry, on which any of its bounds may rest.
         self.uses_symmetries = job.trust_symmetries or not has_unproved_symmetry(game)
         self.team = Team(game, job, self.uses_symmetries)
-        self._near_start = NearStart(game)
+        self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
         self._cancelled = threading.Event()
         self._first: Question | None = None
         self._latest: dict[int, Question] = {}
@@ -57,7 +57,8 @@ class Search(Oracle):
         self._cancelled.set()
 
     def reaches(self, address: Address) -> bool:
-        return not self._near_start.rules_out(address)
+        with users_code():
+            return not self._near_start.rules_out(address)
 
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
         return self.find([(tier, key) for key in keys.tolist()])

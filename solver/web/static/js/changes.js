@@ -7,7 +7,7 @@ import { throwDie } from "./die.js";
  * Keeps the moves up to the first that is refused, and says why. Other refusals are thrown.
  * In place of a position and moves there may be `pasted` text, which the server reads as either.
  */
-export async function opened(place, source = "") {
+export async function opened(place) {
   const { game, beside, position, moves, later, thrown, pasted } = place;
   const [first, second, line] = await Promise.all([
     describeGame(game),
@@ -27,7 +27,6 @@ export async function opened(place, source = "") {
     plies,
     ...shownAt(plies, line.at),
     problem: problem && { message: problem },
-    notice: line.notice && { message: line.notice, source },
   };
 }
 

@@ -141,7 +141,7 @@ const boardActions = {
 function startFrom(pasted, source) {
   return state.change(() => {
     const { game, beside } = state.place;
-    return opened({ game, beside, pasted }, source);
+    return opened({ game, beside, pasted });
   }, source);
 }
 

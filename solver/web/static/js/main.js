@@ -26,11 +26,9 @@ const otherSolve = new OtherSolve(byId("other-solve"), solves);
 let view = null;
 
 function draw() {
-  for (const kind of ["problem", "notice"]) {
-    const isOfPaste = state[kind]?.source === "paste";
-    showMessage(byId(kind), !isOfPaste && state[kind]?.message);
-    showMessage(byId(`paste-${kind}`), isOfPaste && state[kind].message);
-  }
+  const isOfPaste = state.problem?.source === "paste";
+  showMessage(byId("problem"), !isOfPaste && state.problem?.message);
+  showMessage(byId("paste-problem"), isOfPaste && state.problem.message);
   otherSolve.show(state);
   view?.draw();
   byId("explorer").setAttribute("aria-busy", state.isBusy);

@@ -75,8 +75,8 @@ export class Solves {
     } else if (isDone || hasFound) {
       state.change(async () => {
         const { game, beside, plies } = await opened(state.place);
-        const { clicked, problem, notice } = state; // the user may be busy with something else
-        return { game, beside, plies, clicked, problem, notice };
+        const { clicked, problem } = state; // the user may be busy with something else
+        return { game, beside, plies, clicked, problem };
       });
     }
     state.set({ solve });

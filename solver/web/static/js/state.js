@@ -19,7 +19,6 @@ export class State {
   isPlayingLine = false;
   isPaused = false; // the computer waits to be asked
   problem = null; // {message, source}, where any `source` names the control that was refused
-  notice = null; // the same, for input that was read in a way that may surprise
   solve = { state: "idle" }; // the solve or analysis that is running, or that this page saw end
 
   #waiting = 0;
@@ -112,10 +111,10 @@ export class State {
     this.#queue = this.#queue.then(async () => {
       let changes;
       try {
-        changes = { problem: null, notice: null, clicked: [], ...(await work()) };
+        changes = { problem: null, clicked: [], ...(await work()) };
         return true;
       } catch ({ message }) {
-        changes = { problem: { message, source }, notice: null, isPlayingLine: false };
+        changes = { problem: { message, source }, isPlayingLine: false };
         return false;
       } finally {
         this.#waiting -= 1;

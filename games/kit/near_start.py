@@ -2,14 +2,12 @@
 
 import heapq
 import itertools
+import threading
 
 from games.kit.game import Game, images_of
 from games.kit.limits import MOVES
 from games.kit.scoring import result
 from games.kit.steps import state_of
-from games.loading.catalogue import has_unproved_symmetry
-from games.loading.user_file import users_code
-from solver.model.oracle import Address
 
 _MOST_MOVES = 20_000
 
@@ -20,18 +18,22 @@ class NearStart:
     Play may begin at any image of the start. Beyond that, it relies only on proved symmetries.
     """
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, *, uses_symmetries: bool) -> None:
+        self._key = game.canonical if uses_symmetries else int
         self._game, self._moves = game, 0
-        self._key = int if has_unproved_symmetry(game) else game.canonical
-        with users_code():
-            self._seen = set(map(self._key, images_of(game, game.start())))
-            self._waiting = sorted((game.tier(start), 0, start) for start in self._seen)
+        self._walking = threading.Lock()
+        self._seen: set[int] = set()
+        self._waiting: list[tuple[int, int, int]] = []
 
-    def rules_out(self, address: Address) -> bool:
-        with users_code():
-            key = self._key(address.key)
+    def rules_out(self, address: tuple[int, int]) -> bool:
+        """Whether play is known never to reach a state, which is given after its tier."""
+        tier, key = address[0], self._key(address[1])
+        with self._walking:
+            if not self._seen:
+                for start in images_of(self._game, self._game.start()):
+                    self._meet(start)
             while key not in self._seen:
-                if not self._waiting or self._waiting[0][0] > address.tier:
+                if not self._waiting or self._waiting[0][0] > tier:
                     return True
                 if self._moves > _MOST_MOVES:
                     break
@@ -43,6 +45,9 @@ class NearStart:
         moves = () if result(game, state) else itertools.islice(game.moves(state), MOVES)
         for child in map(state_of, moves):
             self._moves += 1
-            if (key := self._key(child)) not in self._seen:
-                self._seen.add(key)
-                heapq.heappush(self._waiting, (game.tier(key), self._moves, key))
+            self._meet(child)
+
+    def _meet(self, state: int) -> None:
+        if (key := self._key(state)) not in self._seen:
+            self._seen.add(key)
+            heapq.heappush(self._waiting, (self._game.tier(key), self._moves, key))
