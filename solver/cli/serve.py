@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import solver
-from solver.cli.options import complete_game, subcommand, tables_option
+from solver.cli.options import complete_game, subcommand, tables_option, trust_symmetries_option
 from solver.web import HOST, PORT
 
 
@@ -12,6 +12,7 @@ from solver.web import HOST, PORT
 @click.option("--host", default=HOST, show_default=True, help="The address to listen on.")
 @click.option("--port", default=PORT, show_default=True, help="0 takes any free port.")
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
+@trust_symmetries_option
 @tables_option
 def command(games: tuple[str, ...], no_browser: bool, **others: Any) -> None:
     """Explore and play the games in a browser.

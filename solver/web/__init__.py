@@ -13,6 +13,7 @@ def serve(
     port: int = PORT,
     browser: bool = True,
     tables: Folder | None = None,
+    trust_symmetries: bool = False,
 ) -> None:
     """Runs the explorer until it is interrupted. It prints its address; `port=0` takes any port.
 
@@ -22,4 +23,4 @@ def serve(
         require(module, "web")
     from solver.web.server import run_until_interrupted
 
-    run_until_interrupted(games, host, port, browser, tables)
+    run_until_interrupted(games, host, port, browser, tables, trust_symmetries)

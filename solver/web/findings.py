@@ -25,7 +25,7 @@ class Findings(Oracle):
 
     def __init__(self, game: Game, rows: Iterable[SentRow] = ()) -> None:
         super().__init__(game)
-        self.uses_symmetries = not has_unproved_symmetry(game)  # as the page's searches do
+        self.uses_symmetries = not has_unproved_symmetry(game)
         if not is_scored(game):
             self.valuation = SearchValuation()
         self._rows = {Address(*row[:2]): row for row in rows}
@@ -50,8 +50,8 @@ class Findings(Oracle):
 
 def rows_to_cover(oracle: Oracle, state: int) -> list[SentRow]:
     """Those of the state and its moves, less any that the oracle knows play not to reach."""
-    addresses = _needed(oracle, state)
-    found, rows = oracle.find(addresses)
+    addresses = _needed(Findings(oracle.game), state)  # the oracle may go by other keys
+    found, rows = oracle.find(_needed(oracle, state))
     every = zip(addresses, *(array.tolist() for array in rows.arrays()[1:]), strict=True)
     return [[*address, *row] for address, *row in itertools.compress(every, found)]
 

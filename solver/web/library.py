@@ -33,8 +33,9 @@ _Stamp = list[tuple[int, int, int] | None]
 class Variant:
     """A game with its options set, its table as the disk has it now, and what searches found."""
 
-    def __init__(self, game: Game, tables: Path) -> None:
+    def __init__(self, game: Game, tables: Path, trust_symmetries: bool) -> None:
         self.game, self.name, self.tables = game, name_of(game), tables
+        self.trust_symmetries = trust_symmetries
         self.findings = Findings(game)
         self._place = locate(game, tables)
         self._held: StoredTable | None = None
@@ -59,7 +60,12 @@ class Variant:
             stamp = _stamp(home / MANIFEST for home in self._place.paths.homes())
             if self._opened is None or self._opened[0] != stamp:
                 self._opened = None
-                self._opened = stamp, open_stored(self.game, self.tables, solve=False)
+                self._opened = (
+                    stamp,
+                    open_stored(
+                        self.game, self.tables, solve=False, trust_symmetries=self.trust_symmetries
+                    ),
+                )
             return self._opened[1]
 
 
@@ -87,8 +93,13 @@ class _OwnGame:
 class Library:
     """A request's text only ever picks among these games. It is never used as a path."""
 
-    def __init__(self, games: Sequence[GameLike] = (), tables: Folder | None = None) -> None:
-        self.tables = tables_folder(tables)
+    def __init__(
+        self,
+        games: Sequence[GameLike] = (),
+        tables: Folder | None = None,
+        trust_symmetries: bool = False,
+    ) -> None:
+        self.tables, self._trust_symmetries = tables_folder(tables), trust_symmetries
         #: The user's own games, as they were given, options included.
         self.own: list[str] = []
         self.first: str | None = None
@@ -106,7 +117,9 @@ class Library:
         if variant is None:
             # A copy of the file has globals of its own, which no other variant can overwrite.
             variant = Variant(
-                load_game(name_of(game)) if file_of(type(game)) else game, self.tables
+                load_game(name_of(game)) if file_of(type(game)) else game,
+                self.tables,
+                self._trust_symmetries,
             )
         return self._keep(self._variants.setdefault(key, variant))
 

@@ -26,9 +26,14 @@ _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def run_until_interrupted(
-    games: Sequence[GameLike], host: str, port: int, browser: bool, tables: Folder | None
+    games: Sequence[GameLike],
+    host: str,
+    port: int,
+    browser: bool,
+    tables: Folder | None,
+    trust_symmetries: bool,
 ) -> None:
-    library = Library(games, tables)
+    library = Library(games, tables, trust_symmetries)
     with contextlib.suppress(KeyboardInterrupt), running(library, host, port) as (url, thread):
         if library.first:
             url += "?" + urlencode({"game": library.first}, safe="/:,=")

@@ -52,13 +52,14 @@ def work(
     states: Sequence[int],
     report: Report,
     hold: Callable[[StoredTable], None] = lambda table: None,
+    trust_symmetries: bool = False,
 ) -> None:
     """Solves the game, and gives `hold` its table; or, given some states, analyses those."""
+    resources = Resources(progress=_Reporter(report), trust_symmetries=trust_symmetries)
     try:
         if states:
-            _analyse(load_game(game), states, report)
+            _analyse(load_game(game), states, resources, report)
         else:
-            resources = Resources(progress=_Reporter(report))
             hold(solved_table(load_game(game), tables, resources, force))
     except SolvoxError as error:
         report(failed(str(error), isinstance(error, ResourceError) and not states))
@@ -66,9 +67,9 @@ def work(
         report({"state": "done"})
 
 
-def _analyse(game: Game, states: Sequence[int], report: Report) -> None:
+def _analyse(game: Game, states: Sequence[int], resources: Resources, report: Report) -> None:
     """Each state's `rows` are reported as soon as they are found, so a cancel loses none."""
-    with searching(game, Resources(progress=_Reporter(report))) as search:
+    with searching(game, resources) as search:
         for state in states:
             rows = rows_to_cover(search, state)
             ask(Findings(game, rows), position_of(game, state))  # it refuses what is amiss
@@ -98,7 +99,7 @@ def _end_with_input() -> None:
     os._exit(1)
 
 
-def _main(game: str, tables: str, force: str = "", *states: str) -> None:
+def _main(game: str, tables: str, force: str = "", trust: str = "", *states: str) -> None:
     reports = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a user's game may print
     # On Windows, loading NumPy's libraries hangs while another thread reads standard input.
@@ -114,7 +115,9 @@ def _main(game: str, tables: str, force: str = "", *states: str) -> None:
             os._exit(1)
 
     with contextlib.suppress(KeyboardInterrupt):
-        work(game, tables, bool(force), list(map(int, states)), report)
+        work(
+            game, tables, bool(force), list(map(int, states)), report, trust_symmetries=bool(trust)
+        )
 
 
 if __name__ == "__main__":

@@ -85,6 +85,7 @@ class _Solve:
         # -P keeps out the current folder, where a user's game may be called games.py.
         command = [sys.executable, "-P", "-m", solver_process.__name__]
         command += [self.name, str(self._variant.tables), "force" * self._force]
+        command += ["trust" * self._variant.trust_symmetries]
         return subprocess.Popen(
             [*command, *map(str, self.states)],
             stdin=subprocess.PIPE,
@@ -102,7 +103,13 @@ class _Solve:
             if not self._process or self._is_unstored:
                 variant, self._process = self._variant, None
                 work(
-                    variant.game, variant.tables, self._force, self.states, self._take, variant.hold
+                    variant.game,
+                    variant.tables,
+                    self._force,
+                    self.states,
+                    self._take,
+                    variant.hold,
+                    variant.trust_symmetries,
                 )
         except _CancelledError:
             pass

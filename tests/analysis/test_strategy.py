@@ -198,8 +198,7 @@ def test_a_long_proof_does_not_trust_a_wrong_translation(tmp_path, monkeypatch):
 
         expand_unreduced = expand
 
-    for name in "compiled_rules", "fastest_rules":
-        monkeypatch.setattr(turns, name, lambda *_: Mistranslated())
+    monkeypatch.setattr(turns, "fastest_rules", lambda *_: Mistranslated())
     with pytest.raises(solver.RulesError, match="compiled rules differ"):
         solver.verify(Fortress, strategy=written(tmp_path, *rows))
 

@@ -15,6 +15,7 @@ from games.diox import Diox
 from games.kit.errors import RulesError, TableError
 from games.tictactoe import TicTacToe
 from solver.analysis.grundy import grundy_values
+from solver.analysis.query import ask
 from solver.cli.summary import summary_lines
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
@@ -28,6 +29,8 @@ from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
+from solver.web.findings import Findings
+from solver.web.solver_process import work
 
 PINS = 12
 ODD, ITS_KEY = 0b110100101001, 0b100101001011  # mirror images
@@ -374,9 +377,9 @@ def test_a_run_without_trust_checks_a_trusted_table_first(tables):
     notices = Notices()
     assert solver.query(Skittles, solve=False, progress=notices).value == "loss"
     assert "Checking them now" in notices.said[0]
-    for ask in solver.solve, solver.query, solver.stats, solver.open_table:
+    for command in solver.solve, solver.query, solver.stats, solver.open_table:
         with pytest.raises(RulesError, match=f"state {ODD}"):
-            ask(OddEnding)
+            command(OddEnding)
     assert sorted(table.status for table in solver.list_tables()) == ["ready", "symmetries trusted"]
 
 
@@ -429,6 +432,13 @@ def test_a_compiled_search_leaves_them_out_too():
         assert search.value_of(0).value == "loss"
 
 
+def test_the_explorer_trusts_only_if_it_is_told_to(tables):
+    for trust, value in (False, "loss"), (True, "draw"):
+        statuses = []
+        work(Fork, tables, False, [0], statuses.append, trust_symmetries=trust)
+        assert ask(Findings(Fork(), statuses[-2]["rows"])).value == value
+
+
 def test_a_search_answers_an_image_of_the_start():
     assert solver.query(TieredKing(side=2), str(2 * 2048 + 3), search=True).value == "win"
 
@@ -441,6 +451,13 @@ def test_a_built_in_game_pays_nothing_but_its_subclass_is_checked(tables, monkey
         assert len(checked) == rows
         assert ("Every symmetry holds" in repr(solver.verify(game))) == bool(rows)
     assert "Every symmetry holds" in repr(solver.verify(TicTacToe, all=True))
+
+
+def test_an_edited_built_in_game_is_checked(tables):
+    game = solver.load_game("tictactoe")
+    game.ending = lambda state: WIN if state & 7 == 7 else TicTacToe.ending(game, state)
+    with pytest.raises(RulesError, match="symmetry is false"):
+        solver.solve(game, table=False)
 
 
 def test_plain_rules_stop_as_soon_as_their_work_is_abandoned():

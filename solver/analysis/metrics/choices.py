@@ -12,8 +12,7 @@ from games.kit.limits import MOVES
 from games.kit.steps import Step
 from games.loading.catalogue import built_in_name
 from solver.model.rows import Expansion, Ints, Places
-from solver.rules.checking.classes import unreduced
-from solver.rules.compiling import compiled_rules, fastest_rules
+from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel
 from solver.runtime.progress import Progress
@@ -28,18 +27,18 @@ def choices(game: Game, progress: Progress, *, compiled: bool) -> tuple[Rules, b
     rules = fastest_rules(game, progress) if compiled else PlainRules(game)
     compiled = not isinstance(rules, PlainRules)
     if not built_in_name(game):
-        rules = _Choices(game, rules, (compiled_rules if compiled else PlainRules)(unreduced(game)))
+        rules = _Choices(game, rules, rules)
     return rules, compiled
 
 
 class _Choices(PlainRules):
-    def __init__(self, game: Game, rules: Rules, unreduced: Rules) -> None:
+    def __init__(self, game: Game, rules: Rules, choices: Rules) -> None:
         super().__init__(game)
-        self._rules, self._unreduced = rules, unreduced
+        self._rules, self._choices = rules, choices
         self._is_named = overrides(game, "named_moves")
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
-        moves = self._unreduced.expand(states, room)
+        moves = self._choices.expand_unreduced(states, room)
         if not self._is_named:
             moves = _without_repeats(moves)
         return replace(moves, children=self.canonical(moves.children))

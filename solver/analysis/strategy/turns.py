@@ -19,8 +19,7 @@ from games.text.position import Position, start_position, write_position
 from solver.model.rows import Ints
 from solver.model.sorting import distinct, grouped
 from solver.rules.checking import check_compiled_at
-from solver.rules.checking.classes import unreduced
-from solver.rules.compiling import compiled_rules, fastest_rules
+from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import (
     MemoryCapError,
@@ -55,21 +54,18 @@ class Turns:
     def __init__(self, game: Game, memory: str | int | None, progress: Progress) -> None:
         self.game, self._budget, self._progress = game, memory_budget(memory), progress
         self._rules: Rules = PlainRules(game)
-        self._unreduced: Rules = PlainRules(unreduced(game))
         self.is_compiled = False
         self._enough = 0
 
     def compile(self) -> None:
         self._rules = fastest_rules(self.game, self._progress)
         self.is_compiled = not isinstance(self._rules, PlainRules)
-        if self.is_compiled:
-            self._unreduced = compiled_rules(unreduced(self.game))
 
     def check_compiled_at(self, turns: Ints) -> None:
         """Compares compiled moves and endings with the plain ones, at a sample of the turns."""
         if self.is_compiled:
             sample = states_of(turns[:: 1 + len(turns) // _STATES_COMPARED]).tolist()
-            check_compiled_at(unreduced(self.game), self._unreduced, sample)
+            check_compiled_at(self.game, self._rules, sample)
 
     def start(self, side: str) -> int:
         start = start_position(self.game)
@@ -90,7 +86,7 @@ class Turns:
     def options(self, turns: Ints, most_moves: int) -> Options:
         """Of as many turns as have about `most_moves` moves."""
         room = np.empty(max(MOVES, most_moves), np.int64)
-        moves = self._unreduced.expand(states_of(turns[: len(room)]), room)
+        moves = self._rules.expand_unreduced(states_of(turns[: len(room)]), room)
         parents = np.repeat(np.arange(len(moves.endings)), np.diff(moves.ends, prepend=0))
         is_theirs = (turns[parents] < 0) == moves.all_again()
         return Options(moves.endings, parents, moves.children ^ -is_theirs.astype(np.int64))

@@ -21,6 +21,9 @@ from solver.model.rows import Expansion, Ints
 from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.runtime.workers import Workers
 
+# Checking the symmetries must not make a solve too long to be direct, and so begin again.
+_SLOWER_WITH_CHECK = 3
+
 #: Keys, each set after its tier.
 Found = list[tuple[int, NDArray[Any]]]
 
@@ -58,7 +61,8 @@ class Forward:
         self._waiting: dict[int, list[Ints]] = collections.defaultdict(list)  # keys, by tier
         self._order: list[int] = []  # a heap of the tiers that wait
         self._loop_rows = self._loop_moves = 0
-        self._deadline = time.process_time() + budget.tuning.direct_seconds * workers.threads
+        seconds = budget.tuning.direct_seconds * (_SLOWER_WITH_CHECK if units.check else 1)
+        self._deadline = time.process_time() + seconds * workers.threads
 
     def find(self, first: int, root: int) -> dict[int, FoundTier]:
         """The tiers in ascending order. Raises NotDirectError or BitmapFullError to give up."""
