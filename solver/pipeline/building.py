@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import shutil
-import tempfile
 import time
 import weakref
 from collections import Counter
@@ -25,6 +23,7 @@ from solver.pipeline.trust import is_trusted, with_earlier_trust
 from solver.runtime.os_errors import explain_os_errors
 from solver.store import workspace
 from solver.store.columns import Schema
+from solver.store.locking import draft_in
 from solver.store.manifest import TRUSTED, Identity, Manifest, write_manifest
 from solver.store.places import TablePaths
 from solver.store.stored_table import StoredTable
@@ -76,8 +75,8 @@ def temporary_table(game: Game, place: Place, resources: Resources) -> StoredTab
     parent, setting = temporary_home(resources, place.paths.folder.parent)
     with explain_os_errors(parent, setting), contextlib.ExitStack() as cleaning:
         parent.mkdir(parents=True, exist_ok=True)
-        work = Path(tempfile.mkdtemp(prefix=".solvox-", dir=parent))
-        cleaning.callback(shutil.rmtree, work, ignore_errors=True)
+        work = cleaning.enter_context(draft_in(parent))
+        work.mkdir(mode=0o700)
         paths = TablePaths(build_table(game, place.identity, work, resources))
         table = _TemporaryTable(game, paths, place.identity, resources.tuning)
         weakref.finalize(table, cleaning.pop_all().close)

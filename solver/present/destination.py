@@ -90,7 +90,7 @@ def _running_sources() -> list[Path]:
     return [*_game_sources(), *(Path(file) for file in files if isinstance(file, str))]
 
 
-def _game_sources(kind: type = Game) -> Iterator[Path]:
+def _game_sources(kind: type[Game] = Game) -> Iterator[Path]:
     """The file of each game that has been loaded from one, and its helpers."""
     for subclass in kind.__subclasses__():
         if file := file_of(subclass):

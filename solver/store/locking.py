@@ -52,8 +52,11 @@ def draft_in(folder: Path) -> Iterator[Path]:
     with contextlib.ExitStack() as held:
         while not try_lock(draft.with_suffix(".lock"), held):
             pass  # another run has it for a moment, to see whether its owner is dead
-        held.callback(delete, draft)
-        yield draft
+        try:
+            yield draft
+        finally:
+            with contextlib.suppress(OSError):  # the next run tries again
+                delete(draft)
 
 
 def soft_lock_of(path: Path) -> Path:

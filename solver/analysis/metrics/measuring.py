@@ -50,8 +50,8 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     if moves > affordable:
         why = f"it has about {moves:,} moves, too many to follow"
     elif needed > memory:
-        cap = size_text(workable_cap(needed))
-        why = f"following every move needs about {cap} of memory (see --memory)"
+        cap = workable_cap(needed)
+        why = f"following every move needs about {size_text(cap)} of memory (see --memory)"
     else:
         if moves > _MOVES_WORTH_A_NOTICE:
             progress.notice(f"Following about {moves:,} moves of {name}, in {size_text(needed)}.")

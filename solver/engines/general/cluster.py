@@ -60,7 +60,7 @@ def _local_cluster(distributed: Any, job: Job) -> Iterator[Any]:
     so they are turned off.
     """
     require("cryptography", "cluster")
-    no_pages = {f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")}
+    no_pages = {f"distributed.{role}.http.routes": list[str]() for role in ("scheduler", "worker")}
     with (
         require("dask.config", "cluster").set(no_pages),
         distributed.LocalCluster(

@@ -15,7 +15,8 @@ from games.text.gestures import board_in
 from games.text.reading import read_position
 from solver.rules.checking.probe import Probe
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, require_memory
+from solver.runtime.machine import memory_in_use, size_text
+from solver.runtime.os_errors import TooLargeError
 
 _STATES_BETWEEN_REPORTS = 1000
 
@@ -51,7 +52,11 @@ def _needs_check(game: Game) -> bool:
 
 
 def _report(job: Job, stage: str, done: int, total: int | None) -> None:
-    require_memory(memory_in_use(), job.memory)
+    if memory_in_use() > job.memory:
+        raise TooLargeError(
+            f"Checking that this game is impartial needs more than the {size_text(job.memory)} of "
+            "memory allowed. Raise --memory."
+        )
     job.progress.update(stage, done, total)
 
 
