@@ -76,8 +76,10 @@ class BoundedChanceValuation(ChanceValuation):
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
         assert details is not None
         win, draw, loss, lower, upper = map(float, details)
-        shares = (None, None, None) if math.isnan(win) else (win, draw, loss)
-        chances = FloatChances(*shares, (lower, upper))
+        if math.isnan(win):
+            chances = FloatChances(None, None, None, (lower, upper))
+        else:
+            chances = FloatChances(win, draw, loss, (lower, upper))
         return replace(Outcome.from_row(value, remoteness), chances=chances, exact=False)
 
     def ending(self, result: Value) -> Outcome:
