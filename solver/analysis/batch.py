@@ -1,30 +1,33 @@
 """Answers many positions, a chunk at a time, so that any number of them streams."""
 
 import contextlib
+import functools
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from typing import BinaryIO, cast
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO, NamedTuple
 
-from games.kit.errors import UsageError
+from games.kit.errors import PositionError, UsageError
+from games.kit.game import Game, is_scored
 from games.loading.catalogue import built_in_name
 from games.loading.spec import GameLike, load_game
 from games.loading.user_file import users_code
-from games.text.position import Notice, start_position, write_position
-from games.text.reading import read_position
+from games.text.position import Position, start_position, write_position
+from games.text.reading import MoverError, Reader
 from games.text.records import play_moves
-from solver.analysis.grundy import GrundyOracle, require_grundy
+from solver.analysis.grundy import grundy_values, require_grundy
 from solver.model.oracle import Address, Oracle, unreachable
-from solver.model.results import OPTIONAL, Chances, ValuedResult
+from solver.model.results import OPTIONAL, Chances, Outcome, ValuedResult
+from solver.pipeline.cells import Boards, Marks, read_mover
 from solver.pipeline.from_here import EachFromHere
-from solver.pipeline.notices import first_notice
 from solver.pipeline.resources import Resources, require_one_way
 from solver.pipeline.searching import searching
 from solver.pipeline.solving import open_stored
-from solver.present.batch_columns import BatchRow
-from solver.present.batch_file import positions_in, require_readable
+from solver.present.answer import counting_lead
+from solver.present.batch_file import BatchFile, BatchRow
+from solver.present.input_file import require_readable
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.time_limit import TimeLimit
 from solver.store.places import Folder
@@ -46,12 +49,25 @@ class BatchAnswer(ValuedResult):
     remoteness: int | None
     error: str | None
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
+    #: In a scored game, the mover's lead after a record's moves. The value counts it.
+    lead: int | None = field(default=None, kw_only=True, metadata=OPTIONAL)
+
+
+class _Question(NamedTuple):
+    """A position as solvox writes it and its address, or a row as it was given and its error."""
+
+    text: str
+    address: Address | str
+    lead: int | None = None
 
 
 def query_batch(
     game: GameLike,
     positions: Iterable[str] | os.PathLike[str] | BinaryIO,
     *,
+    marks: Marks | None = None,
+    position_column: str | None = None,
+    mover_column: str | None = None,
     from_here: bool = False,
     search: bool = False,
     grundy: bool = False,
@@ -66,15 +82,27 @@ def query_batch(
     """An answer for each position, in order. A bad one gets an `error`, and the rest go on.
 
     `positions` is a list or stream of texts, or a batch file: its path, or open in binary mode.
+    `marks` says what stands for an empty cell, X and O. `position_column` and `mover_column`
+    name a file's columns, where their names are not the documented ones.
     `from_here` solves what can follow each position in turn, and stores nothing.
     `search` is as in `query`, with one table of bounds for all. After `seconds`, a position that
     is still unanswered gets an `error` that says what was proved of it. `grundy` is as in `query`.
     """
+    # A mistake should not wait for a solve.
     if isinstance(positions, str | os.PathLike):
-        require_readable(positions)  # a mistake should not wait for a solve
-    oracle: AbstractContextManager[Oracle]
+        require_readable(positions)
+    rules = load_game(game)
+    questions = _Questions(rules, marks)
+    reader = BatchFile(rules, marks, position_column, mover_column)
+    rows: Iterable[BatchRow]
+    if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
+        rows = reader.rows(positions)
+    elif position_column or mover_column:
+        raise UsageError("position_column and mover_column need a file, not a list of texts.")
+    else:
+        rows = map(reader.from_item, positions)
     if grundy:
-        require_grundy(game := load_game(game), search)
+        require_grundy(rules, search)
     resources = Resources(
         threads,
         memory,
@@ -83,88 +111,116 @@ def query_batch(
         trust_symmetries=trust_symmetries,
     )
     require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
+    opening: AbstractContextManager[Oracle | EachFromHere]
     if search:
-        oracle, rows = searching(rules := load_game(game), resources), _SEARCHED_ROWS
+        opening, chunk_rows = searching(rules, resources), _SEARCHED_ROWS
     elif from_here:
-        oracle, rows = contextlib.nullcontext(EachFromHere(rules := load_game(game), resources)), 1
+        opening, chunk_rows = contextlib.nullcontext(EachFromHere(rules, resources)), 1
     else:
         table = open_stored(
-            game, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
-        oracle, rules, rows = contextlib.closing(table), table.game, _CHUNK_ROWS
-    if grundy:
-        oracle = _with_grundy(oracle, resources, from_here)
-    if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
-        texts = positions_in(positions, rules, first_notice(progress))
-        return answer_in_chunks(oracle, texts, rows, progress)
-    return answer_in_chunks(oracle, cast(Iterable[str], positions), rows, progress)
+        opening, chunk_rows = contextlib.closing(table), _CHUNK_ROWS
+
+    def answers() -> Iterator[BatchAnswer]:
+        with opening as oracle:
+            for chunk in questions.in_chunks(rows, oracle, chunk_rows, progress):
+                addresses = [each.address for each in chunk if isinstance(each.address, Address)]
+                outcomes = oracle.outcomes_in_time(addresses)
+                if grundy:
+                    outcomes = _with_grundy(rules, addresses, outcomes, resources, from_here)
+                yield from _answers(chunk, iter(outcomes))
+
+    return answers()
 
 
-@contextlib.contextmanager
 def _with_grundy(
-    opening: AbstractContextManager[Oracle], resources: Resources, from_here: bool
-) -> Iterator[Oracle]:
-    with opening as oracle:
-        yield GrundyOracle(oracle, resources, from_here)
+    game: Game,
+    addresses: Sequence[Address],
+    outcomes: Sequence[Outcome | str | None],
+    resources: Resources,
+    from_here: bool,
+) -> list[Outcome | str | None]:
+    """With `from_here` there is one position, which play need not reach from the start."""
+    keys = [a.key for a, each in zip(addresses, outcomes, strict=True) if isinstance(each, Outcome)]
+    if not keys:
+        return list(outcomes)
+    root = keys[0] if from_here else game.start()
+    values = iter(grundy_values(game, [root, *keys], resources)[1:])
+    return [replace(o, grundy=next(values)) if isinstance(o, Outcome) else o for o in outcomes]
 
 
-def answer_in_chunks(
-    opening: AbstractContextManager[Oracle],
-    texts: Iterable[str | BatchRow],
-    chunk_rows: int,
-    progress: Progress,
-) -> Iterator[BatchAnswer]:
-    chunk: list[tuple[str, Address | str]] = []
-    # A long batch of a small game repeats itself.
-    seen: dict[str | BatchRow, tuple[str, Address | str]] = {}
-    notice = first_notice(progress)
-    characters = count = 0
-    with opening as oracle:
-        for count, text in enumerate(texts, 1):
-            if not isinstance(text, str | BatchRow):
-                chunk.append(_read(oracle, text, notice))
-            elif text in seen:
-                chunk.append(seen[text])
-            else:
-                chunk.append(seen.setdefault(text, _read(oracle, text, notice)))
-                characters += len(text if isinstance(text, str) else text.text + text.to_move)
+class _Questions:
+    """Turns the rows of a batch into positions of its game."""
+
+    def __init__(self, game: Game, marks: Marks | None) -> None:
+        self._game, self._marks, self._reader = game, marks, Reader(game)
+        self._is_built_in = built_in_name(game) is not None
+        if marks is not None:
+            self._boards = Boards(game, marks)  # which refuses marks that do not fit the game
+
+    @functools.cached_property
+    def _boards(self) -> Boards:
+        return Boards(self._game)
+
+    def in_chunks(
+        self,
+        rows: Iterable[BatchRow],
+        oracle: Oracle | EachFromHere,
+        chunk_rows: int,
+        progress: Progress,
+    ) -> Iterator[list[_Question]]:
+        chunk: list[_Question] = []
+        seen: dict[BatchRow, _Question] = {}  # a long batch of a small game repeats itself
+        characters = count = 0
+        for count, row in enumerate(rows, 1):
+            if row not in seen:
+                seen[row] = self._question(row, oracle)
+                characters += len(row.text) + len(row.to_move)
+            chunk.append(seen[row])
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
             if len(chunk) == chunk_rows or characters > _CHUNK_CHARACTERS:
-                yield from _answer_chunk(oracle, chunk)
+                yield chunk
                 chunk, seen, characters = [], {}, 0
-        yield from _answer_chunk(oracle, chunk)
-    if not count:
-        progress.notice("The batch holds no positions.")
+        yield chunk
+        if not count:
+            progress.notice("The batch holds no positions.")
+
+    def _question(self, row: BatchRow, oracle: Oracle | EachFromHere) -> _Question:
+        if row.error:
+            return _Question(_shortened(row.text), row.error)
+        try:
+            with users_code():
+                position = self._position(row)
+                address = oracle.address(position.state, trusted=self._is_built_in)
+                return _Question(write_position(self._game, position), address, position.lead)
+        except UsageError as refusal:
+            advice = " If a column says who moves, name it with --mover-column."
+            error = f"{refusal}{advice}" if isinstance(refusal, MoverError) else str(refusal)
+            return _Question(_shortened(row.text), error)
+
+    def _position(self, row: BatchRow) -> Position:
+        game, mover = self._game, row.to_move and read_mover(row.to_move, self._marks)
+        if not row.is_record:
+            text = self._boards.text(row.cells) if row.cells else row.text
+            return self._reader.position(text, mover)
+        start = start_position(game)._replace(lead=0 if is_scored(game) else None)
+        position = play_moves(game, start, row.text)
+        if mover not in ("", position.to_move):
+            raise PositionError(f"After these moves {position.to_move} is to move, not {mover}.")
+        return position
 
 
-def _read(oracle: Oracle, row: str | BatchRow, notice: Notice) -> tuple[str, Address | str]:
-    """The position as solvox writes it and its address, or as it was given and its error."""
-    game = oracle.game
-    text, to_move, error, is_record = row if isinstance(row, BatchRow) else BatchRow(row)
-    if error:
-        return _shortened(text), error
-    try:
-        with users_code():
-            if is_record:
-                text = write_position(game, play_moves(game, start_position(game), text))
-            position = read_position(game, text, to_move=to_move)
-            address = oracle.address(position.state, trusted=built_in_name(game) is not None)
-            return write_position(game, position), address
-    except UsageError as refusal:
-        return _shortened(str(text)), str(refusal)
-
-
-def _answer_chunk(oracle: Oracle, chunk: list[tuple[str, Address | str]]) -> Iterator[BatchAnswer]:
-    outcomes = iter(
-        oracle.outcomes_in_time([where for _, where in chunk if isinstance(where, Address)])
-    )
-    for text, where in chunk:
-        found = where if isinstance(where, str) else next(outcomes) or str(unreachable(text))
+def _answers(
+    chunk: list[_Question], outcomes: Iterator[Outcome | str | None]
+) -> Iterator[BatchAnswer]:
+    for text, address, lead in chunk:
+        found = address if isinstance(address, str) else next(outcomes) or str(unreachable(text))
         if isinstance(found, str):
             yield BatchAnswer(text, None, None, found)
         else:
-            yield BatchAnswer(text, error=None, **vars(found))
+            yield BatchAnswer(text, error=None, lead=lead, **vars(counting_lead(found, lead)))
 
 
 def _shortened(text: str) -> str:

@@ -1,20 +1,14 @@
 """Grundy values of impartial games. They are worked out afresh each time, and never stored."""
 
 import contextlib
-from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.errors import UsageError
 from games.kit.game import Game, is_scored
 from games.kit.traits import is_impartial
 from games.loading.user_file import users_code
 from games.text.position import legal_moves
-from solver.model.oracle import Address, Oracle, address_of
-from solver.model.results import Outcome
-from solver.model.rows import Ints, Rows
+from solver.model.oracle import address_of
 from solver.model.valuations.grundy_refusal import no_grundy
 from solver.pipeline.resources import Resources
 from solver.present.answer import Answer
@@ -39,28 +33,6 @@ def require_grundy(game: Game, search: bool = False) -> None:
         "it is not declared impartial. A game in which both players have the same moves says so "
         "with `impartial = True`"
     )
-
-
-class GrundyOracle(Oracle):
-    """Adds Grundy values to another oracle's answers to a batch."""
-
-    def __init__(self, oracle: Oracle, resources: Resources, from_here: bool) -> None:
-        """With `from_here`, it is asked about one position at a time, which play need not reach."""
-        super().__init__(oracle.game)
-        self._oracle, self._resources, self._from_here = oracle, resources, from_here
-
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
-        return self._oracle.lookup(tier, keys)
-
-    def outcomes_in_time(self, addresses: Sequence[Address]) -> list[Outcome | str | None]:
-        outcomes = list(self._oracle.outcomes_in_time(addresses))
-        found = {n: each for n, each in enumerate(outcomes) if isinstance(each, Outcome)}
-        if keys := [addresses[n].key for n in found]:
-            root = keys[0] if self._from_here else self.game.start()
-            _, *values = grundy_values(self.game, [root, *keys], self._resources)
-            for (n, outcome), value in zip(found.items(), values, strict=True):
-                outcomes[n] = replace(outcome, grundy=value)
-        return outcomes
 
 
 def with_grundy(answer: Answer, state: int, resources: Resources) -> Answer:

@@ -33,6 +33,8 @@ from solver.present.answer import Answer, overall
 from solver.present.columns import columns_text
 from solver.present.wording import describe
 
+_MOST_HELD_BACK = 1000
+
 
 @subcommand(
     "query",
@@ -51,6 +53,9 @@ from solver.present.wording import describe
     type=click.Path(readable=False, allow_dash=True),
     help="Answer each position in a file, or - for standard input, as CSV.",
 )
+@click.option("--marks", metavar="EMPTY,X,O", help="What stands for each kind of cell in a batch.")
+@click.option("--position-column", metavar="NAME", help="The batch's column of positions.")
+@click.option("--mover-column", metavar="NAME", help="The batch's column that says who moves.")
 @click.option("--from-here", is_flag=True, help="Solve only what can follow, and store nothing.")
 @click.option("--search", is_flag=True, help="Search forward from the position, with no table.")
 @grundy_option
@@ -81,6 +86,9 @@ def command(
         if position or moves or line:
             raise UsageError("--batch cannot go with a POSITION, --moves or --line.")
         return _print_batch(game, batch, as_json, solve=not no_solve, **way)
+    for name in "marks", "position_column", "mover_column":
+        if way.pop(name) is not None:
+            raise UsageError(f"--{name.replace('_', '-')} goes only with --batch.")
     require_words_in_place(game, position, moves)
     with TerminalProgress() as progress:
         answer = solver.query(
@@ -132,7 +140,7 @@ def _print_batch(game: Game, file: str, as_json: bool, **way: Any) -> None:
     with TerminalProgress() as progress:
         source = sys.stdin.buffer if file == "-" else Path(file)
         answers = solver.query_batch(game, source, progress=progress, **way)
-        first = list(itertools.islice(answers, 1))  # a file that is refused prints no header
+        first = _up_to_a_value(answers)  # a file that is refused prints no header
         if sys.stdout.isatty():
             progress.stop()
         answers = counting(itertools.chain(first, answers))
@@ -140,7 +148,8 @@ def _print_batch(game: Game, file: str, as_json: bool, **way: Any) -> None:
             _print_json_list(answers)
         else:
             details = ["grundy"] if way["grundy"] else valuation_of(game).result_fields
-            names = ["position", "value", "remoteness", *details, "error"]
+            lead = ["lead"] if any(answer.lead is not None for answer in first) else []
+            names = ["position", "value", "remoteness", *details, *lead, "error"]
             print_csv(names, map(operator.attrgetter(*names), answers))
     sys.stdout.flush()
     if game.throws and not as_json:
@@ -148,6 +157,16 @@ def _print_batch(game: Game, file: str, as_json: bool, **way: Any) -> None:
     if failures:
         click.echo(f"Rows with an error: {failures:,}. See the error column.", err=True)
         raise click.exceptions.Exit(FAULT)
+
+
+def _up_to_a_value(answers: Iterator["solver.BatchAnswer"]) -> list["solver.BatchAnswer"]:
+    """Returns the first answers, up to one with no error, which shows the columns to print."""
+    first = []
+    for answer in itertools.islice(answers, _MOST_HELD_BACK):
+        first.append(answer)
+        if answer.error is None:
+            break
+    return first
 
 
 def _print_json_list(answers: Iterator["solver.BatchAnswer"]) -> None:

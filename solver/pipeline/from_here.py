@@ -1,18 +1,14 @@
-"""An oracle with no table, which solves what can follow each position that it is asked about."""
+"""Answers with no table, by solving what can follow a position."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.game import Game
 from games.kit.near_start import NearStart
 from games.loading.catalogue import has_unproved_symmetry
 from games.loading.user_file import users_code
-from solver.model.oracle import Address, Oracle
+from solver.model.oracle import Address, Oracle, address_of
 from solver.model.results import Outcome
-from solver.model.rows import Ints, Rows
 from solver.pipeline.resources import Resources
 from solver.runtime.os_errors import TooLargeError
 
@@ -29,30 +25,26 @@ def oracle_below(game: Game, state: int, resources: Resources) -> Iterator[Oracl
         yield engine
 
 
-class EachFromHere(Oracle):
+class EachFromHere:
+    """Stands in for an oracle in a batch. It has no rows, as each solve has its own kind."""
+
     def __init__(self, game: Game, resources: Resources) -> None:
-        super().__init__(game)
-        self._resources = resources
+        self._game, self._resources = game, resources
         self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
 
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
-        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
-        for index, key in enumerate(keys.tolist()):
-            with users_code():
-                if self._near_start.rules_out(Address(tier, key)):
-                    continue
-            where = np.array([index])
-            with oracle_below(self.game, key, self._resources) as oracle:
-                found[where], row = oracle.lookup(tier, keys[where])
-                rows.fill(where, row)
-        return found, rows
+    def address(self, state: int, *, trusted: bool = False) -> Address:
+        return address_of(self._game, state, trusted=trusted)
 
     def outcomes_in_time(self, addresses: Sequence[Address]) -> list[Outcome | str | None]:
+        return list(map(self._outcome, addresses))
+
+    def _outcome(self, address: Address) -> Outcome | str | None:
         """A position that is too early in the game does not stop the others."""
-        outcomes: list[Outcome | str | None] = []
-        for address in addresses:
-            try:
-                outcomes += self.outcomes([address])
-            except TooLargeError as refusal:
-                outcomes.append(str(refusal))
-        return outcomes
+        with users_code():
+            if self._near_start.rules_out(address):
+                return None
+        try:
+            with oracle_below(self._game, address.key, self._resources) as oracle:
+                return oracle.outcomes([address])[0]
+        except TooLargeError as refusal:
+            return str(refusal)

@@ -105,10 +105,10 @@ def answers(game, text, **keywords):
 @pytest.mark.parametrize(
     "text",
     [
-        f"position,to_move\n{BOARD},O\n{BOARD},X\n{BOARD},",
+        f"position,to_move\n{BOARD},O\n{BOARD},X\n{BOARD} X,",
         f"To Move;id;Position\no;1;{BOARD}\nx;2;{BOARD}\n;3;{BOARD} X",
-        f'position\tmover\n"{BOARD} O"\t"O"\n{BOARD}\t X\n{BOARD}',
-        f"position,note\nposition,to_move\n{BOARD},O\nposition,note\n{BOARD},O\n{BOARD},",
+        f'position\tmover\n"{BOARD} O"\t"O"\n{BOARD}\t X\n{BOARD} X',
+        f"position,note\nposition,to_move\n{BOARD},O\nposition,note\n{BOARD} X,O\n{BOARD} X,",
     ],
 )
 def test_the_to_move_column_says_who_moves(text):
@@ -143,6 +143,5 @@ def test_an_export_reads_back_with_the_mover_in_its_column_alone(game):
 def test_columns_that_may_name_the_mover_are_not_passed_over_in_silence():
     with pytest.raises(solver.UsageError, match="two columns"):
         answers(QUIXO, f"position,to_move,mover\n{BOARD},O,X")
-    with pytest.warns(UserWarning, match="name it to_move"):
-        answers(QUIXO, f"position,turn\n{BOARD},O")
-    assert answers(QUIXO, f"position,turn\n{BOARD},3")[0].value == "win"
+    for text in f"position,turn\n{BOARD},O", f"position,to_move\n{BOARD},":
+        assert "--mover-column" in answers(QUIXO, text)[0].error

@@ -70,9 +70,9 @@ def test_every_export_and_answer_reads_back(run, tmp_path, name):
     assert run("query", game, "--batch", "-", input=printed).stdout.count(rows[-1].position) == 1
 
 
-def positions(game, content):
+def positions(game, content, **keywords):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return [answer.error or answer.position for answer in solver.query_batch(game, file)]
+    return [a.error or a.position for a in solver.query_batch(game, file, **keywords)]
 
 
 def in_each_format(table):
@@ -137,8 +137,7 @@ def test_a_drawing_in_a_batch_keeps_the_rest_of_its_text():
 def test_a_column_of_moves_is_played_from_the_start(game, moves, expected):
     table = pyarrow.table({"Moves": [moves, "z9"], "value": ["draw", "win"]})
     for content in in_each_format(table):
-        with pytest.warns(UserWarning, match="played from the start"):
-            first, second = positions(game, content)
+        first, second = positions(game, content)
         assert first == expected and "Cannot play move 1, 'z9'" in second
 
 
@@ -161,11 +160,33 @@ def test_the_cells_of_a_larger_board_are_not_cut_down(size):
             positions("quox", content)
 
 
-@pytest.mark.parametrize("name", ["turn", "Next Player", "whose_turn"])
-def test_a_column_that_may_name_the_mover_is_told_in_every_format(name):
-    for content in in_each_format(pyarrow.table({"position": ["X../.../..."], name: ["O"]})):
-        with pytest.warns(UserWarning, match="name it to_move"):
-            positions("quox", content)
+def test_a_mover_column_of_another_name_is_read_in_every_format():
+    table = pyarrow.table({"position": ["X.O/.../X.."], "Whose Turn": ["O"]})
+    for content in in_each_format(table):
+        assert "--mover-column" in positions("quixo:side=3", content)[0]
+        assert positions("quixo:side=3", content, mover_column="whose_turn") == ["X.O/.../X.. O"]
+
+
+def test_a_notation_that_a_spreadsheet_could_run_reads_back(tmp_path):
+    class Debt(Game):
+        def start(self):
+            return 3
+
+        def moves(self, state):
+            yield state - 1
+
+        def ending(self, state):
+            return None if state else LOSS
+
+        def format(self, state):
+            return f"-{state};{state - 3}"
+
+        def parse(self, text):
+            return 3 + int(text.split(";")[1])
+
+    solver.export(Debt, path := tmp_path / "rows.csv")
+    assert ";'-" in path.read_text()
+    assert positions(Debt, path.read_text()) == [row.position for row in solver.export(Debt)]
 
 
 @pytest.mark.parametrize(
