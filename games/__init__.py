@@ -11,7 +11,6 @@ from games.kit.grid import Grid, bits
 from games.kit.placing import PlacingGame
 from games.kit.steps import Points, Step
 from games.loading.name_clash import warn_if_solver_is_hidden
-from games.loading.released_paths import add_released_paths
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
@@ -52,5 +51,4 @@ __all__ = [
 ]
 
 type(Game).started_at = started_at
-add_released_paths()
 warn_if_solver_is_hidden()

@@ -87,7 +87,7 @@ class Game(metaclass=_TakesOptions):
 
     options: dict[str, Setting]
 
-    #: Raise it when the rules change, so that tables of the old rules are not used.
+    #: Part of a table's identity. A built-in game raises it when its rules change.
     version: ClassVar[int] = 1
     #: The heading of the rules page.
     title: ClassVar[str] = ""

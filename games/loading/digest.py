@@ -8,6 +8,7 @@ The digest holds no comment, line number, address or hash seed, so every process
 one. Libraries, and solvox itself, count by name. What is not known to be pure is an *obstacle*.
 """
 
+import abc
 import ast
 import builtins
 import contextlib
@@ -21,6 +22,7 @@ import itertools
 import re
 import sys
 import types
+import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
@@ -70,6 +72,7 @@ _DESCRIPTORS = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
     *(types.MemberDescriptorType, types.GetSetDescriptorType),
 )
+_WRITTEN_IN_C = 1 << 8  # Python's flag for a type that cannot be changed
 _MOST_LAZY_VALUES = 100_000  # each may make further objects, without end
 _is_users_file = functools.cache(is_users_file)
 
@@ -236,11 +239,11 @@ class _Walk:
             constructors = (
                 _Named(Use(name, ""), vars(base)[name])
                 for base in item.__mro__
-                if self._is_known(base.__module__)
+                if self._is_known(base)
                 for name in sorted(_CONSTRUCTORS & vars(base).keys())
             )
             return "callable class", [_Class(item), *constructors]
-        if self._is_known(kind.__module__):
+        if self._is_known(kind):
             return "object", [_Class(kind), *self._inherited_data(item), *self._members(item)]
         return self._library_object(item)
 
@@ -313,8 +316,8 @@ class _Walk:
     # Objects, and their members
 
     def _class(self, kind: type) -> _Opened:
-        if not self._is_known(kind.__module__):
-            return self._library_name(kind.__module__, kind.__qualname__), []
+        if not self._is_known(kind):
+            return self._library_name(str(kind.__module__), kind.__qualname__), []
         related = [_Class(each) for each in (*kind.__bases__, type(kind))]
         choices = list(kind.__members__.items()) if issubclass(kind, enum.Enum) else []
         return f"class {kind.__name__}", [*related, *choices, *self._members(kind)]
@@ -375,7 +378,7 @@ class _Walk:
         """What an object holds by being an enum, a tuple, a dict or the like."""
         if isinstance(item, enum.Enum):
             return [item.name, item.value]
-        bases = {each.__module__ for each in type(item).__mro__[:-1]} - {"abc", "typing"}
+        bases = (base for base in type(item).__mro__[:-1] if base not in (abc.ABC, typing.Generic))
         return [] if all(map(self._is_known, bases)) else self._as_pickled(item)
 
     # Libraries
@@ -446,8 +449,11 @@ class _Walk:
             "Use it in __init__ or at the top of the file, and keep the result as plain values."
         )
 
-    def _is_known(self, module: str) -> bool:
-        """Whether the module is the user's or solvox's, and not a library."""
+    def _is_known(self, kind: type) -> bool:
+        """Whether the class is the user's or solvox's, and not a library's."""
+        if kind.__flags__ & _WRITTEN_IN_C:
+            return False
+        module = str(kind.__module__)
         if module not in sys.modules:  # the helpers beside a game are forgotten once it is loaded
             return _package(module) not in sys.stdlib_module_names
         file = getattr(sys.modules[module], "__file__", None)
@@ -458,6 +464,8 @@ class _Walk:
         return is_kit and module != self._own_module
 
     def _is_users(self, module: str, file: str | None) -> bool:
+        if file and file.endswith((".so", ".pyd")):  # there is no seeing what machine code does
+            return False
         if module == self._own_module or _package(module) in self._own_packages:
             return True
         return _is_users_file(file) if file else _package(module) not in sys.stdlib_module_names
@@ -589,5 +597,5 @@ def _module_of(item: Any) -> str:
 
 def _package(module: str | None) -> str:
     """The top of a module's name, with `_heapq` counted as `heapq`."""
-    package = (module or "builtins").partition(".")[0]
+    package = str(module).partition(".")[0]
     return package.lstrip("_") if package in sys.stdlib_module_names else package

@@ -99,12 +99,8 @@ def read_spec(game: GameLike) -> Spec:
 def _spec_of(game: Game) -> Spec:
     """Variants are built from the options, which would drop a setting made after `__init__`."""
     spec = Spec(type(game), game.options)
-    if catalogue_name(game) and not built_in_name(game) and built_in_name(spec.build()):
-        raise UsageError(
-            "This game has been edited since it was built, so its variants would not share the "
-            "edit. Make the edit in the __init__ of a subclass."
-        )
-    as_built = vars(spec.build())
+    rebuilt = spec.build()
+    as_built = vars(rebuilt)
     for name, value in vars(game).items():
         from_options = as_built.get(name, getattr(spec.kind, name, None))
         if isinstance(value, Setting) and value != from_options:
@@ -112,7 +108,18 @@ def _spec_of(game: Game) -> Spec:
                 f"This game's {name} does not follow from its options, so its variants would not "
                 f"share it. Make {name} an argument of __init__."
             )
+    if not built_in_name(game) and _is_edited(game, rebuilt):
+        raise UsageError(
+            "This game has been edited since it was built, so its variants would not share the "
+            "edit. Make the edit in __init__."
+        )
     return spec
+
+
+def _is_edited(game: Game, rebuilt: Game) -> bool:
+    from games.loading.digest import digest_of
+
+    return digest_of(game).text != digest_of(rebuilt).text
 
 
 def read_built_in_spec(text: str) -> Spec:

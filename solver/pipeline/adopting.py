@@ -28,7 +28,7 @@ def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable
     """The first older table that passes. One that fails is left where it is."""
     progress = resources.progress
     for paths, identity in older_tables(place):
-        from solver.analysis.verify import verify_table
+        from solver.analysis.verify.table import verify_table
 
         progress.notice(f"An older solvox made {paths.folder}. Checking every row before using it.")
         try:

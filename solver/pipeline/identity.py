@@ -74,6 +74,13 @@ def locate(game: Game, tables: Folder | None = None) -> Place:
     return Place(identity, TablePaths(tables_folder(tables) / _folder_name(game, identity)), digest)
 
 
+def refresh_caches(game: Game) -> None:
+    """Empties those of the rules' caches that were filled from other data, as `locate` does."""
+    if not built_in_name(game) and (digest := _digest_of_rules(game)).caches:
+        with _blaming_the_rules(game):
+            _settled_fingerprint(game, digest)
+
+
 def _folder_name(game: Game, identity: Identity) -> str:
     """Such as `rubiks-magic_line-2_misere`. It has no `=`, which readers take for a partition."""
     options = changed_options(game, identity.options)

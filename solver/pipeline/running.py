@@ -9,6 +9,7 @@ from typing import Any
 
 from games.kit.game import Game
 from games.loading.user_file import users_code
+from solver.pipeline.identity import refresh_caches
 from solver.pipeline.resources import Resources
 from solver.rules.checking import quick_check
 from solver.runtime.job import Job
@@ -36,6 +37,7 @@ def running(game: Game, resources: Resources, work: Path, advice: str = "") -> I
     threads = threads_within(wanted, memory)
     try:
         with users_code(), Workers(threads, wanted - threads) as workers:
+            refresh_caches(game)
             quick_check(game)
             yield Job(
                 workers,

@@ -17,6 +17,7 @@ from games.loading.spec import (
     name_of,
     read_built_in_spec,
     read_options,
+    read_spec,
 )
 from games.loading.user_file import file_of, load_game_class
 from solver.pipeline.identity import locate
@@ -137,6 +138,8 @@ class Library:
 
     def _add(self, given: GameLike) -> None:
         game = load_game(given)
+        if isinstance(given, Game):
+            read_spec(given)  # refuses an edit that the variants, built from options, would drop
         self.first = self.first or name_of(game)
         if built_in_name(game) is None and family_of(game) not in self._own_by_name:
             self.own.append(name_of(game))

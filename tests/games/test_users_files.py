@@ -1,7 +1,10 @@
 """A user's own game, in a file or in the running process."""
 
+import dataclasses
+import importlib
 import json
 import subprocess
+import sys
 import sysconfig
 import textwrap
 from pathlib import Path
@@ -74,6 +77,46 @@ def test_two_folders_may_hold_files_of_the_same_names(tmp_path, tables):
         game = write(tmp_path / folder / "take.py", "from house_rules import most")
         (tmp_path / folder / "house_rules.py").write_text(f"def most(): return {most}")
         assert outcome(game, tables) == expected
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_a_helper_beside_the_game_beats_one_beside_the_script(
+    tmp_path, tables, monkeypatch, is_imported
+):
+    for folder, most in ("v1", 3), ("v2", 4):
+        game = write(tmp_path / folder / "take.py", "from take_rules import most")
+        (tmp_path / folder / "take_rules.py").write_text(f"def most(): return {most}")
+    monkeypatch.syspath_prepend(tmp_path / "v1")
+    theirs = importlib.import_module("take_rules") if is_imported else None
+    assert outcome(game, tables) == ("win", 5)
+    assert sys.modules.pop("take_rules", None) is theirs
+
+
+def test_a_file_beside_the_game_hides_no_library(tmp_path, tables):
+    (tmp_path / "colorsys.py").write_text("raise ImportError")
+    game = write(tmp_path / "take.py", "import colorsys\ndef most(): return 3")
+    assert outcome(game, tables) == ("loss", 6)
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen(Game):
+    pile: int = 10
+
+    def start(self):
+        return self.pile
+
+    def moves(self, state):
+        return range(max(state - 3, 0), state)
+
+    def ending(self, state):
+        return None if state else LOSS
+
+
+def test_a_game_may_be_a_frozen_dataclass(tables):
+    assert outcome(Frozen, tables) == ("win", 5)
+    assert outcome(Frozen(pile=12), tables) == ("loss", 6)
+    assert outcome(Frozen(start="4"), tables) == ("loss", 2)
+    assert len(solver.list_tables()) == 3
 
 
 @pytest.mark.parametrize("name", ["games.py", "solver.py"])

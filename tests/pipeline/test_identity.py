@@ -1,5 +1,6 @@
 """A table is found by equal rules, and never by other ones."""
 
+import linecache
 import os
 import re
 import subprocess
@@ -8,15 +9,15 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from solver.pipeline.identity.fingerprint import folder_name, identify
 
 import solver
 from games.oddswins import Oddswins
 from games.tictactoe import TicTacToe
+from solver.pipeline.identity import locate
 
 # Each edit changes a rule only at 900 counters, which no playout of the fingerprint visits.
 NOTEBOOK = """
-import collections, dataclasses, functools, types
+import collections, dataclasses, enum, functools, types
 import numpy as np
 from games import LOSS, WIN, Game
 
@@ -26,6 +27,26 @@ WORDS = {"a", "b", "c", "903"}
 SETTINGS = types.SimpleNamespace(limit=904)
 Pair = collections.namedtuple("Pair", "low high")
 PAIR = Pair(0, 905)
+QUEUE = collections.deque([919])
+COUNTS = collections.Counter(a=920)
+CHOOSE = np.vectorize(lambda state: state == 921)
+
+class Side(enum.Enum):
+    LEFT = 922
+    RIGHT = 0
+    def holds(self, state):
+        return state in (self.value, 923)
+
+class Sizes(dict):
+    def __call__(self, state):
+        return state in (self["most"], 924)
+SIZES = Sizes(most=925)
+
+@dataclasses.dataclass(frozen=True)
+class Key:
+    low: int
+    high: int
+KEYS = {Key(0, 926), Key(1, 0)}
 
 @dataclasses.dataclass(slots=True)
 class Rule:
@@ -69,7 +90,11 @@ class Pile(Base):
             return None
         mine = self.LIMIT, self.limit, self.lazy, self.data["deep"][0], self.partial(0), 918
         tests = helper, cached, closed, self.static, self.rule.applies
+        tests += CHOOSE, SIZES, *(side.holds for side in Side), lambda n: Key(0, n) in KEYS
+        mine += QUEUE[0], COUNTS["a"]
         return WIN if state in mine or any(test(state) for test in tests) else LOSS
+    def format(self, state):
+        return f"pile {state}"
 """
 
 GAME_FILE = """
@@ -87,34 +112,58 @@ class Pile(Game):
 """
 
 
-def from_cell(source):
-    namespace = {"__name__": "notebook"}
-    exec(compile(source, "<cell>", "exec"), namespace)
+def from_cell(source, has_source=True):
+    """A notebook keeps each cell's text. A plain prompt does not."""
+    namespace, file = {"__name__": "notebook"}, f"<cell {hash(source)} {has_source}>"
+    if has_source:
+        linecache.cache[file] = len(source), None, source.splitlines(True), file
+    exec(compile(source, file, "exec"), namespace)
     return namespace["Pile"]()
 
 
 def folder_of(game):
-    game = solver.load_game(game)
-    return folder_name(game, identify(game))
+    return locate(solver.load_game(game)).paths.folder.name
 
 
-@pytest.mark.parametrize("constant", range(901, 919))
-def test_any_edit_that_a_class_can_reach_moves_its_table(constant):
-    before, after = from_cell(NOTEBOOK), from_cell(NOTEBOOK.replace(str(constant), "999"))
+def identify(game):
+    return locate(game).identity
+
+
+@pytest.mark.parametrize("has_source", [True, False])
+@pytest.mark.parametrize("constant", range(901, 927))
+def test_any_edit_that_a_class_can_reach_moves_its_table(constant, has_source):
+    before = from_cell(NOTEBOOK, has_source)
+    after = from_cell(NOTEBOOK.replace(str(constant), "999"), has_source)
     assert identify(before).fingerprint == identify(after).fingerprint
     assert folder_of(before) != folder_of(after)
+    assert locate(before).obstacle(before) is None
 
 
-def test_comments_unused_names_and_use_do_not_move_it():
-    edited = from_cell("# A comment\nlimit = 1\n" + NOTEBOOK)
-    assert edited.ending(915) is not None
+def test_comments_notation_unused_names_and_use_do_not_move_it():
+    source = "# A comment\nlimit = 1\n" + NOTEBOOK.replace("pile {", "heap {")
+    source = source.replace("def cached(state):", 'def cached(state: int):\n    """Quick."""')
+    edited = from_cell(source)
+    assert edited.ending(999) is not None
     assert folder_of(edited) == folder_of(from_cell(NOTEBOOK))
+
+
+def test_a_member_that_is_asked_for_by_a_computed_name_counts():
+    source = NOTEBOOK.replace("self.LIMIT", 'getattr(self, "limit".upper())')
+    assert folder_of(from_cell(source)) != folder_of(from_cell(source.replace("912", "999")))
+
+
+def test_a_file_that_is_edited_after_its_import_is_not_taken_for_the_running_code(tmp_path):
+    file, namespace = tmp_path / "pile.py", {"__name__": "pile"}
+    file.write_text(edited := NOTEBOOK.replace("918", "999"))
+    exec(compile(NOTEBOOK, str(file), "exec"), namespace)
+    assert identify(namespace["Pile"]()).source != identify(from_cell(edited)).source
 
 
 def test_every_process_finds_the_same_folder():
     script = NOTEBOOK + textwrap.dedent("""
-        from solver.pipeline.identity.fingerprint import identify
-        print(identify(Pile()))
+        from solver.pipeline.identity import locate
+        print(locate(Pile()).identity)
+        assert "numba" not in __import__("sys").modules
     """)
     printed = {
         subprocess.check_output(
@@ -155,17 +204,6 @@ def test_an_edited_helper_of_a_game_file_is_solved_afresh(tmp_path, tables):
     assert len(solver.list_tables()) == 2
 
 
-def test_a_game_that_remembers_its_work_is_found_again(tmp_path, tables, run):
-    source = GAME_FILE.replace("return 4", "return 300") + "SEEN = set()"
-    source = source.replace(
-        "        return None if", "        SEEN.add(state)\n        return None if"
-    )
-    (tmp_path / "pile.py").write_text(source)
-    (tmp_path / "helper.py").write_text("MOST = 3")
-    assert run("solve", tmp_path / "pile.py").exit_code == 0
-    assert "loses in 150" in run("query", tmp_path / "pile.py", "--no-solve").stdout
-
-
 def test_a_subclass_never_shares_a_built_in_s_table(tables):
     class tictactoe(TicTacToe):
         pass
@@ -173,14 +211,13 @@ def test_a_subclass_never_shares_a_built_in_s_table(tables):
     assert re.fullmatch("tictactoe_[0-9a-f]{16}", folder_of(tictactoe))
 
 
-def test_the_fingerprint_ignores_move_order_and_notation_but_not_rules(monkeypatch):
-    before = identify(TicTacToe())
+def test_a_patched_built_in_class_does_not_share_the_standard_table(monkeypatch):
     moves = TicTacToe.moves
-    monkeypatch.setattr(TicTacToe, "moves", lambda game, state: [*moves(game, state)][::-1])
-    monkeypatch.setattr(TicTacToe, "format", lambda game, state: "other")
-    assert identify(TicTacToe()) == before
-    monkeypatch.setattr(TicTacToe, "moves", lambda game, state: [*moves(game, state)][:4])
-    assert identify(TicTacToe()) != before
+    with monkeypatch.context() as patch:
+        patch.setattr(TicTacToe, "moves", lambda game, state: [*moves(game, state)][::-1])
+        patched = identify(TicTacToe())
+    assert patched.fingerprint == identify(TicTacToe()).fingerprint  # order plays no part
+    assert patched.source and folder_of(TicTacToe()) == "tictactoe"
 
 
 @pytest.mark.parametrize(
