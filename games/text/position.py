@@ -5,7 +5,6 @@ mover is then carried here, beside the state.
 """
 
 import itertools
-from collections.abc import Callable
 from typing import NamedTuple
 
 from games.kit.game import Game, Move, is_scored, overrides
@@ -13,8 +12,6 @@ from games.kit.notation import split_mover
 from games.kit.scoring import result, step_of
 from games.kit.start import chosen_start, usual_start
 from games.kit.steps import Step, state_of
-
-Notice = Callable[[str], None]
 
 
 class Position(NamedTuple):

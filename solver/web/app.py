@@ -113,10 +113,15 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
 
     @routes.get("/page/scenes")
     def scene(
-        game: str, position: str = "", move: str = "", beside: str = "", lead: int = 0
+        game: str,
+        position: str = "",
+        move: str = "",
+        beside: str = "",
+        lead: int = 0,
+        partial: bool = False,
     ) -> JSONResponse:
         second = library.variant(beside) if beside else None
-        return JSONResponse(scenes(library.variant(game), position, move, second, lead))
+        return JSONResponse(scenes(library.variant(game), position, move, second, lead, partial))
 
     @routes.get("/page/solves/latest")
     async def latest_solve() -> JSONResponse:

@@ -9,7 +9,14 @@ from games.kit.scoring import result, sign_of_play
 from games.loading.user_file import users_code
 from games.text.appearance import appearance_of
 from games.text.gestures import Board, Turn, board_in
-from games.text.position import Position, after, legal_moves, start_position, write_position
+from games.text.position import (
+    Position,
+    after,
+    knows_score,
+    legal_moves,
+    start_position,
+    write_position,
+)
 from games.text.reading import read_position
 from games.text.records import follow_moves
 from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
@@ -35,13 +42,18 @@ class _Sight(NamedTuple):
 
 @users_code()
 def scenes(
-    variant: Variant, text: str, move: str, beside: Variant | None, lead: int = 0
+    variant: Variant,
+    text: str,
+    move: str,
+    beside: Variant | None,
+    lead: int = 0,
+    partial: bool = False,
 ) -> dict[str, Any]:
     """The position, or the one after `move`; and the same board in the variant `beside`.
 
-    In a scored game, `lead` is that of the position's mover.
+    In a scored game, `lead` is the mover's, and is `partial` if it lacks earlier points.
     """
-    position = _with_lead(variant.game, _read(variant.game, text), lead)
+    position = _with_lead(variant.game, _read(variant.game, text), lead, partial)
     if not move:
         return _ply(variant, None, position, beside)
     return _ply(variant, *next(follow_moves(variant.game, position, [move])), beside)
@@ -86,8 +98,8 @@ def _read(game: Game, text: str) -> Position:
     return read_question(game, position, ())[0]
 
 
-def _with_lead(game: Game, position: Position, lead: int) -> Position:
-    return position._replace(lead=lead) if is_scored(game) else position
+def _with_lead(game: Game, position: Position, lead: int, partial: bool) -> Position:
+    return position._replace(lead=lead, is_lead_partial=partial) if is_scored(game) else position
 
 
 def _ply(
@@ -99,7 +111,8 @@ def _ply(
         try:
             same = read_position(beside.game, write_position(game, position))
             lead = (position.lead or 0) * sign_of_play(game) * sign_of_play(beside.game)
-            second = _look(beside, _with_lead(beside.game, same, lead))
+            partial = not knows_score(game, position)
+            second = _look(beside, _with_lead(beside.game, same, lead, partial))
         except PositionError as error:
             refusal = str(error)
     differing = _differing(first, second) if second else set()
@@ -170,6 +183,7 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "has_chance": bool(game.throws),
         "verdict": wording.final_sentence(game, position) if is_over else verdict,
         "lead": position.lead,
+        "partial": not knows_score(game, position),
         "outcome": whole and wording.describe_outcome(whole),
         "standing": answer and wording.standing(answer),
         "has_table": sight.is_from_table,

@@ -13,7 +13,7 @@ from games.text.position import write_position
 from games.text.reading import MoverError, read_position
 from solver.pipeline.cells import Boards
 from solver.web.library import Library
-from solver.web.scenes import line_of_play
+from solver.web.scenes import line_of_play, scenes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
@@ -266,3 +266,12 @@ def test_the_words_say_when_earlier_points_are_not_known():
     for moves in played.line[:2], played.line:
         assert "from the position given" in str(solver.query(DOTS, played.position, moves=moves))
     assert str(solver.query(DOTS)) == "X to move wins by 2 points"
+
+
+def test_the_explorer_remembers_that_earlier_points_are_not_known():
+    played = solver.query(DOTS, moves="b1 a2 c2 b3")
+    variant = Library([DOTS]).variant(DOTS)
+    scene = line_of_play(variant, "", "", "", None, played.position)["plies"][0]["scene"]
+    assert "from here on" in scene["verdict"]
+    later = scenes(variant, scene["position"], "d1", None, 0, scene["partial"])["scene"]
+    assert "from the position given" in later["verdict"]

@@ -83,8 +83,9 @@ export async function played(state, move) {
   const { game, beside, ply, plies, at } = state;
   const onward = { at: at + 1, isPaused: false };
   if (state.nextPlayed?.move === move) return onward;
-  const { position, lead } = ply.scene;
-  const next = await fetchScenes({ game: game.name, beside: beside?.name, position, lead, move });
+  const { position, lead, partial } = ply.scene;
+  const games = { game: game.name, beside: beside?.name };
+  const next = await fetchScenes({ ...games, position, lead, partial, move });
   return { ...onward, plies: [...plies.slice(0, at + 1), joined(ply, next)] };
 }
 
