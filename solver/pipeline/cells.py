@@ -133,9 +133,11 @@ class Boards:
                 numbers[-1] = numbers[2]
             return numbers if 0 in signs else numbers | {"": EMPTY}  # beside blanks, 0 may be O
         # The game's own reader knows the other spellings of its marks, such as x and -.
-        letters = {sign: sign for sign in signs if isinstance(sign, str) and len(sign) == 1}
-        blanks = dict.fromkeys([""] if "b" in marks.lower() else BLANKS, EMPTY)
-        return {**letters, **blanks, **{_sign(mark): mark for mark in marks}}
+        letters: dict[_Sign, str] = {
+            sign: sign for sign in signs if isinstance(sign, str) and len(sign) == 1
+        }
+        letters.update(dict.fromkeys([""] if "b" in marks.lower() else BLANKS, EMPTY))
+        return letters | {_sign(mark): mark for mark in marks}
 
     def _decode_text(self, states: NDArray[np.int64]) -> NDArray[np.int8]:
         codes = self._codes
