@@ -115,9 +115,12 @@ class BatchFile:
                 return [name]
         # Names of a user's own, such as NW, N and NE, stand over cells that go along the rows.
         is_all_different = len(set(names)) == len(names) >= max(self._size, _FEWEST_NAMES)
-        if self._size and is_all_different and not {"x", "o"} & set(names):
-            return [name for name in names if name and name not in self._movers]
-        return []
+        if not (self._size and is_all_different) or {"x", "o"} & set(names):
+            return []
+        if {"a1", "b1"} <= set(names):
+            missing = next(name for name in self._cell_names if name not in names)
+            raise UsageError(f"The batch has columns for cells, but none for {missing}.")
+        return [name for name in names if name and name not in self._movers]
 
     def _require_no_larger_board(self, names: list[str]) -> None:
         rows, cols, _ = self._shape
@@ -157,18 +160,18 @@ class BatchFile:
         """A row of blank fields is the empty board, if the other rows leave empty cells blank."""
         if self._marks:
             return not self._marks[0]
-        seen = {_text(cell).strip() for row in other_rows for cell in row}
-        has_sign_for_empty = "" not in seen and bool(seen & _EMPTY_SIGNS)
-        has_cells = seen <= {""} or any(len(cell) == 1 or self._is_code(cell) for cell in seen)
-        return has_cells and not has_sign_for_empty
+        rows = [{_text(cell).strip() for cell in row} for row in other_rows]
+        boards = [row for row in rows if any(len(c) == 1 or self._is_code(c) for c in row)]
+        if not boards:
+            return all(row <= {""} for row in rows)
+        return any("" in row for row in boards) or not any(row & _EMPTY_SIGNS for row in boards)
 
     def _from_columns(self, board: dict[str, Any], width: int) -> BatchRow:
         if self._size and list(board) == self._cell_names:
             return _from_cells(list(map(_text, board.values())))
         if len(board) > 1:
-            return self._from_line(
-                ",".join(_text(cell).replace(",", " ") for cell in board.values())
-            )
+            fields = [re.sub(f"[{DELIMITERS}]", " ", _text(cell)) for cell in board.values()]
+            return self._from_fields(fields, ",".join(fields))
         name, value = next(iter(board.items()), ("", None))
         if isinstance(value, list) and name == "moves":
             return BatchRow(" ".join(_whole(_text(move)) for move in value), is_record=True)
@@ -258,6 +261,15 @@ class BatchFile:
         if whole != BatchRow(line) or not any(delimiter in line for delimiter in DELIMITERS):
             return whole
         fields = split_line(line)
+        filled = [field for field in fields if field.strip()]
+        first = fields[0].strip()
+        # A title or a position, with a spreadsheet's empty columns after it, is not a label.
+        may_be_padded = len(fields) > self._size > 1 and len(first) > 1 and not first.isdigit()
+        if may_be_padded and (len(filled) == 1 or self._is_position(first)):
+            return self._from_fields(filled, ",".join(filled))
+        return self._from_fields(fields, line)
+
+    def _from_fields(self, fields: list[str], line: str) -> BatchRow:
         cells = self._between_labels(fields)
         if len(cells) >= self._size > 1 and all(not c or self._is_code(c) for c in cells):
             if len(cells) == self._size:
@@ -266,13 +278,13 @@ class BatchFile:
             return BatchRow(line, error=f"{error} Add a header that names them a1, b1 and so on.")
         filled = [field for field in fields if field.strip()]
         if self._is_position(line):
-            return whole
+            return BatchRow(line)
         if len(filled) == 1 and len(filled[0]) > 1:
             return self._from_text(filled[0])
         if len(filled) == 2 and len(filled[0]) > 1 and tidy(filled[1]).upper() in ("X", "O"):
             return _with_mover(self._from_text(filled[0]), tidy(filled[1]))
         if len(cells) >= self._size > 1:
-            return whole  # a field for each cell, whose own fault says more
+            return BatchRow(line)  # a field for each cell, whose own fault says more
         return BatchRow(line, error=f"This row has several columns, and no header. {_NAME_IT}")
 
     def _between_labels(self, fields: list[str]) -> list[str]:

@@ -72,7 +72,7 @@ def read_file(
         chunks = itertools.chain([start + file.read(TEXT_LENGTH)], _chunks(file))
         blocks, _ = webencodings.iter_decode(chunks, "utf-8")
         first = _EXCELS_HINT.sub("", next(blocks, ""))
-        if "\0" in first:
+        if "\0" in first[:32]:  # as in a spreadsheet's own format, or an archive
             raise UsageError("The file is not text in UTF-8 or UTF-16. Save it as CSV in UTF-8.")
         blocks = itertools.chain([first], blocks)
         if _JSON.match(first) and not is_own_text(first.strip().splitlines()[0]):
