@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from games.kit.errors import PositionError, UsageError, quoted
 from games.kit.game import Game
 from games.kit.limits import TEXT_LENGTH
-from games.kit.notation import cell_name, tidy
+from games.kit.notation import cell_name, split_mover, tidy
 from games.loading.user_file import users_code
 from games.text.pasted import Shape, shape_of, without_remarks
 from games.text.reading import Reader
@@ -33,12 +33,10 @@ _MOVER_COLUMNS = ("to_move", "tomove", "side_to_move", "player_to_move", "mover"
 _EMPTY_SIGNS = frozenset({".", "-", "_", "b", "B", "0"})
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.0*)?")
 _SCORED_RECORD = re.compile(r'"?([0-9]{2,})"?[\s,;]+"?([-+]?[0-9]+(?:\.[0-9]*)?)"?[\s,;]*')
-_LISTED_NUMBERS = re.compile(r"[\[\s]*[-+0-9.]*[0-9.][\s,;]+-?[0-9]")
-_BETWEEN_ROWS = re.compile(r"\]\s*,?\s*\[|[/\n]")
-_BETWEEN_CELLS = re.compile(r" *[,;\t] *| +")
 _RUN_OF_DIGITS = re.compile(r"[0-9]+")
 _LISTED_RECORD = re.compile(r"[0-9]+|\W*[0-9](\W+[0-9])*\W*")
 _WHOLE_FLOAT = re.compile(r"(-?[0-9]{1,15})\.0+")  # a longer one may have been rounded
+_NOT_A_LITERAL = (SyntaxError, ValueError, TypeError, MemoryError, RecursionError)
 _FEWEST_NAMES = 6  # fewer different fields than this could be a board
 _NAME_IT = "Name the column position, or give its name as --position-column."
 _Item = TypeVar("_Item")
@@ -209,27 +207,19 @@ class BatchFile:
 
     def _from_text(self, text: str) -> BatchRow:
         """A text that lists numbers, or the declared marks, is a board's cells."""
-        if self._size > 1 and text.startswith("[") and len(text) <= TEXT_LENGTH:
-            # This is how pandas saves a column of lists.
-            with contextlib.suppress(
-                SyntaxError, ValueError, TypeError, MemoryError, RecursionError
-            ):
+        if self._size < 2 or len(text) > TEXT_LENGTH:
+            return BatchRow(text)
+        if text.startswith("["):  # as pandas saves a column of lists
+            with contextlib.suppress(*_NOT_A_LITERAL):
                 return self._from_list(list(ast.literal_eval(text)))
-        if self._size > 1 and (self._marks or _LISTED_NUMBERS.match(text)):
-            if cells := self._listed_cells(text):
-                return _from_cells(cells)
-            if text.endswith((" X", " O", " x", " o")) and (cells := self._listed_cells(text[:-2])):
-                return _with_mover(_from_cells(cells), text[-1])
-        return BatchRow(_whole(text) if self._shape.is_stacked else text)
-
-    def _listed_cells(self, text: str) -> list[str]:
-        """Returns the cells of a flat or nested list, or none if the text is no such board."""
-        rows = [_BETWEEN_CELLS.split(row.strip()) for row in _BETWEEN_ROWS.split(text.strip("[] "))]
-        if self._marks:  # marks of one character need nothing between them
-            rows = [list(row[0]) if len(row) == 1 else row for row in rows]
-        cells = [cell.strip("'\"") for row in rows for cell in row]
+        board, mover = split_mover(text) if self._marks else (text, None)
+        rows, cells = board.split("/"), re.split(", ?| +", text.strip("[] "))
+        if len(cells) == self._size and all(map(self._is_code, cells)):
+            return _from_cells(cells)
         fits = list(map(len, rows)) in ([self._size], [self._shape.cols] * self._shape.rows)
-        return cells if fits and all(map(self._is_code, cells)) else []
+        if fits and set("".join(rows)) <= set(self._marks):
+            return _with_mover(_from_cells(list("".join(rows))), mover or "")
+        return BatchRow(_whole(text) if self._shape.is_stacked else text)
 
     def _is_code(self, word: str) -> bool:
         return word in self._marks or _NUMBER.fullmatch(word) is not None
@@ -270,28 +260,22 @@ class BatchFile:
         return self._from_fields(fields, line)
 
     def _from_fields(self, fields: list[str], line: str) -> BatchRow:
-        cells = self._between_labels(fields)
-        if len(cells) >= self._size > 1 and all(not c or self._is_code(c) for c in cells):
+        """Reads cells between labels, or a position and perhaps its mover."""
+        fields = [field.strip() for field in fields]
+        places = [n for n, field in enumerate(fields) if len(field) <= 1 or self._is_code(field)]
+        cells = fields[places[0] : places[-1] + 1] if places else []
+        has_board = len(cells) >= self._size > 1
+        if has_board and (self._marks or all(map(self._is_code, filter(None, cells)))):
             if len(cells) == self._size:
                 return _from_cells(cells)
             error = f"This row has {len(cells)} fields that could be the {self._size} cells."
             return BatchRow(line, error=f"{error} Add a header that names them a1, b1 and so on.")
-        filled = [field for field in fields if field.strip()]
-        if self._is_position(line):
+        if has_board or self._is_position(line):  # the reader of positions knows the game's marks
             return BatchRow(line)
-        if len(filled) == 1 and len(filled[0]) > 1:
-            return self._from_text(filled[0])
-        if len(filled) == 2 and len(filled[0]) > 1 and tidy(filled[1]).upper() in ("X", "O"):
-            return _with_mover(self._from_text(filled[0]), tidy(filled[1]))
-        if len(cells) >= self._size > 1:
-            return BatchRow(line)  # a field for each cell, whose own fault says more
+        first, *others = list(filter(None, fields)) or [""]
+        if len(first) > 1 and "".join(others).upper() in ("", "X", "O"):
+            return _with_mover(self._from_text(first), "".join(others))
         return BatchRow(line, error=f"This row has several columns, and no header. {_NAME_IT}")
-
-    def _between_labels(self, fields: list[str]) -> list[str]:
-        """Drops the fields at either end that cannot be cells."""
-        cells = [field.strip() for field in fields]
-        places = [n for n, cell in enumerate(cells) if len(cell) <= 1 or self._is_code(cell)]
-        return cells[places[0] : places[-1] + 1] if places else []
 
     def _drawings_joined(self, lines: Iterator[str]) -> Iterator[str]:
         """Makes one text of the lines of each board that solvox drew."""

@@ -242,6 +242,12 @@ def test_marks_apply_to_a_list_of_texts_too():
     assert [answer.position for answer in answers] == [A, A]
 
 
+def test_declared_marks_are_never_read_as_the_usual_ones():
+    """B is usually an empty cell. The blank field makes one too many."""
+    (answer,) = read("tictactoe", ",lost,-,-,-,-,B,-,-,-,-", marks="-,B,W")
+    assert answer.value is None
+
+
 def test_a_list_of_another_shape_is_not_poured_into_the_board():
     turned = [[0, 0], [0, 1], [0, 0]]
     for text in json.dumps({"board": turned}), f'board\n"{turned}"':
