@@ -76,7 +76,7 @@ def _is_like(item: Any, model: Any) -> bool:
         return False
     if item is model or callable(model) or not hasattr(model, "__dict__"):
         return bool(item == model)
-    attributes = vars(item).items()
+    attributes = list(vars(item).items())  # another thread may be filling a lazy one
     return all(_is_like(value, getattr(model, name, value)) for name, value in attributes)
 
 

@@ -11,6 +11,7 @@ one. Libraries, and solvox itself, count by name. What is not known to be pure i
 import abc
 import ast
 import builtins
+import collections
 import contextlib
 import copyreg
 import dis
@@ -73,6 +74,7 @@ _DESCRIPTORS = (
     *(types.MemberDescriptorType, types.GetSetDescriptorType),
 )
 _WRITTEN_IN_C = 1 << 8  # Python's flag for a type that cannot be changed
+_TABLE_DEPTH = 4
 _MOST_LAZY_VALUES = 100_000  # each may make further objects, without end
 _is_users_file = functools.cache(is_users_file)
 
@@ -166,7 +168,7 @@ class _Walk:
         self._shared_draw: Use | None = None
         self._caches: list[Any] = []
         self._whole = hashlib.sha256()
-        self._parts: dict[Use, Any] = {}
+        self._parts: dict[Use, Any] = collections.defaultdict(hashlib.sha256)
 
     def digest(self) -> Digest:
         pending: list[Any] = [self._game]
@@ -200,7 +202,7 @@ class _Walk:
                 label, inside = self._open_once(item)
             entry = f"{len(label)} {label} {len(inside)}\n".encode(errors="backslashreplace")
             self._whole.update(entry)
-            self._parts.setdefault(self._use, hashlib.sha256()).update(entry)
+            self._parts[self._use].update(entry)
             stack += ((self._use, each) for each in reversed(inside))
 
     def _open_once(self, item: Any) -> _Opened:
@@ -219,8 +221,9 @@ class _Walk:
     def _open(self, item: Any) -> _Opened:
         kind = type(item)
         if kind in (tuple, list):
-            if set(map(type, item)) <= {int}:  # a long table of numbers is one entry
-                return f"{kind.__name__} {' '.join(map(hex, item))}", []
+            if _is_plain_table(item):  # which may be long, and is far quicker to take whole
+                with contextlib.suppress(ValueError):  # a number too long to print
+                    return ascii(item), []
             return kind.__name__, list(item)
         if kind in (dict, types.MappingProxyType):
             return "dict", [list(item), list(item.values())]
@@ -454,6 +457,8 @@ class _Walk:
         if kind.__flags__ & _WRITTEN_IN_C:
             return False
         module = str(kind.__module__)
+        if module in ("abc", "builtins", "types"):  # as a class that is made at run time may claim
+            return not _is_exported(kind)
         if module not in sys.modules:  # the helpers beside a game are forgotten once it is loaded
             return _package(module) not in sys.stdlib_module_names
         file = getattr(sys.modules[module], "__file__", None)
@@ -557,6 +562,18 @@ def _last_name(node: ast.expr) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
+def _is_plain_table(items: Any) -> bool:
+    """Whether it holds only numbers and text, in tuples and lists that nest a few deep."""
+    for _ in range(_TABLE_DEPTH):
+        kinds = set(map(type, items))
+        if kinds <= {int, *_PLAIN}:
+            return True
+        if not kinds <= {tuple, list}:
+            return False
+        items = list(itertools.chain.from_iterable(items))
+    return False
+
+
 def _has_fixed_hash(item: Any) -> bool:
     if isinstance(item, tuple | frozenset):
         return all(map(_has_fixed_hash, item))
@@ -587,6 +604,8 @@ def _is_about_chance(item: Any) -> bool:
 
 
 def _is_shared_generator(item: Any) -> bool:
+    if getattr(item, "__name__", None) in ("ranf", "sample", "seed") and _is_exported(item):
+        return _is_about_chance(item)  # NumPy has these as functions, and the rest as methods
     homes = ("random", "_inst"), ("numpy.random.mtrand", "_rand")
     return any(item is getattr(sys.modules.get(home), name, ...) for home, name in homes)
 

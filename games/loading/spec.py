@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from games.kit.errors import RulesError, UsageError, quoted, suggestion
+from games.kit.filling import FillingGame
 from games.kit.game import UNDISTURBED, Game
 from games.kit.limits import TEXT_LENGTH
 from games.kit.options import CellsRule, Option, Setting, StartRule, dashed, find_option, options_of
@@ -39,8 +41,17 @@ def load_game(game: GameLike, *, misere: bool = False) -> Game:
     """
     if isinstance(game, Game) and not misere:
         restore_shared_data(game)
+        _forget_derived_masks(game)
         return game
     return read_spec(game).build(**({"misere": True} if misere else {}))
+
+
+def _forget_derived_masks(game: Game) -> None:
+    """A filling game keeps what follows from its masks, which may have been edited since."""
+    if isinstance(game, FillingGame) and not built_in_name(game):
+        for name, member in vars(FillingGame).items():
+            if isinstance(member, cached_property):
+                vars(game).pop(name, None)
 
 
 def restore_shared_data(game: Game) -> None:

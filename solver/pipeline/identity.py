@@ -71,7 +71,10 @@ def locate(game: Game, tables: Folder | None = None) -> Place:
         options["start"] = chosen.state
     source = digest.text[:_SOURCE_LENGTH] if digest else None
     identity = Identity(base_name(game), options, version, fingerprint, source)
-    return Place(identity, TablePaths(tables_folder(tables) / _folder_name(game, identity)), digest)
+    paths = TablePaths(tables_folder(tables) / _folder_name(game, identity))
+    if digest and not paths.has_table():  # the playouts may already show that none can be stored
+        _change_since(digest, game)
+    return Place(identity, paths, digest)
 
 
 def refresh_caches(game: Game) -> None:
@@ -121,7 +124,7 @@ def _settled_fingerprint(game: Game, digest: "Digest") -> str:
     _FILLED_UNDER.update(dict.fromkeys(digest.caches, digest.text))
     fingerprint = _fingerprint(game)
     # Rules that change their data may rely on a cache to do each thing only once.
-    if _change_since(digest, game) or not stale:
+    if not stale or _change_since(digest, game):
         return fingerprint
     for cache in stale:
         cache.cache_clear()

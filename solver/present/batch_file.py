@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from games.kit.errors import PositionError, UsageError, quoted
 from games.kit.game import Game
 from games.kit.limits import TEXT_LENGTH
-from games.kit.notation import cell_name, split_mover, tidy
+from games.kit.notation import cell_name, split_mover
 from games.loading.user_file import users_code
 from games.text.pasted import Shape, shape_of, without_remarks
 from games.text.reading import Reader

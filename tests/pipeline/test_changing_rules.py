@@ -115,6 +115,7 @@ def test_rules_that_read_are_solved_afresh(tmp_path, tables, set_trap, way):
         ({"trap": "3 + time.time() * 0"}, "line 17: the rules use time.time,"),
         ({"trap": "3 + hash('a') * 0"}, "use hash,"),
         ({"trap": "random.Random().randint(3, 3)"}, "use random.Random,"),
+        ({"trap": "np.random.default_rng().integers(3, 4)"}, "use np.random.default_rng,"),
         ({"init": "self.dice = random.Random(1)", "trap": "self.dice.randint(3, 3)"}, "use dice,"),
         ({"top": "WAYS = {'n', 's'}", "trap": "len(list(WAYS)) + 1"}, "order of the set WAYS"),
         ({"top": "SEEN = set()", "trap": "(SEEN.add(state) or 3)"}, "use SEEN, and change it"),
@@ -147,7 +148,9 @@ def test_pure_rules_keep_their_table(tmp_path, tables, way):
     assert solver.solve(game).table == str(solver.open_table(game, solve=False).folder)
 
 
-@pytest.mark.parametrize("draw", ["random.random()", "random.choice([3])", "np.random.rand()"])
+@pytest.mark.parametrize(
+    "draw", ["random.random()", "random.choice([3])", "np.random.rand()", "np.random.ranf()"]
+)
 def test_rules_that_draw_on_a_shared_generator_are_refused(tmp_path, tables, draw):
     game = write(tmp_path, trap=draw)
     for use in solver.solve, solver.check, lambda game: solver.query(game, search=True):
@@ -283,8 +286,10 @@ def test_an_edited_built_in_game_has_a_table_of_its_own(tables):
 
 
 def test_only_an_edit_that_matters_moves_a_built_in_games_table(tables):
-    labelled, singles = Quox(2, 2), Quox(2, 2)
-    labelled.label, singles.masks = "mine", [1, 2, 4, 8]
-    assert solver.solve(singles).remoteness == 4
-    assert solver.solve(labelled).table == str(tables / "quox_rows-2_cols-2")
-    assert solver.solve(labelled).positions == 16
+    game = Quox(1, 3)
+    game.label = "mine"
+    standard = solver.solve(game)
+    assert (standard.table, standard.remoteness) == (str(tables / "quox_rows-1"), 1)
+    game.masks = [1, 2, 4]
+    assert solver.solve(game).remoteness == 3
+    assert solver.solve(Quox(1, 3)) == standard

@@ -147,6 +147,14 @@ def test_comments_notation_unused_names_and_use_do_not_move_it():
     assert folder_of(edited) == folder_of(from_cell(NOTEBOOK))
 
 
+def test_a_class_that_is_made_with_no_module_is_still_the_users():
+    folders = set()
+    for source in NOTEBOOK, NOTEBOOK.replace("918", "999"):
+        exec(source, namespace := {})
+        folders.add(folder_of(namespace["Pile"]))
+    assert len(folders) == 2
+
+
 def test_a_member_that_is_asked_for_by_a_computed_name_counts():
     source = NOTEBOOK.replace("self.LIMIT", 'getattr(self, "limit".upper())')
     assert folder_of(from_cell(source)) != folder_of(from_cell(source.replace("912", "999")))

@@ -90,6 +90,34 @@ def test_a_class_with_no_file_of_its_own_is_solved_too(serve, tables):
 
 
 @pytest.mark.parametrize(
+    "rule",
+    ["time.time() > 0", "state > 2 or SEEN.add(state) or True"],
+    ids=["reads the clock", "changes its data where only a solve looks"],
+)
+def test_rules_with_no_stored_table_are_explored_too(serve, tables, tmp_path, rule):
+    source = BARE.replace("heap=7", "heap=240") + "\nimport time\nSEEN = set()"
+    game = write_game(tmp_path, source.replace("None if state", f"None if state and ({rule})"))
+    client = serve(game)
+    client.post("/page/solve", params={"game": game})
+    assert ending_of(client, game) == {"state": "done"}
+    assert client.get("/api/query", params={"game": game}).json()["remoteness"] == 160
+    assert client.get("/page/scenes", params={"game": game}).json()["scene"]["moves"][0]["outcome"]
+    assert not any(tables.iterdir())
+
+
+def test_the_server_follows_a_data_file_beside_the_game(serve, tables, tmp_path):
+    top = "\nMOST = int(open(__file__ + '.txt').read())"
+    game = write_game(tmp_path, BARE.replace("state, 2", "state, MOST") + top)
+    Path(f"{game}.txt").write_text("2")
+    client = serve(game)
+    assert solver.solve(game).value == "win"
+    assert client.get("/api/query", params={"game": game}).json()["value"] == "win"
+    Path(f"{game}.txt").write_text("06")
+    assert solver.solve(game).value == "loss"
+    assert client.get("/api/query", params={"game": game}).json()["value"] == "loss"
+
+
+@pytest.mark.parametrize(
     ("game", "smaller"),
     [
         ("connect-four:misere", "connect-four:cols=5,rows=4,misere"),
