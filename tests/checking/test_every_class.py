@@ -339,9 +339,11 @@ def test_one_false_row_among_a_million_is_refused(tables):
         solver.solve(TieredKing(side=1000))
 
 
-@pytest.mark.parametrize("kind", [King, TieredKing])
-def test_a_solve_in_units_refuses(kind):
-    game, tuning = kind(), GeneralTuning(direct_seconds=-1)
+@pytest.mark.parametrize(
+    ("kind", "limits"), [(TieredKing, {}), (King, {}), (King, {"loop_rows": 8})]
+)
+def test_a_solve_in_units_refuses_whether_its_tiers_rise_or_loop_or_spill(kind, limits):
+    game, tuning = kind(), GeneralTuning(direct_rows=0, **limits)
     with running_briefly(game, Resources()) as job, pytest.raises(RulesError, match=AT_THE_PRIZE):
         GeneralEngine(game, job, tuning).start()
 
