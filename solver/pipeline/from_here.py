@@ -33,7 +33,8 @@ class EachFromHere:
         self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
 
     def address(self, state: int, *, trusted: bool = False) -> Address:
-        return address_of(self._game, state, trusted=trusted)
+        """Each state is its own key here, as no solve has checked the symmetries yet."""
+        return address_of(self._game, state, trusted=trusted, reduced=False)
 
     def outcomes_in_time(self, addresses: Sequence[Address]) -> list[Outcome | str | None]:
         return list(map(self._outcome, addresses))
@@ -45,6 +46,6 @@ class EachFromHere:
                 return None
         try:
             with oracle_below(self._game, address.key, self._resources) as oracle:
-                return oracle.outcomes([address])[0]
+                return oracle.outcomes([oracle.address(address.key, trusted=True)])[0]
         except TooLargeError as refusal:
             return str(refusal)

@@ -348,6 +348,24 @@ def test_a_solve_in_units_refuses_whether_its_tiers_rise_or_loop_or_spill(kind, 
         GeneralEngine(game, job, tuning).start()
 
 
+def test_a_batch_from_here_names_the_symmetry_and_not_the_position():
+    class Shifted(Skittles):
+        def symmetries(self, state):
+            yield state ^ 1 << PINS
+
+        def moves(self, state):
+            return [child | 1 << PINS for child in super().moves(state & self.row.full)]
+
+        def ending(self, state):
+            return super().ending(state & self.row.full)
+
+        def tier(self, state):
+            return super().tier(state & self.row.full)
+
+    with pytest.raises(RulesError, match="symmetry is false"):
+        list(solver.query_batch(Shifted, [str(2 ** (PINS + 1) - 2)], from_here=True))
+
+
 def test_grundy_values_are_refused(tables):
     with pytest.raises(RulesError, match=AT_THE_PRIZE):
         grundy_values(TieredKing(), [TieredKing().start()], Resources())
