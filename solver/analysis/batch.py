@@ -174,10 +174,10 @@ class _Questions:
         seen: dict[BatchRow, _Question] = {}  # a long batch of a small game repeats itself
         characters = count = 0
         for count, row in enumerate(rows, 1):
-            if row not in seen:
-                seen[row] = self._question(row, oracle)
+            if (question := seen.get(row)) is None:
+                question = seen[row] = self._question(row, oracle)
                 characters += len(row.text) + len(row.to_move)
-            chunk.append(seen[row])
+            chunk.append(question)
             if count % _ROWS_PER_UPDATE == 0:
                 progress.update("Reading positions", count, None)
             if len(chunk) == chunk_rows or characters > _CHUNK_CHARACTERS:

@@ -33,6 +33,8 @@ _MOVER_COLUMNS = ("to_move", "tomove", "side_to_move", "player_to_move", "mover"
 _EMPTY_SIGNS = frozenset({".", "-", "_", "b", "B", "0"})
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.0*)?")
 _SCORED_RECORD = re.compile(r'"?([0-9]{2,})"?[\s,;]+"?([-+]?[0-9]+(?:\.[0-9]*)?)"?[\s,;]*')
+_START_OF_LIST = re.compile(r"\s*(\[|[-+]?[0-9])")
+_DELIMITER = re.compile(f"[{DELIMITERS}]")
 _RUN_OF_DIGITS = re.compile(r"[0-9]+")
 _LISTED_RECORD = re.compile(r"[0-9]+|\W*[0-9](\W+[0-9])*\W*")
 _WHOLE_FLOAT = re.compile(r"(-?[0-9]{1,15})\.0+")  # a longer one may have been rounded
@@ -86,7 +88,7 @@ class BatchFile:
                 self._require_only_titles(lines)
                 found = self._under_header(rows)
             # A file whose first rows get it refused has no answer printed.
-            yield from _with_head(map(self._checked, found))[1]
+            yield from _with_head(map(self._checked, found) if self._shape.is_stacked else found)[1]
 
     def _choose_columns(self, names: list[str]) -> list[str]:
         movers = [name for name in self._movers if name in names]
@@ -147,11 +149,17 @@ class BatchFile:
                 continue
             if row.fault:
                 yield BatchRow(",".join(board.values()), error=row.fault)
+            elif board is row.cells:
+                yield self._from_columns(board, row.width)
             else:
-                movers = (_text(row.cells[name]) for name in self._movers if name in row.cells)
-                yield _with_mover(self._from_columns(board, row.width), next(movers, "").strip())
+                (mover,) = row.cells.keys() - board.keys()
+                to_move = _text(row.cells[mover]).strip()
+                yield _with_mover(self._from_columns(board, row.width), to_move)
 
     def _board_cells(self, row: Row) -> dict[str, Any]:
+        """Returns the row's cells without the one that names the mover."""
+        if row.cells.keys().isdisjoint(self._movers):
+            return row.cells
         return {name: cell for name, cell in row.cells.items() if name not in self._movers}
 
     def _blank_is_board(self, other_rows: Iterable[Iterable[Any]]) -> bool:
@@ -165,10 +173,10 @@ class BatchFile:
         return any("" in row for row in boards) or not any(row & _EMPTY_SIGNS for row in boards)
 
     def _from_columns(self, board: dict[str, Any], width: int) -> BatchRow:
-        if self._size and list(board) == self._cell_names:
+        if len(board) == self._size > 0 and list(board) == self._cell_names:
             return _from_cells(list(map(_text, board.values())))
         if len(board) > 1:
-            fields = [re.sub(f"[{DELIMITERS}]", " ", _text(cell)) for cell in board.values()]
+            fields = [_DELIMITER.sub(" ", _text(cell)) for cell in board.values()]
             return self._from_fields(fields, ",".join(fields))
         name, value = next(iter(board.items()), ("", None))
         if isinstance(value, list) and name == "moves":
@@ -207,7 +215,8 @@ class BatchFile:
 
     def _from_text(self, text: str) -> BatchRow:
         """A text that lists numbers, or the declared marks, is a board's cells."""
-        if self._size < 2 or len(text) > TEXT_LENGTH:
+        may_be_list = self._marks or _START_OF_LIST.match(text)
+        if not may_be_list or self._size < 2 or len(text) > TEXT_LENGTH:
             return BatchRow(text)
         if text.startswith("["):  # as pandas saves a column of lists
             with contextlib.suppress(*_NOT_A_LITERAL):
@@ -248,7 +257,7 @@ class BatchFile:
     def _from_line(self, line: str) -> BatchRow:
         """Reads a line whose fields have no names that we know, if it has fields at all."""
         whole = self._from_text(line)
-        if whole != BatchRow(line) or not any(delimiter in line for delimiter in DELIMITERS):
+        if not _DELIMITER.search(line) or whole != BatchRow(line):
             return whole
         fields = split_line(line)
         filled = [field for field in fields if field.strip()]
@@ -312,8 +321,7 @@ class BatchFile:
 
     def _checked(self, row: BatchRow) -> BatchRow:
         """Where pieces drop, a file in another convention has rows that fit ours by accident."""
-        _, cols, is_stacked = self._shape
-        if not is_stacked or row.error:
+        if row.error:
             return row
         if row.cells and self._hangs_from_the_top(row.cells):
             raise UsageError(
@@ -322,7 +330,7 @@ class BatchFile:
                 "top row first, or rename the columns."
             )
         record = _LISTED_RECORD if row.is_record else _RUN_OF_DIGITS
-        if cols <= 9 and "0" in row.text and record.fullmatch(row.text.strip()):
+        if "0" in row.text and self._shape.cols <= 9 and record.fullmatch(row.text.strip()):
             raise UsageError(
                 f"The batch's record {quoted(row.text)} has a column 0, but columns count from 1, "
                 "so its other rows are suspect too. If they count from 0, add 1 to every move. If "

@@ -103,7 +103,7 @@ def unguarded(text: str) -> str:
 
 
 def _opened(source: Source) -> contextlib.AbstractContextManager[BinaryIO]:
-    if isinstance(source, io.IOBase):
+    if not isinstance(source, str | os.PathLike):
         return contextlib.nullcontext(source)
     with _naming(source):
         return open(os.path.expanduser(source), "rb")
@@ -183,20 +183,22 @@ def _csv_rows(reader: Any, names: list[str], choose: ChooseColumns) -> Iterator[
         if len(names) == 1 and any(fields[1:]):  # a position may hold commas of its own
             fields = [reader.dialect.delimiter.join(fields)]
         cells = {name: unguarded(fields[n]) for name, n in places.items() if n < len(fields)}
-        if not any(map(str.strip, fields)):
+        joined = "".join(fields)
+        if not joined.strip():
             yield Row(cells, len(names), is_blank=True)
         elif _repeats_a_name(cells, names) and choose(header := list(map(column_name, fields))):
             names, places = header, _places(header, choose)  # files were joined, with their headers
-        elif sum(map(len, fields)) + len(fields) - 1 > TEXT_LENGTH:
+        elif len(joined) + len(fields) - 1 > TEXT_LENGTH:
             yield Row(cells, len(names), TOO_LONG)
-        elif any(map(str.strip, fields[len(names) :])):
+        elif "".join(fields[len(names) :]).strip():
             yield Row(cells, len(names), "This row has more columns than the header.")
         else:
             yield Row(cells, len(names))
 
 
 def _repeats_a_name(cells: dict[str, str], names: list[str]) -> bool:
-    first = column_name(next(iter(cells.values()), ""))
+    """Tells cheaply whether a row may be a header, since every row is asked."""
+    first = next(iter(cells.values()), "").strip('\ufeff"# ').lower().replace(" ", "_")
     return bool(first) and first in names
 
 

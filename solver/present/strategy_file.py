@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from games.kit.errors import TableError, UsageError
 from solver.present.destination import File
-from solver.present.input_file import Row, read_file
+from solver.present.input_file import Row, read_file, require_readable
 
 
 class Cells(NamedTuple):
@@ -24,6 +24,7 @@ _HEADER = "Its header must name position, move, side and value."
 
 @contextlib.contextmanager
 def rows_in(file: File) -> Iterator[Iterator[Cells]]:
+    require_readable(file)
     with read_file(file, _choose_columns) as (lines, rows):
         if rows is None and not any(map(str.strip, lines)):
             raise UsageError("The strategy's file is empty.")
