@@ -66,7 +66,7 @@ _REFLECTION = {
 }
 # These run when an object is made, so they are no part of rules that only use the object.
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__", "__set_name__"}
-_ORDERING = {"enumerate", "iter", "join", "list", "tuple", "zip"}
+_ORDERING = {"enumerate", "iter", "join", "list", "next", "tuple", "zip"}
 _NOT_SYNTAX = {"annotation", "ctx", "kind", "returns", "type_comment"}
 _PLAIN = (type(None), type(...), type(NotImplemented), bool, float, complex, str, bytes, range)
 _DESCRIPTORS = (
@@ -422,7 +422,7 @@ class _Walk:
     def _as_pickled(self, item: Any) -> list[Any]:
         """All that a copy of the object would be made from."""
         try:
-            reduce = copyreg.dispatch_table.get(type(item), lambda it: it.__reduce_ex__(4))
+            reduce: Any = copyreg.dispatch_table.get(type(item), lambda it: it.__reduce_ex__(4))
             _, *parts = reduce(item)
         except Exception:
             self._note_impure()
@@ -549,14 +549,29 @@ def _is_docstring(node: Any) -> bool:
 
 
 def _ordered_names(tree: ast.AST) -> Iterator[tuple[int, str]]:
-    """The line and the name of each collection whose items are numbered or taken in turn."""
+    """The line and the name of each collection whose items are numbered, or whose first is kept."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and _last_name(node.func) in _ORDERING:
             yield from zip(itertools.repeat(node.lineno), map(_last_name, node.args))
+        elif isinstance(node, ast.For) and _keeps_first(node):
+            yield node.lineno, _last_name(node.iter)
+
+
+def _keeps_first(loop: ast.For) -> bool:
+    """Whether it can stop early with a result that depends on where it stopped."""
+    inside = list(ast.walk(loop))
+    names = [node for node in inside if isinstance(node, ast.Name)]
+    varying = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    results = [node for node in inside if isinstance(node, ast.Return)]
+    returned = {getattr(part, "id", None) for node in results for part in ast.walk(node)}
+    has_break = any(isinstance(node, ast.Break) for node in inside)
+    return has_break or len(set(map(_spelling, results))) > 1 or not varying.isdisjoint(returned)
 
 
 def _last_name(node: ast.expr) -> str:
-    """`rays`, for `self.rays[cell]`."""
+    """`rays`, for `self.rays[cell]` or for a comprehension over it."""
+    if isinstance(node, ast.GeneratorExp | ast.ListComp):
+        node = node.generators[0].iter
     while isinstance(node, ast.Subscript):
         node = node.value
     return getattr(node, "attr", None) or getattr(node, "id", "")

@@ -36,6 +36,7 @@ class Settings:
     def __init__(self):
         self.file, self.trap = HERE / 'trap.txt', {FROM_TEXT}
 """
+FIRST_OF_A_SET = "WAYS = set('ns')\ndef trap():\n    for way in WAYS:\n        return {}"
 READ_BEFOREHAND = {
     "at import": {"top": f"TRAP = {FROM_TEXT}", "trap": "TRAP"},
     "in __init__": {"init": f"self.trap = {FROM_TEXT}", "trap": "self.trap"},
@@ -118,6 +119,7 @@ def test_rules_that_read_are_solved_afresh(tmp_path, tables, set_trap, way):
         ({"trap": "np.random.default_rng().integers(3, 4)"}, "use np.random.default_rng,"),
         ({"init": "self.dice = random.Random(1)", "trap": "self.dice.randint(3, 3)"}, "use dice,"),
         ({"top": "WAYS = {'n', 's'}", "trap": "len(list(WAYS)) + 1"}, "order of the set WAYS"),
+        ({"top": FIRST_OF_A_SET.format("len(way) + 2"), "trap": "trap()"}, "order of the set"),
         ({"top": "SEEN = set()", "trap": "(SEEN.add(state) or 3)"}, "use SEEN, and change it"),
         ({"top": "N = itertools.count()", "trap": "3 + next(N) * 0"}, "use N,"),
     ],
@@ -139,6 +141,7 @@ def test_other_rules_with_no_identity_store_nothing(tmp_path, tables, way, words
         {"trap": "random.Random(state).randint(3, 3)"},
         {"top": "@functools.cache\ndef trap(n): return 3", "trap": "trap(state)"},
         {"top": "WAYS = {'n', 's'}", "trap": "len(sorted(WAYS)) + ('n' in WAYS)"},
+        {"top": FIRST_OF_A_SET.format(3), "trap": "trap()"},
         {"top": "import sys", "trap": "(print(end='', file=sys.stderr) or 3)"},
         {"init": "self.began, self.dice = time.time(), random.Random()"},
     ],
