@@ -70,8 +70,6 @@ class _TemporaryTable(StoredTable):
 
 
 def temporary_table(game: Game, place: Place, resources: Resources) -> StoredTable:
-    if place.change_in(game):  # threads would change the data under each other
-        resources = replace(resources, threads=1)
     parent, setting = temporary_home(resources, place.paths.folder.parent)
     with explain_os_errors(parent, setting), contextlib.ExitStack() as cleaning:
         parent.mkdir(parents=True, exist_ok=True)

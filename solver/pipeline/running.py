@@ -9,7 +9,7 @@ from typing import Any
 
 from games.kit.game import Game
 from games.loading.user_file import users_code
-from solver.pipeline.identity import refresh_caches
+from solver.pipeline.identity import prepare_rules
 from solver.pipeline.resources import Resources
 from solver.rules.checking import quick_check
 from solver.runtime.job import Job
@@ -33,11 +33,11 @@ TRY_LATER = "Give a later position, or use --search in place of --from-here."
 def running(game: Game, resources: Resources, work: Path, advice: str = "") -> Iterator[Job]:
     """The job keeps its files in `work`. A refusal for size ends with the `advice`."""
     memory = memory_budget(resources.memory)
-    wanted = thread_count(resources.threads)
+    # Rules that change their own data would change it under each other on several threads.
+    wanted = thread_count(resources.threads) if prepare_rules(game) else 1
     threads = threads_within(wanted, memory)
     try:
         with users_code(), Workers(threads, wanted - threads) as workers:
-            refresh_caches(game)
             quick_check(game)
             yield Job(
                 workers,

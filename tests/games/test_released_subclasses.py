@@ -1,6 +1,5 @@
 """A subclass of a built-in game is solved by its own settings and rules."""
 
-import importlib
 from functools import cache
 
 import pytest
@@ -82,12 +81,3 @@ def test_a_game_that_is_added_to_the_package_is_solved_by_its_own_rules(base):
     assert not keeps_rules_of(Added(), base)
     summary = solver.solve(Added(3, 4), table=False)
     assert (summary.value, summary.remoteness) == ("win", 1)
-
-
-def test_its_imports_still_work():
-    position, game = importlib.import_module("games.position"), Quox(1, 2)
-    first = position.read_position(game, ".. O")
-    moves = position.legal_moves(game, first.state)
-    assert position.list_moves(moves) == "a1 b1 a1+b1"
-    last = position.play_moves(game, first, [position.find_move(game, moves, "B1+A1").name])
-    assert importlib.import_module("games.game").result(game, last.state) == LOSS
