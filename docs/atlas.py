@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import solver
-from games.loading.catalogue import title_of
-from solver.present.wording import abbreviate
+from solver.loading.catalogue import title_of
+from solver.values import abbreviate
 
 Solve = Callable[[str], solver.Summary]
 

@@ -8,7 +8,7 @@ import solver
 from docs import atlas
 from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
-from solver.present.wording import describe
+from solver.values import describe
 
 PAGE = Path(__file__).with_name("results.md")
 _OPENINGS_NAMED = 12

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from games.kit.blocked import grid_without
 from games.kit.game import LOSS, Value
-from games.kit.grid import bits
+from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
 from games.kit.placing import PlacingGame
 

@@ -9,10 +9,9 @@ a *cap*, which sits on the first empty cell. Under the cap, 1 is an X and 0 is a
 import re
 from collections.abc import Iterator
 
-from games.kit.errors import PositionError
-from games.kit.game import DRAW, LOSS, Game, Value
+from games.kit.errors import PositionError, require_bits
+from games.kit.game import DRAW, LOSS, Game, Value, usual_start
 from games.kit.grid import Grid, bits
-from games.kit.limits import require_bits
 from games.kit.notation import (
     EMPTY,
     MarkError,
@@ -21,9 +20,7 @@ from games.kit.notation import (
     require_turn_counts,
     write_board,
 )
-from games.kit.start import usual_start
-from games.text.appearance import Appearance
-from games.text.gestures import drop
+from games.text.boards import Appearance, drop
 
 _RECORD = re.compile(r"([1-9]+)(?:\s+([-+]?[0-9]{1,3}(?:\.[0-9]{1,2})?))?")
 _NUMBERS = re.compile(r"[1-9][-+0-9 .,eE]*")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from games.kit.grid import bits
-from games.kit.line_games import EitherMarkGame
-from games.text.appearance import Appearance
+from games.kit.placing import EitherMarkGame
+from games.text.boards import Appearance
 
 
 class Diox(EitherMarkGame):

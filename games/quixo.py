@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from games.kit.errors import require_range
 from games.kit.game import LOSS, WIN, Game, Move, Value
 from games.kit.grid import Grid
-from games.kit.limits import require_range
 from games.kit.notation import read_board_and_mover
-from games.text.appearance import Appearance
-from games.text.gestures import take_and_push
+from games.text.boards import Appearance, take_and_push
 
 
 class Quixo(Game):

@@ -9,10 +9,9 @@ from games.kit.game import DRAW, LOSS, WIN, Game, Value
 from games.kit.grid import bits
 from games.kit.notation import COMPASS, require_turn_counts
 from games.kit.options import HouseCells, HouseSwitch
-from games.kit.shortcuts import shortcut
 from games.kit.tiles import Tiles
-from games.text.appearance import Appearance
-from games.text.gestures import flip_and_place
+from games.kit.traits import shortcut
+from games.text.boards import Appearance, flip_and_place
 
 _GAMESMAN_FORM = re.compile(r"([12])_(.*)", re.DOTALL)
 _WAYS = {step: way for way, step in COMPASS.items()}

@@ -2,12 +2,10 @@
 
 from functools import cached_property
 
-from games.kit.blocked import grid_without
 from games.kit.filling import POSITION_NOTATION, FillingGame
-from games.kit.grid import bits
+from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
-from games.text.appearance import Appearance
-from games.text.gestures import run_ends
+from games.text.boards import Appearance, run_ends
 
 
 class Tactox(FillingGame):

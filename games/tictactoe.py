@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from games.kit.grid import bits
-from games.kit.line_games import LineGame
 from games.kit.notation import played_past_a_line
+from games.kit.placing import LineGame
 
 
 class TicTacToe(LineGame):

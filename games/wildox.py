@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from games.kit.grid import bits
-from games.kit.line_games import EitherMarkGame
 from games.kit.options import HouseCells
+from games.kit.placing import EitherMarkGame
 
 
 class Wildox(EitherMarkGame):

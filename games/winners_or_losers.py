@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from games.kit.errors import PositionError
+from games.kit.errors import STRIP_CELLS, PositionError, require_range
 from games.kit.game import LOSS, WIN, Game, Value
-from games.kit.limits import STRIP_CELLS, require_range
 from games.kit.notation import EMPTY, read_board
-from games.text.appearance import Appearance
-from games.text.gestures import furthest_cell
+from games.text.boards import Appearance, furthest_cell
 
 _MOST_PER_TURN = 3
 _MODES = ("choose", "winners", "losers")

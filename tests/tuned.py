@@ -1,9 +1,8 @@
 """Solves and opens tables with sizes other than the defaults."""
 
 import solver
-from solver.pipeline.resources import Resources
-from solver.pipeline.solving import solved_table
-from solver.runtime.tuning import Tuning
+from solver.runtime.job import Resources, Tuning
+from solver.tables.solving import solved_table
 
 #: Gives a small game's table the shape of a large one: many parts of many row groups.
 TINY_GROUPS = 64

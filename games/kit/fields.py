@@ -15,8 +15,7 @@ from numbers import Integral
 from types import MethodType
 from typing import Any, NamedTuple
 
-from games.kit.errors import PositionError, UsageError, quoted
-from games.kit.limits import STATE_BITS
+from games.kit.errors import STATE_BITS, PositionError, UsageError, quoted
 
 #: The greatest number that a counter holds, from 0 up, or the range of its numbers.
 Limit = int | range

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
-from games.kit.errors import PositionError, RulesError, UsageError, quoted
+from games.kit.errors import MOVES, STATE_BITS, PositionError, RulesError, UsageError, quoted
 from games.kit.fields import Fields
-from games.kit.limits import MOVES, STATE_BITS
 from games.kit.options import HouseRule, Setting, options_of, settle_options
 from games.kit.steps import Points, Step, simplest, state_of
 
@@ -225,3 +224,29 @@ def _endless_symmetries(state: int) -> RulesError:
 def overrides(game: Game, method: str) -> bool:
     """Whether the game has its own version of an optional method."""
     return getattr(getattr(game, method), "__func__", None) is not getattr(Game, method)
+
+
+# MERGED
+# What the `start` option leaves on a game. games/text/start.py reads the option.
+
+
+class ChosenStart(NamedTuple):
+    """Stands in for the game's `start` method."""
+
+    state: int
+    to_move: str
+    usual_state: int
+
+    def __call__(self) -> int:
+        return self.state
+
+
+def chosen_start(game: Game) -> ChosenStart | None:
+    start = vars(game).get("start")
+    return start if isinstance(start, ChosenStart) else None
+
+
+def usual_start(game: Game) -> int:
+    """The first state that the rules give, whatever the `start` option says."""
+    chosen = chosen_start(game)
+    return chosen.usual_state if chosen else game.start()

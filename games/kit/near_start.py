@@ -4,8 +4,8 @@ import heapq
 import itertools
 import threading
 
+from games.kit.errors import MOVES
 from games.kit.game import Game, images_of
-from games.kit.limits import MOVES
 from games.kit.scoring import result
 from games.kit.steps import state_of
 

@@ -1,8 +1,11 @@
 """What the games of X and O marks on a grid have in common."""
 
-from games.kit.game import Game
-from games.kit.grid import Grid, bits
+from collections.abc import Iterator
+
+from games.kit.game import DRAW, LOSS, Game, Value
+from games.kit.grid import Grid, bits, grid_without
 from games.kit.notation import require_turn_counts
+from games.kit.options import HouseCells
 
 
 class PlacingGame(Game):
@@ -57,3 +60,61 @@ class PlacingGame(Game):
 
     def move_name(self, state: int, child: int) -> str:
         return "+".join(map(self.grid.name, bits(self.empty(state) & ~self.empty(child))))
+
+
+# MERGED
+# What the games of making a line have in common.
+
+
+class LineGame(PlacingGame):
+    rule_only_options = ("line",)
+
+    def __init__(
+        self, rows: int = 3, cols: int = 3, line: int = 3, *, blocked: HouseCells = ""
+    ) -> None:
+        self.grid = grid_without(blocked, rows, cols)
+        self.lines = self.grid.lines(line)
+
+    def ending(self, state: int) -> Value | None:
+        crosses, noughts = self.marks(state)
+        if self.lines.within(crosses) or self.lines.within(noughts):
+            return LOSS  # play stops at the first line, so the opponent has just made it
+        return None if self.empty(state) else DRAW
+
+    def priority(self, state: int, child: int) -> int:
+        """Make threats, answer the opponent's, and lie on many lines. In misère, the reverse."""
+        theirs, mine = self.sides(child)
+        empty = self.empty(child)
+        my_threats = (self.lines.completing(mine) & empty).bit_count()
+        their_threats = (self.lines.completing(theirs) & empty).bit_count()
+        cell = self.empty(state) ^ empty
+        lines = sum(cell & line != 0 for line in self.lines.masks)
+        if self.options["misere"]:
+            return (their_threats - my_threats) * len(self.lines.masks) - lines
+        return -1 if their_threats else my_threats * len(self.lines.masks) + lines
+
+
+class EitherMarkGame(LineGame):
+    notation = PlacingGame.notation + " The mark follows the cell, as in b2X."
+
+    def symmetries(self, state: int) -> Iterator[int]:
+        for image in self.grid.images(state):
+            crosses, noughts = self.marks(image)
+            yield image
+            yield noughts | crosses << self.grid.cells
+
+    def priority(self, state: int, child: int) -> int:
+        """Leave no move that makes a line. In misère, leave many."""
+        crosses, noughts = self.marks(child)
+        empty = self.empty(child)
+        making = (self.lines.completing(crosses) & empty).bit_count()
+        making += (self.lines.completing(noughts) & empty).bit_count()
+        return making if self.options["misere"] else -making
+
+    def parse(self, text: str) -> int:
+        crosses, noughts = self.grid.read(text)
+        return crosses | noughts << self.grid.cells
+
+    def move_name(self, state: int, child: int) -> str:
+        crosses, noughts = self.marks(state ^ child)
+        return self.grid.name(crosses | noughts) + ("X" if crosses else "O")

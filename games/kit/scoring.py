@@ -1,8 +1,7 @@
 """What a game's endings and points count as. Only here does `misere` act."""
 
-from games.kit.errors import RulesError
+from games.kit.errors import POINTS, RulesError
 from games.kit.game import Game, Value, is_scored
-from games.kit.limits import POINTS
 from games.kit.steps import Points, Step
 
 

@@ -10,8 +10,7 @@ Swapping a player's two faces changes only that player's "last" bit. So a class'
 both clear, and the keys of one layout are consecutive numbers, which a table stores in no space.
 """
 
-from games.kit.blocked import grid_without
-from games.kit.grid import Grid, bits
+from games.kit.grid import Grid, bits, grid_without
 
 
 class Tiles:

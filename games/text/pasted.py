@@ -4,11 +4,9 @@ import re
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from games.kit.game import Game
+from games.kit.game import Game, usual_start
 from games.kit.notation import EMPTY, ShapeError, split_mover, tidy, write_board
-from games.kit.start import usual_start
-from games.text.appearance import appearance_of
-from games.text.gestures import board_in
+from games.text.boards import appearance_of, board_in
 
 _MOVER_PREFIX = re.compile(r"\s*([12])_(.+)", re.DOTALL)  # as Berkeley's GamesCrafters write it
 _MOVER_SENTENCE = re.compile(r"[,;]?\s\(?([XO]) to (?:move|play)\b.*", re.DOTALL | re.IGNORECASE)

@@ -7,10 +7,9 @@ mover is then carried here, beside the state.
 import itertools
 from typing import NamedTuple
 
-from games.kit.game import Game, Move, is_scored, overrides
+from games.kit.game import Game, Move, chosen_start, is_scored, overrides, usual_start
 from games.kit.notation import split_mover
 from games.kit.scoring import result, step_of
-from games.kit.start import chosen_start, usual_start
 from games.kit.steps import Step, state_of
 
 

@@ -2,12 +2,10 @@
 
 from functools import cached_property
 
-from games.kit.errors import PositionError, SolvoxError, quoted
-from games.kit.game import Game, overrides
-from games.kit.limits import STATE_BITS, TEXT_LENGTH
+from games.kit.errors import STATE_BITS, TEXT_LENGTH, PositionError, SolvoxError, quoted
+from games.kit.game import Game, overrides, usual_start
 from games.kit.near_start import NearStart
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
-from games.kit.start import usual_start
 from games.kit.traits import is_impartial
 from games.text.pasted import rewritings, without_remarks
 from games.text.position import Position, position_of, told_mover, write_position

@@ -4,11 +4,10 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from games.kit.errors import UsageError, quoted
+from games.kit.errors import TEXT_LENGTH, UsageError, quoted
 from games.kit.game import Game
-from games.kit.limits import TEXT_LENGTH
 from games.kit.notation import tidy
-from games.text.appearance import appearance_of
+from games.text.boards import appearance_of
 from games.text.position import LegalMove, Position, after, legal_moves, write_position
 
 _MOVES_LISTED = 60

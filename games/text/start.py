@@ -4,9 +4,8 @@ import copy
 import inspect
 
 from games.kit.errors import PositionError, quoted
-from games.kit.game import Game
+from games.kit.game import ChosenStart, Game
 from games.kit.options import in_order
-from games.kit.start import ChosenStart
 from games.text.position import start_position, write_position
 from games.text.reading import Reader
 

@@ -11,26 +11,24 @@ from typing import BinaryIO, NamedTuple
 
 from games.kit.errors import PositionError, UsageError
 from games.kit.game import Game, is_scored
-from games.loading.catalogue import built_in_name
-from games.loading.spec import GameLike, load_game
-from games.loading.user_file import users_code
 from games.text.position import Position, start_position, write_position
 from games.text.reading import MoverError, Reader
 from games.text.records import play_moves
+from solver.analysis.answer import counting_lead
 from solver.analysis.grundy import grundy_values, require_grundy
-from solver.model.oracle import Address, Oracle, unreachable
-from solver.model.results import OPTIONAL, Chances, Outcome, ValuedResult
-from solver.pipeline.cells import Boards, Marks, read_mover
-from solver.pipeline.from_here import EachFromHere
-from solver.pipeline.resources import Resources, require_one_way
-from solver.pipeline.searching import searching
-from solver.pipeline.solving import open_stored
-from solver.present.answer import counting_lead
-from solver.present.batch_file import BatchFile, BatchRow
-from solver.present.input_file import require_readable
-from solver.runtime.progress import QUIET, Progress
-from solver.runtime.time_limit import TimeLimit
-from solver.store.places import Folder
+from solver.cells import Boards, Marks, read_mover
+from solver.io.batch_file import BatchFile, BatchRow
+from solver.io.input_file import require_readable
+from solver.loading.catalogue import built_in_name
+from solver.loading.spec import GameLike, load_game
+from solver.loading.user_files import users_code
+from solver.oracle import Address, Oracle, unreachable
+from solver.results import OPTIONAL, Chances, Outcome, ValuedResult
+from solver.runtime.job import Resources, require_one_way
+from solver.runtime.progress import QUIET, Progress, TimeLimit
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
+from solver.tables.tableless import EachFromHere, searching
 
 # A chunk reads each row group at most once, so the larger the better.
 _CHUNK_ROWS = 1 << 17

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from games.kit.errors import TableError
 from games.kit.game import Game
 from games.kit.options import HouseRule, Setting, every_setting, options_of
-from games.loading.catalogue import CATALOGUE, title_of
-from games.loading.spec import GameLike, load_game, name_of
-from games.loading.user_file import users_code
 from games.text.position import after, legal_moves, start_position, write_position
-from solver.model.results import Result, ResultList
-from solver.pipeline.inventory import list_tables
-from solver.pipeline.solving import open_stored
-from solver.store.places import Folder
+from solver.loading.catalogue import CATALOGUE, title_of
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.loading.user_files import users_code
+from solver.results import Result, ResultList
+from solver.tables.folders import Folder
+from solver.tables.inventory import list_tables
+from solver.tables.solving import open_stored
 
 _EXAMPLE_PLIES = 3
 _PAGE_WIDTH = 80

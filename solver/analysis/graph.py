@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import RulesError
-from games.kit.limits import MOVES
-from solver.model.rows import Expansion, Ints, Places
+from games.kit.errors import MOVES, RulesError
+from solver.rows import Expansion, Ints, Places
 from solver.rules.plain import Rules
 from solver.runtime.jit import kernel
 from solver.runtime.progress import Stage

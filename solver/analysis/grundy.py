@@ -6,12 +6,12 @@ from dataclasses import replace
 from games.kit.errors import UsageError
 from games.kit.game import Game, is_scored
 from games.kit.traits import is_impartial
-from games.loading.user_file import users_code
 from games.text.position import legal_moves
-from solver.model.oracle import address_of
-from solver.model.valuations.grundy_refusal import no_grundy
-from solver.pipeline.resources import Resources
-from solver.present.answer import Answer
+from solver.analysis.answer import Answer
+from solver.loading.user_files import users_code
+from solver.oracle import address_of
+from solver.runtime.job import Resources
+from solver.values.base import no_grundy
 
 
 def require_grundy(game: Game, search: bool = False) -> None:
@@ -49,8 +49,8 @@ def grundy_values(game: Game, states: list[int], resources: Resources) -> list[i
     """Of the first state, and of others that can follow it."""
     from solver.analysis.grundy_in_memory import values_in_memory
     from solver.engines.general.grundy import GrundyEngine, StaysInTierError
-    from solver.pipeline.running import running_briefly
     from solver.rules.checking.impartial import prove_impartial
+    from solver.tables.running import running_briefly
 
     with running_briefly(game, resources, root=states[0]) as job:
         prove_impartial(game, states[0], job)

@@ -5,19 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from games.kit.errors import ResourceError
+from games.kit.errors import MOVES, ResourceError
 from games.kit.game import Game
-from games.kit.limits import MOVES
 from solver.analysis.graph import Graph, Links, parents_first
 from solver.engines.general.engine import GeneralEngine
-from solver.model.rows import Places
-from solver.model.valuations.grundy_fold import grundy_value, require_plain_turns
-from solver.model.valuations.grundy_refusal import no_grundy
+from solver.rows import Places
 from solver.rules.adaptive import AdaptiveRules
 from solver.runtime.jit import kernel
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, size_text, workable_cap
 from solver.runtime.progress import Stage
+from solver.values.base import no_grundy
+from solver.values.grundy_fold import grundy_value, require_plain_turns
 
 _ROW_BYTES, _MOVE_BYTES = 48, 8
 _ROWS_SAMPLED = 1000

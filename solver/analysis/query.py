@@ -9,9 +9,6 @@ from numpy.typing import ArrayLike
 from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.kit.near_start import NearStart
-from games.loading.catalogue import has_unproved_symmetry
-from games.loading.spec import GameLike, load_game, name_of
-from games.loading.user_file import users_code
 from games.text.position import (
     Position,
     after,
@@ -22,17 +19,17 @@ from games.text.position import (
 )
 from games.text.reading import MoverError, read_position
 from games.text.records import play_moves
+from solver.analysis.answer import Answer, MoveAnswer, counting_lead
 from solver.analysis.grundy import require_grundy, with_grundy
-from solver.model.oracle import Oracle, address_of, unreachable
-from solver.model.walk import JudgedMove, Judgement, judge
-from solver.pipeline.from_here import oracle_below
-from solver.pipeline.resources import Resources, require_one_way
-from solver.pipeline.searching import searching
-from solver.pipeline.solving import open_stored
-from solver.present.answer import Answer, MoveAnswer, counting_lead
-from solver.runtime.progress import QUIET, Progress
-from solver.runtime.time_limit import TimeLimit
-from solver.store.places import Folder
+from solver.loading.catalogue import has_unproved_symmetry
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.loading.user_files import users_code
+from solver.oracle import JudgedMove, Judgement, Oracle, address_of, judge, unreachable
+from solver.runtime.job import Resources, require_one_way
+from solver.runtime.progress import QUIET, Progress, TimeLimit
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
+from solver.tables.tableless import oracle_below, searching
 
 _LONGEST_ENDLESS_LINE = 200
 
@@ -129,7 +126,7 @@ def _given(
 ) -> str | Position | None:
     if cells is None and to_move is None:
         return text
-    from solver.pipeline.cells import Boards, read_mover
+    from solver.cells import Boards, read_mover
 
     if text is not None:
         with users_code():

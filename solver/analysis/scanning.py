@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from solver.model.rows import Piece, count_rows, cut_by_rows
+from solver.rows import Piece, count_rows, cut_by_rows
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 T = TypeVar("T")
 

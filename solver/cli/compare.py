@@ -2,11 +2,11 @@ import click
 
 import solver
 from games.kit.errors import UsageError
-from games.loading.spec import load_game
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import complete_game, subcommand
 from solver.cli.output import print_records
 from solver.cli.reports import print_report, report_options, save_plot
+from solver.loading.spec import load_game
 
 #: The columns that a section has even when it has no rows.
 _SECTIONS = {

@@ -3,7 +3,7 @@ import click
 import solver
 from solver.cli.options import WHERE_OPTIONS_GO, csv_option, json_option, subcommand, tables_option
 from solver.cli.output import options_text, print_csv, print_json
-from solver.present.columns import columns_text
+from solver.io.report import columns_text
 
 
 @subcommand("games", "", "--json")

@@ -8,11 +8,7 @@ import click
 from games.kit.errors import quoted, suggestion
 from games.text.position import LegalMove, Position, after, legal_moves
 from games.text.records import list_moves
-from solver.analysis.catalogue import rules
-from solver.analysis.query import ask
-from solver.cli.output import board_text, coloured, styled
-from solver.cli.prompt import COMMANDS, meant_command, meant_move, typed_lines
-from solver.present.answer import (
+from solver.analysis.answer import (
     Answer,
     MoveAnswer,
     ending_sentence,
@@ -21,9 +17,13 @@ from solver.present.answer import (
     scope_of_points,
     winner,
 )
-from solver.present.columns import columns_text
-from solver.present.wording import describe
-from solver.store.stored_table import StoredTable
+from solver.analysis.catalogue import rules
+from solver.analysis.query import ask
+from solver.cli.output import board_text, coloured, styled
+from solver.cli.prompt import COMMANDS, meant_command, meant_move, typed_lines
+from solver.io.report import columns_text
+from solver.tables.stored import StoredTable
+from solver.values import describe
 
 _HINTS_SHOWN = 8
 

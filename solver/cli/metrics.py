@@ -3,9 +3,9 @@ from typing import Any
 import click
 
 import solver
-from games.loading.spec import load_game
 from solver.cli.options import complete_game, memory_option, misere_option, subcommand
 from solver.cli.reports import prints_report, report_options
+from solver.loading.spec import load_game
 
 
 @subcommand("metrics", "tictactoe", "tictactoe misox wildox --plot metrics.png")

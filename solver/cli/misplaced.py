@@ -7,11 +7,11 @@ import click
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
 from games.kit.options import dashed, options_of
-from games.loading.user_file import users_code
 from games.text.position import start_position
 from games.text.reading import read_position
 from games.text.records import play_moves
 from solver.cli.options import WHERE_OPTIONS_GO, WORDS_TYPED
+from solver.loading.user_files import users_code
 
 
 def require_words_in_place(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:

@@ -9,8 +9,8 @@ import click
 from click.shell_completion import CompletionItem
 
 from games.kit.errors import UsageError
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game
 
 Handler = Callable[..., None]
 

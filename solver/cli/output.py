@@ -9,15 +9,14 @@ from typing import Any
 
 import click
 
+from games.kit.errors import BOARD_SIDE
 from games.kit.game import Game
-from games.kit.limits import BOARD_SIDE
 from games.kit.notation import split_mover
 from games.kit.options import Setting
-from games.text.appearance import appearance_of
-from games.text.gestures import board_in
+from games.text.boards import appearance_of, board_in
 from games.text.position import told_mover
-from solver.model.results import Result, ResultList, flattened
-from solver.present.columns import csv_cell
+from solver.io.report import csv_cell
+from solver.results import Result, ResultList, flattened
 
 _COLOURS = {"win": "bright_blue", "draw": "yellow", "loss": "red"}
 

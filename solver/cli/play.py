@@ -5,15 +5,15 @@ import click
 
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
-from games.loading.spec import GameLike, load_game
-from games.loading.user_file import users_code
 from games.text.position import start_position
 from games.text.reading import read_position
 from solver.cli.bars import TerminalProgress
 from solver.cli.match import Match
 from solver.cli.options import game_argument, solving_options, subcommand, tables_option
-from solver.pipeline.solving import open_stored
-from solver.store.places import Folder
+from solver.loading.spec import GameLike, load_game
+from solver.loading.user_files import users_code
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
 
 _SIDES = {"x": "X", "o": "O", "0": "O", "first": "X", "second": "O", "both": "XO"}
 

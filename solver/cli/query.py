@@ -11,6 +11,7 @@ import click
 import solver
 from games.kit.errors import UsageError
 from games.kit.game import Game
+from solver.analysis.answer import Answer, overall
 from solver.cli import FAULT
 from solver.cli.bars import TerminalProgress
 from solver.cli.misplaced import require_words_in_place
@@ -28,10 +29,8 @@ from solver.cli.options import (
     threads_option,
 )
 from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
-from solver.model.valuations import valuation_behind, valuation_of
-from solver.present.answer import Answer, overall
-from solver.present.columns import columns_text
-from solver.present.wording import describe
+from solver.io.report import columns_text
+from solver.values import describe, valuation_behind, valuation_of
 
 _MOST_HELD_BACK = 1000
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from solver.analysis.plots import picture_path
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import Handler, csv_option, json_option, solving_options, tables_option
 from solver.cli.output import print_json, print_records
-from solver.present.plots import picture_path
 
 
 def _check_plot(ctx: click.Context, _: click.Parameter, file: str | None) -> str | None:

@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-from games.kit.game import Game
-from games.kit.start import chosen_start
+from games.kit.game import Game, chosen_start
 from solver.analysis.query import ask
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
@@ -19,9 +18,9 @@ from solver.cli.options import (
 )
 from solver.cli.output import print_json
 from solver.cli.summary import summary_lines
-from solver.pipeline.resources import Resources
-from solver.pipeline.solving import solved
-from solver.runtime.time_limit import value_limit
+from solver.runtime.job import Resources
+from solver.runtime.progress import value_limit
+from solver.tables.solving import solved
 
 
 @subcommand("solve", "rubiks-magic", "oddswins:cells=15 --json", "./my_game.py --memory 600M")

@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Iterator
 
-from games.text.gestures import board_in
+from games.text.boards import board_in
+from solver.analysis.answer import Answer, MoveAnswer
 from solver.cli.output import coloured
-from solver.model.results import Summary
-from solver.model.valuations import valuation_behind
-from solver.present.answer import Answer, MoveAnswer
-from solver.present.columns import columns_text
+from solver.io.report import columns_text
+from solver.results import Summary
+from solver.values import valuation_behind
 
 _COUNTS = ("positions", "wins", "losses", "draws", "rows")
 _OPENINGS_LISTED = 12

@@ -1,8 +1,6 @@
 import click
 
-from games.loading.spec import read_spec
-from solver.analysis.sweep import sweep_axes
-from solver.analysis.sweep.settings import read_axes
+from solver.analysis.sweep import read_axes, sweep_axes
 from solver.cli.bars import TerminalProgress
 from solver.cli.options import (
     complete_game,
@@ -13,6 +11,7 @@ from solver.cli.options import (
     value_only_option,
 )
 from solver.cli.reports import print_report, report_options
+from solver.loading.spec import read_spec
 
 
 @subcommand(

@@ -5,9 +5,9 @@ import click
 import solver
 from solver.cli.options import complete_game, csv_option, json_option, subcommand, tables_option
 from solver.cli.output import print_json, print_records
-from solver.present.columns import columns_text
+from solver.io.report import columns_text
 from solver.runtime.machine import size_text
-from solver.store.places import tables_folder
+from solver.tables.folders import tables_folder
 
 
 @subcommand("tables", "", "--remove oddswins:cells=15")

@@ -3,7 +3,7 @@
 from games.kit.game import Game
 from solver.engines import blocks, filling, general, search
 from solver.engines.finding import Finding, finding_of
-from solver.model.rows import Engine
+from solver.rows import Engine
 from solver.runtime.job import Job
 
 #: The quickest first. Each `offer` imports its engine only if it takes the game.

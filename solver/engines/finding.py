@@ -5,11 +5,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from games.kit.game import Game
-from solver.model.oracle import Oracle
-from solver.model.results import Outcome
-from solver.model.rows import Engine
-from solver.model.valuations import valuation_of
-from solver.model.valuations.base import Valuation
+from solver.oracle import Oracle
+from solver.results import Outcome
+from solver.rows import Engine
+from solver.values import valuation_of
+from solver.values.base import Valuation
 
 
 class Finding(NamedTuple):

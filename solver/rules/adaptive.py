@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 
 from games.kit.game import Game
-from solver.model.rows import Expansion, Ints
+from solver.rows import Expansion, Ints
 from solver.rules.checking import check_compiled, check_compiled_at
 from solver.rules.compile.compiled import CompiledRules, family_of, has_compiled_family
 from solver.rules.compile.source import UncompilableError

@@ -2,11 +2,37 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from solver.runtime.progress import Progress
-from solver.runtime.time_limit import TimeLimit
-from solver.runtime.tuning import Tuning
+from games.kit.errors import UsageError
+from solver.runtime.machine import memory_budget, thread_count
+from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.runtime.workers import Workers
+
+# MERGED
+# Sizes that a test shrinks, so that a small game takes the paths of a large one.
+
+
+class Tuning(NamedTuple):
+    #: Rows in a row group. A lookup decodes a whole group, and each adds to its part's footer.
+    group_rows: int = 1 << 16
+    #: `solve` reads every byte of a table up to this size, and only the sizes of a larger one.
+    bytes_checked: int = 32 << 20
+    #: Rows that a thread takes at once in a scan of a table.
+    scan_rows: int = 1 << 21
+    #: Among more rows, a sample is drawn by row numbers, and so differs from that of solvox 1.0.0.
+    rows_scanned_for_sample: int = 1 << 27
+    #: `metrics` follows every move of a game with up to so many, which takes under a minute.
+    moves_followed: int = 150_000_000
+    #: Its playouts stop early if they would look at more.
+    moves_in_playouts: int = 500_000_000
+    #: Plain Python gets through this many states in about the time that compiling takes.
+    plain_states: int = 150_000
+    #: `verify` takes a sample if every row would take longer.
+    verify_seconds: float = 60
+    #: An export of more rows says so first, and one of `rows_unasked` must be forced.
+    rows_worth_a_notice: int = 100_000
+    rows_unasked: int = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -32,3 +58,42 @@ class Job:
     def subject(self) -> str:
         """What is being solved, to begin a sentence."""
         return "This game" if self.root is None else "What can follow this position"
+
+
+# MERGED
+# What a caller lets a job use.
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a solve may use. None stands for whatever the machine has."""
+
+    threads: int | None = None
+    memory: str | int | None = None
+    cluster: str | None = None
+    progress: Progress = QUIET
+    tuning: Tuning = field(default_factory=Tuning)
+    time_limit: TimeLimit = field(default_factory=TimeLimit)
+    #: Whether to use a user's symmetries without checking them.
+    trust_symmetries: bool = False
+
+    def __post_init__(self) -> None:
+        """A wrong setting is refused even if the table is there, and before any work is touched."""
+        if self.threads is not None:
+            thread_count(self.threads)
+        if self.memory is not None:
+            memory_budget(self.memory)
+
+
+def require_one_way(
+    resources: Resources, *, search: bool, from_here: bool, grundy: bool, solve: bool
+) -> None:
+    """Refuses a query's settings if they conflict, or if its way to the answer ignores one."""
+    if from_here and search:
+        raise UsageError("--from-here cannot go with --search. Leave one out.")
+    if from_here and not solve:
+        raise UsageError("--from-here solves, so it cannot go with --no-solve.")
+    limits = {} if grundy else {"threads": resources.threads, "memory": resources.memory}
+    for flag, setting in (limits | {"seconds": resources.time_limit.seconds}).items():
+        if setting is not None and not search:
+            raise UsageError(f"--{flag} is for a search. Add --search, or leave it out.")

@@ -1,8 +1,8 @@
 """The explorer: a server that answers from the tables, and the page that it serves."""
 
-from games.loading.spec import GameLike
+from solver.loading.spec import GameLike
 from solver.runtime.extras import require
-from solver.store.places import Folder
+from solver.tables.folders import Folder
 
 HOST, PORT = "127.0.0.1", 8000
 

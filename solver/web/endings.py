@@ -8,14 +8,14 @@ from games.connect_four import ConnectFour
 from games.kit.filling import FillingGame
 from games.kit.game import DRAW, WIN, Game
 from games.kit.grid import Grid, bits
-from games.kit.line_games import LineGame
 from games.kit.notation import EMPTY
+from games.kit.placing import LineGame
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
 from games.rubiks_magic import RubiksMagic
 from games.tactox import Tactox
-from games.text.gestures import Board
+from games.text.boards import Board
 from games.text.position import Position
 from games.winners_or_losers import WinnersOrLosers
 

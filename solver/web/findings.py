@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game, is_scored
-from games.loading.catalogue import has_unproved_symmetry
 from games.text.position import legal_moves
-from solver.model.oracle import Address, Oracle
-from solver.model.rows import Ints, Rows
-from solver.model.valuations.value_only import SearchValuation
+from solver.loading.catalogue import has_unproved_symmetry
+from solver.oracle import Address, Oracle
+from solver.rows import Ints, Rows
+from solver.values.remoteness import SearchValuation
 
 #: A tier, a key, a value, a remoteness and any details. It passes between processes as JSON.
 SentRow = list[Any]

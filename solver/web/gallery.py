@@ -9,14 +9,13 @@ from games.kit.game import Game
 from games.kit.options import CellsRule, Option, StartRule, options_of
 from games.kit.scoring import result
 from games.kit.steps import state_of
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import Spec, changed_options, load_game, name_of
-from games.loading.user_file import users_code
 from games.oddswins import Oddswins
-from games.text.appearance import appearance_of
-from games.text.gestures import board_in
+from games.text.boards import appearance_of, board_in
 from games.text.position import start_position, write_position
 from solver.analysis.catalogue import games, rules
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import Spec, changed_options, load_game, name_of
+from solver.loading.user_files import users_code
 from solver.web.library import Library, family_of
 
 _LONGEST_SAMPLE_GAME = 24

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
-from games.loading.catalogue import built_in_name
-from games.loading.spec import (
+from solver.loading.catalogue import built_in_name
+from solver.loading.spec import (
     GameLike,
     Spec,
     changed_options,
@@ -19,11 +19,12 @@ from games.loading.spec import (
     read_options,
     read_spec,
 )
-from games.loading.user_file import file_of, load_game_class
-from solver.pipeline.identity import locate
-from solver.pipeline.solving import open_stored
-from solver.store.places import MANIFEST, Folder, tables_folder
-from solver.store.stored_table import StoredTable
+from solver.loading.user_files import file_of, load_game_class
+from solver.tables.folders import Folder, tables_folder
+from solver.tables.identity import locate
+from solver.tables.manifest import MANIFEST
+from solver.tables.solving import open_stored
+from solver.tables.stored import StoredTable
 from solver.web.findings import Findings
 
 TABLES_KEPT_OPEN = 6

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 from games.kit.errors import PositionError, TableError, UsageError
 from games.kit.game import Game, is_scored
 from games.kit.scoring import result, sign_of_play
-from games.loading.user_file import users_code
-from games.text.appearance import appearance_of
-from games.text.gestures import Board, Turn, board_in
+from games.text.boards import Board, Turn, appearance_of, board_in
 from games.text.position import (
     Position,
     after,
@@ -19,8 +17,9 @@ from games.text.position import (
 )
 from games.text.reading import read_position
 from games.text.records import follow_moves
+from solver.analysis.answer import Answer, MoveAnswer, mistake, overall
 from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
-from solver.present.answer import Answer, MoveAnswer, mistake, overall
+from solver.loading.user_files import users_code
 from solver.web import wording
 from solver.web.endings import explain_ending
 from solver.web.library import Variant

@@ -12,10 +12,9 @@ from urllib.parse import urlencode
 
 import uvicorn
 
-from games.kit.errors import ResourceError, UsageError, quoted
-from games.kit.limits import TEXT_LENGTH, require_range
-from games.loading.spec import GameLike
-from solver.store.places import Folder
+from games.kit.errors import TEXT_LENGTH, ResourceError, UsageError, quoted, require_range
+from solver.loading.spec import GameLike
+from solver.tables.folders import Folder
 from solver.web.app import make_app
 from solver.web.guard import is_loopback
 from solver.web.library import Library

@@ -18,15 +18,15 @@ from typing import Any
 
 from games.kit.errors import ResourceError, SolvoxError
 from games.kit.game import Game
-from games.loading.spec import GameLike, load_game
 from games.text.position import position_of
 from solver.analysis.query import ask
-from solver.pipeline.resources import Resources
-from solver.pipeline.searching import searching
-from solver.pipeline.solving import solved_table
+from solver.loading.spec import GameLike, load_game
+from solver.runtime.job import Resources
 from solver.runtime.progress import Progress
-from solver.store.places import Folder
-from solver.store.stored_table import StoredTable
+from solver.tables.folders import Folder
+from solver.tables.solving import solved_table
+from solver.tables.stored import StoredTable
+from solver.tables.tableless import searching
 from solver.web.findings import Findings, rows_to_cover
 
 Status = dict[str, Any]

@@ -9,8 +9,8 @@ import threading
 from collections.abc import Sequence
 
 from games.kit.errors import ResourceError
-from games.loading.catalogue import built_in_name
-from games.loading.user_file import file_of
+from solver.loading.catalogue import built_in_name
+from solver.loading.user_files import file_of
 from solver.web import solver_process
 from solver.web.library import Variant
 from solver.web.solver_process import Status, failed, running, work

@@ -6,8 +6,8 @@ from games.kit.game import Game, Value
 from games.kit.scoring import ending_of
 from games.kit.steps import Points
 from games.text.position import Position, knows_score
-from solver.model.valuations import valuation_behind
-from solver.present.answer import Answer, MoveAnswer, ending_sentence, overall, scope_of_points
+from solver.analysis.answer import Answer, MoveAnswer, ending_sentence, overall, scope_of_points
+from solver.values import valuation_behind
 
 
 def describe_outcome(outcome: Answer | MoveAnswer) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from fractions import Fraction
 from functools import cache
 
 from games.kit.notation import split_mover
-from games.loading.spec import load_game
 from games.text.position import position_of
+from solver.loading.spec import load_game
 from tests.reference import naive
 
 

@@ -7,11 +7,11 @@ from collections import Counter
 import numpy as np
 
 import solver
-from solver.model.results import Outcome
-from solver.model.rows import Rows
-from solver.store.columns import Schema
-from solver.store.manifest import write_manifest
-from solver.store.part_writer import write_part
+from solver.results import Outcome
+from solver.rows import Rows
+from solver.tables.columns import Schema
+from solver.tables.manifest import write_manifest
+from solver.tables.writer import write_part
 
 _PART_ROWS = 70  # so that a tier has several parts
 

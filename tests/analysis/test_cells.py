@@ -9,7 +9,7 @@ import pytest
 import solver
 from solver.analysis.export.filters import read_filter
 from solver.analysis.export.selection import Selection
-from solver.pipeline.cells import Boards
+from solver.cells import Boards
 from tests.tuned import tuned_table
 
 KAYLES = f"{Path(__file__).parents[2]}/docs/examples/kayles.py:pins=5"

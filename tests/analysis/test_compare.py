@@ -8,9 +8,9 @@ import pytest
 
 import solver
 from games import LOSS, Game, TicTacToe
-from games.loading.spec import load_game
 from solver.analysis.compare import compare_tables
 from solver.analysis.compare.likeness import same_methods
+from solver.loading.spec import load_game
 from tests.analysis.brute_force import values_by_board
 from tests.analysis.forging import forge
 from tests.analysis.own_games import Cornered, Countdown, Interleaved, Pins, WriteOnly

@@ -12,7 +12,7 @@ from games.kit.scoring import ending_of
 from games.text.position import legal_moves
 from solver.analysis.metrics.measuring import measure
 from solver.analysis.query import ask
-from solver.pipeline.resources import Resources
+from solver.runtime.job import Resources
 from solver.runtime.machine import memory_in_use
 from tests.tuned import tuned_table
 

@@ -6,8 +6,8 @@ import pytest
 
 import solver
 from docs import atlas, make_results
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import name_of
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import name_of
 
 LINES = [line for line in make_results.PAGE.read_text().splitlines() if line.startswith("| `")]
 ROWS = {line.split("`")[1]: line for line in LINES}

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import solver
-from solver.analysis.sweep.periods import find_period
+from solver.analysis.sweep import find_period
 from tests.analysis.own_games import Countdown
 
 

@@ -11,7 +11,7 @@ import solver
 from games import DRAW, LOSS, WIN, PlacingGame
 from solver.analysis.verify import verify_table
 from solver.rules.plain import PlainRules
-from solver.store.manifest import write_manifest
+from solver.tables.manifest import write_manifest
 from tests.analysis.forging import forge, forge_as
 from tests.analysis.own_games import Countdown, Rings
 from tests.tuned import tuned_table

@@ -8,8 +8,8 @@ import pytest
 
 import solver
 from games.kit.errors import RulesError
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game
 from solver.rules.checking import check_compiled
 from solver.rules.compiling import compiled_rules
 

@@ -19,16 +19,16 @@ from solver.analysis.query import ask
 from solver.cli.summary import summary_lines
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
-from solver.pipeline.resources import Resources
-from solver.pipeline.running import running_briefly
-from solver.pipeline.searching import searching
 from solver.rules.checking import quick_check
 from solver.rules.checking.symmetry import SymmetryCheck, check_classes
 from solver.rules.compile.program import Program
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
+from solver.runtime.job import Resources
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
+from solver.tables.running import running_briefly
+from solver.tables.tableless import searching
 from solver.web.findings import Findings
 from solver.web.solver_process import work
 
@@ -408,7 +408,7 @@ def test_work_that_was_begun_on_trust_is_checked_once_it_is_finished(tables):
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("solver.pipeline.building.write_manifest", stop)
+        patch.setattr("solver.tables.building.write_manifest", stop)
         solver.solve(OddEnding, trust_symmetries=True)
     with pytest.raises(RulesError, match=f"state {ODD}"):
         solver.solve(OddEnding)

@@ -12,9 +12,9 @@ import solver
 from games import DRAW, LOSS, WIN, Game, Move
 from games.diox import Diox
 from games.kit.errors import RulesError
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game
 from games.tictactoe import TicTacToe
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game
 from solver.rules.checking import quick_check
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from games.kit.limits import MOVES
+from games.kit.errors import MOVES
 from solver.rules.compiling import compiled_rules
 
 ROOTS = [0, 1, 2, 94906265, 94906267, 2**31, 3037000499]

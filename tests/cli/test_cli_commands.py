@@ -13,12 +13,12 @@ from dataclasses import replace
 import pytest
 
 import solver
-from games.loading.catalogue import CATALOGUE
 from games.text.position import start_position
 from games.text.reading import read_position
 from games.text.records import play_moves
 from solver.cli import COMMANDS
 from solver.cli.summary import summary_lines
+from solver.loading.catalogue import CATALOGUE
 
 SOLVOX = [sys.executable, "-m", "solver"]
 

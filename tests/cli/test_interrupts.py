@@ -57,7 +57,7 @@ def test_a_solve_stops_at_once(interrupt, tables):
 
 @everywhere
 def test_a_command_exits_with_130_and_no_traceback(interrupt, tables, run, monkeypatch):
-    monkeypatch.setattr("solver.pipeline.inventory.tables_in", lambda _: interrupt() or [])
+    monkeypatch.setattr("solver.tables.inventory.tables_in", lambda _: interrupt() or [])
     result = run("tables")
     assert (result.exit_code, result.stderr) == (130, "Interrupted.\n")
 

@@ -14,10 +14,10 @@ import pytest
 
 import solver
 from games import LOSS, Game, PositionError
-from games.loading.catalogue import CATALOGUE
 from games.text.position import write_position
 from games.text.reading import read_position
 from solver.cli.output import board_text
+from solver.loading.catalogue import CATALOGUE
 from solver.runtime.os_errors import is_closed_pipe
 
 SMALL = {

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from random_programs_writer import Program
 
-from games.kit.errors import RulesError
-from games.kit.limits import MOVES
-from games.loading.user_file import load_game_class
+from games.kit.errors import MOVES, RulesError
+from solver.loading.user_files import load_game_class
 from solver.rules.compile.compiled import CompiledRules
 from solver.rules.compile.source import UncompilableError
 from solver.rules.plain import PlainRules, Rules

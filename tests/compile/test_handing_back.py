@@ -10,9 +10,9 @@ import pytest
 
 import solver
 from games import LOSS, WIN, Game
-from games.kit.limits import MOVES
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game
+from games.kit.errors import MOVES
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import solver
-from games.kit.limits import MOVES
+from games.kit.errors import MOVES
 from solver.rules.compiling import compiled_rules
 from tests.compile.test_translation import calling
 

@@ -9,7 +9,7 @@ from subtle_rules import ARITHMETIC, STRUCTURE
 
 import solver
 from games import Game
-from games.kit.limits import MOVES
+from games.kit.errors import MOVES
 from solver.rules.compile.compiled import CompiledRules
 from solver.rules.plain import PlainRules
 

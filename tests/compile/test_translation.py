@@ -16,7 +16,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
-from games.kit.limits import MOVES
+from games.kit.errors import MOVES
 from solver.rules.compile.compiled import CompiledRules
 from solver.rules.compile.source import UncompilableError
 from solver.rules.compiling import compiled_rules

@@ -11,11 +11,11 @@ import pytest
 
 import solver
 from games.kit.errors import ResourceError
-from games.loading.spec import load_game
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.engine import BlockEngine, BlockTuning
 from solver.engines.choose import engine_for
 from solver.engines.general.engine import GeneralEngine
+from solver.loading.spec import load_game
 from solver.runtime import machine
 from solver.runtime.progress import Progress
 

@@ -16,11 +16,11 @@ from games.kit.errors import ResourceError, RulesError
 from games.kit.game import DRAW, LOSS, WIN, Game
 from games.kit.grid import Grid
 from games.kit.scoring import result
-from games.loading.spec import load_game
 from solver.engines.filling.costs import memory_needed, reached_share, suits
 from solver.engines.filling.description import describe
 from solver.engines.filling.engine import FillingEngine, solve_value
 from solver.engines.general.engine import GeneralEngine
+from solver.loading.spec import load_game
 from solver.runtime.machine import memory_in_use
 from solver.runtime.progress import Progress
 

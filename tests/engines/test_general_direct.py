@@ -12,10 +12,10 @@ from solver.engines.general.direct import solve_directly
 from solver.engines.general.keysets import sorted_on
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
-from solver.model.valuations import valuation_of
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from solver.values import valuation_of
 from tests.engines.general_tuning import UNITS, tune
 from tests.engines.test_general_loops import Countdown, Maze, OnStates, outcomes_in
 from tests.engines.test_general_scale import GAMES, contents

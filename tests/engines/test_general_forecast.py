@@ -10,10 +10,10 @@ from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
-from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from solver.values.remoteness_fold import RemotenessFold
 
 
 class Fan(Game):

@@ -18,10 +18,10 @@ from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.valuations.remoteness_fold import RemotenessFold
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from solver.values.remoteness_fold import RemotenessFold
 from tests.reference import naive
 
 #: What memory holds of a tier with moves inside it.

@@ -8,14 +8,14 @@ import pytest
 import solver
 from games import DRAW, LOSS, WIN, Game, Points, Step
 from games.kit.errors import ResourceError, RulesError, UsageError
-from games.loading.catalogue import CATALOGUE
 from solver.analysis.query import ask
 from solver.engines.search.engine import CancelledError
 from solver.engines.search.plain_listing import has_priority
-from solver.model.oracle import address_of
-from solver.pipeline.resources import Resources
-from solver.pipeline.searching import searching
+from solver.loading.catalogue import CATALOGUE
+from solver.oracle import address_of
+from solver.runtime.job import Resources
 from solver.runtime.machine import memory_in_use
+from solver.tables.tableless import searching
 from tests.games.test_random_games import Scrambled
 from tests.games.test_random_steps import WithPoints, WithTurns, variant
 from tests.reference import with_steps

@@ -7,10 +7,10 @@ import pytest
 
 import solver
 from games.kit.scoring import result
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import base_name, load_game
 from games.text.position import legal_moves
 from games.text.reading import read_position
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import base_name, load_game
 from tests.reference import naive
 from tests.reference.catalogue import KINDS, reference
 

@@ -8,11 +8,10 @@ import pytest
 
 import solver
 from games import LOSS, Fields, Game, PositionError, UsageError
-from games.kit.errors import RulesError
-from games.kit.limits import MOVES
-from solver.pipeline.identity import locate
+from games.kit.errors import MOVES, RulesError
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
+from solver.tables.identity import locate
 
 MIXED = Fields(lead=range(-2, 3), heaps=[3, 1, range(4, 7)], nothing=0)
 SETTINGS = [

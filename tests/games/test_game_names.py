@@ -5,9 +5,9 @@ import pytest
 import solver
 from games import Game, UsageError
 from games.kit.errors import RulesError
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game, name_of
 from games.oddswins import Oddswins
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game, name_of
 
 
 @pytest.mark.parametrize(

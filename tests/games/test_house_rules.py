@@ -10,8 +10,8 @@ import pytest
 
 import solver
 from games import LOSS, Game, RubiksMagic, TicTacToe, UsageError
-from games.loading.spec import base_name, load_game, name_of
 from games.text.reading import read_position
+from solver.loading.spec import base_name, load_game, name_of
 from tests.reference import naive
 from tests.reference.catalogue import reference
 

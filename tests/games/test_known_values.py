@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from games.loading.spec import load_game
+from solver.loading.spec import load_game
 
 with (Path(__file__).parents[1] / "data" / "starts.tsv").open() as file:
     STARTS = list(csv.DictReader(file, delimiter="\t"))

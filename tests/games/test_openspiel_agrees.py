@@ -6,8 +6,8 @@ import pyspiel
 import pytest
 
 from games import DRAW, LOSS
-from games.loading.spec import load_game
 from games.text.position import after, legal_moves, start_position
+from solver.loading.spec import load_game
 
 
 def cell(action):

@@ -6,12 +6,12 @@ import pytest
 
 import solver
 from games import Game, PositionError, UsageError
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game, name_of
 from games.text.position import after, legal_moves, start_position, write_position
 from games.text.reading import read_position
 from games.text.records import play_moves
 from solver.cli.output import board_text
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game, name_of
 
 NAMES = [*CATALOGUE, "tictactoe:rows=1,cols=5", "tactox:rows=4,cols=1", "tictactoe:blocked=b2"]
 CLEAN = "XO./.X./..."

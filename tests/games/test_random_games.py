@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from games.loading.spec import load_game
 from games.text.position import legal_moves
+from solver.loading.spec import load_game
 from solver.rules.adaptive import AdaptiveRules
 from tests.reference import naive
 from tests.reference.catalogue import reference

@@ -8,19 +8,18 @@ import pytest
 
 import solver
 from games import Points, Step
-from games.kit.errors import RulesError
-from games.kit.limits import MOVES
+from games.kit.errors import MOVES, RulesError
 from solver.engines.general.broken_rules import REPEATS, BrokenRuleError
 from solver.engines.general.journal import Journal
 from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.valuations import valuation_of
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from solver.values import valuation_of
 from tests.engines.general_tuning import SMALL_UNITS, tune
 from tests.engines.test_general_loops import FITS, tight_budget
 from tests.engines.test_general_scale import StopsAt, contents

@@ -16,13 +16,12 @@ import pytest
 
 import solver
 from games import LOSS, Game, Move, Points, Step
-from games.kit.errors import RulesError, TableError
-from games.kit.limits import MOVES
-from games.loading.spec import load_game
+from games.kit.errors import MOVES, RulesError, TableError
+from solver.loading.spec import load_game
 from solver.rules.checking.symmetry import check_classes
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
-from solver.store.manifest import checksum
+from solver.tables.manifest import checksum
 from solver.web import schemas
 from solver.web.library import Library
 from solver.web.scenes import scenes

@@ -8,10 +8,10 @@ import pytest
 
 import solver
 from games import LOSS, Game, Grid, PositionError, UsageError
-from games.loading.spec import load_game
 from games.text.position import write_position
 from games.text.reading import MoverError, read_position
-from solver.pipeline.cells import Boards
+from solver.cells import Boards
+from solver.loading.spec import load_game
 from solver.web.library import Library
 from solver.web.scenes import line_of_play, scenes
 

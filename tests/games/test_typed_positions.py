@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from games import PositionError, UsageError
-from games.loading.catalogue import CATALOGUE
-from games.loading.spec import load_game, name_of
 from games.text.position import after, legal_moves, start_position, write_position
 from games.text.reading import read_position
 from games.text.records import play_moves
+from solver.loading.catalogue import CATALOGUE
+from solver.loading.spec import load_game, name_of
 
 NAMES = [
     *CATALOGUE,

@@ -14,9 +14,8 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from games.kit.errors import RulesError
-from games.kit.limits import MOVES
-from games.loading.spec import load_game
+from games.kit.errors import MOVES, RulesError
+from solver.loading.spec import load_game
 from solver.rules.compiling import compiled_rules
 
 TAKE_AWAY = """

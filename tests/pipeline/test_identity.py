@@ -13,7 +13,7 @@ import pytest
 import solver
 from games.oddswins import Oddswins
 from games.tictactoe import TicTacToe
-from solver.pipeline.identity import locate
+from solver.tables.identity import locate
 
 # Each edit changes a rule only at 900 counters, which no playout of the fingerprint visits.
 NOTEBOOK = """
@@ -169,7 +169,7 @@ def test_a_file_that_is_edited_after_its_import_is_not_taken_for_the_running_cod
 
 def test_every_process_finds_the_same_folder():
     script = NOTEBOOK + textwrap.dedent("""
-        from solver.pipeline.identity import locate
+        from solver.tables.identity import locate
         print(locate(Pile()).identity)
         assert "numba" not in __import__("sys").modules
     """)

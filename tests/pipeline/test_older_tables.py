@@ -8,8 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.pipeline import adopting
-from solver.store import workspace
+from solver.tables import adopting, workspace
 from tests.pipeline.listening import Listener
 
 DATA = Path(__file__).parents[1] / "data"
@@ -49,7 +48,7 @@ def test_a_table_is_checked_once_and_adopted(older, release, name):
 def test_solve_adopts_and_keeps_the_users_own_files(older, monkeypatch):
     (old,) = older("ffd1df5").glob("ring_*")
     (old / "notes.txt").write_text("mine")
-    monkeypatch.setattr("solver.pipeline.building.build_table", None)
+    monkeypatch.setattr("solver.tables.building.build_table", None)
     summary = solver.solve(OLDER / "ring.py")
     assert (summary.value, summary.remoteness) == ("win", 9)
     assert Path(summary.table, "notes.txt").read_text() == "mine"

@@ -11,7 +11,7 @@ import pytest
 import solver
 from solver.engines import search
 from solver.engines.finding import Finding
-from solver.model.results import Outcome
+from solver.results import Outcome
 from solver.runtime.machine import (
     memory_budget,
     memory_in_use,

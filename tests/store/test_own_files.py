@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.present.destination import replacing
-from solver.store import part_writer, writer
+from solver.io.output_file import replacing
+from solver.tables import writer
+from solver.tables import writer as part_writer
 from tests.tuned import TINY_GROUPS, tuned_table
 
 DATA = Path(__file__).parents[1] / "data"

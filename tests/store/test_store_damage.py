@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.pipeline import identity
-from solver.store.manifest import checksum
+from solver.tables import identity
+from solver.tables.manifest import checksum
 from tests.tuned import TINY_GROUPS, tuned_table
 
 GAME = "tictactoe"

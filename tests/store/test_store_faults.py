@@ -20,8 +20,9 @@ import solver
 from solver.engines.general import broken_rules
 from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.os_errors import TooLargeError
-from solver.store import part_writer, workspace, writer
-from solver.store.places import TablePaths
+from solver.tables import workspace, writer
+from solver.tables import writer as part_writer
+from solver.tables.folders import TablePaths
 from tests.tuned import TINY_GROUPS, tuned_table
 
 GAME = "tictactoe:rows=2,line=2"
@@ -162,7 +163,7 @@ class TestResuming:
         assert set(self.finished) & set(written) == {self.finished[1]}
 
     def test_another_version_s_work_is_discarded(self, written, monkeypatch):
-        monkeypatch.setattr("solver.pipeline.building.__version__", "0.0.1")
+        monkeypatch.setattr("solver.tables.building.__version__", "0.0.1")
         self.resume()
         assert set(self.finished) <= set(written)
 
@@ -193,7 +194,7 @@ class TestARefusedRename:
 
     def test_the_next_run_publishes_the_table_without_solving(self, tables, refuse, monkeypatch):
         refuse()
-        monkeypatch.setattr("solver.pipeline.building.build_table", None)
+        monkeypatch.setattr("solver.tables.building.build_table", None)
         refuse()
         assert solver.solve("tictactoe").positions == 5478
         assert names(tables) == ["tictactoe"]
@@ -205,7 +206,7 @@ class TestARefusedRename:
         os.utime(manifest, (0, 0))
         refuse("--force")
         assert manifest.stat().st_mtime == 0
-        monkeypatch.setattr("solver.pipeline.building.build_table", None)
+        monkeypatch.setattr("solver.tables.building.build_table", None)
         assert solver.solve("tictactoe", force=is_forced).positions == 5478
         assert manifest.stat().st_mtime > 0
         assert names(tables) == ["tictactoe"]
@@ -340,7 +341,7 @@ def test_an_exception_from_progress_reaches_the_caller_as_it_is(tables):
 def test_a_second_solver_waits_and_then_finds_the_table(tables, rows, monkeypatch):
     place, waiting = TablePaths(tables / names(tables)[0]), threading.Event()
     aside = place.folder.rename(tables.parent / "aside")
-    monkeypatch.setattr("solver.pipeline.building.build_table", None)  # it must not solve
+    monkeypatch.setattr("solver.tables.building.build_table", None)  # it must not solve
 
     class Listener(solver.Progress):
         def notice(self, message):

@@ -16,14 +16,13 @@ import pytest
 
 import solver
 from games.text.position import after, legal_moves, start_position, write_position
-from solver.model.rows import Piece, Rows
-from solver.model.valuations.remoteness import RemotenessValuation
-from solver.runtime.job import Job
+from solver.rows import Piece, Rows
+from solver.runtime.job import Job, Tuning
 from solver.runtime.progress import QUIET
-from solver.runtime.tuning import Tuning
 from solver.runtime.workers import Workers
-from solver.store.columns import Schema
-from solver.store.writer import write_parts
+from solver.tables.columns import Schema
+from solver.tables.writer import write_parts
+from solver.values.remoteness import RemotenessValuation
 from tests.tuned import TINY_GROUPS, tuned_table
 
 FROZEN = Path(__file__).parents[1] / "data" / "format1"

@@ -11,8 +11,8 @@ from unittest.mock import Mock
 import pytest
 
 import solver
-from solver.store import locking
-from solver.store.locking import try_lock
+from solver.runtime import files as locking
+from solver.runtime.files import try_lock
 
 fcntl = pytest.importorskip("fcntl")
 

@@ -12,14 +12,13 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from solver.model.key_runs import KeyRuns, RowsInRuns
-from solver.model.rows import Rows
-from solver.model.valuations import ChanceValuation, RemotenessValuation
-from solver.runtime.tuning import Tuning
-from solver.store.columns import Column, Encoding, Schema, columns_of
-from solver.store.parquet import Encoder
-from solver.store.part_reader import PartReader
-from solver.store.part_writer import write_part
+from solver.rows import KeyRuns, Rows, RowsInRuns
+from solver.runtime.job import Tuning
+from solver.tables.columns import Column, Encoding, Schema, columns_of
+from solver.tables.parquet import Encoder
+from solver.tables.stored import PartReader
+from solver.tables.writer import write_part
+from solver.values import ChanceValuation, RemotenessValuation
 from solver.version import __version__
 
 LARGEST = 2**63 - 1
@@ -215,10 +214,10 @@ def test_no_rows_leave_no_file(tmp_path):
 def test_a_small_part_is_written_without_numba(tmp_path):
     script = f"""
 import pathlib, sys, numpy as np
-from solver.model.rows import Rows
-from solver.model.valuations import RemotenessValuation
-from solver.store.columns import Schema
-from solver.store.part_writer import write_part
+from solver.rows import Rows
+from solver.values import RemotenessValuation
+from solver.tables.columns import Schema
+from solver.tables.writer import write_part
 rows = Rows(0, np.arange(50_000), np.ones(50_000, np.int8), np.zeros(50_000, np.int32))
 schema = Schema(RemotenessValuation(), False)
 assert write_part(pathlib.Path({str(tmp_path / "part.parquet")!r}), [rows], schema)

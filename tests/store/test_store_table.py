@@ -20,9 +20,9 @@ import pytest
 import solver
 from games import LOSS, Game
 from solver.runtime.extras import require
-from solver.store.files import Damage
-from solver.store.part_reader import PartReader
-from solver.store.places import tables_folder
+from solver.runtime.files import Damage
+from solver.tables.folders import tables_folder
+from solver.tables.stored import PartReader
 from tests.tuned import tuned_table
 
 
@@ -209,7 +209,7 @@ for flags in [], ["--json"], ["--batch", "-"]:
     solvox.main(["query", "tictactoe", *flags], standalone_mode=False)
 heavy = "numba pandas matplotlib psutil tqdm filelock pyarrow.compute pyarrow.dataset".split()
 heavy += "pyarrow.fs ssl concurrent.futures importlib.resources difflib html".split()
-heavy += ["solver.engines", "solver.rules", "solver.pipeline.running", "solver.store.workspace"]
+heavy += ["solver.engines", "solver.rules", "solver.tables.running", "solver.tables.workspace"]
 sys.exit(", ".join(filter(sys.modules.get, heavy)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], input=b"X../.../...", capture_output=True)

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import solver
-from games.loading.catalogue import CATALOGUE
+from solver.loading.catalogue import CATALOGUE
 from tests.web.served_games import EXAMPLES, HELD, write_game
 
 pytestmark = pytest.mark.browser

@@ -3,8 +3,8 @@ import random
 import pytest
 
 import solver
-from games.loading.catalogue import CATALOGUE
-from games.text.gestures import Click, Gesture, Turn, board_in, from_notation
+from games.text.boards import Click, Gesture, Turn, board_in, from_notation
+from solver.loading.catalogue import CATALOGUE
 from solver.web.library import Library
 from solver.web.scenes import line_of_play, scenes
 from solver.web.stages import Offer, stages_of

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 
 from games.kit.errors import UsageError
 from games.kit.game import DRAW, LOSS, WIN, overrides
-from games.loading.spec import GameLike, load_game, name_of, require_apart
 from solver.analysis.compare.by_key import tally_by_key
 from solver.analysis.compare.by_position import tally_by_position
 from solver.analysis.compare.earliest import earliest
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.openings import opening_board
+from solver.analysis.compare.result import Change, Comparison
 from solver.analysis.compare.tally import Tally
 from solver.analysis.compare.translation import boards_differ
-from solver.model.results import VALUE_NAMES, ResultList
-from solver.model.rows import NO_VALUE
-from solver.pipeline.solving import open_stored
-from solver.present.comparison import Change, Comparison
+from solver.loading.spec import GameLike, load_game, name_of, require_apart
+from solver.results import VALUE_NAMES, ResultList
+from solver.rows import NO_VALUE
 from solver.rules.checking.notation import is_write_only
 from solver.runtime.progress import QUIET, Progress
-from solver.store.places import Folder
-from solver.store.stored_table import StoredTable
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
+from solver.tables.stored import StoredTable
 
 _CODES = WIN, DRAW, LOSS, NO_VALUE
 _KEYED_BY = "format", "mover", "tier", "symmetries", "canonical"

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.scanning import rules_for, scan
-from solver.model.rows import Ints, Piece, Rows
+from solver.rows import Ints, Piece, Rows
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 
 def tally_by_key(

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game, overrides
-from games.loading.user_file import users_code
 from solver.analysis.compare.likeness import same_methods
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally
 from solver.analysis.compare.translation import translate
 from solver.analysis.scanning import rules_for
-from solver.model.rows import Ints, Rows
+from solver.loading.user_files import users_code
+from solver.rows import Ints, Rows
 from solver.rules.checking.notation import is_write_only
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _POSITIONS_AT_ONCE = 1 << 20
 _TEXTS_AT_ONCE = 1 << 15

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from games.loading.spec import name_of
-from games.loading.user_file import users_code
 from games.text.position import Position, after, legal_moves, start_position
+from solver.analysis.compare.result import Disagreement
 from solver.analysis.compare.tally import EXAMPLES, Example, Tally, first_of_each_class
 from solver.analysis.compare.translation import translate, write_for_both
-from solver.model.oracle import address_of
-from solver.present.comparison import Disagreement
+from solver.loading.spec import name_of
+from solver.loading.user_files import users_code
+from solver.oracle import address_of
 from solver.rules.checking.notation import is_write_only
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _POSITIONS_WALKED = 20_000
 

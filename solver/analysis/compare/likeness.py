@@ -1,10 +1,9 @@
 """Whether two games are known to give a state the same meaning."""
 
-from games.kit.game import Game
+from games.kit.game import Game, chosen_start
 from games.kit.options import Setting
-from games.kit.start import chosen_start
-from games.loading.catalogue import built_in_name
-from games.loading.digest import same_code
+from solver.loading.catalogue import built_in_name
+from solver.loading.digest import same_code
 
 
 def same_methods(one: Game, other: Game, *methods: str) -> bool:

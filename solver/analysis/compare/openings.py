@@ -1,13 +1,12 @@
 """Each opening move's value in each game, and where on the board it is played."""
 
+from games.kit.errors import BOARD_SIDE
 from games.kit.game import overrides
-from games.kit.limits import BOARD_SIDE
-from games.text.appearance import appearance_of
-from games.text.gestures import Turn, board_in
+from games.text.boards import Turn, appearance_of, board_in
+from solver.analysis.compare.result import Opening, OpeningBoard
 from solver.analysis.query import ask
-from solver.model.results import outcome_fields
-from solver.present.openings import Opening, OpeningBoard
-from solver.store.stored_table import StoredTable
+from solver.results import outcome_fields
+from solver.tables.stored import StoredTable
 
 
 def opening_board(table: StoredTable) -> OpeningBoard:

@@ -2,14 +2,14 @@
 
 import contextlib
 
-from games.kit.blocked import blocked_cells
 from games.kit.errors import PositionError
 from games.kit.game import Game
+from games.kit.grid import blocked_cells
 from games.kit.notation import ShapeError, split_mover
-from games.loading.user_file import users_code
 from games.text.position import Position, position_of, write_position
 from games.text.reading import read_position
-from solver.model.oracle import Address, address_of
+from solver.loading.user_files import users_code
+from solver.oracle import Address, address_of
 
 
 @users_code()

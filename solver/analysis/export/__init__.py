@@ -6,19 +6,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, BinaryIO, cast
 
-from games.kit.errors import UsageError, quoted
-from games.kit.limits import require_range
-from games.loading.spec import GameLike, load_game
+from games.kit.errors import UsageError, quoted, require_range
 from solver.analysis.export.filters import Numbers, read_filter
+from solver.analysis.export.result import ExportRow, ExportRows, in_columns, schema_of
 from solver.analysis.export.selection import MOST_ROWS, Selection
 from solver.analysis.scanning import MOST_SEED
-from solver.pipeline.cells import Boards
-from solver.pipeline.solving import open_stored
-from solver.present.destination import File, replacing
-from solver.present.export_file import ExportRow, ExportRows, in_columns, schema_of
-from solver.present.row_files import format_of, rows_path, write_rows
+from solver.cells import Boards
+from solver.io.output_file import File, format_of, replacing, rows_path, write_rows
+from solver.loading.spec import GameLike, load_game
 from solver.runtime.progress import QUIET, Progress
-from solver.store.places import Folder
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
 
 
 def export(

@@ -3,14 +3,14 @@
 import numpy as np
 
 from games.kit.scoring import ending_of
-from games.loading.user_file import users_code
 from games.text.position import LegalMove, legal_moves, position_of, write_position
-from solver.model.results import Outcome
-from solver.model.rows import Rows
-from solver.model.walk import judge
-from solver.present.export_file import ExportRow
+from solver.analysis.export.result import ExportRow
+from solver.loading.user_files import users_code
+from solver.oracle import judge
+from solver.results import Outcome
+from solver.rows import Rows
 from solver.rules.plain import PlainRules, Rules
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _MOVES_AT_ONCE = 1 << 18
 _LETTERS_AT_ONCE = 1 << 24

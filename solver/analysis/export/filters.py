@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import UsageError, quoted
-from solver.model.results import VALUE_NAMES
-from solver.model.rows import NO_REMOTENESS, Rows
-from solver.present.wording import value_name
-from solver.store.stored_table import StoredTable
+from solver.results import VALUE_NAMES
+from solver.rows import NO_REMOTENESS, Rows
+from solver.tables.stored import StoredTable
+from solver.values import value_name
 
 Numbers = int | str | Iterable[int] | None
 Ranges = list[tuple[int, int]]

@@ -11,10 +11,10 @@ import numpy as np
 
 from solver.analysis.export.filters import Filter
 from solver.analysis.scanning import scan
-from solver.model.hashing import scrambled
-from solver.model.rows import Piece, Rows
+from solver.arrays import scrambled
+from solver.rows import Piece, Rows
 from solver.runtime.progress import Progress
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _LAST_LOT = (1 << 64) - 1
 

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.analysis.export.filters import Filter
-from solver.model.hashing import scrambled
-from solver.model.rows import Ints, Piece, Rows
-from solver.model.sorting import grouped
+from solver.arrays import grouped, scrambled
+from solver.rows import Ints, Piece, Rows
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _ROUNDS = 8
 _FEWEST_DRAWS, _MOST_DRAWS = 64, 1 << 20

@@ -8,12 +8,12 @@ from games.kit.errors import UsageError
 from solver.analysis.export.describing import describe_rows
 from solver.analysis.export.filters import Filter
 from solver.analysis.export.picking import in_order, shuffled
+from solver.analysis.export.result import ExportRow
 from solver.analysis.export.sampling import drawn
 from solver.analysis.scanning import rules_for
-from solver.present.export_file import ExportRow
 from solver.runtime.machine import free_disk, size_text
 from solver.runtime.progress import Progress
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 MOST_ROWS = 1 << 62
 _BYTES_WORTH_A_NOTICE = 20 << 20

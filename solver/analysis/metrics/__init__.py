@@ -1,14 +1,13 @@
 """How a game plays when both players move at random."""
 
-from games.kit.errors import UsageError
-from games.kit.limits import require_range
-from games.loading.spec import GameLike, load_game
+from games.kit.errors import UsageError, require_range
+from solver.analysis.metrics.result import MetricsList
 from solver.analysis.scanning import MOST_SEED
-from solver.pipeline.resources import Resources
-from solver.pipeline.solving import open_stored
-from solver.present.metrics import MetricsList
+from solver.loading.spec import GameLike, load_game
+from solver.runtime.job import Resources
 from solver.runtime.progress import QUIET, Progress
-from solver.store.places import Folder
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
 
 
 def metrics(

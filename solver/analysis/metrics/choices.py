@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from games.kit.errors import MOVES
 from games.kit.game import Game, is_scored, overrides
-from games.kit.limits import MOVES
 from games.kit.steps import Step
-from games.loading.catalogue import built_in_name
-from solver.model.rows import Expansion, Ints, Places
+from solver.loading.catalogue import built_in_name
+from solver.rows import Expansion, Ints, Places
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel

@@ -14,11 +14,11 @@ from games.kit.game import DRAW
 from solver.analysis.graph import Graph, Links, parents_first
 from solver.analysis.metrics import totals as column
 from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
-from solver.model.rows import Ints, Places
+from solver.rows import Ints, Places
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined, kernel
 from solver.runtime.progress import Progress, Stage
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _DRAW = int(DRAW)
 _LIMB_BITS = 32  # a count is a row of limbs, which leaves room to add many before carrying

@@ -4,15 +4,15 @@ import contextlib
 import itertools
 
 from games.kit.game import is_scored
-from games.loading.spec import name_of
-from games.loading.user_file import users_code
 from games.text.position import legal_moves
 from solver.analysis.metrics.choices import choices
 from solver.analysis.metrics.flow import Flow, OverBudgetError
 from solver.analysis.metrics.playouts import sample
+from solver.analysis.metrics.result import Metrics, Odds
 from solver.analysis.metrics.totals import Totals
-from solver.pipeline.resources import Resources
-from solver.present.metrics import Metrics, Odds
+from solver.loading.spec import name_of
+from solver.loading.user_files import users_code
+from solver.runtime.job import Resources
 from solver.runtime.machine import (
     MemoryCapError,
     memory_budget,
@@ -23,7 +23,7 @@ from solver.runtime.machine import (
     workable_cap,
 )
 from solver.runtime.workers import Workers
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _PLAIN_SLOWDOWN = 50
 _PUSHES_PER_MOVE = 20  # passing a chance along a move takes this much less time than making it

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from games.kit.errors import MOVES
 from games.kit.game import DRAW, Game
-from games.kit.limits import MOVES
 from solver.analysis.metrics import totals as column
 from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
-from solver.model.sorting import grouped
+from solver.arrays import grouped
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 _BATCH, _BATCHES = 1000, 40  # 40,000 playouts bound any share within half a percentage point
 _WANTED_ERROR = 0.005

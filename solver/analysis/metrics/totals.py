@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, Game, is_scored
-from solver.model.rows import NO_VALUE, Rows
+from solver.rows import NO_VALUE, Rows
 
 Floats = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined, kernel
 
 Prices = NDArray[np.float64]

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from games.kit.game import DRAW, LOSS, WIN, Value
-from games.loading.user_file import users_code
 from solver.analysis.strategy.cover import Prices, cover, lists_of
 from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate, states_of
-from solver.model.oracle import Oracle
-from solver.model.rows import NO_REMOTENESS, Ints
-from solver.model.sorting import distinct, run_starts
+from solver.arrays import distinct, run_starts
+from solver.loading.user_files import users_code
+from solver.oracle import Oracle
+from solver.rows import NO_REMOTENESS, Ints
 from solver.runtime.progress import Progress
 
 _MOVES_AT_ONCE = 18_000_000  # a batch reads most of a tier, and shares targets only within itself

@@ -6,23 +6,22 @@ from typing import TYPE_CHECKING
 
 from games.kit.errors import RulesError, UsageError, quoted
 from games.kit.game import DRAW, WIN, Game, Value, overrides
-from games.loading.spec import GameLike, load_game, name_of
-from games.loading.user_file import users_code
 from games.text.position import Position, start_position, write_position
+from solver.analysis.plots import draw
+from solver.analysis.strategy.file import SCHEMA, Cells
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.opening import opening_tree
 from solver.analysis.strategy.turns import CODE_BYTES, OPPONENT, Turns, require_plain_result
-from solver.model.results import HIDDEN, Result
-from solver.model.rows import Ints
-from solver.pipeline.solving import open_stored
-from solver.present.destination import File, replacing
-from solver.present.plots import draw
-from solver.present.report import Report, Section, Sheet
-from solver.present.row_files import format_of, rows_path, write_rows
-from solver.present.strategy_file import SCHEMA, Cells
+from solver.io.output_file import File, format_of, replacing, rows_path, write_rows
+from solver.io.report import Report, Section, Sheet
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.loading.user_files import users_code
+from solver.results import HIDDEN, Result
+from solver.rows import Ints
 from solver.runtime.machine import MemoryCapError, workable_cap
 from solver.runtime.progress import QUIET, Progress, Stage
-from solver.store.places import Folder
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

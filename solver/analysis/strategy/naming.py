@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from games.kit.game import Game, overrides
 from games.kit.steps import as_step
-from games.loading.catalogue import built_in_name
 from games.text.position import legal_moves
 from games.text.records import find_move
+from solver.loading.catalogue import built_in_name
 
 
 class MoveNames:

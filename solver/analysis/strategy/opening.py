@@ -2,12 +2,12 @@
 
 from games.kit.game import Game
 from games.kit.scoring import result
-from games.loading.user_file import users_code
-from games.text.gestures import board_in
+from games.text.boards import board_in
 from games.text.position import LegalMove, after, legal_moves, start_position, write_position
+from solver.analysis.strategy.move_tree import Branch, MoveTree
 from solver.analysis.strategy.turns import OPPONENT
-from solver.model.rows import Ints
-from solver.present.move_tree import Branch, MoveTree
+from solver.loading.user_files import users_code
+from solver.rows import Ints
 
 _MOST_LEAVES = 20
 _MOST_CELLS_ACROSS = 120

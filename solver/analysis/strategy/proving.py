@@ -10,8 +10,8 @@ from games.kit.errors import RulesError, TableError
 from games.kit.game import LOSS, WIN, Value
 from solver.analysis.strategy.reading import Book
 from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate
-from solver.model.rows import Ints
-from solver.model.sorting import distinct, run_starts
+from solver.arrays import distinct, run_starts
+from solver.rows import Ints
 from solver.runtime.progress import Progress
 
 _MOVES_AT_ONCE = 1 << 20

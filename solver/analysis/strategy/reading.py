@@ -9,15 +9,15 @@ import numpy as np
 from games.kit.errors import PositionError, TableError, quoted
 from games.kit.game import DRAW, WIN, Value
 from games.kit.notation import tidy
-from games.loading.user_file import users_code
 from games.text.position import legal_moves
 from games.text.reading import Reader
 from games.text.records import list_moves
+from solver.analysis.strategy.file import Cells
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.turns import Turns
-from solver.model.rows import Ints
-from solver.model.sorting import run_starts
-from solver.present.strategy_file import Cells
+from solver.arrays import run_starts
+from solver.loading.user_files import users_code
+from solver.rows import Ints
 from solver.runtime.progress import Progress
 
 _ROWS_AT_ONCE = 1 << 13

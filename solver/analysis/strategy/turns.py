@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import ResourceError, UsageError, quoted
+from games.kit.errors import MOVES, ResourceError, UsageError, quoted
 from games.kit.game import Game, is_scored
-from games.kit.limits import MOVES
 from games.kit.steps import as_step
-from games.loading.user_file import users_code
 from games.text.position import Position, start_position, write_position
-from solver.model.rows import Ints
-from solver.model.sorting import distinct, grouped
+from solver.arrays import distinct, grouped
+from solver.loading.user_files import users_code
+from solver.rows import Ints
 from solver.rules.checking import check_compiled_at
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from games.loading.spec import GameLike, load_game, name_of
+from solver.analysis.strategy.file import rows_in
 from solver.analysis.strategy.proving import Prover
 from solver.analysis.strategy.reading import read_book
 from solver.analysis.strategy.turns import Turns, require_plain_result
-from solver.model.results import Result
-from solver.present.destination import File
-from solver.present.report import Report, Section
-from solver.present.strategy_file import rows_in
+from solver.io.output_file import File
+from solver.io.report import Report, Section
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.results import Result
 from solver.runtime.machine import size_text
 from solver.runtime.progress import Progress
 

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-from games.kit.errors import UsageError
-from games.kit.limits import require_range
-from games.loading.spec import GameLike
+from games.kit.errors import UsageError, require_range
 from solver.analysis.scanning import MOST_SEED
 from solver.analysis.strategy.verifying import StrategyProof, verify_strategy
 from solver.analysis.verify.searched import check_by_search
 from solver.analysis.verify.table import Verification, verify_table
-from solver.pipeline.solving import open_stored
-from solver.pipeline.trust import record_checked
-from solver.present.destination import File
+from solver.io.output_file import File
+from solver.loading.spec import GameLike
 from solver.runtime.progress import QUIET, Progress
-from solver.store.places import Folder
+from solver.tables.folders import Folder
+from solver.tables.solving import open_stored
+from solver.tables.trust import record_checked
 
 
 def verify(

@@ -2,14 +2,14 @@
 
 from games.kit.errors import RulesError, TableError
 from games.kit.game import Game
-from games.loading.catalogue import built_in_name
-from games.loading.spec import name_of
 from solver.analysis.verify.judge import RowFault
+from solver.loading.catalogue import built_in_name
+from solver.loading.spec import name_of
 from solver.rules.checking import check_compiled_at
 from solver.rules.checking.playouts import check_moves
 from solver.rules.checking.probe import Probe
 from solver.rules.compiling import compiled_rules
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 
 class FaultyRulesError(RulesError, TableError):

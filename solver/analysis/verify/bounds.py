@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Rows
+from solver.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Rows
 
 Flaws = Iterator[tuple[NDArray[np.bool_], str]]
 

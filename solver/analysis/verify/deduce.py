@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.model.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Rows
+from solver.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Rows
 
 _NEVER = np.iinfo(np.int32).max
 _CHANCE_COLUMNS = WIN, DRAW, LOSS

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.model.rows import Ints, Piece, Rows
-from solver.model.valuations.base import Valuation
+from solver.rows import Ints, Piece, Rows
+from solver.values.base import Valuation
 
 ABSENT = -1
 _BYTES_CACHED = 400 << 20

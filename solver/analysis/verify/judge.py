@@ -12,12 +12,12 @@ from games.text.position import position_of, write_position
 from solver.analysis.verify.bounds import flaws
 from solver.analysis.verify.deduce import deduce
 from solver.analysis.verify.index import ABSENT, RowIndex
-from solver.model.results import Outcome
-from solver.model.rows import Expansion, Ints, Rows
-from solver.model.valuations.bounded_chance import BoundedChanceValuation
-from solver.present.wording import describe
+from solver.results import Outcome
+from solver.rows import Expansion, Ints, Rows
 from solver.rules.plain import Rules
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
+from solver.values import describe
+from solver.values.chance import BoundedChanceValuation
 
 _CHILDREN_AT_ONCE = 1 << 19
 

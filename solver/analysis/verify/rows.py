@@ -7,15 +7,15 @@ from solver.analysis.verify.blame import rules_error_at
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Judge, RowFault
 from solver.analysis.verify.walks import check_every_row, check_sample
-from solver.model.results import Outcome, outcome_fields
-from solver.present.wording import describe
+from solver.results import Outcome, outcome_fields
 from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
+from solver.values import describe
 
 _SAMPLE_SHARE = 0.05  # of the time that checking every row may take
 _SAMPLE_ROWS = 100, 50_000

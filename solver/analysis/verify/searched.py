@@ -5,15 +5,14 @@ import numpy as np
 from games.kit.errors import ResourceError, quoted
 from games.text.position import position_of, write_position
 from solver.analysis.verify.blame import blame_table
-from solver.model.oracle import Address
-from solver.model.results import Outcome
-from solver.model.rows import count_rows
-from solver.pipeline.resources import Resources
-from solver.pipeline.searching import searching
-from solver.present.wording import describe
-from solver.runtime.progress import Progress
-from solver.runtime.time_limit import TimeLimit
-from solver.store.stored_table import StoredTable
+from solver.oracle import Address
+from solver.results import Outcome
+from solver.rows import count_rows
+from solver.runtime.job import Resources
+from solver.runtime.progress import Progress, TimeLimit
+from solver.tables.stored import StoredTable
+from solver.tables.tableless import searching
+from solver.values import describe
 
 _ROWS = 2000
 _PIECES_READ = 8  # of each tier

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from games.kit.errors import RulesError, TableError
-from games.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
-from games.loading.spec import name_of
 from solver.analysis.verify.blame import blame_row, blame_rules, blame_table
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import RowFault
 from solver.analysis.verify.rows import RowChecks
 from solver.analysis.verify.totals import census_faults, read_every_row
-from solver.model.results import HIDDEN, OPTIONAL, Result
-from solver.present.report import Report, Section
+from solver.io.report import Report, Section
+from solver.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
+from solver.loading.spec import name_of
+from solver.results import HIDDEN, OPTIONAL, Result
 from solver.runtime.progress import QUIET, Progress
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,11 +8,11 @@ import numpy as np
 
 from games.kit.game import WIN
 from solver.analysis.scanning import rules_for, scan
-from solver.model.results import VALUE_NAMES
-from solver.model.rows import NO_REMOTENESS, Piece
+from solver.results import VALUE_NAMES
+from solver.rows import NO_REMOTENESS, Piece
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress
-from solver.store.stored_table import StoredTable
+from solver.tables.stored import StoredTable
 
 #: Positions by tier, value and remoteness.
 Counts = Counter[tuple[int, str | None, int | None]]

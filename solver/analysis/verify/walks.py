@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from solver.analysis.verify.index import RowIndex
 from solver.analysis.verify.judge import Judge
-from solver.model.rows import Piece, count_rows
+from solver.rows import Piece, count_rows
 from solver.runtime.progress import Stage
 from solver.runtime.workers import Workers
 

@@ -16,12 +16,11 @@ rows and columns, which a vector shuffle does for 16 or 32 positions at once.
     engine.py    memory, disk and the pieces for the store; meter.py counts progress
 """
 
-from games.kit.game import Game
-from games.kit.start import chosen_start
+from games.kit.game import Game, chosen_start
 from games.kit.traits import keeps_rules_of
 from games.rubiks_magic import RubiksMagic
 from solver.engines.finding import Finding, finding_of
-from solver.model.rows import Engine
+from solver.rows import Engine
 from solver.runtime.job import Job
 
 # From here on play reaches a few thousand classes, while a large board's tier has millions.

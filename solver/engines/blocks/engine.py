@@ -14,7 +14,7 @@ from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.blocks.meter import Meter, pass_cost, rows_cost
 from solver.engines.blocks.passes import Passes
 from solver.engines.blocks.starts import start_bytes
-from solver.model.rows import Piece, Rows
+from solver.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, require_disk, require_memory
 

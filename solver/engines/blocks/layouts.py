@@ -18,7 +18,7 @@ from games.kit.grid import bits
 from games.rubiks_magic import RubiksMagic
 from solver.engines.blocks.shuffles import LANES
 from solver.engines.vectors import CACHE_LINE, count_bits
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc
 
 MOST_CELLS = 16

@@ -8,8 +8,7 @@ from solver.engines.blocks.faces import MOST_FACES, map_faces
 from solver.engines.blocks.layouts import BoardTables, Bytes, Tier, layout_at, turned
 from solver.engines.blocks.shuffles import LANES
 from solver.engines.vectors import CACHE_LINE, count_equal, load, store, trailing_zeros
-from solver.model.key_runs import KeyRuns, RowsInRuns
-from solver.model.rows import Ints, Rows
+from solver.rows import Ints, KeyRuns, Rows, RowsInRuns
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 #: A bit for each byte of some blocks, in a word for each cache line.

@@ -19,7 +19,7 @@ from solver.engines.blocks.layouts import (
     turned,
 )
 from solver.engines.vectors import CACHE_LINE, count_bits
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.memory_access import prefetch
 

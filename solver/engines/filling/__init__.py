@@ -36,8 +36,8 @@ from solver.engines import general
 from solver.engines.filling.costs import is_quicker, lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe
 from solver.engines.finding import Finding, finding_of
-from solver.model.results import Outcome
-from solver.model.rows import Engine
+from solver.results import Outcome
+from solver.rows import Engine
 from solver.runtime.job import Job
 from solver.runtime.os_errors import TooLargeError
 

@@ -15,7 +15,7 @@ from solver.engines.filling.description import Filling
 from solver.engines.filling.folding import fold_outer_moves, interleave, merge, put_back
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Moves, as_words
 from solver.engines.vectors import CACHE_LINE, count_bits, lanes_of, load, reverse_bits, store
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 BLOCK_CELLS = 16

@@ -14,7 +14,7 @@ from solver.engines.filling.listing import pieces
 from solver.engines.filling.moves import WORD_POSITIONS, Bytes
 from solver.engines.filling.passes import find_losses, find_reached, find_scores
 from solver.engines.filling.scores import outcomes
-from solver.model.rows import Piece, Rows
+from solver.rows import Piece, Rows
 from solver.runtime.job import Job
 from solver.runtime.machine import require_memory
 

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from solver.engines.filling.moves import Elements, Moves
 from solver.engines.vectors import CACHE_LINE, emit_larger, lanes_of, lanewise, load, splat, store
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined, inlined_no_alloc
 
 

@@ -17,7 +17,7 @@ from solver.engines.filling.description import Filling
 from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, as_words
 from solver.engines.filling.scores import SCORES, outcomes
 from solver.engines.vectors import CACHE_LINE, count_bits
-from solver.model.rows import Ints, Piece, Rows
+from solver.rows import Ints, Piece, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.job import Job
 from solver.runtime.memory_access import prefetch

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.engines.vectors import CACHE_LINE
-from solver.model.rows import Ints
+from solver.rows import Ints
 
 Bytes = NDArray[np.uint8]
 Elements = NDArray[Any]

@@ -16,7 +16,7 @@ from solver.engines.filling.moves import (
     moves_on_words,
 )
 from solver.engines.vectors import CACHE_LINE, aligned
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.progress import Stage
 

@@ -14,7 +14,7 @@ from games.kit.game import LOSS, WIN, Value
 from solver.engines.filling.folding import fold_outer_moves, interleave, put_back
 from solver.engines.filling.moves import Bytes, Moves
 from solver.engines.vectors import CACHE_LINE, lanes_of, larger, load, store, subtract, where_below
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 BLOCK_CELLS = 12

@@ -10,7 +10,7 @@ Any other is cut into units, which keep their work in scratch and can resume (`r
 """
 
 from games.kit.game import Game
-from solver.model.rows import Engine
+from solver.rows import Engine
 from solver.runtime.job import Job
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.model.rows import Ints, Places
+from solver.rows import Ints, Places
 from solver.runtime.jit import inlined, kernel
 from solver.runtime.memory_access import prefetch
 

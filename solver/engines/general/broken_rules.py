@@ -1,8 +1,7 @@
 """Mistakes in a game's rules that only a whole solve may meet."""
 
-from games.kit.errors import RulesError
+from games.kit.errors import STATE_BITS, TIERS, RulesError
 from games.kit.game import Game
-from games.kit.limits import STATE_BITS, TIERS
 from games.text.position import position_of, write_position
 from solver.runtime.os_errors import DamagedWorkError
 

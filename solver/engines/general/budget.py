@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from games.kit.limits import MOVES
-from solver.model.rows import Ints
+from games.kit.errors import MOVES
+from solver.rows import Ints
 from solver.runtime.machine import MemoryCapError, memory_in_use, size_text, workable_cap
 from solver.runtime.os_errors import TooLargeError
 

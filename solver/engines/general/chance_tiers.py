@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from solver.engines.general.looping_tier import LinkedBatch, Links, LoopingTier, lengths
 from solver.engines.general.records import Run, Solved, rows_of
-from solver.model.valuations.chance_fold import ChanceFold
-from solver.model.valuations.move_graph import MoveGraph
+from solver.graph import MoveGraph
+from solver.values.chance_fold import ChanceFold
 
 
 class ChanceTier(LoopingTier):

@@ -13,7 +13,7 @@ from solver.engines.general.paging import PagedKeys
 from solver.engines.general.records import Run, Shard, rows_of, runs_of, runs_within
 from solver.engines.general.steps import Steps
 from solver.engines.general.watch import Watch
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.workers import Workers
 
 

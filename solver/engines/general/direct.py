@@ -24,10 +24,10 @@ from solver.engines.general.records import Solution, SolvedRange
 from solver.engines.general.settling import settle
 from solver.engines.general.units import Units
 from solver.engines.general.watch import Watch
-from solver.model.rows import Expansion, Ints, Places
-from solver.model.valuations import remoteness_fold as scores
-from solver.model.valuations.margin_fold import MarginFold
+from solver.rows import Expansion, Ints, Places
 from solver.runtime.job import Job
+from solver.values import remoteness_fold as scores
+from solver.values.margin_fold import MarginFold
 
 T = TypeVar("T")
 Outcomes = NDArray[Any]

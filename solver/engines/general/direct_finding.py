@@ -17,9 +17,9 @@ from solver.engines.general.keysets import by_tier, sorted_on
 from solver.engines.general.packing import checksum
 from solver.engines.general.units import Units
 from solver.engines.general.watch import Watch
-from solver.model.rows import Expansion, Ints
-from solver.model.valuations.remoteness_fold import RemotenessFold
+from solver.rows import Expansion, Ints
 from solver.runtime.workers import Workers
+from solver.values.remoteness_fold import RemotenessFold
 
 # Checking the symmetries must not make a solve too long to be direct, and so begin again.
 _SLOWER_WITH_CHECK = 3

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Game
-from games.loading.catalogue import has_unproved_symmetry
 from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import (
     DEFAULT_TUNING,
@@ -25,16 +24,17 @@ from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Units
-from solver.model.oracle import Oracle
-from solver.model.rows import Ints, Piece, Rows
-from solver.model.valuations import valuation_of
-from solver.model.valuations.base import NotExactError, Valuation
+from solver.loading.catalogue import has_unproved_symmetry
+from solver.oracle import Oracle
+from solver.rows import Ints, Piece, Rows
 from solver.rules.adaptive import AdaptiveRules
 from solver.rules.checking.symmetry import FalseSymmetryError, SymmetryCheck, check_start
 from solver.rules.compile.source import UncompilableError
 from solver.rules.plain import Rules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from solver.values import valuation_of
+from solver.values.base import NotExactError, Valuation
 
 _CHUNK = 1 << 17
 _STATES_CHECKED = 8

@@ -13,7 +13,7 @@ import numpy as np
 
 from solver.engines.general.keysets import distinct, without
 from solver.engines.general.units import Units
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.workers import Workers
 
 _NONE = np.empty(0, np.int64)

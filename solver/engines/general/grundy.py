@@ -2,10 +2,10 @@
 
 from games.kit.game import Game
 from solver.engines.general.engine import GeneralEngine
-from solver.model.rows import Expansion, Ints
-from solver.model.valuations.grundy import GrundyValuation
+from solver.rows import Expansion, Ints
 from solver.rules.adaptive import AdaptiveRules
 from solver.runtime.job import Job
+from solver.values.grundy import GrundyValuation
 
 
 class StaysInTierError(Exception):

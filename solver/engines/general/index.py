@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.engines.general.keysets import extremes
-from solver.model.rows import Ints, Places
+from solver.rows import Ints, Places
 from solver.runtime.jit import inlined, kernel
 
 _EMPTY, _SHARED = -1, -2

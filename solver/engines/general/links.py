@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from solver.model.rows import Expansion, Places
-from solver.model.valuations import remoteness_fold as scores
-from solver.model.valuations.remoteness_fold import NO_MOVE, WIN_IN_ONE, Scores
+from solver.rows import Expansion, Places
 from solver.runtime.jit import kernel
+from solver.values import remoteness_fold as scores
+from solver.values.remoteness_fold import NO_MOVE, WIN_IN_ONE, Scores
 
 #: The low bits of a link hold a row's number. The sign bit marks an extra turn.
 ROW_MASK = (1 << 31) - 1

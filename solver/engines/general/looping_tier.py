@@ -18,11 +18,11 @@ from solver.engines.general.paging import PagedKeys, paged_rows
 from solver.engines.general.records import Array, Overlap, Run, Shard, Solved, rows_of, runs_within
 from solver.engines.general.steps import Steps
 from solver.engines.general.units import Replies, Units
-from solver.model.rows import Expansion, Ints, Places
-from solver.model.valuations import remoteness_fold as scores
-from solver.model.valuations.remoteness_fold import NO_MOVE
+from solver.rows import Expansion, Ints, Places
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.workers import Workers
+from solver.values import remoteness_fold as scores
+from solver.values.remoteness_fold import NO_MOVE
 
 #: The row numbers of a run of the tier's keys, given the run and those keys.
 Numbering = Callable[[Run, Ints], Places]

@@ -7,7 +7,7 @@ in full, each key whose gap is 0, which marks the block's first key and any gap 
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined, kernel
 
 BLOCK = 4096

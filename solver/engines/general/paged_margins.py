@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from solver.engines.general.paged_settling import OUTCOME_BITS, PagedSettler
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys
-from solver.model.rows import Ints, Places
-from solver.model.valuations.margin_fold import outcome_before, outcomes_of
+from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
 from solver.runtime.os_errors import TooLargeError
+from solver.values.margin_fold import outcome_before, outcomes_of
 
 _TOLD = -1  # in place of a count of open moves
 

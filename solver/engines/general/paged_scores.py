@@ -14,14 +14,9 @@ from numpy.typing import NDArray
 from solver.engines.general.links import ROW_MASK
 from solver.engines.general.paged_settling import OUTCOME_BITS, PagedSettler
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys
-from solver.model.rows import Ints, Places
-from solver.model.valuations.remoteness_fold import (
-    Scores,
-    as_extra_turn,
-    one_ply_before,
-    outcomes_of,
-)
+from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
+from solver.values.remoteness_fold import Scores, as_extra_turn, one_ply_before, outcomes_of
 
 _ABOVE_ALL = 1 << 31  # as a level
 

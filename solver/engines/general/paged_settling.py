@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from solver.engines.general.keysets import distinct
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups
-from solver.model.rows import Ints, Places
+from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
 
 OUTCOME_BITS = 32  # news of a move is `parent << OUTCOME_BITS | outcome`

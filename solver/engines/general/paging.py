@@ -14,7 +14,7 @@ from solver.engines.general.keysets import without
 from solver.engines.general.packing import FIRST_KEY
 from solver.engines.general.records import Run
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.machine import require_disk
 
 PAGE_ROWS = 1 << 12

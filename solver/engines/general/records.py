@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.engines.general.packing import BLOCK, FIRST_KEY
-from solver.model.rows import Ints
+from solver.rows import Ints
 
 LAST_KEY = (1 << 63) - 1
 

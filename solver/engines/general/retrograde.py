@@ -17,10 +17,10 @@ from solver.engines.general.scored_tiers import ScoredTier
 from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
 from solver.engines.general.watch import Watch
-from solver.model.valuations.bounded_fold import BoundedFold
-from solver.model.valuations.chance_fold import ChanceFold
-from solver.model.valuations.margin_fold import MarginFold
 from solver.runtime.job import Job
+from solver.values.bounded_fold import BoundedFold
+from solver.values.chance_fold import ChanceFold
+from solver.values.margin_fold import MarginFold
 
 #: What solves a tier with moves inside it, by the kind of fold.
 _TIER_KINDS: dict[type, type[LoopingTier]] = {

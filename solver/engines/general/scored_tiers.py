@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.limits import POINTS
+from games.kit.errors import POINTS
 from solver.engines.general.broken_rules import REPEATS, BrokenRuleError
 from solver.engines.general.looping_tier import LinkedBatch, Links, LoopingTier, lengths
 from solver.engines.general.paged_margins import PagedMargins, narrowed
 from solver.engines.general.records import Run, Solved
-from solver.model.rows import Ints, Places
-from solver.model.valuations.margin_fold import best_margins, outcome_before
+from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
+from solver.values.margin_fold import best_margins, outcome_before
 
 _ON_PATH, _DONE = 1, 2  # a row that the search has not met is 0
 

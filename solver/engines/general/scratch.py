@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from games.kit.errors import ResourceError
 from solver.engines.general import packing
 from solver.engines.general.records import LAST_KEY, Array, Extent, Overlap, Run
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import DamagedWorkError, deleted_on_failure
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from solver.engines.general.keysets import scatter
 from solver.engines.general.links import ROW_MASK
-from solver.model.rows import Ints, Places
-from solver.model.valuations.remoteness_fold import Scores, as_extra_turn, one_ply_before
+from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
+from solver.values.remoteness_fold import Scores, as_extra_turn, one_ply_before
 
 T = TypeVar("T")
 

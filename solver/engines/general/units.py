@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.limits import MOVES, TIERS
+from games.kit.errors import MOVES, TIERS
 from solver.engines.general import broken_rules
 from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.index import Index
 from solver.engines.general.keysets import by_tier, distinct, extremes, places_in, without
 from solver.engines.general.records import Array, Batch, Overlap, Run, Shard, Solved
 from solver.engines.general.scratch import Scratch
-from solver.model.rows import Expansion, Ints, Places
-from solver.model.valuations.base import Fold
+from solver.rows import Expansion, Ints, Places
 from solver.rules.checking.symmetry import SymmetryCheck
 from solver.rules.plain import Rules
 from solver.runtime.jit import kernel
+from solver.values.base import Fold
 
 #: For each batch of a shard, the replies to its runs, in the order of their keys.
 Replies = Sequence[Sequence[Array]]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from games.kit.limits import DEPTH, MOVES
+from games.kit.errors import DEPTH, MOVES
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.general.records import Run
 from solver.engines.general.units import Units
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import free_disk, size_text
 from solver.runtime.os_errors import TooLargeError

@@ -19,7 +19,7 @@ from solver.engines.finding import Finding
 from solver.engines.search.scores import UnsearchableError
 from solver.runtime.job import Job
 from solver.runtime.os_errors import TooLargeError
-from solver.runtime.time_limit import NOTHING_PROVED
+from solver.runtime.progress import NOTHING_PROVED
 
 
 def find_value(game: Game, job: Job) -> Finding | None:

@@ -22,7 +22,7 @@ from solver.engines.search.scores import (
     TOP,
 )
 from solver.engines.search.table import bounds_of, bucket_of, hashed, record
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.memory_access import load, prefetch, store
 

@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 from games.kit.errors import SolvoxError, quoted
 from games.kit.game import Game, Value, is_scored
 from games.kit.near_start import NearStart
-from games.loading.catalogue import has_unproved_symmetry
-from games.loading.user_file import users_code
 from games.text.position import position_of, write_position
 from solver.engines.search.plain_listing import final_score
 from solver.engines.search.scores import TOP, UnsearchableError, bounds_in_words
 from solver.engines.search.searcher import LoopError, Question
 from solver.engines.search.team import Team
-from solver.model.oracle import Address, Oracle
-from solver.model.results import Outcome
-from solver.model.rows import NO_REMOTENESS, Ints, Rows
-from solver.model.valuations.value_only import SearchValuation
+from solver.loading.catalogue import has_unproved_symmetry
+from solver.loading.user_files import users_code
+from solver.oracle import Address, Oracle
+from solver.results import Outcome
+from solver.rows import NO_REMOTENESS, Ints, Rows
 from solver.runtime.job import Job
-from solver.runtime.time_limit import NOTHING_PROVED, OutOfTimeError
+from solver.runtime.progress import NOTHING_PROVED, OutOfTimeError
+from solver.values.remoteness import SearchValuation
 
 _OTHER_WAYS = "Solve the game, or use `solvox query GAME POSITION --from-here`."
 

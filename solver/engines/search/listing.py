@@ -5,8 +5,8 @@ plain_listing.py does the same in Python, for any position at which they raise o
 
 from typing import Any
 
+from games.kit.errors import MOVES
 from games.kit.game import Game
-from games.kit.limits import MOVES
 from solver.engines.search.operands import ending_code, moves_again, points_in, state_after
 from solver.engines.search.scores import (
     AGAIN,
@@ -23,7 +23,7 @@ from solver.engines.search.scores import (
     SYMMETRIC,
     TOP,
 )
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.rules.compile.containers import whole
 from solver.rules.compile.primitive import stop_if_wrapped
 

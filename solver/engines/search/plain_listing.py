@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from games.kit.errors import RulesError
+from games.kit.errors import MOVES, STATE_BITS, RulesError
 from games.kit.game import Game, Value, is_scored
-from games.kit.limits import MOVES, STATE_BITS
 from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
 from games.kit.steps import Points
-from games.loading.user_file import users_code
 from solver.engines.search.scores import FORBIDDEN, MOST, RANGE, SETTLED, TOP, out_of_range
-from solver.model.rows import Ints
+from solver.loading.user_files import users_code
+from solver.rows import Ints
 from solver.rules.plain import too_many_moves
 
 _SCORES = {Value.LOSS: -TOP, Value.DRAW: 0, Value.WIN: TOP}

@@ -13,7 +13,7 @@ from games.kit.traits import run_time_sizes
 from solver.engines.search import listing
 from solver.engines.search.plain_listing import PlainListing, has_priority, terms_of
 from solver.engines.search.scores import COLUMNS, KEY, ORDER, SCORE, SETTLED
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.rules.compile.program import Program
 from solver.rules.compile.source import UncompilableError
 from solver.rules.compile.translate import translate

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from games.kit.limits import DEPTH as DEEPEST
+from games.kit.errors import DEPTH as DEEPEST
 from solver.engines.search import descent
 from solver.engines.search.descent import BEST, DEPTH, END, LISTED, NEXT, NODES, TARGET, Stack
 from solver.engines.search.rules import SearchRules
@@ -21,7 +21,7 @@ from solver.engines.search.scores import (
     UnsearchableError,
     out_of_range,
 )
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.os_errors import TooLargeError
 
 _FIRST_FRAMES, _FIRST_MOVES = 64, 1 << 12

@@ -13,7 +13,7 @@ import numpy as np
 from solver.engines.search.intrinsics import scaled
 from solver.engines.search.scores import MOST
 from solver.engines.vectors import aligned
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.runtime.memory_access import compare_and_swap, load, store
 

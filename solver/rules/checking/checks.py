@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from games.kit.errors import require_range
 from games.kit.game import Game
-from games.kit.limits import require_range
-from games.loading.catalogue import built_in_name, declares_symmetry
-from games.loading.spec import GameLike, load_game, name_of
-from solver.model.results import Result
+from solver.loading.catalogue import built_in_name, declares_symmetry
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.results import Result
 from solver.rules.checking.compiled import compare_rules
 from solver.rules.checking.impartial import check_impartial
 from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse

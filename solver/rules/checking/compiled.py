@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from games.kit.errors import MOVES
 from games.kit.game import Value
-from games.kit.limits import MOVES
 from games.kit.steps import Points
-from games.loading.catalogue import has_unproved_symmetry
-from solver.model.rows import Ints
+from solver.loading.catalogue import has_unproved_symmetry
+from solver.rows import Ints
 from solver.rules.checking.probe import Probe
 from solver.rules.plain import PlainRules, Rules
 

@@ -5,9 +5,9 @@ It reads no clock, so one table always gets the same kind of check, however busy
 
 import numpy as np
 
+from games.kit.errors import MOVES
 from games.kit.game import Game
-from games.kit.limits import MOVES
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.rules.plain import PlainRules
 
 #: A sample of this many keys is enough for an estimate.

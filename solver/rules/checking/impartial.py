@@ -10,9 +10,9 @@ from games.kit.errors import PositionError
 from games.kit.game import Game
 from games.kit.notation import split_mover
 from games.kit.traits import is_impartial
-from games.loading.user_file import users_code
-from games.text.gestures import board_in
+from games.text.boards import board_in
 from games.text.reading import read_position
+from solver.loading.user_files import users_code
 from solver.rules.checking.probe import Probe
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, size_text

@@ -3,8 +3,8 @@
 import random
 
 from games.kit.game import is_scored
-from games.loading.catalogue import built_in_name
-from games.loading.digest import digest_of
+from solver.loading.catalogue import built_in_name
+from solver.loading.digest import digest_of
 from solver.rules.checking.probe import Facts, Probe
 
 

@@ -22,11 +22,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import RulesError
+from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game, images_of, overrides
-from games.kit.limits import MOVES
-from games.loading.user_file import users_code
-from solver.model.rows import Expansion, Ints
+from solver.loading.user_files import users_code
+from solver.rows import Expansion, Ints
 from solver.rules.checking.probe import Probe
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined_no_alloc, kernel

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from games.kit.limits import MOVES
+from games.kit.errors import MOVES
 from solver.rules.compile import stand_ins
 
 SYNTAX = (

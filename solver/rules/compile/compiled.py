@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from games.kit.errors import MOVES, POINTS
 from games.kit.game import Game, Value, is_scored, overrides
-from games.kit.limits import MOVES, POINTS
 from games.kit.scoring import as_played, sign_of_play
 from games.kit.traits import run_time_sizes
-from games.loading.catalogue import built_in_name, has_unproved_symmetry
-from games.loading.user_file import users_code
-from solver.model.rows import Expansion, Ints
+from solver.loading.catalogue import built_in_name, has_unproved_symmetry
+from solver.loading.user_files import users_code
+from solver.rows import Expansion, Ints
 from solver.rules.compile import kernels
 from solver.rules.compile.program import Program
 from solver.rules.compile.shipping import packed, unpacked

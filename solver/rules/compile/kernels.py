@@ -10,9 +10,9 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from games.kit.errors import MOVES
 from games.kit.game import Game
-from games.kit.limits import MOVES
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.rules.compile.containers import whole
 from solver.rules.compile.kinds import WORD, is_whole
 from solver.rules.compile.primitive import Code, Operand, primitive, refusal, stop_if_wrapped

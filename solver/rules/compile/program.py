@@ -13,7 +13,7 @@ from typing import Any
 
 import llvmlite.binding
 
-from games.loading.user_file import is_users_file
+from solver.loading.user_files import is_users_file
 from solver.rules.compile import arithmetic, kernels, tables  # noqa: F401 (they add to PRIMITIVES)
 from solver.rules.compile.meaning import RulesCompiler
 from solver.rules.compile.primitive import HINT_MARKS, PRIMITIVES

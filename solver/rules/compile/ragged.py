@@ -15,7 +15,7 @@ from numba.core.imputils import RefType, iternext_impl, lower_constant
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
 from games.kit.game import Value
-from solver.model.rows import Ints
+from solver.rows import Ints
 from solver.rules.compile.kinds import ROW, WORD, Ragged, RaggedIterator
 
 _WORD_BYTES = 8

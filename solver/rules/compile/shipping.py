@@ -5,7 +5,7 @@ import pickle
 
 from games.kit.errors import RulesError
 from games.kit.game import Game
-from games.loading.user_file import file_of
+from solver.loading.user_files import file_of
 from solver.runtime.extras import require
 
 

@@ -4,7 +4,7 @@ import ast
 from types import FunctionType
 
 from games.kit.errors import RulesError
-from games.loading.syntax import find_syntax
+from solver.loading.syntax import find_syntax
 
 
 class UncompilableError(RulesError):

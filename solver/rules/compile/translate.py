@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from games.kit.game import Game
-from games.loading.catalogue import built_in_name
+from solver.loading.catalogue import built_in_name
 from solver.rules.compile import loops
 from solver.rules.compile.calls import CallRewriter
 from solver.rules.compile.constants import UnsupportedError, frozen, is_data, signature

@@ -1,0 +1,217 @@
+"""Moves as clicks on a board, worked out from the text of positions and the names of moves."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from games.kit.errors import BOARD_SIDE
+from games.kit.filling import FillingGame
+from games.kit.game import Game
+from games.kit.notation import COMPASS, EMPTY, split_mover
+from games.kit.options import Setting
+
+_CELL = re.compile(r"([a-z])([1-9][0-9]?)")
+_CELLS_AND_REST = re.compile(r"((?:[a-z][1-9][0-9]?(?:[-+x>:,]{0,2}(?=[a-z][1-9]))?)+)(.*)")
+_FLIP_AND_PLACE = re.compile(r"(?:([a-z][0-9]+)([NS]?[EW]|[NS]))?([a-z][0-9]+)([UD])")
+_ROW = re.compile(r"[XOxo#]+|([^\d,])\1*|[^\d,.]*\.[^\d,]*")
+_COMPASS = {"N": "north", "E": "east", "S": "south", "W": "west"}
+
+
+class Board(NamedTuple):
+    """A position's cells along the rows. There are none if its text does not show a board."""
+
+    cells: str
+    cols: int
+    caption: str  # the rest of the text, but for the player to move
+
+    def find(self, name: str) -> int | None:
+        """The index of a cell such as `b2`."""
+        if named := _CELL.fullmatch(name):
+            col, row = ord(named[1]) - ord("a"), int(named[2]) - 1
+            if col < self.cols and row * self.cols < len(self.cells):
+                return row * self.cols + col
+        return None
+
+    def changes(self, other: "Board") -> list[int]:
+        if len(self.cells) != len(other.cells):
+            return []
+        return [cell for cell, mark in enumerate(other.cells) if mark != self.cells[cell]]
+
+
+def board_in(position: str) -> Board:
+    text = split_mover(position)[0]
+    first, _, caption = text.partition(" ")
+    rows = first.split("/")
+    if len(rows) > 1:
+        is_board = len(set(map(len, rows))) == 1 and 0 < len(rows[0]) <= BOARD_SIDE
+    else:  # one word is a row of cells only if it could not be a number or a name
+        is_spaced_out = len(first) == len(caption.partition(" ")[0]) == 1
+        is_board = _ROW.fullmatch(first) is not None and not is_spaced_out
+    return Board("".join(rows), len(rows[0]), caption) if is_board else Board("", 0, text)
+
+
+class Click(NamedTuple):
+    """One choice on the way to a move."""
+
+    prompt: str
+    cell: int | None = None  # None for a button
+    label: str = ""  # a button's text, or what sets the choice apart from others in its cell
+    mark: str = ""  # the piece that it would put there
+    arrow: str = ""  # a point of the compass, such as N or NE: the edge or corner that shows it
+    shows: tuple[tuple[int, str], ...] = ()  # cells that change before the move is complete
+
+
+class Gesture(NamedTuple):
+    clicks: tuple[Click, ...]
+    any_order: bool = False
+
+    def last_cells(self) -> list[int]:
+        """The cells on which the clicks can end."""
+        cells = [click.cell for click in self.clicks if click.cell is not None]
+        return cells if self.any_order else cells[-1:]
+
+
+class Turn(NamedTuple):
+    move: str
+    mover: str
+    before: Board
+    after: Board
+
+
+GestureReader = Callable[[Turn], Gesture]
+
+
+def from_notation(turn: Turn) -> Gesture:
+    """The cells that the move names; or else the cells that it changes; or else a button."""
+    return _named_cells(turn) or _changed_cells(turn) or Gesture((button(turn.move),))
+
+
+def button(label: str) -> Click:
+    return Click("Choose a move.", label=label)
+
+
+def _named_cells(turn: Turn) -> Gesture | None:
+    parts = _CELLS_AND_REST.fullmatch(turn.move)
+    found = [turn.before.find(name[0]) for name in _CELL.finditer(parts[1])] if parts else []
+    cells = [cell for cell in found if cell is not None]
+    if not parts or len(cells) < len(found):
+        return None
+    rest = parts[2]
+    if "+" in parts[1] and not rest:
+        return Gesture(tuple(_put(turn, cell) for cell in cells), any_order=True)
+    clicks = _path(turn, cells)
+    if rest and rest == clicks[-1].mark:
+        return Gesture((*clicks[:-1], clicks[-1]._replace(label=rest)))
+    return Gesture((*clicks, button(rest)) if rest else clicks)
+
+
+def _changed_cells(turn: Turn) -> Gesture | None:
+    changed = turn.before.changes(turn.after)
+    left = [cell for cell in changed if turn.after.cells[cell] == EMPTY]
+    entered = [cell for cell in changed if turn.before.cells[cell] == EMPTY]
+    if len(entered) == 1 and len(left) <= 1 and len(left) + 1 == len(changed):
+        return Gesture(_path(turn, left + entered))
+    return None
+
+
+def _path(turn: Turn, cells: list[int]) -> tuple[Click, ...]:
+    if len(cells) == 1:
+        return (_put(turn, cells[0]),)
+    onward = (Click("Choose the next cell.", cell) for cell in cells[1:])
+    return Click("Choose a cell.", cells[0]), *onward
+
+
+def _put(turn: Turn, cell: int) -> Click:
+    is_filled = turn.before.cells[cell] == EMPTY and cell in turn.before.changes(turn.after)
+    mark = turn.after.cells[cell] if is_filled else ""
+    return Click("Choose an edge." if mark in ("-", "|") else "Choose a cell.", cell, mark=mark)
+
+
+# The gestures that built-in games declare
+
+
+def any_cells(turn: Turn) -> Gesture:
+    """Each cell that the move fills, in any order."""
+    prompt = "Choose one or more cells of one row or one column."
+    filled = turn.before.changes(turn.after)
+    return Gesture(tuple(Click(prompt, cell) for cell in filled), any_order=True)
+
+
+def run_ends(turn: Turn) -> Gesture:
+    """The two ends of the run that the move fills, in either order."""
+    filled = turn.before.changes(turn.after)
+    ends = sorted({*filled[:1], *filled[-1:]})
+    prompt = "Choose the two ends of a run, or one cell alone."
+    return Gesture(tuple(Click(prompt, cell) for cell in ends), any_order=True)
+
+
+def furthest_cell(turn: Turn) -> Gesture:
+    """On a strip, the cell that the move reaches."""
+    filled = turn.before.changes(turn.after)
+    if not filled:
+        return from_notation(turn)
+    from_the_right = turn.after.cells[filled[0]] == "O"
+    cell = filled[0] if from_the_right else filled[-1]
+    return Gesture((Click("Choose how far to mark.", cell, turn.move),))
+
+
+def drop(turn: Turn) -> Gesture:
+    """The cell where the piece lands."""
+    landing = from_notation(turn).clicks
+    return Gesture(tuple(click._replace(prompt="Choose a column.") for click in landing))
+
+
+def take_and_push(turn: Turn) -> Gesture:
+    """A tile, then an arrow at the end of the row or column where it is pushed back in."""
+    taken, put = (turn.before.find(name) for name in turn.move.partition("-")[::2])
+    if taken is None or put is None:
+        return from_notation(turn)
+    in_one_row = taken // turn.before.cols == put // turn.before.cols
+    edge = ("WE" if in_one_row else "NS")[put > taken]
+    take = Click("Take a tile from the border.", taken, shows=((taken, turn.mover),))
+    push = Click("Push it back in.", put, f"push in from the {_COMPASS[edge]}", arrow=edge)
+    return Gesture((take, push))
+
+
+def flip_and_place(turn: Turn) -> Gesture:
+    """An arrow that flips a tile, if there is one to flip; then a cell and a face."""
+    parts, board = _FLIP_AND_PLACE.fullmatch(turn.move), turn.before
+    if parts is None:
+        return from_notation(turn)
+    label, mark = ("face up", turn.mover) if parts[4] == "U" else ("face down", turn.mover.lower())
+    place = Click("Place your tile, face up or down.", board.find(parts[3]), label, mark)
+    tile, way = board.find(parts[1] or ""), parts[2]
+    if tile is None:
+        return Gesture((place,))
+    down, across = COMPASS[way]
+    landing = tile + down * board.cols + across
+    shows = (tile, EMPTY), (landing, board.cells[tile].swapcase())
+    prompt = "Choose an arrow to flip an opponent's tile."
+    towards = "-".join(_COMPASS[point] for point in way)
+    return Gesture((Click(prompt, tile, f"flip {towards}", arrow=way, shows=shows), place))
+
+
+# MERGED
+# How a game looks on a screen. None of this touches the rules, and no game needs to declare it.
+
+
+class Appearance(NamedTuple):
+    layout: Literal["grid", "columns", "strip"] = "grid"
+    #: `counters` belong to nobody, and `tiles` have two faces.
+    pieces: Literal["marks", "counters", "tiles", "discs", "cubes"] = "marks"
+    gesture: GestureReader = from_notation
+    #: What the marks mean, where their look does not say.
+    legend: Mapping[str, str] = {}
+    #: In a game of chance, the faces of a die that give each throw.
+    die: Mapping[str, tuple[int, ...]] = {}
+    #: What joins those cells of a move's name that may be typed in any order.
+    joint: str = "+"
+    #: Settings to offer where the defaults are too big to solve.
+    solvable: Mapping[str, Setting] = {}
+
+
+def appearance_of(game: Game) -> Appearance:
+    declared = getattr(game, "appearance", None)
+    if isinstance(declared, Appearance):
+        return declared
+    return Appearance(pieces="counters") if isinstance(game, FillingGame) else Appearance()

@@ -1,0 +1,106 @@
+"""A strategy's first plies as a tree of boards, from the top down. All lengths are in inches."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, Rectangle
+
+from games.kit.notation import EMPTY, split_mover
+from games.text.boards import Board, board_in
+from solver.analysis.plots.style import Picture
+from solver.analysis.strategy.move_tree import Branch, MoveTree
+from solver.io.report import COLOURS
+
+_CELL = 0.16
+_LETTER = 0.068
+_GAP, _DROP = 0.16, 0.52  # between neighbours, and between plies
+_LINE = 0.15  # of text
+_MARGINS = 1.0  # for the title and the key
+_LEAST_WIDTH = 5.5
+_OURS, _THEIRS = COLOURS["win"], "#666666"
+_FILLS = {_OURS: "#b9dcf0", _THEIRS: "#dddddd"}
+
+
+def figure(tree: MoveTree) -> Picture:
+    drawing = _Drawing(tree)
+    leaves = sum(not branch.children for branch, _ in _branches(tree.root))
+    plies = max(ply for _, ply in _branches(tree.root))
+    width, height = leaves * drawing.across, (plies + 1) * drawing.down - _DROP + 2 * _LINE
+    spare = max(0, _LEAST_WIDTH - width, _LETTER * 1.5 * len(tree.title) - width) / 2
+    picture = Picture(width + 2 * spare + _GAP, height + _MARGINS, tree.title)
+    axes = picture.add_subplot(aspect=1, xlim=(-spare, width + spare), ylim=(height, -0.05))
+    axes.set_axis_off()
+    drawing.draw(axes, tree.root, 0, None, _THEIRS)
+    keys = [
+        Line2D([], [], color=_OURS, linewidth=2, label=f"{tree.side}'s move"),
+        Line2D([], [], color=_THEIRS, linewidth=0.8, label="the other side's, up to symmetry"),
+    ]
+    picture.legend(handles=keys, loc="outside lower center", ncols=2)
+    return picture
+
+
+def _branches(branch: Branch, ply: int = 0) -> Iterator[tuple[Branch, int]]:
+    yield branch, ply
+    for child in branch.children:
+        yield from _branches(child, ply + 1)
+
+
+class _Drawing:
+    def __init__(self, tree: MoveTree) -> None:
+        self._side, self._leaves = tree.side, 0
+        branches = [branch for branch, _ in _branches(tree.root)]
+        boards = [board_in(branch.text) for branch in branches]
+        texts = [board.caption for board in boards] + [b.move for b in branches]
+        texts += [branch.note for branch in branches]
+        widest = max(_CELL * max(b.cols for b in boards), _LETTER * max(map(len, texts)))
+        self._height = max(_CELL * _rows(b) + _LINE * bool(b.caption) for b in boards)
+        self.across, self.down = widest + _GAP, self._height + _DROP
+
+    def draw(self, axes: Axes, branch: Branch, top: float, before: Board | None, ink: str) -> float:
+        """Draws a branch and all below it. Returns where its middle is."""
+        board, bottom = board_in(branch.text), top + self._height
+        is_ours = branch.position.to_move == self._side
+        colour, below = _OURS if is_ours else _THEIRS, top + self.down
+        xs = [self.draw(axes, child, below, board, colour) for child in branch.children]
+        x = (xs[0] + xs[-1]) / 2 if xs else (self._leaves + 0.5) * self.across
+        self._leaves += not xs
+        fork = bottom + _DROP / 3
+        for child, to in zip(branch.children, xs, strict=True):
+            path = [x, x, to, to], [bottom + 0.03, fork, fork, below - _LINE - 0.04]
+            axes.plot(*path, color=colour, linewidth=2 if is_ours else 0.8)
+            weight = "bold" if is_ours else "normal"
+            _write(axes, to, below - _LINE / 2 - 0.01, child.move, color=colour, weight=weight)
+        if branch.left_out:
+            _write(axes, x + 0.6, fork - _LINE / 2, f"and {branch.left_out} more", style="italic")
+        _draw_board(axes, board, x, top, before.changes(board) if before else [], _FILLS[ink])
+        caption = board.caption if board.cells else split_mover(branch.text)[0]
+        _write(axes, x, top + _CELL * _rows(board) + _LINE / 2, caption)
+        _write(axes, x, bottom + _LINE * 0.7, branch.note, style="italic")
+        return x
+
+
+def _rows(board: Board) -> int:
+    return len(board.cells) // board.cols if board.cells else 0
+
+
+def _draw_board(
+    axes: Axes, board: Board, middle: float, top: float, changed: list[int], fill: str
+) -> None:
+    """A small x or o, which is a piece's other face, stands on a dark disc."""
+    for cell, mark in enumerate(board.cells):
+        row, col = divmod(cell, board.cols)
+        x, y = middle + (col - board.cols / 2) * _CELL, top + row * _CELL
+        face = fill if cell in changed else "white"
+        axes.add_artist(Rectangle((x, y), _CELL, _CELL, fc=face, ec="#888888", linewidth=0.5))
+        x, y = x + _CELL / 2, y + _CELL / 2
+        if mark in "xo":
+            axes.add_artist(Circle((x, y), _CELL * 0.44, fc="#333333", linewidth=0))
+            _write(axes, x, y, mark.upper(), color="white", size=7)
+        elif mark != EMPTY:
+            _write(axes, x, y, mark)
+
+
+def _write(axes: Axes, x: float, y: float, text: str, **style: object) -> None:
+    if text:
+        axes.text(x, y, text, {"size": 8, **style}, ha="center", va="center_baseline")

@@ -1,0 +1,111 @@
+"""How a result shows itself: as text in a terminal, and as HTML in a notebook."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+# MERGED
+# Cells of text: lined up in columns, or made safe for a spreadsheet.
+
+
+_STYLE = re.compile(r"\x1b\[[0-9;]*m")  # a terminal's colours take no room
+
+
+def columns_text(rows: Iterable[Sequence[object]], right: Iterable[int] = ()) -> str:
+    """Rows lined up in columns. Those of numbers, and those listed in `right`, align right."""
+    table = [list(row) for row in rows]
+    numeric = {n for row in table for n, cell in enumerate(row) if type(cell) is int} | {*right}
+    texts = [[cell_text(cell) for cell in row] for row in table]
+    widths = [max(len(_STYLE.sub("", t)) for t in column) for column in zip(*texts, strict=True)]
+    lines = []
+    for row in texts:
+        gaps = [
+            " " * (width - len(_STYLE.sub("", t))) for t, width in zip(row, widths, strict=True)
+        ]
+        cells = (gaps[n] + t if n in numeric else t + gaps[n] for n, t in enumerate(row))
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def cell_text(cell: object) -> str:
+    return "-" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)
+
+
+# Where a formula could begin: some spreadsheets split a line at semicolons or tabs instead.
+_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+
+def csv_cell(cell: object) -> object:
+    """A cell that no spreadsheet will take for a formula. Positions read back with the quote."""
+    if isinstance(cell, str):
+        return _FORMULA.sub("'", cell)
+    return str(cell).lower() if isinstance(cell, bool) else cell
+
+
+class Sheet(NamedTuple):
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+    #: The columns that align right, besides those of whole numbers.
+    right: Sequence[int] = ()
+
+
+class Drawing(NamedTuple):
+    """Text whose spacing matters."""
+
+    text: str
+
+
+Section = str | Sheet | Drawing
+
+
+class Report:
+    def _sections(self) -> Iterator[Section]:
+        """A sentence that ends in a colon introduces the next section."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        texts = [_as_text(section) for section in self._sections()]
+        return "".join(text + ("\n" if text.endswith(":") else "\n\n") for text in texts).rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<div>{''.join(map(_as_html, self._sections()))}</div>"
+
+
+def without_middle(rows: Sequence[Sequence[object]], most: int) -> Sequence[Sequence[object]]:
+    """The first and the last rows, where there are too many to read."""
+    if len(rows) <= most:
+        return rows
+    return [*rows[: most // 2], ["..."] * len(rows[0]), *rows[-most // 2 :]]
+
+
+def _as_text(section: Section) -> str:
+    if isinstance(section, Sheet):
+        return columns_text([section.header, *section.rows], section.right)
+    return section.text if isinstance(section, Drawing) else section
+
+
+def _as_html(section: Section) -> str:
+    if isinstance(section, str):
+        return f"<p>{escape(section)}</p>"
+    if isinstance(section, Drawing):
+        return f"<pre>{escape(section.text)}</pre>"
+    rows = [_html_row(section.header, "th"), *(_html_row(row, "td") for row in section.rows)]
+    return f"<table><thead>{rows[0]}</thead><tbody>{''.join(rows[1:])}</tbody></table>"
+
+
+def _html_row(cells: Sequence[object], tag: str) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell_text(cell))}</{tag}>' for cell in cells)}</tr>"
+
+
+# MERGED
+# The colour of each value, in plots and in notebooks. None is a result that chance decides.
+
+
+# From Okabe and Ito's palette for colour-blind readers. They differ in lightness too.
+COLOURS = {"win": "#0072b2", "draw": "#bbbbbb", "loss": "#e69f00", None: "#cc79a7"}
+
+
+def ink(value: str | None) -> str:
+    """The colour of text on a value's colour."""
+    return "white" if value == "win" else "black"

@@ -1,1 +1,0 @@
-"""What everything else passes around: rows, results, valuations and the oracle."""

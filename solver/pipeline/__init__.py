@@ -1,1 +1,0 @@
-"""From a game to its open table."""

@@ -1,0 +1,158 @@
+"""Runs an engine, and writes what it gives as a table."""
+
+import contextlib
+import json
+import time
+import weakref
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from games.kit.errors import ResourceError
+from games.kit.game import Game
+from solver.engines.choose import engine_for, find_value
+from solver.engines.finding import finding_of, valuation_in
+from solver.loading.catalogue import title_of
+from solver.loading.spec import name_of
+from solver.results import Outcome, Summary, count_fields
+from solver.runtime.files import draft_in
+from solver.runtime.job import Resources
+from solver.runtime.os_errors import explain_os_errors
+from solver.tables import workspace
+from solver.tables.columns import Schema
+from solver.tables.folders import TablePaths
+from solver.tables.identity import Place
+from solver.tables.manifest import TRUSTED, Identity, Manifest, write_manifest
+from solver.tables.running import (
+    TRY_A_POSITION,
+    TRY_THE_VALUE,
+    running,
+    running_briefly,
+    temporary_home,
+)
+from solver.tables.stored import StoredTable
+from solver.tables.trust import is_trusted, with_earlier_trust
+from solver.tables.writer import write_parts
+from solver.version import __version__
+
+
+def new_table(game: Game, place: Place, resources: Resources, force: bool) -> StoredTable:
+    """Solves the game, and stores its table unless the rules have no identity."""
+    if not place.obstacle(game):
+        _solve_into(place, game, resources, force)
+    if obstacle := place.obstacle(game):  # the solve itself may have shown it
+        resources.progress.notice(
+            f"{name_of(game)} is solved afresh each time, and no table is stored. {obstacle}"
+        )
+        return temporary_table(game, place, resources)
+    return StoredTable(game, place.paths, place.identity, resources.tuning)
+
+
+def _solve_into(place: Place, game: Game, resources: Resources, force: bool) -> None:
+    """The rows are dropped if the rules changed their data: they may follow from two versions."""
+    identity, paths, _ = place
+    with explain_os_errors(paths.folder.parent), workspace.locked(paths, resources.progress):
+        if not force and paths.has_table():  # another process has just solved it
+            return
+        try:
+            with workspace.work_folder(paths, _stamp(identity), resources.progress) as work:
+                table = workspace.finished_table(work)
+                table = table or build_table(game, identity, work, resources)
+                if not place.change_in(game):
+                    workspace.publish(table, paths)
+        except BaseException:
+            if place.change_in(game):
+                workspace.clear_work(paths)
+            raise
+
+
+class _TemporaryTable(StoredTable):
+    """Its folder is deleted when it is no longer used, or when the process ends."""
+
+    @property
+    def summary(self) -> Summary:
+        return replace(super().summary, table=None)
+
+
+def temporary_table(game: Game, place: Place, resources: Resources) -> StoredTable:
+    parent, setting = temporary_home(resources, place.paths.folder.parent)
+    with explain_os_errors(parent, setting), contextlib.ExitStack() as cleaning:
+        parent.mkdir(parents=True, exist_ok=True)
+        work = cleaning.enter_context(draft_in(parent))
+        work.mkdir(mode=0o700)
+        paths = TablePaths(build_table(game, place.identity, work, resources))
+        table = _TemporaryTable(game, paths, place.identity, resources.tuning)
+        weakref.finalize(table, cleaning.pop_all().close)
+    return table
+
+
+def tidy_leftovers(place: Place) -> None:
+    """Clears up after a solve that was killed. One that is running holds the lock."""
+    with contextlib.suppress(OSError, ResourceError), workspace.locked(place.paths, None):
+        workspace.tidy(place.paths, _stamp(place.identity))
+
+
+def _stamp(identity: Identity) -> str:
+    return json.dumps([__version__, identity._asdict()])
+
+
+def build_table(game: Game, identity: Identity, work: Path, resources: Resources) -> Path:
+    """Solves the game. Returns the table's folder, which is inside `work`."""
+    began = time.perf_counter()
+    folder = work / "table"
+    resources = with_earlier_trust(game, resources, work)
+    with running(game, resources, work, TRY_THE_VALUE) as job:
+        engine = engine_for(game, job)
+        waves = engine.waves()
+        schema = Schema(valuation_in(game, engine), engine.has_loops())
+        parts, census = write_parts(waves, job, work / "drafts", folder, schema)
+        start = engine.start()
+    by_value: Counter[int] = Counter()
+    for (_, value, _), positions in census.items():
+        by_value[value] += positions
+    summary = {
+        **_plain_outcome(start.values.item(0), start.remoteness.item(0)),
+        **schema.valuation.summarise(None if start.details is None else start.details[0].tolist()),
+        **count_fields(by_value),
+        "rows": sum(part.rows for part in parts),
+        "seconds": round(time.perf_counter() - began, 3),
+    }
+    if is_trusted(game, resources):
+        summary[TRUSTED] = True
+    census_rows = [
+        {"tier": tier, **_plain_outcome(value, remoteness), "positions": positions}
+        for (tier, value, remoteness), positions in sorted(census.items())
+        if positions
+    ]
+    about = __version__, name_of(game), title_of(game), identity
+    write_manifest(folder, Manifest(*about, summary, census_rows, parts, schema.valuation.name))
+    return folder
+
+
+def _plain_outcome(value: int, remoteness: int) -> dict[str, Any]:
+    outcome = Outcome.from_row(value, remoteness)
+    return {"value": outcome.value, "remoteness": outcome.remoteness}
+
+
+def solve_start(game: Game, resources: Resources, tables: Path, *, value_only: bool) -> Summary:
+    """`value_only` leaves out the remoteness, which lets a quicker engine answer."""
+    began = time.perf_counter()
+    advice = TRY_A_POSITION if value_only else TRY_THE_VALUE
+    with running_briefly(game, resources, advice, tables=tables) as job:
+        if value_only:
+            finding = find_value(game, job)
+            outcome = replace(finding.outcome, remoteness=None, _value_engine=finding.engine)
+        else:
+            finding = finding_of(game, engine_for(game, job))
+            outcome = finding.outcome
+    return Summary(
+        name_of(game),
+        dict(game.options),
+        **vars(outcome),
+        **count_fields(finding.counts),
+        rows=None,
+        table=None,
+        seconds=round(time.perf_counter() - began, 3),
+        symmetries_trusted=is_trusted(game, resources) or None,
+    )

@@ -1,0 +1,196 @@
+"""A table's `_manifest.json`: what the table is for, what it found, and its parts' checksums."""
+
+import hashlib
+import itertools
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from games.kit.errors import TableError
+from games.kit.options import Setting
+from solver.runtime.files import Damage, open_plain, write_durably
+
+FORMAT = 2  # the newest. A table is written in format 1 if that can hold it.
+#: A field of the summary, which is there while nothing has checked the symmetries.
+TRUSTED = "symmetries_trusted"
+_MOST_BYTES = 256 << 20
+_PART_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}\.parquet")
+
+
+MANIFEST = "_manifest.json"
+
+
+class Identity(NamedTuple):
+    name: str
+    options: dict[str, Setting]
+    version: int
+    #: A digest of how the rules behave on fixed playouts.
+    fingerprint: str
+    #: A digest of a user's own code. A built-in game has none, so that it can be reformatted.
+    source: str | None
+
+
+@dataclass(frozen=True)
+class Part:
+    """A Parquet file: a key range of one tier, or several whole tiers in one row group."""
+
+    file: str
+    #: [tier, rows] for each tier, in the order of the file's rows.
+    tiers: list[list[int]]
+    rows: int
+    first_key: int
+    last_key: int
+    bytes: int
+    sha256: str
+    #: The file cut into spans, one for each row group and then the footer: where each ends.
+    span_ends: list[int]
+    span_crc32: list[int]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """All of the file but its format and its checksum."""
+
+    solvox: str
+    game: str
+    title: str
+    identity: Identity
+    #: value, remoteness, the start's details, positions, wins, ..., rows and seconds.
+    summary: dict[str, Any]
+    #: tier, value, remoteness and positions.
+    census: list[dict[str, Any]]
+    parts: list[Part]
+    #: In format 2: what the rows hold beside their values.
+    valuation: str | None = None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    kind = manifest.valuation
+    content: dict[str, Any] = {"format": 2, "valuation": kind} if kind else {"format": 1}
+    content |= {name: item for name, item in vars(manifest).items() if name != "valuation"}
+    content |= {"identity": manifest.identity._asdict(), "parts": list(map(vars, manifest.parts))}
+    content["checksum"] = checksum(content)
+    entries = (f'"{name}": {_in_lines(item)}' for name, item in content.items())
+    write_durably(folder / MANIFEST, "{\n" + ",\n".join(entries) + "\n}\n")
+
+
+def read_manifest(folders: Iterable[Path]) -> Manifest:
+    """From the first of the folders that has one."""
+    with open_plain(folders, MANIFEST) as file:
+        try:
+            content = json.loads(file.read(min(os.fstat(file.fileno()).st_size, _MOST_BYTES)))
+        except (OSError, ValueError, RecursionError):
+            raise Damage(MANIFEST, "is not valid JSON") from None
+    version = content.get("format") if isinstance(content, dict) else None
+    if type(version) is int and version > FORMAT:
+        raise TableError(
+            f"{file.name} is in table format {version}, which is newer than this solvox reads "
+            f"(format {FORMAT}). Upgrade solvox, or choose another folder with --tables."
+        )
+    if version not in (1, 2):
+        raise Damage(MANIFEST, "names no known table format")
+    if content.get("checksum") != checksum(content):
+        raise Damage(MANIFEST, "does not match its checksum")
+    if not _fits(content, _SHAPE) or not _fits(content, _SHAPE_OF_FORMAT[version]):
+        raise Damage(MANIFEST, "lacks a field, or has one of the wrong type")
+    content["valuation"] = content["valuation"] if version > 1 else None
+    content["identity"] = _build(Identity, content["identity"])
+    content["parts"] = [_build(Part, part) for part in content["parts"]]
+    manifest: Manifest = _build(Manifest, content)
+    if not _is_consistent(manifest):
+        raise Damage(MANIFEST, "has a list of parts that makes no sense")
+    return manifest
+
+
+def checksum(content: dict[str, Any]) -> str:
+    """Of the content and not its spacing, so that line endings may change on the way."""
+    covered = {name: item for name, item in content.items() if name != "checksum"}
+    text = json.dumps(covered, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def in_order(parts: list[Part]) -> bool:
+    """Whether the rows ascend by tier and key from each part to the next."""
+    return all(
+        (earlier.tiers[-1][0], earlier.last_key) < (later.tiers[0][0], later.first_key)
+        for earlier, later in itertools.pairwise(parts)
+    )
+
+
+def _in_lines(item: Any) -> str:
+    if isinstance(item, list):
+        return "[\n" + ",\n".join(map(json.dumps, item)) + "\n]"
+    return json.dumps(item)
+
+
+def _build(kind: Any, content: dict[str, Any]) -> Any:
+    """Fields that a later solvox adds to this format are ignored."""
+    return kind(**{name: content[name] for name in kind.__annotations__})
+
+
+# A shape is a type, a literal, a tuple of alternatives, or a list or dict of shapes.
+_VALUE = ("win", "draw", "loss", None)
+_SHAPE = {
+    **dict.fromkeys(("solvox", "game", "title"), str),
+    "identity": {
+        **{"name": str, "options": dict, "version": int},
+        **{"fingerprint": str, "source": (str, None)},
+    },
+    "summary": {
+        **{"value": _VALUE, "remoteness": (int, None)},
+        **dict.fromkeys(("positions", "wins", "losses", "draws", "rows"), int),
+        "seconds": (float, int),
+    },
+    "census": [{"tier": int, "value": _VALUE, "remoteness": (int, None), "positions": int}],
+    "parts": [
+        {
+            **{"file": str, "tiers": [[int]], "sha256": str},
+            **dict.fromkeys(("rows", "first_key", "last_key", "bytes"), int),
+            **{"span_ends": [int], "span_crc32": [int]},
+        }
+    ],
+}
+_SHAPE_OF_FORMAT = {1: {"summary": {"chances": ([int], None)}}, 2: {"valuation": str}}
+
+
+def _fits(item: Any, shape: Any) -> bool:
+    if isinstance(shape, type):
+        return type(item) is shape
+    if isinstance(shape, tuple):
+        return any(_fits(item, each) for each in shape)
+    if isinstance(shape, dict):
+        return type(item) is dict and all(k in item and _fits(item[k], shape[k]) for k in shape)
+    if shape == [int]:  # long lists, which a query must not dwell on
+        return type(item) is list and set(map(type, item)) <= {int}
+    if isinstance(shape, list):
+        return type(item) is list and all(_fits(each, shape[0]) for each in item)
+    return bool(item == shape)
+
+
+def _is_consistent(manifest: Manifest) -> bool:
+    parts, chances = manifest.parts, None if manifest.valuation else manifest.summary["chances"]
+    return (
+        all(map(_is_sound, parts))
+        and in_order(parts)
+        and len({part.file for part in parts}) == len(parts) > 0
+        and sum(part.rows for part in parts) == manifest.summary["rows"]
+        and (chances is None or (len(chances) == 4 and chances[3] > 0))
+    )
+
+
+def _is_sound(part: Part) -> bool:
+    return (
+        _PART_NAME.fullmatch(part.file) is not None
+        and all(len(tier) == 2 and tier[1] > 0 for tier in part.tiers)
+        and all(a[0] < b[0] for a, b in itertools.pairwise(part.tiers))
+        and sum(rows for _, rows in part.tiers) == part.rows > 0
+        and all(0 <= key < 1 << 63 for key in (part.first_key, part.last_key))
+        and len(part.span_ends) == len(part.span_crc32) >= 2
+        and (len(part.tiers) == 1 or len(part.span_ends) == 2)
+        and part.span_ends == sorted(part.span_ends)
+        and 0 < part.span_ends[0] < part.span_ends[-1] == part.bytes
+    )

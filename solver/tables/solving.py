@@ -1,0 +1,128 @@
+"""From a game to its open table: find it, or run an engine and store what it gives.
+
+What only a solve needs is imported when one begins, so that a query does not wait for it.
+"""
+
+import shlex
+
+from games.kit.errors import TableError
+from games.kit.game import Game
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.results import Summary
+from solver.runtime.job import Resources
+from solver.runtime.progress import QUIET, Progress, value_limit
+from solver.tables.adopting import adopted_table
+from solver.tables.folders import Folder, tables_folder
+from solver.tables.identity import Place, locate
+from solver.tables.stored import StoredTable
+from solver.tables.trust import checked_if_trusted
+
+
+def solve(
+    game: GameLike,
+    *,
+    tables: Folder | None = None,
+    force: bool = False,
+    table: bool = True,
+    value_only: bool = False,
+    seconds: float | None = None,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    cluster: str | None = None,
+    trust_symmetries: bool = False,
+    progress: Progress = QUIET,
+) -> Summary:
+    """Solves a game and stores its table, or returns at once if the table is there.
+
+    `force` solves it again. `table=False` finds the start's value and remoteness, and stores
+    nothing. `value_only` leaves out the remoteness too, which lets a quicker engine answer.
+    `seconds` makes that give up after so long, with a ResourceError that says what it had proved.
+    `memory` caps the process, as in "600M". `cluster` is "local" or a Dask scheduler's address.
+    `trust_symmetries` saves the time that checking the symmetries of your own game takes.
+
+    >>> solver.solve("tictactoe").value
+    'draw'
+    """
+    rules = load_game(game)
+    limit = value_limit(value_only, seconds)
+    resources = Resources(
+        threads, memory, cluster, progress, time_limit=limit, trust_symmetries=trust_symmetries
+    )
+    return solved(rules, tables, resources, force, table, value_only)[0]
+
+
+def solved(
+    game: Game,
+    tables: Folder | None,
+    resources: Resources,
+    force: bool,
+    table: bool,
+    value_only: bool,
+) -> tuple[Summary, StoredTable | None]:
+    """With the table itself, since one that is not stored cannot be found again."""
+    if table and not value_only:
+        stored = solved_table(game, tables, resources, force)
+        return stored.summary, stored
+    from solver.tables.building import solve_start
+
+    return solve_start(game, resources, tables_folder(tables), value_only=value_only), None
+
+
+def solved_table(
+    game: Game, tables: Folder | None, resources: Resources, force: bool
+) -> StoredTable:
+    """The game's table, solved if need be, with no part missing or cut short."""
+    place = locate(game, tables)
+    if not force and place.paths.has_table() and place.paths.has_leftovers():
+        from solver.tables.building import tidy_leftovers
+
+        tidy_leftovers(place)
+    stored = None if force else _existing_table(game, place, resources)
+    if stored is None:
+        from solver.tables.building import new_table
+
+        stored = new_table(game, place, resources, force)
+    if stored.bytes <= resources.tuning.bytes_checked:
+        stored.check_files()
+    else:
+        stored.check_sizes()
+    return checked_if_trusted(stored, resources)
+
+
+def open_stored(
+    game: GameLike,
+    tables: Folder | None,
+    solve: bool,
+    progress: Progress = QUIET,
+    memory: str | int | None = None,
+    *,
+    trust_symmetries: bool = False,
+) -> StoredTable:
+    """A missing table is solved first, or without `solve` raises TableError."""
+    rules = load_game(game)
+    resources = Resources(memory=memory, progress=progress, trust_symmetries=trust_symmetries)
+    place = locate(rules, tables)
+    stored = _existing_table(rules, place, resources)
+    if stored is None:
+        name, folder, obstacle = name_of(rules), place.paths.folder.parent, place.obstacle(rules)
+        if obstacle and not solve:
+            raise TableError(f"No table of {name} is ever stored, so it must be solved. {obstacle}")
+        if not solve:
+            where = [] if tables is None else ["--tables", str(folder)]
+            command = shlex.join(["solvox", "solve", name, *where])
+            raise TableError(f"{folder} has no table of {name}. Solve it with: {command}")
+        if not obstacle:
+            progress.notice(f"There is no table of {name} yet. Solving it now.")
+        from solver.tables.building import new_table
+
+        stored = new_table(rules, place, resources, force=False)
+    return checked_if_trusted(stored, resources)
+
+
+def _existing_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
+    if place.obstacle(game):
+        return None
+    adopted = None if place.paths.has_table() else adopted_table(game, place, resources)
+    if adopted is None and place.paths.has_table():  # another process may just have adopted it
+        return StoredTable(game, place.paths, place.identity, resources.tuning)
+    return adopted

@@ -1,0 +1,406 @@
+"""A table on disk: its summary, and its rows by tier and key."""
+
+import bisect
+import contextlib
+import functools
+import hashlib
+import io
+import itertools
+import mmap
+import os
+import shlex
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from games.kit.errors import TableError, quoted
+from games.kit.game import Game
+from solver.loading.spec import name_of
+from solver.oracle import Oracle
+from solver.results import VALUE_CODES, CensusRow, Summary
+from solver.rows import Piece, Rows
+from solver.runtime.files import Damage, open_plain
+from solver.runtime.job import Tuning
+from solver.runtime.machine import thread_count
+from solver.runtime.progress import QUIET, Progress, Stage
+from solver.tables import columns
+from solver.tables.folders import TablePaths
+from solver.tables.manifest import TRUSTED, Identity, Manifest, Part, read_manifest
+from solver.values import valuation_of
+from solver.values.base import Valuation
+
+# MERGED
+# Reads one Parquet part, and decodes no byte that has not matched the manifest's checksum.
+#
+# Parquet's own checksums cover neither the footer nor the pages' headers.
+
+
+try:  # pyarrow.parquet exports these too, but first loads TLS and every cloud's file system
+    from pyarrow._parquet import FileMetaData, ParquetReader
+except ImportError:
+    from pyarrow.parquet import FileMetaData, ParquetReader
+
+_MOST_GROUP_ROWS = 1 << 20
+_MOST_SPAN_BYTES = 64 << 20
+
+
+class PartFile:
+    """Safe on any thread. It keeps no file open, so a table can be replaced under it."""
+
+    def __init__(self, folders: Sequence[Path], part: Part) -> None:
+        self._folders, self.part = folders, part
+
+    def check_size(self) -> None:
+        with self._open():
+            pass
+
+    def check_whole(self) -> None:
+        with self._open() as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != self.part.sha256:
+                raise Damage(self.part.file, "does not match its checksum")
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[io.BufferedReader]:
+        with open_plain(self._folders, self.part.file) as file:
+            if (size := os.fstat(file.fileno()).st_size) != self.part.bytes:
+                raise Damage(self.part.file, f"has {size:,} bytes, not {self.part.bytes:,}")
+            try:
+                yield file
+            except OSError as error:
+                raise Damage(self.part.file, f"cannot be read ({error.strerror})") from None
+
+
+class PartReader(PartFile):
+    def __init__(self, folders: Sequence[Path], part: Part, valuation: Valuation) -> None:
+        super().__init__(folders, part)
+        self.groups, self._valuation = len(part.span_ends) - 1, valuation
+
+    def group_rows(self, group: int) -> int:
+        return int(self._footer.row_group(group).num_rows)
+
+    def group_of(self, key: int) -> int:
+        """The one row group that can hold a key."""
+        return bisect.bisect_left(self.last_keys, key, hi=self.groups - 1)
+
+    def read(self, group: int) -> Rows:
+        """A row group. In a part of several tiers it holds them all, labelled as the first."""
+        (rows,) = self.read_each([group])
+        return rows
+
+    def read_each(self, groups: Sequence[int]) -> Iterator[Rows]:
+        """Opening a part takes nearly as long as decoding a row group, so these share it."""
+        with self._decoding():
+            file = mmap.mmap(-1, self.part.bytes)  # zeros, which take no memory, but for the spans
+            for start, data in self._spans(groups):
+                file[start : start + len(data)] = data
+            reader = ParquetReader()
+            reader.open(
+                pa.BufferReader(pa.py_buffer(file)),
+                metadata=self._footer,
+                read_dictionary=["value"],
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+            for group in groups:
+                self._require_within_span(group)
+                table = reader.read_row_group(group, use_threads=False)
+                rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
+                self._require_order(rows, group)
+                yield rows
+
+    def _require_within_span(self, group: int) -> None:
+        stored = self._footer.row_group(group)
+        if stored.num_rows > _MOST_GROUP_ROWS or stored.total_byte_size > _MOST_SPAN_BYTES:
+            raise ValueError("a row group is too large")
+        start, end = self.part.span_ends[group - 1] if group else 0, self.part.span_ends[group]
+        for column in map(stored.column, range(stored.num_columns)):
+            if column.file_path:
+                raise ValueError("it refers to another file")
+            first = min(column.dictionary_page_offset or end, column.data_page_offset)
+            if not start <= first <= first + column.total_compressed_size <= end:
+                raise ValueError("a column lies outside its row group")
+
+    def _require_order(self, rows: Rows, group: int) -> None:
+        """A search among keys that are out of order would miss some."""
+        ascends = rows.keys[1:] > rows.keys[:-1]
+        if len(self.part.tiers) > 1:
+            ascends[np.cumsum([count for _, count in self.part.tiers[:-1]]) - 1] = True
+        first, last = int(rows.keys[0]), int(rows.keys[-1])
+        begins = first > self.last_keys[group - 1] if group else first == self.part.first_key
+        if not (ascends.all() and begins and last == self.last_keys[group]):
+            raise Damage(self.part.file, "has its keys out of order")
+
+    @cached_property
+    def last_keys(self) -> list[int]:
+        """Of each row group."""
+        with self._decoding():
+            keys = (self._footer.row_group(group).column(0) for group in range(self.groups - 1))
+            return [*(int(each.statistics.max_raw) for each in keys), self.part.last_key]
+
+    @cached_property
+    def _footer(self) -> FileMetaData:
+        with self._decoding():
+            ((_, data),) = self._spans([self.groups])
+            reader = ParquetReader()
+            reader.open(pa.BufferReader(b"PAR1" + data))
+            footer = reader.metadata
+        if (footer.num_rows, footer.num_row_groups) != (self.part.rows, self.groups) or (
+            self.groups == 1 and footer.row_group(0).num_rows != self.part.rows
+        ):
+            raise Damage(self.part.file, "does not have the rows that the manifest lists")
+        return footer
+
+    def _spans(self, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+        """Where each span starts, and its bytes."""
+        with self._open() as file:
+            for number in numbers:
+                start = file.seek(self.part.span_ends[number - 1] if number else 0)
+                data = file.read(min(self.part.span_ends[number] - start, _MOST_SPAN_BYTES))
+                if zlib.crc32(data) != self.part.span_crc32[number]:
+                    raise Damage(self.part.file, "does not match its checksum")
+                yield start, data
+
+    @contextlib.contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (Damage, MemoryError):
+            raise
+        except Exception as error:  # checksums do not make a stranger's file well formed
+            raise Damage(self.part.file, f"is not a valid part ({error})") from None
+
+
+_GROUPS_CACHED = 64
+_GROUPS_A_SHARE = 16
+_MOST_THREADS = 8  # part of each read holds the GIL
+
+
+class _TierPart(NamedTuple):
+    """The rows of one tier in one part."""
+
+    reader: PartReader
+    within_group: slice
+
+
+#: A row group, and the range of some ascending keys that only it can hold.
+_Home = tuple[_TierPart, int, slice]
+
+
+class StoredTable(Oracle):
+    """Safe on any thread. Every fault is a TableError that names the file and the way out."""
+
+    def __init__(self, game: Game, paths: TablePaths, identity: Identity, tuning: Tuning) -> None:
+        super().__init__(game)
+        self.paths, self.folder, self.tuning = paths, paths.folder, tuning
+        self._identity, self._game_name = identity, name_of(game)
+        self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
+        self._adopt(self._read_manifest())
+
+    def __len__(self) -> int:
+        return int(self.manifest.summary["rows"])
+
+    @property
+    def summary(self) -> Summary:
+        stored = self.manifest.summary
+        details = self.valuation.details_in(stored)
+        start = self.valuation.outcome(VALUE_CODES[stored["value"]], stored["remoteness"], details)
+        counts = ("positions", "wins", "losses", "draws", "rows", "seconds")
+        return Summary(
+            name_of(self.game),
+            dict(self.game.options),
+            **vars(start),
+            **{name: stored[name] for name in counts},
+            table=str(self.folder),
+            symmetries_trusted=stored.get(TRUSTED),
+        )
+
+    @property
+    def census(self) -> list[CensusRow]:
+        rows = self.manifest.census
+        return [CensusRow(r["tier"], r["value"], r["remoteness"], r["positions"]) for r in rows]
+
+    def close(self) -> None:
+        """Frees the cached rows."""
+        self._cached_group.cache_clear()
+
+    def lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
+        """It reads each row group at most once, and many of them on several threads."""
+        manifest = self.manifest
+        try:
+            with self._explain_damage():
+                return self._lookup(tier, keys)
+        except TableError:
+            if (current := self._read_manifest()) == manifest:
+                raise
+        self._adopt(current)  # the game has been solved again since the table was opened
+        return self.lookup(tier, keys)
+
+    def pieces(self, *tiers: int) -> list[Piece]:
+        """The tiers' row groups, in key order. Here `most_rows` is exact."""
+        with self._explain_damage():
+            return [
+                Piece(
+                    tier,
+                    len(range(part.reader.group_rows(group))[part.within_group]),
+                    functools.partial(self._load, tier, part, group),
+                )
+                for tier in tiers
+                for part in self._tier_parts.get(tier, [])
+                for group in range(part.reader.groups)
+            ]
+
+    def chunks(self, tier: int | None = None) -> Iterator[Rows]:
+        """One tier's rows, or every tier's, ascending by tier and key."""
+        for each in self.tiers if tier is None else [tier]:
+            for piece in self.pieces(each):
+                yield from piece.load()
+
+    def chunks_from(self, tier: int, key: int) -> Iterator[Rows]:
+        """One tier's rows, without the row groups that lie wholly before a key."""
+        parts = self._tier_parts.get(tier, [])
+        first = bisect.bisect_left(parts, key, hi=max(len(parts) - 1, 0), key=_last_key)
+        with self._explain_damage():
+            for part in parts[first:]:
+                for group in range(part.reader.group_of(key), part.reader.groups):
+                    yield from self._load(tier, part, group)
+
+    def check_sizes(self) -> None:
+        """Finds a part that is missing or cut short, without reading any."""
+        with self._explain_damage():
+            for reader in self._readers:
+                reader.check_size()
+
+    def check_files(self, progress: Progress = QUIET) -> None:
+        """Checks every byte, and that no stray part would mislead a program that reads them all."""
+        stage = Stage("Checking files", self.bytes, progress)
+        with self._explain_damage():
+            for reader in self._readers:
+                reader.check_whole()
+                stage.advance(reader.part.bytes)
+            listed = {part.file for part in self.manifest.parts}
+            for path in sorted(self.folder.glob("*.parquet")):
+                if path.name not in listed:
+                    raise TableError(
+                        f"{path} is not listed in the table's manifest, and would mislead a "
+                        "program that reads the whole folder. Move it elsewhere."
+                    )
+
+    def fault(self, what: str) -> TableError:
+        """An error that says what is wrong with this table, and how to rebuild it."""
+        words = ["solvox", "solve", self._game_name, "--force"]
+        command = shlex.join([*words, "--tables", str(self.folder.parent)])
+        return TableError(f"{what} Rebuild the table with: {command}")
+
+    def disagreement(self, position: str) -> TableError:
+        return self.fault(
+            f"The table in {self.folder} disagrees with the rules at {position}. If the game is "
+            "your own, test it with `solvox check` first."
+        )
+
+    def _lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
+        found = np.zeros(len(keys), np.bool_)
+        answers = self.valuation.blank(tier, len(keys))
+        order = np.argsort(keys)
+        wanted = keys[order]
+
+        def look_in(homes: Sequence[_Home], groups: Iterable[Rows]) -> None:
+            for (part, _, some), group in zip(homes, groups, strict=True):
+                rows = group.select(part.within_group)
+                at = rows.keys[:-1].searchsorted(wanted[some])
+                found[order[some]] = rows.keys[at] == wanted[some]
+                answers.fill(order[some], rows.select(at))
+
+        homes = list(_homes(self._tier_parts.get(tier, []), wanted))
+        if len(homes) <= _GROUPS_CACHED:
+            look_in(homes, (self._cached_group(part.reader, group) for part, group, _ in homes))
+            return found, answers
+        from solver.runtime.workers import Workers  # which a single query need not load
+
+        # So many groups would only flush the cache.
+        units = []
+        for reader, its_homes in itertools.groupby(homes, lambda home: home[0].reader):
+            while share := list(itertools.islice(its_homes, _GROUPS_A_SHARE)):
+                groups = reader.read_each([group for _, group, _ in share])
+                units.append(functools.partial(look_in, share, groups))
+        with Workers(min(thread_count(None), _MOST_THREADS)) as workers:
+            workers.run(units)
+        return found, answers
+
+    def _load(self, tier: int, part: _TierPart, group: int) -> Iterator[Rows]:
+        # A stream would flush the cache, but a group of many tiers is wanted many times.
+        read = self._cached_group if len(part.reader.part.tiers) > 1 else PartReader.read
+        with self._explain_damage():
+            rows = read(part.reader, group)
+        yield rows.select(part.within_group, tier)
+
+    def _read_manifest(self) -> Manifest:
+        with self._explain_damage():
+            try:
+                manifest = read_manifest(self.paths.homes())
+            except Damage:
+                from solver.tables.folders import require_ours, table_files
+
+                require_ours(self.folder, table_files(self.folder))
+                raise
+        theirs, ours = manifest.identity, self._identity
+        if (theirs.name, theirs.options) != (ours.name, ours.options):
+            raise self.fault(
+                f"The table in {self.folder} is for {quoted(manifest.title)} "
+                f"({quoted(manifest.game, 300)}), not for {self._game_name}."
+            )
+        valuation = self._valuation_in(manifest)
+        if theirs != ours or not valuation.fits(manifest.valuation, manifest.summary):
+            raise self.fault(f"The table in {self.folder} is for other rules of {self._game_name}.")
+        return manifest
+
+    def _valuation_in(self, manifest: Manifest) -> Valuation:
+        return valuation_of(self.game, exact=manifest.valuation is None)
+
+    def _adopt(self, manifest: Manifest) -> None:
+        self.valuation = self._valuation_in(manifest)
+        readers = [PartReader(self.paths.homes(), part, self.valuation) for part in manifest.parts]
+        parts: dict[int, list[_TierPart]] = {}
+        tiers: dict[int, int] = {}
+        for reader in readers:
+            first = 0
+            for tier, rows in reader.part.tiers:
+                parts.setdefault(tier, []).append(_TierPart(reader, slice(first, first + rows)))
+                tiers[tier] = tiers.get(tier, 0) + rows
+                first += rows
+        #: The number of rows in each tier, ascending by tier.
+        self.tiers = tiers
+        #: The size of all the parts.
+        self.bytes = sum(part.bytes for part in manifest.parts)
+        self._readers, self._tier_parts, self.manifest = readers, parts, manifest
+
+    @contextlib.contextmanager
+    def _explain_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except Damage as damage:
+            path = self.folder / damage.file
+            raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
+
+
+def _homes(parts: list[_TierPart], keys: NDArray[np.int64]) -> Iterator[_Home]:
+    done = 0
+    while parts and done < len(keys):
+        key = int(keys[done])
+        part = parts[bisect.bisect_left(parts, key, hi=len(parts) - 1, key=_last_key)]
+        group = part.reader.group_of(key)
+        is_last = part is parts[-1] and group == part.reader.groups - 1
+        end = (
+            len(keys) if is_last else int(keys.searchsorted(part.reader.last_keys[group], "right"))
+        )
+        yield part, group, slice(done, end)
+        done = end
+
+
+def _last_key(part: _TierPart) -> int:
+    return part.reader.part.last_key

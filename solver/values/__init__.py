@@ -1,0 +1,76 @@
+"""What a position is worth. Each kind of value is one `Valuation`, and this file picks it."""
+
+from collections.abc import Iterable, Mapping
+
+from games.kit.game import Game, is_scored
+from games.kit.options import Setting
+from games.kit.scoring import require_points_or_chance
+from solver.values.base import Valuation, Valued
+from solver.values.chance import BoundedChanceValuation, ChanceValuation
+from solver.values.grundy import GrundyValuation
+from solver.values.margin import MarginValuation
+from solver.values.remoteness import RemotenessValuation, ValueOnlyValuation
+
+
+def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
+    """Only a solve can tell whether a game's chances are `exact`, so an oracle has its own."""
+    require_points_or_chance(game)
+    if is_scored(game):
+        return MarginValuation()
+    if not game.throws:
+        return RemotenessValuation()
+    return (ChanceValuation if exact else BoundedChanceValuation)(tuple(game.throws.values()))
+
+
+def valuation_behind(valued: Valued) -> Valuation:
+    """The kind of valuation that gave a result, which is all that its wording needs."""
+    if valued.grundy is not None:
+        return GrundyValuation()
+    if valued.margin is not None:
+        return MarginValuation()
+    if getattr(valued, "_value_engine", None) and not valued.chances:
+        return ValueOnlyValuation()
+    if valued.exact is False:
+        return BoundedChanceValuation()
+    return ChanceValuation() if valued.chances else RemotenessValuation()
+
+
+# MERGED
+# Outcomes and counts, in the few words that a table's cell has room for.
+
+
+#: The order in which values are shown. None is a result that chance decides.
+VALUES = ("win", "draw", "loss", None)
+
+
+def describe(valued: Valued) -> str:
+    return valuation_behind(valued).describe(valued)
+
+
+def abbreviate(valued: Valued) -> str:
+    return valuation_behind(valued).abbreviate(valued)
+
+
+def legend(shown: Iterable[Valued]) -> str:
+    """What `abbreviate` means for these results."""
+    return max((valuation_behind(each).legend for each in shown), key=len, default="")
+
+
+def value_name(value: str | None) -> str:
+    return value or "chance"
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that is 0 or 100 only if it is exactly so."""
+    text = f"{part / whole:.1%}"
+    if 0 < part < whole:
+        return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
+    return text
+
+
+def spell(settings: Mapping[str, Setting]) -> str:
+    return ",".join(f"{name}={spell_one(setting)}" for name, setting in settings.items())
+
+
+def spell_one(setting: Setting) -> str:
+    return str(setting).lower() if isinstance(setting, bool) else str(setting)
