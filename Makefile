@@ -7,7 +7,7 @@ BIN := .venv/bin
 endif
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: solve test test-flagship test-full test-browser test-release lint bench results tiny-tables
+.PHONY: solve test test-slow test-flagship test-full test-browser test-release lint bench results tiny-tables
 
 # Solve Rubik's Magic, and write its table to tables/.
 solve: .venv/.core
@@ -15,6 +15,10 @@ solve: .venv/.core
 
 test: .venv/.dev
 	$(PYTEST) -n auto --maxprocesses 4
+
+# The tests that compile much or start processes.
+test-slow: .venv/.dev
+	$(PYTEST) -n auto --maxprocesses 4 -m slow
 
 # The full-size solves: Rubik's Magic alone, or every one.
 test-flagship: .venv/.dev
