@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from benchmarks import filling, general, magic, report, search
-from benchmarks.figures import Figure
-from benchmarks.release import COMMIT, Release, checked_arithmetic
+from benchmarks.report import Figure
 from benchmarks.timing import MB, Bench
 
 _TITLES = {
@@ -25,7 +24,7 @@ _TITLES = {
     "tactox-5x6": "Tactox 5x6",
     "tactox-6x6": "Tactox 6x6",
     "search": "Searching",
-    "arithmetic": "The cost of checked arithmetic",
+    "users-game": "A user's game, with and without the check of its symmetries",
     "large": "A game larger than memory",
     "compare": "Comparing variants",
     "server": "The explorer's server",
@@ -49,11 +48,6 @@ _PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=
 @click.option("--bock", type=_PROGRAM, help="Böck's solve.out, built elsewhere, for Connect Four.")
 @click.option("--pons", type=_PROGRAM, help="Pons's c4solver, built elsewhere, for `search`.")
 @click.option("--pons-positions", type=_PROGRAM, help="One of his test sets, such as Test_L2_R2.")
-@click.option(
-    "--release",
-    type=_PROGRAM,
-    help=f"The release's solvox executable. By default, commit {COMMIT} is installed when needed.",
-)
 @click.option("--out", default=Path(__file__).with_name("results"), type=click.Path(path_type=Path))
 def main(
     sections: tuple[str, ...],
@@ -62,7 +56,6 @@ def main(
     bock: Path | None,
     pons: Path | None,
     pons_positions: Path | None,
-    release: Path | None,
     out: Path,
 ) -> None:
     """Times solvox.
@@ -70,25 +63,25 @@ def main(
     By default every section runs but `large` and `compare`, which take minutes and are in `all`,
     and `tactox-6x6`, which needs 9 GB and runs only by name.
     """
-    released = Release(release)
     for package in "solver", "games":  # as an install does, so that no run pays for it
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     measures: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-        "magic": partial(magic.solving, release=released),
-        "queries": partial(magic.queries, release=released),
+        "magic": magic.solving,
+        "queries": magic.queries,
         "pencil": general.pencil_games,
-        "connect-four": partial(general.connect_four, release=released, bock=bock),
-        "quixo": partial(general.quixo, release=released, gamesman=gamesman),
+        "connect-four": partial(general.connect_four, bock=bock),
+        "quixo": partial(general.quixo, gamesman=gamesman),
         "open-spiel": general.beside_open_spiel,
         "scaling": general.scaling,
-        "tactox-5x5": partial(filling.five_by_five, release=released),
+        "tactox-5x5": filling.five_by_five,
         "tactox-5x6": filling.five_by_six,
         "tactox-6x6": filling.six_by_six,
         "search": partial(search.searching, pons=pons, positions=pons_positions),
-        "arithmetic": partial(checked_arithmetic, release=released),
+        "users-game": general.users_game,
         "large": general.large_game,
         "compare": magic.comparing,
-        "server": _server,  # last: it grows this process, and a child's peak starts from that
+        # This goes last, as it grows this process, and a child's peak memory starts from ours.
+        "server": _server,
     }
     wanted = {name for given in sections or ["default"] for name in _GROUPS.get(given, [given])}
     out.mkdir(parents=True, exist_ok=True)

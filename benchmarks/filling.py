@@ -1,24 +1,17 @@
-"""The filling engine on Tactox, beside a C program that finds values only."""
+"""Times the filling engine on Tactox, beside a C program that finds values only."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from benchmarks import peers
-from benchmarks.figures import Figure
-from benchmarks.release import RELEASE, Release
+from benchmarks.report import Figure
 from benchmarks.timing import MB, Bench, Timing, known_start, require, run, table_bytes
 
 
-def five_by_five(bench: Bench, release: Release) -> Iterator[Figure]:
-    game = _tactox(5, 5)
-    ours, released, baseline = bench.medians(
-        partial(bench.solve, game),
-        partial(release.bench(bench).solve, game),
-        _baseline(bench, 5, 5),
-    )
-    others = {RELEASE: released.seconds, peers.BASELINE: baseline.seconds}
-    yield Figure("Tactox 5x5", ours.seconds, "s", others)
-    yield Figure("Its table", table_bytes(ours) / MB, "MB", {RELEASE: table_bytes(released) / MB})
+def five_by_five(bench: Bench) -> Iterator[Figure]:
+    ours, baseline = bench.medians(partial(bench.solve, _tactox(5, 5)), _baseline(bench, 5, 5))
+    yield Figure("Tactox 5x5", ours.seconds, "s", {peers.BASELINE: baseline.seconds})
+    yield Figure("Its table", table_bytes(ours) / MB, "MB")
 
 
 def five_by_six(bench: Bench) -> Iterator[Figure]:

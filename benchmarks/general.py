@@ -1,4 +1,4 @@
-"""The general engine: the pencil games, the published ones, and how it scales."""
+"""Times the general engine: the pencil games, the published ones, and how it scales."""
 
 import json
 import shutil
@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.figures import Figure
-from benchmarks.release import RELEASE, Release
+from benchmarks.report import Figure
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, require, run, table_bytes
 
 _PENCIL_GAMES = ("tictactoe", "misox", "diox", "quox", "tactox", "blox", "oddswins")
@@ -25,18 +24,27 @@ def pencil_games(bench: Bench) -> Iterator[Figure]:
     yield Figure("sweep oddswins cells=1..199", timing.seconds, "s")
 
 
-def connect_four(bench: Bench, release: Release, bock: Path | None) -> Iterator[Figure]:
-    ours, released = release.solves(bench, _SIX_BY_FOUR)
-    seconds = {RELEASE: released.seconds}
+def connect_four(bench: Bench, bock: Path | None) -> Iterator[Figure]:
+    (ours,) = bench.medians(partial(bench.solve, _SIX_BY_FOUR))
+    seconds = {}
     if bock:
         seconds["Böck's BDD solver, values only, one thread"] = peers.bock(bock).seconds
     yield Figure("Connect Four 6x4", ours.seconds, "s", seconds)
-    yield Figure("Its table", table_bytes(ours) / MB, "MB", {RELEASE: table_bytes(released) / MB})
+    yield Figure("Its table", table_bytes(ours) / MB, "MB")
 
 
-def quixo(bench: Bench, release: Release, gamesman: Path | None) -> Iterator[Figure]:
-    ours, released = release.solves(bench, "quixo")
-    seconds, sizes = {RELEASE: released.seconds}, {RELEASE: table_bytes(released) / MB}
+def users_game(bench: Bench) -> Iterator[Figure]:
+    """Times rules that are not built in, whose arithmetic and symmetries have to be checked."""
+    game = str(Path(__file__).resolve().with_name("users_connect_four.py"))
+    solve = partial(bench.solve, game, "--no-table", known_as=_SIX_BY_FOUR)
+    checking, trusting = bench.medians(solve, partial(solve, "--trust-symmetries"))
+    seconds = {"With --trust-symmetries": trusting.seconds}
+    yield Figure("A user's Connect Four 6x4, --no-table", checking.seconds, "s", seconds)
+
+
+def quixo(bench: Bench, gamesman: Path | None) -> Iterator[Figure]:
+    (ours,) = bench.medians(partial(bench.solve, "quixo"))
+    seconds, sizes = {}, {}
     if gamesman:
         timing, stored = peers.gamesman_one(gamesman)
         seconds["GamesmanOne"], sizes["GamesmanOne"] = timing.seconds, stored / MB
@@ -72,7 +80,7 @@ def large_game(bench: Bench) -> Iterator[Figure]:
 
 
 def _side_by_side(bench: Bench) -> Timing:
-    """Two solves that share nothing, on a thread each: what the machine's two cores can give."""
+    """Runs two separate solves on a thread each, to show the most that two cores can give."""
     benches = [Bench(bench.folder / name, bench.repeats) for name in ("left", "right")]
     with ThreadPoolExecutor() as pool:
         return max(pool.map(lambda each: each.solve(_SIX_BY_FOUR, threads=1), benches))

@@ -1,4 +1,4 @@
-"""Rubik's Magic: solving it, its table, and queries."""
+"""Times solving Rubik's Magic, querying it and comparing its variants."""
 
 import csv
 import json
@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks import peers
-from benchmarks.figures import Figure
-from benchmarks.release import RELEASE, Release
+from benchmarks.report import Figure
 from benchmarks.timing import MB, SOLVOX, Bench, Timing, expected_rows, require, run, table_bytes
 from games.kit.scoring import result
 from games.rubiks_magic import RubiksMagic
@@ -19,37 +18,35 @@ _BATCH = 100_000
 _IMPORTS = "import pyarrow.parquet, click"
 
 
-def solving(bench: Bench, release: Release) -> Iterator[Figure]:
-    program, released = peers.build_baseline(bench.folder, "magic_baseline"), release.bench(bench)
-    baseline, values, old_values, whole, old = bench.medians(
+def solving(bench: Bench) -> Iterator[Figure]:
+    program = peers.build_baseline(bench.folder, "magic_baseline")
+    baseline, values, whole = bench.medians(
         partial(peers.baseline, program),
-        *(partial(each.solve, GAME, "--no-table") for each in (bench, released)),
-        *(partial(each.solve, GAME) for each in (bench, released)),
+        partial(bench.solve, GAME, "--no-table"),
+        partial(bench.solve, GAME),
     )
-    for flag, ours, theirs in (" --no-table", values, old_values), ("", whole, old):
-        others = {RELEASE: theirs.seconds, peers.BASELINE: baseline.seconds}
-        yield Figure(f"solve {GAME}{flag}", ours.seconds, "s", others)
-    yield Figure("Its peak memory", whole.peak_bytes / MB, "MB", {RELEASE: old.peak_bytes / MB})
-    yield Figure("Its table", table_bytes(whole) / MB, "MB", {RELEASE: table_bytes(old) / MB})
+    seconds = {peers.BASELINE: baseline.seconds}
+    yield Figure(f"solve {GAME} --no-table", values.seconds, "s", seconds)
+    yield Figure(f"solve {GAME}", whole.seconds, "s", seconds)
+    yield Figure("Its peak memory", whole.peak_bytes / MB, "MB")
+    yield Figure("Its table", table_bytes(whole) / MB, "MB")
     first = bench.solve(GAME, NUMBA_CACHE_DIR=str(bench.folder / "empty-cache"))
     yield Figure("First run's compilation", first.seconds - whole.seconds, "s")
     capped = bench.solve(GAME, "--memory", "1.5G")
     yield Figure("Peak memory with --memory 1.5G", capped.peak_bytes / MB, "MB")
 
 
-def queries(bench: Bench, release: Release) -> Iterator[Figure]:
-    benches = bench, release.bench(bench)
-    for each in benches:
-        each.command("solve", GAME)
+def queries(bench: Bench) -> Iterator[Figure]:
+    bench.command("solve", GAME)
     known = expected_rows("magic_positions.tsv", GAME)
     busiest = max(known, key=lambda row: int(row["moves"]))
-    imports, query, released = bench.medians(
+    imports, query = bench.medians(
         partial(run, [sys.executable, "-c", _IMPORTS]),
-        *(partial(_query, each, busiest) for each in benches),
+        partial(_query, bench, busiest),
         times=5,
     )
     work = f"One query, of a position with {busiest['moves']} moves"
-    yield Figure(work, query.seconds, "s", {RELEASE: released.seconds, _IMPORTS: imports.seconds})
+    yield Figure(work, query.seconds, "s", {_IMPORTS: imports.seconds})
 
     file = bench.folder / "batch.txt"
     positions = [row["position"] for row in known] + _random_positions(RubiksMagic())
@@ -87,7 +84,7 @@ def _agrees(answer: dict[str, object], known: dict[str, str]) -> bool:
 
 
 def _random_positions(game: RubiksMagic) -> list[str]:
-    """The different positions of random games, from the sixth ply on: the table is mostly those."""
+    """Returns positions of random games from the sixth ply on, as most of the table is those."""
     dice = random.Random(0)
     states: dict[int, None] = {}
     while len(states) < _BATCH:

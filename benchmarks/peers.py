@@ -1,4 +1,4 @@
-"""Other solvers, run as whole processes like ours."""
+"""Runs other solvers, as whole processes like ours."""
 
 import json
 import os
@@ -53,7 +53,7 @@ def open_spiel() -> Timing:
 
 
 def bock(program: Path) -> Timing:
-    """`solve.out` of github.com/markus7800/Connect4-Strong-Solver, on Connect Four 6x4."""
+    """Runs `solve.out` of github.com/markus7800/Connect4-Strong-Solver, on Connect Four 6x4."""
     with tempfile.TemporaryDirectory() as folder:
         timing = run([program, *_BOCK_6X4], folder)
     positions = re.findall(r"Total number of positions.*: (\d+)", timing.output)
@@ -64,7 +64,7 @@ def bock(program: Path) -> Timing:
 
 
 def gamesman_one(program: Path) -> tuple[Timing, int]:
-    """Its solve of Quixo 4x4, and the bytes that it stored."""
+    """Times GamesmanOne on Quixo 4x4. Also returns the bytes that it stored."""
     with tempfile.TemporaryDirectory() as folder:  # it keeps its tables where it is run
         timing = run([program, "--quiet", "solve", *_GAMESMAN_QUIXO_4X4], folder)
         stored = folder_bytes(Path(folder))

@@ -1,14 +1,31 @@
-"""The figures as a Markdown table, as JSON and as a chart."""
+"""Reports the figures as a Markdown table, as JSON and as a chart."""
 
 import contextlib
 import dataclasses
 import json
 import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.figures import Figure
 from solver.runtime.machine import size_text, thread_count
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One measured line of the report."""
+
+    work: str
+    measured: float
+    unit: str
+    #: What others measured in the same run and unit, by name.
+    peers: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def ratios(self) -> dict[str, float]:
+        return {name: self.measured / theirs for name, theirs in self.peers.items() if theirs}
+
 
 Sections = dict[str, list[Figure]]
 
@@ -66,7 +83,7 @@ def write_json(file: Path, sections: Sections) -> None:
 
 
 def write_chart(file: Path, sections: Sections) -> None:
-    """Every timed work, beside its peers."""
+    """Draws each time as a bar, beside those of its peers."""
     from matplotlib.figure import Figure as Picture
 
     timed = [each for section in sections.values() for each in section if each.unit == "s"]

@@ -1,4 +1,4 @@
-"""The search, beside Pascal Pons's Connect Four solver."""
+"""Times the search, beside Pascal Pons's Connect Four solver."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.figures import Figure
+from benchmarks.report import Figure
 from benchmarks.timing import THREADS, Bench, Timing, require, run
 
 _CELLS = 42
@@ -50,7 +50,7 @@ def _batch(bench: Bench, positions: Path) -> Timing:
 
 
 def _score(played: int, answer: dict[str, str]) -> int:
-    """As Pons has it: one more than the number of pieces that the winner never plays."""
+    """Returns Pons's score, which is one more than the pieces that the winner never plays."""
     if answer["value"] == "draw":
         return 0
     spare = (_CELLS - played - int(answer["remoteness"])) // 2 + 1
@@ -58,7 +58,7 @@ def _score(played: int, answer: dict[str, str]) -> int:
 
 
 def _pons(program: Path, positions: Path, folder: Path) -> Timing:
-    """It is run away from its own folder, and so with no opening book."""
+    """Runs his solver outside its own folder, so that it finds no opening book."""
     lines = positions.read_text().splitlines()
     (folder / "records").write_text("".join(f"{line.split()[0]}\n" for line in lines))
     timing = run(["sh", "-c", f"{shlex.quote(str(program))} < records"], str(folder))

@@ -40,7 +40,7 @@ def run(command: Sequence[str | Path], folder: str | None = None, /, **environme
 
 
 def _wait(process: subprocess.Popen[bytes]) -> int:
-    """The process's peak memory, or 0 where the system does not tell."""
+    """Waits for the process. Returns its peak memory, or 0 where the system does not tell."""
     if not hasattr(os, "wait4"):
         process.wait()
         return 0
@@ -67,14 +67,13 @@ def known_start(game: str) -> dict[str, str]:
 class Bench:
     folder: Path
     repeats: int
-    solvox: tuple[str | Path, ...] = SOLVOX
 
     @property
     def tables(self) -> Path:
         return self.folder / "tables"
 
     def medians(self, *runs: Callable[[], Timing], times: int = 1) -> list[Timing]:
-        """Each run's median time and highest peak, after a run to warm up.
+        """Returns each run's median time and highest peak, after a run to warm up.
 
         The runs take turns, so that a busy spell on the machine falls on all of them alike.
         """
@@ -89,14 +88,12 @@ class Bench:
         ]
 
     def command(self, *words: str | Path, **environment: str) -> Timing:
-        if self.solvox != SOLVOX:
-            environment["PYTHONPATH"] = ""  # or another solvox might import this checkout's code
-        return run([*self.solvox, *words, "--tables", self.tables], **environment)
+        return run([*SOLVOX, *words, "--tables", self.tables], **environment)
 
     def solve(
         self, game: str, *flags: str, threads: int = THREADS, known_as: str = "", **environment: str
     ) -> Timing:
-        """`known_as` names the built-in game whose results a game in a file must give."""
+        """Times a solve. A game in a file must give the results of the built-in `known_as`."""
         flags = ("--force", "--json", "--threads", str(threads), *flags)
         timing = self.command("solve", game, *flags, **environment)
         _check_summary(known_as or game, json.loads(timing.output), "--value-only" in flags)

@@ -7,7 +7,7 @@ from pathlib import Path
 import solver
 from docs import atlas
 from solver.analysis.query import ask
-from solver.cli.bars import TerminalProgress
+from solver.cli.output import TerminalProgress
 from solver.values import describe
 
 PAGE = Path(__file__).with_name("results.md")

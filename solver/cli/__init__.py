@@ -1,4 +1,4 @@
-"""The `solvox` command: a thin layer over the Python API, with one module for each command."""
+"""The `solvox` command: a thin layer over the Python API."""
 
 import atexit
 import contextlib
@@ -18,23 +18,35 @@ from solver.runtime.interrupts import reliable_interrupts
 from solver.runtime.os_errors import is_closed_pipe
 from solver.version import __version__
 
-#: Each is the name of a module here, whose `command` is imported only when it is needed.
-_GROUPS = {
-    "Start here": ("games", "rules", "solve", "query", "play", "serve"),
-    "Study a game": ("stats", "metrics", "compare", "sweep", "review", "strategy", "export"),
-    "Check your own game, or a table": ("check", "verify"),
-    "Housekeeping": ("tables", "completion"),
+#: Each command's module, under its heading in the help. A module is imported only when one of its
+#: commands is needed, so that a query starts quickly.
+_SECTIONS = {
+    "Start here": {
+        "games": "listings",
+        "rules": "listings",
+        "solve": "solve",
+        "query": "query",
+        "play": "play",
+        "serve": "serve",
+    },
+    "Study a game": dict.fromkeys(
+        ["stats", "metrics", "compare", "sweep", "review", "strategy", "export"], "study"
+    ),
+    "Check your own game, or a table": {"check": "study", "verify": "study"},
+    "Housekeeping": {"tables": "listings", "completion": "listings"},
 }
-COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
+COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 FAULT, WRONG_CALL = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
-# More than a solve's imports make. The default spends a tenth of start-up collecting.
+# Python's default spends a tenth of start-up on collecting garbage. This is more objects than a
+# solve's imports make, so the first collection comes after them.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _command(name: str) -> click.Command:
-    command: click.Command = importlib.import_module(f"solver.cli.{name}").command
+    module = importlib.import_module(f"solver.cli.{COMMANDS[name]}")
+    command: click.Command = getattr(module, f"{name}_command")
     return command
 
 
@@ -44,7 +56,7 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for heading, names in _GROUPS.items():
+        for heading, names in _SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl(
                     [(name.ljust(width), _command(name).get_short_help_str(80)) for name in names]
@@ -98,7 +110,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a user's text may not fit the locale
             stream.reconfigure(errors="backslashreplace")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but its threads spin at import
+    # We never call OpenBLAS, but its threads would spin while NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     atexit.register(gc.freeze)  # or Python would walk all of numba's objects on its way out
@@ -111,7 +124,7 @@ def _stop(message: str, code: int) -> NoReturn:
 
 
 def _abandon_output() -> None:
-    """If the output cannot be written, Python would try again at exit and complain."""
+    """Drops output that cannot be written, or Python would try again at exit and complain."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -17,13 +17,15 @@ Handler = Callable[..., None]
 #: The key, in a context's `meta`, of the command's arguments in the order typed.
 WORDS_TYPED = "solvox.words"
 
-# What begins with a dash is a board, as in -X-/---/--O, unless it spells a word.
+# An argument that begins with a dash is an option only if it spells a word: -X-/---/--O is a board.
 _OPTION = re.compile(r"--|--?(?![-_xo]*$)[a-z][-_a-z]*(=.*)?", re.DOTALL)
 _GAME_OPTION = re.compile(r"[a-z]+=|--(rows|cols)\b")
 WHERE_OPTIONS_GO = "A game's options follow its name and a colon, as in tictactoe:rows=4,cols=4."
 
 
 class _Command(click.Command):
+    """A command that takes a board which begins with a dash, and explains misplaced options."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[WORDS_TYPED] = list(args)
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
@@ -51,7 +53,7 @@ def _is_board(word: str, options: set[str]) -> bool:
 
 
 def subcommand(name: str, *examples: str) -> Callable[[Handler], click.Command]:
-    """Like `click.command`. Each example is what follows `solvox NAME` on a command line."""
+    """Makes a click command. Each example is what follows `solvox NAME` on a command line."""
     lines = "".join(f"\n  solvox {name} {example}".rstrip() for example in examples)
     return click.command(name, cls=_Command, epilog=f"\b\nExample:{lines}")
 
@@ -97,12 +99,12 @@ tables_option = click.option(
 
 
 def solving_options(handler: Handler) -> Handler:
-    """The options of a command that solves its game if the table is missing."""
+    """Adds the options of a command that solves its game if the table is missing."""
     return _no_solve_option(trust_symmetries_option(handler))
 
 
 def game_argument(handler: Handler) -> Handler:
-    """GAME and --misere, which reach the handler as one loaded `game`."""
+    """Adds GAME and --misere, which reach the handler as one loaded `game`."""
 
     @functools.wraps(handler)
     def with_game(*, game: str, misere: bool, **others: Any) -> None:

@@ -1,3 +1,5 @@
+"""`solvox query`, for one position or for a batch."""
+
 import itertools
 import json
 import operator
@@ -9,13 +11,17 @@ from typing import Any
 import click
 
 import solver
-from games.kit.errors import UsageError
+from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
+from games.kit.options import dashed, options_of
+from games.text.position import start_position
+from games.text.reading import read_position
+from games.text.records import play_moves
 from solver.analysis.answer import Answer, overall
 from solver.cli import FAULT
-from solver.cli.bars import TerminalProgress
-from solver.cli.misplaced import require_words_in_place
 from solver.cli.options import (
+    WHERE_OPTIONS_GO,
+    WORDS_TYPED,
     csv_option,
     game_argument,
     grundy_option,
@@ -28,10 +34,70 @@ from solver.cli.options import (
     tables_option,
     threads_option,
 )
-from solver.cli.output import board_text, coloured, print_csv, print_json, print_records, styled
+from solver.cli.output import (
+    TerminalProgress,
+    board_text,
+    coloured,
+    print_csv,
+    print_json,
+    print_records,
+    styled,
+)
 from solver.io.report import columns_text
+from solver.loading.user_files import users_code
 from solver.values import describe, valuation_behind, valuation_of
 
+
+def _refuse_misplaced_words(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:
+    """Explains a POSITION that cannot be read because it is really moves or a game's options."""
+    _require_quoted_moves(game, position, moves)
+    text = " ".join(position).strip()
+    if not text or not (refusal := _refusal(game, position)):
+        return
+    if not _refusal(game, (), text):
+        raise UsageError(f'{refusal}\nIf these are moves, write --moves "{text}".')
+    if dashed(text.partition("=")[0]) in options_of(type(game)):
+        raise UsageError(f"{refusal}\n{WHERE_OPTIONS_GO}")
+
+
+def _require_quoted_moves(game: Game, position: tuple[str, ...], moves: tuple[str, ...]) -> None:
+    """Refuses `--moves b2 a1`, in which the later moves would be taken for a position."""
+    stray = _words_after_moves(click.get_current_context().meta[WORDS_TYPED])
+    if not stray or list(position[-len(stray) :]) != stray:
+        return
+    record = " ".join([*moves, *stray])
+    if _refusal(game, position[: -len(stray)], " ".join(moves), stray[0]):
+        return
+    advice = f'put quotes around them: --moves "{record}"'
+    if _refusal(game, position, " ".join(moves)):
+        raise UsageError(f"--moves takes one word. To give several moves, {advice}")
+    raise UsageError(
+        f"{quoted(' '.join(stray))} may be a position or further moves. Put a position before "
+        f"--moves. If these are all moves, {advice}"
+    )
+
+
+def _words_after_moves(words: list[str]) -> list[str]:
+    flags = [i for i, word in enumerate(words) if word.partition("=")[0] == "--moves"]
+    if not flags:
+        return []
+    later = words[flags[-1] + (1 if "=" in words[flags[-1]] else 2) :]
+    return list(itertools.takewhile(lambda word: not word.startswith("-"), later))
+
+
+def _refusal(game: Game, position: tuple[str, ...], *records: str) -> UsageError | None:
+    """Returns the error from reading the position and playing the records, if there is one."""
+    try:
+        with users_code():
+            first = read_position(game, " ".join(position)) if position else start_position(game)
+            for record in records:
+                first = play_moves(game, first, record)
+    except UsageError as error:
+        return error
+    return None
+
+
+# A batch's header waits for its first good row, but for no more rows than this.
 _MOST_HELD_BACK = 1000
 
 
@@ -65,7 +131,7 @@ _MOST_HELD_BACK = 1000
 @tables_option
 @json_option
 @csv_option
-def command(
+def query_command(
     game: Game,
     position: tuple[str, ...],
     moves: tuple[str, ...],
@@ -88,7 +154,7 @@ def command(
     for name in "marks", "position_column", "mover_column":
         if way.pop(name) is not None:
             raise UsageError(f"--{name.replace('_', '-')} goes only with --batch.")
-    require_words_in_place(game, position, moves)
+    _refuse_misplaced_words(game, position, moves)
     with TerminalProgress() as progress:
         answer = solver.query(
             game,
@@ -176,5 +242,5 @@ def _print_json_list(answers: Iterator["solver.BatchAnswer"]) -> None:
 
 
 def _one_line(position: str) -> str:
-    """A user's own notation may span lines, which would break the columns."""
+    """Joins the lines of a user's notation, which would otherwise break the columns."""
     return "/".join(position.splitlines())

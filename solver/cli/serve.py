@@ -1,3 +1,5 @@
+"""`solvox serve`, which starts the explorer."""
+
 from typing import Any
 
 import click
@@ -14,7 +16,7 @@ from solver.web import HOST, PORT
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
 @trust_symmetries_option
 @tables_option
-def command(games: tuple[str, ...], no_browser: bool, **others: Any) -> None:
+def serve_command(games: tuple[str, ...], no_browser: bool, **others: Any) -> None:
     """Explore and play the games in a browser.
 
     The built-in games are always there. GAME adds your own, and the page opens on the first.

@@ -16,7 +16,7 @@ from games.kit.errors import RulesError, TableError
 from games.tictactoe import TicTacToe
 from solver.analysis.grundy import grundy_values
 from solver.analysis.query import ask
-from solver.cli.summary import summary_lines
+from solver.cli.solve import summary_lines
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
 from solver.rules.checking import quick_check

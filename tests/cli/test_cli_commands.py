@@ -17,7 +17,7 @@ from games.text.position import start_position
 from games.text.reading import read_position
 from games.text.records import play_moves
 from solver.cli import COMMANDS
-from solver.cli.summary import summary_lines
+from solver.cli.solve import summary_lines
 from solver.loading.catalogue import CATALOGUE
 
 SOLVOX = [sys.executable, "-m", "solver"]
@@ -207,7 +207,7 @@ def test_colour_is_for_terminals_that_want_it(run):
 def test_a_bar_shows_the_time_left_only_on_a_terminal():
     script = """
 import sys, time
-from solver.cli.bars import TerminalProgress
+from solver.cli.output import TerminalProgress
 with TerminalProgress() as progress:
     for done in 1, 4:
         progress.update("Solving", done, 5)

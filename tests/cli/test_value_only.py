@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import solver
 from games.kit.errors import UsageError
-from solver.cli import solve, sweep
+from solver.cli import solvox
 
 with (Path(__file__).parents[1] / "data" / "filling_boards.tsv").open() as stream:
     BOARDS = {row["game"]: row for row in csv.DictReader(stream, delimiter="\t")}
@@ -19,9 +19,9 @@ COUNTS = "positions", "wins", "losses", "draws"
 
 @pytest.fixture
 def run(tmp_path):
-    def run(module, *words):
+    def run(*words):
         flags = "--value-only", "--tables", str(tmp_path / "tables")
-        ran = CliRunner().invoke(module.command, [*words, *flags], catch_exceptions=False)
+        ran = CliRunner().invoke(solvox, [*words, *flags], catch_exceptions=False)
         assert not (tmp_path / "tables").exists()
         return ran.stdout
 
@@ -37,7 +37,7 @@ def test_a_filling_game_gives_its_counts_by_either_engine(tmp_path, game, engine
 
 
 def test_what_was_not_found_is_null(run):
-    summary = json.loads(run(solve, "tictactoe", "--json"))
+    summary = json.loads(run("solve", "tictactoe", "--json"))
     assert summary["value"] == "draw"
     assert {summary[name] for name in (*COUNTS, "remoteness", "rows", "table")} == {None}
 
@@ -52,13 +52,13 @@ def test_what_was_not_found_is_null(run):
     ],
 )
 def test_the_text_claims_no_remoteness(run, game, verdict):
-    assert run(solve, game).splitlines()[0].endswith(verdict)
+    assert run("solve", game).splitlines()[0].endswith(verdict)
 
 
 def test_a_sweep_claims_no_remoteness(run):
-    lines = run(sweep, "oddswins", "cells=5,7").splitlines()
+    lines = run("sweep", "oddswins", "cells=5,7").splitlines()
     assert [line.split() for line in lines[-2:]] == [["5", "loss"], ["7", "win"]]
-    grid = run(sweep, "quox", "rows=1..2", "cols=1..2")
+    grid = run("sweep", "quox", "rows=1..2", "cols=1..2")
     assert "plies" not in grid
     assert [line.split() for line in grid.splitlines()[-2:]] == [["1", "W", "W"], ["2", "W", "L"]]
 
@@ -77,5 +77,5 @@ def test_a_sweep_cannot_find_values_without_solving():
 @pytest.mark.flagship
 @pytest.mark.parametrize("game", BOARDS)
 def test_large_boards(run, game):
-    summary = json.loads(run(solve, game, "--json"))
+    summary = json.loads(run("solve", game, "--json"))
     assert {name: str(summary[name]) for name in BOARDS[game]} == BOARDS[game]
