@@ -9,7 +9,7 @@ import pytest
 
 import solver
 from solver.tables import adopting, workspace
-from tests.pipeline.listening import Listener
+from tests.loading.listening import Listener
 
 DATA = Path(__file__).parents[1] / "data"
 OLDER = DATA / "older_tables"

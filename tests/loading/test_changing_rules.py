@@ -9,7 +9,7 @@ import pytest
 
 import solver
 from games import LOSS, ConnectFour, Game, Quox
-from tests.pipeline.listening import Listener
+from tests.loading.listening import Listener
 
 # Take 1 or 2 from a pile. Playouts stop long before the trap, so only a solve meets it.
 PILE = """
