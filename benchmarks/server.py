@@ -21,9 +21,8 @@ from urllib.parse import urlencode
 import psutil
 
 import solver
-from games.kit.game import Game
+from games.kit.game import Game, state_of
 from games.kit.scoring import result
-from games.kit.steps import state_of
 from solver.analysis.query import ask
 
 GAME = "rubiks-magic"

@@ -11,16 +11,15 @@ from games.diox import Diox
 from games.kit.errors import PositionError, UsageError
 from games.kit.fields import Fields
 from games.kit.filling import FillingGame
-from games.kit.game import DRAW, LOSS, WIN, Game, Move, Value
+from games.kit.game import DRAW, LOSS, WIN, Game, Move, Points, Step, Value
 from games.kit.grid import Grid, bits
 from games.kit.placing import PlacingGame
-from games.kit.steps import Points, Step
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
 from games.rubiks_magic import RubiksMagic
 from games.tactox import Tactox
-from games.text.start import started_at
+from games.text.reading import started_at
 from games.tictactoe import TicTacToe
 from games.wildox import Wildox
 from games.winners_or_losers import WinnersOrLosers

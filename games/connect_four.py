@@ -9,6 +9,7 @@ a *cap*, which sits on the first empty cell. Under the cap, 1 is an X and 0 is a
 import re
 from collections.abc import Iterator
 
+from games.kit.appearance import Appearance, drop
 from games.kit.errors import PositionError, require_bits
 from games.kit.game import DRAW, LOSS, Game, Value, usual_start
 from games.kit.grid import Grid, bits
@@ -20,7 +21,6 @@ from games.kit.notation import (
     require_turn_counts,
     write_board,
 )
-from games.text.boards import Appearance, drop
 
 _RECORD = re.compile(r"([1-9]+)(?:\s+([-+]?[0-9]{1,3}(?:\.[0-9]{1,2})?))?")
 _NUMBERS = re.compile(r"[1-9][-+0-9 .,eE]*")

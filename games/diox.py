@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+from games.kit.appearance import Appearance
 from games.kit.grid import bits
 from games.kit.placing import EitherMarkGame
-from games.text.boards import Appearance
 
 
 class Diox(EitherMarkGame):

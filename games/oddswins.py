@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from games.kit.appearance import Appearance, furthest_cell
 from games.kit.errors import STRIP_CELLS, PositionError, UsageError, require_range
 from games.kit.game import LOSS, WIN, Game, Value
 from games.kit.notation import EMPTY, read_board_and_mover
-from games.text.boards import Appearance, furthest_cell
 
 _MOST_PER_TURN = 3
 _COUNT_BITS = 16

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from games.kit.appearance import Appearance, take_and_push
 from games.kit.errors import require_range
 from games.kit.game import LOSS, WIN, Game, Move, Value
 from games.kit.grid import Grid
 from games.kit.notation import read_board_and_mover
-from games.text.boards import Appearance, take_and_push
 
 
 class Quixo(Game):

@@ -2,11 +2,11 @@
 
 from functools import cached_property
 
+from games.kit.appearance import Appearance, any_cells
 from games.kit.errors import require_range
 from games.kit.filling import POSITION_NOTATION, FillingGame
 from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
-from games.text.boards import Appearance, any_cells
 
 _LONGEST_QUOX_SIDE = 10  # a side of n cells gives 2**n moves
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 
+from games.kit.appearance import Appearance, flip_and_place
 from games.kit.errors import PositionError
 from games.kit.game import DRAW, LOSS, WIN, Game, Value
 from games.kit.grid import bits
@@ -11,7 +12,6 @@ from games.kit.notation import COMPASS, require_turn_counts
 from games.kit.options import HouseCells, HouseSwitch
 from games.kit.tiles import Tiles
 from games.kit.traits import shortcut
-from games.text.boards import Appearance, flip_and_place
 
 _GAMESMAN_FORM = re.compile(r"([12])_(.*)", re.DOTALL)
 _WAYS = {step: way for way, step in COMPASS.items()}

@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
+from games.kit.appearance import Appearance, run_ends
 from games.kit.filling import POSITION_NOTATION, FillingGame
 from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
-from games.text.boards import Appearance, run_ends
 
 
 class Tactox(FillingGame):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from games.kit.appearance import Appearance, furthest_cell
 from games.kit.errors import STRIP_CELLS, PositionError, require_range
 from games.kit.game import LOSS, WIN, Game, Value
 from games.kit.notation import EMPTY, read_board
-from games.text.boards import Appearance, furthest_cell
 
 _MOST_PER_TURN = 3
 _MODES = ("choose", "winners", "losers")

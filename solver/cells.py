@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from games.kit.appearance import Board, board_in
 from games.kit.errors import STATE_BITS, PositionError, UsageError, quoted
 from games.kit.filling import FillingGame
 from games.kit.game import Game, overrides
@@ -17,7 +18,6 @@ from games.kit.grid import Grid
 from games.kit.notation import BLOCKED, EMPTY, MarkError, write_board
 from games.kit.placing import PlacingGame
 from games.rubiks_magic import RubiksMagic
-from games.text.boards import Board, board_in
 from games.text.pasted import BLANKS
 from games.text.position import Position, legal_moves, position_of, start_position, write_position
 from games.text.reading import Reader

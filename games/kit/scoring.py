@@ -1,8 +1,7 @@
 """What a game's endings and points count as. Only here does `misere` act."""
 
 from games.kit.errors import POINTS, RulesError
-from games.kit.game import Game, Value, is_scored
-from games.kit.steps import Points, Step
+from games.kit.game import Game, Points, Step, Value, is_scored
 
 
 def require_points_or_chance(game: Game) -> None:

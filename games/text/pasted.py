@@ -4,9 +4,9 @@ import re
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from games.kit.appearance import appearance_of, board_in
 from games.kit.game import Game, usual_start
 from games.kit.notation import EMPTY, ShapeError, split_mover, tidy, write_board
-from games.text.boards import appearance_of, board_in
 
 _MOVER_PREFIX = re.compile(r"\s*([12])_(.+)", re.DOTALL)  # as Berkeley's GamesCrafters write it
 _MOVER_SENTENCE = re.compile(r"[,;]?\s\(?([XO]) to (?:move|play)\b.*", re.DOTALL | re.IGNORECASE)

@@ -5,12 +5,24 @@ mover is then carried here, beside the state.
 """
 
 import itertools
+import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from games.kit.game import Game, Move, chosen_start, is_scored, overrides, usual_start
-from games.kit.notation import split_mover
+from games.kit.appearance import appearance_of
+from games.kit.errors import TEXT_LENGTH, UsageError, quoted
+from games.kit.game import (
+    Game,
+    Move,
+    Step,
+    chosen_start,
+    is_scored,
+    overrides,
+    state_of,
+    usual_start,
+)
+from games.kit.notation import split_mover, tidy
 from games.kit.scoring import result, step_of
-from games.kit.steps import Step, state_of
 
 
 class Position(NamedTuple):
@@ -97,3 +109,100 @@ def _format_names_mover(game: Game) -> bool:
         (word == first) == step_of(game, start, move).again
         for word, move in zip(then, moves, strict=True)
     )
+
+
+# MERGED
+# Moves and records of moves, as people write them.
+
+
+_MOVES_LISTED = 60
+_MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
+# The last word of a numbered record. `tidy` writes a half with a fraction slash.
+_RESULTS = ("1-0", "0-1", "1/2-1/2", "1\u20442-1\u20442", "*")
+
+
+def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | None:
+    """The move with this name. Letter case counts only where it tells two moves apart."""
+    by_name = {move.name: move for move in moves}
+    text = tidy(text)
+    if text in by_name:
+        return by_name[text]
+    joint = appearance_of(game).joint
+    wanted = _loosely(text, joint)
+    alike = [move for name, move in by_name.items() if _loosely(name, joint) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Position:
+    """The position after some named moves, given as a list or as one string."""
+    for _, reached in follow_moves(game, position, moves):
+        position = reached
+    return position
+
+
+def follow_moves(
+    game: Game, position: Position, moves: str | Iterable[str]
+) -> Iterator[tuple[str, Position]]:
+    """Each move, as the game spells it, with the position after it, until one is refused."""
+    if not isinstance(moves, Iterable):
+        raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
+    names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
+    number, is_numbered = 0, False
+    for name, following in itertools.pairwise(itertools.chain(map(str, names), [None])):
+        assert name is not None
+        legal = legal_moves(game, position.state)
+        move = find_move(game, legal, name)
+        if move is None and (counted := _MOVE_NUMBER.match(name)):
+            name, is_numbered = name[counted.end() :], True
+            if not name and (following is None or _MOVE_NUMBER.fullmatch(following)):
+                _require_no_move(game, legal, counted[0])
+            move = find_move(game, legal, name)
+        if move is None and is_numbered and (not name or (name in _RESULTS and following is None)):
+            continue
+        number += 1
+        if move is None:
+            why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
+            raise UsageError(
+                f"Cannot play move {number}, {quoted(name)}, at "
+                f"{quoted(write_position(game, position))}. {why}"
+            )
+        position = after(game, position, move)
+        yield move.name, position
+
+
+def list_moves(moves: list[LegalMove]) -> str:
+    names = " ".join(move.name for move in moves[:_MOVES_LISTED])
+    more = len(moves) - _MOVES_LISTED
+    return f"{names} and {more} more" if more > 0 else names
+
+
+def _require_no_move(game: Game, legal: list[LegalMove], number: str) -> None:
+    """Of a move's number that no move follows, as at the end of `4 4 5.` in Connect Four."""
+    if move := find_move(game, legal, number.rstrip(".)")):
+        raise UsageError(
+            f"{quoted(number)} may be the move {move.name}, or the number of a move that is "
+            f"missing. Write {move.name} alone, or leave it out."
+        )
+
+
+def _split_moves(game: Game, position: Position, text: str) -> list[str]:
+    if not text:  # as in most queries, which need not wait for a list of the legal moves
+        return []
+    if len(text) > TEXT_LENGTH:
+        raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
+    run_of_moves = getattr(game, "_run_of_moves", None)  # where a move's name is one character
+    if record := run_of_moves and run_of_moves(tidy(text)):
+        return list(record)
+    names = "".join(move.name for move in legal_moves(game, position.state))
+    text = tidy(text)
+    if text[:1] + text[-1:] in ("[]", "()") and text[0] not in names:  # from JSON or Python
+        text = text[1:-1]
+    return text.translate({ord(gap): " " for gap in ",;" if gap not in names}).split()
+
+
+def _loosely(name: str, joint: str) -> list[str]:
+    """Ignores case, the order of cells around the joint, and a zero for a final O."""
+    name = name.lower().replace("\u2013", "-")
+    if name[-1:] == "o":
+        name = name[:-1] + "0"
+    return sorted(name.split(joint))

@@ -1,14 +1,68 @@
 """The one reader of positions: the game's own notation first, then the other forms."""
 
+import copy
+import heapq
+import inspect
+import itertools
+import threading
 from functools import cached_property
 
-from games.kit.errors import STATE_BITS, TEXT_LENGTH, PositionError, SolvoxError, quoted
-from games.kit.game import Game, overrides, usual_start
-from games.kit.near_start import NearStart
+from games.kit.errors import MOVES, STATE_BITS, TEXT_LENGTH, PositionError, SolvoxError, quoted
+from games.kit.game import ChosenStart, Game, images_of, overrides, state_of, usual_start
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
+from games.kit.options import in_order
+from games.kit.scoring import result
 from games.kit.traits import is_impartial
 from games.text.pasted import rewritings, without_remarks
-from games.text.position import Position, position_of, told_mover, write_position
+from games.text.position import Position, position_of, start_position, told_mover, write_position
+
+# MERGED
+# With no table, a short walk from the start is all that can tell what play never reaches.
+
+
+_MOST_MOVES = 20_000
+
+
+class NearStart:
+    """It walks the lowest tiers first, and only as far as its questions need.
+
+    Play may begin at any image of the start. Beyond that, it relies only on proved symmetries.
+    """
+
+    def __init__(self, game: Game, *, uses_symmetries: bool) -> None:
+        self._key = game.canonical if uses_symmetries else int
+        self._game, self._moves = game, 0
+        self._walking = threading.Lock()
+        self._seen: set[int] = set()
+        self._waiting: list[tuple[int, int, int]] = []
+
+    def rules_out(self, address: tuple[int, int]) -> bool:
+        """Whether play is known never to reach a state, which is given after its tier."""
+        tier, key = address[0], self._key(address[1])
+        with self._walking:
+            if not self._seen:
+                for start in images_of(self._game, self._game.start()):
+                    self._meet(start)
+            while key not in self._seen:
+                if not self._waiting or self._waiting[0][0] > tier:
+                    return True
+                if self._moves > _MOST_MOVES:
+                    break
+                self._visit(heapq.heappop(self._waiting)[-1])
+        return False
+
+    def _visit(self, state: int) -> None:
+        game = self._game
+        moves = () if result(game, state) else itertools.islice(game.moves(state), MOVES)
+        for child in map(state_of, moves):
+            self._moves += 1
+            self._meet(child)
+
+    def _meet(self, state: int) -> None:
+        if (key := self._key(state)) not in self._seen:
+            self._seen.add(key)
+            heapq.heappush(self._waiting, (self._game.tier(key), self._moves, key))
+
 
 #: One board, with each player whom its text allows to move. X comes first.
 Turns = tuple[Position, ...]
@@ -228,3 +282,37 @@ def _parse(game: Game, text: str) -> int:
     if not isinstance(state, int) or state < 0 or state >> STATE_BITS:
         raise PositionError(f"{quoted(text)} is not a position of this game.")
     return state
+
+
+# MERGED
+# The `start` option: any game, begun at a position that it can read.
+
+
+def started_at(game: Game, text: str) -> Game:
+    """The variant of a game that begins at a position."""
+    usual, reader = start_position(game), Reader(game)
+    try:
+        turns = reader.turns(text)
+        # Play need not reach a start, so either player could move on any board but the usual one.
+        position = usual if usual in turns else reader.only(turns)
+    except PositionError as error:
+        raise PositionError(f"The start {quoted(text)} does not read. {error}") from error
+    if position == usual:
+        return game
+    variant = copy.copy(game)
+    options = game.options | {"start": write_position(game, position)}
+    vars(variant)["options"] = in_order(type(game), options)
+    # A user's rules may call self.start(), say for the full board. They must get the usual one.
+    vars(variant).update({name: getattr(game, name) for name in _users_methods(type(game))})
+    vars(variant)["start"] = ChosenStart(position.state, position.to_move, usual.state)
+    return variant
+
+
+def _users_methods(kind: type[Game]) -> list[str]:
+    return [
+        name
+        for base in kind.__mro__
+        if base.__module__.partition(".")[0] != "games"
+        for name, member in vars(base).items()
+        if not name.startswith("__") and inspect.isroutine(member) and callable(member)
+    ]

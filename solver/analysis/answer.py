@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from games.kit.appearance import Board, Turn, appearance_of, board_in
 from games.kit.errors import BOARD_SIDE
 from games.kit.game import Game, Value
 from games.kit.notation import EMPTY
-from games.text.boards import Board, Turn, appearance_of, board_in
 from solver.io.report import COLOURS, ink
 from solver.results import HIDDEN, OPTIONAL, Chances, Outcome, ValuedResult
 from solver.values import abbreviate, describe, valuation_behind

@@ -11,9 +11,8 @@ from typing import BinaryIO, NamedTuple
 
 from games.kit.errors import PositionError, UsageError
 from games.kit.game import Game, is_scored
-from games.text.position import Position, start_position, write_position
+from games.text.position import Position, play_moves, start_position, write_position
 from games.text.reading import MoverError, Reader
-from games.text.records import play_moves
 from solver.analysis.answer import counting_lead
 from solver.analysis.grundy import grundy_values, require_grundy
 from solver.cells import Boards, Marks, read_mover

@@ -8,17 +8,16 @@ from numpy.typing import ArrayLike
 
 from games.kit.errors import UsageError
 from games.kit.game import Game
-from games.kit.near_start import NearStart
 from games.text.position import (
     Position,
     after,
     knows_score,
     legal_moves,
+    play_moves,
     start_position,
     write_position,
 )
-from games.text.reading import MoverError, read_position
-from games.text.records import play_moves
+from games.text.reading import MoverError, NearStart, read_position
 from solver.analysis.answer import Answer, MoveAnswer, counting_lead
 from solver.analysis.grundy import require_grundy, with_grundy
 from solver.loading.catalogue import has_unproved_symmetry

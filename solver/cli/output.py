@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import click
 
+from games.kit.appearance import appearance_of, board_in
 from games.kit.errors import BOARD_SIDE
 from games.kit.game import Game
 from games.kit.notation import split_mover
 from games.kit.options import Setting
-from games.text.boards import appearance_of, board_in
 from games.text.position import told_mover
 from solver.io.report import csv_cell
 from solver.results import Result, ResultList, flattened

@@ -11,9 +11,16 @@ import click
 
 from games.kit.errors import UsageError, quoted, suggestion
 from games.kit.game import Game
-from games.text.position import LegalMove, Position, after, legal_moves, start_position
+from games.text.position import (
+    LegalMove,
+    Position,
+    after,
+    find_move,
+    legal_moves,
+    list_moves,
+    start_position,
+)
 from games.text.reading import read_position
-from games.text.records import find_move, list_moves
 from solver.analysis.answer import (
     Answer,
     MoveAnswer,

@@ -14,9 +14,8 @@ import solver
 from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
 from games.kit.options import dashed, options_of
-from games.text.position import start_position
+from games.text.position import play_moves, start_position
 from games.text.reading import read_position
-from games.text.records import play_moves
 from solver.analysis.answer import Answer, overall
 from solver.cli import FAULT
 from solver.cli.options import (

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from games.kit.appearance import board_in
 from games.kit.game import Game, chosen_start
-from games.text.boards import board_in
 from solver.analysis.answer import Answer, MoveAnswer
 from solver.analysis.query import ask
 from solver.cli.options import (

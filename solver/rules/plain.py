@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from games.kit.errors import MOVES, STATE_BITS, RulesError
-from games.kit.game import Game, images_of, is_scored
+from games.kit.game import Game, Points, Step, images_of, is_scored, state_of
 from games.kit.scoring import ending_of, step_of, value_of
-from games.kit.steps import Points, Step, state_of
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
 from solver.runtime.workers import while_wanted

@@ -15,9 +15,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from games.kit.errors import MOVES
-from games.kit.game import Game, chosen_start
+from games.kit.game import Game, Points, Step, chosen_start, state_of
 from games.kit.scoring import ending_of, step_of
-from games.kit.steps import Points, Step, state_of
 from solver.loading.catalogue import built_in_name
 from solver.loading.spec import base_name, changed_options
 from solver.loading.user_files import users_code

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from games.kit.appearance import board_in
 from games.kit.errors import STATE_BITS, PositionError
 from games.kit.game import Game
 from games.kit.grid import Grid
-from games.text.boards import board_in
 from games.text.position import position_of, write_position
 from games.text.reading import Reader
 from solver.cells import BLOCKED_CODE, Boards

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from games.kit.game import Game
-from games.kit.near_start import NearStart
+from games.text.reading import NearStart
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import users_code
 from solver.oracle import Address, Oracle, address_of

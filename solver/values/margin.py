@@ -6,8 +6,7 @@ from typing import Any, cast
 
 from numpy.typing import NDArray
 
-from games.kit.game import Value
-from games.kit.steps import Points
+from games.kit.game import Points, Value
 from solver.results import VALUE_NAMES, Outcome
 from solver.rows import Rows
 from solver.values.base import Fold, Valuation, Valued

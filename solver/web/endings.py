@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from games.blox import Blox
 from games.connect_four import ConnectFour
+from games.kit.appearance import Board
 from games.kit.filling import FillingGame
 from games.kit.game import DRAW, WIN, Game
 from games.kit.grid import Grid, bits
@@ -15,7 +16,6 @@ from games.quixo import Quixo
 from games.quox import Quox
 from games.rubiks_magic import RubiksMagic
 from games.tactox import Tactox
-from games.text.boards import Board
 from games.text.position import Position
 from games.winners_or_losers import WinnersOrLosers
 

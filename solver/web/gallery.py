@@ -4,13 +4,12 @@ import contextlib
 import random
 from typing import Any
 
+from games.kit.appearance import appearance_of, board_in
 from games.kit.errors import SolvoxError, UsageError
-from games.kit.game import Game
+from games.kit.game import Game, state_of
 from games.kit.options import CellsRule, Option, StartRule, options_of
 from games.kit.scoring import result
-from games.kit.steps import state_of
 from games.oddswins import Oddswins
-from games.text.boards import appearance_of, board_in
 from games.text.position import start_position, write_position
 from solver.analysis.catalogue import games, rules
 from solver.loading.catalogue import CATALOGUE

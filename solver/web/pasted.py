@@ -2,9 +2,8 @@
 
 from games.kit.errors import PositionError, UsageError, quoted
 from games.kit.game import Game
-from games.text.position import start_position
+from games.text.position import follow_moves, start_position
 from games.text.reading import read_position
-from games.text.records import follow_moves
 
 
 def position_or_record(game: Game, text: str) -> tuple[str, str]:

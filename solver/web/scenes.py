@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from games.kit.appearance import Board, Turn, appearance_of, board_in
 from games.kit.errors import PositionError, TableError, UsageError
 from games.kit.game import Game, is_scored
 from games.kit.scoring import result, sign_of_play
-from games.text.boards import Board, Turn, appearance_of, board_in
 from games.text.position import (
     Position,
     after,
+    follow_moves,
     knows_score,
     legal_moves,
     start_position,
     write_position,
 )
 from games.text.reading import read_position
-from games.text.records import follow_moves
 from solver.analysis.answer import Answer, MoveAnswer, mistake, overall
 from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
 from solver.loading.user_files import users_code

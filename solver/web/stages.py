@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from games.text.boards import Board, Click, Gesture, button
+from games.kit.appearance import Board, Click, Gesture, button
 
 _Clicks = tuple[Click, ...]
 _MOST_IN_ANY_ORDER = 10  # n cells can be clicked in 2**n ways

@@ -13,9 +13,8 @@ from dataclasses import replace
 import pytest
 
 import solver
-from games.text.position import start_position
+from games.text.position import play_moves, start_position
 from games.text.reading import read_position
-from games.text.records import play_moves
 from solver.cli import COMMANDS
 from solver.cli.solve import summary_lines
 from solver.loading.catalogue import CATALOGUE

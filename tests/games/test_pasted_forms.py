@@ -6,9 +6,8 @@ import pytest
 
 import solver
 from games import Game, PositionError, UsageError
-from games.text.position import after, legal_moves, start_position, write_position
+from games.text.position import after, legal_moves, play_moves, start_position, write_position
 from games.text.reading import read_position
-from games.text.records import play_moves
 from solver.cli.output import board_text
 from solver.loading.catalogue import CATALOGUE
 from solver.loading.spec import load_game, name_of

@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from games import PositionError, UsageError
-from games.text.position import after, legal_moves, start_position, write_position
+from games.text.position import after, legal_moves, play_moves, start_position, write_position
 from games.text.reading import read_position
-from games.text.records import play_moves
 from solver.loading.catalogue import CATALOGUE
 from solver.loading.spec import load_game, name_of
 

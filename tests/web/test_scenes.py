@@ -3,7 +3,7 @@ import random
 import pytest
 
 import solver
-from games.text.boards import Click, Gesture, Turn, board_in, from_notation
+from games.kit.appearance import Click, Gesture, Turn, board_in, from_notation
 from solver.loading.catalogue import CATALOGUE
 from solver.web.library import Library
 from solver.web.scenes import line_of_play, scenes

@@ -1,8 +1,8 @@
 """Each opening move's value in each game, and where on the board it is played."""
 
+from games.kit.appearance import Turn, appearance_of, board_in
 from games.kit.errors import BOARD_SIDE
 from games.kit.game import overrides
-from games.text.boards import Turn, appearance_of, board_in
 from solver.analysis.compare.result import Opening, OpeningBoard
 from solver.analysis.query import ask
 from solver.results import outcome_fields

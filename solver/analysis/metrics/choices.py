@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
-from games.kit.game import Game, is_scored, overrides
-from games.kit.steps import Step
+from games.kit.game import Game, Step, is_scored, overrides
 from solver.loading.catalogue import built_in_name
 from solver.rows import Expansion, Ints, Places
 from solver.rules.compiling import fastest_rules

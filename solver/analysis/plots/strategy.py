@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Rectangle
 
+from games.kit.appearance import Board, board_in
 from games.kit.notation import EMPTY, split_mover
-from games.text.boards import Board, board_in
 from solver.analysis.plots.style import Picture
 from solver.analysis.strategy.move_tree import Branch, MoveTree
 from solver.io.report import COLOURS

@@ -3,10 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
-from games.kit.game import Game, overrides
-from games.kit.steps import as_step
-from games.text.position import legal_moves
-from games.text.records import find_move
+from games.kit.game import Game, as_step, overrides
+from games.text.position import find_move, legal_moves
 from solver.loading.catalogue import built_in_name
 
 

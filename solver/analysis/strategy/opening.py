@@ -1,8 +1,8 @@
 """A strategy's first plies, as a tree that is small enough to draw."""
 
+from games.kit.appearance import board_in
 from games.kit.game import Game
 from games.kit.scoring import result
-from games.text.boards import board_in
 from games.text.position import LegalMove, after, legal_moves, start_position, write_position
 from solver.analysis.strategy.move_tree import Branch, MoveTree
 from solver.analysis.strategy.turns import OPPONENT

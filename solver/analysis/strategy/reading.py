@@ -9,9 +9,8 @@ import numpy as np
 from games.kit.errors import PositionError, TableError, quoted
 from games.kit.game import DRAW, WIN, Value
 from games.kit.notation import tidy
-from games.text.position import legal_moves
+from games.text.position import legal_moves, list_moves
 from games.text.reading import Reader
-from games.text.records import list_moves
 from solver.analysis.strategy.file import Cells
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.turns import Turns

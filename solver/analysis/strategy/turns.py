@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES, ResourceError, UsageError, quoted
-from games.kit.game import Game, is_scored
-from games.kit.steps import as_step
+from games.kit.game import Game, as_step, is_scored
 from games.text.position import Position, start_position, write_position
 from solver.arrays import distinct, grouped
 from solver.loading.user_files import users_code

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from games.kit.errors import SolvoxError, quoted
 from games.kit.game import Game, Value, is_scored
-from games.kit.near_start import NearStart
 from games.text.position import position_of, write_position
+from games.text.reading import NearStart
 from solver.engines.search.plain_listing import final_score
 from solver.engines.search.scores import TOP, UnsearchableError, bounds_in_words
 from solver.engines.search.searcher import LoopError, Question

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from games.kit.errors import MOVES, STATE_BITS, RulesError
-from games.kit.game import Game, Value, is_scored
+from games.kit.game import Game, Points, Value, is_scored
 from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
-from games.kit.steps import Points
 from solver.engines.search.scores import FORBIDDEN, MOST, RANGE, SETTLED, TOP, out_of_range
 from solver.loading.user_files import users_code
 from solver.rows import Ints

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from games.kit.errors import MOVES
-from games.kit.game import Value
-from games.kit.steps import Points
+from games.kit.game import Points, Value
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.rows import Ints
 from solver.rules.checking.probe import Probe

@@ -6,11 +6,11 @@ does, each position is held against its *twin*: the same position with the other
 
 import contextlib
 
+from games.kit.appearance import board_in
 from games.kit.errors import PositionError
 from games.kit.game import Game
 from games.kit.notation import split_mover
 from games.kit.traits import is_impartial
-from games.text.boards import board_in
 from games.text.reading import read_position
 from solver.loading.user_files import users_code
 from solver.rules.checking.probe import Probe

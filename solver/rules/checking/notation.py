@@ -4,9 +4,8 @@ import reprlib
 from numbers import Integral
 
 from games.kit.errors import RulesError, UsageError, quoted
-from games.kit.game import Game, Move, overrides
+from games.kit.game import Game, Move, Step, overrides, simplest, state_of
 from games.kit.notation import tidy
-from games.kit.steps import Step, simplest, state_of
 from games.text.position import Position, position_of, write_position
 from games.text.reading import read_position
 from solver.rules.checking.probe import Facts, Probe

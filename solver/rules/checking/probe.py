@@ -9,9 +9,8 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from games.kit.errors import MOVES, STATE_BITS, TIERS, RulesError, SolvoxError, quoted
-from games.kit.game import Game, Value, overrides
+from games.kit.game import Game, Points, Step, Value, as_step, overrides, state_of
 from games.kit.scoring import flaw_in_ending, flaw_in_points, require_points_or_chance
-from games.kit.steps import Points, Step, as_step, state_of
 from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import file_of, users_code
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from games.kit.steps import Points, Step
+from games.kit.game import Points, Step
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import UnsupportedError
 from solver.rules.compile.loops import expression

@@ -9,8 +9,7 @@ import dataclasses
 import re
 from typing import TYPE_CHECKING, Any
 
-from games.kit.game import Value
-from games.kit.steps import Points, Step
+from games.kit.game import Points, Step, Value
 from games.kit.traits import run_time_sizes
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import (
