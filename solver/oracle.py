@@ -13,7 +13,7 @@ from games.kit.errors import STATE_BITS, TIERS, PositionError, RulesError, Solvo
 from games.kit.game import Game, images_of
 from games.kit.scoring import ending_of
 from games.text.position import LegalMove, position_of, write_position
-from solver.arrays import grouped
+from solver.keys import grouped
 from solver.results import Outcome
 from solver.rows import Ints, Rows
 from solver.values import valuation_of

@@ -13,6 +13,7 @@ NO_REMOTENESS = -1
 
 Ints = NDArray[np.int64]
 Places = NDArray[np.int32]
+Bools = NDArray[np.bool_]
 #: Positions (not rows), by value code and remoteness.
 Census = dict[tuple[int, int], int]
 

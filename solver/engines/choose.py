@@ -1,8 +1,7 @@
 """Picks the engine for a game: the first that offers to take it."""
 
 from games.kit.game import Game
-from solver.engines import blocks, filling, general, search
-from solver.engines.finding import Finding, finding_of
+from solver.engines import Finding, blocks, filling, finding_of, general, search
 from solver.rows import Engine
 from solver.runtime.job import Job
 

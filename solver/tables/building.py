@@ -11,8 +11,8 @@ from typing import Any
 
 from games.kit.errors import ResourceError
 from games.kit.game import Game
+from solver.engines import finding_of, valuation_in
 from solver.engines.choose import engine_for, find_value
-from solver.engines.finding import finding_of, valuation_in
 from solver.loading.catalogue import title_of
 from solver.loading.spec import name_of
 from solver.results import Outcome, Summary, count_fields

@@ -5,11 +5,11 @@ import pytest
 
 import solver
 from games import LOSS, Game
+from solver.compiled_keys import sorted_on
 from solver.engines.general.bitmap import KEY_BITS, Bitmap, BitmapFullError
 from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.direct import solve_directly
-from solver.engines.general.keysets import sorted_on
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.units import Units
 from solver.rules.plain import PlainRules

@@ -5,7 +5,7 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.engines.general import watch
+from solver.engines.general import forecast as watch
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
 from solver.engines.general.scratch import Scratch

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from solver.engines.general.index import Index
+from solver.compiled_keys import Index, by_tier, places_in, sort_distinct, without
 from solver.engines.general.journal import Journal
-from solver.engines.general.keysets import by_tier, distinct, places_in, without
 from solver.engines.general.records import LAST_KEY, high_of
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 
@@ -21,7 +20,7 @@ def keys(request):
 
 def test_set_operations(keys):
     random = np.random.default_rng(0)
-    assert (distinct(random.permutation(np.tile(keys, 3))) == keys).all()
+    assert (sort_distinct(random.permutation(np.tile(keys, 3))) == keys).all()
     for some in keys[::2], keys[::1000], keys[-1:]:
         assert (places_in(keys, some.copy()) == keys.searchsorted(some)).all()
         assert np.array_equal(without(keys, some.copy()), np.setdiff1d(keys, some))

@@ -16,7 +16,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from solver.engines.general import watch
+from solver.engines.general import forecast as watch
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.units import Units
 from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune

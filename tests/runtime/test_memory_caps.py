@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from solver.engines import search
-from solver.engines.finding import Finding
+from solver.engines import Finding, search
 from solver.results import Outcome
 from solver.runtime.machine import (
     memory_budget,

@@ -11,7 +11,7 @@ import numpy as np
 
 from solver.analysis.export.filters import Filter
 from solver.analysis.scanning import scan
-from solver.arrays import scrambled
+from solver.keys import scrambled
 from solver.rows import Piece, Rows
 from solver.runtime.progress import Progress
 from solver.tables.stored import StoredTable

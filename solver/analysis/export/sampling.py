@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.analysis.export.filters import Filter
-from solver.arrays import grouped, scrambled
+from solver.keys import grouped, scrambled
 from solver.rows import Ints, Piece, Rows
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage

@@ -11,7 +11,7 @@ from games.kit.errors import MOVES
 from games.kit.game import DRAW, Game
 from solver.analysis.metrics import totals as column
 from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
-from solver.arrays import grouped
+from solver.keys import grouped
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers

@@ -8,7 +8,7 @@ import numpy as np
 from games.kit.game import DRAW, LOSS, WIN, Value
 from solver.analysis.strategy.cover import Prices, cover, lists_of
 from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate, states_of
-from solver.arrays import distinct, run_starts
+from solver.keys import distinct, first_occurrences
 from solver.loading.user_files import users_code
 from solver.oracle import Oracle
 from solver.rows import NO_REMOTENESS, Ints
@@ -121,7 +121,7 @@ class Finder:
         is_free = ends_at_once | locate(self._covered, classes)[0]
         free = moves[is_free[targets[moves]]]
         free = free[np.lexsort((plies[targets[free]], parents[free]))]
-        free = free[run_starts(parents[free])]
+        free = free[first_occurrences(parents[free])]
         is_open = options.endings == 0
         is_open[parents[free]] = False
         moves = moves[is_open[parents[moves]]]
@@ -162,13 +162,13 @@ class Finder:
             prices,
         )
         moves = moves[chosen[positions] == offered]
-        return moves[run_starts(parents[moves])]
+        return moves[first_occurrences(parents[moves])]
 
     def _shortlist(self, parents: Ints, targets: Ints, classes: Ints, plies: Ints) -> Ints:
         """The moves that look best before their replies are known, by parent."""
         sharers = np.bincount(targets)[targets]
         order = np.lexsort((_guessed_rows(plies[targets]) / sharers, parents))
-        starts = np.flatnonzero(run_starts(parents))
+        starts = np.flatnonzero(first_occurrences(parents))
         ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
         sample = self._turns.options(classes[targets[order[starts[:100]]]], 0)
         replies = len(starts) * (1 + len(sample.children) // len(sample.endings))

@@ -10,7 +10,7 @@ from games.kit.errors import RulesError, TableError
 from games.kit.game import LOSS, WIN, Value
 from solver.analysis.strategy.reading import Book
 from solver.analysis.strategy.turns import Flags, Options, Turns, Waiting, locate
-from solver.arrays import distinct, run_starts
+from solver.keys import distinct, first_occurrences
 from solver.rows import Ints
 from solver.runtime.progress import Progress
 
@@ -86,7 +86,7 @@ class Prover:
         targets = self._targets[rows][parents[others]]
         is_match[others] = self._turns.classes(children[others]) == targets
         moves = np.flatnonzero(is_match)
-        moves = moves[run_starts(parents[moves])]
+        moves = moves[first_occurrences(parents[moves])]
         is_ours[parents[moves]] = False
         for at in np.flatnonzero(is_ours)[:1]:
             raise TableError(

@@ -14,7 +14,7 @@ from games.text.reading import Reader
 from solver.analysis.strategy.file import Cells
 from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.turns import Turns
-from solver.arrays import run_starts
+from solver.keys import first_occurrences
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 from solver.runtime.progress import Progress
@@ -60,8 +60,8 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
     states, children, numbers = np.concatenate(parts).T
     keys = turns.classes(states)
     order = np.argsort(keys, kind="stable")
-    is_first, targets = run_starts(keys[order]), turns.classes(children)[order]
-    for at in np.flatnonzero(~is_first & run_starts(targets))[:1]:
+    is_first, targets = first_occurrences(keys[order]), turns.classes(children)[order]
+    for at in np.flatnonzero(~is_first & first_occurrences(targets))[:1]:
         raise TableError(
             f"Rows {numbers[order[at - 1]]:,} and {numbers[order[at]]:,} give different moves for "
             "the same position, or for symmetric ones. Remove one."

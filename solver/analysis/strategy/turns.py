@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from games.kit.errors import MOVES, ResourceError, UsageError, quoted
 from games.kit.game import Game, as_step, is_scored
 from games.text.position import Position, start_position, write_position
-from solver.arrays import distinct, grouped
+from solver.keys import distinct, grouped
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 from solver.rules.checking import check_compiled_at

@@ -19,7 +19,7 @@ rows and columns, which a vector shuffle does for 16 or 32 positions at once.
 from games.kit.game import Game, chosen_start
 from games.kit.traits import keeps_rules_of
 from games.rubiks_magic import RubiksMagic
-from solver.engines.finding import Finding, finding_of
+from solver.engines import Finding, finding_of
 from solver.rows import Engine
 from solver.runtime.job import Job
 

@@ -32,10 +32,9 @@ from games.kit.filling import FillingGame
 from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
 from games.kit.traits import keeps_rules_of
-from solver.engines import general
+from solver.engines import Finding, finding_of, general
 from solver.engines.filling.costs import is_quicker, lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe
-from solver.engines.finding import Finding, finding_of
 from solver.results import Outcome
 from solver.rows import Engine
 from solver.runtime.job import Job

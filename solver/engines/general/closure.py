@@ -7,12 +7,12 @@ from functools import partial, reduce
 
 import numpy as np
 
+from solver.compiled_keys import sort_distinct, without
 from solver.engines.general.budget import LoopTooLargeError
-from solver.engines.general.keysets import distinct, without
+from solver.engines.general.forecast import Watch
 from solver.engines.general.paging import PagedKeys
 from solver.engines.general.records import Run, Shard, rows_of, runs_of, runs_within
 from solver.engines.general.steps import Steps
-from solver.engines.general.watch import Watch
 from solver.rows import Ints
 from solver.runtime.workers import Workers
 
@@ -97,7 +97,7 @@ class Closure:
             while len(frontier := union(keys for _, keys in self.workers.each(sources))):
                 levels.append(frontier)
                 while len(levels) > 1 and 2 * len(levels[-1]) > len(levels[-2]):
-                    levels[-2:] = [distinct(np.concatenate(levels[-2:]))]
+                    levels[-2:] = [sort_distinct(np.concatenate(levels[-2:]))]
                 self.watch.next_keys(frontier)
                 found += len(frontier)
                 self.watch.found(len(frontier))
@@ -111,7 +111,7 @@ class Closure:
                 ]
         finally:
             self.watch.forget(found)  # they are counted again as they are explored
-        return units.scratch.save_runs([distinct(np.concatenate(levels))] if levels else [])
+        return units.scratch.save_runs([sort_distinct(np.concatenate(levels))] if levels else [])
 
 
 def _union(key_sets: Iterable[Ints], require_room: Callable[[int], None]) -> Ints:
@@ -121,6 +121,9 @@ def _union(key_sets: Iterable[Ints], require_room: Callable[[int], None]) -> Int
         waiting.append(keys)
         if sum(map(len, waiting)) > len(merged):
             is_first = len(waiting) == 1 and not len(merged)
-            merged, waiting = keys if is_first else distinct(np.concatenate([merged, *waiting])), []
+            merged, waiting = (
+                keys if is_first else sort_distinct(np.concatenate([merged, *waiting])),
+                [],
+            )
             require_room(len(merged))
-    return distinct(np.concatenate([merged, *waiting])) if waiting else merged
+    return sort_distinct(np.concatenate([merged, *waiting])) if waiting else merged

@@ -13,17 +13,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.compiled_keys import gather, scatter
 from solver.engines.general.bitmap import Bitmap, BitmapFullError
 from solver.engines.general.broken_rules import UNSTEADY, BrokenRuleError
 from solver.engines.general.budget import Budget
 from solver.engines.general.direct_finding import Forward, FoundTier, MoveChecksum, NotDirectError
-from solver.engines.general.forecast import forecast
-from solver.engines.general.keysets import gather, scatter
+from solver.engines.general.forecast import Watch, forecast
 from solver.engines.general.links import split_moves
 from solver.engines.general.records import Solution, SolvedRange
 from solver.engines.general.settling import settle
 from solver.engines.general.units import Units
-from solver.engines.general.watch import Watch
 from solver.rows import Expansion, Ints, Places
 from solver.runtime.job import Job
 from solver.values import remoteness_fold as scores

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.compiled_keys import by_tier, sorted_on
 from solver.engines.general.bitmap import Bitmap
 from solver.engines.general.budget import Budget
-from solver.engines.general.keysets import by_tier, sorted_on
+from solver.engines.general.forecast import Watch
 from solver.engines.general.packing import checksum
 from solver.engines.general.units import Units
-from solver.engines.general.watch import Watch
 from solver.rows import Expansion, Ints
 from solver.runtime.workers import Workers
 from solver.values.remoteness_fold import RemotenessFold

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.compiled_keys import places_in
 from solver.engines.general import settling
-from solver.engines.general.keysets import places_in
 from solver.engines.general.links import ROW_MASK, split_moves
 from solver.engines.general.paged_scores import PagedScores
 from solver.engines.general.paged_settling import PagedSettler

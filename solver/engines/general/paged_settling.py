@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.general.keysets import distinct
+from solver.compiled_keys import sort_distinct
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups
 from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
@@ -56,7 +56,7 @@ class PagedSettler(ABC):
     ) -> Ints:
         parents = np.repeat(np.arange(len(rows)), np.diff(ends, prepend=0))
         wide = children.astype(np.int64) << self._child_at | kinds.astype(np.int64) << self._kind_at
-        moves = distinct(wide | parents)
+        moves = sort_distinct(wide | parents)
         parents = moves & (1 << self._kind_at) - 1
         counts = np.bincount(parents, minlength=len(rows))
         for page, some in groups(rows // PAGE_ROWS):

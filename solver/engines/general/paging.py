@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.general.keysets import without
+from solver.compiled_keys import without
 from solver.engines.general.packing import FIRST_KEY
 from solver.engines.general.records import Run
 from solver.engines.general.scratch import Scratch, ScratchDamagedError

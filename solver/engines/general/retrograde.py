@@ -10,13 +10,12 @@ import numpy as np
 
 from solver.engines.general.chance_tiers import ChanceTier
 from solver.engines.general.closure import Closure
-from solver.engines.general.forecast import forecast
+from solver.engines.general.forecast import Watch, forecast
 from solver.engines.general.looping_tier import LoopingTier
 from solver.engines.general.records import Array, Run, Shard, Solution, Solved, SolvedRange, runs_of
 from solver.engines.general.scored_tiers import ScoredTier
 from solver.engines.general.steps import Solver, Steps
 from solver.engines.general.units import Replies
-from solver.engines.general.watch import Watch
 from solver.runtime.job import Job
 from solver.values.bounded_fold import BoundedFold
 from solver.values.chance_fold import ChanceFold

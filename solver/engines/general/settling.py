@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from solver.engines.general.keysets import scatter
+from solver.compiled_keys import scatter
 from solver.engines.general.links import ROW_MASK
 from solver.rows import Ints, Places
 from solver.runtime.jit import kernel

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES, TIERS
+from solver.compiled_keys import Index, by_tier, extremes, places_in, sort_distinct, without
 from solver.engines.general import broken_rules
 from solver.engines.general.broken_rules import BrokenRuleError
-from solver.engines.general.index import Index
-from solver.engines.general.keysets import by_tier, distinct, extremes, places_in, without
 from solver.engines.general.records import Array, Batch, Overlap, Run, Shard, Solved
 from solver.engines.general.scratch import Scratch
 from solver.rows import Expansion, Ints, Places
@@ -46,7 +45,7 @@ class Units:
         high: int,
         edges: int,
     ) -> Shard | None:
-        keys = distinct(self.scratch.keys(new, low, high))
+        keys = sort_distinct(self.scratch.keys(new, low, high))
         for overlap in known:
             keys = without(keys, self.scratch.keys([overlap], low, high))
         if not len(keys):
@@ -60,7 +59,7 @@ class Units:
         return Shard(self.scratch.save_runs([keys])[0], batches)
 
     def merge(self, overlaps: Sequence[Overlap], low: int, high: int) -> list[Run]:
-        keys = distinct(self.scratch.keys(overlaps, low, high))
+        keys = sort_distinct(self.scratch.keys(overlaps, low, high))
         return self.scratch.save_runs([keys] if len(keys) else [])
 
     def children(
@@ -68,7 +67,7 @@ class Units:
     ) -> Iterator[tuple[int, int, dict[int, Ints]]]:
         """For each batch of at most `edges` moves: its parents, its moves, its children by tier."""
         for parents, expansion in self.expansions(keys, edges):
-            unique = distinct(expansion.children)
+            unique = sort_distinct(expansion.children)
             tiers, _ = self.checked_tiers(tier, parents, expansion, unique)
             yield len(parents), len(expansion.children), by_tier(unique, tiers)
 

@@ -15,7 +15,7 @@ game with loops, and a search that would have to follow a loop is refused.
 """
 
 from games.kit.game import Game
-from solver.engines.finding import Finding
+from solver.engines import Finding
 from solver.engines.search.scores import UnsearchableError
 from solver.runtime.job import Job
 from solver.runtime.os_errors import TooLargeError
