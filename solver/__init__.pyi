@@ -1,4 +1,4 @@
-"""The names that `__init__.py` exports lazily, for type checkers and editors."""
+"""The public names. `__init__.py` reads this list, and imports each when it is first used."""
 
 from games.kit.errors import PositionError as PositionError
 from games.kit.errors import ResourceError as ResourceError
@@ -6,28 +6,28 @@ from games.kit.errors import RulesError as RulesError
 from games.kit.errors import SolvoxError as SolvoxError
 from games.kit.errors import TableError as TableError
 from games.kit.errors import UsageError as UsageError
-from solver.analysis.answer import Answer as Answer
-from solver.analysis.answer import MoveAnswer as MoveAnswer
 from solver.analysis.batch import BatchAnswer as BatchAnswer
 from solver.analysis.batch import query_batch as query_batch
-from solver.analysis.catalogue import GameInfo as GameInfo
-from solver.analysis.catalogue import RulesPage as RulesPage
-from solver.analysis.catalogue import games as games
-from solver.analysis.catalogue import rules as rules
+from solver.analysis.compare import Comparison as Comparison
 from solver.analysis.compare import compare as compare
-from solver.analysis.compare.result import Comparison as Comparison
+from solver.analysis.export import ExportRow as ExportRow
 from solver.analysis.export import export as export
-from solver.analysis.export.result import ExportRow as ExportRow
+from solver.analysis.game_info import GameInfo as GameInfo
+from solver.analysis.game_info import RulesPage as RulesPage
+from solver.analysis.game_info import games as games
+from solver.analysis.game_info import rules as rules
+from solver.analysis.metrics import Metrics as Metrics
 from solver.analysis.metrics import metrics as metrics
-from solver.analysis.metrics.result import Metrics as Metrics
+from solver.analysis.query import Answer as Answer
+from solver.analysis.query import MoveAnswer as MoveAnswer
 from solver.analysis.query import query as query
 from solver.analysis.review import Review as Review
 from solver.analysis.review import review as review
 from solver.analysis.stats import Stats as Stats
 from solver.analysis.stats import stats as stats
-from solver.analysis.strategy.making import Strategy as Strategy
-from solver.analysis.strategy.making import strategy as strategy
-from solver.analysis.strategy.verifying import StrategyProof as StrategyProof
+from solver.analysis.strategy import Strategy as Strategy
+from solver.analysis.strategy import strategy as strategy
+from solver.analysis.strategy.proving import StrategyProof as StrategyProof
 from solver.analysis.sweep import Sweep as Sweep
 from solver.analysis.sweep import sweep as sweep
 from solver.analysis.verify import Verification as Verification

@@ -13,8 +13,8 @@ from games.kit.errors import PositionError, UsageError
 from games.kit.game import Game, is_scored
 from games.text.position import Position, play_moves, start_position, write_position
 from games.text.reading import MoverError, Reader
-from solver.analysis.answer import counting_lead
 from solver.analysis.grundy import grundy_values, require_grundy
+from solver.analysis.query import counting_lead
 from solver.cells import Boards, Marks, read_mover
 from solver.io.batch_file import BatchFile, BatchRow
 from solver.io.input_file import require_readable

@@ -1,14 +1,10 @@
 """Grundy values of impartial games. They are worked out afresh each time, and never stored."""
 
 import contextlib
-from dataclasses import replace
 
 from games.kit.errors import UsageError
 from games.kit.game import Game, is_scored
 from games.kit.traits import is_impartial
-from games.text.position import legal_moves
-from solver.analysis.answer import Answer
-from solver.loading.user_files import users_code
 from solver.oracle import address_of
 from solver.runtime.job import Resources
 from solver.values.base import no_grundy
@@ -33,16 +29,6 @@ def require_grundy(game: Game, search: bool = False) -> None:
         "it is not declared impartial. A game in which both players have the same moves says so "
         "with `impartial = True`"
     )
-
-
-def with_grundy(answer: Answer, state: int, resources: Resources) -> Answer:
-    """The answer about a state, with its Grundy value and those that its moves lead to."""
-    with users_code():
-        children = {move.name: move.state for move in legal_moves(answer._rules, state)}
-    states = [state, *(children[move.move] for move in answer.moves)]
-    own, *theirs = grundy_values(answer._rules, states, resources)
-    moves = [replace(move, grundy=n) for move, n in zip(answer.moves, theirs, strict=True)]
-    return replace(answer, grundy=own, moves=moves)
 
 
 def grundy_values(game: Game, states: list[int], resources: Resources) -> list[int]:

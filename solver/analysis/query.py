@@ -1,13 +1,15 @@
 """The value of a position and of each of its moves, by the plain rules and an oracle."""
 
-import dataclasses
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import ArrayLike
 
 from games.kit.errors import UsageError
-from games.kit.game import Game
+from games.kit.game import Game, Value
 from games.text.position import (
     Position,
     after,
@@ -18,17 +20,139 @@ from games.text.position import (
     write_position,
 )
 from games.text.reading import MoverError, NearStart, read_position
-from solver.analysis.answer import Answer, MoveAnswer, counting_lead
-from solver.analysis.grundy import require_grundy, with_grundy
+from solver.analysis.grundy import grundy_values, require_grundy
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code
 from solver.oracle import JudgedMove, Judgement, Oracle, address_of, judge, unreachable
+from solver.results import HIDDEN, OPTIONAL, Chances, Outcome, ValuedResult
 from solver.runtime.job import Resources, require_one_way
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored
 from solver.tables.tableless import oracle_below, searching
+from solver.values import valuation_behind
+from solver.values.margin import by_how_much
+
+if TYPE_CHECKING:
+    pass
+
+
+# MERGED
+# What a query returns.
+
+
+@dataclass(frozen=True)
+class MoveAnswer(ValuedResult):
+    """A move. Its value is for the player who makes it, and its remoteness counts it."""
+
+    move: str
+    #: Where it leads.
+    position: str
+    value: str | None
+    remoteness: int | None
+    #: In a game of chance, best among the moves of its throw.
+    best: bool
+    throw: str | None = field(default=None, metadata=OPTIONAL)
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True)
+class Answer(ValuedResult):
+    """A position's value for the player to move, and its moves, best first."""
+
+    game: str
+    position: str
+    to_move: str
+    value: str | None
+    remoteness: int | None
+    moves: list[MoveAnswer]
+    _rules: Game = field(repr=False, compare=False, metadata=HIDDEN)
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+    #: Best moves to the end, if asked for, and the position after each.
+    line: list[str] | None = field(default=None, metadata=OPTIONAL)
+    line_positions: list[str] | None = field(default=None, metadata=OPTIONAL)
+    #: In a scored game, the mover's lead from the moves that were played to get here.
+    lead: int | None = field(default=None, kw_only=True, metadata=OPTIONAL)
+    #: False in a scored game if points may have been scored before the position that was given.
+    _knows_score: bool = field(default=True, kw_only=True, repr=False, metadata=HIDDEN)
+
+    def __str__(self) -> str:
+        whole = overall(self)
+        mover, value = self.to_move, self.value
+        counted = "" if self._knows_score else scope_of_points(self.lead)
+        if self.remoteness != 0:
+            verdict = valuation_behind(self).verdict(whole)
+            return f"{mover} to move {verdict}{_so_far(self.lead)}{counted}"
+        if value == "draw":
+            return f"The game is over: a draw{counted}"
+        ended = "won" if value == "win" else f"lost, and {winner(mover, value)} has won"
+        return f"The game is over: {mover} to move has {ended}{by_how_much(whole.margin)}{counted}"
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [move.to_dict() for move in self.moves]
+
+    def _columns(self) -> list[str]:
+        added = valuation_behind(self).result_fields
+        return ["move", "position", "value", "remoteness", *added, "best"]
+
+    def _repr_html_(self) -> str:
+        from solver.analysis.answer_html import answer_html
+
+        return answer_html(overall(self), str(self), self._rules)
+
+
+_Valued = TypeVar("_Valued", Answer, MoveAnswer)
+
+
+def counting_lead(outcome: Outcome, lead: int | None) -> Outcome:
+    """In a scored game, the value is the sign of lead plus margin. The margin stays as it is."""
+    if not lead or outcome.margin is None:
+        return outcome
+    return replace(outcome, value=str(Value.of_margin(lead + outcome.margin)))
+
+
+def overall(answer: Answer) -> Answer:
+    """As players want to hear it: every margin counts the lead so far."""
+    lead = answer.lead or 0
+    if not lead:
+        return answer
+
+    def with_lead(valued: _Valued) -> _Valued:
+        return replace(valued, margin=lead + (valued.margin or 0))
+
+    return replace(with_lead(answer), moves=list(map(with_lead, answer.moves)), lead=None)
+
+
+def scope_of_points(lead: int | None) -> str:
+    """The words that end a verdict where earlier points are not known."""
+    counted = " from here on" if lead is None else ", counting from the position given"
+    return f"{counted} (earlier points are not known)"
+
+
+def _so_far(lead: int | None) -> str:
+    return f", from {abs(lead):,} {'ahead' if lead > 0 else 'behind'} now" if lead else ""
+
+
+def winner(mover: str, value: str | None) -> str:
+    """Of a position that is won or lost."""
+    return mover if value == "win" else "XO".replace(mover, "")
+
+
+def ending_sentence(mover: str, value: str | None, margin: int | None = None) -> str:
+    if value == "draw":
+        return "The game is drawn"
+    return f"{winner(mover, value)} has won{by_how_much(margin)}"
+
+
+def mistake(answer: Answer, move: MoveAnswer) -> str | None:
+    """What a move throws away, if anything."""
+    return valuation_behind(answer).mistake(answer, move, move.best)
+
+
+# MERGED
+# An answer in a notebook: the board, with each move's value on the cell where it is played.
+
 
 _LONGEST_ENDLESS_LINE = 200
 
@@ -87,7 +211,7 @@ def query(
         given = _given(rules, position, cells, marks, to_move)
         first, last = read_question(rules, given, moves)
     except Exception:
-        from solver.rules.checking import quick_check
+        from solver.rules.checking.checks import quick_check
 
         quick_check(rules)  # the fault may lie with the rules, not the question
         raise
@@ -106,7 +230,17 @@ def query(
             last,
             line,
         )
-    return with_grundy(answer, last.state, resources) if grundy else answer
+    return _with_grundy(answer, last.state, resources) if grundy else answer
+
+
+def _with_grundy(answer: Answer, state: int, resources: Resources) -> Answer:
+    """The answer about a state, with its Grundy value and those that its moves lead to."""
+    with users_code():
+        children = {move.name: move.state for move in legal_moves(answer._rules, state)}
+    states = [state, *(children[move.move] for move in answer.moves)]
+    own, *theirs = grundy_values(answer._rules, states, resources)
+    moves = [replace(move, grundy=n) for move, n in zip(answer.moves, theirs, strict=True)]
+    return replace(answer, grundy=own, moves=moves)
 
 
 def ask(
@@ -172,9 +306,7 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
         if not line:
             return answer
         steps = list(_best_line(oracle, position))
-    return dataclasses.replace(
-        answer, line=[s.move for s in steps], line_positions=[s.position for s in steps]
-    )
+    return replace(answer, line=[s.move for s in steps], line_positions=[s.position for s in steps])
 
 
 def _judge(oracle: Oracle, position: Position) -> Judgement:

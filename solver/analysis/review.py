@@ -7,7 +7,7 @@ from typing import Any
 from games.kit.errors import UsageError
 from games.kit.game import Game
 from games.text.position import Position, follow_moves, legal_moves, start_position, write_position
-from solver.analysis.answer import Answer, counting_lead
+from solver.analysis.query import Answer, counting_lead
 from solver.io.report import Report, Section, Sheet
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from games.kit.game import WIN
 from games.text.position import position_of, write_position
-from solver.analysis.plots import draw
 from solver.io.output_file import File
 from solver.io.report import Report, Section, Sheet, without_middle
 from solver.loading.spec import GameLike
@@ -53,7 +52,9 @@ class Stats(Report, Summary):
 
     def plot(self, file: File | None = None) -> "Figure":
         """Positions by tier and by remoteness. `file` is a .png or a .svg to save it to."""
-        return draw("census", self, file)
+        from solver.analysis import plots
+
+        return plots.draw(plots.census_figure, self, file)
 
     def _records(self) -> list[dict[str, Any]]:
         return self.census.to_list()

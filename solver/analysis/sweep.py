@@ -12,7 +12,6 @@ from games.kit.errors import ResourceError, RulesError, UsageError, quoted
 from games.kit.game import Game
 from games.kit.options import Option, Setting, StartRule, find_option, options_of
 from solver.analysis.grundy import grundy_values, require_grundy
-from solver.analysis.plots import draw
 from solver.io.output_file import File
 from solver.io.report import Drawing, Report, Section, Sheet
 from solver.loading.catalogue import title_of
@@ -77,7 +76,9 @@ class Sweep(Report, ResultList[Summary]):
 
     def plot(self, file: File | None = None) -> "Figure":
         """The start's value and remoteness. `file` is a .png or a .svg to save it to."""
-        return draw("sweep", self, file)
+        from solver.analysis import plots
+
+        return plots.draw(plots.sweep_figure, self, file)
 
     def _lines(self, along: str) -> list[Line]:
         lines: dict[Point, Line] = {}

@@ -21,17 +21,17 @@ from games.text.position import (
     start_position,
 )
 from games.text.reading import read_position
-from solver.analysis.answer import (
+from solver.analysis.game_info import rules
+from solver.analysis.query import (
     Answer,
     MoveAnswer,
+    ask,
     ending_sentence,
     mistake,
     overall,
     scope_of_points,
     winner,
 )
-from solver.analysis.catalogue import rules
-from solver.analysis.query import ask
 from solver.cli.options import game_argument, solving_options, subcommand, tables_option
 from solver.cli.output import TerminalProgress, board_text, coloured, styled
 from solver.io.report import columns_text

@@ -16,7 +16,7 @@ from games.kit.game import Game
 from games.kit.options import dashed, options_of
 from games.text.position import play_moves, start_position
 from games.text.reading import read_position
-from solver.analysis.answer import Answer, overall
+from solver.analysis.query import Answer, overall
 from solver.cli import FAULT
 from solver.cli.options import (
     WHERE_OPTIONS_GO,

@@ -8,8 +8,7 @@ import click
 
 from games.kit.appearance import board_in
 from games.kit.game import Game, chosen_start
-from solver.analysis.answer import Answer, MoveAnswer
-from solver.analysis.query import ask
+from solver.analysis.query import Answer, MoveAnswer, ask
 from solver.cli.options import (
     game_argument,
     json_option,

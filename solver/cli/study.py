@@ -10,7 +10,7 @@ import click
 import solver
 from games.kit.errors import UsageError
 from games.kit.game import Game
-from solver.analysis.plots import picture_path
+from solver.io.output_file import picture_path
 from solver.analysis.sweep import read_axes, sweep_axes
 from solver.cli.options import (
     Handler,

@@ -19,6 +19,7 @@ from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.game import Game
 from solver.io.report import csv_cell
 from solver.loading.user_files import file_of
+from solver.runtime.extras import require
 from solver.runtime.files import draft_in
 from solver.tables.folders import table_files, work_files
 
@@ -162,3 +163,12 @@ def write_rows(stream: BinaryIO, format: str, schema: pa.Schema, batches: Iterab
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
         stream.write(text.getvalue().encode())
+
+
+def picture_path(file: File) -> Path:
+    """Returns where to save a plot, so that a bad name is refused before any work is done."""
+    path = checked_path(file)
+    if path.suffix.lower() not in (".png", ".svg"):
+        raise UsageError(f"A plot's name must end in .png or .svg, unlike {quoted(path.name)}.")
+    require("matplotlib", "plot")
+    return path

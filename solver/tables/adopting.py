@@ -28,12 +28,12 @@ def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable
     """The first older table that passes. One that fails is left where it is."""
     progress = resources.progress
     for paths, identity in older_tables(place):
-        from solver.analysis.verify.table import verify_table
+        from solver.tables.verifying import check_table
 
         progress.notice(f"An older solvox made {paths.folder}. Checking every row before using it.")
         try:
             table = StoredTable(game, paths, identity, resources.tuning)
-            verify_table(table, every_row=True, progress=progress)
+            check_table(table, every_row=True, progress=progress)
         except TableError as error:
             progress.notice(f"That table is not used, and is left where it is. {error}")
             continue

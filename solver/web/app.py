@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from games.kit.errors import ResourceError, SolvoxError, TableError, UsageError, quoted
-from solver.analysis.catalogue import games
+from solver.analysis.game_info import games
 from solver.analysis.query import ask, read_question
 from solver.version import __version__
 from solver.web import schemas

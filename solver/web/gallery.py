@@ -11,7 +11,7 @@ from games.kit.options import CellsRule, Option, StartRule, options_of
 from games.kit.scoring import result
 from games.oddswins import Oddswins
 from games.text.position import start_position, write_position
-from solver.analysis.catalogue import games, rules
+from solver.analysis.game_info import games, rules
 from solver.loading.catalogue import CATALOGUE
 from solver.loading.spec import Spec, changed_options, load_game, name_of
 from solver.loading.user_files import users_code

@@ -17,8 +17,15 @@ from games.text.position import (
     write_position,
 )
 from games.text.reading import read_position
-from solver.analysis.answer import Answer, MoveAnswer, mistake, overall
-from solver.analysis.query import ask, read_question, refuse_if_plainly_unreachable
+from solver.analysis.query import (
+    Answer,
+    MoveAnswer,
+    ask,
+    mistake,
+    overall,
+    read_question,
+    refuse_if_plainly_unreachable,
+)
 from solver.loading.user_files import users_code
 from solver.web import wording
 from solver.web.endings import explain_ending

@@ -5,7 +5,7 @@ from typing import Any
 from games.kit.game import Game, Points, Value
 from games.kit.scoring import ending_of
 from games.text.position import Position, knows_score
-from solver.analysis.answer import Answer, MoveAnswer, ending_sentence, overall, scope_of_points
+from solver.analysis.query import Answer, MoveAnswer, ending_sentence, overall, scope_of_points
 from solver.values import valuation_behind
 
 

@@ -7,8 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.analysis.export.filters import read_filter
-from solver.analysis.export.selection import Selection
+from solver.analysis.export import Selection, read_filter
 from solver.cells import Boards
 from tests.tuned import tuned_table
 

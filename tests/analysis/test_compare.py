@@ -9,7 +9,7 @@ import pytest
 import solver
 from games import LOSS, Game, TicTacToe
 from solver.analysis.compare import compare_tables
-from solver.analysis.compare.likeness import same_methods
+from solver.analysis.compare.matching import same_methods
 from solver.loading.spec import load_game
 from tests.analysis.brute_force import values_by_board
 from tests.analysis.forging import forge

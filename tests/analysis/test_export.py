@@ -5,8 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.analysis.export.filters import read_filter
-from solver.analysis.export.selection import Selection
+from solver.analysis.export import Selection, read_filter
 from tests.analysis.forging import forge
 from tests.analysis.own_games import Countdown, Rings
 from tests.tuned import tuned_table

@@ -10,7 +10,7 @@ import solver
 from games import LOSS, WIN, Game, Move, Step
 from games.kit.scoring import ending_of
 from games.text.position import legal_moves
-from solver.analysis.metrics.measuring import measure
+from solver.analysis.metrics import measure
 from solver.analysis.query import ask
 from solver.runtime.job import Resources
 from solver.runtime.machine import memory_in_use

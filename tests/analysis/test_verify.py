@@ -2,7 +2,6 @@ import dataclasses
 import json
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -11,13 +10,13 @@ import solver
 from games import DRAW, LOSS, WIN, PlacingGame
 from solver.analysis.verify import verify_table
 from solver.rules.plain import PlainRules
+from solver.tables import verifying
 from solver.tables.manifest import write_manifest
 from tests.analysis.forging import forge, forge_as
 from tests.analysis.own_games import Countdown, Rings
 from tests.tuned import tuned_table
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-verifying = import_module("solver.analysis.verify.rows")
 both_modes = pytest.mark.parametrize("every", [False, True], ids=["plain", "compiled"])
 
 
@@ -169,8 +168,7 @@ def test_a_users_game_is_verified_against_its_plain_rules_even_with_all(tables, 
     """As if the compiler had taken the game for its misère form, in the solve and in the check."""
     game, mistaken = Countdown(), Countdown(misere=True)
     forge_as(game, mistaken)
-    for module in verifying, import_module("solver.analysis.verify.blame"):
-        monkeypatch.setattr(module, "compiled_rules", lambda _: PlainRules(mistaken))
+    monkeypatch.setattr(verifying, "compiled_rules", lambda _: PlainRules(mistaken))
     with pytest.raises(solver.TableError, match=r"disagrees with ending\(\)") as caught:
         solver.verify(game, all=True)
     assert "compiled rules differ" in str(caught.value) and "--force" not in str(caught.value)

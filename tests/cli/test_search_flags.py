@@ -10,7 +10,7 @@ import pytest
 import solver
 from games import WIN
 from games.kit.errors import PositionError, TableError, UsageError
-from solver.analysis.verify.searched import check_by_search
+from solver.analysis.verify import check_by_search
 from solver.runtime.progress import QUIET
 from tests.analysis.forging import forge
 

@@ -1,26 +1,270 @@
 """Games side by side, and what becomes of each position from the first game to the others."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from games.kit.errors import UsageError
+from games.kit.appearance import Turn, appearance_of, board_in
+from games.kit.errors import BOARD_SIDE, UsageError
 from games.kit.game import DRAW, LOSS, WIN, overrides
-from solver.analysis.compare.by_key import tally_by_key
-from solver.analysis.compare.by_position import tally_by_position
-from solver.analysis.compare.earliest import earliest
-from solver.analysis.compare.likeness import same_methods
-from solver.analysis.compare.openings import opening_board
-from solver.analysis.compare.result import Change, Comparison
-from solver.analysis.compare.tally import Tally
-from solver.analysis.compare.translation import boards_differ
+from games.kit.notation import cell_name
+from solver.analysis.compare.matching import (
+    Example,
+    Tally,
+    boards_differ,
+    earliest,
+    same_methods,
+    tally_by_key,
+    tally_by_position,
+    write_for_both,
+)
+from solver.analysis.query import ask
+from solver.io.output_file import File
+from solver.io.report import Drawing, Report, Section, Sheet, columns_text
 from solver.loading.spec import GameLike, load_game, name_of, require_apart
-from solver.results import VALUE_NAMES, ResultList
+from solver.loading.user_files import users_code
+from solver.oracle import address_of
+from solver.results import (
+    HIDDEN,
+    OPTIONAL,
+    VALUE_NAMES,
+    Chances,
+    Outcome,
+    Result,
+    ResultList,
+    Summary,
+    ValuedResult,
+    outcome_fields,
+)
 from solver.rows import NO_VALUE
 from solver.rules.checking.notation import is_write_only
 from solver.runtime.progress import QUIET, Progress
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
+from solver.values import VALUES, abbreviate, describe, legend, share, value_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+# MERGED
+# What `compare` returns.
+
+
+# MERGED
+# The openings of several games, on their boards and in a table.
+
+
+_MOVES_NAMED = 8
+_LINE_WIDTH = 100
+_GAP = "    "
+
+
+@dataclass(frozen=True)
+class Opening(ValuedResult):
+    """A first move. Its value is for the first player, and its remoteness counts it."""
+
+    game: str
+    move: str
+    value: str | None
+    remoteness: int | None
+    best: bool
+    chances: Chances | None = field(default=None, metadata=OPTIONAL)
+
+
+class OpeningBoard(NamedTuple):
+    """One game's start. It has no rows if its notation shows no board."""
+
+    game: str
+    #: Each cell's best move that ends there alone, or else its mark.
+    rows: list[list[Opening | str]]
+    moves: list[Opening]
+    #: The same moves, by a label that means one move in every variant.
+    labelled: dict[str, Opening]
+    #: Whether some moves take several cells at once, and so are on no cell.
+    is_partial: bool
+
+    def column_names(self) -> list[str]:
+        is_strip = len(self.rows) == 1
+        return [str(n + 1) if is_strip else cell_name(0, n)[0] for n in range(len(self.rows[0]))]
+
+
+def opening_sections(boards: Sequence[OpeningBoard]) -> Iterator[Section]:
+    if drawn := [_board_lines(board) for board in boards if board.rows]:
+        key = legend(move for board in boards for move in board.moves)
+        yield f"The best opening on each cell ({key}; * is best of all):"
+        yield Drawing("\n\n".join(_side_by_side(drawn)))
+        if any(board.is_partial for board in boards):
+            yield "Openings that take several cells are not drawn, but are listed below."
+    by_name = [{name: describe(move) for name, move in board.labelled.items()} for board in boards]
+    alike: dict[tuple[str | None, ...], list[str]] = {}
+    for name in dict.fromkeys(name for moves in by_name for name in moves):
+        alike.setdefault(tuple(moves.get(name) for moves in by_name), []).append(name)
+    if alike:
+        yield "Every opening, for the first player:"
+        rows = [[*values, _listed(names)] for values, names in alike.items()]
+        yield Sheet([*(board.game for board in boards), "moves"], rows)
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOVES_NAMED
+    return " ".join(names[:_MOVES_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def _board_lines(board: OpeningBoard) -> list[str]:
+    cells = [
+        [cell if isinstance(cell, str) else abbreviate(cell) + "*" * cell.best for cell in row]
+        for row in board.rows
+    ]
+    width = max(len(cell) for row in cells for cell in row)
+    rows = [[n, *(cell.ljust(width) for cell in row)] for n, row in enumerate(cells, 1)]
+    lines = [board.game, *columns_text([["", *board.column_names()], *rows]).splitlines()]
+    return [line.ljust(max(map(len, lines))) for line in lines]
+
+
+def _side_by_side(boards: list[list[str]]) -> Iterator[str]:
+    across = max(1, _LINE_WIDTH // max(len(board[0] + _GAP) for board in boards))
+    for first in range(0, len(boards), across):
+        some = boards[first : first + across]
+        yield "\n".join(
+            _GAP.join(part.ljust(len(b[0])) for part, b in zip(line, some, strict=True)).rstrip()
+            for line in zip_longest(*some, fillvalue="")
+        )
+
+
+@dataclass(frozen=True)
+class Change(Result):
+    """How many shared positions have one value in the first game and another, or the same, here."""
+
+    game: str
+    from_: str | None
+    to: str | None
+    positions: int
+
+
+@dataclass(frozen=True)
+class Disagreement(Result):
+    """A position whose value in `game` is not its value in the first game."""
+
+    game: str
+    position: str
+    from_: str | None
+    to: str | None
+    from_remoteness: int | None
+    to_remoteness: int | None
+    _outcomes: tuple[Outcome, Outcome] = field(repr=False, compare=False, metadata=HIDDEN)
+
+
+class ChangeMatrix(NamedTuple):
+    """Counts of shared positions. A row is a value in the first game, and a column in the other."""
+
+    olds: list[str | None]
+    news: list[str | None]
+    grid: list[list[int]]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Report, Result):
+    """Games side by side. As a table, it is `games`; each of its lists converts too."""
+
+    games: ResultList[Summary]
+    changes: ResultList[Change]
+    openings: ResultList[Opening]
+    #: For each later game, the earliest positions whose value differs from the first game's.
+    disagreements: ResultList[Disagreement]
+    notes: list[str]
+    _boards: list[OpeningBoard] = field(compare=False, metadata=HIDDEN)
+
+    def plot(self, file: File | None = None) -> "Figure":
+        """Openings, shares and changes. `file` is a .png or a .svg to save it to."""
+        from solver.analysis import plots
+
+        return plots.draw(plots.comparison_figure, self, file)
+
+    def _records(self) -> list[dict[str, Any]]:
+        return self.games.to_list()
+
+    @staticmethod
+    def _by_value(game: Summary) -> dict[str | None, int]:
+        """Returns how many of a game's positions have each value. None is left to chance."""
+        wins, draws, losses = game.wins or 0, game.draws or 0, game.losses or 0
+        others = (game.positions or 0) - wins - draws - losses
+        return {"win": wins, "draw": draws, "loss": losses, None: others}
+
+    def _changes_by_game(self) -> dict[str, ChangeMatrix]:
+        matrices = {}
+        for game, changes in itertools.groupby(self.changes, lambda change: change.game):
+            counts = {(change.from_, change.to): change.positions for change in changes}
+            olds, news = ([v for v in VALUES if v in side] for side in zip(*counts, strict=True))
+            grid = [[counts.get((old, new), 0) for new in news] for old in olds]
+            matrices[game] = ChangeMatrix(olds, news, grid)
+        return matrices
+
+    def _sections(self) -> Iterator[Section]:
+        yield self._side_by_side()
+        yield from opening_sections(self._boards)
+        first = self.games[0].game
+        for game, (olds, news, grid) in self._changes_by_game().items():
+            shared = sum(map(sum, grid))
+            changed = sum(c.positions for c in self.changes if c.game == game and c.from_ != c.to)
+            yield (
+                f"From {first} to {game}, {changed:,} of {shared:,} shared positions change value "
+                f"({share(changed, shared)}):"
+            )
+            rows = [[value_name(old), *counts] for old, counts in zip(olds, grid, strict=True)]
+            yield Sheet(["from", *(f"to {value_name(new)}" for new in news)], rows)
+            if earliest := [each for each in self.disagreements if each.game == game]:
+                yield "The earliest of them:"
+                rows = [[*map(describe, each._outcomes), each.position] for each in earliest]
+                yield Sheet([first, game, "position"], rows)
+        yield from self.notes
+
+    def _side_by_side(self) -> Sheet:
+        games = self.games
+        rows: list[list[object]] = [
+            ["first player", *map(describe, games)],
+            ["positions", *(game.positions for game in games)],
+            ["rows", *(game.rows for game in games)],
+        ]
+        for value in VALUES:
+            counts = [self._by_value(game)[value] for game in games]
+            if value or any(counts):
+                shares = (share(n, g.positions or 0) for n, g in zip(counts, games, strict=True))
+                rows.append([f"{value_name(value)} share", *shares])
+        return Sheet(["", *(game.game for game in games)], rows)
+
+
+# MERGED
+# Each opening move's value in each game, and where on the board it is played.
+
+
+def opening_board(table: StoredTable) -> OpeningBoard:
+    start = ask(table)
+    board = board_in(start.position)
+    moves: list[Opening] = []
+    at: dict[int, Opening] = {}
+    labelled, is_partial = {}, False
+    # Otherwise moves are numbered, and a variant with other moves has other numbers.
+    has_names = overrides(table.game, "move_name") or overrides(table.game, "named_moves")
+    for move in sorted(start.moves, key=lambda move: not move.best):
+        moves.append(Opening(start.game, move.move, best=move.best, **outcome_fields(move)))
+        labelled[move.move if has_names else f"to {move.position!r}"] = moves[-1]
+        turn = Turn(move.move, start.to_move, board, board_in(move.position))
+        if len(cells := appearance_of(table.game).gesture(turn).last_cells()) == 1:
+            at.setdefault(cells[0], moves[-1])
+        is_partial |= len(cells) > 1
+    if not at:
+        return OpeningBoard(start.game, [], moves, labelled, is_partial=False)
+    shown = board.cols if board.cols <= BOARD_SIDE // 2 else max(c % board.cols for c in at) + 2
+    rows = [
+        [at.get(cell, board.cells[cell]) for cell in range(first, first + min(shown, board.cols))]
+        for first in range(0, len(board.cells), board.cols)
+    ]
+    return OpeningBoard(start.game, rows, moves, labelled, is_partial)
+
 
 _CODES = WIN, DRAW, LOSS, NO_VALUE
 _KEYED_BY = "format", "mover", "tier", "symmetries", "canonical"
@@ -60,7 +304,11 @@ def compare_tables(opened: list[StoredTable], progress: Progress = QUIET) -> Com
         ResultList(table.summary for table in opened),
         ResultList(change for other in others for change in _changes(other, tallies[other])),
         ResultList(move for board in boards for move in board.moves),
-        ResultList(each for other in others for each in earliest(first, other, tallies[other])),
+        ResultList(
+            _disagreement(first, other, example, mover)
+            for other in others
+            for example, mover in earliest(first, other, tallies[other]).items()
+        ),
         [note for other in others for note in _notes(first, other, tallies[other])],
         boards,
     )
@@ -100,3 +348,15 @@ def _notes(first: StoredTable, other: StoredTable, tally: Tally) -> Iterator[str
             f"{both} share the positions that have the same number. If a number means something "
             "else in each, give the games format() and parse()."
         )
+
+
+@users_code()
+def _disagreement(
+    first: StoredTable, other: StoredTable, example: Example, mover: str
+) -> Disagreement:
+    position = write_for_both(first.game, example.state, other.game, example.other_state, mover)
+    (old,) = first.outcomes([address_of(first.game, example.state)])
+    (new,) = other.outcomes([address_of(other.game, example.other_state)])
+    assert old and new
+    changes = old.value, new.value, old.remoteness, new.remoteness
+    return Disagreement(name_of(other.game), position, *changes, (old, new))

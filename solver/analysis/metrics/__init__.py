@@ -1,13 +1,131 @@
 """How a game plays when both players move at random."""
 
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
 from games.kit.errors import UsageError, require_range
-from solver.analysis.metrics.result import MetricsList
-from solver.analysis.scanning import MOST_SEED
-from solver.loading.spec import GameLike, load_game
+from games.kit.game import is_scored
+from games.text.position import legal_moves
+from solver.analysis.metrics.flow import Flow, OverBudgetError
+from solver.analysis.metrics.playouts import sample
+from solver.analysis.metrics.random_play import Totals, choices
+from solver.io.output_file import File
+from solver.io.report import Report, Section, Sheet
+from solver.loading.spec import GameLike, load_game, name_of
+from solver.loading.user_files import users_code
+from solver.results import Result, ResultList
 from solver.runtime.job import Resources
+from solver.runtime.machine import (
+    MemoryCapError,
+    memory_budget,
+    memory_in_use,
+    size_text,
+    thread_count,
+    threads_within,
+    workable_cap,
+)
 from solver.runtime.progress import QUIET, Progress
+from solver.runtime.workers import Workers
 from solver.tables.folders import Folder
+from solver.tables.scanning import MOST_SEED
 from solver.tables.solving import open_stored
+from solver.tables.stored import StoredTable
+
+if TYPE_CHECKING:
+    import pyarrow
+    from matplotlib.figure import Figure
+
+
+# MERGED
+# What `metrics` returns.
+
+
+@dataclass(frozen=True)
+class Odds(Result):
+    win: float
+    draw: float
+    loss: float
+
+
+@dataclass(frozen=True)
+class Metrics(Result):
+    """How one game plays. The means and shares are over games of uniformly random moves."""
+
+    game: str
+    #: Distinct sequences of moves. None if they are endless, or were not counted.
+    games: int | None
+    #: For the first player. Endless play is a draw.
+    random: Odds
+    #: In plies. None if random play may never end.
+    mean_length: float | None
+    #: The moves on offer at a ply.
+    mean_moves: float | None
+    #: Of the moves made from won or drawn positions, the share that keep the value.
+    forgiveness: float | None
+    exact: bool
+    #: A 95% bound on each of the odds and on `forgiveness`.
+    error: float
+
+    def to_arrow(self) -> "pyarrow.Table":
+        return MetricsList([self]).to_arrow()
+
+    def _games_text(self) -> str:
+        if self.games is None:
+            return "-"
+        return f"{self.games:,}" if self.games < 10**15 else f"{Decimal(self.games):.3e}"
+
+
+class MetricsList(Report, ResultList[Metrics]):
+    """One for each game."""
+
+    def to_dict(self) -> list[dict[str, Any]]:
+        """Exactly what `--json` prints, which is a list."""
+        return self.to_list()
+
+    def plot(self, file: File | None = None) -> "Figure":
+        """The games side by side. `file` is a .png or a .svg to save it to."""
+        from solver.analysis import plots
+
+        return plots.draw(plots.metrics_figure, self, file)
+
+    def _records(self) -> list[dict[str, Any]]:
+        # A table's whole numbers have 64 bits, so a longer count turns the column into text.
+        is_long = any((each.games or 0) >> 63 for each in self)
+        return [
+            {"game": each.game, "games": str(each.games) if is_long and each.games else each.games}
+            | {f"random_{value}": odds for value, odds in each.random.to_dict().items()}
+            | dict(list(each.to_dict().items())[3:])
+            for each in self
+        ]
+
+    def _sections(self) -> Iterator[Section]:
+        yield "With both players moving at random:"
+        labels = (
+            *("distinct games", "first player wins", "draws", "first player loses"),
+            *("mean length (plies)", "mean moves on offer", "forgiveness", "error (95%)"),
+        )
+        rows = list(zip(labels, *map(_column, self), strict=True))
+        yield Sheet(["", *(each.game for each in self)], rows, range(1, len(self) + 1))
+        yield "Forgiveness is the share of moves from won or drawn positions that keep the value."
+
+
+def _column(each: Metrics) -> list[str | None]:
+    def shown(number: float | None, form: str) -> str | None:
+        return None if number is None else format(number, form)
+
+    share = ".2%" if each.exact else ".1%"
+    return [
+        each._games_text(),
+        *(shown(odds, share) for odds in vars(each.random).values()),
+        shown(each.mean_length, ",.2f"),
+        shown(each.mean_moves, ",.2f"),
+        shown(each.forgiveness, share),
+        "exact" if each.exact else f"{each.error:.2%}",
+    ]
 
 
 def metrics(
@@ -27,7 +145,6 @@ def metrics(
     >>> solver.metrics("tictactoe")[0].games
     255168
     """
-    from solver.analysis.metrics.measuring import measure  # imports numba
 
     if len(games) == 1 and isinstance(games[0], list | tuple):
         games = tuple(games[0])
@@ -46,3 +163,79 @@ def metrics(
             )
         )
     return results
+
+
+# MERGED
+# Chooses, by a count of moves, between following them all and sampling playouts.
+
+
+_PLAIN_SLOWDOWN = 50
+_PUSHES_PER_MOVE = 20  # passing a chance along a move takes this much less time than making it
+_MOVES_WORTH_A_NOTICE = 20_000_000
+_GROUPS_SAMPLED, _ROWS_PER_GROUP = 32, 8
+_ROW_BYTES, _MOVE_BYTES, _SCORED_MOVE_BYTES = 80, 10, 30
+_COMPILER_BYTES = 100 << 20
+
+
+def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
+    game, progress, name = table.game, resources.progress, name_of(table.game)
+    if (memory := memory_budget(resources.memory)) < (used := memory_in_use()):
+        cap = workable_cap(used + _COMPILER_BYTES)
+        raise MemoryCapError(f"Measuring {name} needs at least", cap, memory)
+    branching = _branching(table)
+    moves = round(len(table) * (1 + branching))
+    most = table.tuning.moves_followed
+    is_large = moves > min(most, table.tuning.plain_states)
+    rules, is_compiled = choices(game, progress, compiled=is_large)
+    affordable = most if is_compiled else most // _PLAIN_SLOWDOWN
+    move_bytes = _SCORED_MOVE_BYTES if is_scored(game) else _MOVE_BYTES
+    needed = memory_in_use() + _COMPILER_BYTES + len(table) * _ROW_BYTES
+    needed += round(max(table.tiers.values()) * branching * move_bytes)
+    if moves > affordable:
+        why = f"it has about {moves:,} moves, too many to follow"
+    elif needed > memory:
+        cap = workable_cap(needed)
+        why = f"following every move needs about {size_text(cap)} of memory (see --memory)"
+    else:
+        if moves > _MOVES_WORTH_A_NOTICE:
+            progress.notice(f"Following about {moves:,} moves of {name}, in {size_text(needed)}.")
+        with contextlib.suppress(OverBudgetError):
+            flow = Flow(table, rules, most * _PUSHES_PER_MOVE, memory - needed)
+            return _result(name, *flow.run(progress), error=0.0)
+        why = "its loops or its range of scores are too large to follow"
+    progress.notice(f"Measuring {name} by playouts: {why}.")
+    if not is_large:
+        rules, is_compiled = choices(game, progress, compiled=True)
+    with Workers(threads_within(thread_count(None), memory)) as workers:
+        looked_at = table.tuning.moves_in_playouts // (1 if is_compiled else _PLAIN_SLOWDOWN)
+        totals, error = sample(table, rules, seed, looked_at, workers, progress)
+    return _result(name, totals, None, error)
+
+
+@users_code()
+def _branching(table: StoredTable) -> float:
+    """The mean number of moves from a row, going by rows that are spread over the table."""
+    pieces = table.pieces(*table.tiers)
+    ends, step = itertools.accumulate(p.most_rows for p in pieces), len(table) / _GROUPS_SAMPLED
+    total = weights = 0.0
+    for piece, end in zip(pieces, ends, strict=True):
+        if weight := end // step - (end - piece.most_rows) // step:
+            (rows,) = piece.load()
+            keys = rows.keys[:: 1 + len(rows.keys) // int(_ROWS_PER_GROUP * weight)].tolist()
+            total += weight * sum(len(legal_moves(table.game, key)) for key in keys) / len(keys)
+            weights += weight
+    return total / weights
+
+
+def _result(name: str, totals: Totals, games: int | None, error: float) -> Metrics:
+    played = totals.win + totals.draw + totals.loss  # 1, but for rounding
+    return Metrics(
+        name,
+        games,
+        Odds(totals.win / played, totals.draw / played, totals.loss / played),
+        None if totals.endless else totals.plies,
+        totals.offered / totals.plies if totals.plies else None,
+        min(totals.kept / totals.risked, 1.0) if totals.risked else None,
+        not error,
+        error,
+    )

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from games.kit.game import DRAW
 from solver.analysis.graph import Graph, Links, parents_first
-from solver.analysis.metrics import totals as column
-from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
+from solver.analysis.metrics import random_play as column
+from solver.analysis.metrics.random_play import Floats, Totals, odds_of_throws, worth_of
 from solver.rows import Ints, Places
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined, kernel

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
 from games.kit.game import DRAW, Game
-from solver.analysis.metrics import totals as column
-from solver.analysis.metrics.totals import Floats, Totals, odds_of_throws, worth_of
+from solver.analysis.metrics import random_play as column
+from solver.analysis.metrics.random_play import Floats, Totals, odds_of_throws, worth_of
 from solver.keys import grouped
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage

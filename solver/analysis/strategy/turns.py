@@ -16,7 +16,7 @@ from games.text.position import Position, start_position, write_position
 from solver.keys import distinct, grouped
 from solver.loading.user_files import users_code
 from solver.rows import Ints
-from solver.rules.checking import check_compiled_at
+from solver.rules.checking.checks import check_compiled_at
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import (

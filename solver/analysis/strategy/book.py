@@ -1,23 +1,127 @@
-"""From the rows of a strategy's file to its claim, and a legal move for each class."""
+"""A strategy's columns, and the rows of its file."""
 
+import contextlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from games.kit.errors import PositionError, TableError, quoted
-from games.kit.game import DRAW, WIN, Value
+from games.kit.errors import PositionError, TableError, UsageError, quoted
+from games.kit.game import DRAW, WIN, Game, Value, as_step, overrides
 from games.kit.notation import tidy
-from games.text.position import legal_moves, list_moves
+from games.text.position import find_move, legal_moves, list_moves
 from games.text.reading import Reader
-from solver.analysis.strategy.file import Cells
-from solver.analysis.strategy.naming import MoveNames
 from solver.analysis.strategy.turns import Turns
+from solver.io.input_file import Row, read_file, require_readable
+from solver.io.output_file import File
 from solver.keys import first_occurrences
+from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 from solver.runtime.progress import Progress
+
+
+class Cells(NamedTuple):
+    position: str
+    move: str
+    side: str
+    value: str
+
+
+SCHEMA = pa.schema(dict.fromkeys(Cells._fields, pa.string()))
+_HEADER = "Its header must name position, move, side and value."
+
+
+@contextlib.contextmanager
+def rows_in(file: File) -> Iterator[Iterator[Cells]]:
+    require_readable(file)
+    with read_file(file, _choose_columns) as (lines, rows):
+        if rows is None and not any(map(str.strip, lines)):
+            raise UsageError("The strategy's file is empty.")
+        if rows is None:
+            raise UsageError(f"The strategy has no header. {_HEADER}")
+        filled = (row for row in rows if not row.is_blank)
+        yield (_cells(number, row) for number, row in enumerate(filled, 1))
+
+
+def _choose_columns(names: list[str]) -> list[str]:
+    """A line with only one of the names may be a title. One with more is taken for the header."""
+    missing = [name for name in Cells._fields if name not in names]
+    if 0 < len(missing) < 3:
+        raise UsageError(f"The strategy has no column named {missing[0]}. {_HEADER}")
+    return [] if missing else list(Cells._fields)
+
+
+def _cells(number: int, row: Row) -> Cells:
+    if row.fault:
+        raise TableError(f"Row {number:,} of the strategy cannot be read. {row.fault}")
+    cells = map(row.cells.get, Cells._fields)
+    return Cells(*("" if cell is None else str(cell).strip() for cell in cells))
+
+
+# MERGED
+# Between moves and their names, without naming every move of every position.
+
+
+class MoveNames:
+    """Moves are those of the strategy's side, and each is known by the turn that it leads to."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        # In a built-in game no two moves of a position share a name, so each can be named alone.
+        self._names_alone = built_in_name(game) is not None and not overrides(game, "named_moves")
+        #: For each name: the bits that its moves have so far changed alike, and how.
+        self._habits: dict[str, tuple[int, int]] = {}
+
+    def name(self, state: int, child: int) -> str | None:
+        """None if `named_moves` leaves it out."""
+        if self._names_alone and (name := self._game.move_name(state, max(child, ~child))):
+            return name
+        return next((name for name, turn in self._named(state) if turn == child), None)
+
+    def find(self, state: int, children: list[int], name: str) -> int | None:
+        """The one of a state's children that a name stands for."""
+        if self._names_alone and name in self._habits:
+            steady, change = self._habits[name]
+            likely = (state ^ change) & steady
+            for child in [child for child in children if child & steady == likely]:
+                if self._game.move_name(state, max(child, ~child)) == name:
+                    return child
+        found = self._find_among_all(state, name) if children else None
+        if found is None or found not in children:
+            return None
+        steady, change = self._habits.get(name, (-1, state ^ found))
+        self._habits[name] = steady & ~(change ^ state ^ found), change
+        return found
+
+    def _find_among_all(self, state: int, name: str) -> int | None:
+        for each, turn in self._named(state):
+            if each == name:
+                return turn
+        legal = legal_moves(self._game, state)
+        move = find_move(self._game, legal, name) or find_move(self._game, legal, _respelt(name))
+        return None if move is None else move.state if move.again else ~move.state
+
+    def _named(self, state: int) -> Iterator[tuple[str, int]]:
+        for move in self._game.named_moves(state):
+            step = as_step(move.state)
+            yield move.name, step.state if step.again else ~step.state
+
+
+def _respelt(name: str) -> str:
+    """A spreadsheet may write the move 3 as 3.00 or 3E+00."""
+    with contextlib.suppress(ValueError):
+        if float(name).is_integer():
+            return str(int(float(name)))
+    return name
+
+
+# MERGED
+# From the rows of a strategy's file to its claim, and a legal move for each class.
+
 
 _ROWS_AT_ONCE = 1 << 13
 _MOVES_AT_ONCE = 1 << 18

@@ -1,16 +1,53 @@
 """A strategy's first plies as a tree of boards, from the top down. All lengths are in inches."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Rectangle
 
 from games.kit.appearance import Board, board_in
+from games.kit.game import Game
 from games.kit.notation import EMPTY, split_mover
-from solver.analysis.plots.style import Picture
-from solver.analysis.strategy.move_tree import Branch, MoveTree
+from games.kit.scoring import result
+from games.text.position import (
+    LegalMove,
+    Position,
+    after,
+    legal_moves,
+    start_position,
+    write_position,
+)
+from solver.analysis.plots import Picture
+from solver.analysis.strategy.turns import OPPONENT
 from solver.io.report import COLOURS
+from solver.loading.user_files import users_code
+from solver.rows import Ints
+
+# MERGED
+# The first plies of a strategy, to be drawn.
+
+
+@dataclass
+class Branch:
+    position: Position
+    text: str
+    #: The move that led here.
+    move: str = ""
+    #: Why the tree stops here.
+    note: str = ""
+    children: list["Branch"] = field(default_factory=list)
+    #: Further moves, which there is no room for.
+    left_out: int = 0
+
+
+class MoveTree(NamedTuple):
+    title: str
+    side: str
+    root: Branch
+
 
 _CELL = 0.16
 _LETTER = 0.068
@@ -22,7 +59,7 @@ _OURS, _THEIRS = COLOURS["win"], "#666666"
 _FILLS = {_OURS: "#b9dcf0", _THEIRS: "#dddddd"}
 
 
-def figure(tree: MoveTree) -> Picture:
+def tree_figure(tree: MoveTree) -> Picture:
     drawing = _Drawing(tree)
     leaves = sum(not branch.children for branch, _ in _branches(tree.root))
     plies = max(ply for _, ply in _branches(tree.root))
@@ -104,3 +141,67 @@ def _draw_board(
 def _write(axes: Axes, x: float, y: float, text: str, **style: object) -> None:
     if text:
         axes.text(x, y, text, {"size": 8, **style}, ha="center", va="center_baseline")
+
+
+# MERGED
+# A strategy's first plies, as a tree that is small enough to draw.
+
+
+_MOST_LEAVES = 20
+_MOST_CELLS_ACROSS = 120
+_MOST_FIRST_REPLIES = 40
+_MOST_PLIES = 9
+
+
+class _Chooser:
+    def __init__(self, game: Game, side: str, rows: Ints) -> None:
+        self.game, self.side, self._unread = game, side, iter(rows)
+        self._children: dict[int, int] = {}  # by key
+
+    def moves(self, branch: Branch) -> list[LegalMove]:
+        """The strategy's move, or one of the opponent's for each class that they lead to."""
+        game, position = self.game, branch.position
+        by_class: dict[int, LegalMove] = {}
+        for move in legal_moves(game, position.state):
+            key = game.canonical(move.state)
+            by_class.setdefault(key if move.again else ~key, move)
+        if position.to_move != self.side or not by_class:
+            return list(by_class.values())
+        # The first plies are in the first rows, so the rest are never read.
+        while (key := game.canonical(position.state)) not in self._children:
+            state, child = next(self._unread).tolist()
+            self._children[game.canonical(state)] = child
+        child = self._children[key]
+        return [by_class[game.canonical(child) if child >= 0 else ~game.canonical(~child)]]
+
+
+@users_code()
+def opening_tree(game: Game, side: str, rows: Ints, title: str) -> MoveTree:
+    chooser, start = _Chooser(game, side, rows), start_position(game)
+    root = Branch(start, write_position(game, start))
+    level, leaves, seen = [root], 1, {(game.canonical(start.state), start.to_move)}
+    most_leaves = min(_MOST_LEAVES, _MOST_CELLS_ACROSS // max(1, board_in(root.text).cols))
+    for _ in range(_MOST_PLIES):
+        offers = [chooser.moves(branch) for branch in level]
+        wider = leaves + sum(len(moves) - 1 for moves in offers if moves)
+        if wider > max(leaves, most_leaves) and leaves > 1:
+            break
+        leaves, parents, level = wider, level, []
+        for branch, moves in zip(parents, offers, strict=True):
+            branch.left_out = max(0, len(moves) - _MOST_FIRST_REPLIES)
+            for move in moves[:_MOST_FIRST_REPLIES]:
+                reached = after(game, branch.position, move)
+                child = Branch(reached, write_position(game, reached), move.name)
+                branch.children.append(child)
+                known = game.canonical(reached.state), reached.to_move
+                if ending := result(game, reached.state):
+                    winner = reached.to_move if str(ending) == "win" else OPPONENT[reached.to_move]
+                    child.note = "draw" if str(ending) == "draw" else f"{winner} wins"
+                elif known in seen and reached.to_move != side:
+                    child.note = "as before"
+                else:
+                    seen.add(known)
+                    level.append(child)
+    for branch in level:
+        branch.note = "\u2026"
+    return MoveTree(title, side, root)

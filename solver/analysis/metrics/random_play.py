@@ -1,20 +1,59 @@
-"""The moves that a player chooses among: those that have names, each once."""
+"""What following every move and sampling playouts both add up."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
-from games.kit.game import Game, Step, is_scored, overrides
+from games.kit.game import DRAW, Game, Step, is_scored, overrides
 from solver.loading.catalogue import built_in_name
-from solver.rows import Expansion, Ints, Places
+from solver.rows import NO_VALUE, Expansion, Ints, Places, Rows
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel
 from solver.runtime.progress import Progress
+
+Floats = NDArray[np.float64]
+
+
+class Totals(NamedTuple):
+    """Expected amounts in one random game. The results are the first player's."""
+
+    loss: float
+    draw: float
+    win: float
+    plies: float
+    #: The moves on offer, summed over the plies.
+    offered: float
+    #: Moves made from won or drawn positions, and those of them that kept the value.
+    risked: float
+    kept: float
+    #: The part of `draw` in which play does not end.
+    endless: float
+
+
+LOSSES, DRAWS, WINS, PLIES, OFFERED, RISKED, KEPT, ENDLESS = range(len(Totals._fields))
+
+
+def worth_of(game: Game, rows: Rows) -> Floats:
+    """A number whose sign is each row's value, or NaN where chance decides."""
+    if is_scored(game):
+        assert rows.details is not None
+        return rows.details[:, 0].astype(np.float64)
+    return np.where(rows.values == NO_VALUE, np.nan, rows.values - float(DRAW))
+
+
+def odds_of_throws(game: Game) -> Floats:
+    weights = list(game.throws.values()) or [1]
+    return np.array([weight / sum(weights) for weight in weights])
+
+
+# MERGED
+# The moves that a player chooses among: those that have names, each once.
+
 
 _SLOTS = 2 * MOVES
 

@@ -1,0 +1,346 @@
+"""Two games share a position if they write it alike, and do not disagree on who moves."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.errors import PositionError
+from games.kit.game import WIN, Game, chosen_start, overrides
+from games.kit.grid import blocked_cells
+from games.kit.notation import ShapeError, split_mover
+from games.kit.options import Setting
+from games.text.position import (
+    Position,
+    after,
+    legal_moves,
+    position_of,
+    start_position,
+    write_position,
+)
+from games.text.reading import read_position
+from solver.loading.catalogue import built_in_name
+from solver.loading.digest import same_code
+from solver.loading.user_files import users_code
+from solver.oracle import Address, address_of
+from solver.rows import Ints, Piece, Rows
+from solver.rules.checking.notation import is_write_only
+from solver.rules.plain import PlainRules, Rules
+from solver.runtime.progress import Progress, Stage
+from solver.tables.scanning import rules_for, scan
+from solver.tables.stored import StoredTable
+
+
+@users_code()
+def boards_differ(one: Game, other: Game) -> bool:
+    """True only if one game's board does not even have the other's shape."""
+    blocked = blocked_cells(one), blocked_cells(other)
+    if None not in blocked and blocked[0] != blocked[1]:
+        return True
+    for writer, reader in (one, other), (other, one):
+        try:
+            read_position(reader, writer.format(writer.start()))
+        except PositionError as error:
+            if isinstance(error, ShapeError):
+                return True
+    return False
+
+
+def translate(source: Game, state: int, target: Game) -> dict[int, Address]:
+    """The states of the target that are the same position, and where their rows would be.
+
+    There are two if only the target's states tell who moves.
+    """
+    board = split_mover(source.format(state))[0]
+    found = {}
+    for mover in position_of(source, state, otherwise="").to_move or "XO":
+        with contextlib.suppress(PositionError):
+            theirs = read_position(target, f"{board} {mover}").state
+            # A parser is lenient: Quox reads an O as an X, and a board reads a strip.
+            if split_mover(target.format(theirs))[0] == board:
+                found[theirs] = address_of(target, theirs)
+    return found
+
+
+def write_for_both(one: Game, state: int, other: Game, other_state: int, otherwise: str) -> str:
+    """Text that both games read. `otherwise` moves if neither state tells."""
+    mover = position_of(one, state, position_of(other, other_state, otherwise).to_move).to_move
+    texts = (write_position(g, Position(s, mover)) for g, s in [(one, state), (other, other_state)])
+    return max(texts, key=len)
+
+
+# MERGED
+# Whether two games are known to give a state the same meaning.
+
+
+def same_methods(one: Game, other: Game, *methods: str) -> bool:
+    """True only if each method is sure to give the same result in both games, for every state.
+
+    Only the built-in games are taken at their word, since tests cover what they declare.
+    """
+    if not (built_in_name(one) and built_in_name(other)):
+        return same_code(one, other, *methods)
+    methods += ("symmetries",) * ("canonical" in methods)  # which it calls
+    is_shared = all(getattr(type(one), name) is getattr(type(other), name) for name in methods)
+    return is_shared and _shape(one) == _shape(other)
+
+
+def _shape(game: Game) -> dict[str, Setting]:
+    """The settings that could change what a state means."""
+    neutral = {"misere", *game.rule_only_options, *["start"] * bool(chosen_start(game))}
+    return {name: setting for name, setting in game.options.items() if name not in neutral}
+
+
+# MERGED
+# What is learnt from the positions that two games share.
+
+
+EXAMPLES = 5
+_CODE_COUNT = WIN + 1  # of values, NO_VALUE included
+
+
+class Example(NamedTuple):
+    """A shared position whose values differ. Examples sort by the first game's tier."""
+
+    tier: int
+    key: int
+    other_key: int
+    state: int
+    other_state: int
+
+
+def first_of_each_class(examples: Iterable[Example]) -> list[Example]:
+    """The first few examples, no two of them symmetric in both games."""
+    classes: dict[tuple[int, ...], Example] = {}
+    for example in examples:
+        classes.setdefault(example[:3], example)
+    return list(classes.values())[:EXAMPLES]
+
+
+class Tally:
+    def __init__(self) -> None:
+        #: Positions, by value code in the first game and in the other.
+        self.counts = np.zeros((_CODE_COUNT, _CODE_COUNT), np.int64)
+        #: The earliest disagreements.
+        self.examples: list[Example] = []
+
+    def count(
+        self, values: NDArray[np.int8], others: NDArray[np.int8], sizes: NDArray[np.int64] | int = 1
+    ) -> None:
+        np.add.at(self.counts.ravel(), values * _CODE_COUNT + others, sizes)
+
+    def note(self, examples: Iterable[Example]) -> None:
+        self.examples = first_of_each_class(sorted([*self.examples, *examples]))
+
+    def absorb(self, other: "Tally") -> None:
+        self.counts += other.counts
+        self.note(other.examples)
+
+
+# MERGED
+# Matches tables whose keys, tiers and symmetries are the same, by reading them side by side.
+
+
+def tally_by_key(
+    first: StoredTable, others: Sequence[StoredTable], progress: Progress
+) -> list[Tally]:
+    """Compares each of the others with the first, which is read once for them all."""
+    tallies = [Tally() for _ in others]
+    if others:
+        work = functools.partial(_tally_pieces, rules_for(first, len(first), progress), others)
+        rows = 2 * first.tuning.scan_rows  # as each unit rereads a row group of each other table
+        for found in scan("Comparing", first.pieces(*first.tiers), work, rows, progress):
+            for tally, more in zip(tallies, found, strict=True):
+                tally.absorb(more)
+    return tallies
+
+
+def _tally_pieces(rules: Rules, others: Sequence[StoredTable], pieces: list[Piece]) -> list[Tally]:
+    tallies = [Tally() for _ in others]
+    cursors = [_Cursor(other) for other in others]
+    for piece in pieces:
+        for rows in piece.load():
+            sizes = rules.class_sizes(rows.keys)
+            for tally, cursor in zip(tallies, cursors, strict=True):
+                for theirs in cursor.beside(rows):
+                    _merge(tally, rows, sizes, theirs, compiled=not isinstance(rules, PlainRules))
+    return tallies
+
+
+def _merge(tally: Tally, rows: Rows, sizes: Ints, theirs: Rows, compiled: bool) -> None:
+    if compiled:
+        from solver.analysis.compare.merge import merge  # imports numba
+
+        changed = merge(rows.keys, rows.values, sizes, theirs.keys, theirs.values, tally.counts)
+        if not changed or len(tally.examples) == EXAMPLES:
+            return
+    at = theirs.keys[:-1].searchsorted(rows.keys)
+    shared, others = theirs.keys[at] == rows.keys, theirs.values[at]
+    if not compiled:
+        tally.count(rows.values[shared], others[shared], sizes[shared])
+    differing = rows.keys[shared & (rows.values != others)][:EXAMPLES].tolist()
+    tally.note(Example(rows.tier, key, key, key, key) for key in differing)
+
+
+class _Cursor:
+    """Follows another table's rows as they ascend."""
+
+    def __init__(self, table: StoredTable) -> None:
+        self._table = table
+        self._tier: int | None = None
+        self._chunks: Iterator[Rows] = iter(())
+        self._chunk: Rows | None = None
+
+    def beside(self, rows: Rows) -> Iterator[Rows]:
+        """The chunks that may share a key with the rows."""
+        if rows.tier != self._tier:
+            self._tier = rows.tier
+            self._chunks = self._table.chunks_from(rows.tier, int(rows.keys[0]))
+            self._chunk = next(self._chunks, None)
+        while self._chunk and self._chunk.keys[0] <= rows.keys[-1]:
+            yield self._chunk
+            if self._chunk.keys[-1] > rows.keys[-1]:
+                break
+            self._chunk = next(self._chunks, None)
+
+
+# MERGED
+# Matches tables whose keys do not correspond: each position of one is looked up in the other.
+
+
+_POSITIONS_AT_ONCE = 1 << 20
+_TEXTS_AT_ONCE = 1 << 15
+
+
+class _Matches(NamedTuple):
+    """Positions of the source that the target reaches too."""
+
+    which: NDArray[np.int64]  # among those asked about
+    states: Ints  # these and the rest are the target's
+    tiers: Ints
+    keys: Ints
+    values: NDArray[np.int8]
+
+
+_Matcher = Callable[[Ints], _Matches]
+
+
+def tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
+    """At least one of the games must read positions."""
+    source, target = sorted((first, other), key=lambda table: table.summary.positions or 0)
+    if is_write_only(target.game):
+        source, target = target, source
+    positions = source.summary.positions or 0
+    match: _Matcher
+    if overrides(first.game, "format") and same_methods(first.game, other.game, "format", "mover"):
+        match = functools.partial(_by_state, target, rules_for(target, positions, progress))
+        at_once = _POSITIONS_AT_ONCE
+    else:
+        match, at_once = functools.partial(_by_text, source.game, target), _TEXTS_AT_ONCE
+    rules = rules_for(source, positions, progress)
+    step = max(1, at_once * len(source) // positions)
+    tally, stage = Tally(), Stage("Comparing position by position", len(source), progress)
+    for chunk in source.chunks():
+        for at in range(0, len(chunk.keys), step):
+            rows = chunk.select(slice(at, at + step))
+            _tally_rows(tally, rows, rules, match, is_first=source is first)
+            stage.advance(len(rows.keys))
+    return tally
+
+
+def _tally_rows(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bool) -> None:
+    ends, images = rules.images(rows.keys)
+    theirs = match(images)
+    ours = rows.select(ends.searchsorted(theirs.which, side="right"))
+    states = images[theirs.which]
+    if is_first:
+        tally.count(ours.values, theirs.values)
+        fields = np.full_like(states, rows.tier), ours.keys, theirs.keys, states, theirs.states
+    else:
+        tally.count(theirs.values, ours.values)
+        fields = theirs.tiers, theirs.keys, ours.keys, theirs.states, states
+    differs = ours.values != theirs.values
+    if len(tally.examples) == EXAMPLES:  # later examples cannot displace these, so skip them
+        tier, key = tally.examples[-1][:2]
+        differs &= (fields[0] < tier) | (fields[0] == tier) & (fields[1] <= key)
+    tally.note(map(Example._make, np.stack([field[differs] for field in fields], 1).tolist()))
+
+
+def _by_state(target: StoredTable, rules: Rules, states: Ints) -> _Matches:
+    """For games that write their states in the same way, but differ in symmetries or tiers."""
+    which = np.arange(len(states))
+    matches = _look_up(target, which, states, rules.tiers(states), rules.canonical(states))
+    # A symmetry may drop bits that mean nothing to its game, and so land on a real key.
+    is_real = np.isin(matches.states, rules.images(np.unique(matches.keys))[1])
+    return _Matches._make(field[is_real] for field in matches)
+
+
+def _by_text(source: Game, target: StoredTable, states: Ints) -> _Matches:
+    with users_code():
+        candidates = [
+            (which, theirs, *address)
+            for which, state in enumerate(states.tolist())
+            for theirs, address in translate(source, state, target.game).items()
+        ]
+    return _look_up(target, *np.array(candidates, np.int64).reshape(-1, 4).T)
+
+
+def _look_up(target: StoredTable, which: Ints, states: Ints, tiers: Ints, keys: Ints) -> _Matches:
+    found, rows = target.find(np.stack([tiers, keys], 1))
+    return _Matches(which[found], states[found], tiers[found], keys[found], rows.values[found])
+
+
+# MERGED
+# The earliest positions where two games disagree.
+
+
+_POSITIONS_WALKED = 20_000
+
+
+@users_code()
+def earliest(first: StoredTable, other: StoredTable, tally: Tally) -> dict[Example, str]:
+    """Returns the earliest positions whose values differ, each with who moves if no state tells.
+
+    They are ordered by the first game's tiers or, if it has none, by plies from the start.
+    """
+    movers: dict[Example, str] = {}
+    if tally.examples and len(first.tiers) == 1 and not is_write_only(other.game):
+        movers = dict(_nearest(first, other))
+    return {each: movers.get(each, "X") for each in first_of_each_class([*movers, *tally.examples])}
+
+
+def _nearest(first: StoredTable, other: StoredTable) -> Iterator[tuple[Example, str]]:
+    """Disagreements, each with its mover, ply by ply until there are enough."""
+    classes = set()
+    for ply in _plies(first):
+        pairs = [
+            (position, address_of(first.game, position.state), theirs, address)
+            for position in ply
+            for theirs, address in translate(first.game, position.state, other.game).items()
+        ]
+        values = first.find([pair[1] for pair in pairs])[1].values
+        found, others = other.find([pair[3] for pair in pairs])
+        for at in (found & (values != others.values)).nonzero()[0]:
+            position, ours, state, theirs = pairs[at]
+            classes.add((ours, theirs))
+            yield Example(ours.tier, ours.key, theirs.key, position.state, state), position.to_move
+        if len(classes) >= EXAMPLES:
+            return
+
+
+def _plies(table: StoredTable) -> Iterator[list[Position]]:
+    """The positions that each ply first reaches, as far as a short walk goes."""
+    game = table.game
+    ply = [start_position(game)]
+    seen = {ply[0].state}
+    while ply:
+        yield ply
+        parents, ply = ply, []
+        for parent in parents:
+            for move in legal_moves(game, parent.state):
+                if move.state not in seen and len(seen) < _POSITIONS_WALKED:
+                    seen.add(move.state)
+                    ply.append(after(game, parent, move))
