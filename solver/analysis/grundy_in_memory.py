@@ -10,7 +10,7 @@ from games.kit.game import Game
 from solver.analysis.graph import Graph, Links, parents_first
 from solver.engines.general.engine import GeneralEngine
 from solver.rows import Places
-from solver.rules.adaptive import AdaptiveRules
+from solver.rules.compiling import AdaptiveRules
 from solver.runtime.jit import kernel
 from solver.runtime.job import Job
 from solver.runtime.machine import memory_in_use, size_text, workable_cap

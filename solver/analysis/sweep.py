@@ -24,6 +24,7 @@ from solver.loading.spec import (
     restore_shared_data,
 )
 from solver.results import ResultList, Summary
+from solver.rules.compiling import sharing_compiled_code
 from solver.runtime.job import Resources
 from solver.runtime.progress import NOTHING_PROVED, QUIET, OutOfTimeError, Progress, value_limit
 from solver.tables.building import solve_start
@@ -335,6 +336,7 @@ def sweep(
     )
 
 
+@sharing_compiled_code()
 def sweep_axes(
     spec: Spec,
     axes: dict[str, list[Setting]],

@@ -10,7 +10,6 @@ import click
 import solver
 from games.kit.errors import UsageError
 from games.kit.game import Game
-from solver.io.output_file import picture_path
 from solver.analysis.sweep import read_axes, sweep_axes
 from solver.cli.options import (
     Handler,
@@ -29,6 +28,7 @@ from solver.cli.options import (
     value_only_option,
 )
 from solver.cli.output import TerminalProgress, print_json, print_records
+from solver.io.output_file import picture_path
 from solver.loading.spec import load_game, read_spec
 from solver.rules.checking.checks import PLAYOUTS
 

@@ -1,24 +1,238 @@
-"""The way to compiled rules that imports numba only when it is taken."""
+"""Decides when a game's rules are worth compiling. Numba is imported only if they may be.
 
-from games.kit.errors import RulesError
+Work is counted in lines of Python that the rules run, and never timed, so a busy machine makes the
+same choice as an idle one. The lines are counted at a few states, and those stand for the rest.
+"""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game
-from solver.rules.plain import PlainRules, Rules
+from solver.loading.catalogue import built_in_name
+from solver.rows import Expansion, Ints
+from solver.rules.checking import check_compiled, check_compiled_at
+from solver.rules.plain import PlainRules, Rules, UncompilableError
 from solver.runtime.progress import Progress
 
+if TYPE_CHECKING:
+    from solver.rules.compile.compiled import CompiledRules
+    from solver.rules.compile.program import Program
 
-def compiled_rules(game: Game) -> Rules:
-    """Raises RulesError, with the user's file and line, if the rules cannot be compiled."""
-    from solver.rules.compile.compiled import CompiledRules  # imports numba
+#: Plain Python runs about this many lines of a game's rules in a second.
+LINES_PER_SECOND = 12_000_000
+# Compiling takes about as long as this many lines, and so does loading code from the cache.
+_COMPILING, _LOADING = 2 * LINES_PER_SECOND, LINES_PER_SECOND // 10
+# A solve or a search of unknown size is expected to come to this many times its work so far.
+_GROWTH = 5
 
-    rules = CompiledRules(game)
-    rules.prepare()
-    return rules
+MANY_HANDED_BACK = 100_000  # states
+HANDED_BACK_NOTICE = (
+    "Many positions are being worked in plain Python, which is far slower. "
+    "The usual cause is a product or a shift that passes 2**63."
+)
+
+
+def lines_run(action: Callable[[], object]) -> int:
+    """Counts the lines of Python that an action runs on this thread.
+
+    A fault in the rules only ends the count, since the real work will meet it and report it.
+    """
+    count = 0
+
+    def trace(frame: Any, event: str, argument: Any) -> Any:
+        nonlocal count
+        count += event == "line"
+        return trace
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        with contextlib.suppress(RulesError):
+            action()
+    finally:
+        sys.settrace(earlier)
+    return count
+
+
+def lines_to_expand(game: Game, states: Ints) -> int:
+    """Counts the lines that it takes to find the keys of these states' children."""
+    rules, room = PlainRules(game), np.empty(MOVES, np.int64)
+    return lines_run(lambda: rules.expand(states, room))
+
+
+def compiled_rules(game: Game) -> "CompiledRules":
+    """Compiles the rules now, or raises UncompilableError with the user's file and line."""
+    from solver.rules.compile.compiled import CompiledRules
+
+    return CompiledRules(game).prepared()
 
 
 def fastest_rules(game: Game, progress: Progress) -> Rules:
-    """Compiled if they can be, and otherwise plain, with a notice."""
+    """Returns compiled rules if the game compiles, and otherwise plain ones, with a notice."""
     try:
         return compiled_rules(game)
     except RulesError:
         progress.notice("These rules do not compile, so this is slow. `solvox check` says why.")
         return PlainRules(game)
+
+
+def repays_compiling(game: Game, states: float, *, makes_moves: bool = True) -> bool:
+    """Tells whether to compile for a job of known size, which may need only each state's key."""
+    start = game.start()
+    if makes_moves:
+        lines = lines_to_expand(game, np.array([start], np.int64))
+    else:
+        lines = lines_run(lambda: (game.canonical(start), game.tier(start), game.class_size(start)))
+    return states * lines > _COMPILING
+
+
+class Workload:
+    """The work that plain rules have done in a job whose size is not known beforehand."""
+
+    def __init__(self) -> None:
+        self.states = 0
+        self._samples: list[int] = []
+        self._next_sample = 0
+
+    def sample(self, work_one_state: Callable[[], object]) -> None:
+        """Counts the lines of one more state, but only each time that the states have doubled."""
+        if self.states >= self._next_sample:
+            self._samples.append(lines_run(work_one_state))
+            self._next_sample = 2 * self.states + 1
+
+    def repays_compiling(self, is_cached: Callable[[], bool], coming: int = 0) -> bool:
+        """Tells whether to compile before `coming` more states. Cached code repays it sooner."""
+        lines_per_state = sum(self._samples) / max(1, len(self._samples))
+        expected = _GROWTH * (self.states + coming) * lines_per_state
+        return expected > _COMPILING or (expected > _LOADING and is_cached())
+
+
+@dataclass
+class _Family:
+    """Games that differ only in their `run_time` sizes, and so can run the same code."""
+
+    workload: Workload = field(default_factory=Workload)
+    program: "Program | None" = None
+
+
+_FAMILIES: ContextVar[dict[Hashable, _Family]] = ContextVar("families")
+
+
+@contextlib.contextmanager
+def sharing_compiled_code() -> Iterator[None]:
+    """Lets the small solves of a sweep add up their work, and then share one compilation."""
+    token = _FAMILIES.set({})
+    try:
+        yield
+    finally:
+        _FAMILIES.reset(token)
+
+
+def _family_of(game: Game) -> _Family:
+    # A user's game stands alone, since its __init__ may have changed a global that its rules read.
+    if not game.run_time or not built_in_name(game):
+        return _Family()
+    compiled_in = {k: v for k, v in vars(game).items() if k not in ("options", *game.run_time)}
+    return _FAMILIES.get({}).setdefault((type(game), repr(compiled_in)), _Family())
+
+
+class AdaptiveRules(Rules):
+    """Rules that start as plain Python, and are compiled once their work repays it."""
+
+    def __init__(self, game: Game, progress: Progress) -> None:
+        self._game, self._progress = game, progress
+        self._family = _family_of(game)
+        self._plain = PlainRules(game)
+        self._translated: CompiledRules | None = None
+        self._compiled: CompiledRules | None = None
+        self._is_cached: bool | None = None
+        self._is_uncompilable = self._has_warned = False
+        self._lock = threading.Lock()
+        if self._family.program:  # which was checked when it was first compiled
+            self._compiled = self._translation()
+
+    @property
+    def _rules(self) -> Rules:
+        return self._compiled or self._plain
+
+    def compiled(self) -> Rules:
+        """Compiles now, and checks the result against the plain rules."""
+        if not self._compiled:
+            rules = self._translation().prepared()
+            check_compiled(self._game, rules)
+            self._compiled, self._family.program = rules, rules.program
+        return self._compiled
+
+    def check_at(self, states: Iterable[int]) -> None:
+        """If the rules were compiled, compares them with the plain ones at these states too."""
+        if self._compiled:
+            check_compiled_at(self._game, self._compiled, states)
+
+    def expand(self, states: Ints, room: Ints) -> Expansion:
+        return self._counted(states, lambda rules: rules.expand(states, room))
+
+    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+        return self._counted(states, lambda rules: rules.expand_unreduced(states, room))
+
+    def canonical(self, states: Ints) -> Ints:
+        return self._rules.canonical(states)
+
+    def tiers(self, states: Ints) -> Ints:
+        return self._rules.tiers(states)
+
+    def class_sizes(self, states: Ints) -> Ints:
+        return self._rules.class_sizes(states)
+
+    def images(self, states: Ints) -> tuple[Ints, Ints]:
+        return self._rules.images(states)
+
+    def _counted(self, states: Ints, expand: Callable[[Rules], Expansion]) -> Expansion:
+        if len(states) and not self._compiled and not self._is_uncompilable:
+            with self._lock:
+                self._reconsider(states)
+                if not self._compiled:
+                    expansion = expand(self._plain)
+                    self._family.workload.states += len(expansion.endings)
+                    return expansion
+        if (
+            self._compiled
+            and self._compiled.handed_back > MANY_HANDED_BACK
+            and not self._has_warned
+        ):
+            self._has_warned = True
+            self._progress.notice(HANDED_BACK_NOTICE)
+        return expand(self._rules)
+
+    def _reconsider(self, coming: Ints) -> None:
+        if self._compiled or self._is_uncompilable:  # another thread had the lock first
+            return
+        workload, middle = self._family.workload, coming[len(coming) // 2 :][:1]
+        workload.sample(lambda: self._plain.expand(middle, np.empty(MOVES, np.int64)))
+        if workload.repays_compiling(self._has_cached_code, len(coming)):
+            try:
+                self.compiled()
+            except UncompilableError as error:
+                self._is_uncompilable = True
+                self._progress.notice(error.notice)
+
+    def _has_cached_code(self) -> bool:
+        if self._is_cached is None:
+            try:
+                self._is_cached = self._translation().is_cached()
+            except UncompilableError:  # which is worth no notice while the game may be small
+                self._is_cached = False
+        return self._is_cached
+
+    def _translation(self) -> "CompiledRules":
+        from solver.rules.compile.compiled import CompiledRules
+
+        self._translated = self._translated or CompiledRules(self._game, self._family.program)
+        return self._translated

@@ -17,6 +17,14 @@ from solver.rows import Expansion, Ints
 from solver.runtime.workers import while_wanted
 
 
+class UncompilableError(RulesError):
+    """The rules can run only as plain Python."""
+
+    @property
+    def notice(self) -> str:
+        return f"{self}\nGoing on in plain Python, which is far slower."
+
+
 class Rules(ABC):
     """`misere` is applied. Compiled rules release the GIL."""
 

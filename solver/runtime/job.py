@@ -26,8 +26,6 @@ class Tuning(NamedTuple):
     moves_followed: int = 150_000_000
     #: Its playouts stop early if they would look at more.
     moves_in_playouts: int = 500_000_000
-    #: Plain Python gets through this many states in about the time that compiling takes.
-    plain_states: int = 150_000
     #: `verify` takes a sample if every row would take longer.
     verify_seconds: float = 60
     #: An export of more rows says so first, and one of `rows_unasked` must be forced.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from solver.rows import Piece, count_rows, cut_by_rows
-from solver.rules.compiling import fastest_rules
+from solver.rules.compiling import fastest_rules, repays_compiling
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import Progress, Stage
@@ -19,7 +19,7 @@ MOST_SEED = (1 << 63) - 1
 
 def rules_for(table: StoredTable, states: float, progress: Progress) -> Rules:
     """Compiled rules, if they are to be applied to enough states to repay it."""
-    is_many = states > table.tuning.plain_states
+    is_many = repays_compiling(table.game, states, makes_moves=False)
     return fastest_rules(table.game, progress) if is_many else PlainRules(table.game)
 
 

@@ -45,8 +45,8 @@ def checked_if_trusted(table: StoredTable, resources: Resources) -> StoredTable:
 
 
 def _check_every_row(table: StoredTable, resources: Resources) -> None:
-    from solver.rules.adaptive import AdaptiveRules
     from solver.rules.checking.symmetry import check_classes, check_start
+    from solver.rules.compiling import AdaptiveRules
     from solver.tables.running import running
 
     def check(piece: Piece) -> None:

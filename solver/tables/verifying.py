@@ -18,10 +18,9 @@ from solver.loading.spec import name_of
 from solver.results import VALUE_NAMES, Outcome, outcome_fields
 from solver.rows import NO_REMOTENESS, Piece, count_rows
 from solver.rules.checking.checks import check_compiled_at
-from solver.rules.checking.effort import KEYS_TRIED, plain_seconds
 from solver.rules.checking.playouts import check_moves
 from solver.rules.checking.probe import Probe
-from solver.rules.compiling import compiled_rules
+from solver.rules.compiling import LINES_PER_SECOND, compiled_rules, lines_to_expand
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import QUIET, Progress, Stage
@@ -163,6 +162,7 @@ def _file_of(table: StoredTable, fault: RowFault) -> str:
 # Chooses which rows to check, and on which kind of rules.
 
 
+_KEYS_TRIED = 24  # to estimate the work of a row
 _SAMPLE_SHARE = 0.05  # of the time that checking every row may take
 _SAMPLE_ROWS = 100, 50_000
 
@@ -177,9 +177,11 @@ class RowChecks:
     def check_plainly(self, seed: int) -> int:
         """Checks every row, or a sample if that would take too long. Returns how many."""
         total, judge = len(self.table), self._judge(compiled=False)
-        game, tried = self.table.game, self.index.spread(KEYS_TRIED)
+        game, tried = self.table.game, self.index.spread(_KEYS_TRIED)
         try:
-            seconds = plain_seconds(game, tried, total, every_image=self.symmetries)
+            images = len(PlainRules(game).images(tried)[1]) if self.symmetries else 0
+            rows = total * (1 + images / len(tried))
+            seconds = rows * lines_to_expand(game, tried) / len(tried) / LINES_PER_SECOND
         except RulesError:
             seconds = 0  # the walk from the start tells whether the rules or a stray row did it
         (least, most), allowed = _SAMPLE_ROWS, self.table.tuning.verify_seconds

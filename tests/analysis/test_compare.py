@@ -11,6 +11,7 @@ from games import LOSS, Game, TicTacToe
 from solver.analysis.compare import compare_tables
 from solver.analysis.compare.matching import same_methods
 from solver.loading.spec import load_game
+from solver.rules import compiling
 from tests.analysis.brute_force import values_by_board
 from tests.analysis.forging import forge
 from tests.analysis.own_games import Cornered, Countdown, Interleaved, Pins, WriteOnly
@@ -82,7 +83,9 @@ def test_the_compiled_merge_equals_brute_force_across_many_row_groups(tables):
     assert len(solver.open_table("misox").reader.pieces(6)) > 20
     tuning = {"group_rows": 8, "scan_rows": 25}
     plain = compare_tables([tuned_table(game, **tuning) for game in games])
-    assert compare_tables([tuned_table(game, **tuning, plain_states=0) for game in games]) == plain
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiling, "_COMPILING", 0)
+        assert compare_tables([tuned_table(game, **tuning) for game in games]) == plain
     for game, summary in zip(games[1:], plain.games[1:], strict=True):
         counted = {(c.from_, c.to): c.positions for c in plain.changes if c.game == summary.game}
         assert counted == brute_force_changes("tictactoe", game)

@@ -18,6 +18,7 @@ from games.text.reading import read_position
 from solver import ResourceError, TableError, UsageError
 from solver.analysis.strategy import turns
 from solver.analysis.strategy.turns import Turns
+from solver.rules import compiling
 from solver.rules.plain import PlainRules, Rules
 
 HEADER = "position,move,side,value"
@@ -198,6 +199,7 @@ def test_a_long_proof_does_not_trust_a_wrong_translation(tmp_path, monkeypatch):
 
         expand_unreduced = expand
 
+    monkeypatch.setattr(compiling, "_COMPILING", 0)
     monkeypatch.setattr(turns, "fastest_rules", lambda *_: Mistranslated())
     with pytest.raises(solver.RulesError, match="compiled rules differ"):
         solver.verify(Fortress, strategy=written(tmp_path, *rows))

@@ -16,8 +16,7 @@ from random_programs_writer import Program
 from games.kit.errors import MOVES, RulesError
 from solver.loading.user_files import load_game_class
 from solver.rules.compile.compiled import CompiledRules
-from solver.rules.compile.source import UncompilableError
-from solver.rules.plain import PlainRules, Rules
+from solver.rules.plain import PlainRules, Rules, UncompilableError
 
 AGREES, NOT_COMPILED, DIFFERS = "agrees", "not compiled", "differs"
 _EDGES = [0, 1, 2, 3, 7, 63, 64, 255, 256, 2**31 - 1, 2**31, 2**32, 2**53 + 1, 2**62, 2**63 - 1]

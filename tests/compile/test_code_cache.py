@@ -148,20 +148,3 @@ def test_a_solve_with_the_compiler_switched_off_says_so(tables):
     process = subprocess.run(command, env=env, capture_output=True, text=True)
     assert process.returncode == 1
     assert process.stderr.startswith("Error:") and "NUMBA_DISABLE_JIT" in process.stderr
-
-
-MANY_SMALL_SOLVES = """
-import numpy as np, solver
-from solver.rules.adaptive import AdaptiveRules
-from solver.rules.compile.compiled import has_compiled_family
-
-game, room = solver.load_game("oddswins:cells=99"), np.empty(1 << 16, np.int64)
-for _ in range(5000):
-    AdaptiveRules(game, solver.Progress()).expand(np.arange(100), room)
-print(has_compiled_family(game))
-"""
-
-
-def test_a_sweep_of_small_solves_is_compiled_once_they_add_up():
-    done = subprocess.run([sys.executable, "-c", MANY_SMALL_SOLVES], capture_output=True, text=True)
-    assert done.stdout.split() == ["True"], done.stderr

@@ -18,9 +18,8 @@ import solver
 from games import DRAW, LOSS, WIN, Game, Grid, bits
 from games.kit.errors import MOVES
 from solver.rules.compile.compiled import CompiledRules
-from solver.rules.compile.source import UncompilableError
 from solver.rules.compiling import compiled_rules
-from solver.rules.plain import PlainRules
+from solver.rules.plain import PlainRules, UncompilableError
 from solver.runtime.progress import Progress
 
 NEIGHBOURS = {0: (1, 2), 5: (3,), 9: ()}

@@ -13,7 +13,7 @@ import solver
 from games import DRAW, LOSS, WIN, Game
 from games.text.position import legal_moves
 from solver.loading.spec import load_game
-from solver.rules.adaptive import AdaptiveRules
+from solver.rules.compiling import AdaptiveRules
 from tests.reference import naive
 from tests.reference.catalogue import reference
 

@@ -18,6 +18,7 @@ from solver.io.report import Report, Section, Sheet
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code
 from solver.results import Result, ResultList
+from solver.rules.compiling import repays_compiling
 from solver.runtime.job import Resources
 from solver.runtime.machine import (
     MemoryCapError,
@@ -185,7 +186,7 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     branching = _branching(table)
     moves = round(len(table) * (1 + branching))
     most = table.tuning.moves_followed
-    is_large = moves > min(most, table.tuning.plain_states)
+    is_large = moves > most // _PLAIN_SLOWDOWN or repays_compiling(game, len(table))
     rules, is_compiled = choices(game, progress, compiled=is_large)
     affordable = most if is_compiled else most // _PLAIN_SLOWDOWN
     move_bytes = _SCORED_MOVE_BYTES if is_scored(game) else _MOVE_BYTES

@@ -125,8 +125,7 @@ def strategy(
     side, claim = _claim(rules, table.summary.value, side and side.upper())
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")
-    if len(table) > table.tuning.plain_states // 10:  # each row has many moves
-        turns.compile()
+    turns.compile_for(len(table))
     moves = Finder(table, turns, side, claim, progress).rows()
     found = Strategy(name_of(rules), str(claim), side, len(moves), rules, moves)
     if path:

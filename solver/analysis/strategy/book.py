@@ -148,8 +148,7 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
     parts = [np.empty((0, 3), np.int64)]
     numbered = enumerate(rows, 1)
     while batch := list(itertools.islice(numbered, _ROWS_AT_ONCE)):
-        if len(parts) == 2:  # one batch is not worth compiling for
-            turns.compile()
+        turns.compile_for(batch[-1][0])
         for number, cells in batch:
             _note_claim(claim, number, cells)
         for column, choice in _CHOICES.items():

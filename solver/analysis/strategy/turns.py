@@ -17,7 +17,7 @@ from solver.keys import distinct, grouped
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 from solver.rules.checking.checks import check_compiled_at
-from solver.rules.compiling import fastest_rules
+from solver.rules.compiling import fastest_rules, repays_compiling
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import (
     MemoryCapError,
@@ -31,6 +31,7 @@ from solver.runtime.progress import Progress
 Flags = NDArray[np.bool_]
 
 OPPONENT = {"X": "O", "O": "X"}
+_EXPANSIONS_PER_ROW = 4
 _STATES_COMPARED = 500
 _BYTES_A_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
 _BYTES_A_ROW = 64  # for a row of the table that the strategy meets, as it waits and once covered
@@ -52,12 +53,14 @@ class Turns:
     def __init__(self, game: Game, memory: str | int | None, progress: Progress) -> None:
         self.game, self._budget, self._progress = game, memory_budget(memory), progress
         self._rules: Rules = PlainRules(game)
-        self.is_compiled = False
+        self.is_compiled = self._has_tried = False
         self._enough = 0
 
-    def compile(self) -> None:
-        self._rules = fastest_rules(self.game, self._progress)
-        self.is_compiled = not isinstance(self._rules, PlainRules)
+    def compile_for(self, rows: int) -> None:
+        """Compiles the rules if a table or a strategy of this many rows repays it."""
+        if not self._has_tried and repays_compiling(self.game, rows * _EXPANSIONS_PER_ROW):
+            self._rules, self._has_tried = fastest_rules(self.game, self._progress), True
+            self.is_compiled = not isinstance(self._rules, PlainRules)
 
     def check_compiled_at(self, turns: Ints) -> None:
         """Compares compiled moves and endings with the plain ones, at a sample of the turns."""

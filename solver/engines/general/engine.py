@@ -27,10 +27,9 @@ from solver.engines.general.units import Units
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.oracle import Oracle
 from solver.rows import Ints, Piece, Rows
-from solver.rules.adaptive import AdaptiveRules
 from solver.rules.checking.symmetry import FalseSymmetryError, SymmetryCheck, check_start
-from solver.rules.compile.source import UncompilableError
-from solver.rules.plain import Rules
+from solver.rules.compiling import AdaptiveRules
+from solver.rules.plain import Rules, UncompilableError
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from solver.values import valuation_of

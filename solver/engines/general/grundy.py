@@ -3,7 +3,7 @@
 from games.kit.game import Game
 from solver.engines.general.engine import GeneralEngine
 from solver.rows import Expansion, Ints
-from solver.rules.adaptive import AdaptiveRules
+from solver.rules.compiling import AdaptiveRules
 from solver.runtime.job import Job
 from solver.values.grundy import GrundyValuation
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import time
 from functools import cached_property
 
 import numpy as np
@@ -15,15 +14,12 @@ from solver.engines.search.plain_listing import PlainListing, has_priority, term
 from solver.engines.search.scores import COLUMNS, KEY, ORDER, SCORE, SETTLED
 from solver.rows import Ints
 from solver.rules.compile.program import Program
-from solver.rules.compile.source import UncompilableError
 from solver.rules.compile.translate import translate
+from solver.rules.compiling import HANDED_BACK_NOTICE, MANY_HANDED_BACK, Workload
+from solver.rules.plain import UncompilableError
 from solver.runtime.jit import is_cached
 from solver.runtime.progress import Progress
 
-# Seconds of plain Python after which to load compiled code, and to compile it if need be.
-_WORTH_LOADING = 0.01
-_WORTH_COMPILING = 0.4
-_MANY_HANDED_BACK = 2.0  # seconds
 _COMPARED = 200  # of the positions listed in Python, with what the compiled rules give
 _GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
 
@@ -34,7 +30,7 @@ class SearchRules:
         self._kernel = listing.by_priority if has_priority(game) else listing.by_replies
         self._plain = PlainListing(game, uses_symmetries)
         self._lock = threading.Lock()  # plain rules need not be safe on threads
-        self._seconds = 0.0
+        self._workload, self._handed_back = Workload(), 0
         self._listed: dict[int, Ints] = {}
         self._is_final = False
         self.terms = terms_of(game, uses_symmetries)
@@ -44,9 +40,12 @@ class SearchRules:
 
     def plain_moves(self, state: int) -> Ints:
         with self._lock:
-            began = time.thread_time()
+            if self.address:
+                self._handed_back += 1
+            else:
+                self._workload.sample(lambda: self._plain(state))
+                self._workload.states += 1
             moves = self._plain(state)
-            self._seconds += time.thread_time() - began
             if len(self._listed) < _COMPARED:
                 self._listed[state] = moves
         return moves
@@ -56,18 +55,15 @@ class SearchRules:
         if self._is_final:
             return
         if self.address:
-            if self._seconds > _MANY_HANDED_BACK:
+            if self._handed_back > MANY_HANDED_BACK:
                 self._is_final = True
-                self._progress.notice(
-                    "Many positions are being worked in plain Python, which is far slower. "
-                    "The usual cause is a product or a shift that passes 2**63."
-                )
-        elif self._seconds > _WORTH_COMPILING or (self._seconds > _WORTH_LOADING and self._at_hand):
+                self._progress.notice(HANDED_BACK_NOTICE)
+        elif self._workload.repays_compiling(lambda: self._at_hand):
             try:
                 self.compile()
             except UncompilableError as error:
                 self._is_final = True
-                self._progress.notice(f"{error}\nGoing on in plain Python, which is far slower.")
+                self._progress.notice(error.notice)
 
     def compile(self) -> None:
         name = self._kernel.__name__
@@ -79,7 +75,6 @@ class SearchRules:
             self._compare(state, moves)
         (compiled,) = self._program.kernels()[name].overloads.values()
         self.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-        self._seconds = 0.0
 
     @cached_property
     def _program(self) -> Program:

@@ -18,7 +18,6 @@ from solver.rules.checking.impartial import check_impartial
 from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse
 from solver.rules.checking.playouts import check_moves, check_no_draws, check_start, playout, spread
 from solver.rules.checking.probe import Facts, Probe
-from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import QUIET, Progress
 
@@ -60,6 +59,8 @@ def check(
 
     Raises RulesError, with a position that proves it, at the first fault.
     """
+    from solver.rules.compile.compiled import CompiledRules  # imports numba
+
     require_range("playouts", playouts, 1, _MOST_PLAYOUTS)
     probe = Probe(load_game(game))
     states = _check_plain(probe, seed, _THOROUGH._replace(playouts=playouts), progress)
@@ -69,7 +70,7 @@ def check(
         require_distinct_names(probe, state, probe.facts(state))
     check_impartial(probe, states)
     progress.update("Compiling", 0, None)
-    compiled = compiled_rules(probe.game)
+    compiled = CompiledRules(probe.game).prepared()
     progress.update("Comparing compiled rules", 0, None)
     compare_rules(probe, compiled, states)
     return CheckResult(name_of(probe.game), seed, playouts, len(states))

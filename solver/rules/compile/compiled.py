@@ -1,9 +1,9 @@
 """Rules as machine code."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from games.kit.errors import MOVES, POINTS
 from games.kit.game import Game, Value, is_scored, overrides
 from games.kit.scoring import as_played, sign_of_play
 from games.kit.traits import run_time_sizes
-from solver.loading.catalogue import built_in_name, has_unproved_symmetry
+from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
 from solver.rules.compile import kernels
@@ -28,21 +28,6 @@ _FEW = 8  # states, which are not worth splitting to find the one that needs pla
 _PARTS = 16
 _IMAGES_AT_ONCE = 1 << 17
 
-_PROGRAMS: dict[Hashable, Program] = {}  # by family
-
-
-def has_compiled_family(game: Game) -> bool:
-    """Whether this process has compiled the same game at other `run_time` sizes, as sweeps do."""
-    return family_of(game) in _PROGRAMS
-
-
-def family_of(game: Game) -> Hashable:
-    """None for a user's game, whose helpers and globals may have changed since."""
-    if not game.run_time or not built_in_name(game):
-        return None
-    frozen_in = {k: v for k, v in vars(game).items() if k not in ("options", *game.run_time)}
-    return type(game), repr(frozen_in)
-
 
 class CompiledRules(Rules):
     """A position that the machine code gives up on is worked in plain Python.
@@ -50,7 +35,7 @@ class CompiledRules(Rules):
     Once pickled it carries a copy of the game, so a cluster's workers need none of its files.
     """
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, program: Program | None = None) -> None:
         expand = kernels.expand_by_throw if game.throws else kernels.expand
         has_sizes = overrides(game, "class_size")
         sizes = kernels.class_sizes if has_sizes else kernels.counted_class_sizes
@@ -59,8 +44,7 @@ class CompiledRules(Rules):
         self._is_checked = has_unproved_symmetry(game)
         self._counts_images = self._is_checked and not has_sizes
         self._has_images = False
-        self._family = family_of(game)
-        self._program = _PROGRAMS.get(self._family) or translate(
+        self.program = program or translate(
             game, [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
         )
         self._game: Game | None = game
@@ -87,24 +71,23 @@ class CompiledRules(Rules):
         self.handed_back += len(states)
         return PlainRules(self._game or unpacked(self._packed_game))
 
-    def is_at_hand(self) -> bool:
+    def is_cached(self) -> bool:
         """Whether the code can be had without compiling it."""
-        return is_cached(self._program.kernels()[self._expand])
+        return is_cached(self.program.kernels()[self._expand])
 
-    def prepare(self) -> None:
+    def prepared(self) -> Self:
         """Compiles what a solve needs."""
         states = np.empty(0, np.int64)
         endings, ends = np.empty(0, np.int8), np.empty(0, np.int32)
         notes = np.empty(0, np.bool_), states, states
-        self._program.compile(self._expand, (self._sizes, states, endings, ends, states, *notes))
-        self._program.compile("canonical", (self._sizes, states))
-        self._program.compile("tiers", (self._sizes, states))
+        self.program.compile(self._expand, (self._sizes, states, endings, ends, states, *notes))
+        self.program.compile("canonical", (self._sizes, states))
+        self.program.compile("tiers", (self._sizes, states))
         if not self._counts_images:
-            self._program.compile(self._class_sizes, (self._sizes, states, states))
+            self.program.compile(self._class_sizes, (self._sizes, states, states))
         if self._is_checked:
             self.images(states)
-        if self._family:
-            _PROGRAMS[self._family] = self._program
+        return self
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
         return self._expand_in_parts(states, room, to_keys=True)
@@ -136,7 +119,7 @@ class CompiledRules(Rules):
     def _expand_compiled(self, states: Ints, room: Ints, to_keys: bool) -> Expansion:
         endings = np.empty(len(states), np.int8)
         ends = np.empty(len(states) * self._throws, np.int32)
-        noted = len(room) if self._program.makes_steps or self._is_scored else 0
+        noted = len(room) if self.program.makes_steps or self._is_scored else 0
         again, points = np.zeros(noted, np.bool_), np.zeros(noted, np.int64)
         finals = np.zeros(len(states) if self._is_scored else 0, np.int64)
         count = self._run(self._expand, states, endings, ends, room, again, points, finals)
@@ -175,7 +158,7 @@ class CompiledRules(Rules):
     def images(self, states: Ints) -> tuple[Ints, Ints]:
         states = np.require(states, np.int64, ["C", "W"])
         if not self._has_images:
-            self._program.compile("images", (self._sizes, states, states, states))
+            self.program.compile("images", (self._sizes, states, states, states))
             self._has_images = True
         all_ends, all_images, filled = [], [], 0
         for _, (ends, images) in _in_parts(
@@ -202,7 +185,7 @@ class CompiledRules(Rules):
         return _joined([results for _, results in parts])
 
     def _run(self, name: str, *arguments: Any) -> Any:
-        return self._program.kernels()[name](self._sizes, *arguments)
+        return self.program.kernels()[name](self._sizes, *arguments)
 
 
 def _in_parts(

@@ -17,7 +17,7 @@ from solver.loading.user_files import is_users_file
 from solver.rules.compile import arithmetic, kernels, tables  # noqa: F401 (they add to PRIMITIVES)
 from solver.rules.compile.meaning import RulesCompiler
 from solver.rules.compile.primitive import HINT_MARKS, PRIMITIVES
-from solver.rules.compile.source import UncompilableError
+from solver.rules.plain import UncompilableError
 from solver.runtime.jit import inlined, kernel
 
 SIZES = "sizes"  # every translated function's first argument: the game's `run_time` ints

@@ -3,12 +3,8 @@
 import ast
 from types import FunctionType
 
-from games.kit.errors import RulesError
 from solver.loading.syntax import find_syntax
-
-
-class UncompilableError(RulesError):
-    """Rules that run only as plain Python."""
+from solver.rules.plain import UncompilableError
 
 
 def syntax_of(function: FunctionType) -> ast.FunctionDef:
