@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from games.kit.game import DRAW, LOSS, WIN, Value
 from games.kit.options import Setting
 from solver.rows import NO_REMOTENESS, NO_VALUE
-from solver.runtime.extras import require
+from solver.runtime.machine import require
 
 if TYPE_CHECKING:
     import pandas

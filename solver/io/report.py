@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from html import escape
 from typing import NamedTuple
 
 # MERGED
@@ -86,16 +85,18 @@ def _as_text(section: Section) -> str:
 
 
 def _as_html(section: Section) -> str:
+    from html import escape  # it is slow to import, and a terminal has no use for it
+
     if isinstance(section, str):
         return f"<p>{escape(section)}</p>"
     if isinstance(section, Drawing):
         return f"<pre>{escape(section.text)}</pre>"
-    rows = [_html_row(section.header, "th"), *(_html_row(row, "td") for row in section.rows)]
-    return f"<table><thead>{rows[0]}</thead><tbody>{''.join(rows[1:])}</tbody></table>"
 
+    def row(cells: Sequence[object], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell_text(cell))}</{tag}>' for cell in cells)}</tr>"
 
-def _html_row(cells: Sequence[object], tag: str) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell_text(cell))}</{tag}>' for cell in cells)}</tr>"
+    body = "".join(row(cells, "td") for cells in section.rows)
+    return f"<table><thead>{row(section.header, 'th')}</thead><tbody>{body}</tbody></table>"
 
 
 # MERGED

@@ -1,1 +1,1 @@
-"""The machine's side of a job: cores, memory, threads, progress and machine code."""
+"""What any job needs from the machine: cores, memory, files, progress and machine code."""

@@ -1,16 +1,20 @@
-"""Machine code on disk. Each file carries its key, so none runs for other source or another CPU.
+"""Keeps the kernels' machine code on disk, from one process to the next.
 
+Each file carries a key, so that its code never runs for other source or on another CPU.
 Numba's own cache has an index that points to numbered files. A failed write, or two processes
 saving at once, can leave it pointing to the wrong code.
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 import pickle
+import re
 import secrets
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +22,22 @@ import llvmlite
 import numba
 import numba.cpython.hashing
 import numpy as np
+import psutil
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from solver.runtime.interrupts import uninterrupted
-from solver.runtime.kernel_sources import sources_digest
-from solver.runtime.numba_parts import require_attributes
 from solver.runtime.os_errors import deleted_on_failure
 
 _NAME_DIGITS = 12
+_ROOT = Path(__file__).parents[2]
+_PACKAGES = ("solver", "games")
+# Parsing every file would take longer than loading the code. A false match only adds a file.
+_IMPORT = re.compile(r"^[ \t]*(?:from (\.*)([\w.]*) )?import (\([^)]*\)|.*)", re.MULTILINE)
+_NAME = re.compile(r"[\w.]+|\*")
+_PROCESS_BEGAN = psutil.Process().create_time()
+_CLOCK_SLACK = 1.0  # seconds: Linux rounds down the time at which a process began
 
 
 class KeyedCache(FunctionCache):
@@ -38,9 +48,8 @@ class KeyedCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any], options: object) -> None:
         super().__init__(function)
-        require_attributes(self, "_impl")
         self._recipe = (
-            sources_digest(Path(function.__code__.co_filename)),
+            _sources_digest(Path(function.__code__.co_filename)),
             *(function.__qualname__, options, numba.config.BOUNDSCHECK, int(numba.config.OPT)),
             *(sys.version, numba.__version__, llvmlite.__version__, np.__version__),
         )
@@ -51,10 +60,11 @@ class KeyedCache(FunctionCache):
             if content := self._read(self._path(codegen, _short(signature)), codegen):
                 saved_signature, code = pickle.loads(content)
                 if saved_signature == signature:
-                    # Numba would first import its whole compiler, a third of a second that finished
-                    # code has no use for. It needs only the symbols of the runtime and of hashing.
+                    # Numba would first spend a third of a second importing its whole compiler.
+                    # Finished code needs only the symbols of numba's runtime and of hashing.
                     rtsys.initialize(context)
-                    with uninterrupted():  # LLVM calls back for the code, and would go on without
+                    # LLVM calls Python for the code, and would ignore an interrupt in that call.
+                    with uninterrupted():
                         return self._impl.rebuild(context, code)
         return None
 
@@ -71,7 +81,7 @@ class KeyedCache(FunctionCache):
                 os.replace(draft, path)
 
     def has_code(self, codegen: Any) -> bool:
-        """For any signature."""
+        """Tells whether sound code is stored for any signature."""
         pattern = self._path(codegen, "*")
         with contextlib.suppress(OSError):
             return any(self._read(path, codegen) for path in pattern.parent.glob(pattern.name))
@@ -87,7 +97,7 @@ class KeyedCache(FunctionCache):
         return _digest(repr((self._recipe, self._index_key(None, codegen))).encode())
 
     def _path(self, codegen: Any, signature: str) -> Path:
-        """New source replaces the old one's file. Another CPU gets a file of its own."""
+        """Each CPU has a file of its own, which is overwritten when the source changes."""
         cpu = _short(codegen.magic_tuple())
         return Path(self.cache_path, f"{self._impl.filename_base}.{cpu}.{signature}.nbc")
 
@@ -98,3 +108,47 @@ def _digest(data: bytes) -> bytes:
 
 def _short(thing: object) -> str:
     return _digest(str(thing).encode()).hex()[:_NAME_DIGITS]
+
+
+@functools.cache
+def _sources_digest(file: Path) -> str:
+    """Returns a digest of a kernel's file and of all that it imports, directly or not."""
+    digests: dict[Path, bytes] = {}
+    waiting = [file, Path(__file__).with_name("jit.py")]
+    while waiting:
+        if (path := waiting.pop()) not in digests:
+            digests[path], imported = _read_source(path)
+            waiting += imported
+    return hashlib.sha256(b"".join(digests.values())).hexdigest()
+
+
+@functools.cache
+def _read_source(file: Path) -> tuple[bytes, list[Path]]:
+    """Returns the digest of a file, and the files that it imports."""
+    source = file.read_bytes()
+    digest = hashlib.sha256(source)
+    if _PROCESS_BEGAN + _CLOCK_SLACK < file.stat().st_mtime <= time.time():
+        # The file may have changed since we imported it, so no other process may use our code.
+        digest.update(f"{os.getpid()} {_PROCESS_BEGAN}".encode())
+    return digest.digest(), list(_imported(file, source.decode(errors="replace")))
+
+
+def _imported(file: Path, source: str) -> Iterator[Path]:
+    """Yields imports of our own modules and of those beside the file, but not of libraries."""
+    for dots, module, names in _IMPORT.findall(source):
+        for name in _NAME.findall(names):
+            parts = f"{module}.{name}".strip(".").split(".")
+            if dots:
+                folder = file.parents[len(dots) - 1]
+            else:
+                folder = _ROOT if parts[0] in _PACKAGES else file.parent
+            if files := _module_files(folder, *parts):
+                yield from files
+            elif dots or module:  # the name is something that the module defines
+                yield from _module_files(folder, *parts[:-1])
+
+
+@functools.cache
+def _module_files(folder: Path, *parts: str) -> list[Path]:
+    stem = os.path.join(folder, *parts)
+    return [Path(file) for file in (f"{stem}.py", f"{stem}/__init__.py") if os.path.isfile(file)]

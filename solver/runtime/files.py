@@ -1,4 +1,4 @@
-"""Reads files that may be anything, and writes files that outlast a power cut."""
+"""Opens files safely, writes them so that they outlast a power cut, and locks them."""
 
 import contextlib
 import errno
@@ -6,16 +6,19 @@ import io
 import os
 import re
 import stat
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 # Follow no link out of the folder, and do not wait for the other end of a FIFO.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+# The last two are one number on Linux, but a network share on macOS gives ENOTSUP.
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+_LEFTOVER = re.compile(r"\.solvox-[0-9a-f]{32}\.(draft|lock)")
 
 
 class Damage(Exception):
-    """What is wrong with one file of a table, as the end of a sentence that names the file."""
+    """A file of a table is damaged. `fault` ends a sentence that begins with the file's name."""
 
     def __init__(self, file: str, fault: str) -> None:
         super().__init__(f"{file} {fault}")
@@ -38,7 +41,7 @@ def open_plain(folders: Iterable[Path], name: str) -> io.BufferedReader:
 
 
 def write_durably(path: Path, text: str) -> None:
-    """The file appears whole or not at all."""
+    """Writes a file so that it appears whole or not at all."""
     draft = path.with_name(f"{path.name}.draft")
     draft.write_bytes(text.encode())
     sync(draft)
@@ -57,7 +60,7 @@ def sync(path: Path) -> None:
 
 
 def delete(path: Path) -> None:
-    """Removes whatever is there. Of a link, only the link."""
+    """Removes a file, a folder or a link, but never what a link points to."""
     import shutil
 
     if path.is_dir() and not path.is_symlink():
@@ -66,40 +69,32 @@ def delete(path: Path) -> None:
         path.unlink()
 
 
-# MERGED
-# A lock between processes that leaves no file behind, on file systems without `flock` too.
-
-
-# The last two are one number on Linux, but a network share on macOS gives ENOTSUP.
-_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
-_LEFTOVER = re.compile(r"\.solvox-[0-9a-f]{32}\.(draft|lock)")
-
-
 def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
-    """Takes the lock until `held` is closed, unless someone else has it."""
-    if sys.platform != "win32":
+    """Takes a lock between processes until `held` is closed. Returns False if another has it.
+
+    The lock leaves no file behind, and works on file systems that have no `flock`.
+    """
+    import filelock
+
+    options: dict[str, Any] = {"timeout": 0, "thread_local": False}  # any thread may release it
+    try:
         try:
-            return _try_flock(path, held)
+            # filelock's own fallback covers only one of the ways in which `flock` is refused.
+            held.enter_context(filelock.FileLock(path, fallback_to_soft=False, **options))
         except OSError as error:
             if error.errno not in _NO_FLOCK:
                 raise
-            _unlink(path)
-    import filelock
-
-    # Not filelock's own fallback, which in some versions deletes the holder's file.
-    is_windows = sys.platform == "win32"
-    lock = filelock.FileLock(path) if is_windows else filelock.SoftFileLock(soft_lock_of(path))
-    try:
-        lock.acquire(timeout=0)
+            _delete_if_empty(path)
+            held.enter_context(filelock.SoftFileLock(soft_lock_of(path), **options))
     except filelock.Timeout:
         return False
-    held.callback(lock.release)
+    held.callback(_delete_if_empty, path)
     return True
 
 
 @contextlib.contextmanager
 def draft_in(folder: Path) -> Iterator[Path]:
-    """A free name for a hidden file or folder, which is deleted afterwards.
+    """Gives an unused name for a hidden file or folder, which is deleted afterwards.
 
     A run holds a lock for as long as it uses the name. So a draft whose lock is free was left by
     a kill, and is deleted now.
@@ -120,31 +115,12 @@ def draft_in(folder: Path) -> Iterator[Path]:
 
 
 def soft_lock_of(path: Path) -> Path:
-    """The file whose existence is the lock, where there is no `flock`."""
+    """Returns the file whose existence is the lock where there is no `flock`."""
     return path.with_suffix(".held")
 
 
-def _try_flock(path: Path, held: contextlib.ExitStack) -> bool:
-    import fcntl
-
-    while True:
-        with contextlib.ExitStack() as attempt:
-            file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-            attempt.callback(os.close, file)
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return False
-            # The last holder deletes the file, and a lock on a deleted file keeps no one out.
-            with contextlib.suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(file), path.stat()):
-                    attempt.callback(_unlink, path)
-                    held.push(attempt.pop_all())
-                    return True
-
-
-def _unlink(path: Path) -> None:
-    """A lock's file is empty, so one that holds anything is someone else's."""
+def _delete_if_empty(path: Path) -> None:
+    """A lock's file is empty, so a file of that name with any content is a user's."""
     with contextlib.suppress(OSError):
         if not path.stat().st_size:
             path.unlink()

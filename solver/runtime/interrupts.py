@@ -11,7 +11,7 @@ from typing import Any
 
 @contextlib.contextmanager
 def reliable_interrupts() -> Iterator[None]:
-    """An interrupt leaves this block as a KeyboardInterrupt, even if a library mislays it.
+    """An interrupt leaves this block as a KeyboardInterrupt, even if a library swallows it.
 
     Python only prints one that is raised in a ctypes callback or a finaliser, and ctypes turns
     one that is raised while it converts an argument into another error.
@@ -20,7 +20,7 @@ def reliable_interrupts() -> Iterator[None]:
         yield
         return
     earlier_hook = sys.unraisablehook
-    is_signalled = is_owed = False
+    is_signalled = is_pending = False
 
     def on_signal(*_: object) -> None:
         nonlocal is_signalled
@@ -28,19 +28,20 @@ def reliable_interrupts() -> Iterator[None]:
         raise KeyboardInterrupt
 
     def on_unraisable(report: Any) -> None:
-        nonlocal is_owed
+        nonlocal is_pending
         if issubclass(report.exc_type, KeyboardInterrupt):
-            is_owed = True
+            is_pending = True
             sys.setprofile(raise_again)  # a new signal would be lost too, in this very hook
         else:
             earlier_hook(report)
 
     def raise_again(frame: FrameType, event: str, _: object) -> None:
-        nonlocal is_owed
-        # Only in our own code: the library's next step is often to release a lock.
+        """Runs as the profiler, and raises the lost interrupt at the next call of our code."""
+        nonlocal is_pending
+        # A library is left alone, because its next step is often to release a lock.
         module = str(frame.f_globals.get("__name__"))
         if event == "call" and module.startswith(("solver.", "games.")) and module != __name__:
-            is_owed = False
+            is_pending = False
             raise KeyboardInterrupt  # which also removes this function as the profiler
 
     sys.unraisablehook = on_unraisable
@@ -53,7 +54,7 @@ def reliable_interrupts() -> Iterator[None]:
         raise
     finally:
         sys.unraisablehook = earlier_hook
-        if is_owed:
+        if is_pending:
             sys.setprofile(None)
             raise KeyboardInterrupt
 
@@ -72,7 +73,7 @@ def uninterrupted() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _handled_by(handler: Callable[..., None], replace_any: bool = False) -> Iterator[None]:
-    """Takes over the signals that raise KeyboardInterrupt, or that have any handler in Python."""
+    """Takes over the signals that raise KeyboardInterrupt, and with `replace_any` others too."""
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in signal.SIGINT, signal.SIGTERM:

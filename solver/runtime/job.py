@@ -1,41 +1,45 @@
-"""What an engine is given besides the game."""
+"""What a caller lets a solve use, and the job that an engine is given from that."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from games.kit.errors import UsageError
 from solver.runtime.machine import memory_budget, thread_count
 from solver.runtime.progress import QUIET, Progress, TimeLimit
-from solver.runtime.workers import Workers
 
-# MERGED
-# Sizes that a test shrinks, so that a small game takes the paths of a large one.
+if TYPE_CHECKING:  # a query has no use for threads, which are slow to import
+    from solver.runtime.workers import Workers
 
 
 class Tuning(NamedTuple):
+    """Sizes that a test shrinks, so that a small game takes the paths of a large one."""
+
     #: Rows in a row group. A lookup decodes a whole group, and each adds to its part's footer.
     group_rows: int = 1 << 16
     #: `solve` reads every byte of a table up to this size, and only the sizes of a larger one.
     bytes_checked: int = 32 << 20
     #: Rows that a thread takes at once in a scan of a table.
     scan_rows: int = 1 << 21
-    #: Among more rows, a sample is drawn by row numbers, and so differs from that of solvox 1.0.0.
+    #: Among more rows than this, a sample is drawn by row numbers.
     rows_scanned_for_sample: int = 1 << 27
-    #: `metrics` follows every move of a game with up to so many, which takes under a minute.
+    #: `metrics` follows every move if there are at most so many, which takes under a minute.
     moves_followed: int = 150_000_000
-    #: Its playouts stop early if they would look at more.
+    #: The playouts of `metrics` stop early if they would look at more moves than this.
     moves_in_playouts: int = 500_000_000
     #: `verify` takes a sample if every row would take longer.
     verify_seconds: float = 60
-    #: An export of more rows says so first, and one of `rows_unasked` must be forced.
+    #: An export of more rows than this says so before it begins.
     rows_worth_a_notice: int = 100_000
+    #: An export of more rows than this must be forced.
     rows_unasked: int = 10_000_000
 
 
 @dataclass(frozen=True)
 class Job:
-    workers: Workers
+    """All that an engine is given besides the game."""
+
+    workers: "Workers"
     #: Bytes that the whole process may hold at its peak.
     memory: int
     #: A folder for this solve alone, which outlives a killed process. It may not exist yet.
@@ -43,23 +47,19 @@ class Job:
     progress: Progress
     #: "local", or a Dask scheduler's address.
     cluster: str | None = None
-    #: To solve only what lies below this state.
+    #: If it is given, only what can follow this state is solved.
     root: int | None = None
     tuning: Tuning = field(default_factory=Tuning)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
     #: Whether to use a user's symmetries without checking them.
     trust_symmetries: bool = False
-    #: How a user would put `scratch` on another disk.
+    #: The setting with which a user can put `scratch` on another disk.
     disk_setting: str = "--tables"
 
     @property
     def subject(self) -> str:
-        """What is being solved, to begin a sentence."""
+        """Names what is being solved, in words that can begin a sentence."""
         return "This game" if self.root is None else "What can follow this position"
-
-
-# MERGED
-# What a caller lets a job use.
 
 
 @dataclass(frozen=True)

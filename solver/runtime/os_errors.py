@@ -27,14 +27,14 @@ class DamagedWorkError(SolvoxError):
 
 
 def is_closed_pipe(error: OSError, platform: str = sys.platform) -> bool:
-    """Windows reports one as an invalid argument, which names no file."""
+    """Tells whether our reader has gone. Windows calls that an invalid argument, with no file."""
     is_nameless = error.errno == errno.EINVAL and error.filename is None
     return isinstance(error, BrokenPipeError) or (platform == "win32" and is_nameless)
 
 
 @contextlib.contextmanager
 def explain_os_errors(folder: Path, setting: str = "--tables") -> Iterator[None]:
-    """For work on the files in a folder, which `setting` chooses."""
+    """Explains failures of work in a folder. `setting` is how a user can choose another."""
     try:
         yield
     except MemoryError as error:
@@ -57,7 +57,7 @@ def explain_os_errors(folder: Path, setting: str = "--tables") -> Iterator[None]
 
 @contextlib.contextmanager
 def deleted_on_failure(path: Path) -> Iterator[None]:
-    """For writing a file, of which half would only help to keep the disk full."""
+    """Deletes a file if writing it fails, as half of it would only keep the disk full."""
     try:
         yield
     except BaseException:

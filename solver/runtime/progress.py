@@ -1,4 +1,4 @@
-"""How long work reports to whoever is waiting for it."""
+"""Reports the progress of long work, and stops the work when its time is up."""
 
 import time
 from collections.abc import Callable
@@ -6,15 +6,17 @@ from numbers import Real
 
 from games.kit.errors import ResourceError, UsageError, quoted
 
+NOTHING_PROVED = "It had proved nothing."
+
 
 class Progress:
     """Says nothing. Subclass it to show progress; raise from a method to stop the work."""
 
     def update(self, stage: str, done: float, total: float | None) -> None:
-        """`done` of about `total` units of a stage are finished. A new name starts a new stage."""
+        """Hears that `done` of about `total` steps are finished. A new name starts a new stage."""
 
     def notice(self, message: str) -> None:
-        """Something worth knowing that is not a result."""
+        """Hears something that is worth knowing but is not a result."""
 
 
 QUIET = Progress()
@@ -32,25 +34,18 @@ class Stage:
         self._progress.update(self._name, self._done, self._total)
 
 
-# MERGED
-# `--seconds`: work gives up at its first report of progress after the time has passed.
-
-
-NOTHING_PROVED = "It had proved nothing."
-
-
 class OutOfTimeError(ResourceError):
-    pass
+    """The time that `--seconds` allows has passed."""
 
 
 class TimeLimit:
-    """It runs from when it is made. None is no limit."""
+    """The limit of `--seconds`, counted from now. Each report of progress checks it."""
 
     def __init__(self, seconds: float | None = None) -> None:
         if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
             raise UsageError(f"seconds must be a number above 0, not {quoted(seconds)}.")
         self.seconds, self._began = seconds, time.monotonic()
-        #: An engine that has something to show for unfinished work replaces this.
+        #: Says what has been proved so far. An engine that can tell replaces it.
         self.proved: Callable[[], str] = lambda: NOTHING_PROVED
 
     @property
@@ -63,6 +58,7 @@ class TimeLimit:
 
 
 def value_limit(value_only: bool, seconds: float | None) -> TimeLimit:
+    """Returns the time limit of a solve, which may have one only with `--value-only`."""
     if seconds is not None and not value_only:
         raise UsageError("--seconds goes only with --value-only. A solve that is stopped resumes.")
     return TimeLimit(seconds)

@@ -11,7 +11,7 @@ _RUNNING = threading.local()  # `stops` are the events that end the thread's uni
 
 
 class _Abandoned(BaseException):
-    """Ends a unit whose result no one waits for, past the handlers that would blame the rules."""
+    """Ends a unit that no one waits for. An Exception would be taken for a fault in the rules."""
 
 
 def while_wanted(items: Iterable[T]) -> Iterator[T]:
@@ -27,6 +27,8 @@ def while_wanted(items: Iterable[T]) -> Iterator[T]:
 
 
 class Workers:
+    """A pool of threads, which stop when its `with` block is left."""
+
     def __init__(self, threads: int, held_back: int = 0) -> None:
         self.threads = threads
         #: How many more threads there would be, if memory allowed.
@@ -43,7 +45,7 @@ class Workers:
 
     def each(self, units: Sequence[Callable[[], T]]) -> Generator[tuple[int, T], None, None]:
         """Yields each unit's index and result as it finishes. Leaving early stops the rest."""
-        if len(units) == 1:  # a long strip has thousands of these, too small to hand over
+        if len(units) == 1:  # handing it to a thread can take longer than running it
             yield 0, units[0]()
             return
         left = threading.Event()
@@ -68,6 +70,6 @@ class Workers:
         self._pool.submit(chore)
 
     def run(self, units: Sequence[Callable[[], T]]) -> list[T]:
-        """The units' results, in order."""
+        """Runs the units, and returns their results in order."""
         results = dict(self.each(units))
         return [results[index] for index in range(len(units))]

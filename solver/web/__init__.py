@@ -1,7 +1,7 @@
 """The explorer: a server that answers from the tables, and the page that it serves."""
 
 from solver.loading.spec import GameLike
-from solver.runtime.extras import require
+from solver.runtime.machine import require
 from solver.tables.folders import Folder
 
 HOST, PORT = "127.0.0.1", 8000

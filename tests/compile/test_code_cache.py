@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from solver.runtime.numba_parts import require_numba_parts
+from solver.runtime.jit import require_numba_parts
 
 SCRIPT = """
 from helpers.step import step

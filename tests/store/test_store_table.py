@@ -19,8 +19,8 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.runtime.extras import require
 from solver.runtime.files import Damage
+from solver.runtime.machine import require
 from solver.tables.folders import tables_folder
 from solver.tables.stored import PartReader
 from tests.tuned import tuned_table

@@ -20,8 +20,7 @@ from solver.engines.blocks.layouts import (
 )
 from solver.engines.vectors import CACHE_LINE, count_bits
 from solver.rows import Ints
-from solver.runtime.jit import inlined_no_alloc, kernel
-from solver.runtime.memory_access import prefetch
+from solver.runtime.jit import inlined_no_alloc, kernel, prefetch
 
 _MOST_STEPS = 4 * MOST_CELLS  # more than the pairs of neighbouring cells
 _PLACES = MOST_CELLS // 2 + 1  # where a tile can stand among its owner's, or nowhere

@@ -18,9 +18,8 @@ from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, as_w
 from solver.engines.filling.scores import SCORES, outcomes
 from solver.engines.vectors import CACHE_LINE, count_bits
 from solver.rows import Ints, Piece, Rows
-from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.runtime.jit import inlined_no_alloc, kernel, prefetch
 from solver.runtime.job import Job
-from solver.runtime.memory_access import prefetch
 
 _LOW_CELLS, _SLAB_CELLS = 12, 23
 _LOWS = 1 << _LOW_CELLS

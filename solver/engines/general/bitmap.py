@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.rows import Ints, Places
-from solver.runtime.jit import inlined, kernel
-from solver.runtime.memory_access import prefetch
+from solver.runtime.jit import inlined, kernel, prefetch
 
 KEY_BITS = 36
 _PAGE_BITS = 12

@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 from games.kit.errors import ResourceError, UsageError, quoted
 from solver.engines.general.budget import Budget, keep_freed_memory
 from solver.engines.general.scratch import ScratchDamagedError
-from solver.runtime.extras import require
 from solver.runtime.job import Job
+from solver.runtime.machine import require
 from solver.runtime.workers import Workers
 from solver.version import __version__
 

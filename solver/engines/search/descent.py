@@ -23,8 +23,7 @@ from solver.engines.search.scores import (
 )
 from solver.engines.search.table import bounds_of, bucket_of, hashed, record
 from solver.rows import Ints
-from solver.runtime.jit import inlined_no_alloc, kernel
-from solver.runtime.memory_access import load, prefetch, store
+from solver.runtime.jit import inlined_no_alloc, kernel, load, prefetch, store
 
 #: A frame's columns after STATE and KEY. Its untried moves are the rows from NEXT to END.
 TARGET, BEST, NEXT, END, BEGAN, TRIED = range(2, FRAME_COLUMNS := 8)

@@ -14,8 +14,7 @@ from solver.engines.search.intrinsics import scaled
 from solver.engines.search.scores import MOST
 from solver.engines.vectors import aligned
 from solver.rows import Ints
-from solver.runtime.jit import inlined_no_alloc, kernel
-from solver.runtime.memory_access import compare_and_swap, load, store
+from solver.runtime.jit import compare_and_swap, inlined_no_alloc, kernel, load, store
 
 _WORDS, _SLOTS = 8, 3
 _KEYS, _BOUNDS, _EFFORTS = 1, 4, 7  # a key is stored inverted, so that 0 is an empty slot

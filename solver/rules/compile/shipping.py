@@ -6,7 +6,7 @@ import pickle
 from games.kit.errors import RulesError
 from games.kit.game import Game
 from solver.loading.user_files import file_of
-from solver.runtime.extras import require
+from solver.runtime.machine import require
 
 
 def packed(game: Game) -> bytes | str:
