@@ -77,19 +77,20 @@ def try_lock(path: Path, held: contextlib.ExitStack) -> bool:
     import filelock
 
     options: dict[str, Any] = {"timeout": 0, "thread_local": False}  # any thread may release it
-    try:
-        try:
-            # filelock's own fallback covers only one of the ways in which `flock` is refused.
-            held.enter_context(filelock.FileLock(path, fallback_to_soft=False, **options))
-        except OSError as error:
-            if error.errno not in _NO_FLOCK:
-                raise
-            _delete_if_empty(path)
-            held.enter_context(filelock.SoftFileLock(soft_lock_of(path), **options))
-    except filelock.Timeout:
-        return False
-    held.callback(_delete_if_empty, path)
-    return True
+    with contextlib.suppress(filelock.Timeout):
+        if not _has_content(path):
+            try:
+                # filelock's own fallback covers only one of the ways in which `flock` is refused.
+                held.enter_context(filelock.FileLock(path, fallback_to_soft=False, **options))
+                held.callback(_unlink, path)
+                return True
+            except OSError as error:
+                if error.errno not in _NO_FLOCK:
+                    raise
+                _unlink(path)
+        held.enter_context(filelock.SoftFileLock(soft_lock_of(path), **options))
+        return True
+    return False
 
 
 @contextlib.contextmanager
@@ -119,8 +120,13 @@ def soft_lock_of(path: Path) -> Path:
     return path.with_suffix(".held")
 
 
-def _delete_if_empty(path: Path) -> None:
-    """A lock's file is empty, so a file of that name with any content is a user's."""
+def _has_content(path: Path) -> bool:
+    """A lock's file is empty. One with content is a user's, which filelock might truncate."""
     with contextlib.suppress(OSError):
-        if not path.stat().st_size:
-            path.unlink()
+        return path.stat().st_size > 0
+    return False
+
+
+def _unlink(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()

@@ -14,7 +14,7 @@ from solver.engines.search.plain_listing import has_priority
 from solver.loading.catalogue import CATALOGUE
 from solver.oracle import address_of
 from solver.runtime.job import Resources
-from solver.runtime.machine import memory_in_use
+from solver.runtime.machine import COMPILER_BYTES, memory_in_use
 from solver.tables.tableless import searching
 from tests.games.test_random_games import Scrambled
 from tests.games.test_random_steps import WithPoints, WithTurns, variant
@@ -131,7 +131,7 @@ def test_the_other_built_in_games_are_refused_with_the_reason():
 
 def test_threads_that_share_a_table_too_small_for_the_game():
     game = solver.load_game("connect-four:cols=6,rows=5")
-    resources = Resources(memory=memory_in_use() + (112 << 20))
+    resources = Resources(memory=memory_in_use() + COMPILER_BYTES + (12 << 20))
     with searching(game, resources) as search:
         assert search.value_of(game.start()).value == "draw"  # as John Tromp found
         assert search.team.table.words.nbytes < 12 << 20 < search.team.nodes * 16

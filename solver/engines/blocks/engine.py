@@ -16,10 +16,14 @@ from solver.engines.blocks.passes import Passes
 from solver.engines.blocks.starts import start_bytes
 from solver.rows import Piece, Rows
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, require_disk, require_memory
+from solver.runtime.machine import (
+    COMPILER_BYTES,
+    WRITER_BYTES,
+    memory_in_use,
+    require_disk,
+    require_memory,
+)
 
-_COMPILER_MEMORY = 110 << 20
-_WRITER_MEMORY = 28 << 20  # a thread's chunk of rows, and the store's work on it
 _DISK_PER_BLOCK_BYTE = 0.2
 
 
@@ -68,7 +72,7 @@ class BlockEngine:
         size = sum(tier.size for tier in self._tiers)
         most_pieces = max(len(tier.cut(self._tuning.piece_size)) for tier in self._tiers)
         writers = min(self._job.workers.threads, most_pieces)
-        passes = self._make_passes(more_memory=size // 8 + writers * _WRITER_MEMORY)
+        passes = self._make_passes(more_memory=size // 8 + writers * WRITER_BYTES)
         require_disk(self._job.scratch, int(size * _DISK_PER_BLOCK_BYTE))
 
         meter = self._meter
@@ -87,7 +91,7 @@ class BlockEngine:
         self._start = self._start_row(passes.blocks)
 
     def _make_passes(self, more_memory: int) -> Passes:
-        needed = memory_in_use() + _COMPILER_MEMORY + Passes.memory(self._tiers) + more_memory
+        needed = memory_in_use() + COMPILER_BYTES + Passes.memory(self._tiers) + more_memory
         require_memory(needed, self._job.memory, self._job.workers.held_back)
         self._meter.done = 0
         return Passes(

@@ -5,11 +5,10 @@ import sys
 
 from solver.engines.filling.description import Filling
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, size_text, workable_cap
+from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
 
 #: Generous, so that a game that fits before numba is loaded still fits afterwards.
 _NUMBA_MEMORY = 100 << 20
-_COMPILER_MEMORY = 110 << 20
 _SOLVER_MEMORY = 2 << 20  # a thread's blocks
 _WRITER_MEMORY = 20 << 20  # a thread's chunk of rows, and the store's work on it
 _INDEX_SHARE = 256  # the lists of blocks and pieces take less than this part of the tables
@@ -33,7 +32,7 @@ def memory_needed(filling: Filling, threads: int, *, value_only: bool = False) -
     else:
         tables = 9 * bit_table + threads * _WRITER_MEMORY
     tables += tables // _INDEX_SHARE
-    code = _COMPILER_MEMORY + (0 if "numba" in sys.modules else _NUMBA_MEMORY)
+    code = COMPILER_BYTES + (0 if "numba" in sys.modules else _NUMBA_MEMORY)
     return memory_in_use() + code + threads * _SOLVER_MEMORY + tables
 
 

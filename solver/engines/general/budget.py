@@ -7,11 +7,16 @@ import numpy as np
 
 from games.kit.errors import MOVES
 from solver.rows import Ints
-from solver.runtime.machine import MemoryCapError, memory_in_use, size_text, workable_cap
+from solver.runtime.machine import (
+    COMPILER_BYTES,
+    MemoryCapError,
+    memory_in_use,
+    size_text,
+    workable_cap,
+)
 from solver.runtime.os_errors import TooLargeError
 
 _MB = 1 << 20
-_COMPILER = 110 * _MB  # what loading or compiling kernels adds to the process
 _WRITER = 40 * _MB  # what the Parquet writer adds, beyond memory that units have freed
 _KEPT_BLOCK = 31 * _MB
 _UNIT_BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
@@ -81,7 +86,7 @@ class Budget:
         """A `wide` outcome is several numbers. More memory would add `held_back` threads."""
         self.memory, self._threads, self._workers = memory, threads, threads
         self.tuning, self._held_back = tuning, held_back
-        self._fixed = memory_in_use() + _COMPILER + _WRITER + tuning.held_in_memory
+        self._fixed = memory_in_use() + COMPILER_BYTES + _WRITER + tuning.held_in_memory
         self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if wide else 1)
         self._key_bytes = _UNIT_BYTES_PER_KEY * (2 if wide else 1)
         self._spare = memory - self._fixed

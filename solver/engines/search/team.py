@@ -15,11 +15,10 @@ from solver.engines.search.scores import SETTLED
 from solver.engines.search.searcher import Question, Searcher
 from solver.engines.search.table import BoundsTable
 from solver.runtime.job import Job
-from solver.runtime.machine import memory_in_use, size_text, workable_cap
+from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
 from solver.runtime.os_errors import TooLargeError
 
 _ROUND_SECONDS = 0.05
-_COMPILER_BYTES = 100 << 20  # what numba may yet take
 _LEAST_BYTES = 8 << 20
 _STACKS_SHARE = 8
 _NODES_PER_ENTRY = 4  # most are not worth keeping, and a smaller table is quicker to reach
@@ -28,7 +27,7 @@ _BUSY_KEYS = 1 << 12
 
 class Team:
     def __init__(self, game: Game, job: Job, uses_symmetries: bool) -> None:
-        spare = job.memory - memory_in_use() - _COMPILER_BYTES
+        spare = job.memory - memory_in_use() - COMPILER_BYTES
         if spare < _LEAST_BYTES:
             needed = size_text(workable_cap(job.memory - spare + _LEAST_BYTES))
             raise TooLargeError(f"A search needs at least {needed} of memory. Raise --memory.")
