@@ -15,7 +15,7 @@ from games.kit.notation import EMPTY
 from solver.io.output_file import File, picture_path, replacing
 from solver.io.report import COLOURS, ink
 from solver.results import Summary
-from solver.runtime.extras import require
+from solver.runtime.machine import require
 from solver.values import VALUES, abbreviate, describe, legend, share, spell_one, value_name
 from solver.values.base import Valued
 

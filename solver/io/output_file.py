@@ -19,8 +19,8 @@ from games.kit.errors import ResourceError, UsageError, quoted
 from games.kit.game import Game
 from solver.io.report import csv_cell
 from solver.loading.user_files import file_of
-from solver.runtime.extras import require
 from solver.runtime.files import draft_in
+from solver.runtime.machine import require
 from solver.tables.folders import table_files, work_files
 
 File = str | os.PathLike[str]
