@@ -160,6 +160,10 @@ class AdaptiveRules(Rules):
             self._compiled = self._translation()
 
     @property
+    def is_compiled(self) -> bool:
+        return self._compiled is not None
+
+    @property
     def _rules(self) -> Rules:
         return self._compiled or self._plain
 

@@ -28,6 +28,10 @@ class UncompilableError(RulesError):
 class Rules(ABC):
     """`misere` is applied. Compiled rules release the GIL."""
 
+    @property
+    def is_compiled(self) -> bool:
+        return False
+
     @abstractmethod
     def expand(self, states: Ints, room: Ints) -> Expansion:
         """The children of as many states as fit in `room`, which holds at least MOVES."""

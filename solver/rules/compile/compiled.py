@@ -89,6 +89,10 @@ class CompiledRules(Rules):
             self.images(states)
         return self
 
+    @property
+    def is_compiled(self) -> bool:
+        return True
+
     def expand(self, states: Ints, room: Ints) -> Expansion:
         return self._expand_in_parts(states, room, to_keys=True)
 
