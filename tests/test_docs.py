@@ -1,7 +1,8 @@
 """The examples in the README and docs/ print what they show, and their links lead somewhere.
 
 A `console` block holds `$ solvox ...` commands, each followed by its output, and a `pycon` block
-is a doctest. Other blocks are not run. In output, `...` stands for any lines, or for part of one.
+is a doctest. In output, `...` stands for any lines, or for part of one. The tutorial is followed
+step by step in an empty folder.
 """
 
 import doctest
@@ -12,8 +13,12 @@ from pathlib import Path
 
 import pytest
 
+import solver
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs" / "adding-a-game.md"
+EXAMPLES = ROOT / "docs" / "examples"
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 ELISION = re.compile(r"(?<![./])\.\.\.(?![./])")  # not the empty cells in X../.../...
@@ -54,23 +59,48 @@ def anchors(page):
 @pytest.fixture
 def clone(tmp_path, tables, monkeypatch):
     """A working folder with the example games, and no tables yet."""
-    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
+    shutil.copytree(EXAMPLES, tmp_path / "docs" / "examples")
     monkeypatch.chdir(tmp_path)
 
 
-@each_page([page for page in PAGES if blocks(page, "console")])
+def assert_commands_print_what_is_shown(block, run):
+    before, *examples = re.split(r"^\$ ", block, flags=re.MULTILINE)
+    assert not before, "A console block begins with a command."
+    for example in examples:
+        command, _, shown = example.partition("\n")
+        program, *arguments = shlex.split(command, comments=True)
+        assert program == "solvox", f"Put this in an sh block: {command}"
+        done = run(*arguments)
+        printed = done.stderr if shown.startswith("Error:") else done.stdout
+        assert fits(shown, printed), f"$ {command}\n{done.output}"
+        assert bool(done.exit_code) == shown.startswith("Error:"), f"$ {command}"
+
+
+@each_page([page for page in PAGES if blocks(page, "console") and page != TUTORIAL])
 def test_commands(page, clone, run):
     for block in blocks(page, "console"):
-        before, *examples = re.split(r"^\$ ", block, flags=re.MULTILINE)
-        assert not before, "A console block begins with a command."
-        for example in examples:
-            command, _, shown = example.partition("\n")
-            program, *arguments = shlex.split(command, comments=True)
-            assert program == "solvox", f"Put this in an sh block: {command}"
-            done = run(*arguments)
-            printed = done.stderr if shown.startswith("Error:") else done.stdout
-            assert fits(shown, printed), f"$ {command}\n{done.output}"
-            assert bool(done.exit_code) == shown.startswith("Error:"), f"$ {command}"
+        assert_commands_print_what_is_shown(block, run)
+
+
+def test_the_tutorial_builds_the_shipped_game(tmp_path, tables, monkeypatch, run):
+    monkeypatch.chdir(tmp_path)
+    source, path = "", tmp_path / "kayles.py"
+    for language, block in BLOCK.findall(text_of(TUTORIAL)):
+        if language == "console":
+            assert_commands_print_what_is_shown(block, run)
+        else:
+            source += block.removeprefix("class Kayles(Game):\n    ...\n")
+            path.write_text(source)
+            summary = solver.solve(path)
+            assert (summary.value, summary.remoteness, summary.positions) == ("win", 7, 512)
+    shipped = EXAMPLES / "kayles.py"
+    assert summary.rows == solver.solve(shipped).rows == 272
+    assert solver.query(path, "II.III...").moves == solver.query(shipped, "II.III...").moves
+
+    (dice,) = blocks(ROOT / "docs" / "game-reference.md", "python")
+    (tmp_path / "dice_kayles.py").write_text(dice)
+    chances = solver.solve(tmp_path / "dice_kayles.py").chances
+    assert chances == solver.solve(EXAMPLES / "dice_kayles.py").chances
 
 
 @each_page([page for page in PAGES if blocks(page, "pycon")])

@@ -1,6 +1,5 @@
 """The games in docs/examples/ are right."""
 
-import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -94,23 +93,3 @@ def test_a_move_that_two_throws_allow_is_named_after_the_second():
 def test_kayles_has_grundy_values():
     sweep = solver.sweep(EXAMPLES / "kayles.py", "pins=1..9", grundy=True)
     assert [row.grundy for row in sweep] == [1, 2, 3, 1, 4, 3, 2, 1, 4]
-
-
-def test_the_tutorial_builds_the_shipped_game(tmp_path):
-    """Its blocks of code are the first version, methods to add to it, and the dice game."""
-    page = (EXAMPLES.parent / "adding-a-game.md").read_text()
-    first, *additions, dice = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    source, path = first, tmp_path / "kayles.py"
-    for addition in ["", *additions]:
-        source += addition.removeprefix("class Kayles(Game):\n    ...\n")
-        path.write_text(source)
-        summary = solver.solve(path)
-        assert (summary.value, summary.remoteness, summary.positions) == ("win", 7, 512)
-    assert summary.rows == solver.solve(EXAMPLES / "kayles.py").rows == 272
-    assert (
-        solver.query(path, "II.III...").moves
-        == solver.query(EXAMPLES / "kayles.py", "II.III...").moves
-    )
-    (tmp_path / "dice_kayles.py").write_text(dice)
-    shipped = solver.solve(EXAMPLES / "dice_kayles.py")
-    assert solver.solve(tmp_path / "dice_kayles.py").chances == shipped.chances
