@@ -26,8 +26,8 @@ from solver.results import OPTIONAL, Chances, Outcome, ValuedResult
 from solver.runtime.job import Resources, require_one_way
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
+from solver.tables.running import EachFromHere, searching
 from solver.tables.solving import open_stored
-from solver.tables.tableless import EachFromHere, searching
 
 # A chunk reads each row group at most once, so the larger the better.
 _CHUNK_ROWS = 1 << 17

@@ -29,8 +29,8 @@ from solver.results import HIDDEN, OPTIONAL, Chances, Outcome, ValuedResult
 from solver.runtime.job import Resources, require_one_way
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
+from solver.tables.running import oracle_below, searching
 from solver.tables.solving import open_stored
-from solver.tables.tableless import oracle_below, searching
 from solver.values import valuation_behind
 from solver.values.margin import by_how_much
 

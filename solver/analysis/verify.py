@@ -16,12 +16,12 @@ from solver.results import HIDDEN, OPTIONAL, Outcome, Result
 from solver.rows import count_rows
 from solver.runtime.job import Resources
 from solver.runtime.progress import QUIET, Progress, TimeLimit
+from solver.tables.adopting import record_checked
 from solver.tables.folders import Folder
+from solver.tables.running import searching
 from solver.tables.scanning import MOST_SEED
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
-from solver.tables.tableless import searching
-from solver.tables.trust import record_checked
 from solver.tables.verifying import blame_table, check_table
 from solver.values import describe
 

@@ -1,1 +1,11 @@
-"""Table format 1: where tables live, and how they are written and read."""
+"""Stored tables: their format, and the way from a game to its open table.
+
+- `solving` is the way in. It asks `identity` where a game's table belongs, and opens it as a
+  `stored` table. `table` wraps that for users.
+- If there is none, `building` runs an engine, in a job that `running` sets up. `writer` cuts the
+  rows into parts, which `parquet` and `encodings` turn into bytes, and `workspace` puts the
+  finished table in its place.
+- `adopting` checks a table that an older release wrote, or that took symmetries on trust.
+- `folders` and `manifest` describe what is on the disk, and `inventory` lists it.
+- `verifying` checks a table's rows against the rules.
+"""

@@ -1,23 +1,27 @@
-"""Takes over a table that another release made of a user's game, if every row of it is right.
+"""Checks every row of a table that cannot be used as it stands. There are two kinds.
 
-Each release may digest the same rules differently, so such a table lies under another name. It may
-also be wrong: releases have miscompiled rules, and have missed edits to them.
+Each release may digest a user's rules differently, so an older release's table lies under another
+name. It may also be wrong, as releases have miscompiled rules and have missed edits to them.
+
+A table that took a user's symmetries on trust serves only the runs that trust them too.
 """
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
-from solver.runtime.files import Damage
+from solver.rows import Piece
 from solver.runtime.job import Resources
-from solver.tables.folders import TablePaths, tables_in
+from solver.runtime.progress import Stage
 from solver.tables.identity import Place
-from solver.tables.manifest import TRUSTED, Identity, read_manifest, write_manifest
+from solver.tables.manifest import TRUSTED, read_manifest, write_manifest
+from solver.tables.running import running, running_briefly
 from solver.tables.stored import StoredTable
 from solver.version import __version__
 
@@ -25,9 +29,9 @@ _SAME_CHANCE = 1e-12  # far inside the bound, and far outside rounding
 
 
 def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
-    """The first older table that passes. One that fails is left where it is."""
+    """Returns the first older table whose rows are all right. A wrong one is left where it is."""
     progress = resources.progress
-    for paths, identity in older_tables(place):
+    for paths, identity in place.older_tables():
         from solver.tables.verifying import check_table
 
         progress.notice(f"An older solvox made {paths.folder}. Checking every row before using it.")
@@ -51,31 +55,9 @@ def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable
     return None
 
 
-def older_tables(place: Place) -> Iterator[tuple[TablePaths, Identity]]:
-    """The tables that may be for these rules: all but the digest of the source is the same."""
-    ours, folder = place.identity, place.paths.folder
-    if ours.source is None:
-        return
-    stem = folder.name.rpartition("_")[0]
-    with contextlib.suppress(OSError):
-        for paths in tables_in(folder.parent):
-            if paths.folder.name.rpartition("_")[0] != stem:
-                continue
-            try:
-                manifest = read_manifest(paths.homes())
-            except (Damage, TableError):
-                continue
-            theirs = manifest.identity
-            # The first two releases both call themselves 1.0.0, and wrote a shorter digest.
-            is_older = manifest.solvox != __version__ or len(theirs.source or "") < len(ours.source)
-            if theirs == ours or (is_older and theirs._replace(source=ours.source) == ours):
-                yield paths, theirs
-
-
 def _has_proved_chances(table: StoredTable, resources: Resources) -> bool:
-    """Earlier releases had no bound on the chance of a draw, and only a solve can find one."""
+    """Compares inexact chances with a new solve's, since older tables have no bound on draws."""
     from solver.engines.general.engine import GeneralEngine
-    from solver.tables.running import running_briefly
 
     with running_briefly(table.game, replace(resources, cluster=None)) as job:
         engine = GeneralEngine(table.game, job)
@@ -89,7 +71,7 @@ def _has_proved_chances(table: StoredTable, resources: Resources) -> bool:
 
 
 def _solved_again(game: Game, place: Place, resources: Resources) -> StoredTable:
-    """The table that takes the place of an older one, whose other numbers are right."""
+    """Returns a new table in place of an older one whose chances could not be confirmed."""
     from solver.tables.building import new_table, temporary_table
 
     resources.progress.notice("Some of its chances have no proved bound, so it is made again.")
@@ -99,7 +81,7 @@ def _solved_again(game: Game, place: Place, resources: Resources) -> StoredTable
 
 
 def _move(table: StoredTable, place: Place) -> None:
-    """If it is stopped between its two steps, the next run checks the table and ends the move."""
+    """Gives a table today's name. If this is stopped halfway, the next run finishes it."""
     from solver.tables import workspace
 
     with workspace.locked(place.paths, None), workspace.locked(table.paths, None):
@@ -107,3 +89,43 @@ def _move(table: StoredTable, place: Place) -> None:
             manifest = replace(table.manifest, solvox=__version__, identity=place.identity)
             write_manifest(table.folder, manifest)
             os.rename(table.folder, place.paths.folder)
+
+
+def check_trusted_symmetries(table: StoredTable, resources: Resources) -> None:
+    """Checks symmetries that the table took on trust. A false one raises RulesError."""
+    if TRUSTED not in table.manifest.summary or resources.trust_symmetries:
+        return
+    from solver.rules.checking.symmetry import check_classes, check_start
+    from solver.rules.compiling import AdaptiveRules
+
+    def check(piece: Piece) -> None:
+        for rows in piece.load():
+            check_classes(game, rules, rows.keys)
+
+    resources.progress.notice(
+        "This table took the symmetries on trust. Checking them now, as --trust-symmetries is "
+        "not given."
+    )
+    game, pieces = table.game, table.pieces(*table.tiers)
+    with running(game, resources, Path()) as job:  # the check writes nothing
+        check_start(game, game.start())
+        rules = AdaptiveRules(game, job.progress)
+        stage = Stage("Checking symmetries", len(table), job.progress)
+        for index, _ in job.workers.each([functools.partial(check, piece) for piece in pieces]):
+            stage.advance(pieces[index].most_rows)
+    record_checked(table)
+
+
+def record_checked(table: StoredTable) -> None:
+    """Records that the symmetries hold. A table that cannot be written is checked again."""
+    from solver.tables import workspace
+
+    if TRUSTED not in table.manifest.summary:
+        return
+    del table.manifest.summary[TRUSTED]
+    with (
+        contextlib.suppress(OSError, ResourceError, TableError),
+        workspace.locked(table.paths, None),
+    ):
+        if read_manifest([table.folder]).parts == table.manifest.parts:
+            write_manifest(table.folder, table.manifest)

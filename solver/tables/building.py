@@ -1,4 +1,4 @@
-"""Runs an engine, and writes what it gives as a table."""
+"""Solves a game: runs an engine, and stores its rows as a table or values only the start."""
 
 import contextlib
 import json
@@ -13,17 +13,17 @@ from games.kit.errors import ResourceError
 from games.kit.game import Game
 from solver.engines import finding_of, valuation_in
 from solver.engines.choose import engine_for, find_value
-from solver.loading.catalogue import title_of
+from solver.loading.catalogue import has_unproved_symmetry, title_of
 from solver.loading.spec import name_of
 from solver.results import Outcome, Summary, count_fields
 from solver.runtime.files import draft_in
 from solver.runtime.job import Resources
 from solver.runtime.os_errors import explain_os_errors
 from solver.tables import workspace
-from solver.tables.columns import Schema
 from solver.tables.folders import TablePaths
 from solver.tables.identity import Place
 from solver.tables.manifest import TRUSTED, Identity, Manifest, write_manifest
+from solver.tables.parquet import Schema
 from solver.tables.running import (
     TRY_A_POSITION,
     TRY_THE_VALUE,
@@ -32,7 +32,6 @@ from solver.tables.running import (
     temporary_home,
 )
 from solver.tables.stored import StoredTable
-from solver.tables.trust import is_trusted, with_earlier_trust
 from solver.tables.writer import write_parts
 from solver.version import __version__
 
@@ -50,7 +49,7 @@ def new_table(game: Game, place: Place, resources: Resources, force: bool) -> St
 
 
 def _solve_into(place: Place, game: Game, resources: Resources, force: bool) -> None:
-    """The rows are dropped if the rules changed their data: they may follow from two versions."""
+    """Stores the table, unless the rules changed their data and so may have given mixed rows."""
     identity, paths, _ = place
     with explain_os_errors(paths.folder.parent), workspace.locked(paths, resources.progress):
         if not force and paths.has_table():  # another process has just solved it
@@ -68,7 +67,7 @@ def _solve_into(place: Place, game: Game, resources: Resources, force: bool) -> 
 
 
 class _TemporaryTable(StoredTable):
-    """Its folder is deleted when it is no longer used, or when the process ends."""
+    """A table whose folder is deleted when it is no longer used, or when the process ends."""
 
     @property
     def summary(self) -> Summary:
@@ -76,6 +75,7 @@ class _TemporaryTable(StoredTable):
 
 
 def temporary_table(game: Game, place: Place, resources: Resources) -> StoredTable:
+    """Solves the game into a table that lasts only as long as it is used."""
     parent, setting = temporary_home(resources, place.paths.folder.parent)
     with explain_os_errors(parent, setting), contextlib.ExitStack() as cleaning:
         parent.mkdir(parents=True, exist_ok=True)
@@ -88,12 +88,13 @@ def temporary_table(game: Game, place: Place, resources: Resources) -> StoredTab
 
 
 def tidy_leftovers(place: Place) -> None:
-    """Clears up after a solve that was killed. One that is running holds the lock."""
+    """Clears up after a solve that was killed. It leaves alone one that is still running."""
     with contextlib.suppress(OSError, ResourceError), workspace.locked(place.paths, None):
         workspace.tidy(place.paths, _stamp(place.identity))
 
 
 def _stamp(identity: Identity) -> str:
+    """Returns the text that tells whether unfinished work belongs to this solve."""
     return json.dumps([__version__, identity._asdict()])
 
 
@@ -101,7 +102,10 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     """Solves the game. Returns the table's folder, which is inside `work`."""
     began = time.perf_counter()
     folder = work / "table"
-    resources = with_earlier_trust(game, resources, work)
+    # A solve that began on trust is finished on trust, even by another run, and its table says so.
+    if _takes_on_trust(game, resources):
+        (work / TRUSTED).touch()
+    resources = replace(resources, trust_symmetries=(work / TRUSTED).exists())
     with running(game, resources, work, TRY_THE_VALUE) as job:
         engine = engine_for(game, job)
         waves = engine.waves()
@@ -118,7 +122,7 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
         "rows": sum(part.rows for part in parts),
         "seconds": round(time.perf_counter() - began, 3),
     }
-    if is_trusted(game, resources):
+    if _takes_on_trust(game, resources):
         summary[TRUSTED] = True
     census_rows = [
         {"tier": tier, **_plain_outcome(value, remoteness), "positions": positions}
@@ -130,13 +134,18 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     return folder
 
 
+def _takes_on_trust(game: Game, resources: Resources) -> bool:
+    """Tells whether a solve skips a check of symmetries that the game needs."""
+    return resources.trust_symmetries and has_unproved_symmetry(game)
+
+
 def _plain_outcome(value: int, remoteness: int) -> dict[str, Any]:
     outcome = Outcome.from_row(value, remoteness)
     return {"value": outcome.value, "remoteness": outcome.remoteness}
 
 
 def solve_start(game: Game, resources: Resources, tables: Path, *, value_only: bool) -> Summary:
-    """`value_only` leaves out the remoteness, which lets a quicker engine answer."""
+    """Values the start, and stores nothing. `value_only` lets a quicker engine answer."""
     began = time.perf_counter()
     advice = TRY_A_POSITION if value_only else TRY_THE_VALUE
     with running_briefly(game, resources, advice, tables=tables) as job:
@@ -154,5 +163,5 @@ def solve_start(game: Game, resources: Resources, tables: Path, *, value_only: b
         rows=None,
         table=None,
         seconds=round(time.perf_counter() - began, 3),
-        symmetries_trusted=is_trusted(game, resources) or None,
+        symmetries_trusted=_takes_on_trust(game, resources) or None,
     )

@@ -1,4 +1,8 @@
-"""Where tables live."""
+"""Says where tables live, and which of the files there are ours to delete or replace.
+
+A file's name proves nothing, as other programs write `part-00000.parquet` and `_manifest.json` too.
+So a folder is a table's only if the content of its manifest, or of a part, shows that it is ours.
+"""
 
 import contextlib
 import os
@@ -11,9 +15,22 @@ from solver.tables.manifest import MANIFEST, read_manifest
 
 Folder = str | os.PathLike[str]
 
+#: The file in a work folder that says which solve the work belongs to.
+STAMP = "stamp"
+_PART = re.compile(r"part-[0-9]{5,}\.parquet")
+#: What a table holds beside its parts. Some older tables have a record of what their rules read.
+_RECORDS = {MANIFEST, f"{MANIFEST}.draft", "_reads.json"}
+#: All that a solve of any release puts in its work folder.
+_WORK = {
+    *(STAMP, f"{STAMP}.draft", "_reads.json", "_reads.json.draft", "symmetries_trusted"),
+    *("scratch", "drafts", "table", "table.finished"),
+}
+_MANIFEST_HEAD = re.compile(rb'"format":\s*[0-9]+,.*"solvox":\s*"', re.DOTALL)
+_HEAD_BYTES = 4096
+
 
 def tables_folder(tables: Folder | None = None) -> Path:
-    """The folder asked for, else $SOLVOX_TABLES, else ./tables if it exists, else the user's."""
+    """Returns the folder asked for, or $SOLVOX_TABLES, or an existing ./tables, or the user's."""
     if tables is None:
         tables = os.environ.get("SOLVOX_TABLES") or _default_folder()
     if not isinstance(tables, str | os.PathLike) or not os.fspath(tables) or "\0" in str(tables):
@@ -43,7 +60,7 @@ class TablePaths:
         self.earlier = folder.with_name(f".{folder.name}.earlier")
 
     def homes(self) -> tuple[Path, ...]:
-        """Where to look for the table, in an order that cannot miss it while it is replaced."""
+        """Returns where to look for the table, in an order that finds it while it is replaced."""
         return self.folder, self.earlier, self.folder
 
     def has_table(self) -> bool:
@@ -54,36 +71,15 @@ class TablePaths:
 
 
 def tables_in(tables: Path) -> list[TablePaths]:
-    """The places in a folder where a table or an unfinished solve may be."""
+    """Returns the places in a folder where a table or an unfinished solve may be."""
     names = os.listdir(tables) if tables.is_dir() else []
     hidden = {n[1:].rpartition(".")[0] for n in names if n.endswith((".work", ".earlier"))}
     visible = {name for name in names if not name.startswith(".")}
     return [TablePaths(tables / name) for name in sorted(visible | hidden) if name.strip(".")]
 
 
-# MERGED
-# Tells the files that solvox wrote from a user's own, which it must never delete or replace.
-#
-# A name proves nothing, as other programs write `part-00000.parquet` and `_manifest.json` too. So a
-# folder is a table's only if its manifest, or one of its parts, shows by its content that it is
-# ours.
-
-
-STAMP = "stamp"
-_PART = re.compile(r"part-[0-9]{5,}\.parquet")
-#: What a table holds beside its parts. Some older tables have a record of what their rules read.
-_RECORDS = {MANIFEST, f"{MANIFEST}.draft", "_reads.json"}
-#: All that a solve of any release puts in its work folder.
-_WORK = {
-    *(STAMP, f"{STAMP}.draft", "_reads.json", "_reads.json.draft", "symmetries_trusted"),
-    *("scratch", "drafts", "table", "table.finished"),
-}
-_MANIFEST_HEAD = re.compile(rb'"format":\s*[0-9]+,.*"solvox":\s*"', re.DOTALL)
-_HEAD_BYTES = 4096
-
-
 def table_files(folder: Path) -> list[Path]:
-    """The files of the table in a folder, sound or damaged, with the manifest first."""
+    """Returns the files of the table in a folder, sound or damaged, with the manifest first."""
     names = _names_in(folder)
     try:
         listed, has_manifest = {part.file for part in read_manifest([folder]).parts}, True
@@ -103,27 +99,27 @@ def table_files(folder: Path) -> list[Path]:
 
 
 def work_files(folder: Path) -> list[Path]:
-    """What solves have left in a work folder, with the stamp first."""
+    """Returns what solves have left in a work folder, with the stamp first."""
     names = _names_in(folder)
     # A table that an earlier release was removing lies here too.
     own = names & _WORK | {path.name for path in table_files(folder)}
-    if folder.is_symlink() or (STAMP not in own and any(map(is_visible, names - own))):
+    if folder.is_symlink() or (STAMP not in own and any(map(_is_visible, names - own))):
         return []
     return [folder / name for name in sorted(own, key=lambda name: name != STAMP)]
 
 
 def others_in(folder: Path, own: list[Path]) -> list[Path]:
-    """Everything in a folder but those files."""
+    """Returns everything in a folder but those files."""
     return sorted({folder / name for name in _names_in(folder)} - set(own))
 
 
-def is_visible(name: str) -> bool:
-    """File managers and git leave hidden files anywhere, so those make a folder nobody's."""
+def _is_visible(name: str) -> bool:
+    """File managers and git leave hidden files anywhere, so those do not show an owner."""
     return not name.startswith(".")
 
 
 def is_table_name(name: str) -> bool:
-    """Whether a table may need this name for one of its own files."""
+    """Tells whether a table may need this name for one of its own files."""
     return name in _RECORDS or _PART.fullmatch(name) is not None
 
 
@@ -131,7 +127,7 @@ def require_ours(folder: Path, own: list[Path]) -> None:
     """Refuses a place that is taken, unless it is a folder that holds files of ours or nothing."""
     if own or not os.path.lexists(folder):
         return
-    if not folder.is_dir() or any(map(is_visible, os.listdir(folder))):
+    if not folder.is_dir() or any(map(_is_visible, os.listdir(folder))):
         raise in_the_way(folder)
 
 
@@ -160,7 +156,7 @@ def _looks_like_our_manifest(folder: Path) -> bool:
 
 
 def _is_our_part(folder: Path, name: str) -> bool | None:
-    """Whether a Parquet file's footer is one of ours, or None if it cannot be read."""
+    """Tells whether a Parquet file's footer is one of ours, or returns None if unreadable."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -1,4 +1,4 @@
-"""Which rules a table is for, and where it belongs.
+"""Works out which rules a game has, and so where its table belongs.
 
 A built-in game is known by its name and options. A user's game adds a digest of its rules, taken
 each time that it is used. Rules that a digest cannot pin down have no stored table.
@@ -14,31 +14,31 @@ import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from games.kit.errors import MOVES
+from games.kit.errors import MOVES, TableError
 from games.kit.game import Game, Points, Step, chosen_start, state_of
 from games.kit.scoring import ending_of, step_of
 from solver.loading.catalogue import built_in_name
 from solver.loading.spec import base_name, changed_options
 from solver.loading.user_files import users_code
-from solver.tables.folders import Folder, TablePaths, tables_folder
-from solver.tables.manifest import Identity
+from solver.runtime.files import Damage
+from solver.tables.folders import Folder, TablePaths, tables_folder, tables_in
+from solver.tables.manifest import SOURCE_DIGITS, Identity, read_manifest
 
 if TYPE_CHECKING:
     from solver.loading.digest import Digest
 
-# These are part of format 1: changing one orphans every table.
+# These are part of the table format. If one changed, no stored table would be found again.
 _PLAYOUTS = 8
 _PLIES_EACH = 100
 _MOVES_SEEN = 2000
 _DIGEST_LENGTH = 16
 
-_SOURCE_LENGTH = 32
 _LONGEST_NAME = 80
 _PLAIN_OPTION = re.compile(r"[a-z][a-z0-9-]*(=[a-z0-9]+)?")
 
-#: For each class whose rules have been seen to change their data, the words that say so.
+#: Each class whose rules have been seen to change their data, with the message that says so.
 _CHANGING: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
-#: For each of the rules' `functools.cache`s, the digest under which it was filled.
+#: Each `functools.cache` in users' rules, with the digest that the rules had when it was filled.
 _FILLED_UNDER: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 
 
@@ -51,23 +51,44 @@ class Place(NamedTuple):
     digest: "Digest | None"
 
     def obstacle(self, game: Game) -> str | None:
-        """Why no table of the game can be stored, with the line and the cure."""
+        """Says why no table of the game can be stored, and how to mend that, or returns None."""
         return self.digest and (self.digest.obstacle or _CHANGING.get(type(game)))
 
     def change_in(self, game: Game) -> str | None:
-        """Whether the rules have changed their data since they were located, in words."""
+        """Says how the rules have changed their data since `locate`, or returns None."""
         return self.digest and _change_since(self.digest, game)
+
+    def older_tables(self) -> Iterator[tuple[TablePaths, Identity]]:
+        """Yields older releases' tables whose identity differs only in the digest of the rules."""
+        ours, folder = self.identity, self.paths.folder
+        if ours.source is None:
+            return
+        stem = folder.name.rpartition("_")[0]
+        with contextlib.suppress(OSError):
+            for paths in tables_in(folder.parent):
+                if paths.folder.name.rpartition("_")[0] != stem:
+                    continue
+                try:
+                    manifest = read_manifest(paths.homes())
+                except (Damage, TableError):
+                    continue
+                theirs = manifest.identity
+                is_half_moved = theirs == ours
+                is_alike = theirs._replace(source=ours.source) == ours
+                if is_half_moved or (is_alike and manifest.is_older()):
+                    yield paths, theirs
 
 
 def locate(game: Game, tables: Folder | None = None) -> Place:
+    """Returns the identity of a game's rules, and the folder for its table. It solves nothing."""
     with _blaming_the_rules(game):
         digest = None if built_in_name(game) else _digest_of_rules(game)
-        fingerprint = _settled_fingerprint(game, digest) if digest else _fingerprint(game)
+        fingerprint = _fresh_fingerprint(game, digest) if digest else _fingerprint(game)
         version = operator.index(game.version)
     options = dict(game.options)
     if chosen := chosen_start(game):
         options["start"] = chosen.state
-    source = digest.text[:_SOURCE_LENGTH] if digest else None
+    source = digest.text[:SOURCE_DIGITS] if digest else None
     identity = Identity(base_name(game), options, version, fingerprint, source)
     paths = TablePaths(tables_folder(tables) / _folder_name(game, identity))
     if digest and not paths.has_table():  # the playouts may already show that none can be stored
@@ -81,12 +102,12 @@ def prepare_rules(game: Game) -> bool:
         return True
     with _blaming_the_rules(game):
         digest = _digest_of_rules(game)
-        _settled_fingerprint(game, digest)
+        _fresh_fingerprint(game, digest)
         return not _change_since(digest, game)
 
 
 def _folder_name(game: Game, identity: Identity) -> str:
-    """Such as `rubiks-magic_line-2_misere`. It has no `=`, which readers take for a partition."""
+    """Returns a name such as `rubiks-magic_line-2_misere`. Readers take `=` for a partition."""
     options = changed_options(game, identity.options)
     name = re.sub(r"[^a-z0-9_]", "-", "_".join([identity.name, *options]).lower())
     if identity.source is None and all(map(_PLAIN_OPTION.fullmatch, options)):
@@ -115,8 +136,8 @@ def _digest_of_rules(game: Game) -> "Digest":
     return digest
 
 
-def _settled_fingerprint(game: Game, digest: "Digest") -> str:
-    """The fingerprint, once no cache of the rules holds answers that came from other data."""
+def _fresh_fingerprint(game: Game, digest: "Digest") -> str:
+    """Returns the fingerprint, after emptying any cache that the rules filled from other data."""
     stale = [
         cache
         for cache in digest.caches
@@ -139,12 +160,12 @@ def _change_since(digest: "Digest", game: Game) -> str | None:
 
 
 def _fingerprint(game: Game) -> str:
-    """A digest of how the rules behave on fixed playouts, which begins with the start."""
+    """Returns a digest of how the rules behave in a few fixed playouts from the start."""
     return _digest(list(_playouts(game)))
 
 
 def _playouts(game: Game) -> Iterator[Any]:
-    """Everything that decides a table's rows, along a few games. Move order plays no part."""
+    """Yields all that decides a table's rows, along a few games. Move order plays no part."""
     yield [operator.index(weight) for weight in game.throws.values()]
     random, seen = 1, 0
     for _ in range(_PLAYOUTS):
@@ -167,7 +188,7 @@ def _playouts(game: Game) -> Iterator[Any]:
 
 
 def _children(game: Game, state: int) -> tuple[list[list[int]], list[tuple[int, ...]]]:
-    """For each throw, if there are throws; and the moves that say more than where they lead."""
+    """Returns the children after each throw, and the moves that score or earn another turn."""
     offers = [game.moves_after(state, n) for n in range(len(game.throws))] or [game.moves(state)]
     listed = [list(itertools.islice(moves, MOVES)) for moves in offers]
     steps = {

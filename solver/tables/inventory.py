@@ -25,19 +25,21 @@ from solver.tables.manifest import TRUSTED, read_manifest
 
 @dataclass(frozen=True)
 class TableInfo(Result):
+    """A stored table, or an unfinished solve."""
+
     #: None if the manifest cannot be read.
     game: str | None
     rows: int | None
     bytes: int
     #: The folder.
     table: str
-    #: "ready", "symmetries trusted", "unfinished", "damaged" or "newer". Only `verify` reads
-    #: every byte.
+    #: "ready", "symmetries trusted", "older", "unfinished", "damaged" or "newer". Only `verify`
+    #: reads every byte.
     status: str
 
 
 def list_tables(*, tables: Folder | None = None) -> ResultList[TableInfo]:
-    """Every table and unfinished solve in the tables folder, with its size on disk."""
+    """Lists every table and unfinished solve in the tables folder, with its size on disk."""
     folder = tables_folder(tables)
     with explain_os_errors(folder):
         return ResultList(map(_describe, _stored_in(folder)))
@@ -47,20 +49,29 @@ def remove_table(game: GameLike, *, tables: Folder | None = None) -> TableInfo:
     """Deletes a game's table, or the one in a folder that `list_tables` names. Returns it."""
     folder = tables_folder(tables)
     with explain_os_errors(folder):
-        stored = _stored_in(folder)
-        named = [p for p in stored if game in (p.folder.name, str(p.folder), p.folder)]
-        if not named:
-            rules = load_game(game)
-            place = locate(rules, folder)
-            named = [paths for paths in stored if paths.folder == place.paths.folder]
-            if not named:
-                raise UsageError(
-                    f"{folder} has no table of {name_of(rules)}. List them with: solvox tables"
-                )
-        with workspace.locked(named[0], None):
-            removed = _describe(named[0])
-            workspace.remove(named[0])
+        paths = _table_named(game, folder)
+        with workspace.locked(paths, None):
+            removed = _describe(paths)
+            workspace.remove(paths)
     return removed
+
+
+def _table_named(game: GameLike, folder: Path) -> TablePaths:
+    stored = _stored_in(folder)
+    for paths in stored:
+        if game in (paths.folder.name, str(paths.folder), paths.folder):
+            return paths
+    rules = load_game(game)
+    place = locate(rules, folder)
+    if any(paths.folder == place.paths.folder for paths in stored):
+        return place.paths
+    # Only a check of every row shows that an older table is this game's, so none is deleted here.
+    if older := [paths.folder.name for paths, _ in place.older_tables()]:
+        raise UsageError(
+            f"An older solvox made {' and '.join(older)}, which may be the table of "
+            f"{name_of(rules)}. To remove it, give its name in place of the game."
+        )
+    raise UsageError(f"{folder} has no table of {name_of(rules)}. List them with: solvox tables")
 
 
 def _stored_in(folder: Path) -> list[TablePaths]:
@@ -85,9 +96,12 @@ def _describe(paths: TablePaths) -> TableInfo:
         any(_size(home / part.file) == part.bytes for home in paths.homes())
         for part in manifest.parts
     )
-    status = "ready" if is_whole else "damaged"
-    if is_whole and TRUSTED in manifest.summary:
+    if not is_whole:
+        status = "damaged"
+    elif TRUSTED in manifest.summary:
         status = "symmetries trusted"
+    else:
+        status = "older" if manifest.is_older() else "ready"
     game = manifest.game if manifest.game.isprintable() else ascii(manifest.game)
     return TableInfo(game, manifest.summary["rows"], size, str(paths.folder), status)
 

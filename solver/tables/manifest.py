@@ -13,18 +13,22 @@ from typing import Any, NamedTuple
 from games.kit.errors import TableError
 from games.kit.options import Setting
 from solver.runtime.files import Damage, open_plain, write_durably
+from solver.version import __version__
 
-FORMAT = 2  # the newest. A table is written in format 1 if that can hold it.
+MANIFEST = "_manifest.json"
+#: The newest format. A table is written in format 1 if that can hold it.
+FORMAT = 2
+#: The length of `Identity.source`. The first two releases wrote a shorter one.
+SOURCE_DIGITS = 32
 #: A field of the summary, which is there while nothing has checked the symmetries.
 TRUSTED = "symmetries_trusted"
 _MOST_BYTES = 256 << 20
 _PART_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}\.parquet")
 
 
-MANIFEST = "_manifest.json"
-
-
 class Identity(NamedTuple):
+    """The rules that a table is for."""
+
     name: str
     options: dict[str, Setting]
     version: int
@@ -46,26 +50,31 @@ class Part:
     last_key: int
     bytes: int
     sha256: str
-    #: The file cut into spans, one for each row group and then the footer: where each ends.
+    #: A span is the bytes of one row group, or of the footer. Each has its own checksum.
     span_ends: list[int]
     span_crc32: list[int]
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """All of the file but its format and its checksum."""
+    """The file's content, without its format and its checksum."""
 
     solvox: str
     game: str
     title: str
     identity: Identity
-    #: value, remoteness, the start's details, positions, wins, ..., rows and seconds.
+    #: The start's outcome, the counts of positions and rows, and the seconds that the solve took.
     summary: dict[str, Any]
-    #: tier, value, remoteness and positions.
+    #: The number of positions with each tier, value and remoteness.
     census: list[dict[str, Any]]
     parts: list[Part]
-    #: In format 2: what the rows hold beside their values.
+    #: What the rows hold beside their values. It is None in format 1.
     valuation: str | None = None
+
+    def is_older(self) -> bool:
+        """Tells whether this is a table of a user's game that another release wrote."""
+        source = self.identity.source
+        return source is not None and (self.solvox != __version__ or len(source) < SOURCE_DIGITS)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -79,7 +88,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def read_manifest(folders: Iterable[Path]) -> Manifest:
-    """From the first of the folders that has one."""
+    """Reads the manifest in the first of the folders that has one, or raises Damage."""
     with open_plain(folders, MANIFEST) as file:
         try:
             content = json.loads(file.read(min(os.fstat(file.fileno()).st_size, _MOST_BYTES)))
@@ -107,14 +116,14 @@ def read_manifest(folders: Iterable[Path]) -> Manifest:
 
 
 def checksum(content: dict[str, Any]) -> str:
-    """Of the content and not its spacing, so that line endings may change on the way."""
+    """Returns a checksum that ignores spacing, so that git may change the line endings."""
     covered = {name: item for name, item in content.items() if name != "checksum"}
     text = json.dumps(covered, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def in_order(parts: list[Part]) -> bool:
-    """Whether the rows ascend by tier and key from each part to the next."""
+    """Tells whether the rows ascend by tier and key from each part to the next."""
     return all(
         (earlier.tiers[-1][0], earlier.last_key) < (later.tiers[0][0], later.first_key)
         for earlier, later in itertools.pairwise(parts)
@@ -128,7 +137,7 @@ def _in_lines(item: Any) -> str:
 
 
 def _build(kind: Any, content: dict[str, Any]) -> Any:
-    """Fields that a later solvox adds to this format are ignored."""
+    """Makes a record from JSON, and ignores any fields that a later solvox has added."""
     return kind(**{name: content[name] for name in kind.__annotations__})
 
 
@@ -164,7 +173,7 @@ def _fits(item: Any, shape: Any) -> bool:
         return any(_fits(item, each) for each in shape)
     if isinstance(shape, dict):
         return type(item) is dict and all(k in item and _fits(item[k], shape[k]) for k in shape)
-    if shape == [int]:  # long lists, which a query must not dwell on
+    if shape == [int]:  # these lists are long, and every query checks them
         return type(item) is list and set(map(type, item)) <= {int}
     if isinstance(shape, list):
         return type(item) is list and all(_fits(each, shape[0]) for each in item)

@@ -1,22 +1,30 @@
-"""Sets a job up: checks the rules, starts the threads, and relays progress."""
+"""Sets up the job in which an engine runs, and opens the oracles that need no table.
+
+A query imports this module, so the threads and the engines are imported only when they are used.
+"""
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from games.kit.game import Game
+from games.text.reading import NearStart
+from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import users_code
-from solver.rules.checking import quick_check
+from solver.oracle import Address, Oracle, address_of
+from solver.results import Outcome
 from solver.runtime.files import draft_in
 from solver.runtime.job import Job, Resources
 from solver.runtime.machine import memory_budget, thread_count, threads_within
 from solver.runtime.os_errors import TooLargeError, explain_os_errors
 from solver.runtime.progress import Progress, TimeLimit
-from solver.runtime.workers import Workers
 from solver.tables.identity import prepare_rules
+
+if TYPE_CHECKING:
+    from solver.engines.search.engine import Search
 
 #: What else to try when a job is refused for its size.
 TRY_A_POSITION = (
@@ -24,12 +32,18 @@ TRY_A_POSITION = (
     "table."
 )
 TRY_THE_VALUE = f"{TRY_A_POSITION} `solvox solve GAME --value-only` seeks the start's value alone."
-TRY_LATER = "Give a later position, or use --search in place of --from-here."
+_TRY_LATER = "Give a later position, or use --search in place of --from-here."
 
 
 @contextlib.contextmanager
 def running(game: Game, resources: Resources, work: Path, advice: str = "") -> Iterator[Job]:
-    """The job keeps its files in `work`. A refusal for size ends with the `advice`."""
+    """Checks the rules, starts the threads, and gives a job that keeps its files in `work`.
+
+    If the job is refused for its size, the message ends with the `advice`.
+    """
+    from solver.rules.checking import quick_check
+    from solver.runtime.workers import Workers
+
     memory = memory_budget(resources.memory)
     # Rules that change their own data would change it under each other on several threads.
     wanted = thread_count(resources.threads) if prepare_rules(game) else 1
@@ -63,7 +77,7 @@ def running_briefly(
     tables: Path | None = None,
     root: int | None = None,
 ) -> Iterator[Job]:
-    """As `running`, in a temporary folder."""
+    """Gives a job as `running` does, in a temporary folder."""
     parent, setting = temporary_home(resources, tables)
     with explain_os_errors(parent, setting):
         parent.mkdir(parents=True, exist_ok=True)
@@ -74,7 +88,7 @@ def running_briefly(
 
 
 def temporary_home(resources: Resources, tables: Path | None) -> tuple[Path, str]:
-    """Where a job's temporary folder belongs, and the setting that chooses that."""
+    """Returns where a job's temporary folder belongs, and the setting that chooses that."""
     # Workers on other machines share the tables folder, and not the system's temporary one.
     if tables and resources.cluster not in (None, "local"):
         return tables, "--tables"
@@ -86,6 +100,8 @@ class _Stopped(BaseException):
 
 
 class _Relay(Progress):
+    """Passes an engine's reports on to the caller, and checks the time limit at each."""
+
     def __init__(self, progress: Progress, time_limit: TimeLimit) -> None:
         self._progress, self._time_limit = progress, time_limit
 
@@ -102,3 +118,49 @@ class _Relay(Progress):
             method(*arguments)
         except Exception as error:
             raise _Stopped(error) from None
+
+
+@contextlib.contextmanager
+def oracle_below(game: Game, state: int, resources: Resources) -> Iterator[Oracle]:
+    """Solves the positions that can follow a state, and stores nothing."""
+    from solver.engines.choose import engine_for
+
+    with running_briefly(game, resources, _TRY_LATER, root=state) as job:
+        engine = engine_for(game, job)
+        assert isinstance(engine, Oracle)  # only such an engine takes a job with a root
+        yield engine
+
+
+class EachFromHere:
+    """Answers a batch as an oracle would, by solving what can follow each position in turn."""
+
+    def __init__(self, game: Game, resources: Resources) -> None:
+        self._game, self._resources = game, resources
+        self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
+
+    def address(self, state: int, *, trusted: bool = False) -> Address:
+        """Each state is its own key here, as no solve has checked the symmetries yet."""
+        return address_of(self._game, state, trusted=trusted, reduced=False)
+
+    def outcomes_in_time(self, addresses: Sequence[Address]) -> list[Outcome | str | None]:
+        return list(map(self._outcome, addresses))
+
+    def _outcome(self, address: Address) -> Outcome | str | None:
+        """Returns None if play cannot reach the position, or a message if too much follows it."""
+        with users_code():
+            if self._near_start.rules_out(address):
+                return None
+        try:
+            with oracle_below(self._game, address.key, self._resources) as oracle:
+                return oracle.outcomes([oracle.address(address.key, trusted=True)])[0]
+        except TooLargeError as refusal:
+            return str(refusal)
+
+
+@contextlib.contextmanager
+def searching(game: Game, resources: Resources) -> Iterator["Search"]:
+    """Gives a search, whose lookups share one table of bounds. Any thread may cancel it."""
+    from solver.engines.search.engine import Search
+
+    with running(game, resources, Path()) as job:  # a search writes nothing
+        yield Search(game, job)

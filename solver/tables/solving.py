@@ -1,4 +1,4 @@
-"""From a game to its open table: find it, or run an engine and store what it gives.
+"""Takes a game to its open table: finds the table, adopts an older one, or solves the game.
 
 What only a solve needs is imported when one begins, so that a query does not wait for it.
 """
@@ -11,11 +11,10 @@ from solver.loading.spec import GameLike, load_game, name_of
 from solver.results import Summary
 from solver.runtime.job import Resources
 from solver.runtime.progress import QUIET, Progress, value_limit
-from solver.tables.adopting import adopted_table
+from solver.tables.adopting import adopted_table, check_trusted_symmetries
 from solver.tables.folders import Folder, tables_folder
 from solver.tables.identity import Place, locate
 from solver.tables.stored import StoredTable
-from solver.tables.trust import checked_if_trusted
 
 
 def solve(
@@ -59,7 +58,7 @@ def solved(
     table: bool,
     value_only: bool,
 ) -> tuple[Summary, StoredTable | None]:
-    """With the table itself, since one that is not stored cannot be found again."""
+    """Returns the summary and any table, since one that is not stored cannot be found again."""
     if table and not value_only:
         stored = solved_table(game, tables, resources, force)
         return stored.summary, stored
@@ -71,22 +70,21 @@ def solved(
 def solved_table(
     game: Game, tables: Folder | None, resources: Resources, force: bool
 ) -> StoredTable:
-    """The game's table, solved if need be, with no part missing or cut short."""
+    """Returns the game's table, solved if need be, with no part missing or cut short."""
     place = locate(game, tables)
     if not force and place.paths.has_table() and place.paths.has_leftovers():
         from solver.tables.building import tidy_leftovers
 
         tidy_leftovers(place)
-    stored = None if force else _existing_table(game, place, resources)
-    if stored is None:
-        from solver.tables.building import new_table
-
-        stored = new_table(game, place, resources, force)
-    if stored.bytes <= resources.tuning.bytes_checked:
-        stored.check_files()
+    table = None if force else _existing_table(game, place, resources)
+    if table is None:
+        table = _new_table(game, place, resources, force)
+    if table.bytes <= resources.tuning.bytes_checked:
+        table.check_files()
     else:
-        stored.check_sizes()
-    return checked_if_trusted(stored, resources)
+        table.check_sizes()
+    check_trusted_symmetries(table, resources)
+    return table
 
 
 def open_stored(
@@ -98,25 +96,19 @@ def open_stored(
     *,
     trust_symmetries: bool = False,
 ) -> StoredTable:
-    """A missing table is solved first, or without `solve` raises TableError."""
+    """Returns a game's table. A missing one is solved, or without `solve` raises TableError."""
     rules = load_game(game)
     resources = Resources(memory=memory, progress=progress, trust_symmetries=trust_symmetries)
     place = locate(rules, tables)
-    stored = _existing_table(rules, place, resources)
-    if stored is None:
-        name, folder, obstacle = name_of(rules), place.paths.folder.parent, place.obstacle(rules)
-        if obstacle and not solve:
-            raise TableError(f"No table of {name} is ever stored, so it must be solved. {obstacle}")
+    table = _existing_table(rules, place, resources)
+    if table is None:
         if not solve:
-            where = [] if tables is None else ["--tables", str(folder)]
-            command = shlex.join(["solvox", "solve", name, *where])
-            raise TableError(f"{folder} has no table of {name}. Solve it with: {command}")
-        if not obstacle:
-            progress.notice(f"There is no table of {name} yet. Solving it now.")
-        from solver.tables.building import new_table
-
-        stored = new_table(rules, place, resources, force=False)
-    return checked_if_trusted(stored, resources)
+            raise _no_table(rules, place, is_default_folder=tables is None)
+        if not place.obstacle(rules):
+            progress.notice(f"There is no table of {name_of(rules)} yet. Solving it now.")
+        table = _new_table(rules, place, resources, force=False)
+    check_trusted_symmetries(table, resources)
+    return table
 
 
 def _existing_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
@@ -126,3 +118,18 @@ def _existing_table(game: Game, place: Place, resources: Resources) -> StoredTab
     if adopted is None and place.paths.has_table():  # another process may just have adopted it
         return StoredTable(game, place.paths, place.identity, resources.tuning)
     return adopted
+
+
+def _new_table(game: Game, place: Place, resources: Resources, force: bool) -> StoredTable:
+    from solver.tables.building import new_table
+
+    return new_table(game, place, resources, force)
+
+
+def _no_table(game: Game, place: Place, is_default_folder: bool) -> TableError:
+    name, folder = name_of(game), place.paths.folder.parent
+    if obstacle := place.obstacle(game):
+        return TableError(f"No table of {name} is ever stored, so it must be solved. {obstacle}")
+    where = [] if is_default_folder else ["--tables", str(folder)]
+    command = shlex.join(["solvox", "solve", name, *where])
+    return TableError(f"{folder} has no table of {name}. Solve it with: {command}")

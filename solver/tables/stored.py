@@ -1,4 +1,8 @@
-"""A table on disk: its summary, and its rows by tier and key."""
+"""Reads a table on disk: its summary, and its rows by tier and key.
+
+No byte is decoded until it has matched a checksum in the manifest. Parquet's own checksums would
+not do, as they cover neither the footer nor the pages' headers.
+"""
 
 import bisect
 import contextlib
@@ -13,33 +17,27 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from games.kit.errors import TableError, quoted
-from games.kit.game import Game
+from games.kit.game import Game, Value
+from solver.keys import locate
 from solver.loading.spec import name_of
 from solver.oracle import Oracle
 from solver.results import VALUE_CODES, CensusRow, Summary
-from solver.rows import Piece, Rows
+from solver.rows import NO_REMOTENESS, NO_VALUE, Piece, Rows
 from solver.runtime.files import Damage, open_plain
 from solver.runtime.job import Tuning
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import QUIET, Progress, Stage
-from solver.tables import columns
-from solver.tables.folders import TablePaths
+from solver.tables.folders import TablePaths, require_ours, table_files
 from solver.tables.manifest import TRUSTED, Identity, Manifest, Part, read_manifest
 from solver.values import valuation_of
 from solver.values.base import Valuation
-
-# MERGED
-# Reads one Parquet part, and decodes no byte that has not matched the manifest's checksum.
-#
-# Parquet's own checksums cover neither the footer nor the pages' headers.
-
 
 try:  # pyarrow.parquet exports these too, but first loads TLS and every cloud's file system
     from pyarrow._parquet import FileMetaData, ParquetReader
@@ -48,10 +46,14 @@ except ImportError:
 
 _MOST_GROUP_ROWS = 1 << 20
 _MOST_SPAN_BYTES = 64 << 20
+_GROUPS_CACHED = 64
+_GROUPS_PER_UNIT = 16
+_MOST_THREADS = 8  # part of each read holds the GIL
+_CODES = {str(value): int(value) for value in Value}
 
 
 class PartFile:
-    """Safe on any thread. It keeps no file open, so a table can be replaced under it."""
+    """One part of a table. Threads may share it, and it keeps no file open between reads."""
 
     def __init__(self, folders: Sequence[Path], part: Part) -> None:
         self._folders, self.part = folders, part
@@ -77,6 +79,8 @@ class PartFile:
 
 
 class PartReader(PartFile):
+    """Decodes the row groups of one part."""
+
     def __init__(self, folders: Sequence[Path], part: Part, valuation: Valuation) -> None:
         super().__init__(folders, part)
         self.groups, self._valuation = len(part.span_ends) - 1, valuation
@@ -85,18 +89,19 @@ class PartReader(PartFile):
         return int(self._footer.row_group(group).num_rows)
 
     def group_of(self, key: int) -> int:
-        """The one row group that can hold a key."""
+        """Returns the one row group that can hold a key."""
         return bisect.bisect_left(self.last_keys, key, hi=self.groups - 1)
 
     def read(self, group: int) -> Rows:
-        """A row group. In a part of several tiers it holds them all, labelled as the first."""
+        """Reads a row group. One that holds several tiers is labelled with the first of them."""
         (rows,) = self.read_each([group])
         return rows
 
     def read_each(self, groups: Sequence[int]) -> Iterator[Rows]:
-        """Opening a part takes nearly as long as decoding a row group, so these share it."""
+        """Reads several row groups, opening the part once: that takes as long as decoding one."""
         with self._decoding():
-            file = mmap.mmap(-1, self.part.bytes)  # zeros, which take no memory, but for the spans
+            # This stands for the file. Only the spans that are copied into it take any memory.
+            file = mmap.mmap(-1, self.part.bytes)
             for start, data in self._spans(groups):
                 file[start : start + len(data)] = data
             reader = ParquetReader()
@@ -110,7 +115,7 @@ class PartReader(PartFile):
             for group in groups:
                 self._require_within_span(group)
                 table = reader.read_row_group(group, use_threads=False)
-                rows = columns.from_arrow(self.part.tiers[0][0], table, self._valuation)
+                rows = _from_arrow(self.part.tiers[0][0], table, self._valuation)
                 self._require_order(rows, group)
                 yield rows
 
@@ -138,7 +143,7 @@ class PartReader(PartFile):
 
     @cached_property
     def last_keys(self) -> list[int]:
-        """Of each row group."""
+        """The last key of each row group."""
         with self._decoding():
             keys = (self._footer.row_group(group).column(0) for group in range(self.groups - 1))
             return [*(int(each.statistics.max_raw) for each in keys), self.part.last_key]
@@ -157,7 +162,7 @@ class PartReader(PartFile):
         return footer
 
     def _spans(self, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
-        """Where each span starts, and its bytes."""
+        """Yields where each span starts, and its bytes once they have matched their checksum."""
         with self._open() as file:
             for number in numbers:
                 start = file.seek(self.part.span_ends[number - 1] if number else 0)
@@ -176,9 +181,48 @@ class PartReader(PartFile):
             raise Damage(self.part.file, f"is not a valid part ({error})") from None
 
 
-_GROUPS_CACHED = 64
-_GROUPS_A_SHARE = 16
-_MOST_THREADS = 8  # part of each read holds the GIL
+def _from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
+    """Converts a row group. Raises ValueError, KeyError or IndexError if it breaks the format.
+
+    It reads the arrays' buffers, since Arrow's own conversions import pandas, which takes longer
+    than a whole query.
+    """
+    value = _column(table, "value", pa.dictionary(pa.int32(), pa.string()))
+    codes = np.array([*(_CODES[n] for n in value.dictionary.to_pylist()), NO_VALUE], np.int8)
+    details = None
+    if valuation.columns:
+        stored = (
+            _column(table, n, pa.from_numpy_dtype(valuation.dtype)) for n in valuation.columns
+        )
+        details = np.stack([_numbers(each, valuation.dtype) for each in stored], axis=1)
+        valuation.require_valid(details)
+    no_value = None if valuation.is_forced else len(codes) - 1
+    return Rows(
+        tier,
+        _numbers(_column(table, "key", pa.int64()), np.int64),
+        codes.take(_numbers(value.indices, np.int32, null=no_value)),
+        _numbers(_column(table, "remoteness", pa.int32()), np.int32, null=NO_REMOTENESS),
+        details,
+    )
+
+
+def _column(table: pa.Table, name: str, kind: pa.DataType) -> pa.Array:
+    column = table.column(name)
+    if column.type != kind:
+        raise ValueError(f"the column {name} has the wrong type")
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _numbers(array: pa.Array, dtype: Any, null: int | None = None) -> NDArray[Any]:
+    valid, data = array.buffers()
+    span = slice(array.offset, array.offset + len(array))
+    numbers = np.frombuffer(data, dtype, span.stop)[span]
+    if not array.null_count:
+        return numbers
+    if null is None:
+        raise ValueError("a null where none may be")
+    is_valid = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[span]
+    return np.where(is_valid, numbers, dtype(null))
 
 
 class _TierPart(NamedTuple):
@@ -189,18 +233,18 @@ class _TierPart(NamedTuple):
 
 
 #: A row group, and the range of some ascending keys that only it can hold.
-_Home = tuple[_TierPart, int, slice]
+_GroupKeys = tuple[_TierPart, int, slice]
 
 
 class StoredTable(Oracle):
-    """Safe on any thread. Every fault is a TableError that names the file and the way out."""
+    """An open table, which threads may share. A fault raises a TableError that names the cure."""
 
     def __init__(self, game: Game, paths: TablePaths, identity: Identity, tuning: Tuning) -> None:
         super().__init__(game)
         self.paths, self.folder, self.tuning = paths, paths.folder, tuning
         self._identity, self._game_name = identity, name_of(game)
         self._cached_group = functools.lru_cache(_GROUPS_CACHED)(PartReader.read)
-        self._adopt(self._read_manifest())
+        self._use_manifest(self._read_manifest())
 
     def __len__(self) -> int:
         return int(self.manifest.summary["rows"])
@@ -230,7 +274,7 @@ class StoredTable(Oracle):
         self._cached_group.cache_clear()
 
     def lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
-        """It reads each row group at most once, and many of them on several threads."""
+        """Looks up keys, reading each row group at most once. Many are read on several threads."""
         manifest = self.manifest
         try:
             with self._explain_damage():
@@ -238,11 +282,11 @@ class StoredTable(Oracle):
         except TableError:
             if (current := self._read_manifest()) == manifest:
                 raise
-        self._adopt(current)  # the game has been solved again since the table was opened
+        self._use_manifest(current)  # the game has been solved again since the table was opened
         return self.lookup(tier, keys)
 
     def pieces(self, *tiers: int) -> list[Piece]:
-        """The tiers' row groups, in key order. Here `most_rows` is exact."""
+        """Returns the tiers' row groups, in key order. Here `most_rows` is exact."""
         with self._explain_damage():
             return [
                 Piece(
@@ -256,13 +300,13 @@ class StoredTable(Oracle):
             ]
 
     def chunks(self, tier: int | None = None) -> Iterator[Rows]:
-        """One tier's rows, or every tier's, ascending by tier and key."""
+        """Yields one tier's rows, or every tier's, ascending by tier and key."""
         for each in self.tiers if tier is None else [tier]:
             for piece in self.pieces(each):
                 yield from piece.load()
 
     def chunks_from(self, tier: int, key: int) -> Iterator[Rows]:
-        """One tier's rows, without the row groups that lie wholly before a key."""
+        """Yields one tier's rows, without the row groups that lie wholly before a key."""
         parts = self._tier_parts.get(tier, [])
         first = bisect.bisect_left(parts, key, hi=max(len(parts) - 1, 0), key=_last_key)
         with self._explain_damage():
@@ -292,7 +336,7 @@ class StoredTable(Oracle):
                     )
 
     def fault(self, what: str) -> TableError:
-        """An error that says what is wrong with this table, and how to rebuild it."""
+        """Returns an error that says what is wrong with this table, and how to rebuild it."""
         words = ["solvox", "solve", self._game_name, "--force"]
         command = shlex.join([*words, "--tables", str(self.folder.parent)])
         return TableError(f"{what} Rebuild the table with: {command}")
@@ -309,23 +353,24 @@ class StoredTable(Oracle):
         order = np.argsort(keys)
         wanted = keys[order]
 
-        def look_in(homes: Sequence[_Home], groups: Iterable[Rows]) -> None:
-            for (part, _, some), group in zip(homes, groups, strict=True):
+        def look_in(searched: Sequence[_GroupKeys], groups: Iterable[Rows]) -> None:
+            for (part, _, some), group in zip(searched, groups, strict=True):
                 rows = group.select(part.within_group)
-                at = rows.keys[:-1].searchsorted(wanted[some])
-                found[order[some]] = rows.keys[at] == wanted[some]
+                found[order[some]], at = locate(rows.keys, wanted[some])
                 answers.fill(order[some], rows.select(at))
 
-        homes = list(_homes(self._tier_parts.get(tier, []), wanted))
-        if len(homes) <= _GROUPS_CACHED:
-            look_in(homes, (self._cached_group(part.reader, group) for part, group, _ in homes))
+        searched = list(_by_group(self._tier_parts.get(tier, []), wanted))
+        if len(searched) <= _GROUPS_CACHED:
+            look_in(
+                searched, (self._cached_group(part.reader, group) for part, group, _ in searched)
+            )
             return found, answers
         from solver.runtime.workers import Workers  # which a single query need not load
 
         # So many groups would only flush the cache.
         units = []
-        for reader, its_homes in itertools.groupby(homes, lambda home: home[0].reader):
-            while share := list(itertools.islice(its_homes, _GROUPS_A_SHARE)):
+        for reader, its_groups in itertools.groupby(searched, lambda each: each[0].reader):
+            while share := list(itertools.islice(its_groups, _GROUPS_PER_UNIT)):
                 groups = reader.read_each([group for _, group, _ in share])
                 units.append(functools.partial(look_in, share, groups))
         with Workers(min(thread_count(None), _MOST_THREADS)) as workers:
@@ -344,8 +389,6 @@ class StoredTable(Oracle):
             try:
                 manifest = read_manifest(self.paths.homes())
             except Damage:
-                from solver.tables.folders import require_ours, table_files
-
                 require_ours(self.folder, table_files(self.folder))
                 raise
         theirs, ours = manifest.identity, self._identity
@@ -362,7 +405,7 @@ class StoredTable(Oracle):
     def _valuation_in(self, manifest: Manifest) -> Valuation:
         return valuation_of(self.game, exact=manifest.valuation is None)
 
-    def _adopt(self, manifest: Manifest) -> None:
+    def _use_manifest(self, manifest: Manifest) -> None:
         self.valuation = self._valuation_in(manifest)
         readers = [PartReader(self.paths.homes(), part, self.valuation) for part in manifest.parts]
         parts: dict[int, list[_TierPart]] = {}
@@ -388,7 +431,8 @@ class StoredTable(Oracle):
             raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
 
 
-def _homes(parts: list[_TierPart], keys: NDArray[np.int64]) -> Iterator[_Home]:
+def _by_group(parts: list[_TierPart], keys: NDArray[np.int64]) -> Iterator[_GroupKeys]:
+    """Shares some ascending keys out among the row groups that could hold them."""
     done = 0
     while parts and done < len(keys):
         key = int(keys[done])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple, Self, overload
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,22 +42,17 @@ class Row(ValuedResult):
     chances: Chances | None
 
 
-class _Arrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The outcomes of many positions, as arrays of the shape that was asked about."""
+
     #: "win", "draw", "loss" or None.
     value: NDArray[np.object_]
-    #: Masked where a single probe gives None.
+    #: It is masked where a single probe gives None.
     remoteness: "np.ma.MaskedArray[Any, np.dtype[np.int32]]"
-    #: In a game of chance: win, draw and loss as floats, along one more axis.
+    #: A game of chance has the chances of a win, a draw and a loss, along one more axis.
     chances: NDArray[np.float64] | None = None
-
-
-class Outcomes(_Arrays):
-    """The outcomes of many positions, as arrays of the shape that was asked about.
-
-    It unpacks as `value`, `remoteness` and `chances`.
-    """
-
-    #: In a scored game.
+    #: Only a scored game has margins.
     margin: NDArray[np.int64] | None = None
 
 
@@ -112,7 +107,7 @@ class Table:
     def probe(self, position: NDArray[Any] | Iterable[str | int]) -> Outcomes: ...
 
     def probe(self, position: Any) -> Outcome | Outcomes:
-        """The outcome of a position, or of each in an array or list.
+        """Returns the outcome of a position, or of each in an array or list.
 
         A position is its text, its key, or the state of any of its images. One that no game
         reaches raises PositionError. So do numbers that look like the cells of a board.
@@ -126,17 +121,14 @@ class Table:
         if is_one:
             return self.reader.valuation.outcome_at(rows, 0)
         names = np.array([VALUE_NAMES[code] for code in sorted(VALUE_NAMES)], object)
-        details = self.reader.valuation.arrays(rows, given.shape)
-        outcomes = Outcomes(
+        return Outcomes(
             names[rows.values].reshape(given.shape),
             np.ma.masked_less(rows.remoteness.reshape(given.shape), 0),
-            details.pop("chances", None),
+            **self.reader.valuation.arrays(rows, given.shape),
         )
-        vars(outcomes).update(details)
-        return outcomes
 
     def rows(self, *, tier: int | None = None) -> Iterator[Row]:
-        """Every row, or one tier's, ascending by tier and key. They stream from the disk."""
+        """Yields every row, or one tier's, ascending by tier and key, straight from the disk."""
         for chunk in self.reader.chunks(tier):
             for index, key in enumerate(chunk.keys.tolist()):
                 yield Row(chunk.tier, key, **vars(self.reader.valuation.outcome_at(chunk, index)))
@@ -144,19 +136,19 @@ class Table:
     __iter__ = rows
 
     def key(self, position: str) -> int:
-        """The key of the row that stands for a position."""
+        """Returns the key of the row that stands for a position."""
         with users_code():
             return address_of(self.game, self._text_reader.position(position).state).key
 
     def position(self, key: int | np.integer) -> str:
-        """A key as text. A key that stands for either player's turn is written with X's."""
+        """Returns a key as text. One that stands for either player's turn is written with X's."""
         state = _as_state(key)
         self.probe(state)
         with users_code():
             return write_position(self.game, position_of(self.game, state))
 
     def cells(self, keys: NDArray[Any] | Iterable[int]) -> NDArray[np.int8]:
-        """The boards of keys, or of any other states, in the shape (n, rows, cols).
+        """Returns the boards of keys, or of any other states, in the shape (n, rows, cols).
 
         A cell is 0 if empty, 1 for X, 2 for O and 9 if blocked. In Rubik's Magic, 1 to 4 are X, x,
         O and o. Raises UsageError if the game's positions show no board.
@@ -188,13 +180,13 @@ def open_table(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Table:
-    """A game's table. A missing one is solved first, or with `solve=False` raises TableError."""
+    """Opens a game's table. A missing one is solved, or with `solve=False` raises TableError."""
     stored = open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
     return Table(stored.game, stored)
 
 
 def _require_no_board(game: Game, given: NDArray[Any]) -> None:
-    """A board of small numbers could also be a list of keys. A single column is always keys."""
+    """Refuses small numbers that could be a board as well as keys. One column is always keys."""
     if given.size < 2 or given.shape[1:] == (1,):
         return
     if not all(isinstance(each, Real) and each in _CELL_CODES for each in given.flat):

@@ -59,7 +59,7 @@ def locked(paths: TablePaths, progress: Progress | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def work_folder(paths: TablePaths, stamp: str, progress: Progress) -> Iterator[Path]:
-    """A folder that keeps a stopped solve's work, for the next one with the same stamp."""
+    """Gives a folder that keeps a stopped solve's work, for the next one with the same stamp."""
     _require_replaceable(paths)
     if paths.work.is_symlink():
         raise in_the_way(paths.work)
@@ -85,7 +85,7 @@ def work_folder(paths: TablePaths, stamp: str, progress: Progress) -> Iterator[P
 
 
 def finished_table(work: Path) -> Path | None:
-    """The table that an earlier run could not publish, if every byte of it is still sound."""
+    """Returns the table that an earlier run could not publish, if it is still sound."""
     for mark in work.glob(f"*{_FINISHED}"):
         folder = mark.with_suffix("")
         with contextlib.suppress(Damage, TableError):
@@ -102,16 +102,18 @@ def tidy(paths: TablePaths, stamp: str) -> None:
 
     Work that a forced solve could resume is kept.
     """
-    is_spent = any(not mark.with_suffix("").exists() for mark in paths.work.glob(f"*{_FINISHED}"))
+    is_published = any(
+        not mark.with_suffix("").exists() for mark in paths.work.glob(f"*{_FINISHED}")
+    )
     if _has_stamp(paths, stamp) and (finished := finished_table(paths.work)):
         publish(finished, paths)
-        is_spent = True
-    if is_spent or not (paths.work / STAMP).exists() or not _has_work(paths):
+        is_published = True
+    if is_published or not (paths.work / STAMP).exists() or not _has_work(paths):
         clear_work(paths)
 
 
 def clear_work(paths: TablePaths) -> None:
-    """The stamp goes first, so that half-deleted work is never resumed."""
+    """Deletes unfinished work. The stamp goes first, so that half-deleted work is never resumed."""
     _delete_from(paths.work, work_files(paths.work))
 
 
@@ -152,6 +154,7 @@ def _has_work(paths: TablePaths) -> bool:
 
 
 def _finish_replacing(paths: TablePaths) -> None:
+    """Deletes a table that was set aside, or restores it if no new one took its place."""
     earlier = paths.earlier
     if not os.path.lexists(earlier):
         return
@@ -184,7 +187,7 @@ def _delete_from(folder: Path, own: list[Path]) -> None:
 
 
 def _require_replaceable(paths: TablePaths) -> None:
-    """A folder that has the table's name, or a file that has a part's, may be someone's own."""
+    """Refuses to replace a user's own folder or file that has a table's or a part's name."""
     own = table_files(paths.folder)
     require_ours(paths.folder, own)
     for path in others_in(paths.folder, own):

@@ -1,7 +1,10 @@
-"""Turns an engine's waves of solved rows into the parts of a table."""
+"""Writes an engine's solved rows as the parts of a table.
+
+A large tier is cut into several parts, which threads write side by side. Small tiers share a part.
+Each part is a draft until all are written, and a solve that resumes reuses the sound drafts.
+"""
 
 import contextlib
-import dataclasses
 import hashlib
 import itertools
 import json
@@ -26,17 +29,147 @@ from solver.runtime.job import Job, Tuning
 from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import deleted_on_failure
 from solver.runtime.progress import QUIET, Stage
-from solver.tables import columns, parquet
-from solver.tables.columns import Schema
 from solver.tables.manifest import Part, in_order
-from solver.tables.parquet import Numbers
+from solver.tables.parquet import Encoder, Numbers, Schema, columns_of
 from solver.tables.stored import PartFile
 
-# MERGED
-# Small tiers share a part. They wait until their neighbours are known, as waves have no order.
+#: The numbers of each column, for some rows.
+_Columns = list[Numbers]
+#: Positions by tier, value code and remoteness.
+TierCensus = Counter[tuple[int, int, int]]
+
+_GROUP_ROWS = Tuning().group_rows
+_PARTS_PER_TIER = 8  # enough to keep a few threads busy
+_LEAST_GROUPS_PER_PART = 4
+_MOST_PART_ROWS = 1 << 23  # a part is the unit of writing side by side, and of resuming
+_BYTES_PER_ROW = 2  # more than most tables take
+_HELD_IN_MEMORY = 16 << 20
+_FLUSHERS = 4  # threads that wait for the disk, which can take as long as making a part
 
 
-class SmallTiers:
+class _Written(NamedTuple):
+    part: Part | None
+    census: TierCensus
+
+
+def write_parts(
+    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, schema: Schema
+) -> tuple[list[Part], TierCensus]:
+    """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
+    drafts.mkdir(exist_ok=True)
+    parts, flushes = [], []
+    census: TierCensus = Counter()
+    with ThreadPoolExecutor(_FLUSHERS) as flushers:
+        for part, counts in _write_drafts(waves, job, drafts, schema):
+            census.update(counts)
+            if part:
+                parts.append(part)
+                flushes.append(flushers.submit(_flush, drafts / part.file))
+    for flush in flushes:
+        flush.result()
+    return _move_in(parts, drafts, folder), census
+
+
+def _write_drafts(
+    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, schema: Schema
+) -> Iterator[_Written]:
+    group_rows = job.tuning.group_rows
+    write = partial(_write, schema, group_rows)
+    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
+        small = _SmallTiers(file)
+        for wave in waves:
+            # A wave of one tier is a step in the engine's own progress.
+            progress = job.progress if len({piece.tier for piece in wave}) > 1 else QUIET
+            stage = Stage("Writing the table", count_rows(wave), progress)
+            stage.advance(0)
+            cuts: list[tuple[str, list[Piece]]] = []
+            for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
+                if count_rows(pieces := list(group)) <= group_rows:
+                    small.keep(tier, pieces)
+                    stage.advance(count_rows(pieces))
+                else:
+                    small.divide_at(tier)
+                    cuts += _cut(pieces, group_rows)
+            units = [partial(_write_once, drafts / name, some, write) for name, some in cuts]
+            for index, written in job.workers.each(units):
+                yield written
+                stage.advance(count_rows(cuts[index][1]))
+        merged = enumerate(small.merged(group_rows))
+        units = [partial(write, drafts / f"merged-{n}.parquet", some) for n, some in merged]
+        yield from (written for _, written in job.workers.each(units))
+
+
+def _cut(pieces: list[Piece], group_rows: int) -> Iterator[tuple[str, list[Piece]]]:
+    """Cuts one tier into parts. A part's name depends on the cut, so a stale draft is not used."""
+    least = _LEAST_GROUPS_PER_PART * group_rows
+    enough = min(max(count_rows(pieces) // _PARTS_PER_TIER, least), _MOST_PART_ROWS)
+    cut = _sha256(str([int(piece.most_rows) for piece in pieces]))[:12]
+    for some in cut_by_rows(pieces, enough):
+        yield f"{pieces[0].tier}-{cut}-{some.start}-{some.stop}.parquet", pieces[some]
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
+    """Yields the pieces' rows, and adds their positions to the census."""
+    for piece in pieces:
+        for rows in piece.load():
+            for (value, remoteness), positions in rows.census.items():
+                census[int(rows.tier), int(value), int(remoteness)] += int(positions)
+            yield rows
+
+
+def _write(schema: Schema, group_rows: int, path: Path, pieces: list[Piece]) -> _Written:
+    require_disk(path.parent, count_rows(pieces) * _BYTES_PER_ROW)
+    census: TierCensus = Counter()
+    with deleted_on_failure(path):
+        return _Written(write_part(path, _counted(pieces, census), schema, group_rows), census)
+
+
+def _write_once(path: Path, pieces: list[Piece], write: Callable[..., _Written]) -> _Written:
+    """Writes a part, and a receipt that lets a later run skip it if it is still sound."""
+    receipt = path.with_suffix(".json")
+    with contextlib.suppress(OSError, ValueError, TypeError, Damage):
+        check, text = receipt.read_text().split("\n")
+        if check == _sha256(text):
+            fields, counts = json.loads(text)
+            part = Part(**fields)
+            PartFile([path.parent], part).check_whole()
+            return _Written(part, Counter({tuple(kind): count for kind, count in counts}))
+    written = write(path, pieces)
+    if written.part:
+        text = json.dumps([vars(written.part), list(written.census.items())])
+        # It need not reach the disk: one that is cut short fails its checksum.
+        receipt.write_text(f"{_sha256(text)}\n{text}")
+    return written
+
+
+def _flush(path: Path) -> None:
+    with deleted_on_failure(path):
+        sync(path)
+
+
+def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:
+    """Gives the parts names that sort as their rows do."""
+    parts.sort(key=lambda part: (part.tiers[0][0], part.first_key))
+    if not in_order(parts):
+        raise RuntimeError("The engine gave rows that overlap.")
+    delete(folder)
+    folder.mkdir()
+    digits = max(5, len(str(len(parts))))
+    moved = []
+    for number, part in enumerate(parts):
+        name = f"part-{number:0{digits}}.parquet"
+        os.rename(drafts / part.file, folder / name)
+        moved.append(replace(part, file=name))
+    return moved
+
+
+class _SmallTiers:
+    """Holds small tiers until their neighbours are known, since waves come in any order."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._reading = file, threading.Lock()
         self._tiers: dict[int, Piece | None] = {}
@@ -52,10 +185,11 @@ class SmallTiers:
             self._tiers[tier] = Piece(tier, sum(counts), partial(self._load, start, len(counts)))
 
     def divide_at(self, large_tier: int) -> None:
+        """Notes a large tier, so that no part holds tiers from both sides of it."""
         self._tiers[large_tier] = None
 
     def merged(self, group_rows: int) -> Iterator[list[Piece]]:
-        """Neighbours that fit in one row group and have no large tier among them."""
+        """Yields lists of neighbours that fit in one row group and have no large tier among them."""
         some: list[Piece] = []
         rows = 0
         for _, piece in sorted(self._tiers.items()):
@@ -74,17 +208,8 @@ class SmallTiers:
             return iter([pickle.load(self._file) for _ in range(chunks)])
 
 
-# MERGED
-# Writes one part: cuts its rows into row groups, and takes its checksums on the way to disk.
-
-
-Batch = list[Numbers]  # those of each column
-
-_GROUP_ROWS = Tuning().group_rows
-
-
 def write_part(
-    path: Path, chunks: Iterable[Rows], schema: columns.Schema, group_rows: int = _GROUP_ROWS
+    path: Path, chunks: Iterable[Rows], schema: Schema, group_rows: int = _GROUP_ROWS
 ) -> Part | None:
     """Writes rows that ascend by tier and key. If there are none, it leaves no file.
 
@@ -92,7 +217,7 @@ def write_part(
     """
     tiers: Counter[int] = Counter()
     keys: list[int] = []
-    encoder = parquet.Encoder(columns.columns_of(schema))
+    encoder = Encoder(columns_of(schema))
     with path.open("wb") as file:
         spans = _SpanWriter(file)
         for batch in _batches(chunks, group_rows, tiers):
@@ -127,9 +252,12 @@ class _SpanWriter:
         self.sha256.update(data)
 
 
-def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> Iterator[Batch]:
-    """Whole row groups, valid until the next, and at last any shorter one. Counts tiers' rows."""
-    held: list[Batch] = []
+def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> Iterator[_Columns]:
+    """Yields whole row groups, and then any shorter one. Each is valid until the next.
+
+    It counts each tier's rows in `tiers`.
+    """
+    held: list[_Columns] = []
     count = 0
     for chunk in chunks:
         if not len(chunk.values):
@@ -138,7 +266,7 @@ def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> It
         count += len(chunk.values)
         keys = chunk.runs if isinstance(chunk, RowsInRuns) else chunk.keys
         details = () if chunk.details is None else chunk.details.T
-        batch: Batch = [keys, chunk.values, chunk.remoteness, *details]
+        batch: _Columns = [keys, chunk.values, chunk.remoteness, *details]
         if whole := count - count % group_rows:
             batch, held, count = _joined([*held, batch]), [], count - whole
             yield [numbers[:whole] for numbers in batch]
@@ -148,139 +276,9 @@ def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> It
         yield _joined(held)
 
 
-def _joined(batches: list[Batch]) -> Batch:
+def _joined(batches: list[_Columns]) -> _Columns:
     return batches[0] if len(batches) == 1 else list(map(_concatenate, zip(*batches, strict=True)))
 
 
 def _concatenate(several: Any) -> Numbers:
     return (KeyRuns if isinstance(several[0], KeyRuns) else np).concatenate(several)
-
-
-#: Positions by tier, value code and remoteness.
-TierCensus = Counter[tuple[int, int, int]]
-
-_PARTS_PER_TIER = 8  # enough to keep a few threads busy
-_LEAST_GROUPS_PER_PART = 4
-_MOST_PART_ROWS = 1 << 23  # a part is the unit of writing side by side, and of resuming
-_BYTES_PER_ROW = 2  # more than most tables take
-_HELD_IN_MEMORY = 16 << 20
-_FLUSHERS = 4  # threads that wait for the disk, which can take as long as making a part
-
-
-class Written(NamedTuple):
-    part: Part | None
-    census: TierCensus
-
-
-def write_parts(
-    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, schema: Schema
-) -> tuple[list[Part], TierCensus]:
-    """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
-    drafts.mkdir(exist_ok=True)
-    parts, flushes = [], []
-    census: TierCensus = Counter()
-    with ThreadPoolExecutor(_FLUSHERS) as flushers:
-        for part, counts in _write_drafts(waves, job, drafts, schema):
-            census.update(counts)
-            if part:
-                parts.append(part)
-                flushes.append(flushers.submit(_flush, drafts / part.file))
-    for flush in flushes:
-        flush.result()
-    return _move_in(parts, drafts, folder), census
-
-
-def _write_drafts(
-    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, schema: Schema
-) -> Iterator[Written]:
-    group_rows = job.tuning.group_rows
-    write = partial(_write, schema, group_rows)
-    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=str(drafts)) as file:
-        small = SmallTiers(file)
-        for wave in waves:
-            # A wave of one tier is a step in the engine's own progress.
-            progress = job.progress if len({piece.tier for piece in wave}) > 1 else QUIET
-            stage = Stage("Writing the table", count_rows(wave), progress)
-            stage.advance(0)
-            cuts: list[tuple[str, list[Piece]]] = []
-            for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
-                if count_rows(pieces := list(group)) <= group_rows:
-                    small.keep(tier, pieces)
-                    stage.advance(count_rows(pieces))
-                else:
-                    small.divide_at(tier)
-                    cuts += _cut(pieces, group_rows)
-            units = [partial(_write_once, drafts / name, some, write) for name, some in cuts]
-            for index, written in job.workers.each(units):
-                yield written
-                stage.advance(count_rows(cuts[index][1]))
-        merged = enumerate(small.merged(group_rows))
-        units = [partial(write, drafts / f"merged-{n}.parquet", some) for n, some in merged]
-        yield from (written for _, written in job.workers.each(units))
-
-
-def _cut(pieces: list[Piece], group_rows: int) -> Iterator[tuple[str, list[Piece]]]:
-    """One tier's parts, each with a name that only the same cut would give it again."""
-    least = _LEAST_GROUPS_PER_PART * group_rows
-    enough = min(max(count_rows(pieces) // _PARTS_PER_TIER, least), _MOST_PART_ROWS)
-    cut = _sha256(str([int(piece.most_rows) for piece in pieces]))[:12]
-    for some in cut_by_rows(pieces, enough):
-        yield f"{pieces[0].tier}-{cut}-{some.start}-{some.stop}.parquet", pieces[some]
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
-    for piece in pieces:
-        for rows in piece.load():
-            for (value, remoteness), positions in rows.census.items():
-                census[int(rows.tier), int(value), int(remoteness)] += int(positions)
-            yield rows
-
-
-def _write(schema: Schema, group_rows: int, path: Path, pieces: list[Piece]) -> Written:
-    require_disk(path.parent, count_rows(pieces) * _BYTES_PER_ROW)
-    census: TierCensus = Counter()
-    with deleted_on_failure(path):
-        return Written(write_part(path, _counted(pieces, census), schema, group_rows), census)
-
-
-def _write_once(path: Path, pieces: list[Piece], write: Callable[..., Written]) -> Written:
-    """Writes a part, and a receipt that lets a later run skip it if it is still sound."""
-    receipt = path.with_suffix(".json")
-    with contextlib.suppress(OSError, ValueError, TypeError, Damage):
-        check, text = receipt.read_text().split("\n")
-        if check == _sha256(text):
-            fields, counts = json.loads(text)
-            part = Part(**fields)
-            PartFile([path.parent], part).check_whole()
-            return Written(part, Counter({tuple(kind): count for kind, count in counts}))
-    written = write(path, pieces)
-    if written.part:
-        text = json.dumps([vars(written.part), list(written.census.items())])
-        # It need not reach the disk: one that is cut short fails its checksum.
-        receipt.write_text(f"{_sha256(text)}\n{text}")
-    return written
-
-
-def _flush(path: Path) -> None:
-    with deleted_on_failure(path):
-        sync(path)
-
-
-def _move_in(parts: list[Part], drafts: Path, folder: Path) -> list[Part]:
-    """Gives the parts names that sort as their rows do."""
-    parts.sort(key=lambda part: (part.tiers[0][0], part.first_key))
-    if not in_order(parts):
-        raise RuntimeError("The engine gave rows that overlap.")
-    delete(folder)
-    folder.mkdir()
-    digits = max(5, len(str(len(parts))))
-    moved = []
-    for number, part in enumerate(parts):
-        name = f"part-{number:0{digits}}.parquet"
-        os.rename(drafts / part.file, folder / name)
-        moved.append(dataclasses.replace(part, file=name))
-    return moved

@@ -24,9 +24,9 @@ from solver.loading.spec import GameLike, load_game
 from solver.runtime.job import Resources
 from solver.runtime.progress import Progress
 from solver.tables.folders import Folder
+from solver.tables.running import searching
 from solver.tables.solving import solved_table
 from solver.tables.stored import StoredTable
-from solver.tables.tableless import searching
 from solver.web.findings import Findings, rows_to_cover
 
 Status = dict[str, Any]

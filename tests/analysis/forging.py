@@ -9,8 +9,8 @@ import numpy as np
 import solver
 from solver.results import Outcome
 from solver.rows import Rows
-from solver.tables.columns import Schema
 from solver.tables.manifest import write_manifest
+from solver.tables.parquet import Schema
 from solver.tables.writer import write_part
 
 _PART_ROWS = 70  # so that a tier has several parts

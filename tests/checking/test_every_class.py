@@ -27,8 +27,7 @@ from solver.rules.plain import PlainRules
 from solver.runtime.job import Resources
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
-from solver.tables.running import running_briefly
-from solver.tables.tableless import searching
+from solver.tables.running import running_briefly, searching
 from solver.web.findings import Findings
 from solver.web.solver_process import work
 

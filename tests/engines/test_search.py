@@ -15,7 +15,7 @@ from solver.loading.catalogue import CATALOGUE
 from solver.oracle import address_of
 from solver.runtime.job import Resources
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use
-from solver.tables.tableless import searching
+from solver.tables.running import searching
 from tests.games.test_random_games import Scrambled
 from tests.games.test_random_steps import WithPoints, WithTurns, variant
 from tests.reference import with_steps

@@ -20,7 +20,7 @@ from solver.rows import Piece, Rows
 from solver.runtime.job import Job, Tuning
 from solver.runtime.progress import QUIET
 from solver.runtime.workers import Workers
-from solver.tables.columns import Schema
+from solver.tables.parquet import Schema
 from solver.tables.writer import write_parts
 from solver.values.remoteness import RemotenessValuation
 from tests.tuned import TINY_GROUPS, tuned_table

@@ -14,8 +14,7 @@ import pytest
 
 from solver.rows import KeyRuns, Rows, RowsInRuns
 from solver.runtime.job import Tuning
-from solver.tables.columns import Column, Encoding, Schema, columns_of
-from solver.tables.parquet import Encoder
+from solver.tables.parquet import Column, Encoder, Encoding, Schema, columns_of
 from solver.tables.stored import PartReader
 from solver.tables.writer import write_part
 from solver.values import ChanceValuation, RemotenessValuation
@@ -216,7 +215,7 @@ def test_a_small_part_is_written_without_numba(tmp_path):
 import pathlib, sys, numpy as np
 from solver.rows import Rows
 from solver.values import RemotenessValuation
-from solver.tables.columns import Schema
+from solver.tables.parquet import Schema
 from solver.tables.writer import write_part
 rows = Rows(0, np.arange(50_000), np.ones(50_000, np.int8), np.zeros(50_000, np.int32))
 schema = Schema(RemotenessValuation(), False)

@@ -1,4 +1,4 @@
-"""The inner loops of packing.py, compiled for long pages."""
+"""The inner loops of encodings.py, compiled for long pages."""
 
 from typing import Any
 
@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.tables.encodings import MINIBLOCK, Bytes
 
-Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
-
-_MINIBLOCK = 32  # as in packing.py; numba's cache would miss an edit to an imported constant
 
 
 @kernel
@@ -23,13 +21,13 @@ def pack_deltas(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
 def _pack_miniblocks(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
     size = 0
     for miniblock in range(len(widths)):
-        run = numbers[miniblock * _MINIBLOCK :][: _MINIBLOCK + 1]
+        run = numbers[miniblock * MINIBLOCK :][: MINIBLOCK + 1]
         bits = 0
         for i in range(len(run) - 1):
             bits |= run[i + 1] - run[i] - 1
         width = _bytes_needed(bits)
         widths[miniblock] = 8 * width
-        for i in range(_MINIBLOCK if width else 0):
+        for i in range(MINIBLOCK if width else 0):
             gap = run[i + 1] - run[i] - 1 if i + 1 < len(run) else 0
             for byte in range(8):  # one store, of which the next overwrites all but `width` bytes
                 packed[np.uint64(size + byte)] = gap >> 8 * byte
@@ -41,28 +39,28 @@ def _pack_miniblocks(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
 def pack_runs(
     starts: Ints, offsets: Ints, rows: int, widths: Bytes, packed: Bytes, cuts: Ints
 ) -> None:
-    """`pack_deltas` for pages of `KeyRuns`. Each gets a row of `widths`, and ends at a cut."""
+    """Does `pack_deltas` for pages of `KeyRuns`. Each has a row of `widths` and ends at a cut."""
     run, size = 1, 0
     for page in range(len(widths)):
         # Only a run's first key has a gap before it, and a page's first key has no delta.
         first, end = page * rows + 1, (page + 1) * rows
         run += run < len(starts) and starts[run] < first
         while run < len(starts) and starts[run] < end:
-            miniblock = (starts[run] - first) // _MINIBLOCK
-            low = first + miniblock * _MINIBLOCK
+            miniblock = (starts[run] - first) // MINIBLOCK
+            low = first + miniblock * MINIBLOCK
             since, bits = run, 0
-            while run < len(starts) and starts[run] < min(low + _MINIBLOCK, end):
+            while run < len(starts) and starts[run] < min(low + MINIBLOCK, end):
                 bits |= offsets[run] - offsets[run - 1]
                 run += 1
             width = _bytes_needed(bits)
             widths[page, miniblock] = 8 * width
-            for at in range(size, size + _MINIBLOCK * width):
+            for at in range(size, size + MINIBLOCK * width):
                 packed[np.uint64(at)] = 0
             for each in range(since, run):
                 gap, at = offsets[each] - offsets[each - 1], size + (starts[each] - low) * width
                 for byte in range(width):
                     packed[np.uint64(at + byte)] = gap >> 8 * byte
-            size += _MINIBLOCK * width
+            size += MINIBLOCK * width
         cuts[page + 1] = size
 
 
@@ -87,9 +85,9 @@ def pack_indices(numbers: NDArray[np.int8], least: int, width: int, packed: Byte
 
 @inlined_no_alloc
 def _pack_words(words: NDArray[Any], least: int, width: int, packed: Bytes) -> None:
-    """A word of numbers makes a byte. With that and a constant width, the loop is vectorised."""
+    """Packs each word of numbers into a byte. With a constant width, the loop is vectorised."""
     for at in range(len(packed)):
         byte = np.int64(0)
         for i in range(8 // width):
             byte += (np.int64(words[at]) >> 8 * i) - least << i * width
-        packed[at] = byte  # which drops the higher numbers that each shift left in
+        packed[at] = byte  # storing one byte drops the higher bits
