@@ -209,7 +209,7 @@ for flags in [], ["--json"], ["--batch", "-"]:
     solvox.main(["query", "tictactoe", *flags], standalone_mode=False)
 heavy = "numba pandas matplotlib psutil tqdm filelock pyarrow.compute pyarrow.dataset".split()
 heavy += "pyarrow.fs ssl concurrent.futures importlib.resources difflib html".split()
-heavy += ["solver.engines", "solver.rules", "solver.tables.running", "solver.tables.workspace"]
+heavy += ["solver.engines", "solver.rules", "solver.tables.building", "solver.tables.workspace"]
 sys.exit(", ".join(filter(sys.modules.get, heavy)) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], input=b"X../.../...", capture_output=True)
