@@ -1,4 +1,4 @@
-"""Kernels for sets of keys, which are held as ascending arrays."""
+"""Sorts, searches, groups and hashes arrays of keys for a solve. `keys` does so without numba."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,18 +11,18 @@ from solver.rows import Ints, Places
 from solver.runtime.jit import inlined, kernel
 from solver.runtime.workers import Workers
 
-_NEAR = 8
-_WORTH_SPLITTING = 1 << 17  # keys to sort
+_NEAR = 8  # a walk looks through this many keys before it takes longer strides
+_WORTH_SPLITTING = 1 << 17  # fewer keys than this are sorted on one thread
 
 
 def sort_distinct(keys: Ints) -> Ints:
-    """Sorts in place, and returns a view with no duplicates. Much faster than `np.unique`."""
+    """Returns each key once, in ascending order. The result is a view of the overwritten `keys`."""
     keys.sort()
     return keys[: _drop_duplicates(keys)]
 
 
-def sorted_on(workers: Workers, key_sets: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """All the keys, ascending. They are split at medians until each thread has its own range."""
+def sort_on_threads(workers: Workers, key_sets: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Returns all the keys, ascending. They are split at medians until each thread has a range."""
     ends = np.cumsum([len(some) for some in key_sets])
     if ends[-1] <= _WORTH_SPLITTING:
         return np.sort(np.concatenate(key_sets))
@@ -38,19 +38,20 @@ def sorted_on(workers: Workers, key_sets: Sequence[NDArray[Any]]) -> NDArray[Any
 
 
 def without(keys: Ints, others: Ints) -> Ints:
+    """Returns the keys that are not among the others. Both must be ascending."""
     if not len(others):
         return keys
     return keys[others.take(places_in(others, keys)) != keys]
 
 
 def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
-    """The keys of each tier, in their order."""
+    """Splits the keys by their tiers, and keeps their order within each."""
     if not len(keys):
         return {}
     low, high = extremes(tiers)
     if low == high:
         return {low: keys}
-    if not 0 < high - low < max(len(keys), 256):  # too far apart to count into slots
+    if not 0 < high - low < max(len(keys), 256):  # the tiers are too far apart for a counting sort
         return {tier: keys[tiers == tier] for tier in np.unique(tiers).tolist()}
     grouped, ends = np.empty_like(keys), np.zeros(high - low + 2, np.int64)
     _group(keys, tiers, low, grouped, ends)
@@ -63,7 +64,7 @@ def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
 
 
 def gather(array: NDArray[Any], places: Places, dtype: Any = None) -> NDArray[Any]:
-    """`array[places]`, unchecked, without the copy that NumPy makes of 32-bit places."""
+    """Returns `array[places]`, with no check of bounds and no 64-bit copy of the places."""
     gathered = np.empty((len(places), *array.shape[1:]), dtype or array.dtype)
     _gather(array, places, gathered)
     return gathered
@@ -71,7 +72,7 @@ def gather(array: NDArray[Any], places: Places, dtype: Any = None) -> NDArray[An
 
 @kernel
 def scatter(array: NDArray[Any], places: Places, values: NDArray[Any]) -> None:
-    """`array[places] = values`, likewise."""
+    """Does `array[places] = values`, with no check of bounds and no 64-bit copy of the places."""
     for i in range(len(places)):
         array[np.uint32(places[i])] = values[i]
 
@@ -83,7 +84,7 @@ def _gather(array: NDArray[Any], places: Places, gathered: NDArray[Any]) -> None
 
 
 def places_in(keys: Ints, wanted: Ints) -> Places:
-    """`keys.searchsorted(wanted)` for ascending `wanted`, in one pass. It stops at the last key."""
+    """Returns the same places as `keys.locate`, but in one pass, as `wanted` is ascending too."""
     places = np.empty(len(wanted), np.int32)
     _walk(keys, wanted, places)
     return places
@@ -96,7 +97,7 @@ def _walk(keys: Ints, wanted: Ints, places: Places) -> None:
         key = wanted[i]
         if at + _NEAR <= last and keys[np.uint64(at + _NEAR)] >= key:
             near = np.uint64(at)
-            for step in range(_NEAR):  # counted, not searched, so there is no branch to mispredict
+            for step in range(_NEAR):  # counting the lesser keys needs no branch to predict
                 at += keys[near + np.uint64(step)] < key
         else:
             stride = _NEAR
@@ -129,6 +130,7 @@ def extremes(numbers: Ints) -> tuple[int, int]:
 
 @kernel
 def _group(keys: Ints, tiers: Ints, low: int, grouped: Ints, ends: Ints) -> None:
+    """Counting-sorts the keys by tier into `grouped`, and notes where each tier ends."""
     for tier in tiers:
         ends[tier - low + 1] += 1
     for offset in range(1, len(ends)):
@@ -138,31 +140,32 @@ def _group(keys: Ints, tiers: Ints, low: int, grouped: Ints, ends: Ints) -> None
         ends[tiers[i] - low] += 1
 
 
-# MERGED
-# Finds keys in an array, with no branch that depends on a key, and with few cache misses.
-#
-# A key that has a hash slot to itself keeps its place there. The keys that share one, about a
-# fifth, go on to a smaller table with another hash; probing would stall at every collision.
-#
-# Neighbouring positions have neighbouring children. So keys are first put in buckets by their high
-# bits, and hashed only within their bucket's share of the table, which then stays in the cache.
-
-
 _EMPTY, _SHARED = -1, -2
 _SLOTS_PER_KEY = 4
 _KEYS_PER_BUCKET = 4
-_FEW_KEYS = 1 << 8  # a level with fewer is made as roomy as for this many
-_CHUNK = 1 << 12  # keys that go through all the levels together, while they are in the cache
+_FEW_KEYS = 1 << 8  # every level has slots for at least this many keys
+_CHUNK = 1 << 12  # this many keys go through the levels together, so that they stay in the cache
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-_ANOTHER_HASH = np.uint64(0xD1B54A32D192ED02)  # even, so that each level's multiplier is odd
+_ANOTHER_HASH = np.uint64(0xD1B54A32D192ED02)  # it is even, so that each level's multiplier is odd
 
-# A level is a range of one table: where each bucket's slots begin, and then the slots.
-_SHIFT, _BUCKETS, _SLOTS, _END = range(4)  # the columns that describe it
+# The levels share one array. Each holds where its buckets' slots begin, and then the slots. Four
+# numbers describe a level: the shift that gives a key's bucket, and three places in that array.
+_SHIFT, _BUCKETS, _SLOTS, _END = range(4)
 
 
-class Index:
+class KeyIndex:
+    """A hash table of the places of some keys. Its search has no branch that depends on a key.
+
+    Probing would stall the processor at every collision, so the table has *levels*. A key with a
+    slot to itself keeps its place there. The keys that share a slot, about a fifth of them, go on
+    to the next level, which is smaller and has another hash.
+
+    Neighbouring positions have neighbouring children. So keys are first put in buckets by their
+    high bits, and hashed only among their bucket's slots, which then stay in the cache.
+    """
+
     def __init__(self, keys: Ints) -> None:
-        """The keys are distinct, and best mostly ascending."""
+        """The keys must be distinct. It is quickest if they are mostly ascending."""
         self._keys = keys
         self._least, greatest = extremes(keys) if len(keys) else (0, 0)
         self._table = np.empty(2 * _SLOTS_PER_KEY * (len(keys) + _FEW_KEYS), np.int32)
@@ -179,7 +182,7 @@ class Index:
         self._levels = np.array(levels, np.int64).reshape(-1, 4)
 
     def places(self, wanted: Ints) -> Places:
-        """Raises KeyError, with the key, if one is absent."""
+        """Returns the place of each wanted key. Raises KeyError, with the key, if one is absent."""
         places, left = np.empty(len(wanted), np.int32), np.empty(_CHUNK, np.uint32)
         if not _find(self._table, self._levels, self._least, self._keys, wanted, places, left):
             raise KeyError(int(np.setdiff1d(wanted, self._keys)[0]))
@@ -188,7 +191,7 @@ class Index:
 
 @inlined
 def _slot(offset: int, number: int, shift: int, buckets: Places) -> Any:
-    """Unsigned, which spares each index a test for being negative."""
+    """Returns a key's slot, unsigned so that numba does not test for a negative index."""
     bucket = min(np.uint64(offset) >> np.uint64(shift), np.uint64(len(buckets) - 2))
     first, end = np.uint64(buckets[bucket]), np.uint64(buckets[bucket + np.uint64(1)])
     mixed = np.uint64(offset) * (_GOLDEN_RATIO + np.uint64(number) * _ANOTHER_HASH)
@@ -199,7 +202,10 @@ def _slot(offset: int, number: int, shift: int, buckets: Places) -> Any:
 def _fill(
     table: Places, level: tuple[int, ...], number: int, least: int, keys: Ints, left: Places
 ) -> int:
-    """Enters the keys at the places in `left`, and keeps there those that share a slot."""
+    """Enters the keys whose places are in `left` into a level.
+
+    Moves the places of those that share a slot to the front of `left`, and returns their count.
+    """
     shift = level[_SHIFT]
     buckets, slots = table[level[_BUCKETS] : level[_SLOTS]], table[level[_SLOTS] : level[_END]]
     buckets[:], slots[:] = 0, _EMPTY
@@ -229,6 +235,7 @@ def _find(
     places: Places,
     left: NDArray[np.uint32],
 ) -> bool:
+    """Fills in `places`, and says whether every wanted key was found."""
     for first in range(0, len(wanted), _CHUNK):
         some, found = wanted[first : first + _CHUNK], places[first : first + _CHUNK]
         count = len(some)
@@ -244,9 +251,11 @@ def _find(
                 left[kept] = i
                 kept += np.uint64(found[i] < 0)
             count = np.int64(kept)  # type: ignore[assignment]
+        if count:
+            return False
         differences = 0
-        for i in range(0 if count else len(some)):
+        for i in range(len(some)):
             differences |= keys[np.uint32(found[i])] ^ some[i]
-        if count or differences:
+        if differences:
             return False
     return True

@@ -1,4 +1,4 @@
-"""Solved rows, and what makes them: engines, and the moves that the rules give."""
+"""The arrays that pass between the layers: moves from the rules, and rows from an engine."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-NO_VALUE = 0  # in a game of chance, where no result is forced; other codes are games.Value
+#: The value code in a game of chance, where no result is forced. The others are `games.Value`.
+NO_VALUE = 0
 NO_REMOTENESS = -1
 
 Ints = NDArray[np.int64]
 Places = NDArray[np.int32]
 Bools = NDArray[np.bool_]
-#: Positions (not rows), by value code and remoteness.
+#: Counts of positions (not of rows), by value code and remoteness.
 Census = dict[tuple[int, int], int]
 
 
@@ -29,7 +30,7 @@ class Rows:
     remoteness: NDArray[np.signedinteger]
     #: A column for each of the valuation's `columns`, if it has any.
     details: NDArray[Any] | None = None
-    #: Filled in by engines only: a table keeps its census in the manifest.
+    #: Only an engine fills this in. A table keeps its census in the manifest.
     census: Census = field(default_factory=dict)
 
     def arrays(self) -> list[NDArray[Any]]:
@@ -37,7 +38,7 @@ class Rows:
         return plain if self.details is None else [*plain, self.details]
 
     def select(self, which: Any, tier: int | None = None) -> "Rows":
-        """The rows that a slice or an array of indices picks."""
+        """Returns the rows that a slice or an array of indices picks."""
         arrays: list[Any] = [array[which] for array in self.arrays()]
         return Rows(self.tier if tier is None else tier, *arrays)
 
@@ -47,11 +48,11 @@ class Rows:
 
 
 class Piece(NamedTuple):
-    """A key range of one tier."""
+    """A range of one tier's keys, whose rows can be loaded."""
 
     tier: int
     most_rows: int
-    #: Safe to call from any thread. Its chunks are small, and each is good until the next.
+    #: This yields a few rows at a time, and may overwrite them with the next. It is thread-safe.
     load: Callable[[], Iterator[Rows]]
 
 
@@ -60,7 +61,7 @@ def count_rows(pieces: Sequence[Piece]) -> int:
 
 
 def cut_by_rows(pieces: Sequence[Piece], enough: int) -> Iterator[slice]:
-    """Ranges of the pieces. Each but the last has `enough` rows or more."""
+    """Yields consecutive slices of the pieces. Each but the last has at least `enough` rows."""
     first = rows = 0
     for end, piece in enumerate(pieces, 1):
         rows += piece.most_rows
@@ -74,54 +75,52 @@ class Engine(Protocol):
     runs_on_cluster: bool
 
     def has_loops(self) -> bool:
-        """Whether some draws may have no remoteness. It may have to solve the game to tell."""
+        """Says whether some draws may have no remoteness. It may have to solve the game to tell."""
 
     def waves(self) -> Iterator[Sequence[Piece]]:
-        """Solves the game. A wave's pieces can be loaded until the next wave is asked for.
+        """Solves the game, and yields the pieces of one or more whole tiers at a time.
 
-        A wave holds whole tiers, ascending by tier and key; the waves come in any order. With
-        the same scratch folder, a solve that is run again cuts the same pieces.
+        Each list ascends by tier and key, but the lists may come in any order. Its pieces can be
+        loaded until the next list is asked for. A solve that is run again with the same scratch
+        folder cuts the same pieces.
         """
 
     def start(self) -> Rows:
-        """The start's one row. Without `waves`, this does no more work than it needs."""
+        """Returns the row of the start. If `waves` has not run, it solves only what it must."""
 
 
 @dataclass(frozen=True, slots=True)
 class Expansion:
-    """The moves from the first `len(endings)` states. It unpacks as its first three fields."""
+    """The moves from the first `len(endings)` states."""
 
     endings: NDArray[np.int8]  # 0 where play goes on, else a Value
     ends: NDArray[np.int32]  # where each state's children end; with chance, each throw's
-    children: Ints  # canonical
-    #: For each move, whether its maker moves again. None if none of these moves is an extra turn.
-    again: NDArray[np.bool_] | None = None
-    #: What each move gains, and each state's ending. None unless the game is scored.
+    children: Ints  # the key of each child
+    #: Whether the maker of each move moves again. It is None if no move here gives an extra turn.
+    again: Bools | None = None
+    #: The points of each move and of each state's ending. They are None unless the game is scored.
     points: Ints | None = None
     ending_points: Ints | None = None
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.endings, self.ends, self.children))
-
     def head(self, count: int) -> "Expansion":
-        """The moves from the first `count` states, of which there is at least one."""
+        """Returns the moves from the first `count` states, which must be at least one."""
         ends = self.ends[: count * (len(self.ends) // len(self.endings))]
         of_moves = (self.children, self.again, self.points)
         cut: list[Any] = [None if each is None else each[: ends[-1]] for each in of_moves]
         final = None if self.ending_points is None else self.ending_points[:count]
         return Expansion(self.endings[:count], ends, *cut, ending_points=final)  # type: ignore[misc]
 
-    def all_again(self) -> NDArray[np.bool_]:
+    def all_again(self) -> Bools:
+        """Returns `again`, as an array even if no move gives an extra turn."""
         return np.zeros(len(self.children), np.bool_) if self.again is None else self.again
-
-
-# MERGED
-# Keys that are mostly consecutive, held as their runs, so that a billion need not be listed.
 
 
 @dataclass(frozen=True)
 class KeyRuns:
-    """Ascending keys. From row `starts[i]` until the next run, a key is `offsets[i]` + its row."""
+    """Ascending keys that are mostly consecutive, held so that a billion need not be listed.
+
+    From row `starts[i]` until the next start, a key is its row's number plus `offsets[i]`.
+    """
 
     starts: Ints
     offsets: Ints
@@ -140,7 +139,7 @@ class KeyRuns:
         return self.count
 
     def __getitem__(self, rows: slice) -> "KeyRuns":
-        """A range of at least one row. The result shares no memory with this."""
+        """Returns a copy of a range of rows, which must not be empty."""
         first, end, _ = rows.indices(self.count)
         runs = slice(self.starts.searchsorted(first, "right") - 1, self.starts.searchsorted(end))
         starts = np.maximum(self.starts[runs] - first, 0)
@@ -150,12 +149,12 @@ class KeyRuns:
         return self[:]
 
     def take(self, rows: Any) -> Ints:
-        """The keys of some rows."""
+        """Returns the keys of some rows."""
         return self.offsets[self.starts.searchsorted(rows, "right") - 1] + rows
 
 
 class RowsInRuns(Rows):
-    """The store packs `runs` as they are. `keys` are listed only if something else asks."""
+    """Rows whose `keys` are listed only on demand, as a table is written from their `runs`."""
 
     runs: KeyRuns
 

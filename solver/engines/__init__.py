@@ -1,4 +1,8 @@
-"""Takes an engine's results, for a solve that stores no table."""
+"""The engines, which solve games, and the result of a solve that stores no table.
+
+`general` takes any game. `blocks` and `filling` are far quicker for the games that they take, and
+`search` values one position. `choose` picks among them.
+"""
 
 import itertools
 from collections import Counter
@@ -13,18 +17,18 @@ from solver.values.base import Valuation
 
 
 class Finding(NamedTuple):
-    """What a solve with no table gives."""
+    """The outcome of the start, from a solve that stores no table."""
 
     #: The name of the engine that answered.
     engine: str
-    #: The start's.
     outcome: Outcome
-    #: Positions by value code, if they were counted.
+    #: The count of positions with each value code, or None if they were not counted.
     counts: dict[int, int] | None = None
     ran_on_cluster: bool = False
 
 
 def finding_of(game: Game, engine: Engine, *, counted: bool = False) -> Finding:
+    """Asks an engine for the outcome of the start, and counts the positions if `counted`."""
     counts = None
     if counted:
         counts = Counter[int]()
@@ -37,4 +41,5 @@ def finding_of(game: Game, engine: Engine, *, counted: bool = False) -> Finding:
 
 
 def valuation_in(game: Game, engine: Engine) -> Valuation:
+    """Returns the valuation of an engine's rows, which the general engine picks as it solves."""
     return engine.valuation if isinstance(engine, Oracle) else valuation_of(game)

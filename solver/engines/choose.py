@@ -5,9 +5,9 @@ from solver.engines import Finding, blocks, filling, finding_of, general, search
 from solver.rows import Engine
 from solver.runtime.job import Job
 
-#: The quickest first. Each `offer` imports its engine only if it takes the game.
+#: The quickest comes first. Each `offer` imports its engine only if it takes the game.
 _SPECIAL_ENGINES = (blocks, filling)
-#: Likewise for the start's value alone, with `find_value`.
+#: These have a `find_value`, which is tried in the same way when no table is wanted.
 _VALUE_ENGINES = (blocks, filling, search)
 _CLUSTER_UNUSED = "This game's engine runs on one machine: --cluster is unused."
 

@@ -76,7 +76,8 @@ def _apply(rules: Rules, rule: str, states: list[int]) -> list[Any]:
     batch = np.array(states, np.int64)
     if rule == "tier":
         return rules.tiers(batch).tolist()
-    endings, ends, children = rules.expand(batch, np.empty(MOVES, np.int64))
+    moves = rules.expand(batch, np.empty(MOVES, np.int64))
+    endings, ends, children = moves.endings, moves.ends, moves.children
     groups = (group.tolist() for group in np.split(children, ends))
     return list(zip(endings.tolist(), groups, strict=False))
 

@@ -10,7 +10,7 @@ from solver.engines.general.engine import GeneralEngine
 UNITS = GeneralTuning(direct_rows=0)
 #: Many units, all of them on disk.
 SMALL_UNITS = dataclasses.replace(
-    UNITS, held_in_memory=0, fewest_keys=50, units_per_worker=3, capacity=4000, loop_moves=1000
+    UNITS, held_in_memory=0, fewest_keys=50, shards_per_worker=3, capacity=4000, loop_moves=1000
 )
 
 

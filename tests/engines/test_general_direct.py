@@ -5,13 +5,13 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.compiled_keys import sorted_on
+from solver.compiled_keys import sort_on_threads
 from solver.engines.general.bitmap import KEY_BITS, Bitmap, BitmapFullError
-from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.direct import solve_directly
+from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.scratch import Scratch
-from solver.engines.general.units import Units
+from solver.engines.general.shards import Units
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
@@ -21,7 +21,7 @@ from tests.engines.test_general_loops import Countdown, Maze, OnStates, outcomes
 from tests.engines.test_general_scale import GAMES, contents
 from tests.reference import naive
 
-SMALL_BATCHES = GeneralTuning(fewest_keys=50, direct_edges=64)
+SMALL_BATCHES = GeneralTuning(fewest_keys=50, direct_batch_moves=64)
 
 
 def directly(game, folder, tuning=SMALL_BATCHES, memory=8 << 30):
@@ -42,7 +42,7 @@ def test_a_bitmap_reports_each_key_once_and_numbers_them_all(width):
         with pytest.raises(BitmapFullError):
             bitmap.add(np.array([wrong]))
     bitmap.close()
-    assert np.array_equal(np.sort(bitmap.numbers(new)), np.arange(len(new)))
+    assert np.array_equal(np.sort(bitmap.indexes(new)), np.arange(len(new)))
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -50,7 +50,7 @@ def test_threads_sort_together(threads):
     keys = np.random.default_rng(0).integers(0, 1 << 40, 600_001)
     expected = np.sort(keys)
     with Workers(threads) as workers:
-        keys = sorted_on(workers, [np.empty(0, np.uint32), *np.array_split(keys, 3)])
+        keys = sort_on_threads(workers, [np.empty(0, np.uint32), *np.array_split(keys, 3)])
     assert np.array_equal(keys, expected)
 
 
@@ -61,7 +61,7 @@ def test_random_games_equal_the_naive_solver(tmp_path):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_the_table_is_that_of_the_units(game, tmp_path, monkeypatch):
-    tune(monkeypatch, SMALL_BATCHES, direct_edges=4000)
+    tune(monkeypatch, SMALL_BATCHES, direct_batch_moves=4000)
     with monkeypatch.context() as patch:
         patch.setattr(Units, "explore", lambda *_: pytest.fail("not solved directly"))
         direct = contents(solver.solve(game, tables=tmp_path, threads=2))
@@ -97,11 +97,18 @@ def test_a_wide_state_that_turns_up_late_is_solved_rightly(top, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "limit", [{"direct_rows": 20}, {"bitmap_bytes": 9000}, {"direct_seconds": -1}], ids=str
+    "limit", [{"direct_rows": 20}, {"bitmap_bytes": 9000}, {"direct_moves": 10}], ids=str
 )
 def test_it_gives_way_at_each_limit(limit, tmp_path):
     assert directly(Climb(30), tmp_path, GeneralTuning())
     assert directly(Climb(30), tmp_path, GeneralTuning(**limit)) is None
+
+
+def test_a_move_in_plain_python_counts_as_many_compiled_ones(tmp_path, monkeypatch):
+    tuning = GeneralTuning(direct_moves=100)  # the game has 57
+    assert directly(Climb(30), tmp_path, tuning) is None
+    monkeypatch.setattr(PlainRules, "is_compiled", True)
+    assert directly(Climb(30), tmp_path, tuning)
 
 
 def test_it_gives_way_if_memory_is_short(tmp_path):

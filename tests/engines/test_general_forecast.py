@@ -5,15 +5,12 @@ import pytest
 
 import solver
 from games import LOSS, Game
-from solver.engines.general import forecast as watch
+from solver.engines.general import forecast
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
-from solver.engines.general.scratch import Scratch
-from solver.engines.general.units import Units
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
-from solver.values.remoteness_fold import RemotenessFold
 
 
 class Fan(Game):
@@ -34,13 +31,13 @@ class Fan(Game):
 
 @pytest.fixture
 def watching(tmp_path, monkeypatch):
-    monkeypatch.setattr(watch, "free_disk", lambda folder: 1 << 30)
+    monkeypatch.setattr(forecast, "free_disk", lambda folder: 1 << 30)
     with Workers(1) as workers:
         job = Job(workers, 8 << 30, tmp_path, solver.Progress())
 
-        def make(game, forecast):
-            units = Units(PlainRules(game), RemotenessFold(), Scratch(tmp_path))
-            return watch.Watch(job, Budget(job.memory, 1), units, forecast)
+        def make(game, estimate):
+            monkeypatch.setattr(forecast, "forecast", lambda *given: estimate(width=given[-1]))
+            return forecast.Watch(job, Budget(job.memory, 1), PlainRules(game), game.start())
 
         yield make
 
@@ -76,7 +73,7 @@ def test_quox_on_a_long_board_is_refused_in_its_first_tiers(tables, monkeypatch)
         def update(self, stage, done, total):
             assert stage != "Finding positions" or done < 20_000
 
-    monkeypatch.setattr(watch, "free_disk", lambda folder: 1 << 30)
+    monkeypatch.setattr(forecast, "free_disk", lambda folder: 1 << 30)
     with pytest.raises(solver.ResourceError, match="too big to solve"):
         solver.solve("quox:rows=10,cols=6", progress=Rows())
     assert not list(tables.iterdir())

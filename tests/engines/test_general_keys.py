@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from solver.compiled_keys import Index, by_tier, places_in, sort_distinct, without
-from solver.engines.general.journal import Journal
-from solver.engines.general.records import LAST_KEY, high_of
-from solver.engines.general.scratch import Scratch, ScratchDamagedError
+from solver.compiled_keys import KeyIndex, by_tier, places_in, sort_distinct, without
+from solver.engines.general.scratch import LAST_KEY, Scratch, ScratchDamagedError
+from solver.engines.general.shards import Journal
+from solver.keys import distinct, locate
 
 
 @pytest.fixture(
@@ -30,12 +30,22 @@ def test_set_operations(keys):
         assert all((grouped[tier] == keys[tiers == tier]).all() for tier in grouped)
 
 
+def test_numpy_alone_finds_every_key_and_no_other(keys):
+    assert np.array_equal(distinct(np.tile(keys, 2)), keys)
+    for held in keys[::2], keys[1:-1], keys[:0]:
+        found, places = locate(held, keys)
+        assert np.array_equal(found, np.isin(keys, held))
+        assert np.array_equal(held[places[found]], held)
+        if len(held):
+            assert np.array_equal(places, places_in(held.copy(), keys))
+
+
 def test_an_index_finds_every_key_and_no_other(keys):
     places = np.random.default_rng(0).integers(0, len(keys), 2 * len(keys))
-    assert (Index(keys).places(keys[places]) == places).all()
+    assert (KeyIndex(keys).places(keys[places]) == places).all()
     for absent in {0, len(keys) // 2, len(keys) - 1}:
         with pytest.raises(KeyError):
-            Index(np.delete(keys, absent)).places(keys)
+            KeyIndex(np.delete(keys, absent)).places(keys)
 
 
 @pytest.mark.parametrize("memory", [0, 1 << 30])
@@ -44,9 +54,7 @@ def test_a_run_reads_back_whole_and_by_ranges(keys, memory, tmp_path):
     _, run = scratch.save_runs([keys[:1], keys])
     assert (scratch.keys([run.whole()]) == keys).all()
     lows = sorted({0, *keys[::4096].tolist(), *(keys[::7000] // 2 + 1).tolist()})
-    ranges = [
-        scratch.keys([overlap], lows[i], high_of(lows, i)) for i, overlap in run.overlaps(lows)
-    ]
+    ranges = [scratch.keys([overlap]) for _, overlap in run.overlaps(lows)]
     assert np.array_equal(np.concatenate(ranges), keys)
 
 

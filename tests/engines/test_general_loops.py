@@ -12,12 +12,10 @@ import solver
 from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import settling
 from solver.engines.general.budget import Budget, GeneralTuning
-from solver.engines.general.journal import Journal
 from solver.engines.general.paging import PAGE_ROWS, paged_rows
-from solver.engines.general.retrograde import Retrograde
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
-from solver.engines.general.steps import Steps
-from solver.engines.general.units import Units
+from solver.engines.general.sharded import solve_in_shards
+from solver.engines.general.shards import Journal, Steps, Units
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
@@ -34,7 +32,7 @@ FITS = {
 
 def tight_budget(fits, wide):
     tuning = GeneralTuning(
-        fewest_keys=100, units_per_worker=3, wide_ply=wide, page_bytes=0, **FITS[fits]
+        fewest_keys=100, shards_per_worker=3, wide_ply=wide, page_bytes=0, **FITS[fits]
     )
     return Budget(8 << 30, 1, tuning)
 
@@ -51,9 +49,9 @@ class Counted(PlainRules):
 class CountedScratch(Scratch):
     reads = 0
 
-    def keys(self, overlaps, *bounds):
+    def keys(self, overlaps):
         self.reads += len(overlaps)
-        return super().keys(overlaps, *bounds)
+        return super().keys(overlaps)
 
     def array(self, saved):
         self.reads += 1
@@ -67,7 +65,7 @@ def solve(game, folder, fits, wide):
         units = Units(rules, RemotenessFold(), scratch)
         steps = Steps(units, workers, tight_budget(fits, wide), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
-        solution = Retrograde(steps, job).solve(game.start())
+        solution = solve_in_shards(steps, job, game.start())
     work = Counter(expanded=rules.expanded, reads=scratch.reads)
     return outcomes_in(solution), work
 

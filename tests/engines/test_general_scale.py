@@ -16,9 +16,9 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from solver.engines.general import forecast as watch
+from solver.engines.general import forecast
 from solver.engines.general.budget import GeneralTuning
-from solver.engines.general.units import Units
+from solver.engines.general.shards import Units
 from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune
 
 GAMES = ["connect-four:cols=4,rows=4", "blox", "quixo:side=3", "diox"]
@@ -245,7 +245,7 @@ def test_a_users_game_reaches_the_workers_of_a_local_cluster(tmp_path):
 )
 def test_a_job_that_cannot_fit_is_refused_with_an_estimate(game, tables, run, monkeypatch):
     tune(monkeypatch, GeneralTuning(), wide_beam=1 << 17)
-    monkeypatch.setattr(watch, "free_disk", lambda folder: 20 << 30)
+    monkeypatch.setattr(forecast, "free_disk", lambda folder: 20 << 30)
     result = run("solve", game)
     assert result.exit_code == 1
     for words in "illion rows", "of disk", "of memory", "--from-here":

@@ -9,12 +9,10 @@ import pytest
 import solver
 from games import Points, Step
 from games.kit.errors import MOVES, RulesError
-from solver.engines.general.broken_rules import REPEATS, BrokenRuleError
-from solver.engines.general.journal import Journal
-from solver.engines.general.retrograde import Retrograde
+from solver.engines.general.moves import REPEATS, BrokenRuleError
 from solver.engines.general.scratch import Scratch
-from solver.engines.general.steps import Steps
-from solver.engines.general.units import Units
+from solver.engines.general.sharded import solve_in_shards
+from solver.engines.general.shards import Journal, Steps, Units
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
@@ -117,7 +115,7 @@ def solve_tightly(game, folder, fits):
         units = Units(PlainRules(game), valuation.fold(), scratch)
         steps = Steps(units, workers, tight_budget(fits, 50), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
-        solution = Retrograde(steps, job).solve(game.start())
+        solution = solve_in_shards(steps, job, game.start())
     for keys, packed in (each.read() for ranges in solution.tiers.values() for each in ranges):
         rows = units.fold.rows(0, keys, packed, np.ones_like(keys))
         outcomes |= {key: valuation.outcome_at(rows, at) for at, key in enumerate(keys.tolist())}

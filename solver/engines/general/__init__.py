@@ -1,12 +1,23 @@
-"""The general engine: retrograde analysis of any game, in bounded memory.
+"""The general engine, which solves any game by retrograde analysis, in bounded memory.
 
-A short solve with narrow keys is *direct*: it finds states by their bits, all in memory (`direct`).
-Any other is cut into units, which keep their work in scratch and can resume (`retrograde`).
+A move never leads to an earlier tier, so a solve has two passes. The forward pass goes up through
+the tiers from the start, and finds every position that play can reach. The backward pass comes
+down again. It makes each position's moves a second time, looks up the outcomes of its children,
+and takes the best. So the engine stores no moves between tiers, and a game need not be able to
+take a move back. A *looping* tier, which has moves inside it, takes more work in both passes.
+Going forward, it is searched ply by ply until nothing new is found. Going back, it is *settled*:
+its inner moves are reversed, and outcomes spread along them from the positions already decided.
 
-- A *run* is distinct keys of one tier, ascending and packed in scratch.
-- An *overlap* is the blocks of a run that may hold keys of some range.
-- A *shard* is one key range of a tier, with the runs of its children.
-- A *unit* is the work of exploring or solving one shard, on any thread or machine.
+There are two ways to look up a child:
+
+- The *direct* way is tried first. It marks the positions in a bitmap, which gives each one a
+  place in one array of outcomes. It needs narrow keys, and memory for the whole game.
+- The *sharded* way takes any game. It cuts a tier into *shards*, which are ranges of its keys.
+  A shard sends its children to their tiers as *runs*, which are sorted keys in scratch files, and
+  later reads their outcomes as *replies*. Shards can be worked on any thread or machine, and a
+  solve that is stopped goes on from the shards that were finished.
+
+Read `engine` first, then `direct`, then `shards` and `sharded`.
 """
 
 from games.kit.game import Game

@@ -1,11 +1,11 @@
-"""A set of narrow keys, a bit each, that can then number its keys. No key is hashed or compared.
+"""A set of narrow keys, held as one bit each, which gives each key an index with no hash or search.
 
-A key's high bits find its page in a directory, and its low bits its place in that page. Pages are
-handed out as they are first needed, so the ranges that no state falls in cost nothing. Page 0
-stays empty, and stands for all of those.
+A key's high bits find its page in a directory, and its low bits find its place in that page. Pages
+are handed out as they are first needed, so a range that holds no key costs nothing. Page 0 stays
+empty, and stands for all such ranges.
 
 The low half of a word says which of 32 keys are present. The high half counts the keys in all
-earlier words, so one read of memory gives a key's number.
+earlier words, so one read of memory gives a key's index.
 """
 
 import threading
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.engines.vectors import count_bits
 from solver.rows import Ints, Places
 from solver.runtime.jit import inlined, kernel, prefetch
 
@@ -23,13 +24,13 @@ _WORD_BITS = 5
 _PAGE_WORDS = 1 << _PAGE_BITS - _WORD_BITS
 _PAGE_BYTES = 8 * _PAGE_WORDS
 _PAGE_NUMBERS = 1 << KEY_BITS - _PAGE_BITS
-_CHUNK = 1 << 10  # keys that go through each loop together, while they are in the cache
+_CHUNK = 1 << 10  # this many keys go through each loop together, so that they stay in the cache
 
 Directory = NDArray[np.uint32]  # the first word of each range's page
 
 
 class BitmapFullError(Exception):
-    """A key is too wide, or the keys are too scattered."""
+    """A key is too wide, or the keys are too scattered for the pages to fit."""
 
 
 class Bitmap:
@@ -46,7 +47,7 @@ class Bitmap:
         return 8 * self._used + (self._directory.itemsize << self._key_bits >> _PAGE_BITS)
 
     def add(self, keys: Ints) -> Ints:
-        """Moves the new keys to the front, once each, and returns them. Threads may share it."""
+        """Returns the keys that are new, once each. It overwrites `keys`, and is thread-safe."""
         count, all_bits = _keep_absent(self._directory, self._words, keys)
         if all_bits >> KEY_BITS:
             raise BitmapFullError
@@ -59,23 +60,23 @@ class Bitmap:
         return keys[:count]
 
     def narrowed(self, keys: Ints) -> NDArray[Any]:
-        """A copy of keys of the set. If they fit in 32 bits, that saves memory and sorting."""
+        """Copies some keys of the set, into 32 bits if all fit, which saves memory and time."""
         return keys.astype(np.uint32 if self._key_bits <= 32 else np.int64)
 
     def close(self) -> None:
-        """Numbers the keys from 0, in no useful order. None may be added afterwards."""
+        """Gives the keys indexes from 0, in no useful order. No key may be added afterwards."""
         _count_keys(self._words[: self._used])
 
-    def numbers(self, keys: Ints) -> Places:
-        """An absent key gets some number from 0 to the size of the set."""
-        numbers = np.empty(len(keys), np.int32)
-        _look_up(self._directory, self._words, keys, numbers)
-        return numbers
+    def indexes(self, keys: Ints) -> Places:
+        """Returns each key's index. An absent key gets some index from 0 to the size of the set."""
+        indexes = np.empty(len(keys), np.int32)
+        _look_up(self._directory, self._words, keys, indexes)
+        return indexes
 
 
 @inlined
 def _page_number(key: int) -> Any:
-    """Unsigned, as is the next, which spares each index a test for being negative."""
+    # This and `_word` are unsigned, so that numba does not test for a negative index.
     return np.uint64(key >> _PAGE_BITS & _PAGE_NUMBERS - 1)
 
 
@@ -85,19 +86,8 @@ def _word(directory: Directory, key: int) -> Any:
 
 
 @inlined
-def _bit_count(bits: int) -> int:
-    """The compiler makes one instruction of this."""
-    count = np.uint64(bits)
-    count -= count >> np.uint64(1) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    count = (count & pairs) + (count >> np.uint64(2) & pairs)
-    count = count + (count >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64(count * np.uint64(0x0101010101010101) >> np.uint64(56))  # type: ignore[return-value]
-
-
-@inlined
-def _locate(directory: Directory, words: Ints, keys: Ints, places: Ints) -> None:
-    """Where each key's word is. They are sent for now, so that many are on their way at once."""
+def _prefetch_words(directory: Directory, words: Ints, keys: Ints, places: Ints) -> None:
+    """Writes the place of each key's word, and prefetches it, so that the cache misses overlap."""
     for i in range(len(keys)):
         places[i] = place = np.int64(_word(directory, keys[i]))
         prefetch(words, place)
@@ -107,23 +97,27 @@ def _locate(directory: Directory, words: Ints, keys: Ints, places: Ints) -> None
 def _keep_absent(directory: Directory, words: Ints, keys: Ints) -> tuple[int, int]:
     """Moves the absent keys to the front. Returns their count, and the OR of all the keys."""
     kept = all_bits = 0
-    places = np.empty(_CHUNK, np.int64)
+    places = is_absent = np.empty(_CHUNK, np.int64)  # one array serves for each in turn
     for first in range(0, len(keys), _CHUNK):
         some = keys[first : first + _CHUNK]
-        _locate(directory, words, some, places)
+        _prefetch_words(directory, words, some, places)
         for i in range(len(some)):
             all_bits |= some[i]
-            places[i] = ~words[np.uint64(places[i])] >> (some[i] & 31) & 1  # now, whether absent
+            is_absent[i] = ~words[np.uint64(places[i])] >> (some[i] & 31) & 1
         for i in range(len(some)):
             keys[np.uint64(kept)] = some[i]
-            kept += places[i]
+            kept += is_absent[i]
     return kept, all_bits
 
 
 @kernel
 def _insert(directory: Directory, words: Ints, used: int, keys: Ints) -> tuple[int, int]:
-    """Moves the new keys to the front. Returns their count (-1 if full), and the words used."""
-    kept, places = 0, np.empty(_CHUNK, np.uint64)
+    """Adds the keys, and moves the new ones to the front.
+
+    Returns their count, which is -1 if the pages ran out, and the count of words now in use.
+    """
+    kept = 0
+    places = is_new = np.empty(_CHUNK, np.uint64)  # one array serves for each in turn
     for first in range(0, len(keys), _CHUNK):
         some = keys[first : first + _CHUNK]
         for i in range(len(some)):
@@ -137,10 +131,10 @@ def _insert(directory: Directory, words: Ints, used: int, keys: Ints) -> tuple[i
         for i in range(len(some)):
             word = words[places[i]]
             words[places[i]] = word | 1 << (some[i] & 31)
-            places[i] = ~word >> (some[i] & 31) & 1  # now, whether the key is new
+            is_new[i] = ~word >> (some[i] & 31) & 1
         for i in range(len(some)):
             keys[np.uint64(kept)] = some[i]
-            kept += np.int64(places[i])  # type: ignore[assignment]
+            kept += np.int64(is_new[i])  # type: ignore[assignment]
     return kept, used
 
 
@@ -150,15 +144,15 @@ def _count_keys(words: Ints) -> None:
     for at in range(len(words)):
         present = words[at]
         words[at] = earlier << 32 | present
-        earlier += _bit_count(present)
+        earlier += count_bits(present)
 
 
 @kernel
-def _look_up(directory: Directory, words: Ints, keys: Ints, numbers: Places) -> None:
+def _look_up(directory: Directory, words: Ints, keys: Ints, indexes: Places) -> None:
     places = np.empty(_CHUNK, np.int64)
     for first in range(0, len(keys), _CHUNK):
-        some, found = keys[first : first + _CHUNK], numbers[first : first + _CHUNK]
-        _locate(directory, words, some, places)
+        some, found = keys[first : first + _CHUNK], indexes[first : first + _CHUNK]
+        _prefetch_words(directory, words, some, places)
         for i in range(len(some)):
             word = words[np.uint64(places[i])]
-            found[i] = (word >> 32) + _bit_count(word & (1 << (some[i] & 31)) - 1)
+            found[i] = (word >> 32) + count_bits(word & (1 << (some[i] & 31)) - 1)

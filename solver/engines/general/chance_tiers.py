@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.engines.general.looping_tier import LinkedBatch, Links, LoopingTier, lengths
-from solver.engines.general.records import Run, Solved, rows_of
+from solver.engines.general.scratch import Run
+from solver.engines.general.shards import Solved, rows_of
 from solver.graph import MoveGraph
 from solver.values.chance_fold import ChanceFold
 

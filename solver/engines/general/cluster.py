@@ -20,50 +20,6 @@ from solver.runtime.machine import require
 from solver.runtime.workers import Workers
 from solver.version import __version__
 
-# MERGED
-# What a cluster's worker does with a unit of work.
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A unit's own error, returned so that it is never taken for one of the cluster's."""
-
-    worker: str
-    error: Exception
-
-
-class Task:
-    """A plain class, or Dask would search a unit's many arguments for tasks of its own."""
-
-    def __init__(self, unit: Callable[[], Any], token: Path, version: str) -> None:
-        self.unit, self.token, self.version = unit, token, version
-
-
-def run_task(task: Task) -> Any:
-    from distributed import get_worker
-
-    worker = get_worker()
-    require_setup(task.token, task.version, worker)  # each time: workers may join at any moment
-    keep_freed_memory()
-    try:
-        return task.unit()
-    except Exception as error:
-        require_setup(task.token, task.version, worker)
-        return Failure(worker.address, error)
-
-
-def require_setup(token: Path, version: str, dask_worker: Any) -> None:
-    """Runs on a worker. `Client.run` supplies the last argument, which it knows by its name."""
-    name = f"The worker {dask_worker.address}"
-    if version != __version__:
-        raise ResourceError(f"{name} has solvox {__version__}, not {version}.")
-    if not os.path.exists(token):
-        raise ResourceError(
-            f"{name} cannot see {token.parent}. "
-            "Give --tables a folder that every machine has at the same path."
-        )
-
-
 T = TypeVar("T")
 
 _ADDRESS = re.compile(r"((tcp|tls|wss?)://)?(\[[0-9a-fA-F:]+\]|[\w.-]+):[0-9]{1,5}", re.ASCII)
@@ -71,12 +27,12 @@ _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 1
 _FETCH_SECONDS = 15
-_WORKER_BASE_BYTES = 400 << 20  # Python, Dask, numba and the compiler
+_WORKER_BASE_BYTES = 400 << 20  # for Python, Dask, numba and the compiler
 
 
 @contextlib.contextmanager
 def cluster_workers(address: str, job: Job, budget: Budget) -> Iterator[Workers]:
-    """`address` is a scheduler's, or "local" for a process on this machine for each thread."""
+    """Connects to a scheduler. The address "local" starts a process here for each thread."""
     if address.lower() != "local" and not _ADDRESS.fullmatch(address):
         raise UsageError(
             f"{quoted(address)} is not a scheduler's address. "
@@ -99,7 +55,7 @@ def cluster_workers(address: str, job: Job, budget: Budget) -> Iterator[Workers]
 
 @contextlib.contextmanager
 def _local_cluster(distributed: Any, job: Job) -> Iterator[Any]:
-    """Dask runs whatever it is sent, so other users of the machine must not get in.
+    """Starts a cluster that other users of the machine cannot enter, as Dask runs what it is sent.
 
     Each connection needs credentials that are made for this solve. Dask's web pages ask for none,
     so they are turned off.
@@ -145,7 +101,7 @@ class _DaskWorkers(Workers):
         self._token = token
         self._wait_for_a_worker()
         with self._explaining_failures():
-            client.run(require_setup, token, __version__)
+            client.run(_require_setup, token, __version__)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         self.threads = sum(worker["nthreads"] for worker in workers)
         self.memory_each = min(
@@ -156,18 +112,18 @@ class _DaskWorkers(Workers):
         )
 
     def each(self, units: Sequence[Callable[[], T]]) -> Generator[tuple[int, T], None, None]:
-        """Dask runs a unit again if its worker dies, which is harmless: see `Scratch`."""
+        """Dask runs a unit again if its worker dies, which is harmless, as `scratch` explains."""
         if len(units) == 1:
             yield 0, units[0]()
             return
-        # Dask's own futures, as those of its executor never resolve if a second run raises.
+        # These are Dask's own futures. Its executor's never resolve if a unit's second run raises.
         pending: dict[Any, int] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
             with self._explaining_failures():
                 for index, unit in enumerate(units):
-                    task = Task(unit, self._token, __version__)
-                    future = self._client.submit(run_task, task, pure=False)
+                    task = _Task(unit, self._token, __version__)
+                    future = self._client.submit(_run_task, task, pure=False)
                     pending[future] = index
                     future.add_done_callback(finished.put)
             while pending:
@@ -190,7 +146,7 @@ class _DaskWorkers(Workers):
                 outcome = future.result(timeout=_FETCH_SECONDS)
                 break
             self._wait_for_a_worker()
-        if not isinstance(outcome, Failure):
+        if not isinstance(outcome, _Failure):
             return outcome
         if isinstance(outcome.error, ScratchDamagedError):
             unit()  # work is discarded as damaged only if it fails on this machine too
@@ -221,3 +177,44 @@ class _DaskWorkers(Workers):
                 f"The cluster failed ({why}). Check that its scheduler and workers are running, "
                 f"and have solvox {__version__}."
             ) from error
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """A unit's own error. It is returned and not raised, so that the cluster is not blamed."""
+
+    worker: str
+    error: Exception
+
+
+class _Task:
+    """Hides a unit from Dask, which would search the arguments of a tuple or a dataclass."""
+
+    def __init__(self, unit: Callable[[], Any], token: Path, version: str) -> None:
+        self.unit, self.token, self.version = unit, token, version
+
+
+def _run_task(task: _Task) -> Any:
+    """Runs on a worker. Its setup is checked each time, as workers may join at any moment."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    _require_setup(task.token, task.version, worker)
+    keep_freed_memory()
+    try:
+        return task.unit()
+    except Exception as error:
+        _require_setup(task.token, task.version, worker)
+        return _Failure(worker.address, error)
+
+
+def _require_setup(token: Path, version: str, dask_worker: Any) -> None:
+    """Runs on a worker. `Client.run` supplies the last argument, which it knows by its name."""
+    name = f"The worker {dask_worker.address}"
+    if version != __version__:
+        raise ResourceError(f"{name} has solvox {__version__}, not {version}.")
+    if not os.path.exists(token):
+        raise ResourceError(
+            f"{name} cannot see {token.parent}. "
+            "Give --tables a folder that every machine has at the same path."
+        )

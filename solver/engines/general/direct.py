@@ -1,11 +1,14 @@
-"""Solves a game with narrow keys in memory, finding each child by its bits, with no journal.
+"""The direct way to solve a game, which keeps everything in memory and cannot be resumed.
 
-The bitmap of the positions found gives each an index into one array of outcomes. So children are
-never sorted, hashed or written to scratch. It is tried first, and gives up while still finding
-positions if a key is too wide or the solve too large or too long.
+The forward pass marks each position in a bitmap, which then gives it an *index* in one array of
+outcomes. So children are never sorted, hashed or written to scratch. The forward pass gives up if
+it meets a key that is too wide, or finds that the game is too large or too long.
 """
 
+import collections
+import contextlib
 import dataclasses
+import heapq
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -13,166 +16,268 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.compiled_keys import gather, scatter
+from solver.compiled_keys import by_tier, gather, scatter, sort_on_threads
 from solver.engines.general.bitmap import Bitmap, BitmapFullError
-from solver.engines.general.broken_rules import UNSTEADY, BrokenRuleError
 from solver.engines.general.budget import Budget
-from solver.engines.general.direct_finding import Forward, FoundTier, MoveChecksum, NotDirectError
-from solver.engines.general.forecast import Watch, forecast
+from solver.engines.general.forecast import Watch
 from solver.engines.general.links import split_moves
-from solver.engines.general.records import Solution, SolvedRange
+from solver.engines.general.moves import UNSTEADY, BrokenRuleError, batches_of, checked_tiers
+from solver.engines.general.scratch import checksum
 from solver.engines.general.settling import settle
-from solver.engines.general.units import Units
-from solver.rows import Expansion, Ints, Places
+from solver.engines.general.shards import ShardReader, Solution, Units
+from solver.rows import Expansion, Places
 from solver.runtime.job import Job
 from solver.values import remoteness_fold as scores
 from solver.values.margin_fold import MarginFold
+from solver.values.remoteness_fold import RemotenessFold
 
 T = TypeVar("T")
+Keys = NDArray[Any]  # in 32 bits, if they fit
 Outcomes = NDArray[Any]
 
-_RANGE_ROWS = 1 << 17
+_READER_ROWS = 1 << 17
+_PLAIN_MOVE_COST = 200  # compiled moves that take as long as one in plain Python
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)
 
 
 def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solution | None:
-    """None if the game is not one for this way."""
+    """Returns None if the game must be solved in shards."""
     if isinstance(units.fold, MarginFold):  # its looping tiers are settled in a way of their own
         return None
-    first = int(units.rules.tiers(np.array([root], np.int64))[0])
-    watch = Watch(job, budget, units, partial(forecast, units, job.workers, first, root))
-    forward = Forward(units, job.workers, budget, watch)
+    forward = _DirectForward(units, job, budget, root)
     try:
-        tiers = forward.find(first, root)
-    except (BitmapFullError, NotDirectError):
+        tiers = forward.find()
+    except (BitmapFullError, _NotDirectError):
         return None
-    outcomes = _Backward(units, job, budget, forward.bitmap, tiers).solve()
-    ranges = {number: _ranges(tier.keys, outcomes[number]) for number, tier in tiers.items()}
-    return Solution(ranges, any(tier.loops for tier in tiers.values()))
+    outcomes = _DirectBackward(units, job, budget, forward.bitmap, tiers).solve()
+    readers = {number: _readers(tier.keys, outcomes[number]) for number, tier in tiers.items()}
+    return Solution(readers, any(tier.loops for tier in tiers.values()))
 
 
-def _ranges(keys: NDArray[Any], outcomes: Outcomes) -> list[SolvedRange]:
-    def starting_at(first: int) -> SolvedRange:
-        some, theirs = keys[first : first + _RANGE_ROWS], outcomes[first : first + _RANGE_ROWS]
-        return SolvedRange(
+def _readers(keys: Keys, outcomes: Outcomes) -> list[ShardReader]:
+    def starting_at(first: int) -> ShardReader:
+        some, theirs = keys[first : first + _READER_ROWS], outcomes[first : first + _READER_ROWS]
+        return ShardReader(
             len(some), int(some[0]), int(some[-1]), lambda: (some.astype(np.int64), theirs)
         )
 
-    return list(map(starting_at, range(0, len(keys), _RANGE_ROWS)))
+    return list(map(starting_at, range(0, len(keys), _READER_ROWS)))
 
 
-class _Batch(NamedTuple):
-    """Some parents and their moves. Indexes are those that the bitmap gives."""
+class _NotDirectError(Exception):
+    """The game is too large or too long, or has loops that cannot be settled here."""
+
+
+class _MoveTotal(NamedTuple):
+    """Sums over some moves. If the two passes get different sums, the rules are unsteady."""
+
+    moves: int = 0
+    checksum: int = 0
+
+    def plus(self, moves: int, more: int) -> "_MoveTotal":
+        return _MoveTotal(self.moves + moves, (self.checksum + more) % (1 << 64))
+
+
+class _DirectTier(NamedTuple):
+    keys: Keys  # ascending
+    total: _MoveTotal
+    loops: bool
+
+
+class _DirectForward:
+    def __init__(self, units: Units, job: Job, budget: Budget, root: int) -> None:
+        self._units, self._workers, self._budget = units, job.workers, budget
+        self._root = np.array([root], np.int64)
+        self._watch = Watch(job, budget, units.rules, root)
+        self.bitmap = Bitmap(budget.room_for_bitmap())
+        self._waiting: dict[int, list[Keys]] = collections.defaultdict(list)  # by tier
+        self._order: list[int] = []  # a heap of the tiers that wait
+        self._work = 0  # in compiled moves
+        self._loop_rows = self._loop_moves = 0  # the most in any looping tier
+
+    def find(self) -> dict[int, _DirectTier]:
+        """Returns the tiers in ascending order, and leaves their keys numbered in the bitmap."""
+        self._add_waiting(int(self._units.rules.tiers(self._root)[0]), self.bitmap.add(self._root))
+        tiers = {}
+        while self._order:
+            number = self._order[0]
+            tiers[number] = self._find_tier(number)
+        self.bitmap.close()
+        return tiers
+
+    def _find_tier(self, number: int) -> _DirectTier:
+        plies, rows, total, loops = [], 0, _MoveTotal(), False
+        while number in self._waiting:
+            keys = sort_on_threads(self._workers, self._waiting.pop(heapq.heappop(self._order)))
+            plies.append(keys)
+            rows += len(keys)
+            self._watch.next_keys(keys)
+            shards = self._budget.direct_shards(keys)
+            units = [partial(self._explore, number, shard) for shard in shards]
+            with contextlib.closing(self._workers.each(units)) as results:
+                for index, (found, made, stays) in results:
+                    for later, new in found:
+                        self._add_waiting(later, new)
+                    total = total.plus(*made)
+                    loops |= stays
+                    if loops:
+                        self._note_loop(rows, total.moves)
+                    cost = 1 if self._units.rules.is_compiled else _PLAIN_MOVE_COST
+                    self._work += cost * made.moves
+                    self._watch.found(len(shards[index]))
+                    self._require_room()
+        whole = sort_on_threads(self._workers, plies) if len(plies) > 1 else plies[0]
+        return _DirectTier(whole, total, loops)
+
+    def _explore(self, tier: int, keys: Keys) -> tuple[list[tuple[int, Keys]], _MoveTotal, bool]:
+        """Returns the new children by tier, the moves made, and whether any stays in the tier."""
+        rules = self._units.rules
+        if self._units.check:
+            self._units.check(keys)
+        found, total, stays = [], _MoveTotal(), False
+        for parents, expansion in batches_of(rules, keys, self._budget.tuning.direct_batch_moves):
+            children = expansion.children
+            _, reached = checked_tiers(rules, tier, parents, expansion, children)
+            stays |= tier in reached
+            total = total.plus(len(children), checksum(children))
+            if len(new := self.bitmap.add(children)):
+                tiers = by_tier(new, rules.tiers(new)) if len(reached) > 1 else {reached[0]: new}
+                found += [(later, self.bitmap.narrowed(some)) for later, some in tiers.items()]
+            self._require_room()
+        return found, total, stays
+
+    def _add_waiting(self, tier: int, keys: Keys) -> None:
+        if tier not in self._waiting:
+            heapq.heappush(self._order, tier)
+        self._waiting[tier].append(keys)
+
+    def _note_loop(self, rows: int, moves: int) -> None:
+        if not isinstance(self._units.fold, RemotenessFold):
+            raise _NotDirectError
+        self._loop_rows, self._loop_moves = max(self._loop_rows, rows), max(self._loop_moves, moves)
+
+    def _require_room(self) -> None:
+        budget, rows = self._budget, max(self.bitmap.size, self._watch.expected_rows())
+        fits = budget.holds_direct(self.bitmap.nbytes, rows, self._loop_rows, self._loop_moves)
+        if not fits or self._work > budget.tuning.direct_moves * self._workers.threads:
+            raise _NotDirectError
+
+
+class _IndexedBatch(NamedTuple):
+    """Some parents and their moves, with the index of each parent and each child."""
 
     parents: Places
-    expansion: Expansion  # whose children are good only until the next batch is made
+    expansion: Expansion  # the next batch overwrites its children
     children: Places
 
 
-class _Backward:
+class _DirectBackward:
     def __init__(
-        self, units: Units, job: Job, budget: Budget, bitmap: Bitmap, tiers: dict[int, FoundTier]
+        self, units: Units, job: Job, budget: Budget, bitmap: Bitmap, tiers: dict[int, _DirectTier]
     ) -> None:
         self._units, self._job, self._budget = units, job, budget
         self._bitmap, self._tiers = bitmap, tiers
-        self._in_order = np.arange(budget.tuning.direct_edges, dtype=np.int32)
-        nothing = units.rules.expand(np.empty(0, np.int64), np.empty(0, np.int64))
-        like = units.fold.outcomes(nothing, self._in_order[:0], np.empty(0, np.uint8))
-        # By index. The spare one is for a stray child of unsteady rules.
+        self._counting = np.arange(budget.tuning.direct_batch_moves, dtype=np.int32)
+        # Folding no moves shows the shape and the type of an outcome.
+        no_moves = units.rules.expand(np.empty(0, np.int64), np.empty(0, np.int64))
+        like = units.fold.outcomes(no_moves, self._counting[:0], np.empty(0, np.uint8))
+        # These two go by index. Unsteady rules may give a child that has the index past the last.
         self._outcomes = np.zeros((bitmap.size + 1, *like.shape[1:]), like.dtype)
-        self._rows = np.empty(bitmap.size + 1, np.int32)  # within its tier, if that loops
+        self._rows = np.empty(bitmap.size + 1, np.int32)  # numbers the rows of a looping tier
         self._solved: dict[int, Outcomes] = {}
+        self._work = sum(len(tier.keys) + tier.total.moves for tier in tiers.values())
         self._work_done = 0
-        self._work = sum(len(tier.keys) + tier.moves.count for tier in tiers.values())
 
     def solve(self) -> dict[int, Outcomes]:
-        """Each tier's outcomes, in the order of its keys."""
+        """Returns each tier's outcomes, in the order of its keys."""
         # Settling takes one thread, so the others meanwhile make the moves of the tier before.
         settling: list[Callable[[], None]] = []
         for number, tier in reversed(self._tiers.items()):
             if tier.loops:
-                batches = self._each_batch(tier, self._hold, settling)
+                batches = self._each_batch(tier, self._hold, alongside=settling)
                 settling = [partial(self._settle, number, *self._link(batches))]
                 del batches
             else:
                 self._job.workers.run(settling)
                 settling = []
-                self._keep(number, self._each_batch(tier, self._fold, settling))
+                self._keep(number, self._each_batch(tier, self._fold))
         self._job.workers.run(settling)
         return self._solved
 
     def _each_batch(
-        self, tier: FoundTier, work: Callable[[_Batch], T], others: Sequence[Callable[[], Any]]
+        self,
+        tier: _DirectTier,
+        work: Callable[[_IndexedBatch], T],
+        alongside: Sequence[Callable[[], Any]] = (),
     ) -> list[T]:
-        """The result of `work` on each batch of a tier. `others` run alongside."""
+        """Makes a tier's moves again, and returns the result of `work` on each batch, in order."""
 
-        def on_share(keys: Ints) -> tuple[list[T], MoveChecksum]:
-            results, moves, indexes = [], MoveChecksum(), self._bitmap.numbers
-            for parents, expansion in self._units.expansions(keys, len(self._in_order)):
-                moves.add(MoveChecksum.of(expansion))
-                results.append(
-                    work(_Batch(indexes(parents), expansion, indexes(expansion.children)))
-                )
-            return results, moves
+        def on_shard(keys: Keys) -> tuple[list[T], _MoveTotal]:
+            results, total, indexes = [], _MoveTotal(), self._bitmap.indexes
+            for parents, expansion in batches_of(self._units.rules, keys, len(self._counting)):
+                children = expansion.children
+                total = total.plus(len(children), checksum(children))
+                results.append(work(_IndexedBatch(indexes(parents), expansion, indexes(children))))
+            return results, total
 
-        shares = self._budget.direct_shares(tier.keys)
-        units: list[Callable[[], Any]] = [*others, *(partial(on_share, share) for share in shares)]
-        done, moves = {}, MoveChecksum()
+        shards = self._budget.direct_shards(tier.keys)
+        units: list[Callable[[], Any]] = [*alongside, *(partial(on_shard, keys) for keys in shards)]
+        done, total = {}, _MoveTotal()
         for index, result in self._job.workers.each(units):
-            if (share := index - len(others)) >= 0:
-                done[share], made = result
-                moves.add(made)
-                self._work_done += len(shares[share]) + made.count
+            if (shard := index - len(alongside)) >= 0:
+                done[shard], made = result
+                total = total.plus(*made)
+                self._work_done += len(shards[shard]) + made.moves
                 self._job.progress.update("Solving", min(self._work_done, self._work), self._work)
-        if moves != tier.moves:
+        if total != tier.total:
             raise BrokenRuleError(UNSTEADY, int(tier.keys[0]))
-        return [result for share in sorted(done) for result in done[share]]
+        return [result for shard in sorted(done) for result in done[shard]]
 
-    def _fold(self, batch: _Batch) -> tuple[Places, Outcomes]:
+    def _fold(self, batch: _IndexedBatch) -> tuple[Places, Outcomes]:
         outcomes = self._units.fold.outcomes(batch.expansion, *self._replies(batch))
         scatter(self._outcomes, batch.parents, outcomes)  # no move of this tier reads them
         return batch.parents, outcomes
 
-    def _replies(self, batch: _Batch) -> tuple[Places, Outcomes]:
-        """The children's outcomes, as places among some outcomes."""
+    def _replies(self, batch: _IndexedBatch) -> tuple[Places, Outcomes]:
+        """Returns each child's place in an array of outcomes, and that array."""
         if self._outcomes.dtype == np.uint8 and self._outcomes.ndim == 1:
             # A byte is its own place, so the fold unpacks 256 outcomes and not one for each move.
             return gather(self._outcomes, batch.children, np.int32), _EVERY_BYTE
-        return self._in_order[: len(batch.children)], gather(self._outcomes, batch.children)
+        return self._counting[: len(batch.children)], gather(self._outcomes, batch.children)
 
     def _keep(self, number: int, batches: Sequence[tuple[Places, Outcomes]]) -> None:
-        """The outcomes are entered already, but must be again if they did not fit."""
+        """Keeps a tier's outcomes, and widens the array by index if they overflowed it."""
         self._solved[number] = joined = np.concatenate([outcomes for _, outcomes in batches])
-        if joined.itemsize > self._outcomes.itemsize:  # a fold gives the narrowest type
+        if joined.itemsize > self._outcomes.itemsize:  # a fold gives the narrowest type it can
             self._outcomes = self._outcomes.astype(joined.dtype)
             for indexes, outcomes in batches:
                 scatter(self._outcomes, indexes, outcomes)
 
-    def _hold(self, batch: _Batch) -> _Batch:
-        """A copy that keeps no larger array alive."""
+    def _hold(self, batch: _IndexedBatch) -> _IndexedBatch:
+        """Copies what settling needs of a batch, so that the arrays behind it can be freed."""
         moves, none = batch.expansion, np.empty(0, np.int64)
         return batch._replace(
             expansion=dataclasses.replace(moves, ends=moves.ends.copy(), children=none)
         )
 
-    def _link(self, batches: list[_Batch]) -> tuple[Places, list[tuple[Places, ...]]]:
-        """The indexes of a looping tier's rows, and their links."""
+    def _link(self, batches: list[_IndexedBatch]) -> tuple[Places, list[tuple[Places, ...]]]:
+        """Returns the indexes of a looping tier's rows, and the moves between those rows."""
         firsts = np.cumsum([0, *(len(batch.parents) for batch in batches)]).tolist()
 
-        def enter(batch: _Batch, first: int) -> Places:
-            # A move to a finished position is as good as an exit, which leaves fewer to settle.
+        def enter(batch: _IndexedBatch, first: int) -> Places:
+            # A move to a finished position has a known outcome, which leaves fewer to settle.
             scatter(self._outcomes, batch.parents, scores.ending_outcomes(batch.expansion.endings))
             rows = np.arange(first, first + len(batch.parents), dtype=np.int32)
             scatter(self._rows, batch.parents, rows)
             return rows
 
-        def link(batch: _Batch, rows: Places) -> tuple[Places, ...]:
+        def link(batch: _IndexedBatch, rows: Places) -> tuple[Places, ...]:
             places, replies = self._replies(batch)
             worth = scores.move_scores(replies)
             exits, children = split_moves(
                 batch.expansion, places, worth, batch.children, self._rows
             )
-            # So is a move to a win in one, for the batches that are linked after this one.
+            # So has a move to a win in one, in the batches that are linked after this one.
             won = np.flatnonzero(exits == scores.WIN_IN_ONE)
             scatter(self._outcomes, batch.parents[won], scores.outcomes_of(exits[won]))
             return rows, exits, batch.expansion.ends, children

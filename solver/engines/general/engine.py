@@ -1,4 +1,4 @@
-"""The general engine as the store sees it."""
+"""Chooses between the direct way and the sharded way, resumes earlier work, and gives the rows."""
 
 import contextlib
 import shutil
@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.game import Game
-from solver.engines.general.broken_rules import BrokenRuleError
 from solver.engines.general.budget import (
     DEFAULT_TUNING,
     Budget,
@@ -18,15 +16,14 @@ from solver.engines.general.budget import (
     keep_freed_memory,
 )
 from solver.engines.general.direct import solve_directly
-from solver.engines.general.journal import Journal
-from solver.engines.general.records import Cut, Solution, SolvedRange
-from solver.engines.general.retrograde import Retrograde
+from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
-from solver.engines.general.steps import Steps
-from solver.engines.general.units import Units
+from solver.engines.general.sharded import solve_in_shards
+from solver.engines.general.shards import Cut, Journal, ShardReader, Solution, Steps, Units
+from solver.keys import locate
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.oracle import Oracle
-from solver.rows import Ints, Piece, Rows
+from solver.rows import Bools, Ints, Piece, Rows
 from solver.rules.checking.symmetry import FalseSymmetryError, SymmetryCheck, check_start
 from solver.rules.compiling import AdaptiveRules
 from solver.rules.plain import Rules, UncompilableError
@@ -35,7 +32,7 @@ from solver.runtime.workers import Workers
 from solver.values import valuation_of
 from solver.values.base import NotExactError, Valuation
 
-_CHUNK = 1 << 17
+_ROWS_AT_ONCE = 1 << 17
 _STATES_CHECKED = 8
 _IN_FLOATS = "floats"  # the folder in scratch of a solve that gave up on exact chances
 
@@ -67,39 +64,39 @@ class GeneralEngine(Oracle):
 
     @cached_property
     def valuation(self) -> Valuation:
-        _ = self._solved  # which may find that the chances cannot be exact
+        """Solves the game first, as only that shows whether its chances can be exact."""
+        _ = self._solved
         return self._valuation
 
     def has_loops(self) -> bool:
-        return self._solved.loops
+        return self._solved.has_loops
 
     def waves(self) -> Iterator[Sequence[Piece]]:
         yield [
-            Piece(tier, each.size, partial(self._load, tier, each))
-            for tier, ranges in self._solved.tiers.items()
-            for each in ranges
+            Piece(tier, shard.size, partial(self._load, tier, shard))
+            for tier, shards in self._solved.tiers.items()
+            for shard in shards
         ]
 
     def start(self) -> Rows:
         return self.lookup(next(iter(self._solved.tiers)), np.array([self._root]))[1]
 
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
+    def lookup(self, tier: int, keys: Ints) -> tuple[Bools, Rows]:
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
-        for each in self._solved.tiers.get(tier, []):
-            inside = (each.first_key <= keys) & (keys <= each.last_key)
+        for shard in self._solved.tiers.get(tier, []):
+            inside = (shard.first_key <= keys) & (keys <= shard.last_key)
             if inside.any():
-                held, outcomes = each.read()
-                at = held.searchsorted(keys[inside])
-                found[inside] = held[at] == keys[inside]
+                held, outcomes = shard.read()
+                found[inside], at = locate(held, keys[inside])
                 rows.fill(inside, self._fold.rows(tier, held[at], outcomes[at], np.ones_like(at)))
         return found, rows
 
-    def _load(self, tier: int, solved: SolvedRange) -> Iterator[Rows]:
-        keys, outcomes = solved.read()
-        for first in range(0, len(keys), _CHUNK):
-            chunk = slice(first, first + _CHUNK)
-            sizes = self._rules.class_sizes(keys[chunk])
-            yield self._fold.rows(tier, keys[chunk], outcomes[chunk], sizes)
+    def _load(self, tier: int, shard: ShardReader) -> Iterator[Rows]:
+        keys, outcomes = shard.read()
+        for first in range(0, len(keys), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            sizes = self._rules.class_sizes(keys[some])
+            yield self._fold.rows(tier, keys[some], outcomes[some], sizes)
 
     @cached_property
     def _solved(self) -> Solution:
@@ -110,67 +107,59 @@ class GeneralEngine(Oracle):
         except (BrokenRuleError, FalseSymmetryError) as broken:
             raise broken.explain(self.game) from None
         # An overflow that playouts missed is likeliest at the largest states.
-        largest = sorted(ranges[-1].last_key for ranges in solved.tiers.values())
+        largest = sorted(shards[-1].last_key for shards in solved.tiers.values())
         self._rules.check_at(largest[-_STATES_CHECKED:])
         return solved
 
     def _solve_exactly_if_possible(self) -> Solution:
         with contextlib.suppress(NotExactError):
-            return self._attempt()
+            return self._solve()
         shutil.rmtree(self._job.scratch, ignore_errors=True)
         (self._job.scratch / _IN_FLOATS).mkdir(parents=True, exist_ok=True)
         self._begin(exact=False)
-        return self._attempt()
+        return self._solve()
 
-    def _attempt(self) -> Solution:
+    def _solve(self) -> Solution:
         journal = Journal(self._scratch)
-        return self._solve_directly(journal) or self._resume_or_solve(journal)
-
-    def _solve_directly(self, journal: Journal) -> Solution | None:
-        if journal.results or self._job.cluster is not None:
-            return None
-        return solve_directly(self._units(self._rules), self._job, self._budget, self._root)
-
-    def _units(self, rules: Rules) -> Units:
-        check = SymmetryCheck(self.game, rules) if self._is_checked else None
-        return Units(rules, self._fold, self._scratch, check)
-
-    def _resume_or_solve(self, journal: Journal) -> Solution:
         if journal.results:
+            return self._resume(journal)
+        if self._job.cluster is None:
+            units = self._units(self._rules)
+            if solution := solve_directly(units, self._job, self._budget, self._root):
+                return solution
+        return self._solve_in_shards(journal)
+
+    def _resume(self, journal: Journal) -> Solution:
+        """Goes on from an earlier solve's work, or starts afresh if that work cannot be used."""
+        why = "was cut for more memory"
+        cuts = (result for result in journal.results.values() if isinstance(result, Cut))
+        if all(self._budget.allows(max(cut.shard_keys, cut.batch_moves)) for cut in cuts):
+            self._job.progress.notice("Resuming from the work of an earlier solve.")
+            with contextlib.suppress(UncompilableError):
+                self._rules.compiled()  # a job that left files is large enough to be worth it
             try:
-                if self._fits(journal):
-                    self._job.progress.notice("Resuming from the work of an earlier solve.")
-                    return self._solve(journal)
-                why = "was cut for more memory"
-            except LoopTooLargeError:
-                why = "was cut for more memory"
+                with contextlib.suppress(LoopTooLargeError):
+                    return self._solve_in_shards(journal)
             except ScratchDamagedError:
                 why = "is damaged"
-            self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
-            shutil.rmtree(self._scratch.folder, ignore_errors=True)  # a thread may be deleting too
-            journal = Journal(self._scratch)
-        return self._solve(journal)
+        self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
+        shutil.rmtree(self._scratch.folder, ignore_errors=True)  # a thread may be deleting too
+        return self._solve_in_shards(Journal(self._scratch))
 
-    def _fits(self, journal: Journal) -> bool:
-        cuts = (result for result in journal.results.values() if isinstance(result, Cut))
-        return all(self._budget.allows(max(cut.keys, cut.edges)) for cut in cuts)
-
-    def _solve(self, journal: Journal) -> Solution:
-        if journal.results:
-            with contextlib.suppress(UncompilableError):
-                self._rules.compiled()  # the job was big enough to leave files
-        with self._crew() as (rules, workers):
+    def _solve_in_shards(self, journal: Journal) -> Solution:
+        def solve_on(workers: Workers, rules: Rules) -> Solution:
             steps = Steps(self._units(rules), workers, self._budget, journal)
-            return Retrograde(steps, self._job).solve(self._root)
+            return solve_in_shards(steps, self._job, self._root)
 
-    @contextlib.contextmanager
-    def _crew(self) -> Iterator[tuple[Rules, Workers]]:
         if self._job.cluster is None:
-            yield self._rules, self._job.workers
-            return
+            return solve_on(self._job.workers, self._rules)
         from solver.engines.general.cluster import cluster_workers
 
         self._scratch.spill()
         rules = self._rules.compiled()
         with cluster_workers(self._job.cluster, self._job, self._budget) as workers:
-            yield rules, workers
+            return solve_on(workers, rules)
+
+    def _units(self, rules: Rules) -> Units:
+        check = SymmetryCheck(self.game, rules) if self._is_checked else None
+        return Units(rules, self._fold, self._scratch, check)

@@ -1,11 +1,12 @@
-"""Estimates how many rows a game has, without visiting them.
+"""Reports the progress of the forward pass, and stops early a game that is too large to finish.
 
-Two beams of positions go through the game, each thinned at random to a fixed width. In a tier of
-N rows, samples of a and b rows share about a * b / N, which gives N. Beams favour positions that
-many games pass through, so the estimate errs low, which is the safe side for refusing a job.
+The size of a game is estimated as that of a population of animals is, by capture and recapture.
+Two beams of positions go through the game, and each is thinned at random to a fixed width. In a
+tier of N rows, samples of a and b rows share about a * b / N of them, which gives N. Beams favour
+positions that many games pass through, so the estimate errs low: the safe side for refusing a job.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -14,132 +15,75 @@ import numpy as np
 from games.kit.errors import DEPTH, MOVES
 from solver.compiled_keys import sort_distinct, without
 from solver.engines.general.budget import Budget
-from solver.engines.general.records import Run
-from solver.engines.general.units import Units
+from solver.engines.general.moves import children_by_tier
 from solver.rows import Ints
+from solver.rules.plain import Rules
 from solver.runtime.job import Job
 from solver.runtime.machine import free_disk, size_text
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.workers import Workers
 
-_NONE = np.empty(0, np.int64)
-_ROUNDS_BEFORE_LEAVING = 2
-_MOST_STEPS = 80  # of a full width each; a longer game is judged by its opening
+# A forecast is made once a game passes either of these counts.
+_MANY_ROWS = 1_000_000
+_MANY_MOVES = 30_000_000
+_SURELY_MANY_ROWS = 2 * _MANY_ROWS  # in a forecast, which may be wrong
+_ROWS_WORTH_A_CLOSER_LOOK = 50_000_000
+_HOPELESS = 10  # times the free disk, past which a closer look would only keep the user waiting
+
+# The moves of a ply with this many keys are estimated from a sample of them.
+_KEYS_WORTH_A_SAMPLE = 1000
+_SAMPLE_KEYS = 16
+
+# Scratch takes this much where keys are dense, and more where they are sparse.
+_DISK_BYTES_PER_ROW = 2.5
+_DISK_BYTES_PER_MOVE = 0.7
+_MEMORY_BYTES_PER_ROW = 0.02  # for the directories of the runs
+
+_PLIES_IN_A_TIER = 2  # after which a beam leaves a looping tier, if it has reached a later one
+_MOST_PLIES = 80  # at a beam's full width; a longer game is judged by its opening
+_NO_KEYS = np.empty(0, np.int64)
 
 
 class Forecast(NamedTuple):
     rows: int
     moves: int
 
-
-def forecast(
-    units: Units, workers: Workers, tier: int, root: int, width: int
-) -> Iterator[Forecast]:
-    """The running totals, tier by tier. Each beam makes `width` moves in a step."""
-    beams = [_Beam(units, tier, root, width, seed) for seed in range(2)]
-    rows = moves = 0
-    while waiting := [min(beam.waiting) for beam in beams if beam.waiting and beam.has_steps]:
-        rounds = workers.run([partial(beam.cross, min(waiting)) for beam in beams])
-        size = max(map(_recapture, *rounds), default=0)
-        rows += size
-        moves += int(size * beams[0].branching)
-        yield Forecast(rows, moves)
-
-
-def _recapture(first: Ints, second: Ints) -> int:
-    shared = len(first) - len(without(first, second))
-    return (len(first) + 1) * (len(second) + 1) // (shared + 1) - 1
-
-
-class _Beam:
-    def __init__(self, units: Units, tier: int, root: int, width: int, seed: int) -> None:
-        self._units, self._width = units, width
-        self._random = np.random.default_rng(seed)
-        self._moves_left = _MOST_STEPS * width
-        self.waiting = {tier: np.array([root])}
-        self.branching = 0.0  # moves from a position, at the last step
-
     @property
-    def has_steps(self) -> bool:
-        return self._moves_left > 0
-
-    def cross(self, tier: int) -> list[Ints]:
-        """Moves on from a tier, and returns where it was after each ply there."""
-        rounds: list[Ints] = []
-        while len(frontier := self.waiting.pop(tier, _NONE)) and self.has_steps:
-            if len(rounds) >= _ROUNDS_BEFORE_LEAVING and self.waiting:
-                break
-            rounds.append(frontier)
-            parents = self._random.permutation(frontier)
-            taken, moves, children = next(self._units.children(tier, parents, self._width))
-            self._moves_left -= max(moves, self._width // 100)
-            self.branching = moves / taken
-            for later, keys in children.items():
-                earlier = self.waiting.get(later, _NONE)
-                self.waiting[later] = self._thinned(sort_distinct(np.concatenate([earlier, keys])))
-        return rounds
-
-    def _thinned(self, keys: Ints) -> Ints:
-        if len(keys) <= self._width:
-            return keys
-        return keys[self._random.random(len(keys)) < self._width / len(keys)]
-
-
-# MERGED
-# Watches a game grow: reports progress, and stops early a job that cannot fit.
-
-
-_WORTH_A_FORECAST = 1_000_000  # rows
-_WORTH_AN_EARLY_FORECAST = 30_000_000  # moves
-_WORTH_A_CLOSER_LOOK = 50_000_000  # rows
-_SURELY_LARGE = 2 * _WORTH_A_FORECAST  # rows, by a forecast
-_WORTH_A_SAMPLE = 1000  # keys in a step
-_SAMPLE = 16
-_HOPELESS = 10  # times the free disk, past which a closer look would only keep the user waiting
-# Of scratch, where keys are dense. Sparse ones take more.
-_DISK_BYTES_PER_ROW = 2.5
-_DISK_BYTES_PER_MOVE = 0.7
-_MEMORY_BYTES_PER_ROW = 0.02  # the directories of runs
+    def disk(self) -> float:
+        return self.rows * _DISK_BYTES_PER_ROW + self.moves * _DISK_BYTES_PER_MOVE
 
 
 class Watch:
-    def __init__(
-        self, job: Job, budget: Budget, units: Units, forecast: Callable[[int], Iterator[Forecast]]
-    ) -> None:
-        self._job, self._budget, self._units, self._forecast = job, budget, units, forecast
+    """Follows the forward pass, which tells it of each ply and of the rows that it finds."""
+
+    def __init__(self, job: Job, budget: Budget, rules: Rules, root: int) -> None:
+        self._job, self._budget, self._rules, self._root = job, budget, rules, root
         self._expected: Forecast | None = None
         self._is_judged = False
         self._rows = self._moves = 0
-        self.plies = 0  # tiers, and rounds within them
+        self.plies = 0  # a tier with no loops counts as one
 
     def found(self, rows: int) -> None:
         self._rows += rows
-        # A forecast errs low, so there is always taken to be a little more to come.
+        # A forecast errs low, so the total shown always stays a little ahead.
         total = max(self._expected.rows, self._rows * 1.05) if self._expected else None
         self._job.progress.update("Finding positions", self._rows, total)
-
-    def expected_rows(self) -> int:
-        """By the forecast, which errs low. 0 until one is made."""
-        return self._expected.rows if self._expected else 0
 
     def forget(self, rows: int) -> None:
         self._rows -= rows
 
-    def next_runs(self, runs: Sequence[Run], *, is_begun: bool) -> None:
-        """Called before each tier, and each round within one, with the keys that wait.
-
-        Those of a step that an earlier solve began may have been deleted, so they are not read.
-        """
-
-        def largest() -> Ints:
-            return self._units.scratch.keys([max(runs, key=lambda run: run.size).whole()])
-
-        self._next_step(sum(run.size for run in runs), None if is_begun else largest)
+    def expected_rows(self) -> int:
+        """Returns the rows in the forecast, or 0 if none has been made."""
+        return self._expected.rows if self._expected else 0
 
     def next_keys(self, keys: Ints) -> None:
-        self._next_step(len(keys), lambda: keys)
+        self.next_ply(len(keys), lambda: keys)
 
-    def _next_step(self, coming: int, some_keys: Callable[[], Ints] | None) -> None:
+    def next_ply(self, coming: int, some_keys: Callable[[], Ints] | None) -> None:
+        """Raises TooLargeError if the game cannot be finished. `coming` keys wait to be explored.
+
+        `some_keys` reads some of them, if they can still be read.
+        """
         self.plies += 1
         if self.plies > DEPTH:
             raise TooLargeError(
@@ -148,52 +92,53 @@ class Watch:
             )
         if self._is_judged:
             return
-        is_large = self._rows + coming > _WORTH_A_FORECAST
-        if some_keys and not (is_large or self._expected) and coming >= _WORTH_A_SAMPLE:
-            self._moves += coming * self._branching(some_keys())
-        if not self._expected and (is_large or self._moves > _WORTH_AN_EARLY_FORECAST):
-            self._expected = self._estimate()
-        # Where many moves lead to few rows, most are duplicates, which take no disk.
-        if self._expected and (is_large or self._expected.rows > _SURELY_LARGE):
+        has_many_rows = self._rows + coming > _MANY_ROWS
+        if not self._expected:
+            if some_keys and not has_many_rows and coming >= _KEYS_WORTH_A_SAMPLE:
+                self._moves += coming * self._moves_per_key(some_keys())
+            if has_many_rows or self._moves > _MANY_MOVES:
+                self._expected = self._estimate()
+        # Many moves alone refuse no game. Among few rows most are duplicates, which take no disk.
+        if self._expected and (has_many_rows or self._expected.rows > _SURELY_MANY_ROWS):
             self._is_judged = True
             self._require_room(self._expected)
 
-    def _branching(self, keys: Ints) -> int:
-        sample = keys[:: -(-len(keys) // _SAMPLE)].astype(np.int64)
-        expansion = self._units.rules.expand(sample, np.empty(_SAMPLE * MOVES, np.int64))
+    def _moves_per_key(self, keys: Ints) -> int:
+        sample = keys[:: -(-len(keys) // _SAMPLE_KEYS)].astype(np.int64)
+        expansion = self._rules.expand(sample, np.empty(_SAMPLE_KEYS * MOVES, np.int64))
         return len(expansion.children) // len(expansion.endings)
 
     def _estimate(self) -> Forecast:
-        *_, expected = self._forecast(MOVES)
+        """Makes a forecast with narrow beams, and then with wide ones if the game looks large."""
+        with_width = partial(forecast, self._rules, self._job.workers, self._root)
+        *_, expected = with_width(MOVES)
         free = self._free_disk()
-        if expected.rows > _WORTH_A_CLOSER_LOOK or _disk_for(expected) > free:
+        if expected.rows > _ROWS_WORTH_A_CLOSER_LOOK or expected.disk > free:
             self._job.progress.update("Estimating the size", 0, None)
-            for expected in self._forecast(self._budget.wide_beam()):
-                if expected.rows > _SURELY_LARGE and _disk_for(expected) > _HOPELESS * free:
+            for expected in with_width(self._budget.wide_beam()):
+                if expected.rows > _SURELY_MANY_ROWS and expected.disk > _HOPELESS * free:
                     break
         return expected
 
     def _free_disk(self) -> int:
+        """Counts what this solve has already written as free, as the forecast includes it."""
         folder = self._job.scratch
         return free_disk(folder) + sum(file.stat().st_size for file in folder.glob("*"))
 
     def _require_room(self, expected: Forecast) -> None:
-        disk, free = _disk_for(expected), self._free_disk()
-        memory = self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW
-        if disk > free or memory > self._budget.memory:
-            memory = self._budget.cap_for(int(memory))
-            raise TooLargeError(
-                f"{self._job.subject} is too big to solve here. By a sample, which errs low, it "
-                f"has at least {_rounded(expected.rows)} rows, and needs at least "
-                f"{size_text(disk)} of disk ({size_text(free)} is free) and {size_text(memory)} of "
-                f"memory ({size_text(self._budget.memory)} is allowed)."
-                + f" Free some space, or choose a larger disk with {self._job.disk_setting}."
-                * (disk > free)
-            )
-
-
-def _disk_for(expected: Forecast) -> float:
-    return expected.rows * _DISK_BYTES_PER_ROW + expected.moves * _DISK_BYTES_PER_MOVE
+        free, allowed = self._free_disk(), self._budget.memory
+        memory = int(self._budget.least + expected.rows * _MEMORY_BYTES_PER_ROW)
+        if expected.disk <= free and memory <= allowed:
+            return
+        message = (
+            f"{self._job.subject} is too big to solve here. By a sample, which errs low, it has at "
+            f"least {_rounded(expected.rows)} rows, and needs at least {size_text(expected.disk)} "
+            f"of disk ({size_text(free)} is free) and {size_text(self._budget.cap_for(memory))} "
+            f"of memory ({size_text(allowed)} is allowed)."
+        )
+        if expected.disk > free:
+            message += f" Free some space, or choose a larger disk with {self._job.disk_setting}."
+        raise TooLargeError(message)
 
 
 def _rounded(count: int) -> str:
@@ -201,3 +146,54 @@ def _rounded(count: int) -> str:
         if count >= size:
             return f"{float(f'{count / size:.2g}'):,g} {name}"
     return f"{count:,}"
+
+
+def forecast(rules: Rules, workers: Workers, root: int, width: int) -> Iterator[Forecast]:
+    """Yields the estimated totals so far, after each tier. A beam makes `width` moves in a ply."""
+    beams = [_Beam(rules, root, width, seed) for seed in range(2)]
+    rows = moves = 0
+    while tiers := [min(beam.waiting) for beam in beams if beam.waiting and beam.moves_left > 0]:
+        samples = workers.run([partial(beam.cross, min(tiers)) for beam in beams])
+        size = max(map(_population, *samples), default=0)
+        rows += size
+        moves += int(size * beams[0].moves_per_key)
+        yield Forecast(rows, moves)
+
+
+def _population(first: Ints, second: Ints) -> int:
+    """Returns Chapman's estimate of the size of a set, from two samples of it."""
+    shared = len(first) - len(without(first, second))
+    return (len(first) + 1) * (len(second) + 1) // (shared + 1) - 1
+
+
+class _Beam:
+    def __init__(self, rules: Rules, root: int, width: int, seed: int) -> None:
+        self._rules, self._width = rules, width
+        self._random = np.random.default_rng(seed)
+        start = np.array([root], np.int64)
+        self.waiting = {int(rules.tiers(start)[0]): start}  # keys, by tier
+        self.moves_left = _MOST_PLIES * width
+        self.moves_per_key = 0.0  # in the latest ply
+
+    def cross(self, tier: int) -> list[Ints]:
+        """Takes the beam through a tier, and returns the keys that it held at each ply there."""
+        plies: list[Ints] = []
+        while len(frontier := self.waiting.pop(tier, _NO_KEYS)) and self.moves_left > 0:
+            if len(plies) >= _PLIES_IN_A_TIER and self.waiting:
+                break
+            plies.append(frontier)
+            shuffled = self._random.permutation(frontier)
+            taken, moves, children = next(
+                children_by_tier(self._rules, tier, shuffled, self._width)
+            )
+            self.moves_left -= max(moves, self._width // 100)
+            self.moves_per_key = moves / taken
+            for later, keys in children.items():
+                joined = np.concatenate([self.waiting.get(later, _NO_KEYS), keys])
+                self.waiting[later] = self._thinned(sort_distinct(joined))
+        return plies
+
+    def _thinned(self, keys: Ints) -> Ints:
+        if len(keys) <= self._width:
+            return keys
+        return keys[self._random.random(len(keys)) < self._width / len(keys)]

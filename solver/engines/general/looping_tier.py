@@ -15,9 +15,8 @@ from solver.engines.general.links import ROW_MASK, split_moves
 from solver.engines.general.paged_scores import PagedScores
 from solver.engines.general.paged_settling import PagedSettler
 from solver.engines.general.paging import PagedKeys, paged_rows
-from solver.engines.general.records import Array, Overlap, Run, Shard, Solved, rows_of, runs_within
-from solver.engines.general.steps import Steps
-from solver.engines.general.units import Replies, Units
+from solver.engines.general.scratch import Array, Overlap, Run
+from solver.engines.general.shards import Replies, Shard, Solved, Steps, Units, rows_of, runs_within
 from solver.rows import Expansion, Ints, Places
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.workers import Workers
@@ -181,10 +180,8 @@ def _numbered(run: Run, first: int) -> Places:
     return np.arange(first, first + run.size, dtype=np.int32)
 
 
-def _reply_with_rows(
-    units: Units, run: Run, first: int, asking: Sequence[Overlap], low: int, high: int
-) -> Solved:
+def _reply_with_rows(units: Units, run: Run, first: int, asking: Sequence[Overlap]) -> Solved:
     (rows,) = units.scratch.save_arrays([_numbered(run, first)])
-    solved = units.reply_from(Solved(run, rows, []), asking, low, high)
+    solved = units.reply_from(Solved(run, rows, []), asking)
     units.scratch.delete([rows.extent.file])
     return solved

@@ -1,4 +1,4 @@
-"""Reads and changes a few rows of something too big for memory, at the cost of a page each."""
+"""Sets of keys and tables of rows that are too large for memory, and are read a page at a time."""
 
 import contextlib
 import functools
@@ -11,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.compiled_keys import without
-from solver.engines.general.packing import FIRST_KEY
-from solver.engines.general.records import Run
-from solver.engines.general.scratch import Scratch, ScratchDamagedError
+from solver.engines.general.scratch import Run, Scratch, ScratchDamagedError
 from solver.rows import Ints
 from solver.runtime.machine import require_disk
 
@@ -22,7 +20,7 @@ _PAGES_KEPT = 64  # of 32 kB each
 
 
 def groups(labels: NDArray[np.integer]) -> Iterator[tuple[int, slice]]:
-    """Each label of an ascending array, and where it lies."""
+    """Yields each label of an ascending array, with the slice that holds it."""
     first = 0
     while first < len(labels):
         end = int(labels.searchsorted(labels[first], "right"))
@@ -34,7 +32,7 @@ class PagedKeys:
     """A set of keys in scratch, as ascending runs that do not overlap."""
 
     def __init__(self, scratch: Scratch, runs: Sequence[Run]) -> None:
-        firsts = [run.blocks()[:-1, FIRST_KEY] for run in runs]
+        firsts = [run.first_keys() for run in runs]
         self._firsts = np.concatenate([*firsts, np.empty(0, np.int64)])
         starts = np.cumsum([0, *map(len, firsts)])
 
@@ -46,13 +44,13 @@ class PagedKeys:
         self._block = block
 
     def absent(self, keys: Ints) -> Ints:
-        """Those of the ascending keys that are not in the set."""
+        """Returns those of the ascending keys that are not in the set."""
         blocks = self._firsts[1:].searchsorted(keys, "right")
-        parts = [without(keys[some], self._block(block)) for block, some in groups(blocks)]
-        return np.concatenate(parts) if parts else keys
+        kept = [without(keys[some], self._block(block)) for block, some in groups(blocks)]
+        return np.concatenate(kept) if kept else keys
 
     def blocks_over(self, lows: Ints, highs: Ints) -> Iterator[Ints]:
-        """The keys of each block that overlaps one of these ascending ranges."""
+        """Yields the keys of each block that overlaps one of these ascending ranges."""
         firsts = self._firsts[1:].searchsorted(lows, "right")
         ends = self._firsts.searchsorted(highs, "right")
         done = 0
@@ -63,7 +61,7 @@ class PagedKeys:
 
 
 class PagedRows:
-    """Two 32-bit numbers a row, at first 0. The pages used last stay in memory."""
+    """Holds two 32-bit numbers for each row, at first 0. The latest pages stay in memory."""
 
     def __init__(self, file: IO[bytes], pages: int, room: int) -> None:
         self._file, self._most = file, max(_PAGES_KEPT, room // (8 * PAGE_ROWS))
@@ -71,7 +69,7 @@ class PagedRows:
         self._checksums = np.full(pages, -1)  # until a page is first written
 
     def page(self, number: int) -> NDArray[np.int32]:
-        """Changes to it are kept, if they are made before another page is asked for."""
+        """Returns a page. Changes to it are kept if they come before the next call."""
         if (page := self._held.pop(number, None)) is None:
             if len(self._held) >= self._most:
                 self._write(next(iter(self._held)))
@@ -99,7 +97,7 @@ class PagedRows:
 
 @contextlib.contextmanager
 def paged_rows(scratch: Scratch, rows: int, room: int) -> Iterator[PagedRows]:
-    """`room` is the bytes that may stay in memory. The file goes with the process."""
+    """Opens rows in a temporary file, of which `room` bytes may stay in memory."""
     scratch.folder.mkdir(exist_ok=True)
     require_disk(scratch.folder, 8 * rows)
     with tempfile.TemporaryFile(dir=scratch.folder) as file:

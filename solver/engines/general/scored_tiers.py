@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import POINTS
-from solver.engines.general.broken_rules import REPEATS, BrokenRuleError
 from solver.engines.general.looping_tier import LinkedBatch, Links, LoopingTier, lengths
+from solver.engines.general.moves import REPEATS, BrokenRuleError
 from solver.engines.general.paged_margins import PagedMargins, narrowed
-from solver.engines.general.records import Run, Solved
+from solver.engines.general.scratch import Run
+from solver.engines.general.shards import Solved
 from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
 from solver.values.margin_fold import best_margins, outcome_before

@@ -1,0 +1,112 @@
+"""Makes the moves of many positions in batches, and refuses moves that no game may have."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.kit.errors import MOVES, STATE_BITS, TIERS, RulesError
+from games.kit.game import Game
+from games.text.position import position_of, write_position
+from solver.compiled_keys import by_tier, extremes, sort_distinct
+from solver.rows import Bools, Expansion, Ints, Places
+from solver.rules.plain import Rules
+from solver.runtime.jit import kernel
+from solver.runtime.os_errors import DamagedWorkError
+
+NO_MOVE = "The position {} is not finished, but has no move (for some throw, if there are throws)."
+TIER_FALLS = "A move from {} goes back to an earlier tier. A move must never lower tier()."
+BAD_TIER = f"A move from {{}} leads to a tier that is not from 0 to {TIERS - 1:,}."
+TOO_WIDE = (
+    f"A move from {{}} leads to a negative state, or one past the limit of {STATE_BITS} bits."
+)
+UNSTEADY = "The rules give different moves to {} at different times. They must use only the state."
+REPEATS = (
+    "Play from {} can repeat a position, which a scored game must never do: its points could add "
+    "up without end. Add a count of moves to the state, and end the game at a limit."
+)
+
+
+class UnsteadyRulesError(DamagedWorkError, RulesError):
+    """The rules have changed their moves, so the work saved so far must not be resumed."""
+
+
+class BrokenRuleError(Exception):
+    """Holds one of the messages above and a state, as a cluster's worker cannot write positions."""
+
+    def explain(self, game: Game) -> RulesError:
+        message, state = self.args
+        kind = UnsteadyRulesError if message == UNSTEADY else RulesError
+        return kind(message.format(repr(write_position(game, position_of(game, state)))))
+
+
+def batches_of(rules: Rules, keys: Ints, most_moves: int) -> Iterator[tuple[Ints, Expansion]]:
+    """Yields the keys in batches, each with its moves. The next batch overwrites those moves."""
+    keys, room = keys.astype(np.int64, copy=False), np.empty(most_moves, np.int64)
+    while len(keys):
+        expansion = rules.expand(keys, room)
+        yield keys[: len(expansion.endings)], expansion
+        keys = keys[len(expansion.endings) :]
+
+
+def children_by_tier(
+    rules: Rules, tier: int, keys: Ints, most_moves: int
+) -> Iterator[tuple[int, int, dict[int, Ints]]]:
+    """Yields each batch's count of parents, its count of moves, and its distinct children."""
+    for parents, expansion in batches_of(rules, keys, most_moves):
+        children = sort_distinct(expansion.children)
+        tiers, _ = checked_tiers(rules, tier, parents, expansion, children)
+        yield len(parents), len(expansion.children), by_tier(children, tiers)
+
+
+def checked_tiers(
+    rules: Rules, tier: int, parents: Ints, expansion: Expansion, children: Ints
+) -> tuple[Ints, range]:
+    """Returns the tier of each child of a batch, and the range that those tiers lie in.
+
+    Raises BrokenRuleError if a parent has no move, or a move that is not allowed.
+    """
+    if (stuck := _first_stuck(expansion.endings, expansion.ends)) >= 0:
+        raise BrokenRuleError(NO_MOVE, int(parents[stuck]))
+    if not len(children):
+        return children, range(0)
+    if extremes(children)[0] < 0:
+        raise _blame(rules, parents, TOO_WIDE, lambda states: states < 0)
+    tiers = rules.tiers(children)
+    lowest, highest = extremes(tiers)
+    if lowest < tier:
+        raise _blame(rules, parents, TIER_FALLS, lambda states: rules.tiers(states) < tier)
+    if highest >= TIERS:
+        raise _blame(rules, parents, BAD_TIER, lambda states: rules.tiers(states) >= TIERS)
+    return tiers, range(lowest, highest + 1)
+
+
+def _blame(
+    rules: Rules, keys: Ints, message: str, is_wrong: Callable[[Ints], Bools]
+) -> BrokenRuleError:
+    """Makes the moves again, and returns an error that names the first key with a wrong child."""
+    for parents, expansion in batches_of(rules, keys, MOVES):
+        wrong = is_wrong(expansion.children)
+        if wrong.any():
+            throws = len(expansion.ends) // len(parents)
+            parent = expansion.ends.searchsorted(wrong.argmax(), "right") // throws
+            return BrokenRuleError(message, int(parents[parent]))
+    return BrokenRuleError(UNSTEADY, int(parents[0]))
+
+
+@kernel
+def _first_stuck(endings: NDArray[np.int8], ends: Places) -> int:
+    """Returns the first unfinished state that has no move for some throw, or -1."""
+    throws = len(ends) // len(endings)
+    # Usually only finished states lack moves, and counting shows that faster than searching.
+    empty, finished = int(ends[0] == 0), 0
+    for group in range(1, len(ends)):
+        empty += ends[group] == ends[group - 1]
+    for ending in endings:
+        finished += ending != 0
+    if empty <= finished * throws:
+        return -1
+    for group in range(len(ends)):
+        if ends[group] == (ends[group - 1] if group else 0) and not endings[group // throws]:
+            return group // throws
+    return -1
