@@ -1,9 +1,8 @@
 """The built-in games, as plain Python on int bitboards, and the kit for writing your own."""
 
 import importlib.util
-import os
-import sys
 import warnings
+from pathlib import Path
 
 from games.blox import Blox
 from games.connect_four import ConnectFour
@@ -19,26 +18,9 @@ from games.quixo import Quixo
 from games.quox import Quox
 from games.rubiks_magic import RubiksMagic
 from games.tactox import Tactox
-from games.text.reading import started_at
 from games.tictactoe import TicTacToe
 from games.wildox import Wildox
 from games.winners_or_losers import WinnersOrLosers
-
-# MERGED
-# A user's own solver.py hides ours, which then never runs to say so. So `games` says it.
-
-
-def warn_if_solver_is_hidden() -> None:
-    module = sys.modules.get("solver")
-    found = module.__spec__ if module else importlib.util.find_spec("solver")
-    folders = (found and found.submodule_search_locations) or ()
-    if found and not any(os.path.isdir(os.path.join(each, "engines")) for each in folders):
-        warnings.warn(
-            f"{next(iter(folders), found.origin)} hides the package `solver`, which is part of "
-            "solvox. Rename it, or run Python from another folder.",
-            stacklevel=2,
-        )
-
 
 __all__ = [
     "DRAW",
@@ -69,5 +51,19 @@ __all__ = [
     "bits",
 ]
 
-type(Game).started_at = started_at
-warn_if_solver_is_hidden()
+
+def _warn_if_solver_is_hidden() -> None:
+    """A user's own solver.py hides our package, which then never runs to say so itself."""
+    found = importlib.util.find_spec("solver")
+    if found and found.origin:
+        file = Path(found.origin)
+        place = file.parent if found.submodule_search_locations else file
+        if place.parent.resolve() != Path(__file__).parents[1].resolve():
+            warnings.warn(
+                f"{place} hides the package `solver`, which is part of solvox. Rename it, or run "
+                "Python from another folder.",
+                stacklevel=2,
+            )
+
+
+_warn_if_solver_is_hidden()

@@ -50,28 +50,15 @@ class ConnectFour(Game):
         self.first_column = (1 << self.height) - 1
         self.floor = sum(1 << col * self.height for col in range(cols))
         self.board = self.floor * ((1 << rows) - 1)
+        # Each direction has a step in bits from one cell to the next, and room for so many cells.
         diagonal = min(rows, cols)
-        rooms = (1, rows), (self.height, cols), (rows, diagonal), (rows + 2, diagonal)
-        self.steps = tuple(step for step, room in rooms if room >= line)
+        directions = (1, rows), (self.height, cols), (rows, diagonal), (rows + 2, diagonal)
+        self.steps = tuple(step for step, room in directions if room >= line)
+
+    # The rules
 
     def start(self) -> int:
         return self.floor
-
-    def _filled(self, state: int) -> int:
-        """The cells under the caps."""
-        filled = 0
-        for _ in range(self.rows):
-            filled = (state | filled) >> 1 & self.board
-        return filled
-
-    def _has_line(self, pieces: int) -> bool:
-        found = 0
-        for step in self.steps:
-            runs = pieces
-            for _ in range(self.line - 1):
-                runs &= runs >> step
-            found |= runs
-        return found != 0
 
     def tier(self, state: int) -> int:
         return self._filled(state).bit_count()
@@ -89,15 +76,23 @@ class ConnectFour(Game):
             return LOSS
         return DRAW if filled == self.board else None
 
-    def priority(self, state: int, child: int) -> int:
-        """Leave the opponent no line to finish. Then make threats, and keep to the middle."""
-        before, filled = self._filled(state), self._filled(child)
-        theirs = before & (state if before.bit_count() % 2 else ~state)
-        if _completing(self, theirs) & filled + self.floor:
-            return -self.cols
-        threats = _completing(self, filled ^ theirs) & ~filled
-        col = ((filled ^ before).bit_length() - 1) // self.height
-        return threats.bit_count() * self.cols - abs(2 * col + 1 - self.cols)
+    def _filled(self, state: int) -> int:
+        """Returns the cells that hold a piece, which are those under the caps."""
+        filled = 0
+        for _ in range(self.rows):
+            filled = (state | filled) >> 1 & self.board
+        return filled
+
+    def _has_line(self, pieces: int) -> bool:
+        found = 0
+        for step in self.steps:
+            runs = pieces
+            for _ in range(self.line - 1):
+                runs &= runs >> step
+            found |= runs
+        return found != 0
+
+    # What makes a solve or a search faster
 
     def symmetries(self, state: int) -> Iterator[int]:
         mirrored = 0
@@ -105,6 +100,31 @@ class ConnectFour(Game):
             column = state >> col * self.height & self.first_column
             mirrored |= column << (self.cols - 1 - col) * self.height
         yield mirrored
+
+    def priority(self, state: int, child: int) -> int:
+        """Leave the opponent no line to finish. Then make threats, and keep to the middle."""
+        before, filled = self._filled(state), self._filled(child)
+        theirs = before & (state if before.bit_count() % 2 else ~state)
+        if self._winning_cells(theirs) & filled + self.floor:
+            return -self.cols
+        threats = self._winning_cells(filled ^ theirs) & ~filled
+        col = ((filled ^ before).bit_length() - 1) // self.height
+        return threats.bit_count() * self.cols - abs(2 * col + 1 - self.cols)
+
+    def _winning_cells(self, pieces: int) -> int:
+        """Returns the cells, filled or not, at which one more piece would make a line."""
+        found = 0
+        for step in self.steps:
+            for gap in range(self.line):
+                cells = self.board
+                for distance in range(1, gap + 1):
+                    cells &= pieces << distance * step & self.board
+                for distance in range(1, self.line - gap):
+                    cells &= pieces >> distance * step
+                found |= cells
+        return found
+
+    # Notation
 
     def mover(self, state: int) -> str:
         return "XO"[self.tier(state) % 2]
@@ -119,8 +139,8 @@ class ConnectFour(Game):
         return write_board("".join(cells), self.cols)
 
     def parse(self, text: str) -> int:
-        if record := self._run_of_moves(text):
-            return _after(self, record)
+        if columns := self.split_record(text):
+            return self._after_playing(columns)
         if _NUMBERS.fullmatch(text):
             raise MarkError(
                 "A record is the digits of columns 1 to 9, run together as in 4453. A spreadsheet "
@@ -139,8 +159,8 @@ class ConnectFour(Game):
             raise played_past_a_line()
         return state
 
-    def _run_of_moves(self, text: str) -> str | None:
-        """The digits of a record such as `4453`, without the score that test sets put after it.
+    def split_record(self, text: str) -> list[str] | None:
+        """Reads a record such as `4453`, and drops the score that test sets put after it.
 
         A number that could be further moves is never taken for a score.
         """
@@ -149,7 +169,7 @@ class ConnectFour(Game):
             return None
         digits, score = record[1], record[2] or "0"
         if not score.isdigit():
-            return digits
+            return list(digits)
         if int(score) > ((self.cols * self.rows + 1) // 2 if len(digits) > 1 else 0):
             return None  # no game scores so much, and `4 4` is two moves
         if all(1 <= int(digit) <= self.cols for digit in score):
@@ -157,34 +177,19 @@ class ConnectFour(Game):
                 f"The {score} after this record may be a score or further play. For moves, run "
                 f"them together: {digits}{score}. Leave a score out, or write it +{score}."
             )
-        return digits
+        return list(digits)
+
+    def _after_playing(self, columns: list[str]) -> int:
+        state = usual_start(self)  # a record means the same whatever the `start` option says
+        for number, column in enumerate(columns, 1):
+            if self.ending(state) is not None:
+                raise PositionError(f"The game is over before move {number} of this record.")
+            children = {self.move_name(state, child): child for child in self.moves(state)}
+            if column not in children:
+                why = "is full" if int(column) <= self.cols else "is not on the board"
+                raise PositionError(f"Cannot play move {number}: column {column} {why}.")
+            state = children[column]
+        return state
 
     def move_name(self, state: int, child: int) -> str:
         return str(((state ^ child).bit_length() - 1) // self.height + 1)
-
-
-def _completing(game: ConnectFour, pieces: int) -> int:
-    """The cells, filled or not, at which one more piece would make a line."""
-    found = 0
-    for step in game.steps:
-        for gap in range(game.line):
-            cells = game.board
-            for distance in range(1, gap + 1):
-                cells &= pieces << distance * step & game.board
-            for distance in range(1, game.line - gap):
-                cells &= pieces >> distance * step
-            found |= cells
-    return found
-
-
-def _after(game: ConnectFour, record: str) -> int:
-    state = usual_start(game)  # a position is the same whatever the `start` option says
-    for number, column in enumerate(record, 1):
-        if game.ending(state) is not None:
-            raise PositionError(f"The game is over before move {number} of this record.")
-        children = {game.move_name(state, child): child for child in game.moves(state)}
-        if column not in children:
-            why = "is full" if int(column) <= game.cols else "is not on the board"
-            raise PositionError(f"Cannot play move {number}: column {column} {why}.")
-        state = children[column]
-    return state

@@ -1,4 +1,8 @@
-"""Oddswins. A state is counts, not bitboards, so the strip can be long."""
+"""Oddswins.
+
+A state holds counts and not bitboards, so that the strip can be long. It is
+`crosses << 17 | noughts << 1 | turn`, where turn is 1 if O moves.
+"""
 
 from collections.abc import Iterator
 
@@ -9,7 +13,7 @@ from games.kit.notation import EMPTY, read_board_and_mover
 
 _MOST_PER_TURN = 3
 _COUNT_BITS = 16
-_COUNT = (1 << _COUNT_BITS) - 1
+_COUNT_MASK = (1 << _COUNT_BITS) - 1
 
 
 class Oddswins(Game):
@@ -27,8 +31,6 @@ class Oddswins(Game):
     appearance = Appearance("strip", "marks", furthest_cell)
     run_time = ("cells",)
 
-    # A state is `crosses << 17 | noughts << 1 | turn`, where turn is 1 if O moves.
-
     def __init__(self, cells: int = 13) -> None:
         require_range("cells", cells, 1, STRIP_CELLS)
         if cells % 2 == 0:
@@ -39,7 +41,7 @@ class Oddswins(Game):
         return 0
 
     def _counts(self, state: int) -> tuple[int, int]:
-        return state >> _COUNT_BITS + 1, state >> 1 & _COUNT
+        return state >> _COUNT_BITS + 1, state >> 1 & _COUNT_MASK
 
     def tier(self, state: int) -> int:
         crosses, noughts = self._counts(state)

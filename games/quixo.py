@@ -33,7 +33,11 @@ class Quixo(Game):
         self.pushes = tuple(self._find_pushes())
 
     def _find_pushes(self) -> Iterator[tuple[int, int, int, int, int]]:
-        """Each push as: taken from, put back at, the tiles that slide, and their shift up, down."""
+        """Yields each way to take a tile and push it back in.
+
+        A push is five numbers: the cell that is taken, the cell where the tile is put back, the
+        cells that slide, and how many bits they shift up and down.
+        """
         straights = self.grid.straights()
         border = sum({end for cells in straights for end in (cells[0], cells[-1])})
         for cells in straights:
@@ -48,7 +52,7 @@ class Quixo(Game):
         return 0
 
     def _layers(self, state: int) -> tuple[int, int]:
-        """How far up the state the mover's tiles lie, and the opponent's."""
+        """Returns the shift that leads to the mover's tiles, and that for the opponent's."""
         return (self.grid.cells, 0) if state & self.turn_bit else (0, self.grid.cells)
 
     def _push(self, state: int, push: int) -> int:

@@ -8,7 +8,7 @@ from games.kit.filling import POSITION_NOTATION, FillingGame
 from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
 
-_LONGEST_QUOX_SIDE = 10  # a side of n cells gives 2**n moves
+_LONGEST_SIDE = 10  # a side of n cells gives 2**n moves
 
 
 class Quox(FillingGame):
@@ -22,14 +22,14 @@ class Quox(FillingGame):
     appearance = Appearance("grid", "counters", any_cells)
 
     def __init__(self, rows: int = 3, cols: int = 3, *, blocked: HouseCells = "") -> None:
-        require_range("rows", rows, 1, _LONGEST_QUOX_SIDE)
-        require_range("cols", cols, 1, _LONGEST_QUOX_SIDE)
+        require_range("rows", rows, 1, _LONGEST_SIDE)
+        require_range("cols", cols, 1, _LONGEST_SIDE)
         self.grid = grid_without(blocked, rows, cols, layers=1)
         self.straights = tuple(sum(cells) & self.grid.full for cells in self.grid.straights())
 
     @cached_property
     def masks(self) -> list[int]:  # type: ignore[override]
-        """These are made at first use, so that a subclass can change `straights` before then."""
+        """Lists every set of cells within a row or column. A subclass may change `straights`."""
         masks = list(bits(self.grid.full))
         for straight in self.straights:
             chosen = straight

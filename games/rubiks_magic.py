@@ -1,8 +1,12 @@
-"""Rubik's Magic, as GamesmanClassic (UC Berkeley's GamesCrafters) reads the rules."""
+"""Rubik's Magic, as GamesmanClassic (UC Berkeley's GamesCrafters) reads the rules.
+
+The rules work on three bitboards: X's tiles, O's tiles, and the tiles that lie face down. `Tiles`
+packs them into a state.
+"""
 
 import re
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from games.kit.appearance import Appearance, flip_and_place
 from games.kit.errors import PositionError
@@ -14,22 +18,7 @@ from games.kit.tiles import Tiles
 from games.kit.traits import shortcut
 
 _GAMESMAN_FORM = re.compile(r"([12])_(.*)", re.DOTALL)
-_WAYS = {step: way for way, step in COMPASS.items()}
-
-
-class _FlipRules(NamedTuple):
-    optional: bool = False
-    diagonal: bool = False
-
-
-def _has_usual_symmetries(game: "RubiksMagic") -> bool:
-    is_inherited = getattr(game.symmetries, "__func__", None) is RubiksMagic.symmetries
-    return is_inherited and game.grid.turns == game.tiles.grid.turns
-
-
-def _flip_reach(game: "RubiksMagic", cells: int) -> int:
-    """Where a tile on any of these cells could flip to."""
-    return game.grid.around(cells) if game._solvox_flips.diagonal else game.grid.beside(cells)
+_DIRECTIONS = {step: name for name, step in COMPASS.items()}
 
 
 class RubiksMagic(Game):
@@ -56,9 +45,6 @@ class RubiksMagic(Game):
     shorthands: ClassVar = {"two-in-a-row": {"line": 2}}
     appearance = Appearance("grid", "tiles", flip_and_place, {"X": "face up", "x": "face down"})
     rule_only_options = ("line", "locked-only", "optional-flip", "diagonal-flips")
-    # A subclass written for solvox 1.0 may use any plainer name, and need not call __init__.
-    _solvox_flips = _FlipRules()
-    _parameters = ("_solvox_flips",)
 
     def __init__(
         self,
@@ -75,12 +61,16 @@ class RubiksMagic(Game):
         self.grid = self.tiles.grid
         self.lines = self.grid.lines(line)
         self.locked_only = locked_only
-        self._solvox_flips = _FlipRules(optional_flip, diagonal_flips)
+        self.optional_flip = optional_flip
+        self.diagonal_flips = diagonal_flips
+
+    # The rules
 
     def start(self) -> int:
         return 0
 
     def tier(self, state: int) -> int:
+        """Counts the tiles on the board."""
         return (state >> self.grid.cells).bit_count()
 
     def moves(self, state: int) -> Iterator[int]:
@@ -94,19 +84,23 @@ class RubiksMagic(Game):
                 yield self.tiles.pack(crosses, noughts, flipped_down | cell)
 
     def _flips(self, mine: int, theirs: int, down: int) -> Iterator[tuple[int, int]]:
-        """The opponent's tiles and the face-down tiles after each flip, or after none."""
+        """Yields their tiles and the face-down tiles, after each way to flip or not to flip."""
         empty = self.grid.full ^ (mine | theirs)
-        if self._solvox_flips.optional or not _flip_reach(self, theirs) & empty:
+        if self.optional_flip or not self._next_to(theirs) & empty:
             yield theirs, down
         for tile in bits(theirs):
-            for cell in bits(_flip_reach(self, tile) & empty):
+            for cell in bits(self._next_to(tile) & empty):
                 yield theirs ^ tile ^ cell, down ^ (tile if down & tile else cell)
+
+    def _next_to(self, cells: int) -> int:
+        """Returns the cells that a tile on any of these could flip to, if they were empty."""
+        return self.grid.around(cells) if self.diagonal_flips else self.grid.beside(cells)
 
     def ending(self, state: int) -> Value | None:
         crosses, noughts, down = self.tiles.unpack(state)
         mine, theirs = (noughts, crosses) if self.tier(state) % 2 else (crosses, noughts)
         empty = self.grid.full ^ (mine | theirs)
-        locked = ~_flip_reach(self, empty)
+        locked = ~self._next_to(empty)
         if self._has_line(mine & locked if self.locked_only else mine, down):
             return WIN
         if self._has_line(theirs & locked, down):
@@ -116,48 +110,28 @@ class RubiksMagic(Game):
     def _has_line(self, tiles: int, down: int) -> bool:
         return self.lines.within(tiles & down) or self.lines.within(tiles & ~down)
 
+    # Symmetry
+
     def symmetries(self, state: int) -> Iterator[int]:
+        """The board may be turned, and either player's two faces may be swapped."""
         crosses, noughts, down = self.tiles.unpack(state)
         for swapped in (0, crosses, noughts, crosses | noughts):
             for turn in range(self.grid.turns):
                 yield self.tiles.turned(crosses, noughts, down ^ swapped, turn)
 
+    def _has_usual_symmetries(self) -> bool:
+        is_inherited = getattr(self.symmetries, "__func__", None) is RubiksMagic.symmetries
+        return is_inherited and self.grid.turns == self.tiles.grid.turns
+
     @shortcut(_has_usual_symmetries)
     def canonical(self, state: int) -> int:
-        # The layout is the high bits, so faces matter only for turns that give the least layout.
-        layout = state >> self.grid.cells
-        least_layout = layout
-        for image in self.tiles.grid.images(layout):
-            least_layout = min(least_layout, image)
-        crosses, noughts, down = self.tiles.unpack(state)
-        least = state
-        for turn in range(self.grid.turns):
-            if self.tiles.grid.turn(layout, turn) == least_layout:
-                image = self.tiles.turned(crosses, noughts, down, turn)
-                least = min(least, self.tiles.unswapped(image))
-        return least
+        return self.tiles.least_image(state)
 
     @shortcut(_has_usual_symmetries)
     def class_size(self, state: int) -> int:
-        # Few layouts have a symmetry of their own, so faces seldom need to be looked at.
-        layout = state >> self.grid.cells
-        fixing = 0
-        for image in self.tiles.grid.images(layout):
-            fixing += image == layout
-        if fixing > 1:
-            fixing = self._fixing_turns(state)
-        crosses, noughts = self.tiles.owners(state)
-        face_swaps = 1 << min(crosses, 1) + min(noughts, 1)
-        return face_swaps * (self.grid.turns if fixing == 1 else self.grid.turns // fixing)
+        return self.tiles.count_images(state)
 
-    def _fixing_turns(self, state: int) -> int:
-        """How many turns leave the position as it is, but for swapped faces."""
-        crosses, noughts, down = self.tiles.unpack(state)
-        fixing = 0
-        for turn in range(self.grid.turns):
-            image = self.tiles.turned(crosses, noughts, down, turn)
-            fixing += self.tiles.unswapped(image) == self.tiles.unswapped(state)
-        return fixing
+    # Notation
 
     def mover(self, state: int) -> str:
         return "XO"[self.tier(state) % 2]
@@ -183,10 +157,10 @@ class RubiksMagic(Game):
         before, after = self.tiles.owners(state), self.tiles.unpack(child)
         placed = before[mover] ^ after[mover]
         placing = self.grid.name(placed) + ("D" if placed & after[2] else "U")
-        hop = before[1 - mover] ^ after[1 - mover]
+        hop = before[1 - mover] ^ after[1 - mover]  # where the flipped tile was, and where it is
         if not hop:
             return placing
         tile = hop & before[1 - mover]
         row, col = divmod(tile.bit_length() - 1, self.grid.cols)
         to_row, to_col = divmod((hop ^ tile).bit_length() - 1, self.grid.cols)
-        return self.grid.name(tile) + _WAYS[to_row - row, to_col - col] + placing
+        return self.grid.name(tile) + _DIRECTIONS[to_row - row, to_col - col] + placing

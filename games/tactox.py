@@ -31,7 +31,7 @@ class Tactox(FillingGame):
 
     @cached_property
     def masks(self) -> list[int]:  # type: ignore[override]
-        """These are made at first use, so that a subclass can change `runs` before then."""
+        """Lists the runs when they are first needed, so that a subclass may change `runs`."""
         return list(self.runs)
 
     def move_name(self, state: int, child: int) -> str:

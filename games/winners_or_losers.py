@@ -1,4 +1,7 @@
-"""Winners or Losers. A state is a count, not a bitboard, so the strip can be long."""
+"""Winners or Losers.
+
+A state holds a count and not a bitboard, so that the strip can be long. It is `filled << 2 | mode`.
+"""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -29,8 +32,6 @@ class WinnersOrLosers(Game):
     appearance = Appearance("strip", "counters", furthest_cell)
     run_time = ("cells",)
 
-    # A state is `filled << 2 | mode`.
-
     def __init__(
         self, cells: int = 12, mode: Literal["choose", "winners", "losers"] = "choose"
     ) -> None:
@@ -39,7 +40,7 @@ class WinnersOrLosers(Game):
         self.first_mode = _MODES.index(mode)
 
     @property
-    def impartial(self) -> bool:
+    def impartial(self) -> bool:  # type: ignore[override]
         return self.first_mode != _CHOOSE
 
     def start(self) -> int:

@@ -1,4 +1,7 @@
-"""Boards as arrays of small numbers, and back."""
+"""Boards as arrays of small numbers, and back, for data sets and `cells=`.
+
+An empty cell is 0, the game's marks count from 1, and a blocked cell is 9.
+"""
 
 import contextlib
 import math
@@ -25,70 +28,6 @@ from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 
-# MERGED
-# Decodes many states at once, for games that keep one of the kit's own `format` methods.
-
-
-Planes = NDArray[Any]  # a row for each cell, and a column for each state
-
-
-def decoder_for(game: Game) -> Callable[[Ints], NDArray[Any]] | None:
-    """The function gives a row of cells for each state, with blocked ones as if empty."""
-
-    def keeps(kind: type[Game], *methods: str) -> bool:
-        own = (getattr(getattr(game, name, None), "__func__", None) for name in methods)
-        return list(own) == [getattr(kind, name) for name in methods]
-
-    if isinstance(game, RubiksMagic) and keeps(RubiksMagic, "format"):
-        return partial(_tiles, game.grid)
-    if isinstance(game, PlacingGame) and keeps(PlacingGame, "format", "marks"):
-        return partial(_layers, game.grid, 2)
-    if isinstance(game, FillingGame) and keeps(FillingGame, "format"):
-        return partial(_layers, game.grid, 1)
-    return None
-
-
-def _layers(grid: Grid, layers: int, states: Ints) -> NDArray[Any]:
-    crosses, noughts = states & grid.full, states >> grid.cells & grid.full * (layers - 1)
-    _require(states, (states == crosses | noughts << grid.cells) & (crosses & noughts == 0))
-    return (_planes(grid, crosses) + 2 * _planes(grid, noughts)).T
-
-
-def _tiles(grid: Grid, states: Ints) -> NDArray[Any]:
-    """As `Tiles.unpack`, which has the layout of a state."""
-    crosses, noughts = states >> 2 * grid.cells, states >> grid.cells & (1 << grid.cells) - 1
-    faces = (states & (1 << grid.cells) - 1).astype(np.int32)
-    is_x, is_o = _planes(grid, crosses), _planes(grid, noughts)
-    xs, os = (each.sum(0, np.int8).astype(np.int32) for each in (is_x, is_o))
-    is_layout = (crosses & noughts | (crosses | noughts) & ~grid.full) == 0
-    _require(states, is_layout & (faces >> xs + os == 0))
-    x_width, o_width = np.maximum(xs - 1, 0), np.maximum(os - 1, 0)
-    lasts = faces >> x_width + o_width
-    # A bit for each of a player's tiles, in cell order, that is set if it is face down.
-    x_down = (faces >> o_width & (1 << x_width) - 1) ^ -(lasts >> np.minimum(os, 1) & 1)
-    o_down = (faces & (1 << o_width) - 1) ^ -(lasts & 1)
-    cells = is_x + 3 * is_o
-    for cell, x, o in zip(cells, is_x, is_o, strict=True):
-        cell += x_down.astype(np.int8) & x | o_down.astype(np.int8) & o
-        x_down >>= x
-        o_down >>= o
-    return cells.T
-
-
-def _planes(grid: Grid, masks: Ints) -> Planes:
-    planes = np.empty((grid.cells, len(masks)), np.int8)
-    for first in range(0, grid.cells, 8):
-        byte = (masks >> first).astype(np.int8)
-        for bit, plane in enumerate(planes[first : first + 8]):
-            np.bitwise_and(byte >> bit, 1, out=plane)
-    return planes
-
-
-def _require(states: Ints, is_board: NDArray[np.bool_]) -> None:
-    if not is_board.all():
-        raise PositionError(f"{states[is_board.argmin()]} is not a key of this game.")
-
-
 BLOCKED_CODE = 9
 _USUAL_MARKS = ("XO", "xo", "XxOo")
 _KEYS_AT_ONCE = 1 << 15  # so that the arrays on the way stay in the cache
@@ -96,24 +35,13 @@ _PLAYOUTS, _MOST_PLIES = 20, 100
 
 #: What stands for an empty cell and for each of the game's marks: `-1,1,0`, or a list.
 Marks = str | Sequence[Any]
-#: A cell as it is compared: `1`, `1.0` and `"1"` are one number, and all blanks are `""`.
+#: What a user writes for a cell, in a form that can be compared.
+#: `1`, `1.0` and `"1"` are one number, and all blanks are `""`.
 _Sign = float | str
 
 
-def read_mover(given: Any, marks: Marks | None = None) -> str:
-    """X or O, or nothing for a blank. A number is read only by `marks`, as data sets differ."""
-    sign, signs = _sign(given), [] if marks is None else _signs(marks)
-    players = {3: signs[1:], 5: signs[1::2]}.get(len(signs), [])  # four marks are X, x, O and o
-    if sign != "" and sign in players:
-        return "XO"[players.index(sign)]
-    if isinstance(sign, str) and sign.upper() in ("", "X", "O"):
-        return sign.upper()
-    advice = " To read a number, give marks: EMPTY,X,O." * (marks is None and _is_number(sign))
-    raise PositionError(f"The player to move is X or O, not {quoted(given)}.{advice}")
-
-
 class Boards:
-    """The board that a game's text shows. Raises UsageError if it shows none."""
+    """Converts a game's positions to and from cells. It refuses a game that shows no board."""
 
     def __init__(self, game: Game, marks: Marks | None = None) -> None:
         self._game, self._reader = game, Reader(game)
@@ -135,10 +63,15 @@ class Boards:
 
     @cached_property
     def names(self) -> list[str]:
-        """Along the rows. After z, columns go on as in a spreadsheet."""
-        return [f"{_letters(col)}{row + 1}" for row in range(self.rows) for col in range(self.cols)]
+        """Returns the cells' names, row by row. After z, columns go on as in a spreadsheet."""
+        return [
+            f"{_column_letters(col)}{row + 1}"
+            for row in range(self.rows)
+            for col in range(self.cols)
+        ]
 
     def marks_in(self, position: str) -> str:
+        """Returns the cells of a position's text, as one string."""
         board = board_in(position)
         if (len(board.cells), board.cols) != (len(self._start.cells), self.cols):
             raise UsageError(
@@ -148,9 +81,10 @@ class Boards:
         return board.cells
 
     def decode(self, keys: Any) -> NDArray[np.int8]:
+        """Returns an array of boards, one for each key."""
         states = _as_states(keys)
         cells = np.empty((len(states), self.rows * self.cols), np.int8)
-        decode = decoder_for(self._game) or self._decode_text
+        decode = _quick_decoder(self._game) or self._decode_text
         for first in range(0, len(states), _KEYS_AT_ONCE):
             some = slice(first, first + _KEYS_AT_ONCE)
             cells[some] = decode(states[some])
@@ -159,14 +93,14 @@ class Boards:
         return cells.reshape(-1, self.rows, self.cols)
 
     def position(self, cells: Any, to_move: Any = None) -> Position:
-        """One board of numbers or marks, flat or nested, with its mover if that is given."""
+        """Reads one board of numbers or marks, flat or nested, and its mover if that is given."""
         has_players_marks = self._declared is not None and self._marks in _USUAL_MARKS
         mover = read_mover(to_move, self._declared if has_players_marks else None)
         with users_code():
             return self._reader.position(self.text(cells), mover)
 
     def text(self, cells: Any) -> str:
-        """One board in the game's notation, with no mover."""
+        """Returns one board of numbers or marks in the game's notation, with no mover."""
         board = np.asarray(cells, dtype=object)
         if board.shape not in ((self.rows * self.cols,), (self.rows, self.cols)):
             raise PositionError(
@@ -187,7 +121,7 @@ class Boards:
         return write_board("".join(meanings[sign] for sign in signs), self.cols)
 
     def _meanings(self, given: list[Any], signs: list[_Sign]) -> dict[_Sign, str]:
-        """The mark that each sign stands for: as declared, or else all numbers or all marks."""
+        """Returns the mark for each sign. Undeclared signs are all numbers or all marks."""
         marks = EMPTY + self._marks
         if self._declared:
             blocked: dict[_Sign, str] = {BLOCKED: BLOCKED, BLOCKED_CODE: BLOCKED}
@@ -197,7 +131,8 @@ class Boards:
             numbers: dict[_Sign, str] = {code: mark for mark, code in self._codes.items()}
             if self._marks in _USUAL_MARKS[:2] and 2 not in signs:
                 numbers[-1] = numbers[2]
-            return numbers if 0 in signs else numbers | {"": EMPTY}  # beside blanks, 0 may be O
+            # Where blanks and zeros both occur, 0 could be either O or an empty cell.
+            return numbers if 0 in signs else numbers | {"": EMPTY}
         # The game's own reader knows the other spellings of its marks, such as x and -.
         letters: dict[_Sign, str] = {
             sign: sign for sign in signs if isinstance(sign, str) and len(sign) == 1
@@ -218,7 +153,7 @@ class Boards:
         return np.frombuffer(numbers.encode(), np.int8).reshape(len(states), -1)
 
     def _written(self, state: int) -> str:
-        """A number that is no state would lose its stray bits, and show another's board."""
+        """Returns a key's text. It refuses a number that is no state, and would show another's."""
         game = self._game
         with contextlib.suppress(ArithmeticError, LookupError, ValueError):
             if not overrides(game, "parse") or game.parse(game.format(state)) == state:
@@ -233,7 +168,10 @@ class Boards:
 
     @cached_property
     def _marks(self) -> str:
-        """In the order of their numbers. A user's are those that are read, or that play shows."""
+        """Returns the game's marks, in the order of their numbers.
+
+        Those of a user's game are the ones that it reads, and any that random play shows.
+        """
         if built_in_name(self._game):
             return "XxOo" if isinstance(self._game, RubiksMagic) else "XO"
         shown = {mark for board in self._played() for mark in board.cells}
@@ -244,7 +182,7 @@ class Boards:
         )
 
     def _marks_read(self) -> str:
-        """Those that the game gives to `Grid.read`, which names them when it meets another."""
+        """Returns the marks that the game gives to `Grid.read`, found by parsing a wrong one."""
         try:
             self._game.parse(write_board("\ufffd" * len(self._start.cells), self.cols))
         except Exception as error:  # a user's own parse() may fail in any way
@@ -253,6 +191,7 @@ class Boards:
 
     @users_code()
     def _played(self) -> list[Board]:
+        """Returns the boards of some seeded random games."""
         game, dice, boards = self._game, random.Random(0), [self._start]
         for _ in range(_PLAYOUTS):
             state = game.start()
@@ -262,6 +201,19 @@ class Boards:
                 state = dice.choice(moves).state
                 boards.append(board_in(write_position(game, position_of(game, state))))
         return boards
+
+
+def read_mover(given: Any, marks: Marks | None = None) -> str:
+    """Returns X or O, or an empty string for a blank. A number is read only through `marks`."""
+    sign, signs = _sign(given), [] if marks is None else _signs(marks)
+    players = {3: signs[1:], 5: signs[1::2]}.get(len(signs), [])  # four marks are X, x, O and o
+    if sign != "" and sign in players:
+        return "XO"[players.index(sign)]
+    if isinstance(sign, str) and sign.upper() in ("", "X", "O"):
+        return sign.upper()
+    needs_marks = marks is None and _is_number(sign)
+    advice = " To read a number, give marks: EMPTY,X,O." if needs_marks else ""
+    raise PositionError(f"The player to move is X or O, not {quoted(given)}.{advice}")
 
 
 def _sign(cell: Any) -> _Sign:
@@ -287,8 +239,8 @@ def _signs(marks: Marks) -> list[_Sign]:
     return signs
 
 
-def _letters(col: int) -> str:
-    return (_letters(col // 26 - 1) if col >= 26 else "") + chr(ord("a") + col % 26)
+def _column_letters(col: int) -> str:
+    return (_column_letters(col // 26 - 1) if col >= 26 else "") + chr(ord("a") + col % 26)
 
 
 def _as_states(keys: Any) -> NDArray[np.int64]:
@@ -301,3 +253,64 @@ def _as_states(keys: Any) -> NDArray[np.int64]:
     ):
         raise PositionError(f"Keys are whole numbers from 0 to 2**{STATE_BITS} - 1.")
     return given.astype(np.int64, copy=False)
+
+
+# Decoding many states at once, for games that are written by one of the kit's `format` methods
+
+
+def _quick_decoder(game: Game) -> Callable[[Ints], NDArray[Any]] | None:
+    """Returns a function from states to rows of cells, with blocked cells shown as empty."""
+
+    def keeps(kind: type[Game], *methods: str) -> bool:
+        own = (getattr(getattr(game, name, None), "__func__", None) for name in methods)
+        return list(own) == [getattr(kind, name) for name in methods]
+
+    if isinstance(game, RubiksMagic) and keeps(RubiksMagic, "format"):
+        return partial(_decode_tiles, game.grid)
+    if isinstance(game, PlacingGame) and keeps(PlacingGame, "format", "marks"):
+        return partial(_decode_layers, game.grid, 2)
+    if isinstance(game, FillingGame) and keeps(FillingGame, "format"):
+        return partial(_decode_layers, game.grid, 1)
+    return None
+
+
+def _decode_layers(grid: Grid, layers: int, states: Ints) -> NDArray[Any]:
+    crosses, noughts = states & grid.full, states >> grid.cells & grid.full * (layers - 1)
+    _require_keys(states, (states == crosses | noughts << grid.cells) & (crosses & noughts == 0))
+    return (_planes(grid, crosses) + 2 * _planes(grid, noughts)).T
+
+
+def _decode_tiles(grid: Grid, states: Ints) -> NDArray[Any]:
+    """Does what `Tiles.unpack` does, to many states. The layout is drawn in that module."""
+    crosses, noughts = states >> 2 * grid.cells, states >> grid.cells & (1 << grid.cells) - 1
+    faces = (states & (1 << grid.cells) - 1).astype(np.int32)
+    is_x, is_o = _planes(grid, crosses), _planes(grid, noughts)
+    xs, os = (each.sum(0, np.int8).astype(np.int32) for each in (is_x, is_o))
+    is_layout = (crosses & noughts | (crosses | noughts) & ~grid.full) == 0
+    _require_keys(states, is_layout & (faces >> xs + os == 0))
+    x_width, o_width = np.maximum(xs - 1, 0), np.maximum(os - 1, 0)
+    lasts = faces >> x_width + o_width
+    # A bit for each of a player's tiles, in cell order, that is set if it is face down.
+    x_down = (faces >> o_width & (1 << x_width) - 1) ^ -(lasts >> np.minimum(os, 1) & 1)
+    o_down = (faces & (1 << o_width) - 1) ^ -(lasts & 1)
+    cells = is_x + 3 * is_o
+    for cell, x, o in zip(cells, is_x, is_o, strict=True):
+        cell += x_down.astype(np.int8) & x | o_down.astype(np.int8) & o
+        x_down >>= x
+        o_down >>= o
+    return cells.T
+
+
+def _planes(grid: Grid, masks: Ints) -> NDArray[np.int8]:
+    """Returns the bits of the masks, with a row for each cell and a column for each mask."""
+    planes = np.empty((grid.cells, len(masks)), np.int8)
+    for first in range(0, grid.cells, 8):
+        byte = (masks >> first).astype(np.int8)
+        for bit, plane in enumerate(planes[first : first + 8]):
+            np.bitwise_and(byte >> bit, 1, out=plane)
+    return planes
+
+
+def _require_keys(states: Ints, is_board: NDArray[np.bool_]) -> None:
+    if not is_board.all():
+        raise PositionError(f"{states[is_board.argmin()]} is not a key of this game.")

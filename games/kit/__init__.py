@@ -1,1 +1,1 @@
-"""What a game is made of: the base classes, options, grids, boards as text, and limits."""
+"""What a game is made of: the base classes, options, grids, fields and notation."""

@@ -1,20 +1,24 @@
-"""Moves as clicks on a board, worked out from the text of positions and the names of moves."""
+"""How a game looks on a screen, and how its moves are clicked.
+
+All of it is worked out from the text of positions and the names of moves. It never touches the
+rules, and a game that declares no `Appearance` gets a plain one.
+"""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from games.kit.errors import BOARD_SIDE
-from games.kit.filling import FillingGame
-from games.kit.game import Game
 from games.kit.notation import COMPASS, EMPTY, split_mover
 from games.kit.options import Setting
 
 _CELL = re.compile(r"([a-z])([1-9][0-9]?)")
+# A move such as a1-c3Q is some cells, with signs between them, and then anything else.
 _CELLS_AND_REST = re.compile(r"((?:[a-z][1-9][0-9]?(?:[-+x>:,]{0,2}(?=[a-z][1-9]))?)+)(.*)")
 _FLIP_AND_PLACE = re.compile(r"(?:([a-z][0-9]+)([NS]?[EW]|[NS]))?([a-z][0-9]+)([UD])")
+# One word is taken for a row of cells if it is all usual marks, all one mark, or has an empty cell.
 _ROW = re.compile(r"[XOxo#]+|([^\d,])\1*|[^\d,.]*\.[^\d,]*")
-_COMPASS = {"N": "north", "E": "east", "S": "south", "W": "west"}
+_COMPASS_WORDS = {"N": "north", "E": "east", "S": "south", "W": "west"}
 
 
 class Board(NamedTuple):
@@ -22,10 +26,10 @@ class Board(NamedTuple):
 
     cells: str
     cols: int
-    caption: str  # the rest of the text, but for the player to move
+    caption: str  # the rest of the text, apart from the player to move
 
     def find(self, name: str) -> int | None:
-        """The index of a cell such as `b2`."""
+        """Returns the index of a cell such as `b2`, or None if it is not on the board."""
         if named := _CELL.fullmatch(name):
             col, row = ord(named[1]) - ord("a"), int(named[2]) - 1
             if col < self.cols and row * self.cols < len(self.cells):
@@ -33,12 +37,14 @@ class Board(NamedTuple):
         return None
 
     def changes(self, other: "Board") -> list[int]:
+        """Returns the cells in which the other board differs."""
         if len(self.cells) != len(other.cells):
             return []
         return [cell for cell, mark in enumerate(other.cells) if mark != self.cells[cell]]
 
 
 def board_in(position: str) -> Board:
+    """Returns the board that a position's text shows."""
     text = split_mover(position)[0]
     first, _, caption = text.partition(" ")
     rows = first.split("/")
@@ -62,27 +68,28 @@ class Click(NamedTuple):
 
 
 class Gesture(NamedTuple):
+    """The clicks that make one move."""
+
     clicks: tuple[Click, ...]
     any_order: bool = False
 
     def last_cells(self) -> list[int]:
-        """The cells on which the clicks can end."""
+        """Returns the cells on which the clicks can end."""
         cells = [click.cell for click in self.clicks if click.cell is not None]
         return cells if self.any_order else cells[-1:]
 
 
 class Turn(NamedTuple):
+    """A move's name and its maker, with the board before it and after it."""
+
     move: str
     mover: str
     before: Board
     after: Board
 
 
-GestureReader = Callable[[Turn], Gesture]
-
-
 def from_notation(turn: Turn) -> Gesture:
-    """The cells that the move names; or else the cells that it changes; or else a button."""
+    """Clicks the cells that the move names, or else those that it changes, or else a button."""
     return _named_cells(turn) or _changed_cells(turn) or Gesture((button(turn.move),))
 
 
@@ -106,6 +113,7 @@ def _named_cells(turn: Turn) -> Gesture | None:
 
 
 def _changed_cells(turn: Turn) -> Gesture | None:
+    """Returns the gesture for a move that adds one piece or moves one, and otherwise None."""
     changed = turn.before.changes(turn.after)
     left = [cell for cell in changed if turn.after.cells[cell] == EMPTY]
     entered = [cell for cell in changed if turn.before.cells[cell] == EMPTY]
@@ -122,6 +130,7 @@ def _path(turn: Turn, cells: list[int]) -> tuple[Click, ...]:
 
 
 def _put(turn: Turn, cell: int) -> Click:
+    """Returns a click on a cell, with the mark that the move puts there, if any."""
     is_filled = turn.before.cells[cell] == EMPTY and cell in turn.before.changes(turn.after)
     mark = turn.after.cells[cell] if is_filled else ""
     return Click("Choose an edge." if mark in ("-", "|") else "Choose a cell.", cell, mark=mark)
@@ -131,14 +140,14 @@ def _put(turn: Turn, cell: int) -> Click:
 
 
 def any_cells(turn: Turn) -> Gesture:
-    """Each cell that the move fills, in any order."""
+    """Clicks each cell that the move fills, in any order."""
     prompt = "Choose one or more cells of one row or one column."
     filled = turn.before.changes(turn.after)
     return Gesture(tuple(Click(prompt, cell) for cell in filled), any_order=True)
 
 
 def run_ends(turn: Turn) -> Gesture:
-    """The two ends of the run that the move fills, in either order."""
+    """Clicks the two ends of the run that the move fills, in either order."""
     filled = turn.before.changes(turn.after)
     ends = sorted({*filled[:1], *filled[-1:]})
     prompt = "Choose the two ends of a run, or one cell alone."
@@ -146,7 +155,7 @@ def run_ends(turn: Turn) -> Gesture:
 
 
 def furthest_cell(turn: Turn) -> Gesture:
-    """On a strip, the cell that the move reaches."""
+    """Clicks the cell of a strip that the move reaches."""
     filled = turn.before.changes(turn.after)
     if not filled:
         return from_notation(turn)
@@ -156,25 +165,25 @@ def furthest_cell(turn: Turn) -> Gesture:
 
 
 def drop(turn: Turn) -> Gesture:
-    """The cell where the piece lands."""
+    """Clicks the cell where the piece lands."""
     landing = from_notation(turn).clicks
     return Gesture(tuple(click._replace(prompt="Choose a column.") for click in landing))
 
 
 def take_and_push(turn: Turn) -> Gesture:
-    """A tile, then an arrow at the end of the row or column where it is pushed back in."""
+    """Clicks a tile, and then an arrow at the end of the line where it is pushed back in."""
     taken, put = (turn.before.find(name) for name in turn.move.partition("-")[::2])
     if taken is None or put is None:
         return from_notation(turn)
     in_one_row = taken // turn.before.cols == put // turn.before.cols
     edge = ("WE" if in_one_row else "NS")[put > taken]
     take = Click("Take a tile from the border.", taken, shows=((taken, turn.mover),))
-    push = Click("Push it back in.", put, f"push in from the {_COMPASS[edge]}", arrow=edge)
+    push = Click("Push it back in.", put, f"push in from the {_COMPASS_WORDS[edge]}", arrow=edge)
     return Gesture((take, push))
 
 
 def flip_and_place(turn: Turn) -> Gesture:
-    """An arrow that flips a tile, if there is one to flip; then a cell and a face."""
+    """Clicks an arrow that flips a tile, if one is flipped, and then a cell and a face."""
     parts, board = _FLIP_AND_PLACE.fullmatch(turn.move), turn.before
     if parts is None:
         return from_notation(turn)
@@ -187,19 +196,18 @@ def flip_and_place(turn: Turn) -> Gesture:
     landing = tile + down * board.cols + across
     shows = (tile, EMPTY), (landing, board.cells[tile].swapcase())
     prompt = "Choose an arrow to flip an opponent's tile."
-    towards = "-".join(_COMPASS[point] for point in way)
+    towards = "-".join(_COMPASS_WORDS[point] for point in way)
     return Gesture((Click(prompt, tile, f"flip {towards}", arrow=way, shows=shows), place))
 
 
-# MERGED
-# How a game looks on a screen. None of this touches the rules, and no game needs to declare it.
-
-
 class Appearance(NamedTuple):
+    """What a game declares about its look."""
+
     layout: Literal["grid", "columns", "strip"] = "grid"
     #: `counters` belong to nobody, and `tiles` have two faces.
     pieces: Literal["marks", "counters", "tiles", "discs", "cubes"] = "marks"
-    gesture: GestureReader = from_notation
+    #: Returns the clicks that make a move.
+    gesture: Callable[[Turn], Gesture] = from_notation
     #: What the marks mean, where their look does not say.
     legend: Mapping[str, str] = {}
     #: In a game of chance, the faces of a die that give each throw.
@@ -210,8 +218,5 @@ class Appearance(NamedTuple):
     solvable: Mapping[str, Setting] = {}
 
 
-def appearance_of(game: Game) -> Appearance:
-    declared = getattr(game, "appearance", None)
-    if isinstance(declared, Appearance):
-        return declared
-    return Appearance(pieces="counters") if isinstance(game, FillingGame) else Appearance()
+def appearance_of(game: Any) -> Appearance:
+    return game.appearance

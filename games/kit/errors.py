@@ -1,11 +1,30 @@
-"""The errors that solvox raises on purpose. Each message names the cause and the way out."""
+"""The errors that solvox raises on purpose, and the limits past which it raises them."""
 
 from collections.abc import Iterable
 from numbers import Integral
 
+#: The most bits in a state.
+STATE_BITS = 63
+#: The most rows or columns of a board, as a column is named by one letter.
+BOARD_SIDE = 26
+#: The most cells in a game that is played on a strip.
+STRIP_CELLS = 10_000
+#: The most characters in a position, a game's name, or a line of a file.
+TEXT_LENGTH = 65_536
+#: The most moves from one position, and the most images of one.
+MOVES = 1 << 16
+#: Every tier's number is below this.
+TIERS = 1 << 31
+#: The most points, gained or lost, in a move, an ending or a margin.
+POINTS = 10**9
+#: The greatest error in P(win) - P(loss), where chances are not exact.
+CHANCE_BOUND = 1e-9
+#: The limit on a game's tiers plus the plies needed to reach the farthest position of each.
+DEPTH = 200_000
+
 
 class SolvoxError(Exception):
-    """The base of every error that solvox raises on purpose."""
+    """The base of every error that solvox raises on purpose. Its message names the cause."""
 
 
 class UsageError(SolvoxError, ValueError):
@@ -29,32 +48,17 @@ class ResourceError(SolvoxError):
 
 
 def quoted(text: object, most: int = 60) -> str:
-    """A user's text, made safe and short enough to stand in a message."""
+    """Returns a user's text in quotes, made safe and short enough to stand in a message."""
     shown = str(text)
     return repr(shown if len(shown) <= most else shown[:most] + "...")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or nothing."""
+    """Returns a sentence that offers the nearest known word, or an empty string if none is near."""
     import difflib
 
     nearest = difflib.get_close_matches(word[:100], list(known), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
-
-
-# MERGED
-# The sizes past which solvox refuses.
-
-
-STATE_BITS = 63
-BOARD_SIDE = 26  # a column is named by one letter
-STRIP_CELLS = 10_000
-TEXT_LENGTH = 65_536  # of a position, a game's name, or a line of a file
-MOVES = 1 << 16  # from one position
-TIERS = 1 << 31  # a tier's number is below this
-POINTS = 10**9  # either way: of a move, an ending or a margin
-CHANCE_BOUND = 1e-9  # on the error in P(win) - P(loss), where chances are not exact
-DEPTH = 200_000  # tiers in a game, plus plies needed to reach the farthest position of each
 
 
 def require_range(option: str, number: int, least: int, most: int) -> None:

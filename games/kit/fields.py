@@ -37,9 +37,9 @@ class Fields:
     A game that keeps one in `self.fields` needs no `format` or `parse`.
     """
 
-    #: The state, from a value for each field, in order or by name.
+    #: Returns the state, from a value for each field, in order or by name.
     pack: Callable[..., int]
-    #: The fields of a state as a named tuple. Its lists are new, so they may be changed.
+    #: Returns the fields of a state as a named tuple. Its lists are new, so they may be changed.
     unpack: Callable[[int], Any]
 
     def __init__(self, /, **limits: Limit | Sequence[Limit]) -> None:
@@ -65,7 +65,7 @@ class Fields:
         self._write_methods(record)
 
     def format(self, state: int) -> str:
-        """Such as `turn=1 pits=[2 5]`."""
+        """Returns text such as `turn=1 pits=[2 5]`."""
         fields = self.unpack(state)._asdict()
         return " ".join(f"{name}={value}".replace(",", "") for name, value in fields.items())
 
@@ -89,7 +89,6 @@ class Fields:
             raise PositionError(str(error)) from None
 
     def __repr__(self) -> str:
-        """A game's digest is made from this, so it tells any two layouts apart."""
         return f"Fields({', '.join(f'{name}={limit}' for name, limit in self._limits.items())})"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -99,6 +98,7 @@ class Fields:
         return isinstance(self._limits[name], list)
 
     def _by_name(self, text: str, words: list[str]) -> dict[str, list[int]]:
+        """Returns the numbers that follow each field's name."""
         given: dict[str, list[int]] = {}
         name = None
         for word in words:
@@ -116,7 +116,10 @@ class Fields:
         )
 
     def _write_methods(self, record: type) -> None:
-        """As a dataclass does. The compiler then meets only named arguments and constants."""
+        """Writes the source of `pack` and `unpack` for this layout, as `dataclass` does.
+
+        The compiler then meets only named arguments and constants.
+        """
         scope: dict[str, Any] = {"__name__": __name__, "_State": record, "_range": range}
         scope |= {"_len": len, "_int": int, "_misfit": _misfit, "_wrong_length": _wrong_length}
         packing, reads = "", []
@@ -133,7 +136,7 @@ class Fields:
                 reads.append(_read(counters[0]))
         names = ", ".join(self._counters)
         source = _METHODS.format(names=names, packing=packing, reads=", ".join(reads))
-        # The name is in our folder, so that a fault is traced to the line that called.
+        # A name in this folder makes an error point to the user's line that called the method.
         file = f"{__file__}<{hashlib.sha256(source.encode()).hexdigest()[:16]}>"
         linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
         exec(compile(source, file, "exec"), scope)
@@ -165,6 +168,7 @@ _PACK_LIST = """
 
 
 def _read(counter: _Counter) -> str:
+    """Returns the source of an expression that takes a counter out of a state."""
     bits = f"_state >> {counter.shift} & {counter.mask}"
     return f"({bits}) + {counter.least}" if counter.least else bits
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Set
 from functools import cached_property
 from numbers import Integral
 
+from games.kit.appearance import Appearance
 from games.kit.errors import RulesError, quoted
 from games.kit.game import LOSS, WIN, Game, Value
 from games.kit.grid import Grid, bits
@@ -22,13 +23,13 @@ class FillingGame(Game):
     """
 
     notation = POSITION_NOTATION + " A move is its cells joined by +, as in a1+b1."
+    appearance = Appearance(pieces="counters")
     impartial = True
     last_move_loses = False
 
     grid: Grid
     masks: Collection[int]
-    #: Whatever a subclass makes of these, it is a filling game.
-    _parameters = ("__init__", "grid", "masks", "last_move_loses")
+    _free_members = ("__init__", "grid", "masks", "last_move_loses")
 
     def start(self) -> int:
         return 0
@@ -52,19 +53,19 @@ class FillingGame(Game):
             yield self.grid.turn(state, turn)
 
     def format(self, state: int) -> str:
-        return _grid_of(self).write(X=state)
+        return self._checked_grid().write(X=state)
 
     def parse(self, text: str) -> int:
-        return sum(_grid_of(self).read(text))
+        return sum(self._checked_grid().read(text))
 
     def move_name(self, state: int, child: int) -> str:
         return "+".join(map(self.grid.name, bits(state ^ child)))
 
     @cached_property
     def _checked_masks(self) -> tuple[int, ...]:
-        grid, masks = _grid_of(self), getattr(self, "masks", None)
+        grid, masks = self._checked_grid(), getattr(self, "masks", None)
         if not isinstance(masks, Collection):
-            raise _unset(self, "self.masks to a list of ints, each the cells that one move fills")
+            raise self._unset("self.masks to a list of ints, each the cells that one move fills")
         for mask in masks:
             if not isinstance(mask, Integral) or not 0 < int(mask) <= grid.full:
                 raise RulesError(
@@ -75,6 +76,7 @@ class FillingGame(Game):
 
     @cached_property
     def _symmetric_turns(self) -> tuple[int, ...]:
+        """Lists the rotations and reflections that take every mask to a mask."""
         masks = set(self._checked_masks)
         return tuple(
             turn
@@ -85,15 +87,13 @@ class FillingGame(Game):
     @cached_property
     def _stuck_value(self) -> Value:
         if not isinstance(loses := self.last_move_loses, bool):
-            raise _unset(self, f"last_move_loses to True or False, not {quoted(loses)}")
+            raise self._unset(f"last_move_loses to True or False, not {quoted(loses)}")
         return WIN if loses else LOSS
 
+    def _checked_grid(self) -> Grid:
+        if not isinstance(getattr(self, "grid", None), Grid):
+            raise self._unset("self.grid = Grid(rows, cols, layers=1)")
+        return self.grid
 
-def _grid_of(game: FillingGame) -> Grid:
-    if not isinstance(getattr(game, "grid", None), Grid):
-        raise _unset(game, "self.grid = Grid(rows, cols, layers=1)")
-    return game.grid
-
-
-def _unset(game: FillingGame, setting: str) -> RulesError:
-    return RulesError(f"{type(game).__name__}.__init__ must set {setting}.")
+    def _unset(self, setting: str) -> RulesError:
+        return RulesError(f"{type(self).__name__}.__init__ must set {setting}.")

@@ -5,17 +5,38 @@ import itertools
 import operator
 import reprlib
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
+from games.kit.appearance import Appearance
 from games.kit.errors import MOVES, STATE_BITS, PositionError, RulesError, UsageError, quoted
 from games.kit.fields import Fields
 from games.kit.options import HouseRule, Setting, options_of, settle_options
 
-# MERGED
-# Moves that give an extra turn or gain points, and endings that are counted in points.
+
+class Value(IntEnum):
+    """A result, for the player to move."""
+
+    LOSS = 1
+    DRAW = 2
+    WIN = 3
+
+    @property
+    def opposite(self) -> "Value":
+        """The same result, for the other player."""
+        return Value(Value.WIN + Value.LOSS - self)
+
+    @classmethod
+    def of_margin(cls, margin: int) -> "Value":
+        return cls(cls.DRAW + (margin > 0) - (margin < 0))
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+LOSS, DRAW, WIN = Value.LOSS, Value.DRAW, Value.WIN
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -49,20 +70,6 @@ class Points:
         return f"Points({self.n})"
 
 
-def state_of(move: int | Step) -> int:
-    """Where something that `moves` yielded leads."""
-    return move.state if isinstance(move, Step) else move
-
-
-def as_step(move: int | Step) -> Step:
-    return move if isinstance(move, Step) else Step(move)
-
-
-def simplest(move: int | Step) -> int | Step:
-    """The bare state, if a step says no more than that. Equal moves then compare equal."""
-    return move if isinstance(move, Step) and (move.again or move.points) else state_of(move)
-
-
 def _whole(number: Any, what: str) -> int:
     try:
         return int(operator.index(number))
@@ -70,63 +77,52 @@ def _whole(number: Any, what: str) -> int:
         raise RulesError(f"{what} must be a whole number, not {reprlib.repr(number)}.") from None
 
 
-class Value(IntEnum):
-    """A result, for the player to move."""
-
-    LOSS = 1
-    DRAW = 2
-    WIN = 3
-
-    @property
-    def opposite(self) -> "Value":
-        """The same result, for the other player."""
-        return Value(Value.WIN + Value.LOSS - self)
-
-    @classmethod
-    def of_margin(cls, margin: int) -> "Value":
-        return cls(cls.DRAW + (margin > 0) - (margin < 0))
-
-    def __str__(self) -> str:
-        return self.name.lower()
-
-
-LOSS, DRAW, WIN = Value.LOSS, Value.DRAW, Value.WIN
-
-
 class Move(NamedTuple):
+    """A move with its name, as `named_moves` yields it."""
+
     name: str
-    state: int | Step  # where it leads
-    throw: str | None = None  # in a game of chance, the throw that allows it
+    #: Where the move leads.
+    state: int | Step
+    #: In a game of chance, the throw that allows the move.
+    throw: str | None = None
 
 
-#: By id, the games whose globals and class attributes no later `__init__` can have overwritten.
+#: A user's `__init__` may keep an option in a global or on its class, where the next `__init__`
+#: overwrites it. These, by id, are the games whose shared data is known to be still their own.
 UNDISTURBED: weakref.WeakValueDictionary[int, "Game"] = weakref.WeakValueDictionary()
 
 
 class _TakesOptions(type):
     """Checks and records a game's options, so that its own `__init__` need not."""
 
-    #: Applies the `start` option. It reads a position, so the package sets it from games.text.
-    started_at: Callable[[Any, str], Any]
-
     def __call__(cls, *ordered: Any, **named: Any) -> Any:
         options = options_of(cls)
         if len(ordered) >= sum(not isinstance(option, HouseRule) for option in options.values()):
             raise UsageError(f"Too many options. {cls.__name__} takes: {', '.join(options)}.")
         settings = settle_options(cls, dict(zip(options, ordered, strict=False)) | named)
-        start = "" if options["start"].keyword else str(settings.pop("start", ""))
+        has_own_start_option = bool(options["start"].keyword)
+        start = "" if has_own_start_option else str(settings.pop("start", ""))
+        arguments = {
+            options[name].keyword: options[name].argument(setting)
+            for name, setting in settings.items()
+            if options[name].keyword
+        }
         game: Any = object.__new__(cls)  # type: ignore[arg-type]
-        vars(game)["options"] = settings  # a frozen dataclass refuses assignment
+        vars(game)["options"] = settings  # a frozen dataclass would refuse an assignment
         UNDISTURBED.clear()
-        own = [(options[name], setting) for name, setting in settings.items()]
-        game.__init__(**{each.keyword: each.argument(to) for each, to in own if each.keyword})
+        game.__init__(**arguments)
         _adopt_notation_of_fields(game)
-        game = _TakesOptions.started_at(game, start) if start else game
+        if start:
+            # The option is a position as people type it, and its reader is built on this module.
+            from games.text.reading import started_at
+
+            game = started_at(game, start)
         UNDISTURBED[id(game)] = game
         return game
 
 
 def _adopt_notation_of_fields(game: Any) -> None:
+    """Gives a game that has `self.fields` and no notation of its own that of its fields."""
     fields = inspect.getattr_static(game, "fields", None)
     if isinstance(fields, Fields) and not (overrides(game, "format") or overrides(game, "parse")):
         vars(game).update(format=fields.format, parse=fields.parse)
@@ -143,49 +139,57 @@ class Game(metaclass=_TakesOptions):
 
     options: dict[str, Setting]
 
-    #: Part of a table's identity. A built-in game raises it when its rules change.
+    #: Chance: what may be thrown before each turn, with weights. It needs `moves_after`.
+    throws: ClassVar[Mapping[str, int]] = {}
+    #: Whether the game is played for points. Moves may then gain them, and `ending` gives `Points`.
+    scored: ClassVar[bool] = False
+    #: Whether both players have the same moves.
+    impartial: bool = False
+    #: Part of a table's identity. Raising it stops older tables from being used.
     version: ClassVar[int] = 1
+
     #: The heading of the rules page.
     title: ClassVar[str] = ""
     #: How positions and moves are written, for the rules page.
     notation: ClassVar[str] = ""
+    #: How the board is drawn, and how moves are clicked on it.
+    appearance: ClassVar[Appearance] = Appearance()
     #: Other spellings of options, such as {"two-in-a-row": {"line": 2}}.
     shorthands: ClassVar[Mapping[str, Mapping[str, Setting]]] = {}
-    #: Chance: what may be thrown before each turn, with weights. Needs `moves_after`.
-    throws: ClassVar[Mapping[str, int]] = {}
-    #: Played for points: moves may gain them, and `ending` returns `Points`.
-    scored: ClassVar[bool] = False
+
     #: Int attributes that compiled code reads at run time, so that all their settings share it.
     run_time: ClassVar[tuple[str, ...]] = ()
     #: In a built-in game, options that change neither what a state means, nor its tier or images,
     #: so that `compare` reads their tables side by side. For other games it finds that out itself.
     rule_only_options: ClassVar[tuple[str, ...]] = ()
+    #: In the base class of a family of games, what a subclass may set and still be of the family.
+    _free_members: ClassVar[tuple[str, ...]] = ()
 
     # The rules
 
     def start(self) -> int:
-        """The first state."""
+        """Return the first state."""
         raise self._missing("start(self)")
 
     def moves(self, state: int) -> Iterable[int | Step]:
-        """Yield the state, or a `Step`, after each legal move. Never called once play is over."""
+        """Yield the state, or a `Step`, after each legal move. No finished state is given."""
         if not self.throws:
             raise self._missing("moves(self, state)")
         for throw in range(len(self.throws)):
             yield from self.moves_after(state, throw)
 
     def ending(self, state: int) -> Value | Points | None:
-        """WIN, LOSS, DRAW or `Points` for the player to move if the game is over, else None."""
+        """Return WIN, LOSS, DRAW or `Points` for the player to move, or None if play goes on."""
         raise self._missing("ending(self, state)")
 
     def moves_after(self, state: int, throw: int) -> Iterable[int | Step]:
-        """In place of `moves` in a game of chance: those that `throws`' nth entry allows."""
+        """In a game of chance, yield the moves that a throw allows. Throws count from 0."""
         raise self._missing("moves_after(self, state, throw)")
 
     # Optional: these make a solve faster and its table smaller
 
     def tier(self, state: int) -> int:
-        """A number that no move lowers, such as the count of filled cells."""
+        """Return a number that no move lowers, such as the count of filled cells."""
         return 0
 
     def symmetries(self, state: int) -> Iterable[int]:
@@ -193,27 +197,27 @@ class Game(metaclass=_TakesOptions):
         yield state
 
     def canonical(self, state: int) -> int:
-        """The least image, which is the table's key. Override it only for speed."""
+        """Return the least image, which is the table's key. Override it only for speed."""
         least, count = state, 0
         for image in self.symmetries(state):
             least = min(least, image)
-            count += 1  # noqa: SIM113 (this loop is compiled, so it stays bare)
+            count += 1  # noqa: SIM113 (`enumerate` would add to the compiled code)
             if count > MOVES:
                 raise _endless_symmetries(state)
         return least
 
     def class_size(self, state: int) -> int:
-        """The number of different images. Override it only for speed."""
+        """Return the number of different images. Override it only for speed."""
         return len(images_of(self, state))
 
     # Optional: notation
 
     def format(self, state: int) -> str:
-        """The state as text. A board is its rows from the top, as in `X.O/.X./...`."""
+        """Return the state as text. A board is its rows from the top, as in `X.O/.X./...`."""
         return str(state)
 
     def parse(self, text: str) -> int:
-        """The state that `format` wrote."""
+        """Return the state for text that `format` wrote."""
         if not (text.isascii() and text.isdigit() and len(text) < 20) or int(text) >> STATE_BITS:
             raise PositionError(
                 f"{quoted(text)} is not a position. In this game a position is a whole number "
@@ -222,15 +226,15 @@ class Game(metaclass=_TakesOptions):
         return int(text)
 
     def mover(self, state: int) -> str | None:
-        """Who moves, "X" or "O", or None if the state does not tell."""
+        """Return who moves, "X" or "O", or None if the state does not tell."""
         return None
 
     def move_name(self, state: int, child: int) -> str | None:
-        """The name of the move from `state` to `child`: one word. Unnamed moves are numbered."""
+        """Return one word for the move from `state` to `child`. Unnamed moves are numbered."""
         return None
 
     def named_moves(self, state: int) -> Iterable[Move]:
-        """Every move with its name. Override it where two moves can lead to one state."""
+        """Yield every move with its name. Override it where two moves can lead to one state."""
         offers: list[tuple[int | Step, str | None]]
         if self.throws:
             offers = [
@@ -250,6 +254,10 @@ class Game(metaclass=_TakesOptions):
             taken.add(name)
             yield Move(name, child, throw)
 
+    def split_record(self, text: str) -> list[str] | None:
+        """Return the moves in a record of the game's own form, or None if the text is not one."""
+        return None
+
     def __repr__(self) -> str:
         settings = ", ".join(f"{k.replace('-', '_')}={v!r}" for k, v in self.options.items())
         return f"{type(self).__name__}({settings})"
@@ -258,13 +266,26 @@ class Game(metaclass=_TakesOptions):
         return RulesError(f"{type(self).__name__} needs the method {method}.")
 
 
+def state_of(move: int | Step) -> int:
+    """Returns the state that a move leads to."""
+    return move.state if isinstance(move, Step) else move
+
+
+def as_step(move: int | Step) -> Step:
+    return move if isinstance(move, Step) else Step(move)
+
+
+def simplest(move: int | Step) -> int | Step:
+    """Returns a bare state for a step that says nothing more, so that equal moves compare equal."""
+    return move if isinstance(move, Step) and (move.again or move.points) else state_of(move)
+
+
 def is_scored(game: Game) -> bool:
-    """A game may use the name for something else, so only True itself counts."""
-    return game.scored is True
+    return game.scored
 
 
 def images_of(game: Game, state: int) -> list[int]:
-    """The state's different images, its own first."""
+    """Returns the state's different images, beginning with the state itself."""
     images = list(itertools.islice(game.symmetries(state), MOVES + 1))
     if len(images) > MOVES:
         raise _endless_symmetries(state)
@@ -279,16 +300,12 @@ def _endless_symmetries(state: int) -> RulesError:
 
 
 def overrides(game: Game, method: str) -> bool:
-    """Whether the game has its own version of an optional method."""
+    """Tells whether the game has its own version of an optional method."""
     return getattr(getattr(game, method), "__func__", None) is not getattr(Game, method)
 
 
-# MERGED
-# What the `start` option leaves on a game. games/text/reading.py reads the option.
-
-
 class ChosenStart(NamedTuple):
-    """Stands in for the game's `start` method."""
+    """Replaces the `start` method of a game that was given the `start` option."""
 
     state: int
     to_move: str
@@ -299,11 +316,12 @@ class ChosenStart(NamedTuple):
 
 
 def chosen_start(game: Game) -> ChosenStart | None:
+    """Returns what the `start` option chose, or None if the game begins as usual."""
     start = vars(game).get("start")
     return start if isinstance(start, ChosenStart) else None
 
 
 def usual_start(game: Game) -> int:
-    """The first state that the rules give, whatever the `start` option says."""
+    """Returns the first state that the rules give, whatever the `start` option says."""
     chosen = chosen_start(game)
     return chosen.usual_state if chosen else game.start()

@@ -21,12 +21,13 @@ from games.kit.game import Game
 from games.kit.notation import BLOCKED, cell_name, read_board, read_cells, write_board
 from games.kit.options import CellsRule, options_of
 
-#: A reflection: a distance, the cells that trade places with those that far above them, and so on.
+#: A reflection, as pairs of numbers in one flat tuple. Each pair is a distance in bits, and the
+#: cells that trade places with those that are so far above them.
 Swaps = tuple[int, ...]
 
 
 def bits(mask: int) -> Iterator[int]:
-    """Yield each set bit of a mask, lowest first, as a mask of its own."""
+    """Yields each set bit of a mask, lowest first, as a mask of its own."""
     while mask:
         bit = mask & -mask
         mask ^= bit
@@ -59,35 +60,35 @@ class Grid:
         return f"Grid({self.rows}, {self.cols}, {self.layers})"
 
     def bit(self, row: int, col: int) -> int:
-        """The cell at a row and column, both counted from 0."""
+        """Returns the cell at a row and column, both counted from 0."""
         return 1 << row * self.cols + col
 
     def name(self, bit: int) -> str:
-        """A cell's name, such as `b2`."""
+        """Returns a cell's name, such as `b2`."""
         return cell_name(*divmod(bit.bit_length() - 1, self.cols))
 
     def beside(self, mask: int) -> int:
-        """The cells that share an edge with any cell of the mask."""
+        """Returns the cells that share an edge with any cell of the mask."""
         across = (mask & self._has_east) << 1 | (mask & self._has_west) >> 1
         return across | (mask & self._has_south) << self.cols | mask >> self.cols
 
     def around(self, mask: int) -> int:
-        """The cells that share an edge or a corner with any cell of the mask."""
+        """Returns the cells that share an edge or a corner with any cell of the mask."""
         across = (mask & self._has_east) << 1 | (mask & self._has_west) >> 1
         wide = mask | across
         return across | (wide & self._has_south) << self.cols | wide >> self.cols
 
     def lines(self, length: int) -> "Lines":
-        """Every run of `length` cells along a row, a column or a diagonal."""
+        """Returns every run of `length` cells along a row, a column or a diagonal."""
         return Lines(self, length)
 
     def straights(self) -> list[list[int]]:
-        """The cells of each row, then of each column."""
+        """Returns the cells of each row, and then those of each column."""
         across = [[self.bit(r, c) for c in range(self.cols)] for r in range(self.rows)]
         return across + [list(column) for column in zip(*across, strict=True)]
 
     def turn(self, state: int, turn: int) -> int:
-        """Every layer rotated or reflected in one of `turns` ways. Turn 0 changes nothing."""
+        """Rotates or reflects every layer in one of `turns` ways. Turn 0 changes nothing."""
         if turn & 1:
             state = _mirrored(state, self._first_swaps)
         if turn & 2:
@@ -95,7 +96,7 @@ class Grid:
         return _mirrored(state, self._diagonal_swaps) if turn & 4 else state
 
     def images(self, state: int) -> Iterator[int]:
-        """Yield the state under each turn. Bits above the layers, such as whose go it is, stay."""
+        """Yields the state under each turn. Any bits above the layers stay as they are."""
         yield from self._flips(state)
         if self.turns == 8:
             yield from self._flips(_mirrored(state, self._diagonal_swaps))
@@ -111,7 +112,7 @@ class Grid:
             yield _mirrored(upside_down, self._col_swaps)
 
     def write(self, **marks: int) -> str:
-        """A board as text: `write(X=x, O=o)` gives `X.O/.X./...`."""
+        """Returns a board as text: `write(X=x, O=o)` gives `X.O/.X./...`."""
         cells = ["."] * self.cells
         for mark, mask in marks.items():
             for bit in bits(mask):
@@ -119,23 +120,23 @@ class Grid:
         return write_board("".join(cells), self.cols)
 
     def read(self, text: str, marks: str = "XO") -> list[int]:
-        """One bitboard for each mark, from a board typed in any usual way."""
+        """Returns one bitboard for each mark, from a board typed in any usual way."""
         cells = read_board(text, self.rows, self.cols, marks)
         return [sum(1 << i for i, cell in enumerate(cells) if cell == mark) for mark in marks]
 
     def _swaps(self, mirror: Callable[[int, int], tuple[int, int]]) -> Swaps:
+        """Returns the swaps of a reflection, given where it takes each row and column."""
         lower_cells: dict[int, int] = {}
         for cell in range(self.cells):
             distance = self.bit(*mirror(*divmod(cell, self.cols))).bit_length() - 1 - cell
-            for layer in range(self.layers if distance > 0 else 0):
-                lower_cells[distance] = (
-                    lower_cells.get(distance, 0) | 1 << layer * self.cells + cell
-                )
+            if distance > 0:
+                in_each_layer = sum(1 << layer * self.cells + cell for layer in range(self.layers))
+                lower_cells[distance] = lower_cells.get(distance, 0) | in_each_layer
         return tuple(itertools.chain(*lower_cells.items()))
 
 
 def _mirrored(state: int, swaps: Swaps) -> int:
-    """Shifts and masks alone, so that compiled code does it to many states at once."""
+    """Reflects a state by shifts and masks alone, which compiled code can do to many at once."""
     for i in range(len(swaps) // 2):
         distance, lower_cells = swaps[2 * i], swaps[2 * i + 1]
         differing = (state ^ state >> distance) & lower_cells
@@ -152,7 +153,7 @@ class Lines:
                 f"A line of {length} fits nowhere on a {grid.rows}x{grid.cols} board. "
                 f"Set line to a number from 1 to {max(grid.rows, grid.cols)}."
             )
-        self._grid, self._length = grid, length
+        self._length = length
         masks, steps, firsts = [], [], []
         for down, across in (0, 1), (1, 0), (1, 1), (1, -1):
             step = down * grid.cols + across
@@ -168,13 +169,11 @@ class Lines:
                 firsts.append(sum(starts))
         #: Each line, as a bitboard.
         self.masks = tuple(dict.fromkeys(masks))
+        # For each direction, the step in bits along a line, and the cells at which lines begin.
         self._steps, self._firsts = tuple(steps), tuple(firsts)
 
-    def __repr__(self) -> str:
-        return f"{self._grid!r}.lines({self._length})"
-
     def within(self, marks: int) -> bool:
-        """Whether the marked cells hold a whole line."""
+        """Tells whether the marked cells hold a whole line."""
         found = 0
         for direction in range(len(self._steps)):
             runs = self._firsts[direction]
@@ -184,7 +183,7 @@ class Lines:
         return found != 0
 
     def completing(self, marks: int) -> int:
-        """The cells, empty or not, at which one more mark would make a line."""
+        """Returns the cells, empty or not, at which one more mark would make a line."""
         found = 0
         for direction in range(len(self._steps)):
             step = self._steps[direction]
@@ -196,24 +195,8 @@ class Lines:
         return found
 
 
-# MERGED
-# Boards with cells that are out of the game.
-
-
-def grid_without(blocked: str, rows: int, cols: int, layers: int = 2) -> Grid:
-    """A grid without some cells, such as `a1+d4`."""
-    cells = read_cells(blocked)
-    return BlockedGrid(rows, cols, layers, cells) if cells else Grid(rows, cols, layers)
-
-
-def blocked_cells(game: Game) -> str | None:
-    """The setting of the house rule, or None if the game does not have it."""
-    option = options_of(type(game)).get("blocked")
-    return str(game.options.get("blocked", "")) if isinstance(option, CellsRule) else None
-
-
 class BlockedGrid(Grid):
-    """`full` lacks the blocked cells, so they are never empty, marked or part of a line."""
+    """A board with blocked cells. `full` lacks them, so they are never empty or marked."""
 
     def __init__(self, rows: int, cols: int, layers: int, cells: list[tuple[int, int]]) -> None:
         super().__init__(rows, cols, layers)
@@ -252,10 +235,24 @@ class BlockedGrid(Grid):
         return super().write(**marks, **{BLOCKED: self.blocked})
 
     def read(self, text: str, marks: str = "XO") -> list[int]:
-        """A blocked cell may be typed as an empty one."""
+        """Reads a board on which a blocked cell is typed either as blocked or as empty."""
         *marked, written_blocked = super().read(text, marks + BLOCKED)
-        for cell in bits(written_blocked & self.full):
-            raise PositionError(f"{self.name(cell)} is written {BLOCKED}, but it is not blocked.")
-        for cell in bits(sum(marked) & self.blocked):
-            raise PositionError(f"{self.name(cell)} is blocked, so it cannot hold a mark.")
+        if wrong := written_blocked & self.full:
+            cell = self.name(min(bits(wrong)))
+            raise PositionError(f"{cell} is written {BLOCKED}, but it is not blocked.")
+        if wrong := sum(marked) & self.blocked:
+            cell = self.name(min(bits(wrong)))
+            raise PositionError(f"{cell} is blocked, so it cannot hold a mark.")
         return marked
+
+
+def grid_without(blocked: str, rows: int, cols: int, layers: int = 2) -> Grid:
+    """Returns a grid in which some cells, such as `a1+d4`, are blocked."""
+    cells = read_cells(blocked)
+    return BlockedGrid(rows, cols, layers, cells) if cells else Grid(rows, cols, layers)
+
+
+def blocked_cells(game: Game) -> str | None:
+    """Returns the setting of the house rule `blocked`, or None if the game has no such rule."""
+    option = options_of(type(game)).get("blocked")
+    return str(game.options.get("blocked", "")) if isinstance(option, CellsRule) else None

@@ -35,7 +35,7 @@ def cell_name(row: int, col: int) -> str:
 
 
 def read_cells(text: str) -> list[tuple[int, int]]:
-    """The row and column of each cell in text such as `a1+d4`, in reading order."""
+    """Returns the row and column of each cell in text such as `a1+d4`, in reading order."""
     cells = set()
     for name in re.findall(r"[^+\s]+", text) if text.strip().lower() != "none" else ():
         if not re.fullmatch("[A-Za-z][1-9][0-9]?", name):
@@ -49,21 +49,21 @@ def write_board(cells: str, cols: int) -> str:
 
 
 def tidy(text: str) -> str:
-    """Text without the quotes, odd spaces and invisible marks that pasting brings along."""
+    """Removes the quotes, odd spaces and invisible marks that pasting brings along."""
     text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).strip()
     return text.strip(_QUOTES).strip()
 
 
 def split_mover(text: str) -> tuple[str, str | None]:
-    """The text before a final lone X or O, and that player."""
+    """Splits off a last word X or O. Returns the rest, and that player or else None."""
     if len(text) > 2 and text[-1] in "XxOo0" and text[-2].isspace():
         return text[:-1].rstrip(), "X" if text[-1] in "Xx" else "O"
     return text, None
 
 
 def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
-    """The board's cells in one string. Letter case matters only if the marks use both cases."""
-    lines = [
+    """Returns the board's cells in one string. Case matters only if the marks use both cases."""
+    lines = [  # each line is a list of its groups of cells, which spaces or bars set apart
         groups
         for line in re.split(r"[/\r\n]", text.translate(_spellings(marks)))
         if (groups := line.replace("|", " ").split())
@@ -85,7 +85,10 @@ def read_board(text: str, rows: int, cols: int, marks: str = "XO") -> str:
 
 
 def read_board_and_mover(text: str, rows: int, cols: int) -> tuple[str, str]:
-    """The cells, and a last lone X or O. With none it gives X, which the reader then questions."""
+    """Returns the cells, and the player to move: a last word X or O, or else X.
+
+    The reader of positions notices if X was only assumed, and asks who moves if that matters.
+    """
     board, mover = split_mover(text)
     try:
         return read_board(board, rows, cols), mover or "X"
@@ -98,13 +101,14 @@ def read_board_and_mover(text: str, rows: int, cols: int) -> tuple[str, str]:
 
 @functools.cache
 def _spellings(marks: str) -> dict[int, str]:
+    """Returns a table for `str.translate`, from other spellings of a cell to the game's marks."""
     spellings = {key: to for key, to in _OTHER_SPELLINGS.items() if chr(key) not in marks}
     spellings |= {ord(m.swapcase()): m for m in marks if len(m.swapcase()) == 1}
     return spellings | {ord(mark): mark for mark in marks}
 
 
 def _require_even_rows(lines: list[list[str]], cols: int) -> None:
-    """The right number of cells can still be a board of another shape, or a typo."""
+    """Refuses rows of the wrong length, even if they add up to the right number of cells."""
     if all(len(group) == 1 for line in lines for group in line):
         widths = [len(line) for line in lines]
     else:
@@ -116,7 +120,7 @@ def _require_even_rows(lines: list[list[str]], cols: int) -> None:
 
 
 def require_turn_counts(crosses: int, noughts: int) -> None:
-    """For games in which each turn adds one of the mover's own marks."""
+    """Refuses counts of marks that cannot arise if each turn adds one of the mover's own."""
     if crosses - noughts not in (0, 1):
         raise PositionError(
             f"The counts of marks are impossible: {crosses} X and {noughts} O. "

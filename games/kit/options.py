@@ -15,13 +15,17 @@ Setting = bool | int | str
 
 
 class Option(NamedTuple):
-    name: str  # as users type it, with dashes
+    """One option of a game. Its value for a particular game is a *setting*."""
+
+    #: The name as users type it, with dashes.
+    name: str
     default: Setting
     choices: tuple[str, ...] = ()
-    keyword: str = ""  # as Python spells it
+    #: The name of the argument of `__init__`. It is empty if solvox applies the option itself.
+    keyword: str = ""
 
     def accept(self, given: Any) -> Setting:
-        """The setting that a Python value, or the text of one, stands for."""
+        """Returns the setting that a Python value, or its text, stands for."""
         text = given.strip().lower() if isinstance(given, str) else None
         if isinstance(self.default, bool):
             if (word := str(given).strip().lower()) in _SWITCH:
@@ -44,10 +48,11 @@ class Option(NamedTuple):
 
     @property
     def example(self) -> Setting:
+        """Returns a setting to show in a message."""
         return self.default
 
     def argument(self, setting: Setting) -> Any:
-        """What `__init__` is given for a setting."""
+        """Returns what `__init__` is given for a setting."""
         return setting
 
     def _refusal(self, wanted: str, given: Any) -> UsageError:
@@ -69,10 +74,12 @@ class NumbersOption(Option):
 
 
 class HouseRule(Option):
-    """It is in a game's `options` only when set, so a game can gain one and keep its tables."""
+    """An option that is recorded only when set, so that a game can gain one and keep its tables."""
 
 
 class CellsRule(HouseRule):
+    """A house rule that names some cells, such as the blocked ones."""
+
     example = "a1+b2"
 
     def accept(self, given: Any) -> Setting:
@@ -80,6 +87,8 @@ class CellsRule(HouseRule):
 
 
 class StartRule(HouseRule):
+    """The `start` option, which gives the position at which play begins."""
+
     example = "POSITION"
 
     def accept(self, given: Any) -> Setting:
@@ -99,12 +108,13 @@ _SWITCH = {
 
 
 def dashed(name: str) -> str:
+    """Returns the usual spelling of the name of an option or a game."""
     return name.strip().lower().replace("_", "-").replace("è", "e")
 
 
 @functools.cache
 def options_of(kind: type) -> dict[str, Option]:
-    """The options of a game class by name, in the order that its canonical name lists them."""
+    """Returns a game class's options by name, in the order in which a game's name lists them."""
     options: dict[str, Option] = {}
     for keyword, parameter in list(inspect.signature(kind.__init__).parameters.items())[1:]:  # type: ignore[misc]
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
@@ -124,8 +134,12 @@ def options_of(kind: type) -> dict[str, Option]:
                 "a default that is a whole number, a word, True or False, or a tuple of ints."
             )
         hint = parameter.annotation
-        form = CellsRule if hint is HouseCells else HouseRule if hint is HouseSwitch else Option
-        options[name] = form(name, default, _choices(hint), keyword)
+        if hint is HouseCells:
+            options[name] = CellsRule(name, default, (), keyword)
+        elif hint is HouseSwitch:
+            options[name] = HouseRule(name, default, (), keyword)
+        else:
+            options[name] = Option(name, default, _choices(hint), keyword)
     options.setdefault("start", StartRule("start", ""))
     return options | {"misere": Option("misere", False)}
 
@@ -153,13 +167,13 @@ def find_option(kind: type, name: str) -> Option:
 
 
 def settle_options(kind: type, given: Mapping[str, Any]) -> dict[str, Setting]:
-    """A game's `options`: the given settings checked, and defaults for the rest."""
+    """Returns a game's `options`: the given settings, checked, and defaults for the rest."""
     named = ((find_option(kind, name), value) for name, value in given.items())
-    return in_order(kind, {option.name: option.accept(value) for option, value in named})
+    return recorded_settings(kind, {option.name: option.accept(value) for option, value in named})
 
 
-def in_order(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:
-    """With the defaults filled in, and without the house rules that are not set."""
+def recorded_settings(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+    """Returns the settings in order, with defaults, but without house rules that are not set."""
     options = options_of(kind)
     return {
         name: setting
@@ -169,5 +183,5 @@ def in_order(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:
 
 
 def every_setting(kind: type, settings: Mapping[str, Setting]) -> dict[str, Setting]:
-    """With the house rules that are not set, too."""
+    """Returns a setting for every option, in order, with defaults for those that are not given."""
     return {name: settings.get(name, option.default) for name, option in options_of(kind).items()}

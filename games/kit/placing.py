@@ -1,4 +1,4 @@
-"""What the games of X and O marks on a grid have in common."""
+"""Base classes for games in which the players add marks to a grid."""
 
 from collections.abc import Iterator
 
@@ -29,21 +29,21 @@ class PlacingGame(Game):
         return state.bit_count()
 
     def marks(self, state: int) -> tuple[int, int]:
-        """The crosses and the noughts."""
+        """Returns the crosses and the noughts."""
         return state & self.grid.full, state >> self.grid.cells
 
     def sides(self, state: int) -> tuple[int, int]:
-        """The mover's marks and the opponent's."""
+        """Returns the mover's marks and the opponent's."""
         crosses, noughts = self.marks(state)
         return (noughts, crosses) if state.bit_count() % 2 else (crosses, noughts)
 
     def empty(self, state: int) -> int:
-        """The empty cells."""
+        """Returns the empty cells."""
         crosses, noughts = self.marks(state)
         return self.grid.full ^ (crosses | noughts)
 
     def place(self, state: int, cell: int) -> int:
-        """The state after the mover puts their own mark on a cell."""
+        """Returns the state after the mover puts their own mark on a cell."""
         return state | cell << self.grid.cells * (state.bit_count() % 2)
 
     def mover(self, state: int) -> str:
@@ -62,11 +62,9 @@ class PlacingGame(Game):
         return "+".join(map(self.grid.name, bits(self.empty(state) & ~self.empty(child))))
 
 
-# MERGED
-# What the games of making a line have in common.
-
-
 class LineGame(PlacingGame):
+    """A placing game that is won by whoever makes the first line of one mark."""
+
     rule_only_options = ("line",)
 
     def __init__(
@@ -82,19 +80,24 @@ class LineGame(PlacingGame):
         return None if self.empty(state) else DRAW
 
     def priority(self, state: int, child: int) -> int:
-        """Make threats, answer the opponent's, and lie on many lines. In misère, the reverse."""
+        """Block the opponent's threats, make threats, and mark a cell that is on many lines.
+
+        In misère, do the reverse.
+        """
         theirs, mine = self.sides(child)
         empty = self.empty(child)
         my_threats = (self.lines.completing(mine) & empty).bit_count()
         their_threats = (self.lines.completing(theirs) & empty).bit_count()
         cell = self.empty(state) ^ empty
-        lines = sum(cell & line != 0 for line in self.lines.masks)
+        lines_through = sum(cell & line != 0 for line in self.lines.masks)
         if self.options["misere"]:
-            return (their_threats - my_threats) * len(self.lines.masks) - lines
-        return -1 if their_threats else my_threats * len(self.lines.masks) + lines
+            return (their_threats - my_threats) * len(self.lines.masks) - lines_through
+        return -1 if their_threats else my_threats * len(self.lines.masks) + lines_through
 
 
 class EitherMarkGame(LineGame):
+    """A line game in which both players may place either mark."""
+
     notation = PlacingGame.notation + " The mark follows the cell, as in b2X."
 
     def symmetries(self, state: int) -> Iterator[int]:
@@ -107,9 +110,9 @@ class EitherMarkGame(LineGame):
         """Leave no move that makes a line. In misère, leave many."""
         crosses, noughts = self.marks(child)
         empty = self.empty(child)
-        making = (self.lines.completing(crosses) & empty).bit_count()
-        making += (self.lines.completing(noughts) & empty).bit_count()
-        return making if self.options["misere"] else -making
+        winning_moves = (self.lines.completing(crosses) & empty).bit_count()
+        winning_moves += (self.lines.completing(noughts) & empty).bit_count()
+        return winning_moves if self.options["misere"] else -winning_moves
 
     def parse(self, text: str) -> int:
         crosses, noughts = self.grid.read(text)

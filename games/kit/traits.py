@@ -1,4 +1,8 @@
-"""What kind of game this is. A class declares it, and a subclass may forfeit it."""
+"""What is known of a game from its class.
+
+A fast engine, a proof of symmetry or `impartial = True` holds for the rules that a class was
+written with. A subclass or an instance that replaces one of those rules must not inherit it.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -11,53 +15,48 @@ from games.kit.game import Game, chosen_start
 _NOT_RULES = {
     *("title", "notation", "appearance", "shorthands", "version", "rule_only_options"),
     *("format", "parse", "mover", "move_name", "named_moves", "impartial", "priority"),
-    "_parameters",
+    *("split_record", "_free_members"),
 }
-
-
-def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
-    """Whether the game is of this class, with none of the class's rules overridden.
-
-    A class that stands for a family of games lists in `_parameters` what each of them may set.
-    """
-    if not isinstance(game, kind):
-        return False
-    rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
-    rules -= {*_NOT_RULES, *getattr(kind, "_parameters", ())}
-    added = [vars(each) for each in type(game).__mro__ if each not in kind.__mro__]
-    fields = {name for name in vars(game) if not _is_cached(kind, name)}
-    if chosen_start(game):
-        fields.remove("start")
-    return all(map(rules.isdisjoint, [fields, *added]))
-
-
-def is_impartial(game: Game) -> bool:
-    """Whether the game declares it, and no subclass has changed the rules since."""
-    source = "__init__" if "impartial" in vars(game) else "impartial"
-    declarer = next((kind for kind in type(game).__mro__ if source in vars(kind)), type(game))
-    holds = declarer is type(game) or keeps_rules_of(game, declarer)
-    return holds and getattr(game, "impartial", None) is True
-
-
-def run_time_sizes(game: Game) -> dict[str, int]:
-    """The attributes in `run_time` that a machine word holds exactly. The rest are compiled in."""
-    named = {name: getattr(game, name, None) for name in game.run_time}
-    return {name: n for name, n in named.items() if type(n) is int and n.bit_length() < 64}
-
-
-def _is_cached(kind: type, name: str) -> bool:
-    return isinstance(getattr(kind, name, None), cached_property)
-
-
-# MERGED
-# A quick `canonical` or `class_size` that a subclass inherits only while it fits.
-
 
 Method = TypeVar("Method", bound=Callable[..., int])
 
 
+def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
+    """Tells whether the game is of this class, with none of the class's rules replaced."""
+    if not isinstance(game, kind):
+        return False
+    rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
+    rules -= {*_NOT_RULES, *kind._free_members}
+    subclasses = [each for each in type(game).__mro__ if each not in kind.__mro__]
+    in_subclasses = {name for each in subclasses for name in vars(each)}
+    on_instance = {
+        name for name in vars(game) if not isinstance(getattr(kind, name, None), cached_property)
+    }
+    if chosen_start(game):
+        on_instance.remove("start")
+    return rules.isdisjoint(in_subclasses | on_instance)
+
+
+def is_impartial(game: Game) -> bool:
+    """Tells whether the game declares `impartial`, and no subclass has changed the rules since."""
+    if not game.impartial:
+        return False
+    source = "__init__" if "impartial" in vars(game) else "impartial"
+    declarer = next(kind for kind in type(game).__mro__ if source in vars(kind))
+    return declarer is type(game) or keeps_rules_of(game, declarer)
+
+
+def run_time_sizes(game: Game) -> dict[str, int]:
+    """Returns the attributes in `run_time` that fit a machine word. The rest are compiled in."""
+    named = {name: getattr(game, name, None) for name in game.run_time}
+    return {name: n for name, n in named.items() if type(n) is int and n.bit_length() < 64}
+
+
 def shortcut(fits: Callable[[Any], bool]) -> Callable[[Method], Method]:
-    """Where `fits(game)` is false, the game gets the default, which follows `symmetries`."""
+    """Marks a quick `canonical` or `class_size` that is right only if `fits(game)`.
+
+    Any other game gets the default method, which follows its `symmetries`.
+    """
     return lambda method: _Shortcut(method, fits)  # type: ignore[return-value]
 
 

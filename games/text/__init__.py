@@ -1,1 +1,1 @@
-"""Positions and moves as people write them, and how boards look and are clicked."""
+"""Positions and moves as people write them."""

@@ -4,7 +4,7 @@ import re
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from games.kit.appearance import appearance_of, board_in
+from games.kit.appearance import board_in
 from games.kit.game import Game, usual_start
 from games.kit.notation import EMPTY, ShapeError, split_mover, tidy, write_board
 
@@ -20,9 +20,10 @@ _DRAWING = str.maketrans(
     | dict.fromkeys("\u2502\u2503\u2551", "|")
     | {"\u00a0": " ", "\r": "\n"}
 )
-_SURE_RULE = re.compile(r"(?<![-_])[-_]*[+=][-_=+]*")
-_LIKELY_RULE = re.compile(r"[|\s:]*[-_][-_|\s:]*")
-#: An empty cell, where each cell has a field of its own.
+# A horizontal line between rows. One of only - and _ could also be a row of empty cells.
+_SURE_DIVIDER = re.compile(r"(?<![-_])[-_]*[+=][-_=+]*")
+_LIKELY_DIVIDER = re.compile(r"[|\s:]*[-_][-_|\s:]*")
+#: How data sets write an empty cell, where each cell has a field of its own.
 BLANKS = ("", "b", "B")
 
 
@@ -39,16 +40,16 @@ class Shape(NamedTuple):
 
 
 def shape_of(game: Game) -> Shape | None:
-    """None if the game's notation shows no board."""
+    """Returns the shape of the game's board, or None if its notation shows no board."""
     board = board_in(game.format(usual_start(game)))
     if not board.cells:
         return None
-    is_stacked = appearance_of(game).layout == "columns"
+    is_stacked = game.appearance.layout == "columns"
     return Shape(len(board.cells) // board.cols, board.cols, is_stacked)
 
 
 def without_remarks(text: str) -> tuple[str, str]:
-    """The position's own text, and the player that a prefix `2_` or `O to move` names, if any."""
+    """Returns the position's own text, and any player that `2_` or `O to move` names."""
     text = _REMARK.sub("", text)
     if prefixed := _MOVER_PREFIX.fullmatch(text):
         return prefixed[2], "XO"[int(prefixed[1]) - 1]
@@ -58,36 +59,42 @@ def without_remarks(text: str) -> tuple[str, str]:
 
 
 def rewritings(game: Game, text: str) -> list[str]:
-    """What a drawing may stand for. Its spaces count, so it must not have been stripped."""
+    """Returns each board that a drawing may stand for. Spaces count, so do not strip the text."""
     shape = shape_of(game)
     if shape is None:
         return []
     if labelled := _labelled(tidy(text).split(), shape):
         return [labelled]
     text = text.translate(_DRAWING).strip("\"'`")
-    mover = split_mover(text)[1]
-    for drawing, rest in [(text, ""), *[(text[:-2], f" {mover}")] * bool(mover)]:
+    splits = [(text, "")]
+    if mover := split_mover(text)[1]:  # a last X or O may be a cell, or the player to move
+        splits.append((text[:-2], f" {mover}"))
+    for drawing, rest in splits:
         if boards := _listed(drawing, shape) or _ruled(drawing, shape) or _spaced(drawing, shape):
             return [write_board(cells, shape.cols) + rest for cells in boards]
     return []
 
 
 def _labelled(words: list[str], shape: Shape) -> str | None:
-    """As solvox draws it. It goes by words, since a text box turns line breaks into spaces."""
+    """Reads a board as solvox draws it, with letters above it and numbers beside it.
+
+    It goes by words and not by lines, since a text box turns line breaks into spaces.
+    """
     if list(map(str.lower, words[: shape.cols])) != shape.headings:
         return None
     rows, words = [], words[shape.cols :]
     for number in range(1, shape.rows + 1):
-        if not shape.is_stacked and words[:1] != [str(number)]:
-            return None
-        words = words[not shape.is_stacked :]
+        if not shape.is_stacked:
+            if words[:1] != [str(number)]:
+                return None
+            words = words[1:]
         rows.append("".join(words[: shape.cols]))
         words = words[shape.cols :]
     return " ".join(["/".join(rows), *words])
 
 
 def _listed(text: str, shape: Shape) -> list[str]:
-    """A field for each cell, as in data sets: `x,o,b,...`, and perhaps labels around them."""
+    """Reads a row of a data set, such as `x,o,b,...`, which may have labels around its cells."""
     size = shape.rows * shape.cols
     fields = [tidy(field) for field in re.split("[,;\t]", text.strip(" \n[]"))]
     if list(map(len, fields)) == [shape.cols] * shape.rows and min(shape.rows, shape.cols) > 1:
@@ -104,7 +111,7 @@ def _listed(text: str, shape: Shape) -> list[str]:
 
 
 def _between_labels(fields: list[str], size: int) -> list[list[str]]:
-    """Each run of fields that could be the board, as all the others are words or numbers."""
+    """Returns each run of fields that could be the board, with only words or numbers around it."""
     has_sign_for_empty = any(field in ("b", "B", EMPTY) for field in fields)
     places = [
         place
@@ -124,22 +131,22 @@ def _between_labels(fields: list[str], size: int) -> list[list[str]]:
 
 
 def _ruled(text: str, shape: Shape) -> list[str]:
-    """With bars between the cells, and perhaps rules between the rows."""
-    lines = re.split("[/\n]", _SURE_RULE.sub("\n-\n", text))
+    """Reads a board with bars between its cells, and perhaps dividers between its rows."""
+    lines = re.split("[/\n]", _SURE_DIVIDER.sub("\n-\n", text))
     rows = [line for line in lines if "|" in line]
     if any(line.strip(" -_\t") for line in lines if "|" not in line):
         return []
     if len(rows) != shape.rows:
-        rows = _between_rules(lines)
+        rows = _between_dividers(lines)
     cells = [_between_bars(row, shape.cols) for row in rows]
     return ["".join(cells)] if len(rows) == shape.rows and all(cells) else []
 
 
-def _between_rules(lines: list[str]) -> list[str]:
-    """The row in each band between rules. The band's other lines may only be padding."""
+def _between_dividers(lines: list[str]) -> list[str]:
+    """Returns the row that lies between each two dividers. Any other line must be padding."""
     bands: list[list[str]] = [[]]
     for line in filter(str.strip, lines):
-        if _LIKELY_RULE.fullmatch(line) and ("|" not in line or re.search("--|__", line)):
+        if _LIKELY_DIVIDER.fullmatch(line) and ("|" not in line or re.search("--|__", line)):
             bands.append([])
         else:
             bands[-1].append(line)
@@ -148,6 +155,7 @@ def _between_rules(lines: list[str]) -> list[str]:
 
 
 def _between_bars(row: str, cols: int) -> str:
+    """Returns the cells of one row, or an empty string if it has the wrong number."""
     fields = [field.strip(" \t_-") for field in row.split("|")]
     if len(fields) == cols + 2 and not fields[0] and not fields[-1]:
         fields = fields[1:-1]
@@ -160,7 +168,7 @@ def _between_bars(row: str, cols: int) -> str:
 
 
 def _spaced(text: str, shape: Shape) -> list[str]:
-    """With a space for an empty cell. Beside another sign for one, a space is only a gap."""
+    """Reads a board on which a space is an empty cell, unless it has another sign for one."""
     rows = list(filter(None, re.split("[/|\n]", text)))
     widths = list(map(len, rows))
     fits = widths in ([shape.cols] * shape.rows, [shape.cols * shape.rows])

@@ -1,7 +1,7 @@
-"""Positions as users see and play them: a state, and whose turn it is.
+"""Positions as users see them, and the moves and records of moves that they type.
 
-In some games the state does not say who moves, because it makes no difference to play. The
-mover is then carried here, beside the state.
+A position is a state and the player to move. In some games the state does not say who moves,
+because it makes no difference to play, so the mover is carried beside it.
 """
 
 import itertools
@@ -9,20 +9,23 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from games.kit.appearance import appearance_of
 from games.kit.errors import TEXT_LENGTH, UsageError, quoted
 from games.kit.game import (
     Game,
     Move,
     Step,
     chosen_start,
-    is_scored,
     overrides,
     state_of,
     usual_start,
 )
 from games.kit.notation import split_mover, tidy
 from games.kit.scoring import result, step_of
+
+_MOVES_LISTED = 60
+_MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
+# A numbered record may end in one of these. `tidy` writes a half with a fraction slash.
+_RESULTS = ("1-0", "0-1", "1/2-1/2", "1\u20442-1\u20442", "*")
 
 
 class Position(NamedTuple):
@@ -45,7 +48,7 @@ class LegalMove(NamedTuple):
 
 
 def position_of(game: Game, state: int, otherwise: str = "X") -> Position:
-    """A state as a position. `otherwise` moves if the state does not tell."""
+    """Returns a state as a position. `otherwise` moves if the state does not tell who does."""
     return Position(state, told_mover(game, state) or otherwise)
 
 
@@ -55,11 +58,12 @@ def start_position(game: Game) -> Position:
 
 
 def after(game: Game, position: Position, move: Move | LegalMove) -> Position:
+    """Returns the position that a move leads to."""
     if isinstance(move, Move):
         move = _legal(game, position.state, move)
     other = "O" if position.to_move == "X" else "X"
     reached = position_of(game, move.state, position.to_move if move.again else other)
-    if not is_scored(game):
+    if not game.scored:
         return reached
     lead = (position.lead or 0) + move.points
     return reached._replace(
@@ -68,14 +72,14 @@ def after(game: Game, position: Position, move: Move | LegalMove) -> Position:
 
 
 def knows_score(game: Game, position: Position) -> bool:
-    """False in a scored game where some points may have been scored before the position given."""
+    """Tells whether the score is known. It is not if points may have come before the record."""
     if position.lead is None:
-        return not is_scored(game) or position.state == game.start()
+        return not game.scored or position.state == game.start()
     return not position.is_lead_partial
 
 
 def legal_moves(game: Game, state: int) -> list[LegalMove]:
-    """The named moves, or none at a finished position."""
+    """Returns the named moves, or none at a finished position."""
     named = () if result(game, state) else game.named_moves(state)
     return [_legal(game, state, move) for move in named]
 
@@ -93,7 +97,7 @@ def write_position(game: Game, position: Position) -> str:
 
 
 def told_mover(game: Game, state: int) -> str | None:
-    """Who moves, if the state tells."""
+    """Returns the player to move, or None if the state does not tell."""
     if overrides(game, "mover"):
         return game.mover(state) or None
     last_word = split_mover(game.format(state))[1]
@@ -101,7 +105,11 @@ def told_mover(game: Game, state: int) -> str | None:
 
 
 def _format_names_mover(game: Game) -> bool:
-    """A last X, O or 0 could also be a cell or an empty heap, but a turn changes the mover."""
+    """Tells whether the last word that `format` writes is the player to move.
+
+    A last X, O or 0 could also be a cell or an empty heap. It is taken for the mover only if it
+    changes with the turn, over the first moves of the game.
+    """
     start = usual_start(game)
     moves = [] if result(game, start) else list(itertools.islice(game.moves(start), 2))
     first, *then = (game.format(state_of(each)).upper().split()[-1:] for each in (start, *moves))
@@ -111,30 +119,23 @@ def _format_names_mover(game: Game) -> bool:
     )
 
 
-# MERGED
-# Moves and records of moves, as people write them.
-
-
-_MOVES_LISTED = 60
-_MOVE_NUMBER = re.compile(r"[0-9]+(?:\.+|\))")
-# The last word of a numbered record. `tidy` writes a half with a fraction slash.
-_RESULTS = ("1-0", "0-1", "1/2-1/2", "1\u20442-1\u20442", "*")
+# Moves and records of moves, as people write them
 
 
 def find_move(game: Game, moves: Iterable[LegalMove], text: str) -> LegalMove | None:
-    """The move with this name. Letter case counts only where it tells two moves apart."""
+    """Returns the move with this name. Case counts only where it tells two moves apart."""
     by_name = {move.name: move for move in moves}
     text = tidy(text)
     if text in by_name:
         return by_name[text]
-    joint = appearance_of(game).joint
-    wanted = _loosely(text, joint)
-    alike = [move for name, move in by_name.items() if _loosely(name, joint) == wanted]
+    joint = game.appearance.joint
+    wanted = _loose_spelling(text, joint)
+    alike = [move for name, move in by_name.items() if _loose_spelling(name, joint) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 
 def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Position:
-    """The position after some named moves, given as a list or as one string."""
+    """Returns the position after some named moves, given as a list or as one string."""
     for _, reached in follow_moves(game, position, moves):
         position = reached
     return position
@@ -143,13 +144,17 @@ def play_moves(game: Game, position: Position, moves: str | Iterable[str]) -> Po
 def follow_moves(
     game: Game, position: Position, moves: str | Iterable[str]
 ) -> Iterator[tuple[str, Position]]:
-    """Each move, as the game spells it, with the position after it, until one is refused."""
+    """Yields each move, as the game spells it, with the position after it.
+
+    The numbers and the result of a record such as `1. b2 a1 2. c3 1-0` are skipped. An illegal move
+    raises UsageError.
+    """
     if not isinstance(moves, Iterable):
         raise UsageError(f"Moves are text or a list of names, not {type(moves).__name__}.")
     names = _split_moves(game, position, moves) if isinstance(moves, str) else moves
     number, is_numbered = 0, False
     for name, following in itertools.pairwise(itertools.chain(map(str, names), [None])):
-        assert name is not None
+        assert name is not None  # only `following` ever is
         legal = legal_moves(game, position.state)
         move = find_move(game, legal, name)
         if move is None and (counted := _MOVE_NUMBER.match(name)):
@@ -177,7 +182,7 @@ def list_moves(moves: list[LegalMove]) -> str:
 
 
 def _require_no_move(game: Game, legal: list[LegalMove], number: str) -> None:
-    """Of a move's number that no move follows, as at the end of `4 4 5.` in Connect Four."""
+    """Refuses a move number that no move follows, if it could itself be a move, as in `4 4 5.`"""
     if move := find_move(game, legal, number.rstrip(".)")):
         raise UsageError(
             f"{quoted(number)} may be the move {move.name}, or the number of a move that is "
@@ -186,22 +191,22 @@ def _require_no_move(game: Game, legal: list[LegalMove], number: str) -> None:
 
 
 def _split_moves(game: Game, position: Position, text: str) -> list[str]:
-    if not text:  # as in most queries, which need not wait for a list of the legal moves
+    """Splits a record into names. Brackets and commas are kept only if moves have them."""
+    if not text:  # Most queries have no moves, and need not wait for a list of the legal ones.
         return []
     if len(text) > TEXT_LENGTH:
         raise UsageError(f"The list of moves is longer than {TEXT_LENGTH:,} characters.")
-    run_of_moves = getattr(game, "_run_of_moves", None)  # where a move's name is one character
-    if record := run_of_moves and run_of_moves(tidy(text)):
-        return list(record)
-    names = "".join(move.name for move in legal_moves(game, position.state))
     text = tidy(text)
+    if record := game.split_record(text):
+        return record
+    names = "".join(move.name for move in legal_moves(game, position.state))
     if text[:1] + text[-1:] in ("[]", "()") and text[0] not in names:  # from JSON or Python
         text = text[1:-1]
     return text.translate({ord(gap): " " for gap in ",;" if gap not in names}).split()
 
 
-def _loosely(name: str, joint: str) -> list[str]:
-    """Ignores case, the order of cells around the joint, and a zero for a final O."""
+def _loose_spelling(name: str, joint: str) -> list[str]:
+    """Returns a move's name in a form that ignores case, the order of its cells, and 0 for O."""
     name = name.lower().replace("\u2013", "-")
     if name[-1:] == "o":
         name = name[:-1] + "0"

@@ -1,4 +1,7 @@
-"""The one reader of positions: the game's own notation first, then the other forms."""
+"""Reads a position from text: in the game's own notation if it can, or else in a pasted form.
+
+Text that could mean two positions is refused, with both of them, and never guessed at.
+"""
 
 import copy
 import heapq
@@ -10,62 +13,16 @@ from functools import cached_property
 from games.kit.errors import MOVES, STATE_BITS, TEXT_LENGTH, PositionError, SolvoxError, quoted
 from games.kit.game import ChosenStart, Game, images_of, overrides, state_of, usual_start
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
-from games.kit.options import in_order
+from games.kit.options import recorded_settings
 from games.kit.scoring import result
 from games.kit.traits import is_impartial
 from games.text.pasted import rewritings, without_remarks
 from games.text.position import Position, position_of, start_position, told_mover, write_position
 
-# MERGED
-# With no table, a short walk from the start is all that can tell what play never reaches.
+#: The positions that one board may stand for: one for each player who could be to move, X first.
+Candidates = tuple[Position, ...]
 
-
-_MOST_MOVES = 20_000
-
-
-class NearStart:
-    """It walks the lowest tiers first, and only as far as its questions need.
-
-    Play may begin at any image of the start. Beyond that, it relies only on proved symmetries.
-    """
-
-    def __init__(self, game: Game, *, uses_symmetries: bool) -> None:
-        self._key = game.canonical if uses_symmetries else int
-        self._game, self._moves = game, 0
-        self._walking = threading.Lock()
-        self._seen: set[int] = set()
-        self._waiting: list[tuple[int, int, int]] = []
-
-    def rules_out(self, address: tuple[int, int]) -> bool:
-        """Whether play is known never to reach a state, which is given after its tier."""
-        tier, key = address[0], self._key(address[1])
-        with self._walking:
-            if not self._seen:
-                for start in images_of(self._game, self._game.start()):
-                    self._meet(start)
-            while key not in self._seen:
-                if not self._waiting or self._waiting[0][0] > tier:
-                    return True
-                if self._moves > _MOST_MOVES:
-                    break
-                self._visit(heapq.heappop(self._waiting)[-1])
-        return False
-
-    def _visit(self, state: int) -> None:
-        game = self._game
-        moves = () if result(game, state) else itertools.islice(game.moves(state), MOVES)
-        for child in map(state_of, moves):
-            self._moves += 1
-            self._meet(child)
-
-    def _meet(self, state: int) -> None:
-        if (key := self._key(state)) not in self._seen:
-            self._seen.add(key)
-            heapq.heappush(self._waiting, (self._game.tier(key), self._moves, key))
-
-
-#: One board, with each player whom its text allows to move. X comes first.
-Turns = tuple[Position, ...]
+_MOST_MOVES_WALKED = 20_000
 
 
 class MoverError(PositionError):
@@ -73,7 +30,7 @@ class MoverError(PositionError):
 
 
 def read_position(game: Game, text: str, *, to_move: str = "") -> Position:
-    """The position that some text stands for. To read many, keep a `Reader`."""
+    """Returns the position that some text stands for. To read many, keep a `Reader`."""
     return Reader(game).position(text, to_move)
 
 
@@ -84,25 +41,26 @@ class Reader:
         self._game = game
 
     def position(self, text: str, to_move: str = "") -> Position:
-        """`to_move` is the mover where that is given apart from the text. The two must agree."""
-        turns = self.turns(text, to_move)
-        if self._mover_matters(turns):
-            turns = tuple(filter(self._may_occur, turns)) or turns[:1]
-        return self.only(turns)
+        """Returns the position. If `to_move` is given, the text must agree with it."""
+        candidates = self.candidates(text, to_move)
+        if self._mover_matters(candidates):
+            candidates = tuple(filter(self._may_occur, candidates)) or candidates[:1]
+        return self.only(candidates)
 
-    def only(self, turns: Turns) -> Position:
-        """The one position that is meant. X moves where it makes no difference."""
-        if self._mover_matters(turns):
+    def only(self, candidates: Candidates) -> Position:
+        """Returns the one position that is meant. X moves where that makes no difference."""
+        if self._mover_matters(candidates):
             raise MoverError(
                 "This board does not tell who moves, and it could be either player. "
-                f"Write {_either(self._game, *turns)}."
+                f"Write {_either(self._game, *candidates)}."
             )
-        return turns[0]
+        return candidates[0]
 
-    def turns(self, text: str, to_move: str = "") -> Turns:
-        """The board that some text stands for, with each player who is not ruled out by it."""
+    def candidates(self, text: str, to_move: str = "") -> Candidates:
+        """Returns the board that some text stands for, with each mover that the text allows."""
         if not isinstance(text, str):
-            advice = " solver.query takes a board of numbers as cells=." * hasattr(text, "__len__")
+            is_board = hasattr(text, "__len__")
+            advice = " solver.query takes a board of numbers as cells=." if is_board else ""
             raise PositionError(f"A position is text, not {type(text).__name__}.{advice}")
         if len(text) > TEXT_LENGTH:
             raise PositionError(
@@ -112,43 +70,48 @@ class Reader:
         if mover not in ("", "X", "O"):
             raise PositionError(f"The player to move is X or O, not {quoted(to_move)}.")
         try:
-            turns = self._in_notation(tidy(text))
+            candidates = self._in_notation(tidy(text))
         except PositionError as refusal:
-            turns = self._in_other_form(text, mover, refusal)
-        return _with_mover(turns, mover, text, "to_move")
+            candidates = self._in_other_form(text, mover, refusal)
+        return _with_mover(candidates, mover, text, "to_move")
 
-    def _in_other_form(self, given: str, mover: str, refusal: PositionError) -> Turns:
+    def _in_other_form(self, given: str, mover: str, refusal: PositionError) -> Candidates:
+        """Reads a pasted board. If no form fits, it raises the most useful of the refusals."""
         board, said = without_remarks(given)
         texts = [tidy(board), *rewritings(self._game, board)]
-        if (said or mover) and self._writes_mover:  # the game's own parser may insist on it
+        if (said or mover) and self._writes_mover:  # the game's own parser may need the mover
             texts += [f"{text} {said or mover}" for text in texts if not split_mover(text)[1]]
-        readings: dict[str, Turns] = {}
+        readings: dict[str, Candidates] = {}
         for text in texts:
             try:
-                turns = _with_mover(self._in_notation(text), said, text, quoted(given))
+                candidates = _with_mover(self._in_notation(text), said, text, quoted(given))
             except PositionError as error:
+                # An unknown mark is the earliest complaint, so it never replaces a later one.
                 if isinstance(refusal, MarkError) or not isinstance(error, MarkError):
-                    refusal = error  # unless the game's own reader got further
+                    refusal = error
             else:
-                readings.setdefault(split_mover(self._game.format(turns[0].state))[0], turns)
+                written = self._game.format(candidates[0].state)
+                readings.setdefault(split_mover(written)[0], candidates)
         if len(readings) > 1:
-            both = _either(self._game, *(turns[0] for turns in readings.values()))
+            both = _either(self._game, *(candidates[0] for candidates in readings.values()))
             raise PositionError(f"{quoted(given)} may be {both}. Write the one that you mean.")
         if not readings:
             raise refusal
         return readings.popitem()[1]
 
-    def _in_notation(self, text: str) -> Turns:
-        turns = self._read(text)
+    def _in_notation(self, text: str) -> Candidates:
+        candidates = self._read(text)
         if "0" in text:
-            self._require_clear_zeros(text, turns[0])
-        return turns
+            self._require_clear_zeros(text, candidates[0])
+        return candidates
 
-    def _read(self, text: str) -> Turns:
+    def _read(self, text: str) -> Candidates:
+        """Reads text in the game's notation, which may be followed by the player to move."""
         game = self._game
         board, stated = split_mover(text)
         if stated is None:
             return self._each_mover(text, _parse(game, text))
+        # The last word may be the mover or a part of the notation, so both readings are tried.
         whole, state = _try_parse(game, text), _try_parse(game, board)
         if isinstance(state, PositionError):
             if isinstance(whole, int):
@@ -167,8 +130,12 @@ class Reader:
             raise PositionError(f"On this board it is {position.to_move}'s turn, not {stated}'s.")
         return (position,)
 
-    def _each_mover(self, text: str, state: int) -> Turns:
-        """A parser may only have assumed its mover, as Quixo's does for a bare board."""
+    def _each_mover(self, text: str, state: int) -> Candidates:
+        """Returns the candidates for a state whose text may not have named the mover.
+
+        The state may tell who moves only because the parser assumed it, as Quixo's does for a bare
+        board. The same board with the other player to move is then a candidate too.
+        """
         game = self._game
         mover = told_mover(game, state)
         if mover is None:
@@ -184,44 +151,45 @@ class Reader:
         return (read,)
 
     def _require_clear_zeros(self, text: str, read: Position) -> None:
-        """A 0 is the letter O, but on a board with no empty cell it may well stand for one."""
+        """Refuses a board with no empty cell, if its zeros could be empty cells and not O."""
         written = self._game.format(read.state)
         if "0" in written or EMPTY in written:
             return
         for blanked in text.replace("0", EMPTY), text[:-1].replace("0", EMPTY) + text[-1]:
             try:
-                turns = self._read(blanked)
+                candidates = self._read(blanked)
             except PositionError:
                 continue
-            if read not in turns:
+            if read not in candidates:
                 raise PositionError(
                     f"In {quoted(text)}, 0 may be the letter O or an empty cell. "
-                    f"Write {_either(self._game, read, turns[0])}."
+                    f"Write {_either(self._game, read, candidates[0])}."
                 )
 
-    def _mover_matters(self, turns: Turns) -> bool:
-        return turns[0].state != turns[-1].state and not is_impartial(self._game)
+    def _mover_matters(self, candidates: Candidates) -> bool:
+        return candidates[0].state != candidates[-1].state and not is_impartial(self._game)
 
     def _may_occur(self, position: Position) -> bool:
         return not self._near_start.rules_out((self._game.tier(position.state), position.state))
 
     @cached_property
-    def _near_start(self) -> NearStart:
+    def _near_start(self) -> "NearStart":
         return NearStart(self._game, uses_symmetries=False)
 
     @cached_property
     def _writes_mover(self) -> bool:
-        """Whether the game's own notation ends in the player to move."""
+        """Tells whether the game's own notation ends in the player to move."""
         start = usual_start(self._game)
         last_word = split_mover(self._game.format(start))[1]
         return last_word is not None and last_word == told_mover(self._game, start)
 
 
-def _with_mover(turns: Turns, mover: str, text: str, source: str) -> Turns:
-    agreeing = tuple(each for each in turns if each.to_move == mover) if mover else turns
+def _with_mover(candidates: Candidates, mover: str, text: str, source: str) -> Candidates:
+    """Keeps the candidates in which this player moves. `source` is what named the player."""
+    agreeing = tuple(each for each in candidates if each.to_move == mover) if mover else candidates
     if not agreeing:
         raise PositionError(
-            f"In {quoted(text)} it is {turns[0].to_move}'s turn, but {source} says {mover}."
+            f"In {quoted(text)} it is {candidates[0].to_move}'s turn, but {source} says {mover}."
         )
     return agreeing
 
@@ -231,16 +199,17 @@ def _either(game: Game, *positions: Position) -> str:
 
 
 def _owns_last_word(game: Game, text: str, whole: int, without: int) -> bool:
-    """Whether a last X, O or 0 is part of the game's own notation, which reads with it or without.
+    """Tells whether a last X, O or 0 is part of the game's own notation, and not the mover.
 
-    Each state is written back, to see which of them accounts for what was typed.
+    The text parses both with that word, as `whole`, and `without` it. Each state is written back,
+    to see which of them accounts for what was typed.
     """
     board, stated = split_mover(text)
     written = game.format(whole)
-    for likeness in _words, _marks:
-        if likeness(written) == likeness(text):
+    for simplified in _words, _marks:
+        if simplified(written) == simplified(text):
             return True
-        if likeness(game.format(without)) == likeness(board):
+        if simplified(game.format(without)) == simplified(board):
             return False
     if whole != without and text[-1] != "0":
         both = _either(game, position_of(game, whole), position_of(game, without, stated or "X"))
@@ -256,7 +225,7 @@ def _words(text: str) -> list[str]:
 
 
 def _marks(text: str) -> list[str]:
-    """The letters and digits in any order, as a parser may sort heaps or ignore spacing."""
+    """Returns the letters and digits, sorted, as a parser may sort heaps or ignore spacing."""
     return sorted(filter(str.isalnum, text.upper().replace("0", "O")))
 
 
@@ -284,24 +253,63 @@ def _parse(game: Game, text: str) -> int:
     return state
 
 
-# MERGED
-# The `start` option: any game, begun at a position that it can read.
+class NearStart:
+    """Finds positions that play never reaches, with no table, by a short walk from the start.
+
+    It walks the lowest tiers first, and only as far as its questions need. Play may begin at any
+    image of the start. Set `uses_symmetries` only if the game's symmetries are proved.
+    """
+
+    def __init__(self, game: Game, *, uses_symmetries: bool) -> None:
+        self._key = game.canonical if uses_symmetries else int
+        self._game, self._moves = game, 0
+        self._walking = threading.Lock()
+        self._seen: set[int] = set()
+        #: A heap of the states still to visit, as their tier, their order of arrival and their key.
+        self._waiting: list[tuple[int, int, int]] = []
+
+    def rules_out(self, address: tuple[int, int]) -> bool:
+        """Tells whether play is known never to reach a position, given as its tier and state."""
+        tier, key = address[0], self._key(address[1])
+        with self._walking:
+            if not self._seen:
+                for start in images_of(self._game, self._game.start()):
+                    self._meet(start)
+            while key not in self._seen:
+                if not self._waiting or self._waiting[0][0] > tier:
+                    return True
+                if self._moves > _MOST_MOVES_WALKED:
+                    break
+                self._visit(heapq.heappop(self._waiting)[-1])
+        return False
+
+    def _visit(self, state: int) -> None:
+        game = self._game
+        moves = () if result(game, state) else itertools.islice(game.moves(state), MOVES)
+        for child in map(state_of, moves):
+            self._moves += 1
+            self._meet(child)
+
+    def _meet(self, state: int) -> None:
+        if (key := self._key(state)) not in self._seen:
+            self._seen.add(key)
+            heapq.heappush(self._waiting, (self._game.tier(key), self._moves, key))
 
 
 def started_at(game: Game, text: str) -> Game:
-    """The variant of a game that begins at a position."""
+    """Returns the variant of a game that begins at a position. This is the `start` option."""
     usual, reader = start_position(game), Reader(game)
     try:
-        turns = reader.turns(text)
-        # Play need not reach a start, so either player could move on any board but the usual one.
-        position = usual if usual in turns else reader.only(turns)
+        candidates = reader.candidates(text)
+        # Play need not reach a chosen start, so no walk can settle who moves there.
+        position = usual if usual in candidates else reader.only(candidates)
     except PositionError as error:
         raise PositionError(f"The start {quoted(text)} does not read. {error}") from error
     if position == usual:
         return game
     variant = copy.copy(game)
     options = game.options | {"start": write_position(game, position)}
-    vars(variant)["options"] = in_order(type(game), options)
+    vars(variant)["options"] = recorded_settings(type(game), options)
     # A user's rules may call self.start(), say for the full board. They must get the usual one.
     vars(variant).update({name: getattr(game, name) for name in _users_methods(type(game))})
     vars(variant)["start"] = ChosenStart(position.state, position.to_move, usual.state)
@@ -309,6 +317,7 @@ def started_at(game: Game, text: str) -> Game:
 
 
 def _users_methods(kind: type[Game]) -> list[str]:
+    """Returns the names of the methods that a game has from classes outside this package."""
     return [
         name
         for base in kind.__mro__

@@ -313,7 +313,7 @@ class BatchFile:
     def _is_position(self, text: str) -> bool:
         try:
             with users_code():
-                self._reader.turns(text)
+                self._reader.candidates(text)
         except PositionError:
             return False
         return True

@@ -1,1 +1,1 @@
-"""From a name or a file to a game."""
+"""Turns a name or a file into a game, and tells whether two games have the same rules."""

@@ -1,4 +1,4 @@
-"""The built-in games, by name."""
+"""The built-in games by name, and how to tell one from a game that only resembles it."""
 
 import functools
 from typing import Any, NamedTuple
@@ -22,7 +22,9 @@ from games.winners_or_losers import WinnersOrLosers
 
 class Entry(NamedTuple):
     kind: type[Game]
-    misere: bool = False  # the name stands for the misère form, so the option undoes it
+    #: Whether the name stands for the misère form, which the option `misere` then undoes.
+    misere: bool = False
+    #: The title of that form.
     title: str = ""
 
 
@@ -45,12 +47,15 @@ _NAMES = {entry.kind: name for name, entry in CATALOGUE.items() if not entry.mis
 
 
 def catalogue_name(game: Game) -> str | None:
-    """The name of the game's class in the catalogue, or None for any other, a subclass included."""
+    """Returns the name of a built-in class of game. A subclass of one has none."""
     return _NAMES.get(type(game))
 
 
 def built_in_name(game: Game) -> str | None:
-    """The same, but None for a game that a user has edited too: no test of ours vouches for it."""
+    """Returns the name of a built-in game, or None if it or its class has been edited.
+
+    Only an unedited game is covered by our tests, and may use the standard table.
+    """
     name, kind = catalogue_name(game), type(game)
     if name is None or any(_members(base) != _AS_WRITTEN[base] for base in kind.__mro__[:-1]):
         return None
@@ -58,10 +63,11 @@ def built_in_name(game: Game) -> str | None:
 
 
 def _members(kind: type) -> dict[str, Any]:
-    """A class's members, without the special ones, to which Python adds as it goes."""
-    return {name: member for name, member in vars(kind).items() if name[:2] != "__"}
+    """Returns a class's members, without the special ones, which Python may add to later."""
+    return {name: member for name, member in vars(kind).items() if not name.startswith("__")}
 
 
+#: The members of the built-in classes at import, which show if one is patched later.
 _AS_WRITTEN = {base: _members(base) for kind in _NAMES for base in kind.__mro__[:-1]}
 
 
@@ -71,7 +77,10 @@ def _as_built(kind: type[Game], options: tuple[tuple[str, Setting], ...]) -> Gam
 
 
 def _is_like(item: Any, model: Any) -> bool:
-    """An attribute that the model lacks makes no difference, since its code never reads it."""
+    """Tells whether an object equals a model, attribute by attribute.
+
+    An attribute that the model lacks makes no difference, since the model's code never reads it.
+    """
     if type(item) is not type(model):
         return False
     if item is model or callable(model) or not hasattr(model, "__dict__"):
@@ -85,7 +94,10 @@ def declares_symmetry(game: Game) -> bool:
 
 
 def has_unproved_symmetry(game: Game) -> bool:
-    """A built-in game's are covered by its tests, and a filling game's follow from its masks."""
+    """Tells whether a game declares symmetries that need checking.
+
+    A built-in game's are covered by its tests, and a filling game's follow from its masks.
+    """
     is_proved = built_in_name(game) is not None or keeps_rules_of(game, FillingGame)
     return not is_proved and declares_symmetry(game)
 

@@ -1,15 +1,23 @@
-"""A digest of a game's rules: their syntax, and the values that they reach.
+"""A digest of a game's rules, which is the same for two games only if they play alike.
 
-A walk begins at the rule methods. From a function it goes to the globals, closures and defaults
-that the function uses. From an object, a class or a module it goes to every member whose name any
-of the code so far mentions, so it need not work out which variable holds which object.
+It is a hash of the rules' syntax and of every value that they can reach. A walk begins at the rule
+methods, and *opens* each item that it meets into a label and the items inside it:
 
-The digest holds no comment, line number, address or hash seed, so every process finds the same
-one. Libraries, and solvox itself, count by name. What is not known to be pure is an *obstacle*.
+    a number or text                 its value
+    a list, a dict or a set          its items
+    a user's function                its syntax, and the globals, closures and defaults that it uses
+    an object, a class or a module   those members whose names any of the code so far mentions
+    solvox's or a library's code     its name
+
+Going by the names of members means that the walk need not work out which variable holds which
+object. The digest holds no comment, line number, address or hash seed, so every process finds the
+same one.
+
+Rules that reach something that is not known to be pure, such as `open` or `time`, may play
+differently with the same digest. That is an *obstacle*, and no table of them is stored.
 """
 
 import abc
-import ast
 import builtins
 import collections
 import contextlib
@@ -25,15 +33,33 @@ import sys
 import types
 import typing
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from games.kit.errors import RulesError
 from games.kit.game import Game
-from solver.loading.catalogue import catalogue_name
-from solver.loading.syntax import codes_in, find_syntax
-from solver.loading.user_files import is_users_file, users_code
+from solver.loading.origins import (
+    DISK,
+    Origins,
+    is_exported,
+    is_pure,
+    is_random,
+    is_reflective,
+    is_shared_generator,
+    module_of,
+    package_of,
+)
+from solver.loading.syntax import (
+    attributes_mentioned,
+    codes_in,
+    find_syntax,
+    instructions_of,
+    line_of,
+    ordered_collections,
+    spelling,
+)
+from solver.loading.user_files import users_code
 
 #: With the start, these decide a table's rows.
 RULES = (
@@ -41,42 +67,15 @@ RULES = (
     *("throws", "scored"),
 )
 
-# These libraries give answers that follow from their arguments, except through _IMPURE.
-_PURE = {
-    *("abc", "array", "base64", "binascii", "bisect", "builtins", "cmath", "collections"),
-    *("collections_abc", "contextlib", "copy", "copyreg", "dataclasses", "decimal", "enum"),
-    *("fractions", "functools", "graphlib", "hashlib", "heapq", "itertools", "json", "logging"),
-    *("math", "numbers", "operator", "pprint", "queue", "random", "re", "reprlib", "statistics"),
-    *("string", "struct", "textwrap", "types", "typing", "unicodedata", "warnings", "zlib"),
-    *("attr", "attrs", "bitarray", "more_itertools", "numpy", "sortedcontainers"),
-}
-_IMPURE = {
-    "builtins": {"__import__", "eval", "exec", "globals", "hash", "id", "input", "open"},
-    "numpy": {
-        *("datetime64", "fromfile", "fromregex", "genfromtxt", "load", "loadtxt", "memmap"),
-        *("open_memmap", "DataSource"),
-    },
-    "random": {"SystemRandom"},
-}
-# Code that uses one of these may ask an object for a member that it never names.
-_REFLECTION = {
-    "builtins": {"dir", "getattr", "hasattr", "setattr", "vars"},
-    "dataclasses": {"asdict", "astuple", "fields"},
-    "operator": {"attrgetter", "methodcaller"},
-}
 # These run when an object is made, so they are no part of rules that only use the object.
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__", "__set_name__"}
-_ORDERING = {"enumerate", "iter", "join", "list", "next", "tuple", "zip"}
-_NOT_SYNTAX = {"annotation", "ctx", "kind", "returns", "type_comment"}
 _PLAIN = (type(None), type(...), type(NotImplemented), bool, float, complex, str, bytes, range)
 _DESCRIPTORS = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
     *(types.MemberDescriptorType, types.GetSetDescriptorType),
 )
-_WRITTEN_IN_C = 1 << 8  # Python's flag for a type that cannot be changed
 _TABLE_DEPTH = 4
 _MOST_LAZY_VALUES = 100_000  # each may make further objects, without end
-_is_users_file = functools.cache(is_users_file)
 
 
 class Use(NamedTuple):
@@ -87,6 +86,8 @@ class Use(NamedTuple):
 
 
 class Digest(NamedTuple):
+    """A hash of the rules, and what was noticed on the way to it."""
+
     text: str
     #: Why the same digest may give other answers next time, with the line and the cure.
     obstacle: str | None
@@ -94,7 +95,7 @@ class Digest(NamedTuple):
     shared_draw: Use | None
     #: The functions under `functools.cache` that the rules call.
     caches: list[Any]
-    #: A digest of what each name holds, which shows where two digests differ.
+    #: A digest of what each name holds, so that a message can say where two digests differ.
     parts: dict[Use, bytes]
 
     def refuse_shared_draws(self) -> None:
@@ -106,7 +107,7 @@ class Digest(NamedTuple):
             )
 
     def change_to(self, later: "Digest") -> str | None:
-        """What the rules have changed since this digest, with the line and the cure."""
+        """Says what the rules have changed since this digest, and how to mend them, if anything."""
         if later.text == self.text:
             return None
         changed = [use for use, part in later.parts.items() if self.parts.get(use) != part]
@@ -119,13 +120,13 @@ class Digest(NamedTuple):
 
 
 def digest_of(game: Game, methods: Iterable[str] = RULES) -> Digest:
-    """The digest of these methods of the game, with its data as it is now."""
+    """Returns the digest of these methods of the game, with its data as it is now."""
     with users_code():
         return _Walk(game, methods).digest()
 
 
 def same_code(one: Game, other: Game, *methods: str) -> bool:
-    """True only if these methods, or else all the rules, are sure to act alike in both games."""
+    """Tells whether these methods, or else all the rules, are sure to act alike in both games."""
     ours, theirs = digest_of(one, methods or RULES), digest_of(other, methods or RULES)
     return ours.text == theirs.text and ours.obstacle is None
 
@@ -138,37 +139,50 @@ class _Named(NamedTuple):
 
 
 class _Class(NamedTuple):
-    """A class whose members are used, but which is not called."""
+    """Stands for a class whose members are used, but which is not called."""
 
     kind: type
 
 
-#: What an item is, and what it holds.
+#: An item's label, and the items inside it.
 _Opened = tuple[str, list[Any]]
 
 
 class _Walk:
+    """Makes one digest."""
+
     def __init__(self, game: Game, methods: Iterable[str]) -> None:
         self._game = game
-        # A user's game may be part of an installed package, or lie beside the built-in games.
-        self._own_packages = {_package(kind.__module__) for kind in type(game).__mro__[:-1]}
-        self._own_packages -= {"games", *sys.stdlib_module_names}
-        self._own_module = None if catalogue_name(game) else type(game).__module__
-        #: The line that first mentions each attribute. Python itself asks for the last two.
+        self._origins = Origins(game)
+
+        # What the code that has been walked can reach.
+        #: Each attribute that it mentions, with the first line that does. Python itself asks a
+        #: mapping for `keys`, and an enum for `_missing_`.
         self._attributes = dict.fromkeys([*methods, "keys", "_missing_"], "")
-        self._uses_any_attribute = self._calls_any_class = False
+        #: Whether it may ask for an attribute that it never names, as `getattr` can.
+        self._uses_any_attribute = False
+        #: Whether it may call a class that it never names, as `type(self)()` does.
+        self._calls_any_class = False
+
+        # Where the walk has been.
         #: Each object that has members, with the names of those that have been walked.
         self._owners: list[tuple[Any, set[str]]] = []
+        #: The number of each object that has been met, by its id and whether it is a `_Class`.
         self._seen: dict[tuple[int, bool], tuple[int, Any]] = {}
+        #: The name by which the current item was reached.
         self._use = Use(type(game).__name__, "")
-        self._ordered: dict[str, str] = {}
-        self._unordered_sets: list[Use] = []
         self._lazy_values = 0
+
+        # What it has found.
+        self._whole = hashlib.sha256()
+        self._parts: dict[Use, Any] = collections.defaultdict(hashlib.sha256)
         self._obstacles: list[str] = []
         self._shared_draw: Use | None = None
         self._caches: list[Any] = []
-        self._whole = hashlib.sha256()
-        self._parts: dict[Use, Any] = collections.defaultdict(hashlib.sha256)
+        #: The sets whose order differs from run to run.
+        self._unordered_sets: list[Use] = []
+        #: The name of each collection whose order the code depends on, with the line.
+        self._ordered: dict[str, str] = {}
 
     def digest(self) -> Digest:
         pending: list[Any] = [self._game]
@@ -191,7 +205,7 @@ class _Walk:
         return Digest(self._whole.hexdigest(), obstacle, self._shared_draw, self._caches, parts)
 
     def _walk(self, items: list[Any]) -> None:
-        """Goes depth first, without recursion: a game's data may be a long chain."""
+        """Hashes the items and all inside them. It does not recurse, as data may nest deeply."""
         stack = [(Use(type(self._game).__name__, ""), item) for item in reversed(items)]
         while stack:
             self._use, item = stack.pop()
@@ -206,12 +220,13 @@ class _Walk:
             stack += ((self._use, each) for each in reversed(inside))
 
     def _open_once(self, item: Any) -> _Opened:
+        """Opens an item, or refers back to it if it has been met before."""
         kind = type(item)
         if kind is int:
             return hex(item), []
         if kind in _PLAIN:
             return ascii(item), []
-        if kind not in (tuple, frozenset):  # Python shares equal constants or not, as it pleases
+        if kind not in (tuple, frozenset):  # Python may or may not share equal constants
             key = (id(item.kind), True) if kind is _Class else (id(item), False)
             if key in self._seen:
                 return f"again {self._seen[key][0]}", []
@@ -221,7 +236,7 @@ class _Walk:
     def _open(self, item: Any) -> _Opened:
         kind = type(item)
         if kind in (tuple, list):
-            if _is_plain_table(item):  # which may be long, and is far quicker to take whole
+            if _is_plain_table(item):  # a long table is far quicker to hash as one text
                 with contextlib.suppress(ValueError):  # a number too long to print
                     return ascii(item), []
             return kind.__name__, list(item)
@@ -230,58 +245,58 @@ class _Walk:
         if kind in (set, frozenset):
             return "set", self._in_lasting_order(item)
         if kind is _Class:
-            return self._class(item.kind)
+            return self._open_class(item.kind)
         if kind is FunctionType:
-            return self._function(item)
+            return self._open_function(item)
         if kind is CodeType:
             shape = item.co_argcount, item.co_kwonlyargcount, item.co_flags, item.co_varnames
             return "code", [item.co_code, item.co_consts, item.co_names, shape]
         if isinstance(item, ModuleType):
             return "module", self._members(item)
-        if isinstance(item, type):
+        if isinstance(item, type):  # the code may call it, so its constructors count too
             constructors = (
                 _Named(Use(name, ""), vars(base)[name])
                 for base in item.__mro__
-                if self._is_known(base)
+                if self._origins.can_open(base)
                 for name in sorted(_CONSTRUCTORS & vars(base).keys())
             )
             return "callable class", [_Class(item), *constructors]
-        if self._is_known(kind):
+        if self._origins.can_open(kind):
             return "object", [_Class(kind), *self._inherited_data(item), *self._members(item)]
-        return self._library_object(item)
+        return self._open_library_object(item)
 
     # Code
 
-    def _function(self, function: FunctionType) -> _Opened:
+    def _open_function(self, function: FunctionType) -> _Opened:
         code, scope = function.__code__, function.__globals__
         module = str(scope.get("__name__"))
         given = [function.__defaults__, function.__kwdefaults__, *_closure(function)]
-        if self._is_ours(module) or code.co_qualname.startswith("__create_fn__"):
+        if self._origins.is_ours(module) or code.co_qualname.startswith("__create_fn__"):
             # Of solvox's code, and of what `dataclass` writes, only the use of attributes matters.
-            for name in _attributes_behind(function):
+            for name in attributes_mentioned(function):
                 self._attributes.setdefault(name, "")
             return f"ours {function.__qualname__}", given
-        if not self._is_users(module, scope.get("__file__")):
+        if not self._origins.is_users(module, scope.get("__file__")):
             label = self._library_name(module, function.__qualname__)
-            return label, [] if _is_exported(function) else given
-        used = [each for inner in codes_in(code) for each in self._read(inner, scope)]
+            return label, [] if is_exported(function) else given
+        used = [each for inner in codes_in(code) for each in self._names_used(inner, scope)]
         tree = find_syntax(function)
         if tree is None:  # typed at a prompt, say. Bytecode holds only for this version of Python.
             return f"bytecode {sys.version_info[:2]}", [code, *given, *used]
-        for line, name in _ordered_names(tree):
+        for line, name in ordered_collections(tree):
             self._ordered.setdefault(name, f"{code.co_filename}, line {line}")
         tree.name, tree.decorator_list = "", []
-        return f"function {_spelling(tree)}", [*given, *used, *self._members(function)]
+        return f"function {spelling(tree)}", [*given, *used, *self._members(function)]
 
-    def _read(self, code: CodeType, scope: dict[str, Any]) -> Iterator[_Named]:
+    def _names_used(self, code: CodeType, scope: dict[str, Any]) -> Iterator[_Named]:
         """Notes the attributes that the code mentions, and yields its globals and imports."""
-        steps = _steps(code)
+        steps = instructions_of(code)
         for at, step in enumerate(steps):
-            name, line = step.argval, f"{code.co_filename}, line {_line_of(step, code)}"
+            name, line = step.argval, f"{code.co_filename}, line {line_of(step, code)}"
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
                 value = scope.get(name, vars(builtins).get(name))
                 self._calls_any_class |= value is type
-                yield self._global(Use(name, line), value, steps[at + 1 :])
+                yield self._follow_global(Use(name, line), value, steps[at + 1 :])
             elif step.opname == "IMPORT_NAME":
                 self._use = Use(name, line)
                 yield _Named(self._use, self._imported("." * steps[at - 2].argval + name, scope))
@@ -292,8 +307,11 @@ class _Walk:
                 self._uses_any_attribute |= name in ("__dict__", "__getattribute__")
                 self._calls_any_class |= name == "__class__"
 
-    def _global(self, use: Use, value: Any, later: list[dis.Instruction]) -> _Named:
-        """Of `numpy.linalg.det`, only that function is reached, and not its modules."""
+    def _follow_global(self, use: Use, value: Any, later: list[dis.Instruction]) -> _Named:
+        """Returns what the code takes from a global, judging by the instructions after it.
+
+        For `numpy.linalg.det`, that is only the function, and not all of its modules.
+        """
         for step in later:
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
                 use = Use(f"{use.name}.{step.argval}", use.line)
@@ -301,14 +319,14 @@ class _Walk:
                 continue
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, type):
                 value = _Class(value)
-            elif step.opname == "CALL" and step.arg == 0 and _is_about_chance(value):
+            elif step.opname == "CALL" and step.arg == 0 and is_random(value):
                 self._use = use
-                self._note_impure()  # a generator with no seed
+                self._note_impure()  # a generator of random numbers is made with no seed
             break
         return _Named(use, value)
 
     def _imported(self, name: str, scope: dict[str, Any]) -> list[ModuleType]:
-        """What an import inside a function gives, even if that line has not run yet."""
+        """Returns what an import inside a function gives, even if that line has not run yet."""
         try:
             names = name, name.partition(".")[0] or name
             return [importlib.import_module(each, scope.get("__package__")) for each in names]
@@ -318,37 +336,41 @@ class _Walk:
 
     # Objects, and their members
 
-    def _class(self, kind: type) -> _Opened:
-        if not self._is_known(kind):
+    def _open_class(self, kind: type) -> _Opened:
+        if not self._origins.can_open(kind):
             return self._library_name(str(kind.__module__), kind.__qualname__), []
         related = [_Class(each) for each in (*kind.__bases__, type(kind))]
         choices = list(kind.__members__.items()) if issubclass(kind, enum.Enum) else []
         return f"class {kind.__name__}", [*related, *choices, *self._members(kind)]
 
     def _members(self, owner: Any) -> list[_Named]:
+        """Returns the members that can be reached so far, and notes the owner for later rounds."""
         walked: set[str] = set()
         self._owners.append((owner, walked))
         return self._new_members(owner, walked)
 
     def _new_members(self, owner: Any, walked: set[str]) -> list[_Named]:
-        """The members that the code so far can reach, less those that have been walked."""
+        """Returns the members that can be reached so far, and have not been walked."""
         members = _members_of(owner)
         names = sorted(name for name in members.keys() - walked if self._can_reach(owner, name))
         walked.update(names)
         return [
-            _Named(Use(name, self._attributes.get(name, "")), self._value(owner, name, members))
+            _Named(
+                Use(name, self._attributes.get(name, "")), self._member_value(owner, name, members)
+            )
             for name in names
         ]
 
     def _can_reach(self, owner: Any, name: str) -> bool:
+        """Tells whether the code that has been walked may use this member."""
         is_class = isinstance(owner, type)
-        if name in _CONSTRUCTORS:
+        if name in _CONSTRUCTORS:  # a game's own has already run, and left its results as data
             return self._calls_any_class and is_class and not issubclass(owner, Game)
         if is_class and issubclass(owner, enum.Enum) and name in owner.__members__:
             return False  # they are walked with their class
         if name in self._attributes:
             return True
-        is_ours = self._is_ours((owner if is_class else type(owner)).__module__)
+        is_ours = self._origins.is_ours((owner if is_class else type(owner)).__module__)
         if name.startswith("_") and (name.endswith("_") or name == "_abc_impl"):
             # Operators call special methods without naming them. The rest is bookkeeping.
             member = vars(owner)[name] if is_class and not is_ours else None
@@ -357,8 +379,8 @@ class _Walk:
             return not is_class  # all the data of a Grid or of Fields counts
         return self._uses_any_attribute
 
-    def _value(self, owner: Any, name: str, members: dict[str, Any]) -> Any:
-        """A lazy attribute counts by its value, so that using it changes nothing."""
+    def _member_value(self, owner: Any, name: str, members: dict[str, Any]) -> Any:
+        """Returns a member. A `cached_property` is computed, so that its first use is no change."""
         member = members[name]
         if isinstance(member, classmethod) and not issubclass(owner, Game):
             return [member, owner]  # it may well call its class
@@ -378,15 +400,15 @@ class _Walk:
             return member.func
 
     def _inherited_data(self, item: Any) -> list[Any]:
-        """What an object holds by being an enum, a tuple, a dict or the like."""
+        """Returns what an object holds by being an enum, a tuple, a dict or the like."""
         if isinstance(item, enum.Enum):
             return [item.name, item.value]
         bases = (base for base in type(item).__mro__[:-1] if base not in (abc.ABC, typing.Generic))
-        return [] if all(map(self._is_known, bases)) else self._as_pickled(item)
+        return [] if all(map(self._origins.can_open, bases)) else self._as_pickled(item)
 
     # Libraries
 
-    def _library_object(self, item: Any) -> _Opened:
+    def _open_library_object(self, item: Any) -> _Opened:
         kind, owner = type(item), getattr(item, "__self__", None)
         if isinstance(item, staticmethod | classmethod):
             return kind.__name__, [item.__func__]
@@ -394,22 +416,22 @@ class _Walk:
             return "property", [item.fget, item.fset]
         if isinstance(item, _DESCRIPTORS):
             return f"descriptor {item.__name__}", [_Class(item.__objclass__)]
-        if _is_shared_generator(owner) or _is_shared_generator(item):
+        if is_shared_generator(owner) or is_shared_generator(item):
             self._shared_draw = self._shared_draw or self._use
         if callable(item) and not isinstance(owner, ModuleType | None):
             return "method", [getattr(item, "__func__", item.__name__), owner]
         if isinstance(item, functools._lru_cache_wrapper):
             self._caches.append(item)
             return "cache", [item.__wrapped__]
-        if _package(kind.__module__) == "numba" and hasattr(item, "py_func"):
+        if package_of(kind.__module__) == "numba" and hasattr(item, "py_func"):
             return "numba", [item.py_func]
-        if _is_exported(item) or kind is types.BuiltinFunctionType:
-            return self._library_name(_module_of(item), item.__name__), []
+        if is_exported(item) or kind is types.BuiltinFunctionType:
+            return self._library_name(module_of(item), item.__name__), []
         if item is sys.stdout or item is sys.stderr:
             return "output", []
         if isinstance(item, PurePath):
-            return "path", [str(item), *self._members(_DISK)]
-        if _package(kind.__module__) not in _PURE or _is_about_chance(kind):
+            return "path", [str(item), *self._members(DISK)]
+        if not is_pure(package_of(kind.__module__)) or is_random(kind):
             self._note_impure()
             return "unknown", []
         if kind.__name__ in ("dict_keys", "dict_values", "dict_items"):
@@ -420,7 +442,7 @@ class _Walk:
         return "data", [_Class(kind), *self._as_pickled(item)]
 
     def _as_pickled(self, item: Any) -> list[Any]:
-        """All that a copy of the object would be made from."""
+        """Returns all that a copy of the object would be made from."""
         try:
             reduce: Any = copyreg.dispatch_table.get(type(item), lambda it: it.__reduce_ex__(4))
             _, *parts = reduce(item)
@@ -430,15 +452,20 @@ class _Walk:
         return [list(part) if isinstance(part, Iterator) else part for part in parts]
 
     def _library_name(self, module: str, name: str) -> str:
-        package = _package(module)
-        if package not in _PURE or name in _IMPURE.get(package, ()):
+        """Returns the label of a library's function or class, and notes what it may do."""
+        package = package_of(module)
+        if not is_pure(package, name):
             self._note_impure()
         self._calls_any_class |= (package, name) == ("dataclasses", "replace")
-        self._uses_any_attribute |= name in _REFLECTION.get(package, ())
+        self._uses_any_attribute |= is_reflective(package, name)
         return f"library {package}.{name}"
 
     def _in_lasting_order(self, items: Iterable[Any]) -> list[Any]:
-        """A set of numbers keeps its own order, which the rules may depend on."""
+        """Lists a set's items in an order that is the same in every process.
+
+        A set of numbers has such an order already, and the rules may depend on it. Others are
+        sorted.
+        """
         listed = list(items)
         if len(listed) < 2 or all(map(_has_fixed_hash, listed)):
             return listed
@@ -452,37 +479,9 @@ class _Walk:
             "Use it in __init__ or at the top of the file, and keep the result as plain values."
         )
 
-    def _is_known(self, kind: type) -> bool:
-        """Whether the class is the user's or solvox's, and not a library's."""
-        if kind.__flags__ & _WRITTEN_IN_C:
-            return False
-        module = str(kind.__module__)
-        if module in ("abc", "builtins", "types"):  # as a class that is made at run time may claim
-            return not _is_exported(kind)
-        if module not in sys.modules:  # the helpers beside a game are forgotten once it is loaded
-            return _package(module) not in sys.stdlib_module_names
-        file = getattr(sys.modules[module], "__file__", None)
-        return self._is_ours(module) or self._is_users(module, file)
-
-    def _is_ours(self, module: str) -> bool:
-        is_kit = _package(module) == "games"
-        return is_kit and module != self._own_module
-
-    def _is_users(self, module: str, file: str | None) -> bool:
-        if file and file.endswith((".so", ".pyd")):  # there is no seeing what machine code does
-            return False
-        if module == self._own_module or _package(module) in self._own_packages:
-            return True
-        return _is_users_file(file) if file else _package(module) not in sys.stdlib_module_names
-
-
-#: The methods by which a path, which is otherwise a plain value, reads the disk.
-_DISK = ModuleType("disk")
-vars(_DISK).update(dict.fromkeys({*dir(Path)} - {*dir(PurePath)}, open))
-
 
 def _members_of(owner: Any) -> dict[str, Any]:
-    """An object's attributes, with those in slots and those that are not yet computed."""
+    """Returns an object's attributes, with those in slots and those not yet computed."""
     members = dict(getattr(owner, "__dict__", {}))
     if isinstance(owner, type | ModuleType | FunctionType):
         return members
@@ -497,6 +496,7 @@ def _members_of(owner: Any) -> dict[str, Any]:
 
 
 def _closure(function: FunctionType) -> Iterator[_Named]:
+    """Yields the variables that a function takes from the functions around it."""
     code = function.__code__
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # it is not yet assigned
@@ -507,78 +507,8 @@ def _closure(function: FunctionType) -> Iterator[_Named]:
             yield _Named(Use(name, ""), value)
 
 
-@functools.lru_cache(maxsize=1024)
-def _attributes_behind(function: FunctionType) -> set[str]:
-    """Every name that a function of solvox mentions, or that its helper functions do."""
-    names: set[str] = set()
-    functions = [function]
-    for each in functions:
-        for name in {name for code in codes_in(each.__code__) for name in code.co_names} - names:
-            names.add(name)
-            helper = each.__globals__.get(name)
-            if isinstance(helper, FunctionType) and _package(helper.__module__) == "games":
-                functions.append(helper)
-    return {name for name in names if not name.startswith("__")}
-
-
-@functools.lru_cache(maxsize=1024)
-def _steps(code: CodeType) -> list[dis.Instruction]:
-    padding = ("EXTENDED_ARG", "PRECALL", "PUSH_NULL")
-    return [step for step in dis.get_instructions(code) if step.opname not in padding]
-
-
-def _line_of(step: dis.Instruction, code: CodeType) -> int:
-    return (step.positions and step.positions.lineno) or code.co_firstlineno
-
-
-def _spelling(node: Any) -> str:
-    """Syntax as text, without docstrings, annotations, or what only some Pythons record."""
-    if isinstance(node, list):
-        return f"[{' '.join(_spelling(each) for each in node if not _is_docstring(each))}]"
-    if isinstance(node, ast.Constant):
-        return hex(node.value) if type(node.value) is int else ascii(node.value)
-    if not isinstance(node, ast.AST):
-        return ascii(node)
-    fields = ((name, part) for name, part in ast.iter_fields(node) if name not in _NOT_SYNTAX)
-    inside = " ".join(f"{name}={_spelling(part)}" for name, part in fields if part)
-    return f"{type(node).__name__}({inside})"
-
-
-def _is_docstring(node: Any) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _ordered_names(tree: ast.AST) -> Iterator[tuple[int, str]]:
-    """The line and the name of each collection whose items are numbered, or whose first is kept."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and _last_name(node.func) in _ORDERING:
-            yield from zip(itertools.repeat(node.lineno), map(_last_name, node.args))
-        elif isinstance(node, ast.For) and _keeps_first(node):
-            yield node.lineno, _last_name(node.iter)
-
-
-def _keeps_first(loop: ast.For) -> bool:
-    """Whether it can stop early with a result that depends on where it stopped."""
-    inside = list(ast.walk(loop))
-    names = [node for node in inside if isinstance(node, ast.Name)]
-    varying = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    results = [node for node in inside if isinstance(node, ast.Return)]
-    returned = {getattr(part, "id", None) for node in results for part in ast.walk(node)}
-    has_break = any(isinstance(node, ast.Break) for node in inside)
-    return has_break or len(set(map(_spelling, results))) > 1 or not varying.isdisjoint(returned)
-
-
-def _last_name(node: ast.expr) -> str:
-    """`rays`, for `self.rays[cell]` or for a comprehension over it."""
-    if isinstance(node, ast.GeneratorExp | ast.ListComp):
-        node = node.generators[0].iter
-    while isinstance(node, ast.Subscript):
-        node = node.value
-    return getattr(node, "attr", None) or getattr(node, "id", "")
-
-
 def _is_plain_table(items: Any) -> bool:
-    """Whether it holds only numbers and text, in tuples and lists that nest a few deep."""
+    """Tells whether it holds only numbers and text, in tuples and lists that nest a few deep."""
     for _ in range(_TABLE_DEPTH):
         kinds = set(map(type, items))
         if kinds <= {int, *_PLAIN}:
@@ -596,7 +526,7 @@ def _has_fixed_hash(item: Any) -> bool:
 
 
 def _sorting_text(item: Any) -> str:
-    """Text that is the same in every process."""
+    """Returns text for an item that is the same in every process."""
     if isinstance(item, frozenset):
         return ascii(sorted(map(_sorting_text, item)))
     if isinstance(item, tuple):
@@ -606,30 +536,3 @@ def _sorting_text(item: Any) -> str:
 
 def _is_routine(member: Any) -> bool:
     return callable(member) or isinstance(member, classmethod | property)
-
-
-def _is_exported(item: Any) -> bool:
-    """Whether a module offers the item under its own name, so that the name says what it is."""
-    name = getattr(item, "__name__", None)
-    return isinstance(name, str) and getattr(sys.modules.get(_module_of(item)), name, None) is item
-
-
-def _is_about_chance(item: Any) -> bool:
-    return "random" in _module_of(item).replace("_", "").split(".")
-
-
-def _is_shared_generator(item: Any) -> bool:
-    if getattr(item, "__name__", None) in ("ranf", "sample", "seed") and _is_exported(item):
-        return _is_about_chance(item)  # NumPy has these as functions, and the rest as methods
-    homes = ("random", "_inst"), ("numpy.random.mtrand", "_rand")
-    return any(item is getattr(sys.modules.get(home), name, ...) for home, name in homes)
-
-
-def _module_of(item: Any) -> str:
-    return str(getattr(item, "__module__", None) or type(item).__module__)
-
-
-def _package(module: str | None) -> str:
-    """The top of a module's name, with `_heapq` counted as `heapq`."""
-    package = str(module).partition(".")[0]
-    return package.lstrip("_") if package in sys.stdlib_module_names else package

@@ -1,4 +1,4 @@
-"""Names to games and back: `rubiks-magic:line=2,misere`, or `./my_game.py:cols=5`."""
+"""Reads and writes games' names, such as `rubiks-magic:line=2,misere` or `./nim.py:heaps=5`."""
 
 import os
 import re
@@ -20,11 +20,12 @@ _FILE_AND_OPTIONS = re.compile(r"(.*\.py)(?::(.*))?", re.IGNORECASE | re.DOTALL)
 
 
 class Spec(NamedTuple):
-    """A game before it is built, so its settings may yet be refused."""
+    """A class of game and its settings, which are not fully checked until it is built."""
 
     kind: type[Game]
     settings: Mapping[str, Any]
-    inverted: bool = False  # the name already means misère
+    #: Whether the name already means misère, as `misox` does.
+    inverted: bool = False
 
     def build(self, **changes: Any) -> Game:
         settings = {**self.settings, **{dashed(name): to for name, to in changes.items()}}
@@ -34,7 +35,7 @@ class Spec(NamedTuple):
 
 
 def load_game(game: GameLike, *, misere: bool = False) -> Game:
-    """The game that a name, a file, a class or an instance stands for.
+    """Returns the game that a name, a file, a class or an instance stands for.
 
     `misere=True` is the same as adding `misere` to the name's options.
     """
@@ -43,51 +44,6 @@ def load_game(game: GameLike, *, misere: bool = False) -> Game:
         _forget_derived_masks(game)
         return game
     return read_spec(game).build(**({"misere": True} if misere else {}))
-
-
-def _forget_derived_masks(game: Game) -> None:
-    """A filling game keeps what follows from its masks, which may have been edited since."""
-    if isinstance(game, FillingGame) and not built_in_name(game):
-        for name, member in vars(FillingGame).items():
-            if isinstance(member, cached_property):
-                vars(game).pop(name, None)
-
-
-def restore_shared_data(game: Game) -> None:
-    """Runs `__init__` again, on a spare game, if another game has been built since this one.
-
-    An `__init__` may keep an option in a global or on its class, where the later one overwrote it.
-    """
-    if id(game) in UNDISTURBED or catalogue_name(game):
-        return
-    from solver.loading.digest import digest_of
-
-    spec, others, before = Spec(type(game), game.options), dict(UNDISTURBED), digest_of(game).text
-    spec.build()
-    restored = digest_of(game).text
-    if restored == before:
-        UNDISTURBED.update(others)
-    else:
-        spec.build()
-        if digest_of(game).text != restored:
-            raise _shared_data(game, "adds to data that its other variants share")
-    UNDISTURBED[id(game)] = game
-
-
-def require_apart(games: list[Game]) -> None:
-    """Refuses games that must be used side by side, but overwrite each other's data."""
-    for game in games:
-        restore_shared_data(game)
-    overwritten = [game for game in games if id(game) not in UNDISTURBED]
-    if own := [game for game in overwritten if not catalogue_name(game)]:
-        raise _shared_data(own[0], "overwrites data that the other games need")
-
-
-def _shared_data(game: Game, fault: str) -> RulesError:
-    return RulesError(
-        f"{type(game).__name__}.__init__ {fault}, in a global or on a class. Keep whatever "
-        "depends on the options on self."
-    )
 
 
 def read_spec(game: GameLike) -> Spec:
@@ -107,7 +63,7 @@ def read_spec(game: GameLike) -> Spec:
 
 
 def _spec_of(game: Game) -> Spec:
-    """Variants are built from the options, which would drop a setting made after `__init__`."""
+    """Returns what builds this instance again. It refuses one that its options do not describe."""
     spec = Spec(type(game), game.options)
     rebuilt = spec.build()
     as_built = vars(rebuilt)
@@ -118,7 +74,7 @@ def _spec_of(game: Game) -> Spec:
                 f"This game's {name} does not follow from its options, so its variants would not "
                 f"share it. Make {name} an argument of __init__."
             )
-    if not built_in_name(game) and _is_edited(game, rebuilt):
+    if not built_in_name(game) and _digest(game) != _digest(rebuilt):
         raise UsageError(
             "This game has been edited since it was built, so its variants would not share the "
             "edit. Make the edit in __init__."
@@ -126,14 +82,14 @@ def _spec_of(game: Game) -> Spec:
     return spec
 
 
-def _is_edited(game: Game, rebuilt: Game) -> bool:
-    from solver.loading.digest import digest_of
+def _digest(game: Game) -> str:
+    from solver.loading.digest import digest_of  # a query of a built-in game never needs it
 
-    return digest_of(game).text != digest_of(rebuilt).text
+    return digest_of(game).text
 
 
 def read_built_in_spec(text: str) -> Spec:
-    """Like `read_spec`, but it never loads a file."""
+    """Reads the name of a built-in game. Unlike `read_spec`, it never loads a file."""
     name, _, options = text.partition(":")
     entry = CATALOGUE.get(ALIASES.get(dashed(name), dashed(name)))
     if entry is None:
@@ -145,7 +101,7 @@ def read_built_in_spec(text: str) -> Spec:
 
 
 def read_options(kind: type[Game], text: str) -> dict[str, Setting]:
-    """The settings in text such as `line=2,misere`."""
+    """Returns the settings in text such as `line=2,misere`."""
     settings: dict[str, Setting] = {}
     for item in _split_options(kind, text):
         for name, setting in _read_option(kind, item).items():
@@ -157,23 +113,26 @@ def read_options(kind: type[Game], text: str) -> dict[str, Setting]:
 
 
 def _split_options(kind: type[Game], text: str) -> list[str]:
-    """At the commas, but for those inside a setting, as in `start=3,4,5,misere`."""
+    """Splits at commas, apart from those inside a setting, as in `start=3,4,5,misere`."""
     options, items = options_of(kind), list[str]()
     for piece in text.split(","):
         name = dashed(piece.partition("=")[0])
         last = options.get(dashed(items[-1].partition("=")[0])) if items else None
         is_known = not name or name in options or name in kind.shorthands
-        if last and "=" in items[-1] and not is_known and _runs_on(last, name):
+        if last and "=" in items[-1] and not is_known and _continues(last, name):
             items[-1] += f",{piece}"
         elif piece.strip():
             items.append(piece)
     return items
 
 
-def _runs_on(option: Option, piece: str) -> bool:
-    """After a word, a piece that begins with a letter is taken for a misspelt option."""
+def _continues(option: Option, piece: str) -> bool:
+    """Tells whether the piece after a comma belongs to this option's setting.
+
+    After a word, a piece that begins with a letter is taken for a misspelt option instead.
+    """
     if isinstance(option, CellsRule):
-        return re.fullmatch(r"[a-z]\d+(\+.*)?", piece) is not None  # to be told to use +
+        return re.fullmatch(r"[a-z]\d+(\+.*)?", piece) is not None  # an error then says to use +
     is_free_text = isinstance(option.default, str) and not option.choices
     return isinstance(option, StartRule) or (is_free_text and not piece[0].isalpha())
 
@@ -188,23 +147,32 @@ def _read_option(kind: type[Game], item: str) -> Mapping[str, Setting]:
     return {option.name: option.accept(value if has_value else True)}
 
 
+# From a game to its name
+
+
 def base_name(game: Game) -> str:
-    """The name without options or folders: the catalogue's, the file's or the class's."""
+    """Returns the name without options or folders: the catalogue's, the file's or the class's."""
     file = file_of(type(game))
     return catalogue_name(game) or (file.path.stem if file else type(game).__name__)
 
 
 def changed_options(game: Game, settings: Mapping[str, Setting] | None = None) -> list[str]:
-    """The options that differ from their defaults, as a name spells them."""
+    """Returns the options that differ from their defaults, as a name spells them."""
     return [
-        name if setting is True else f"{name}={'false' if setting is False else setting}"
+        _spelled(name, setting)
         for name, setting in (settings or game.options).items()
         if setting != options_of(type(game))[name].default
     ]
 
 
+def _spelled(name: str, setting: Setting) -> str:
+    if isinstance(setting, bool):
+        return name if setting else f"{name}=false"
+    return f"{name}={setting}"
+
+
 def name_of(game: Game) -> str:
-    """The canonical name. `load_game` reads it back, unless the game came from a class."""
+    """Returns the game's usual name. `load_game` reads it back, unless it names a user's class."""
     file = file_of(type(game))
     name = _shortest_path(file.path) if file else base_name(game)
     options = ",".join(changed_options(game))
@@ -214,3 +182,49 @@ def name_of(game: Game) -> str:
 def _shortest_path(path: Path) -> str:
     here = Path.cwd()
     return f"./{path.relative_to(here).as_posix()}" if path.is_relative_to(here) else str(path)
+
+
+# Instances that a user keeps, while editing them or building others
+
+
+def _forget_derived_masks(game: Game) -> None:
+    """Drops what a filling game has worked out from its masks, which may have been edited."""
+    if isinstance(game, FillingGame) and not built_in_name(game):
+        for name, member in vars(FillingGame).items():
+            if isinstance(member, cached_property):
+                vars(game).pop(name, None)
+
+
+def restore_shared_data(game: Game) -> None:
+    """Runs `__init__` again, on a spare game, if another game has been built since this one.
+
+    An `__init__` may keep an option in a global or on its class, where the later one overwrote it.
+    """
+    if id(game) in UNDISTURBED or catalogue_name(game):
+        return
+    spec, others, before = Spec(type(game), game.options), dict(UNDISTURBED), _digest(game)
+    spec.build()
+    restored = _digest(game)
+    if restored == before:  # nothing is shared, so the other games are still as they were
+        UNDISTURBED.update(others)
+    else:
+        spec.build()
+        if _digest(game) != restored:
+            raise _shared_data(game, "adds to data that its other variants share")
+    UNDISTURBED[id(game)] = game
+
+
+def require_apart(games: list[Game]) -> None:
+    """Refuses games that must be used side by side, but overwrite each other's data."""
+    for game in games:
+        restore_shared_data(game)
+    overwritten = [game for game in games if id(game) not in UNDISTURBED]
+    if own := [game for game in overwritten if not catalogue_name(game)]:
+        raise _shared_data(own[0], "overwrites data that the other games need")
+
+
+def _shared_data(game: Game, fault: str) -> RulesError:
+    return RulesError(
+        f"{type(game).__name__}.__init__ {fault}, in a global or on a class. Keep whatever "
+        "depends on the options on self."
+    )

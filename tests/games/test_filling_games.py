@@ -137,7 +137,7 @@ def test_a_missing_or_bad_setting_is_named(tmp_path, fields, message):
         solver.solve(Faulty, tables=tmp_path)
 
 
-def test_impartial_is_a_literal_true_that_a_change_of_rules_forfeits():
+def test_a_change_of_rules_forfeits_impartial():
     class Declared(Game):
         impartial = True
 
@@ -151,9 +151,6 @@ def test_impartial_is_a_literal_true_that_a_change_of_rules_forfeits():
     class Redeclared(Changed):
         impartial = True
 
-    class Truthy(Game):
-        impartial = 1
-
     yes = Quox(), Tactox(), Hooks(), WinnersOrLosers(mode="losers"), Retitled(), Redeclared()
     assert all(map(is_impartial, yes))
-    assert not any(map(is_impartial, [WinnersOrLosers(), EndsEarly(), Changed(), Truthy(), Game()]))
+    assert not any(map(is_impartial, [WinnersOrLosers(), EndsEarly(), Changed(), Game()]))

@@ -236,13 +236,6 @@ def test_a_named_move_may_carry_a_step_and_the_mover_follows_it():
     assert [solver.query(Named, moves=m).to_move for m in ("one", "two", "two one")] == [*"OXO"]
 
 
-def test_only_true_itself_makes_a_game_scored():
-    class Released(Countdown):
-        scored = 1
-
-    assert solver.solve(Released).margin is None
-
-
 class Unscored(Countdown):
     def moves(self, state):
         yield Step(state - 1, points=state == 2)

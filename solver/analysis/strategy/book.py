@@ -207,7 +207,7 @@ def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int,
 
 def _read_state(reader: Reader, side: str, number: int, cells: Cells) -> int:
     try:
-        readings = reader.turns(cells.position)
+        readings = reader.candidates(cells.position)
     except PositionError as error:
         raise _bad_row(number, cells, str(error)) from None
     for position in readings:
