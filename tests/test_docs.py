@@ -11,14 +11,18 @@ import shlex
 import shutil
 from pathlib import Path
 
+import click
 import pytest
 
 import solver
+from solver.cli import solvox
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs" / "adding-a-game.md"
 EXAMPLES = ROOT / "docs" / "examples"
+CONTEXT = click.Context(solvox)
+COMMANDS = {name: solvox.get_command(CONTEXT, name) for name in solvox.list_commands(CONTEXT)}
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 ELISION = re.compile(r"(?<![./])\.\.\.(?![./])")  # not the empty cells in X../.../...
@@ -89,7 +93,7 @@ def test_the_tutorial_builds_the_shipped_game(tmp_path, tables, monkeypatch, run
         if language == "console":
             assert_commands_print_what_is_shown(block, run)
         else:
-            source += block.removeprefix("class Kayles(Game):\n    ...\n")
+            source += block
             path.write_text(source)
             summary = solver.solve(path)
             assert (summary.value, summary.remoteness, summary.positions) == ("win", 7, 512)
@@ -121,6 +125,19 @@ def test_links(page):
 
     relative = [link for link in LINK.findall(prose(page)) if "://" not in link]
     assert [link for link in relative if not leads_somewhere(link)] == []
+
+
+def test_each_command_is_a_function_of_the_same_name_but_for_the_exceptions_stated():
+    assert set(COMMANDS) - set(solver.__all__) == {"tables", "completion"}
+
+
+def test_each_flag_in_the_manual_exists():
+    options = [option for command in COMMANDS.values() for option in command.params]
+    flags = {"--help", *(flag for option in options for flag in option.opts)}
+    shown = {
+        flag for page in PAGES for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", prose(page))
+    }
+    assert shown - flags == set()
 
 
 @pytest.mark.parametrize(
