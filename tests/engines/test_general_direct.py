@@ -1,4 +1,4 @@
-"""A direct solve gives the rows and the errors of the units, and gives way to them if it must."""
+"""A direct solve gives the same rows and errors as a sharded one, and gives way if it must."""
 
 import numpy as np
 import pytest
@@ -60,7 +60,7 @@ def test_random_games_equal_the_naive_solver(tmp_path):
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_the_table_is_that_of_the_units(game, tmp_path, monkeypatch):
+def test_the_table_is_that_of_a_sharded_solve(game, tmp_path, monkeypatch):
     tune(monkeypatch, SMALL_BATCHES, direct_batch_moves=4000)
     with monkeypatch.context() as patch:
         patch.setattr(Units, "explore", lambda *_: pytest.fail("not solved directly"))
@@ -137,7 +137,7 @@ class Broken(Game):
 
 
 @pytest.mark.parametrize("mistake", ["no move", "earlier tier", "not from 0"])
-def test_broken_rules_get_the_error_of_the_units(mistake, tmp_path, monkeypatch):
+def test_broken_rules_get_the_error_of_a_sharded_solve(mistake, tmp_path, monkeypatch):
     errors = []
     for tuning in GeneralTuning(), UNITS:
         tune(monkeypatch, tuning)

@@ -68,6 +68,7 @@ def test_many_moves_between_few_rows_are_not_refused(watching):
     assert len(widths) == 2  # one look, and a closer one
 
 
+@pytest.mark.slow
 def test_quox_on_a_long_board_is_refused_in_its_first_tiers(tables, monkeypatch):
     class Rows(solver.Progress):
         def update(self, stage, done, total):

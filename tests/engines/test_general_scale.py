@@ -19,9 +19,10 @@ from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import forecast
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.shards import Units
-from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune
+from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune, with_slow
 
-GAMES = ["connect-four:cols=4,rows=4", "blox", "quixo:side=3", "diox"]
+FOUR_BY_FOUR = "connect-four:cols=4,rows=4"
+GAMES = with_slow([FOUR_BY_FOUR], ["blox", "quixo:side=3", "diox"])
 FIVE_BY_FOUR = "connect-four:cols=5,rows=4"
 SOLVE = [sys.executable, "-m", "solver", "solve"]
 
@@ -71,7 +72,7 @@ class StopsAt(solver.Progress):
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_a_solve_in_small_units_resumes_from_any_moment(game, tmp_path, monkeypatch):
+def test_a_solve_in_small_shards_resumes_from_any_moment(game, tmp_path, monkeypatch):
     expected = contents(solver.solve(game))
     tune(monkeypatch, SMALL_UNITS)
     whole = StopsAt()
@@ -86,7 +87,7 @@ def test_a_solve_in_small_units_resumes_from_any_moment(game, tmp_path, monkeypa
         assert list(tmp_path.iterdir()) == [Path(summary.table)]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", with_slow(range(3), range(3, 12)))
 def test_loops_too_big_for_memory_give_the_same_rows(seed, tmp_path, monkeypatch):
     game = Tangle(seed)
     expected = contents(solver.solve(game))
@@ -109,25 +110,25 @@ def interrupt_while_solving_backward(game, tables):
         solver.solve(game, tables=tables, progress=Stops())
 
 
-def test_finished_units_are_not_run_again(tmp_path, monkeypatch):
+def test_finished_shards_are_not_explored_again(tmp_path, monkeypatch):
     tune(monkeypatch, SMALL_UNITS)
-    interrupt_while_solving_backward(GAMES[0], tmp_path)
+    interrupt_while_solving_backward(FOUR_BY_FOUR, tmp_path)
     monkeypatch.setattr(Units, "explore", lambda *_, **__: pytest.fail("explored twice"))
-    assert solver.solve(GAMES[0], tables=tmp_path).positions == 161_029
+    assert solver.solve(FOUR_BY_FOUR, tables=tmp_path).positions == 161_029
 
 
 @pytest.mark.parametrize("fault", ["damaged", "cut for more memory"])
 def test_work_that_cannot_be_trusted_is_done_again(fault, tmp_path, monkeypatch):
-    expected = contents(solver.solve(GAMES[0]))
+    expected = contents(solver.solve(FOUR_BY_FOUR))
     tune(monkeypatch, SMALL_UNITS)
-    interrupt_while_solving_backward(GAMES[0], tmp_path)
+    interrupt_while_solving_backward(FOUR_BY_FOUR, tmp_path)
     if fault == "damaged":
         for file in tmp_path.glob(".*/scratch/" + "?" * 16):
             file.write_bytes(bytes(file.stat().st_size))
     else:
         tune(monkeypatch, SMALL_UNITS, capacity=2000)
     progress = StopsAt()
-    assert contents(solver.solve(GAMES[0], tables=tmp_path, progress=progress)) == expected
+    assert contents(solver.solve(FOUR_BY_FOUR, tables=tmp_path, progress=progress)) == expected
     assert fault in progress.notices[-1]
 
 
@@ -136,14 +137,14 @@ def test_a_mistaken_flag_keeps_earlier_work_and_leaves_none_of_its_own(
     mistake, tables, monkeypatch
 ):
     with pytest.raises(solver.SolvoxError):
-        solver.solve(GAMES[0], **mistake)
+        solver.solve(FOUR_BY_FOUR, **mistake)
     assert not list(tables.iterdir())
     tune(monkeypatch, SMALL_UNITS)
-    interrupt_while_solving_backward(GAMES[0], tables)
+    interrupt_while_solving_backward(FOUR_BY_FOUR, tables)
     with pytest.raises(solver.SolvoxError):
-        solver.solve(GAMES[0], **mistake)
+        solver.solve(FOUR_BY_FOUR, **mistake)
     progress = StopsAt()
-    solver.solve(GAMES[0], progress=progress)
+    solver.solve(FOUR_BY_FOUR, progress=progress)
     assert progress.notices == ["Resuming from the work of an earlier solve."]
 
 

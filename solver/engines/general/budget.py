@@ -43,7 +43,7 @@ class GeneralTuning:
     direct_rows: int = 1 << 27
     bitmap_bytes: int = 512 * _MB
     #: It also gives up past this many moves for each thread, as a long solve should be resumable.
-    direct_moves: int = 1 << 30
+    direct_moves: int = 1 << 31
     direct_batch_moves: int = max(MOVES, 1 << 18)
     #: A solve with fewer bytes of scratch than this writes no files.
     held_in_memory: int = 16 * _MB

@@ -36,7 +36,7 @@ Keys = NDArray[Any]  # in 32 bits, if they fit
 Outcomes = NDArray[Any]
 
 _READER_ROWS = 1 << 17
-_PLAIN_MOVE_COST = 200  # compiled moves that take as long as one in plain Python
+_PLAIN_MOVE_COST = 400  # a move in plain Python counts as this many compiled ones
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)
 
 
