@@ -113,7 +113,7 @@ def metrics_command(games: tuple[str, ...], misere: bool, **choices: Any) -> obj
     return solver.metrics(*(load_game(game, misere=misere) for game in games), **choices)
 
 
-#: The columns that each section of a comparison has even when it has no rows.
+#: The columns that each section of a comparison has, even with no rows.
 _COMPARE_SECTIONS = {
     "games": ["game"],
     "changes": ["game", "from", "to", "positions"],

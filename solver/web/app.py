@@ -68,7 +68,7 @@ def _public_routes(library: Library) -> APIRouter:
 
     @routes.get("/query", response_model=schemas.Answer, responses=_REFUSALS)
     def query(asked: Annotated[schemas.Question, Query()]) -> JSONResponse:
-        """A position's value and each move's, as `solvox query --json` prints. It never solves."""
+        """Gives what `solvox query --json` prints. It never solves."""
         variant, moves = library.variant(asked.game), " ".join(asked.moves)
         position = asked.position or None
         if not variant.is_solved():  # as on the command line, a mistake is named first
@@ -78,7 +78,7 @@ def _public_routes(library: Library) -> APIRouter:
 
     @routes.get("/games", response_model=list[schemas.Game], name="games")
     def built_in_games() -> JSONResponse:
-        """The built-in games and which are solved, as `solvox games --json` prints."""
+        """Lists the built-in games and which are solved, as `solvox games --json` does."""
         return JSONResponse(games(tables=library.tables).to_list())
 
     return routes
@@ -137,14 +137,14 @@ def _page_routes(library: Library, solves: Solves) -> APIRouter:
 
     @routes.post("/page/analysis")
     def start_analysis(game: str, position: str = "", moves: str = "") -> JSONResponse:
-        """Of each position from this one through the moves. It is watched and ended as a solve."""
+        """Starts a search of each position in a line. /page/solve watches it and cancels it."""
         variant = library.variant(game)
         states = states_to_analyse(variant, position, moves)
         return JSONResponse(solves.start(variant, states=states) if states else _ANALYSED, 202)
 
     @routes.delete("/page/solve")
     def cancel_solve(game: str) -> JSONResponse:
-        """A solve can be stopped by its own name, even if its file no longer loads."""
+        """Stops a solve, even if the game's file no longer loads."""
         name = game if game == solves.latest().get("game") else library.variant(game).name
         solves.cancel(name)
         return JSONResponse(solves.status(name))

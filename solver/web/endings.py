@@ -1,4 +1,4 @@
-"""Why a game ended: a sentence, and the cells to mark."""
+"""Explains why a game ended, with a sentence and the cells to mark."""
 
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -21,13 +21,15 @@ from games.winners_or_losers import WinnersOrLosers
 
 
 class _Final(NamedTuple):
+    """A finished position."""
+
     cells: str
     mover: str
     opponent: str
     winner: str  # by the rules before misère
 
     def lines(self, masks: Collection[int], marks: str) -> list[int]:
-        """Those whose cells all show the same one of these marks."""
+        """Returns the masks whose cells all show the same one of these marks."""
         return [mask for mask in masks if any(self.showing(m) & mask == mask for m in marks)]
 
     def showing(self, mark: str) -> int:
@@ -39,7 +41,7 @@ _Reason = tuple[str, list[int]]
 
 
 def explain_ending(game: Game, position: Position, board: Board) -> dict[str, Any] | None:
-    """None for a game that has its own `ending`, whose reasons only its author knows."""
+    """Returns None if the game has its own `ending`, as only its author knows the reasons."""
     explain = _BY_RULE.get(type(game).ending)
     if explain is None or not board.cells:
         return None
@@ -83,7 +85,7 @@ def _odd_count(_: Oddswins, final: _Final) -> _Reason:
     return f"{final.winner} has an odd number of marks: {final.cells.count(final.winner):,}.", []
 
 
-#: By the `ending` method, so that a subclass is explained for as long as it keeps that rule.
+#: The keys are `ending` methods, so that a subclass is explained as long as it keeps that rule.
 _BY_RULE: dict[Any, Callable[[Any, _Final], _Reason]] = {
     LineGame.ending: lambda game, final: _line_made(game.lines.masks, final),
     ConnectFour.ending: _line_of_discs,

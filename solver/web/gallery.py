@@ -24,7 +24,7 @@ _STRIDES: dict[tuple[type[Game], str], int] = {(Oddswins, "cells"): 2}
 
 
 def list_games(library: Library) -> list[dict[str, Any]]:
-    """The gallery: the user's own games, then the built-in ones."""
+    """Returns a card for each of the user's own games, and then for each built-in one."""
     cards = []
     for name in library.own:
         # A game that an edit has broken says so on its own page, and spoils no other.
@@ -63,7 +63,7 @@ def _describe_option(game: Game, option: Option) -> dict[str, Any]:
 
 
 def _card(name: str, game: Game, is_solved: bool) -> dict[str, Any]:
-    """Its sample is from the middle of a game played at random, the same one every time."""
+    """Describes a game for the gallery, with a board from the middle of a seeded playout."""
     dice, states = random.Random(name), [game.start()]
     while len(states) < _LONGEST_SAMPLE_GAME and not result(game, states[-1]):
         states.append(state_of(dice.choice(list(game.moves(states[-1])) or states)))
@@ -83,7 +83,7 @@ def _cover(game: Game) -> dict[str, Any]:
 
 
 def _entry_in_picker(game: Game) -> str:
-    """A misère form may have a name of its own."""
+    """Returns the name under which the game is listed. A misère form may have its own."""
     for name, entry in CATALOGUE.items():
         if entry.kind is type(game) and entry.misere and game.options["misere"]:
             return name
@@ -91,7 +91,7 @@ def _entry_in_picker(game: Game) -> str:
 
 
 def _smaller(game: Game) -> str | None:
-    """A size to offer if this one is refused: what the game suggests, or else its defaults."""
+    """Returns a variant to offer if this one is too big: the game's suggestion, or its default."""
     settings = {**appearance_of(game).solvable, "misere": game.options["misere"]}
     with contextlib.suppress(UsageError):
         if (name := name_of(Spec(type(game), settings).build())) != name_of(game):

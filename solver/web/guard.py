@@ -28,7 +28,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """ASGI middleware. Checking the host name stops a site that points its own name at us."""
+    """Middleware that refuses foreign requests.
+
+    It checks the host name too, since another site could point its own name at this machine.
+    """
 
     def __init__(self, app: ASGIApp, host: str) -> None:
         self.app = app

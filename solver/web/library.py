@@ -1,14 +1,20 @@
 """The games that a server offers, and the few tables that it keeps open."""
 
 import functools
+import itertools
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from games.kit.errors import UsageError, quoted
-from games.kit.game import Game
-from solver.loading.catalogue import built_in_name
+from games.kit.game import Game, is_scored
+from games.text.position import legal_moves
+from solver.loading.catalogue import built_in_name, has_unproved_symmetry
 from solver.loading.spec import (
     GameLike,
     Spec,
@@ -20,12 +26,64 @@ from solver.loading.spec import (
     read_spec,
 )
 from solver.loading.user_files import file_of, load_game_class
+from solver.oracle import Address, Oracle
+from solver.rows import Ints, Rows
 from solver.tables.folders import Folder, tables_folder
 from solver.tables.identity import locate
 from solver.tables.manifest import MANIFEST
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
-from solver.web.findings import Findings
+from solver.values.remoteness import SearchValuation
+
+#: A tier, a key, a value, a remoteness and any details. It passes between processes as JSON.
+SentRow = list[Any]
+
+_MOST_ROWS_KEPT = 50_000
+
+
+class Findings(Oracle):
+    """What the page's searches have proved about a game that has no table.
+
+    It never changes, so threads may share it. Ask it only about states that it `covers`.
+    """
+
+    def __init__(self, game: Game, rows: Iterable[SentRow] = ()) -> None:
+        super().__init__(game)
+        self.uses_symmetries = not has_unproved_symmetry(game)
+        if not is_scored(game):
+            self.valuation = SearchValuation()
+        self._rows = {Address(*row[:2]): row for row in rows}
+
+    def plus(self, rows: list[SentRow]) -> "Findings":
+        """Returns these findings with more rows, and without the oldest if there are too many."""
+        return Findings(self.game, [*self._rows.values()][-_MOST_ROWS_KEPT:] + rows)
+
+    def covers(self, state: int) -> bool:
+        """Tells whether it has a row for the state and for each of its children."""
+        return bool(self._rows) and all(each in self._rows for each in _needed(self, state))
+
+    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
+        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
+        for place, key in enumerate(keys.tolist()):
+            if row := self._rows.get(Address(tier, key)):
+                found[place] = True
+                for array, cell in zip(rows.arrays(), row[1:], strict=True):
+                    array[place] = cell
+        return found, rows
+
+
+def rows_to_cover(oracle: Oracle, state: int) -> list[SentRow]:
+    """Returns the rows of a state and its children, except those known to be unreachable."""
+    addresses = _needed(Findings(oracle.game), state)  # the oracle may go by other keys
+    found, rows = oracle.find(_needed(oracle, state))
+    every = zip(addresses, *(array.tolist() for array in rows.arrays()[1:]), strict=True)
+    return [[*address, *row] for address, *row in itertools.compress(every, found)]
+
+
+def _needed(oracle: Oracle, state: int) -> list[Address]:
+    states = [state, *(move.state for move in legal_moves(oracle.game, state))]
+    return [oracle.address(each, trusted=True) for each in states]
+
 
 TABLES_KEPT_OPEN = 6
 
@@ -55,7 +113,7 @@ class Variant:
         self._held = None if table.folder == self._place.paths.folder else table
 
     def table(self) -> StoredTable:
-        """Raises TableError if there is none: it never solves."""
+        """Returns the table, or raises TableError if there is none. It never solves."""
         if self._held is not None:
             return self._held
         with self._lock:
@@ -85,7 +143,7 @@ class _OwnGame:
             is_edited = _sources_stamp(self._kind) != self._stamp
             if file and (is_edited or data_stamp != self._data_stamp):
                 kind = load_game_class(str(file.path))
-                # Most files beside a game are none of its business, and its analyses should last.
+                # A change to some other file in the folder must not discard the game's analyses.
                 if is_edited or _default_rules(kind) != _default_rules(self._kind):
                     self._kind, self._stamp = kind, _sources_stamp(kind)
                 self._data_stamp = data_stamp
@@ -93,7 +151,7 @@ class _OwnGame:
 
 
 class Library:
-    """A request's text only ever picks among these games. It is never used as a path."""
+    """The games that the server offers. A request picks among them, and can never name a path."""
 
     def __init__(
         self,
@@ -151,12 +209,12 @@ class Library:
 
 
 def family_of(game: Game) -> str:
-    """The canonical name without its options."""
+    """Returns the game's canonical name without its options."""
     return name_of(game).removesuffix(":" + ",".join(changed_options(game)))
 
 
 def _rules_of(game: Game) -> object:
-    """Differs once a user's game has been built from other data."""
+    """Returns a value that changes when a user's game is built from other data."""
     if built_in_name(game):
         return None
     place = locate(game, Path())
@@ -168,7 +226,7 @@ def _default_rules(kind: type[Game]) -> object:
 
 
 def _data_stamp(kind: type[Game]) -> _Stamp:
-    """Of the files beside a game, any of which it may read when it is loaded."""
+    """Stamps the files beside a game, since it may read any of them when it is loaded."""
     file = file_of(kind)
     return _stamp(filter(Path.is_file, sorted(file.path.parent.glob("*")))) if file else []
 
@@ -180,7 +238,7 @@ def _sources_stamp(kind: type[Game]) -> _Stamp:
 
 
 def _stamp(files: Iterable[Path]) -> _Stamp:
-    """Differs once any of the files has been edited, replaced, made or removed."""
+    """Returns a value that changes when any of the files is edited, replaced, made or removed."""
     stamp: _Stamp = []
     for file in files:
         try:

@@ -1,12 +1,12 @@
-"""A position as the page draws it. A game with no table has values only where analysed."""
+"""Describes positions for the page to draw. Without a table, only analysed ones have values."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from games.kit.appearance import Board, Turn, appearance_of, board_in
-from games.kit.errors import PositionError, TableError, UsageError
-from games.kit.game import Game, is_scored
-from games.kit.scoring import result, sign_of_play
+from games.kit.errors import PositionError, TableError, UsageError, quoted
+from games.kit.game import Game, Points, Value, is_scored
+from games.kit.scoring import ending_of, result, sign_of_play
 from games.text.position import (
     Position,
     after,
@@ -21,22 +21,57 @@ from solver.analysis.query import (
     Answer,
     MoveAnswer,
     ask,
+    ending_sentence,
     mistake,
     overall,
     read_question,
     refuse_if_plainly_unreachable,
+    scope_of_points,
 )
 from solver.loading.user_files import users_code
-from solver.web import wording
+from solver.values import valuation_behind
 from solver.web.endings import explain_ending
 from solver.web.library import Variant
-from solver.web.pasted import position_or_record
 from solver.web.stages import Offer, stages_of
+
+
+def position_or_record(game: Game, text: str) -> tuple[str, str]:
+    """Tells pasted text apart by trying to read it both ways.
+
+    Returns it as a position and as a record of moves, one of which is empty.
+    """
+    played, refusal = [], None
+    try:
+        for step in follow_moves(game, start_position(game), text):
+            played.append(step)
+    except UsageError as error:
+        refusal = error
+    is_record = bool(played) and refusal is None
+    try:
+        position = read_position(game, text)
+    except PositionError as error:
+        if is_record:
+            return "", text
+        if refusal is None:
+            raise
+        both = f"As a position: {error}\nAs a record: {refusal}"
+        raise (refusal if len(played) > 1 else PositionError(both)) from None
+    if is_record and played[-1][1].state == position.state:  # both readings agree
+        return "", text
+    if is_record:
+        numbered = " ".join(["1.", *(name for name, _ in played)])
+        raise PositionError(
+            f"{quoted(text)} may be a position or a record. For the position, write "
+            f"{quoted(f'{text.strip()} {position.to_move}')}. For the moves, write "
+            f"{quoted(numbered)}."
+        )
+    return text, ""
+
 
 _MOST_ANALYSED_AT_ONCE = 1000  # they must fit on a command line
 
 
-class _Sight(NamedTuple):
+class _View(NamedTuple):
     """A position in one variant, with whatever its table or an analysis says."""
 
     game: Game
@@ -55,9 +90,9 @@ def scenes(
     lead: int = 0,
     partial: bool = False,
 ) -> dict[str, Any]:
-    """The position, or the one after `move`; and the same board in the variant `beside`.
+    """Describes the position, or the one after `move`, in this variant and in the one `beside`.
 
-    In a scored game, `lead` is the mover's, and is `partial` if it lacks earlier points.
+    In a scored game, `lead` is the mover's lead. It is `partial` if earlier points are not known.
     """
     position = _with_lead(variant.game, _read(variant.game, text), lead, partial)
     if not move:
@@ -69,7 +104,7 @@ def scenes(
 def line_of_play(
     variant: Variant, text: str, moves: str, later: str, beside: Variant | None, pasted: str = ""
 ) -> dict[str, Any]:
-    """The scenes from a position through `moves` and `later`, as far as those can be played.
+    """Describes each position from the given one through `moves` and `later`, while they are legal.
 
     `pasted` is a position or a record, and stands in for the position and `moves`.
     """
@@ -89,7 +124,10 @@ def line_of_play(
 
 @users_code()
 def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
-    """Those of a line that lack values. The last comes first: it is quickest, and aids the rest."""
+    """Returns the states of a line that have no values yet.
+
+    The last comes first, as it is the quickest to search and its bounds help with the rest.
+    """
     game = variant.game
     first = _read(game, text)
     refuse_if_plainly_unreachable(game, first)
@@ -130,37 +168,37 @@ def _ply(
     }
 
 
-def _look(variant: Variant, position: Position) -> _Sight:
+def _look(variant: Variant, position: Position) -> _View:
     game, problem = variant.game, None
     if variant.is_solved():
         try:
-            return _Sight(game, position, ask(variant.table(), position), is_from_table=True)
+            return _View(game, position, ask(variant.table(), position), is_from_table=True)
         except TableError as error:
             problem = str(error)
     if (findings := variant.findings).covers(position.state):
-        return _Sight(game, position, ask(findings, position), problem)
-    if result(game, position.state):  # the one verdict that takes no work
+        return _View(game, position, ask(findings, position), problem)
+    if result(game, position.state):  # it will get a verdict, so it has to be a real position
         refuse_if_plainly_unreachable(game, position)
-    return _Sight(game, position, problem=problem)
+    return _View(game, position, problem=problem)
 
 
-def _differing(one: _Sight, other: _Sight) -> set[str]:
-    """The boards that moves reach with another value in the other variant, or in only one."""
+def _differing(one: _View, other: _View) -> set[str]:
+    """Returns the boards after the moves that differ in value, or that only one variant has."""
     if not (one.answer and other.answer):
         return set()
     ours, theirs = (
-        {(_identity(board_in(m.position)), m.value, m.chances, m.margin) for m in answer.moves}
+        {(_board_key(board_in(m.position)), m.value, m.chances, m.margin) for m in answer.moves}
         for answer in map(overall, (one.answer, other.answer))
     )
     return {board for board, *_ in ours ^ theirs}
 
 
-def _identity(reached: Board) -> str:
-    """Two games may have different names for one move, so it is known by its result."""
+def _board_key(reached: Board) -> str:
+    """Identifies a move by the board that it leads to, as two variants may name it differently."""
     return reached.cells + reached.caption
 
 
-def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
+def _scene(sight: _View, differing: set[str]) -> dict[str, Any]:
     game, position, answer = sight.game, sight.position, sight.answer
     look, is_over = appearance_of(game), result(game, position.state) is not None
     text = write_position(game, position)
@@ -171,14 +209,14 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         # The throw is on show, so a name need not say which one it follows.
         name = move.move.removesuffix("-".join(f"@{move.throw}".split()))
         turn = Turn(name, position.to_move, board, board_in(move.position))
-        differs = _identity(turn.after) in differing
+        differs = _board_key(turn.after) in differing
         offer = Offer(number, name, look.gesture(turn), board.changes(turn.after), differs)
         offers.setdefault(move.throw or "", []).append(offer)
-        moves.append(_move(move, whole) | {"reaches": _identity(turn.after), "differs": differs})
+        moves.append(_move(move, whole) | {"reaches": _board_key(turn.after), "differs": differs})
     stages: dict[str, Any] = {}
     for throw, offered in offers.items():
         stages |= stages_of(board, offered, throw)
-    verdict = answer and wording.sentence(answer)
+    verdict = answer and sentence(answer)
     return {
         "position": text,
         "to_move": position.to_move,
@@ -187,11 +225,11 @@ def _scene(sight: _Sight, differing: set[str]) -> dict[str, Any]:
         "ending": explain_ending(game, position, board) if is_over else None,
         "is_scored": is_scored(game),
         "has_chance": bool(game.throws),
-        "verdict": wording.final_sentence(game, position) if is_over else verdict,
+        "verdict": final_sentence(game, position) if is_over else verdict,
         "lead": position.lead,
         "partial": not knows_score(game, position),
-        "outcome": whole and wording.describe_outcome(whole),
-        "standing": answer and wording.standing(answer),
+        "outcome": whole and describe_outcome(whole),
+        "standing": answer and standing(answer),
         "has_table": sight.is_from_table,
         "problem": sight.problem,
         "moves": moves,
@@ -214,7 +252,41 @@ def _move(move: MoveAnswer, answer: Answer | None) -> dict[str, Any]:
     return {
         "move": move.move,
         "throw": move.throw,
-        "outcome": answer and wording.describe_outcome(move),
+        "outcome": answer and describe_outcome(move),
         "best": move.best,
         "mistake": answer and mistake(answer, move),
     }
+
+
+def describe_outcome(outcome: Answer | MoveAnswer) -> dict[str, Any]:
+    """Gives an outcome's colour, badge and words. In a scored game, apply `overall` first."""
+    valuation = valuation_behind(outcome)
+    lead = valuation.standing(outcome)
+    return {
+        "tone": "win" if lead > 0 else "loss" if lead < 0 else "draw",
+        "brief": valuation.abbreviate(outcome),
+        "words": valuation.phrase(outcome),
+        "remoteness": outcome.remoteness,
+    }
+
+
+def sentence(answer: Answer) -> str:
+    if any(move.throw for move in answer.moves):
+        return f"Before the throw, {answer.to_move} {valuation_behind(answer).phrase(answer)}"
+    return str(answer)
+
+
+def final_sentence(game: Game, position: Position) -> str:
+    """Says how a finished game came out, which needs no table."""
+    ending = ending_of(game, position.state)
+    if not isinstance(ending, Points):
+        return ending_sentence(position.to_move, str(ending))
+    margin = (position.lead or 0) + ending.n
+    sentence = ending_sentence(position.to_move, str(Value.of_margin(margin)), margin)
+    return sentence if knows_score(game, position) else sentence + scope_of_points(position.lead)
+
+
+def standing(answer: Answer) -> float:
+    """Returns the position's height on the graph, from -1 if O has won to 1 if X has."""
+    for_mover = valuation_behind(answer).standing(overall(answer))
+    return for_mover if answer.to_move == "X" else -for_mover

@@ -19,7 +19,8 @@ from solver.web.app import make_app
 from solver.web.guard import is_loopback
 from solver.web.library import Library
 
-_LONGEST_REQUEST = 8 * TEXT_LENGTH  # room for text that is too long to get our own refusal
+# Text that is too long should get our own refusal, so the HTTP server has to let it through.
+_LONGEST_REQUEST = 8 * TEXT_LENGTH
 _SECONDS_TO_FINISH = 2
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -47,7 +48,10 @@ def run_until_interrupted(
 
 @contextlib.contextmanager
 def running(library: Library, host: str, port: int) -> Iterator[tuple[str, threading.Thread]]:
-    """The server's URL and its thread. A thread, because a notebook's own has an event loop."""
+    """Runs the server, and gives its URL and its thread.
+
+    It needs a thread of its own, because a notebook's main thread already runs an event loop.
+    """
     with _listen(host, port) as listener:
         config = uvicorn.Config(
             make_app(library, host),

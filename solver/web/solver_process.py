@@ -1,6 +1,7 @@
-"""One solve or analysis for the page, run as `python -m solver.web.solver_process`.
+"""Runs one solve or analysis for the page, as `python -m solver.web.solver_process`.
 
-Its arguments are GAME, TABLES, `force` or an empty word, and for an analysis the states.
+Its arguments are GAME, TABLES, `force` and `trust` (or an empty word in the place of either), and
+for an analysis the states.
 
 It writes its status as lines of JSON, and ends at once if its standard input is closed: that is
 how the server's death reaches it.
@@ -27,7 +28,7 @@ from solver.tables.folders import Folder
 from solver.tables.running import searching
 from solver.tables.solving import solved_table
 from solver.tables.stored import StoredTable
-from solver.web.findings import Findings, rows_to_cover
+from solver.web.library import Findings, rows_to_cover
 
 Status = dict[str, Any]
 Report = Callable[[Status], None]
@@ -54,7 +55,7 @@ def work(
     hold: Callable[[StoredTable], None] = lambda table: None,
     trust_symmetries: bool = False,
 ) -> None:
-    """Solves the game, and gives `hold` its table; or, given some states, analyses those."""
+    """Analyses the states if there are any. If not, solves the game for `hold` to keep."""
     resources = Resources(progress=_Reporter(report), trust_symmetries=trust_symmetries)
     try:
         if states:
@@ -68,11 +69,11 @@ def work(
 
 
 def _analyse(game: Game, states: Sequence[int], resources: Resources, report: Report) -> None:
-    """Each state's `rows` are reported as soon as they are found, so a cancel loses none."""
+    """Reports each state's rows as soon as they are found, so that cancelling loses none."""
     with searching(game, resources) as search:
         for state in states:
             rows = rows_to_cover(search, state)
-            ask(Findings(game, rows), position_of(game, state))  # it refuses what is amiss
+            ask(Findings(game, rows), position_of(game, state))  # raises if the rows disagree
             report(running("Searching") | {"rows": rows})
 
 

@@ -30,12 +30,12 @@ class Solves:
         return latest.status if latest and latest.name == name else {"state": "idle"}
 
     def latest(self) -> Status:
-        """The last solve's status, with its game."""
+        """Returns the last solve's status, with its game."""
         latest = self._latest
         return {"game": latest.name} | latest.status if latest else {"state": "idle"}
 
     def start(self, variant: Variant, force: bool = False, states: Sequence[int] = ()) -> Status:
-        """See `work`. To ask again for the job that is running is no error."""
+        """Starts a solve, or an analysis of the states, unless that very job is running."""
         with self._lock:
             latest = self._latest
             if latest is None or latest.status["state"] != "running":

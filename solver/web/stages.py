@@ -25,7 +25,10 @@ class Offer(NamedTuple):
 
 
 def stages_of(board: Board, offers: Sequence[Offer], root: str = "") -> dict[str, dict[str, Any]]:
-    """By key, with `root` the key of the first. The same clicks give one key in every variant."""
+    """Returns the stages by key. The first has the key `root`.
+
+    The same clicks give the same key in every variant, so that two boards can be played together.
+    """
     onward: dict[_Clicks, dict[Click, tuple[_Clicks, list[Offer]]]] = defaultdict(dict)
     complete: dict[_Clicks, list[Offer]] = defaultdict(list)
     for offer in offers:
@@ -56,13 +59,13 @@ def stages_of(board: Board, offers: Sequence[Offer], root: str = "") -> dict[str
 
 
 def _either(prompts: Iterable[str]) -> str:
-    """In an order that does not give away which kind of move is best."""
+    """Joins the prompts in alphabetical order, so as not to give away which move is best."""
     first, *others = sorted(set(prompts))
     return " Or ".join([first, *(other[:1].lower() + other[1:] for other in others)])
 
 
 def _steps(gesture: Gesture) -> Iterator[tuple[_Clicks, Click, _Clicks]]:
-    """Each click that takes the move further, with the clicks made before and after it."""
+    """Yields each click that takes the move further, with the clicks made before and after it."""
     clicks = gesture.clicks
     if not gesture.any_order or len(clicks) > _MOST_IN_ANY_ORDER:
         for count, click in enumerate(clicks):
@@ -89,13 +92,13 @@ def _choice(click: Click, moves: list[Offer], leads_to: str | None) -> dict[str,
 
 
 def _on_screen(choice: dict[str, Any]) -> tuple[Any, ...]:
-    """An order that says nothing of the values, and keeps each face on one side of its cell."""
+    """Sorts choices without regard to their values, with each face on one side of its cell."""
     cell, mark, label = choice["cell"], choice["mark"], choice["label"]
     return cell is None, cell, mark.upper() != "X", mark, len(label), label
 
 
 def _cells_after(board: Board, done: _Clicks) -> str | None:
-    """None if the clicks have changed nothing yet."""
+    """Returns the cells as the clicks so far leave them, or None if they changed nothing."""
     shown = dict(change for click in done for change in click.shows)
     return "".join(shown.get(n, mark) for n, mark in enumerate(board.cells)) if shown else None
 

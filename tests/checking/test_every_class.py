@@ -28,7 +28,7 @@ from solver.runtime.job import Resources
 from solver.runtime.progress import Progress
 from solver.runtime.workers import Workers
 from solver.tables.running import running_briefly, searching
-from solver.web.findings import Findings
+from solver.web.library import Findings
 from solver.web.solver_process import work
 
 PINS = 12
