@@ -9,11 +9,10 @@ import numpy as np
 
 from games.kit.game import Points, Step
 from solver.rules.compile import allowed
-from solver.rules.compile.constants import UnsupportedError
-from solver.rules.compile.loops import expression
 from solver.rules.compile.primitive import PREFIX, PRIMITIVES
 from solver.rules.compile.reductions import ReductionRewriter
 from solver.rules.compile.scope import UNKNOWN, rule_function
+from solver.rules.compile.templates import UnsupportedError, expression
 
 _CHANGING = {"add", "discard", "remove", "sort", "extend", *allowed.LIST_METHODS} - {"copy"}
 

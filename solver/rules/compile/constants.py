@@ -1,6 +1,5 @@
 """The Python values that rules refer to, in the forms that numba can freeze into code."""
 
-import ast
 import enum
 from types import FunctionType
 from typing import Any
@@ -10,20 +9,13 @@ import numpy as np
 from games.kit.game import Value
 from solver.rules.compile.ragged import RaggedTable, ragged
 from solver.rules.compile.tables_of_sets import TableOfSets
+from solver.rules.compile.templates import UnsupportedError
 
 _MOST_RAGGED_ROWS = 1000  # numba's limit on a tuple
 _LONGEST_RECORD = 4  # a tuple such as (mask, WIN)
 #: Their frozen forms could be indexed, so they are never put in a variable.
 UNINDEXED = (dict, set, frozenset)
 _COLLECTIONS = (tuple, list, range, set, frozenset, dict, bytes, bytearray, np.ndarray)
-
-
-class UnsupportedError(Exception):
-    """Something in the rules has no compiled form. The message is a hint for their author."""
-
-    def __init__(self, hint: str, node: ast.AST | None = None) -> None:
-        super().__init__(hint)
-        self.node = node
 
 
 def is_data(value: Any) -> bool:

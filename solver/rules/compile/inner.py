@@ -4,12 +4,11 @@ import ast
 import copy
 from typing import Any
 
-from solver.rules.compile import loops
-from solver.rules.compile.constants import UnsupportedError
-from solver.rules.compile.loops import Block, statements
+from solver.rules.compile import templates
 from solver.rules.compile.producers import LoopRewriter
 from solver.rules.compile.program import FLAG, SIZES
 from solver.rules.compile.simplify import stored_in
+from solver.rules.compile.templates import Block, UnsupportedError, statements
 
 
 class InnerRewriter(LoopRewriter):
@@ -19,7 +18,7 @@ class InnerRewriter(LoopRewriter):
         self._inner_translations: dict[str, tuple[str, list[str]]] = {}
 
     def _call(self, name: str, like: ast.expr, *arguments: ast.expr | str) -> ast.expr:
-        call = loops.call(name, like, SIZES, FLAG, *arguments)
+        call = templates.call(name, like, SIZES, FLAG, *arguments)
         if name in self.builder.unfinished:
             return self.primitive("returned", like, self.primitive("recurse", like), call)
         return call
@@ -30,7 +29,7 @@ class InnerRewriter(LoopRewriter):
         if (
             any(extras)
             or node.decorator_list
-            or loops.is_generator(node.body)
+            or templates.is_generator(node.body)
             or node not in self.scope.body
             or self.scope.is_reassigned(node.name)
         ):

@@ -4,11 +4,11 @@ import ast
 from typing import Any
 
 from solver.rules.compile.allowed import OPERATORS
-from solver.rules.compile.constants import UnsupportedError, frozen, is_scalar, is_wide
+from solver.rules.compile.constants import frozen, is_scalar, is_wide
 from solver.rules.compile.kinds import LEAST, MOST
-from solver.rules.compile.loops import Block, expression
 from solver.rules.compile.rewrite import Rewriter
 from solver.rules.compile.scope import UNKNOWN
+from solver.rules.compile.templates import Block, UnsupportedError, expression
 
 #: The low bits of their results depend only on the low bits of their operands.
 _MODULAR = (ast.Add, ast.Sub, ast.Mult, ast.BitAnd, ast.BitOr, ast.BitXor)

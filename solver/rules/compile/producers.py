@@ -7,13 +7,13 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from games.kit.game import Game
-from solver.rules.compile import allowed, loops
-from solver.rules.compile.constants import UNINDEXED, UnsupportedError, is_data, is_wide
-from solver.rules.compile.loops import Block, expression, statements
+from solver.rules.compile import allowed, loops, templates
+from solver.rules.compile.constants import UNINDEXED, is_data, is_wide
 from solver.rules.compile.operators import OperatorRewriter
 from solver.rules.compile.scope import UNKNOWN, rule_function
 from solver.rules.compile.simplify import stored_in
 from solver.rules.compile.source import syntax_of
+from solver.rules.compile.templates import Block, UnsupportedError, expression, statements
 
 _MOST_NESTED = 20
 
@@ -54,7 +54,7 @@ class LoopRewriter(OperatorRewriter):
             if any(k.arg != "strict" or self.scope.known(k.value) for k in node.keywords):
                 raise UnsupportedError("Use zip() without strict=True.")
             rows = list(map(self._items, node.args))
-            return loops.call(self.builder.constant(zip), node, *rows)
+            return templates.call(self.builder.constant(zip), node, *rows)
         items = self.collection(node)
         if isinstance(node, ast.List) and isinstance(items, ast.List):  # nothing can change it
             items = ast.copy_location(ast.Tuple(items.elts, ast.Load()), node)

@@ -2,11 +2,11 @@
 
 import ast
 
-from solver.rules.compile import allowed, loops
-from solver.rules.compile.constants import UNINDEXED, UnsupportedError
+from solver.rules.compile import allowed, templates
+from solver.rules.compile.constants import UNINDEXED
 from solver.rules.compile.inner import InnerRewriter
-from solver.rules.compile.loops import Block, expression
 from solver.rules.compile.producers import is_inert
+from solver.rules.compile.templates import Block, UnsupportedError, expression
 
 
 class ReductionRewriter(InnerRewriter):
@@ -19,7 +19,7 @@ class ReductionRewriter(InnerRewriter):
         can_wait = isinstance(items, ast.GeneratorExp) and is_inert(items.generators[0].iter)
         if not can_wait and not all(map(is_inert, given.values())):
             raise UnsupportedError("Put the second argument in a variable first.")
-        outside = loops.own_nodes([ast.Expr(items)], skipping=loops.Comprehension)
+        outside = templates.own_nodes([ast.Expr(items)], skipping=templates.Comprehension)
         if any(isinstance(part, ast.NamedExpr) for part in outside):
             raise UnsupportedError("Set this variable on a line of its own, in place of :=.")
         text, options = reduction.body, {name: self.fresh(name) for name in given}
@@ -28,7 +28,7 @@ class ReductionRewriter(InnerRewriter):
                 text = text.replace(f"return {name}", "raise ValueError")
             text = text.replace(f" {name}", f" {options.get(name, default)}")
         used = self._free_variables(items)
-        body = loops.passive(self.filled(text, items, ITEMS=items), not reduction.stops_early)
+        body = templates.passive(self.filled(text, items, ITEMS=items), not reduction.stops_early)
         arguments = [*map(self.visit, given.values()), *used]
         name = self.builder.fresh("loop")
         self.builder.define(name, [*options.values(), *used], body, self.block)
@@ -104,7 +104,7 @@ class ReductionRewriter(InnerRewriter):
 
     def _width_of_members(self, name: str) -> int:
         """How a set that starts empty is unpacked, if it is. A loop over it checks that."""
-        for node in loops.own_nodes(self.scope.body):
+        for node in templates.own_nodes(self.scope.body):
             if isinstance(node, ast.For | ast.comprehension) and isinstance(node.iter, ast.Name):
                 match node.target:
                     case ast.Tuple(parts) if node.iter.id == name:

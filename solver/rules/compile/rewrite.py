@@ -14,16 +14,15 @@ from games.kit.traits import run_time_sizes
 from solver.rules.compile import allowed
 from solver.rules.compile.constants import (
     UNINDEXED,
-    UnsupportedError,
     frozen,
     is_data,
     is_scalar,
     is_wide,
     numpy_type,
 )
-from solver.rules.compile.loops import Block, call, expression, statements
 from solver.rules.compile.program import FLAG, SIZES, uncompilable
 from solver.rules.compile.scope import UNKNOWN, Scope
+from solver.rules.compile.templates import Block, UnsupportedError, call, expression, statements
 
 if TYPE_CHECKING:
     from solver.rules.compile.translate import Builder

@@ -14,10 +14,9 @@ from typing import Any
 from games.kit.game import Game
 from games.kit.traits import run_time_sizes
 from solver.rules.compile import allowed, stand_ins
-from solver.rules.compile.constants import UnsupportedError
-from solver.rules.compile.loops import Block, Namer, own_nodes
 from solver.rules.compile.primitive import PRIMITIVES
 from solver.rules.compile.simplify import rename, simplified, stored_in
+from solver.rules.compile.templates import Block, Namer, UnsupportedError, own_nodes
 from solver.rules.compile.unassigned import guarded
 
 UNKNOWN: Any = object()

@@ -4,9 +4,16 @@ import ast
 import collections
 import itertools
 
-from solver.rules.compile import loops
-from solver.rules.compile.constants import UnsupportedError
-from solver.rules.compile.loops import Block, Comprehension, Namer, expression, replace, statements
+from solver.rules.compile import templates
+from solver.rules.compile.templates import (
+    Block,
+    Comprehension,
+    Namer,
+    UnsupportedError,
+    expression,
+    replace,
+    statements,
+)
 
 
 def stored(node: ast.AST) -> str | None:
@@ -93,7 +100,7 @@ def _separate_scopes(module: ast.Module, fresh: Namer) -> None:
 def _separate_walruses(module: ast.Module, fresh: Namer) -> None:
     """`:=` in a comprehension sets a variable outside it, which is fine only if that is unused."""
     walruses = []
-    for node in loops.own_nodes(module.body, skipping=Comprehension):
+    for node in templates.own_nodes(module.body, skipping=Comprehension):
         if isinstance(node, Comprehension):
             parts = list(ast.walk(node))
             own = [part.target.id for part in parts if isinstance(part, ast.NamedExpr)]

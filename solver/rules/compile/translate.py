@@ -13,14 +13,14 @@ from typing import Any
 
 from games.kit.game import Game
 from solver.loading.catalogue import built_in_name
-from solver.rules.compile import loops
+from solver.rules.compile import templates
 from solver.rules.compile.calls import CallRewriter
-from solver.rules.compile.constants import UnsupportedError, frozen, is_data, signature
-from solver.rules.compile.loops import Block, statements
+from solver.rules.compile.constants import frozen, is_data, signature
 from solver.rules.compile.program import FLAG, SIZES, Origin, Program
 from solver.rules.compile.scope import Scope
 from solver.rules.compile.source import syntax_of
 from solver.rules.compile.tables_of_sets import with_sets_marked
+from solver.rules.compile.templates import Block, UnsupportedError, statements
 
 
 def translate(game: Game, kernels: Iterable[Callable[..., Any]]) -> Program:
@@ -93,7 +93,7 @@ class Builder:
         if key not in self._names:
             self._names[key] = (name := self.fresh(function.__name__)), objects
             rewriter = self.open(function, objects)
-            if loops.is_generator(rewriter.scope.body):
+            if templates.is_generator(rewriter.scope.body):
                 raise UnsupportedError(f"Loop over {function.__name__}() where it is called.")
             self.define(name, rewriter.scope.parameters, rewriter.scope.body, rewriter.block)
         return self._names[key][0]
@@ -109,7 +109,7 @@ class Builder:
     def open(self, function: FunctionType, objects: dict[str, Any]) -> CallRewriter:
         body = syntax_of(function).body
         lines: dict[int, int] = {}
-        for node in loops.own_nodes(body, skipping=()):
+        for node in templates.own_nodes(body, skipping=()):
             if isinstance(node, ast.stmt | ast.expr | ast.arg | ast.keyword | ast.pattern):
                 if node.lineno not in lines:
                     lines[node.lineno] = self.origin(function, node.lineno)

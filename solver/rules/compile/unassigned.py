@@ -3,9 +3,15 @@
 import ast
 from typing import Any
 
-from solver.rules.compile.constants import UnsupportedError
-from solver.rules.compile.loops import Block, Comprehension, expression, own_nodes, statements
 from solver.rules.compile.simplify import stored, stored_in
+from solver.rules.compile.templates import (
+    Block,
+    Comprehension,
+    UnsupportedError,
+    expression,
+    own_nodes,
+    statements,
+)
 
 
 def guarded(body: Block, parameters: list[str]) -> Block:
