@@ -39,8 +39,8 @@ from solver.results import Chances as Chances
 from solver.results import Outcome as Outcome
 from solver.results import ResultList as ResultList
 from solver.results import Summary as Summary
-from solver.rules.checking import CheckResult as CheckResult
-from solver.rules.checking import check as check
+from solver.rules.checking.checks import CheckResult as CheckResult
+from solver.rules.checking.checks import check as check
 from solver.runtime.progress import Progress as Progress
 from solver.tables.inventory import TableInfo as TableInfo
 from solver.tables.inventory import list_tables as list_tables

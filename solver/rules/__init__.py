@@ -1,1 +1,1 @@
-"""A game's rules on arrays of states: plain, compiled, and checked against each other."""
+"""Applies a game's rules to arrays of states, as plain Python or compiled, and checks them."""

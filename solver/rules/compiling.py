@@ -18,7 +18,7 @@ from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game
 from solver.loading.catalogue import built_in_name
 from solver.rows import Expansion, Ints
-from solver.rules.checking import check_compiled, check_compiled_at
+from solver.rules.checking.checks import check_compiled, check_compiled_at
 from solver.rules.plain import PlainRules, Rules, UncompilableError
 from solver.runtime.progress import Progress
 
@@ -36,7 +36,7 @@ _GROWTH = 5
 MANY_HANDED_BACK = 100_000  # states
 HANDED_BACK_NOTICE = (
     "Many positions are being worked in plain Python, which is far slower. "
-    "The usual cause is a product or a shift that passes 2**63."
+    "The usual causes are a product or a shift that passes 2**63, and a loop over a local set."
 )
 
 
@@ -157,7 +157,7 @@ class AdaptiveRules(Rules):
         self._is_uncompilable = self._has_warned = False
         self._lock = threading.Lock()
         if self._family.program:  # which was checked when it was first compiled
-            self._compiled = self._translation()
+            self._compiled, self.is_compiled = self._translation(), True
 
     @property
     def is_compiled(self) -> bool:
@@ -173,6 +173,7 @@ class AdaptiveRules(Rules):
             rules = self._translation().prepared()
             check_compiled(self._game, rules)
             self._compiled, self._family.program = rules, rules.program
+            self.is_compiled = True
         return self._compiled
 
     def check_at(self, states: Iterable[int]) -> None:

@@ -1,11 +1,14 @@
-"""A game's rules applied to whole arrays of states, as plain Python or as machine code."""
+"""The interface to a game's rules on arrays of states, and its form in plain Python."""
 
 import itertools
 import reprlib
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from numbers import Integral
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -15,6 +18,15 @@ from games.kit.scoring import ending_of, step_of, value_of
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
 from solver.runtime.workers import while_wanted
+
+_LOCKS: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_FINDING_A_LOCK = threading.Lock()
+
+
+def lock_of(game: Game) -> AbstractContextManager[object]:
+    """Returns the lock to hold while a game's rules run, since they may use scratch data on it."""
+    with _FINDING_A_LOCK:
+        return _LOCKS.setdefault(id(game), threading.RLock())
 
 
 class UncompilableError(RulesError):
@@ -26,7 +38,9 @@ class UncompilableError(RulesError):
 
 
 class Rules(ABC):
-    """`misere` is applied. Compiled rules release the GIL."""
+    """A game's rules on arrays of states, with `misere` applied. Any thread may call them."""
+
+    is_compiled = False
 
     @property
     def is_compiled(self) -> bool:
@@ -34,11 +48,11 @@ class Rules(ABC):
 
     @abstractmethod
     def expand(self, states: Ints, room: Ints) -> Expansion:
-        """The children of as many states as fit in `room`, which holds at least MOVES."""
+        """Finds the children's keys for as many states as fit in `room`, of MOVES or more."""
 
     @abstractmethod
     def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
-        """The same, with each child as the game yields it, and not as its key."""
+        """Does the same, but gives each child as the game yields it, and not as its key."""
 
     @abstractmethod
     def canonical(self, states: Ints) -> Ints: ...
@@ -51,12 +65,12 @@ class Rules(ABC):
 
     @abstractmethod
     def images(self, states: Ints) -> tuple[Ints, Ints]:
-        """Where each state's images end, and all the different images, its own first."""
+        """Returns where each state's images end, and the different images, each state first."""
 
 
 class PlainRules(Rules):
     def __init__(self, game: Game) -> None:
-        self.game = game
+        self.game, self._lock = game, lock_of(game)
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
         moves = self.expand_unreduced(states, room)
@@ -70,7 +84,7 @@ class PlainRules(Rules):
         children: list[int] = []
         steps: dict[int, Step] = {}  # by the number of the move
         finals: list[int] = []
-        with users_code():
+        with self._lock, users_code():
             for state in while_wanted(states.tolist()):
                 ending = ending_of(game, state)
                 groups = self._moves_by_throw(state, finished=ending is not None)
@@ -122,13 +136,13 @@ class PlainRules(Rules):
         return self._each(self.game.class_size, states)
 
     def images(self, states: Ints) -> tuple[Ints, Ints]:
-        with users_code():
+        with self._lock, users_code():
             classes = [images_of(self.game, state) for state in while_wanted(states.tolist())]
         ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
         return ends, _as_array(list(itertools.chain(*classes)), "symmetries")
 
     def _each(self, rule: Callable[[int], Any], states: Ints) -> Ints:
-        with users_code():
+        with self._lock, users_code():
             # map() would hide StopIteration.
             results = [rule(state) for state in while_wanted(states.tolist())]
         return _as_array(results, getattr(rule, "__name__", "A rule"))

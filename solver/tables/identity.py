@@ -122,7 +122,7 @@ def _blaming_the_rules(game: Game) -> Iterator[None]:
         with users_code():
             yield
     except Exception:
-        from solver.rules.checking import quick_check
+        from solver.rules.checking.checks import quick_check
 
         quick_check(game)  # it can say what is wrong with the rules
         raise

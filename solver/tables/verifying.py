@@ -17,8 +17,7 @@ from solver.loading.catalogue import built_in_name, declares_symmetry, has_unpro
 from solver.loading.spec import name_of
 from solver.results import VALUE_NAMES, Outcome, outcome_fields
 from solver.rows import NO_REMOTENESS, Piece, count_rows
-from solver.rules.checking.checks import check_compiled_at
-from solver.rules.checking.playouts import check_moves
+from solver.rules.checking.checks import check_compiled_at, check_moves
 from solver.rules.checking.probe import Probe
 from solver.rules.compiling import LINES_PER_SECOND, compiled_rules, lines_to_expand
 from solver.rules.plain import PlainRules, Rules

@@ -10,7 +10,7 @@ import solver
 from games.kit.errors import RulesError
 from solver.loading.catalogue import CATALOGUE
 from solver.loading.spec import load_game
-from solver.rules.checking import check_compiled
+from solver.rules.checking.checks import check_compiled
 from solver.rules.compiling import compiled_rules
 
 RACE = """\

@@ -19,7 +19,7 @@ from solver.analysis.query import ask
 from solver.cli.solve import summary_lines
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
-from solver.rules.checking import quick_check
+from solver.rules.checking.checks import quick_check
 from solver.rules.checking.symmetry import SymmetryCheck, check_classes
 from solver.rules.compile.program import Program
 from solver.rules.compiling import compiled_rules

@@ -15,7 +15,7 @@ from games.kit.errors import RulesError
 from games.tictactoe import TicTacToe
 from solver.loading.catalogue import CATALOGUE
 from solver.loading.spec import load_game
-from solver.rules.checking import quick_check
+from solver.rules.checking.checks import quick_check
 
 
 class Race(Game):

@@ -62,12 +62,12 @@ def try_program(program: Program, folder: Path) -> Trial:
 
 
 def _compiled(game: Any, rule: str) -> Rules:
-    """Compiles only the kernels that the rule needs, which `prepare` would triple."""
+    """Compiles only the kernels that the rule needs, which `prepared` would triple."""
     rules = CompiledRules(game)
     try:
         _apply(rules, rule, [])
     except Exception:
-        rules.prepare()  # gives the refusal that a user would see
+        rules.prepared()  # gives the refusal that a user would see
         raise
     return rules
 
@@ -77,9 +77,8 @@ def _apply(rules: Rules, rule: str, states: list[int]) -> list[Any]:
     if rule == "tier":
         return rules.tiers(batch).tolist()
     moves = rules.expand(batch, np.empty(MOVES, np.int64))
-    endings, ends, children = moves.endings, moves.ends, moves.children
-    groups = (group.tolist() for group in np.split(children, ends))
-    return list(zip(endings.tolist(), groups, strict=False))
+    groups = (group.tolist() for group in np.split(moves.children, moves.ends))
+    return list(zip(moves.endings.tolist(), groups, strict=False))
 
 
 def _results(rules: Rules, rule: str, states: list[int]) -> list[Any] | str:

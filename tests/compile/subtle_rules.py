@@ -1,7 +1,7 @@
 """Small rules of two ints, each of which a careless compiler would give another meaning.
 
 Those in `ARITHMETIC` need plain Python at some edge values. Those in `STRUCTURE` must not need it
-on small numbers, unless Python raises.
+on small numbers, unless Python raises. Those in `SET_ORDER` loop over sets in Python's order.
 """
 
 import collections
@@ -227,6 +227,30 @@ def members(a, b):
     return order + len(other) + (3 in other) + (not other)
 
 
+def without_order(a, b):
+    stones = {(i // 4, i % 4) for i in range(16) if (a * 2531 + b * 977) >> i & 1}
+    cells = {4 * row + col for row, col in stones}
+    copied = set(cells)
+    copied.discard(b)
+    copied.update(cells)
+    board = sum(1 << cell for cell in copied) + max((c % 5 for c in cells), default=len(stones))
+    return board + digits(sorted(row * col for row, col in stones if (col, row) in stones))
+
+
+def in_pythons_order(a, b):
+    cells, log = {a * 8, b * 8 + 1, 64, 3}, [0]
+    if a % 3 == 0:
+        return int(sum(1 / (cell + 0.1) for cell in cells) * 2.0**48) % 1000
+    if a % 3 == 1:
+        return sum(noted(log, cell) for cell in cells) + digits(log)
+    return digits(cells)
+
+
+def noted(log, cell):
+    log.append(cell)
+    return 1
+
+
 def chooses(a, b):
     match a % 4:
         case 0 | 1 if b:
@@ -247,6 +271,8 @@ def keeps(a, b):
     return digits(cells) + int(counts[1][2]) + digits(sorted(left)) + pairs + round(a / 2)
 
 
+SET_ORDER = [flood, members, in_pythons_order]
+
 STRUCTURE = [
     keeps,
     lambda a, b: {0: 5, 1: 7}[a] + (((a > 1) & (b > 1)) is True),
@@ -256,8 +282,7 @@ STRUCTURE = [
     forgets,
     aliases,
     binds_late,
-    flood,
-    members,
+    without_order,
     chooses,
     lambda a, b: (PRIZES.get(a) == b) + 2 * (PRIZES.get(a, 5) is None) + (PRIZES.get(b) or 8),
     lambda a, b: PRIZES[a] < b,

@@ -4,6 +4,8 @@ import os
 import pickle
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -174,3 +176,33 @@ def test_only_an_int_that_fits_is_read_at_run_time(rate):
 
     moves = compiled_rules(Rated()).expand(np.array([0]), np.empty(MOVES, np.int64))
     assert moves.children.tolist() == [100 + int(2 * rate) % 7]
+
+
+class Scratch(Game):
+    """It keeps the state on `self` for a moment, during which another thread could change it."""
+
+    def start(self):
+        return 0
+
+    def ending(self, state):
+        return None
+
+    def moves(self, state):
+        yield self.tier(state)
+
+    def tier(self, state):
+        self.held = state
+        time.sleep(0.001)
+        return self.held
+
+
+def test_plain_rules_that_use_scratch_data_run_on_one_thread_at_a_time():
+    game, batches = Scratch(), [np.arange(first, first + 10) for first in (0, 10, 20, 30)]
+
+    def work(states):
+        rules = PlainRules(game)
+        return rules.tiers(states), rules.expand(states, np.empty(MOVES, np.int64)).children
+
+    with ThreadPoolExecutor(4) as pool:
+        for states, (tiers, children) in zip(batches, pool.map(work, batches), strict=True):
+            assert tiers.tolist() == children.tolist() == states.tolist()

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from subtle_rules import ARITHMETIC, STRUCTURE
+from subtle_rules import ARITHMETIC, SET_ORDER, STRUCTURE
 
 import solver
 from games import Game
@@ -48,13 +48,20 @@ def outcome(rules, state, room):
         return str(error).partition("RecursionError")[1] or str(error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("rules", "values"), [(ARITHMETIC, EDGES), (STRUCTURE, SMALL)], ids=["arithmetic", "structure"]
+    ("rules", "values", "never_compiled"),
+    [
+        # They compare with 2**63, pass 2**64, invert a NumPy bool, and use a generator twice.
+        pytest.param(ARITHMETIC, EDGES, 4, id="arithmetic"),
+        pytest.param(STRUCTURE, SMALL, 0, id="structure"),
+        pytest.param(SET_ORDER, SMALL, 2, id="set order"),  # only `flood` may have an empty set
+    ],
 )
-def test_each_rule_means_what_it_does_in_python(rules, values, tmp_path):
+def test_each_rule_means_what_it_does_in_python(rules, values, never_compiled, tmp_path):
     game, room = game_of(rules, values, tmp_path), np.empty(MOVES, np.int64)
     plain, compiled = PlainRules(game), CompiledRules(game)
-    compiled.prepare()
+    compiled.prepared()
     always_plain = 0
     for number, rule in enumerate(rules):
         answered = 0
@@ -67,8 +74,7 @@ def test_each_rule_means_what_it_does_in_python(rules, values, tmp_path):
             if rules is STRUCTURE and isinstance(expected, list):
                 assert compiled.handed_back == before, where
         always_plain += not answered
-    # They compare with 2**63, pass 2**64, invert a NumPy bool, and use a generator twice.
-    assert always_plain == (4 if rules is ARITHMETIC else 0)
+    assert always_plain == never_compiled
 
 
 def test_uint64_is_not_mixed_with_signed_ints_by_way_of_a_narrower_type():
@@ -86,7 +92,7 @@ def test_uint64_is_not_mixed_with_signed_ints_by_way_of_a_narrower_type():
             yield int(self.wide[state] + self.narrow[state] - self.signed[state] << 3)
 
     with pytest.raises(solver.RulesError, match="uint64"):
-        CompiledRules(Mixed()).prepare()
+        CompiledRules(Mixed()).prepared()
 
 
 def test_an_exhausted_iterator_inside_a_generator_is_blamed_on_its_line():

@@ -39,7 +39,7 @@ from solver.results import (
     outcome_fields,
 )
 from solver.rows import NO_VALUE
-from solver.rules.checking.notation import is_write_only
+from solver.rules.checking.read_back import is_write_only
 from solver.runtime.progress import QUIET, Progress
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored

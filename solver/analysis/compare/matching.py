@@ -27,7 +27,7 @@ from solver.loading.digest import same_code
 from solver.loading.user_files import users_code
 from solver.oracle import Address, address_of
 from solver.rows import Ints, Piece, Rows
-from solver.rules.checking.notation import is_write_only
+from solver.rules.checking.read_back import is_write_only
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress, Stage
 from solver.tables.scanning import rules_for, scan

@@ -6,9 +6,8 @@ from numba import types
 
 from games.kit.game import Value
 from solver.engines.search.scores import BY_POINTS
-from solver.rules.compile.kinds import WORD, is_whole
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal
-from solver.rules.compile.steps import POINTS, STEP, member
+from solver.rules.compile.containers import POINTS, STEP, member
+from solver.rules.compile.primitive import WORD, Code, Operand, is_whole, primitive, refusal
 
 
 @primitive

@@ -1,11 +1,1 @@
-"""Tests a game's rules on seeded playouts. A failure is a RulesError that shows its proof."""
-
-from solver.rules.checking.checks import (
-    CheckResult,
-    check,
-    check_compiled,
-    check_compiled_at,
-    quick_check,
-)
-
-__all__ = ["CheckResult", "check", "check_compiled", "check_compiled_at", "quick_check"]
+"""Checks of a game's rules: on playouts, of its notation, its symmetries and its impartiality."""

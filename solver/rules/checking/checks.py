@@ -1,32 +1,109 @@
-"""The three checks, and how much work each may do."""
+"""Tests a game's rules on seeded playouts: in `check`, before a solve, and once compiled.
 
+A failure is a RulesError that shows the position that proves it.
+"""
+
+import itertools
 import random
+import reprlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from games.kit.errors import require_range
-from games.kit.game import Game
-from solver.loading.catalogue import built_in_name, declares_symmetry
+from games.kit.errors import MOVES, require_range
+from games.kit.game import Game, Points, Value
+from solver.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
+from solver.loading.digest import digest_of
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.results import Result
-from solver.rules.checking.compiled import compare_rules
+from solver.rows import Ints
 from solver.rules.checking.impartial import check_impartial
-from solver.rules.checking.notation import check_notation, require_distinct_names, require_parse
-from solver.rules.checking.playouts import check_moves, check_no_draws, check_start, playout, spread
-from solver.rules.checking.probe import Facts, Probe
+from solver.rules.checking.probe import Facts, Probe, playout, require_no_step_back, spread
+from solver.rules.checking.read_back import check_notation, require_distinct_names, require_parse
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import QUIET, Progress
+
+
+def check_moves(probe: Probe, state: int, facts: Facts) -> None:
+    """Checks that the rules give the same `facts` when asked again, and that no tier falls."""
+    # It asks twice more, since a turn that is kept on `self` comes back at every other call.
+    for again in probe.facts(state), probe.facts(state):
+        for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
+            if first != second:
+                raise probe.fault(
+                    state,
+                    f"{method}() gave two different answers for one position. The rules may depend "
+                    "only on the state and on what __init__ has set: no random numbers, and no "
+                    "changes to self.",
+                )
+    for child in facts.children:
+        require_no_step_back(probe, state, child, facts.tier, probe.tier(child))
+
+
+def _check_no_random_draws(probe: Probe) -> None:
+    """Goes by the rules' code, since playouts may never come to the position that draws."""
+    if not built_in_name(probe.game):
+        digest_of(probe.game).refuse_shared_draws()
+
+
+def _check_start(probe: Probe) -> None:
+    first = probe.start()
+    for _ in range(8):
+        if (other := probe.start()) != first:
+            raise probe.fault(
+                first, "start() must return the same state every time.", another_time=other
+            )
+
+
+def _compare_rules(probe: Probe, compiled: Rules, states: Iterable[int]) -> None:
+    plain = PlainRules(probe.game)
+    room = np.empty(MOVES, np.int64)
+
+    def expansion(rules: Rules, one: Ints) -> list[object]:
+        moves = rules.expand_unreduced(one, room)
+        if moves.endings[0]:
+            final = moves.ending_points
+            return [str(Value(moves.endings[0]) if final is None else Points(final[0]))]
+        extras = [each for each in (moves.again, moves.points) if each is not None]
+        steps = np.stack([moves.children, *extras], axis=1) if extras else moves.children
+        return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
+
+    questions: dict[str, Callable[[Rules, Ints], list[Any]]] = {
+        "tier()": lambda rules, one: rules.tiers(one).tolist(),
+        "canonical()": lambda rules, one: rules.canonical(one).tolist(),
+        "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
+        "moves() or ending()": expansion,
+        "canonical() after a move": lambda rules, one: sorted(
+            rules.expand(one, room).children.tolist()
+        ),
+    }
+    if has_unproved_symmetry(probe.game):  # no other game needs symmetries() compiled
+        questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
+
+    for state, (what, ask) in itertools.product(states, questions.items()):
+        one = np.array([state], np.int64)
+        expected = probe.guarded(what, state, partial(ask, plain, one))
+        found = probe.guarded(f"Compiled {what}", state, partial(ask, compiled, one))
+        if found != expected:
+            raise probe.fault(
+                state,
+                f"The compiled rules differ from the plain ones: {what} gives "
+                f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
+                "The rules may depend only on the state and on what __init__ has set. If they "
+                "do, this is a fault in solvox: please report it.",
+            )
+
 
 PLAYOUTS = 200
 _MOST_PLAYOUTS = 1_000_000
 
 
 class _Effort(NamedTuple):
-    """Work is counted as `Probe.work` is. A unit takes a microsecond or a few."""
+    """How much a check may do. Work is counted as in `Probe.work`, about a microsecond a unit."""
 
     playouts: int
     work: int  # no playout starts after this much
@@ -37,7 +114,8 @@ class _Effort(NamedTuple):
 
 _THOROUGH = _Effort(PLAYOUTS, sys.maxsize, 50_000, 24, 4)
 _USERS = _Effort(100, 30_000, 5_000, 12, 3)
-_BUILT_IN = _Effort(1, 1, 300, 3, 1)  # their tests are thorough, and a sweep pays this many times
+# The built-in games have thorough tests, and a sweep pays for this check at every setting.
+_BUILT_IN = _Effort(1, 1, 300, 3, 1)
 _COMPILED = _Effort(20, 3_000, 3_000, 6, 0)
 
 
@@ -72,25 +150,25 @@ def check(
     progress.update("Compiling", 0, None)
     compiled = CompiledRules(probe.game).prepared()
     progress.update("Comparing compiled rules", 0, None)
-    compare_rules(probe, compiled, states)
+    _compare_rules(probe, compiled, states)
     return CheckResult(name_of(probe.game), seed, playouts, len(states))
 
 
 def quick_check(game: Game) -> None:
-    """The brief check before a solve: plain Python only, and bounded work for any game."""
+    """Makes the brief check before a solve, in plain Python and with bounded work for any game."""
     _check_plain(Probe(game), 0, _BUILT_IN if built_in_name(game) else _USERS, QUIET)
 
 
 def check_compiled(game: Game, rules: Rules) -> None:
-    """Briefly compares the game's `compiled_rules` with its plain ones."""
+    """Briefly compares the game's compiled rules with its plain ones."""
     probe = Probe(game)
     sample = _sample(probe, random.Random(0), _COMPILED, QUIET)
-    compare_rules(probe, rules, (state for state, _ in sample))
+    _compare_rules(probe, rules, (state for state, _ in sample))
 
 
 def check_compiled_at(game: Game, rules: Rules, states: Iterable[int]) -> None:
-    """The same comparison, at states that playouts may never reach."""
-    compare_rules(Probe(game), rules, states)
+    """Compares compiled and plain rules at these states, which playouts may never reach."""
+    _compare_rules(Probe(game), rules, states)
 
 
 def _check_symmetries(game: Game, states: list[int]) -> None:
@@ -104,14 +182,14 @@ def _check_symmetries(game: Game, states: list[int]) -> None:
 
 
 def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -> list[int]:
-    """Returns the states that it examined."""
+    """Checks the plain rules on playouts, and returns the states that it examined."""
     dice = random.Random(seed)
-    check_start(probe)
-    check_no_draws(probe)
+    _check_start(probe)
+    _check_no_random_draws(probe)
     examined = []
     for state, facts in _sample(probe, dice, effort, progress):
         check_moves(probe, state, facts)
-        probe.images(state)  # only their form: the solve checks that they hold
+        probe.images(state)  # this checks their form, and the solve checks that they hold
         check_notation(probe, state, facts, effort.moves_per_state)
         examined.append(state)
     return examined
@@ -120,7 +198,7 @@ def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -
 def _sample(
     probe: Probe, dice: random.Random, effort: _Effort, progress: Progress
 ) -> Iterator[tuple[int, Facts]]:
-    """Different states from playouts, until the effort is spent."""
+    """Yields different states from playouts, until the effort is spent."""
     seen = set()
     for number in range(effort.playouts):
         if number and probe.work >= effort.work:

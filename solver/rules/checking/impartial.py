@@ -23,7 +23,7 @@ _STATES_BETWEEN_REPORTS = 1000
 
 @users_code()
 def check_impartial(probe: Probe, states: list[int]) -> None:
-    """Tests the declaration at these states and their twins."""
+    """Tests `impartial = True` at these states and their twins."""
     if _needs_check(probe.game):
         twins = [twin for state in states for twin in _twins(probe, state)]
         _require_same_play(probe, [*states, *twins])
@@ -31,14 +31,14 @@ def check_impartial(probe: Probe, states: list[int]) -> None:
 
 @users_code()
 def prove_impartial(game: Game, root: int, job: Job) -> None:
-    """Tests it at all that can follow the root, where either player may move at any time.
+    """Tests `impartial = True` wherever play can go if the players need not alternate.
 
     That is how a game is played beside others, which is what a Grundy value speaks of.
     """
     if not _needs_check(game):
         return
     probe, states, seen = Probe(game), [root], {root}
-    for done, state in enumerate(states):  # which grows
+    for done, state in enumerate(states):  # the list grows as the loop runs
         if done % _STATES_BETWEEN_REPORTS == 0:
             _report(job, "Finding both players' positions", done, None)
         new = {*_twins(probe, state), *probe.facts(state).children} - seen
@@ -90,6 +90,7 @@ def _require_same_play(probe: Probe, states: list[int], job: Job | None = None) 
 
 
 def _adds_own_marks(probe: Probe, state: int) -> bool:
+    """Tells whether every move from the state only puts the mover's own marks on the board."""
     game = probe.game
     board = board_in(game.format(state))
     afters = (board_in(game.format(child)) for child in probe.facts(state).children)
@@ -99,7 +100,7 @@ def _adds_own_marks(probe: Probe, state: int) -> bool:
 
 
 def _twins(probe: Probe, state: int) -> list[int]:
-    """The state's twin. Only a finished position may lack one."""
+    """Returns the state's twin in a list. Only a finished position may lack one."""
     game = probe.game
     rest, last = split_mover(game.format(state))
     if last is not None and last == game.mover(state):

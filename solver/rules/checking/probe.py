@@ -1,7 +1,8 @@
-"""Calls a game's methods without trusting them."""
+"""Calls a game's methods without trusting them, and plays random games in that way."""
 
 import contextlib
 import itertools
+import random
 import reprlib
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -9,10 +10,11 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from games.kit.errors import MOVES, STATE_BITS, TIERS, RulesError, SolvoxError, quoted
-from games.kit.game import Game, Points, Step, Value, as_step, overrides, state_of
+from games.kit.game import Game, Points, Step, Value, as_step, is_scored, overrides, state_of
 from games.kit.scoring import flaw_in_ending, flaw_in_points, require_points_or_chance
 from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import file_of, users_code
+from solver.rules.plain import lock_of
 
 T = TypeVar("T")
 
@@ -37,8 +39,8 @@ class Probe:
     """Each method returns a well-formed answer, or raises a RulesError that shows the position."""
 
     def __init__(self, game: Game) -> None:
-        self.game = game
-        #: Calls made and items yielded so far: unlike time, the same on every run.
+        self.game, self._lock = game, lock_of(game)
+        #: This counts the calls made and the items yielded. Unlike time, it is the same each run.
         self.work = 0
         self.weights = _throw_weights(game)
         require_points_or_chance(game)
@@ -70,14 +72,14 @@ class Probe:
         return int(tier)
 
     def images(self, state: int) -> set[int]:
-        """The state's class: itself, and its image under each symmetry."""
+        """Returns the state's class: itself, and its image under each symmetry."""
         return {state, *self._states("symmetries", state, self.listed("symmetries", state))}
 
     def call(self, method: str, state: int, *more: int) -> Any:
         return self.guarded(f"{method}()", state, lambda: getattr(self.game, method)(state, *more))
 
     def listed(self, method: str, state: int, *more: int) -> list[Any]:
-        """What a method yields, which may be endless."""
+        """Returns what a method yields, and refuses an endless generator."""
         given = self.call(method, state, *more)
         if not isinstance(given, Iterable):
             raise self.fault(
@@ -99,14 +101,15 @@ class Probe:
         """Runs some of the game's code, and reports an exception as the game's fault."""
         self.work += 1
         try:
-            return action()
+            with self._lock:
+                return action()
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
             raise self.fault(state, _failure(self.game, what, error)) from error
 
     def fault(self, state: int | None, message: str, **others: int) -> RulesError:
-        """An error that shows the position, and any others under their keywords."""
+        """Returns an error that shows the position, and any others under their keywords."""
         shown = {} if state is None else {"position": state, **others}
         proof = (f"\n  {label.replace('_', ' ')}: {self._show(s)}" for label, s in shown.items())
         return RulesError(message + "".join(proof))
@@ -167,7 +170,7 @@ def _flaw_in(state: object) -> str | None:
 
 
 def _failure(game: Game, what: str, error: BaseException) -> str:
-    """The user's file and line if the error came from one, as when a signature is wrong."""
+    """Describes an exception, with the user's file and line if it came from there."""
     try:
         with users_code():
             raise error
@@ -207,3 +210,47 @@ def _throw_weights(game: Game) -> list[int]:
             'List them with their weights, as in: throws = {"heads": 1, "tails": 1}'
         )
     return list(throws.values()) or [1]
+
+
+def playout(probe: Probe, dice: random.Random, most_work: int) -> dict[int, Facts]:
+    """Plays one random game, and stops early where it could only repeat itself."""
+    state, limit = probe.start(), probe.work + most_work
+    played = {state: probe.facts(state)}
+    while probe.work < limit:
+        _require_no_repeat(probe, state, played)
+        fresh = [child for child in played[state].children if child not in played]
+        if not fresh:
+            break
+        child = dice.choice(fresh)
+        played[child] = probe.facts(child)
+        require_no_step_back(probe, state, child, played[state].tier, played[child].tier)
+        state = child
+    return played
+
+
+def spread(played: dict[int, Facts], dice: random.Random, most: int) -> list[int]:
+    """Picks some of a playout's states, always with its two ends, where rules most often fail."""
+    states = list(played)
+    if len(states) <= most:
+        return states
+    return [states[0], states[-1], *dice.sample(states[1:-1], most - 2)]
+
+
+def _require_no_repeat(probe: Probe, state: int, played: dict[int, Facts]) -> None:
+    if is_scored(probe.game) and (repeats := played.keys() & played[state].children):
+        raise probe.fault(
+            state,
+            "A move can repeat a position, which a scored game must never do: its points could "
+            "add up without end. Add a count of moves to the state, and end the game at a limit.",
+            after_the_move=min(repeats),
+        )
+
+
+def require_no_step_back(probe: Probe, state: int, child: int, tier: int, then: int) -> None:
+    if then < tier:
+        raise probe.fault(
+            state,
+            f"A move goes back a tier, from {tier} to {then}. tier() must return a number that "
+            "no move lowers. If there is none, delete tier(): the game will still solve.",
+            after_the_move=child,
+        )

@@ -30,7 +30,7 @@ from solver.rules.checking.probe import Probe
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined_no_alloc, kernel
 
-_FIRST_KEYS = 64  # which show how many images a key has
+_FIRST_KEYS = 64  # the first batch is small, and shows how many images a key has
 _IMAGES_AT_ONCE = 1 << 14
 _WEIGHT_BITS = 46  # so that the weights of all the throws can be added in an int64
 _GOLDEN = -0x61C8864680B583EB  # a multiplier that spreads states over a hash table
@@ -41,9 +41,10 @@ _NO_COUNTERPART, _OTHER_STEP, _OTHER_CHANCE, _REGROUPED, _UNREACHED = range(4, 9
 
 
 class FalseSymmetryError(Exception):
-    """Raised by work that may be on a machine with no game to write the positions.
+    """A fault in the symmetries, which `explain` puts in words where the game is at hand.
 
-    It holds what was found, a position, its image, and the position after a move from the first.
+    Its arguments are what was found, a position, its image, and the position after a move from the
+    first.
     """
 
     def explain(self, game: Game) -> RulesError:
@@ -93,7 +94,7 @@ def check_classes(game: Game, rules: Rules, keys: Ints) -> None:
 
 
 class SymmetryCheck:
-    """It is safe on any thread, and can be sent to a cluster if its rules can."""
+    """Checks whole classes. It is safe on any thread, and can go to a cluster if its rules can."""
 
     def __init__(self, game: Game, rules: Rules) -> None:
         self._rules, self._has_sizes = rules, overrides(game, "class_size")
@@ -127,7 +128,7 @@ class SymmetryCheck:
         _require_alike(_TIER, class_ends, images, rules.tiers(images))
 
     def _batches(self, class_ends: Ints, images: Ints) -> Iterator[tuple[Ints, Ints, Expansion]]:
-        """As many whole classes at a time as there is room for, with the moves of their images."""
+        """Yields as many whole classes at a time as there is room for, with their images' moves."""
         room = np.empty(2 * MOVES, np.int64)
         while len(class_ends):
             moves = self._rules.expand_unreduced(images, room)
@@ -150,7 +151,9 @@ class SymmetryCheck:
         child_keys = self._rules.canonical(_children_of_keys(class_ends, starts, moves.children))
         member_ends, members = self._rules.images(child_keys)
         member_starts = np.concatenate([[0], member_ends], dtype=np.int64)
-        batch = _Batch(images, starts, moves.children, extras, child_keys, member_starts, members)
+        batch = _ClassMoves(
+            images, starts, moves.children, extras, child_keys, member_starts, members
+        )
         for weights in self._weights:
             found, *where = _compare_moves(class_ends, batch, weights)
             if found != _SOUND:
@@ -165,7 +168,7 @@ def _require_alike(rule: int, class_ends: Ints, images: Ints, results: Ints) -> 
 
 @kernel
 def _first_unlike(class_ends: Ints, results: Ints) -> tuple[int, int]:
-    """The places of a key and of an image whose results differ, or one place twice."""
+    """Returns the places of a key and an image whose results differ, or else one place twice."""
     key = 0
     for end in class_ends:
         for image in range(key + 1, end):
@@ -175,7 +178,7 @@ def _first_unlike(class_ends: Ints, results: Ints) -> tuple[int, int]:
     return 0, 0
 
 
-class _Batch(NamedTuple):
+class _ClassMoves(NamedTuple):
     #: Whole classes, each with its key first.
     images: Ints
     #: Where the moves of each throw of each image start, and then where the last ones end.
@@ -202,7 +205,9 @@ def _children_of_keys(class_ends: Ints, starts: Ints, children: Ints) -> Ints:
 
 
 @kernel
-def _compare_moves(class_ends: Ints, batch: _Batch, weights: Ints) -> tuple[int, int, int, int]:
+def _compare_moves(
+    class_ends: Ints, batch: _ClassMoves, weights: Ints
+) -> tuple[int, int, int, int]:
     """Checks conditions 3 and 4. Returns what a FalseSymmetryError holds, or _SOUND.
 
     Each move of an image is matched with the first move of the key that is like it. What a throw
@@ -232,7 +237,7 @@ def _compare_moves(class_ends: Ints, batch: _Batch, weights: Ints) -> tuple[int,
                 if slots[slot] < low:
                     slots[slot], owners[member] = member, own
                 else:
-                    is_reached[member] = True  # a repeat, for which the earlier one answers
+                    is_reached[member] = True  # the earlier copy of this member is the one checked
 
         for image in range(key, end):
             for throw in range(throws):
@@ -274,7 +279,7 @@ def _compare_moves(class_ends: Ints, batch: _Batch, weights: Ints) -> tuple[int,
 
 @inlined_no_alloc
 def _slot_of(state: int, slots: Ints, size: int, members: Ints, low: int) -> int:
-    """The slot that holds the state, or else the free one in which it belongs."""
+    """Returns the slot that holds the state, or else the free one in which it belongs."""
     slot = ((state ^ state >> 29) * _GOLDEN >> 32) & (size - 1)
     while slots[slot] >= low and members[slots[slot]] != state:
         slot = (slot + 1) & (size - 1)
@@ -285,7 +290,7 @@ def _slot_of(state: int, slots: Ints, size: int, members: Ints, low: int) -> int
 def _compare_chances(
     keys_offers: NDArray[Any], offers: NDArray[Any], words: int, weights: Ints
 ) -> tuple[int, int]:
-    """A symmetry may swap throws, so each offer need only be as likely from the image as the key.
+    """Checks that each offer is as likely from the image as from the key, as throws may swap.
 
     Returns what it found, and the key's move that shows it.
     """

@@ -1,1 +1,26 @@
-"""Turns a game's functions into machine code."""
+"""Compiles a game's rules to machine code that means what they mean in Python.
+
+The methods' syntax trees are rewritten into free functions that numba can compile. Whatever is the
+same for every state, such as `self.grid.full`, a global or a helper, is looked up now and frozen
+into the code, and each generator is merged into the loop that reads it. Every operator and call
+becomes a *primitive*, which either gives Python's result or *gives up*, as on an overflow. A
+position at which the code gives up is *handed back* to plain Python. Only what `allowed.py` lists
+is translated. Anything else raises UncompilableError, with the user's line.
+
+The way through, from the outside in:
+
+    compiled     CompiledRules, which runs the code and hands positions back
+    kernels      our loops over arrays of states, into which the rules are merged
+    translate    follows the calls from a kernel, and rewrites each function that it reaches
+    program      passes the result to numba, and puts numba's errors in plain words
+
+Rewriting works on syntax trees, which `templates` helps to build:
+
+    simplify     first restates a function in fewer forms
+    scope        tells which of its expressions are constant
+    operators, calls, reductions, for_loops
+                 each rewrite one family of nodes
+
+Primitives work on numba's types, which this package calls *kinds*. `primitive` says how to write
+one, and they live in `arithmetic`, `comparing`, `containers`, `sets` and `constants`.
+"""

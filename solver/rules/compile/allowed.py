@@ -1,24 +1,25 @@
-"""All that compiles. Rules that use anything else are worked in plain Python.
+"""Lists all that compiles. Rules that use anything else are worked in plain Python.
 
 To add something, list it here with a translation whose meaning is Python's in every case. In a
-template, `A`, `B` and `C` are the arguments, and a name that starts with `__` is a primitive. Each
-primitive states the kinds of value that it takes, and `meaning.py` what may be indexed.
+template, `A`, `B` and `C` are the arguments, `T`, `U` and `V` are spare variables, and a name that
+starts with `__` is a primitive. Each primitive states the kinds of value that it takes, and
+`program.py` states what may be indexed.
 """
 
 import ast
 import itertools
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from games.kit.errors import MOVES
-from solver.rules.compile import stand_ins
 
 SYNTAX = (
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Pass, ast.Return, ast.FunctionDef),
     *(ast.If, ast.While, ast.For, ast.Break, ast.Continue, ast.Raise, ast.Assert, ast.Delete),
-    *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Slice, ast.NamedExpr, ast.Call),
+    *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.NamedExpr, ast.Call),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp),
     *(ast.Tuple, ast.List, ast.Set, ast.ListComp, ast.SetComp, ast.GeneratorExp),
 )
@@ -49,7 +50,7 @@ OPERATORS: dict[type, str] = {
     ast.Is: "is_",
 }
 
-#: Functions of values, with a template for each number of arguments. `T` and `U` are spare.
+#: Functions of values, with a template for each number of arguments.
 FUNCTIONS: dict[Any, dict[int, str]] = {
     abs: {1: "__abs(A)"},
     bool: {1: "__truth(A)"},
@@ -72,10 +73,10 @@ FUNCTIONS: dict[Any, dict[int, str]] = {
 
 
 class Reduction(NamedTuple):
-    """The body of a function that loops over `ITEMS`. `T`, `U` and `V` are its variables."""
+    """A function that loops over `ITEMS`, written as a template."""
 
     body: str
-    #: Its other arguments, with their defaults. "" is for one that it is an error to need.
+    #: Its other arguments, with their defaults. Where the default is "", needing it is an error.
     options: dict[str, str]
     stops_early: bool = False
     ignores_order: bool = False
@@ -112,7 +113,7 @@ REDUCTIONS: dict[Any, Reduction] = {
     ),
 }
 
-#: A generator that is not looped over where it is made. It may be endless.
+#: This runs a generator that is not looped over where it is made, and gives up on an endless one.
 KEPT_GENERATOR = Reduction(
     f"T = []\nfor V in ITEMS:\n  T.append(V)\n  assert __length(T) <= {MOVES}\nreturn T", {}
 )
@@ -122,9 +123,6 @@ NEW_ARRAYS = (np.zeros, np.empty)
 
 #: Functions that make an iterator.
 ITERATORS = (enumerate, zip, reversed, itertools.product)
-
-#: Library functions that are restated in Python that compiles.
-STAND_INS: dict[Any, Any] = {math.isqrt: stand_ins.isqrt, math.gcd: stand_ins.gcd}
 
 #: Methods, by name and number of arguments. `A` is the owner. `extend` and `update` become loops,
 #: and `get` and `index` of a table become a search of its sorted keys.
@@ -160,6 +158,7 @@ ADVICE: dict[type, str] = {
     ast.Dict: "Build the dict in __init__, or use a list.",
     ast.DictComp: "Build the dict in __init__, or use a list.",
     ast.Lambda: "Use def, and call the function by its name.",
+    ast.Slice: "Use a slice only to read from one list or row.",
     ast.Starred: "Name the items one by one, without *.",
     ast.Match: "Only numbers and names of constants can be matched. Use `if`.",
     ast.Yield: "Write each yield as a statement: `yield value`.",
@@ -168,5 +167,59 @@ ADVICE: dict[type, str] = {
 
 
 def listed(table: Any, function: Any) -> bool:
-    """By identity, since rules may call things that cannot be hashed."""
+    """Looks for a function by identity, since rules may call things that cannot be hashed."""
     return any(function is each for each in table)
+
+
+# These functions stand in for library ones. They are translated as a game's own helpers are.
+
+
+def isqrt(number: int) -> int:
+    if number < 0:
+        raise ValueError
+    whole = int(number | 0)  # | refuses a float
+    root = 1 << (whole.bit_length() + 1) // 2  # too large, and Newton's steps bring it down
+    while root and root > whole // root:
+        root = (root + whole // root) // 2
+    return root
+
+
+def gcd(first: int, second: int) -> int:
+    larger, smaller = abs(int(first | 0)), abs(int(second | 0))
+    while smaller:
+        larger, smaller = smaller, larger % smaller
+    return larger
+
+
+def backwards(items: Sequence[Any]) -> Iterator[Any]:
+    """Yields the items from the last. Like `reversed`, it sees changes to the list."""
+    place = len(items) - 1
+    while 0 <= place < len(items):
+        yield items[place]
+        place -= 1
+
+
+def count(items: Sequence[Any], item: Any) -> int:
+    return sum(1 for place in range(len(items)) if items[place] == item)
+
+
+def index(items: Sequence[Any], item: Any) -> int:
+    return next(place for place in range(len(items)) if items[place] == item)
+
+
+def sort(items: list[Any], reverse: bool) -> None:
+    """Sorts by insertion, which is stable, and quick both to compile and on short lists."""
+    for end in range(1, len(items)):
+        item, place = items[end], end
+        while place and (items[place - 1] < item if reverse else item < items[place - 1]):
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = item
+
+
+#: Templates call these by name.
+HELPERS = {f"__{each.__name__}": each for each in (backwards, count, index, sort)}
+
+
+#: Rules reach these through the library functions that they stand in for.
+STAND_INS: dict[Any, Any] = {math.isqrt: isqrt, math.gcd: gcd}

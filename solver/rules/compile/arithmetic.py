@@ -1,4 +1,4 @@
-"""Python's operators on 64-bit words."""
+"""Primitives for Python's arithmetic, on 64-bit words and on floats."""
 
 import functools
 import operator
@@ -10,23 +10,27 @@ from numba.core import cgutils
 from numba.extending import register_jitable
 
 from solver.rules.compile import containers
-from solver.rules.compile.kinds import (
+from solver.rules.compile.primitive import (
     LEAST,
     SIGNED,
     UINT64,
     WORD,
+    Code,
     NumpyInt,
+    Operand,
     is_list,
     is_number,
     is_whole,
+    primitive,
+    refusal,
 )
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal
 
 Wrapped = tuple[Any, Any]  # the low 64 bits of a result, and whether it has more (None: never)
 
 
 def _add(code: Code, left: Any, right: Any) -> Wrapped:
-    build = code.builder  # by signs: LLVM's own test would keep a loop from being vectorised
+    # The signs show an overflow. LLVM's own test would keep a loop from being vectorised.
+    build = code.builder
     total = build.add(left, right)
     return total, code.test("<", build.and_(build.xor(left, total), build.xor(right, total)), 0)
 
@@ -43,7 +47,7 @@ def _multiply(code: Code, left: Any, right: Any) -> Wrapped:
 
 
 def _divide(code: Code, left: Any, right: Any) -> tuple[Any, Any]:
-    """The machine rounds toward zero, and Python downward."""
+    """Returns the quotient and the remainder, rounded downward as in Python and not toward zero."""
     build = code.builder
     is_too_large = build.and_(code.test("==", left, LEAST), code.test("==", right, -1))
     code.give_up(build.or_(code.test("==", right, 0), is_too_large))
@@ -101,6 +105,7 @@ _SAME_FOR_NUMPY_BOOLS = (*_BITWISE, "mul", "abs")
 
 
 def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
+    """Chooses an operator's code for these kinds. A masked one may overflow without harm."""
     symbol, on_wholes, on_floats = _OPERATORS[name]
     numbers = [kind for kind in kinds if kind != types.none]
     from_numpy = [kind for kind in kinds if isinstance(kind, NumpyInt)]
@@ -125,6 +130,7 @@ def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
 
 
 def _numpy_operator(name: str, on_wholes: Any, from_numpy: list[NumpyInt]) -> Any:
+    """Gives up wherever NumPy's result would differ from that of Python's ints."""
     least, most = max(k.least for k in from_numpy), min(k.most for k in from_numpy)
     may_be_bools = all(kind.may_be_bool for kind in from_numpy)
     clashes = functools.reduce(operator.or_, (kind.clashes for kind in from_numpy))
@@ -187,7 +193,7 @@ def _power(flag: Any, base: int, exponent: int) -> int:
 
 @primitive
 def unsigned(number: Any) -> Any:
-    """64 bits that stand for a number from 0 up, which fits only if the highest is clear."""
+    """Flags an overflow if 64 bits that stand for a number from 0 up have their highest bit set."""
     if not is_whole(number):
         raise refusal("use {} in place of an int", number)
 
@@ -200,7 +206,7 @@ def unsigned(number: Any) -> Any:
 
 @primitive
 def too_wide() -> Any:
-    """A constant that needs more than 64 bits."""
+    """Stands for a constant that needs more than 64 bits, and always gives up."""
     return types.int64, lambda code: code.whole(Operand(types.none, None))
 
 

@@ -1,4 +1,4 @@
-"""Python's comparisons, and its idea of truth."""
+"""Primitives for Python's comparisons and its tests of truth."""
 
 import functools
 from typing import Any
@@ -7,10 +7,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
-from solver.rules.compile.kinds import (
+from solver.rules.compile.primitive import (
     SIGNED,
     WORD,
+    Code,
     NumpyInt,
+    Operand,
     holds,
     is_generator,
     is_list,
@@ -20,14 +22,16 @@ from solver.rules.compile.kinds import (
     is_text,
     is_tuple,
     is_whole,
+    primitive_taking_none,
+    refusal,
     unless_none,
 )
-from solver.rules.compile.primitive import Code, Operand, primitive_taking_none, refusal
 
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
 def _unless(code: Code, is_settled: Any, answer: Any, otherwise: Any) -> Any:
+    """Gives `answer` if it is settled, and only otherwise runs the code for the other case."""
     result = cgutils.alloca_once_value(code.builder, answer)
     with code.builder.if_then(code.builder.not_(is_settled)):
         code.builder.store(otherwise(), result)
@@ -35,7 +39,7 @@ def _unless(code: Code, is_settled: Any, answer: Any, otherwise: Any) -> Any:
 
 
 def _or_none(code: Code, left: Operand, right: Operand, are_equal: Any) -> Any:
-    """`==` or `is`, where either side may be None."""
+    """Writes `==` or `is`, where either side may be None."""
     (left_is_none, left), (right_is_none, right) = code.split(left), code.split(right)
     both = code.builder.and_(left_is_none, right_is_none)
     if types.none in (left.kind, right.kind):
@@ -105,7 +109,7 @@ equal = _BY_NAME["eq"]
 
 @primitive_taking_none
 def is_(left: Any, right: Any) -> Any:
-    """`is`. Whether two equal ints are one object is for Python to say."""
+    """Writes `is`. It gives up on two equal ints, since they may or may not be one object."""
     kinds = unless_none(left), unless_none(right)
     if types.none not in kinds and not all(map(is_whole, kinds)):
         raise refusal("use `is` on {} and {}", *kinds)

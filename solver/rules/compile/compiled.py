@@ -1,5 +1,7 @@
-"""Rules as machine code."""
+"""Runs a game's rules as machine code, and in plain Python wherever that gives up."""
 
+import functools
+import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -7,33 +9,64 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from games.kit.errors import MOVES, POINTS
+from games.kit.errors import MOVES, POINTS, RulesError
 from games.kit.game import Game, Value, is_scored, overrides
 from games.kit.scoring import as_played, sign_of_play
 from games.kit.traits import run_time_sizes
 from solver.loading.catalogue import has_unproved_symmetry
-from solver.loading.user_files import users_code
+from solver.loading.user_files import file_of, users_code
 from solver.rows import Expansion, Ints
 from solver.rules.compile import kernels
 from solver.rules.compile.program import Program
-from solver.rules.compile.shipping import packed, unpacked
 from solver.rules.compile.translate import translate
 from solver.rules.plain import PlainRules, Rules, too_many_moves
 from solver.runtime.jit import is_cached
+from solver.runtime.machine import require
+
+
+def _packed(game: Game) -> bytes | str:
+    """Pickles the game with the code of its files, or returns the reason that it cannot."""
+    file = file_of(type(game))
+    try:
+        cloudpickle = require("cloudpickle", "cluster")
+        if file and file.modules:  # its helpers cannot be imported, so they go by value anyway
+            cloudpickle.register_pickle_by_value(file.modules[0])
+        return cloudpickle.dumps(game)
+    except Exception as error:
+        return str(error)
+
+
+@functools.lru_cache(maxsize=1)
+def _unpacked(game: bytes | str) -> Game:
+    """Opens a packed game, which a cluster's worker does only if a position is handed back."""
+    try:
+        if isinstance(game, str):
+            raise pickle.PicklingError(game)
+        return pickle.loads(game)
+    except Exception as error:
+        raise RulesError(
+            "A position needs the rules in plain Python, and the game could not be sent to the "
+            f"cluster's workers ({error}). Solve without --cluster."
+        ) from None
+
 
 T = TypeVar("T")
 
-_GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
-_FEW = 8  # states, which are not worth splitting to find the one that needs plain Python
+#: Compiled rules raise one of these when they give up on a position.
+GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
+# A batch that gives up is split into parts, until it has so few states that all are handed back.
+_FEW = 8
 _PARTS = 16
 _IMAGES_AT_ONCE = 1 << 17
 
 
 class CompiledRules(Rules):
-    """A position that the machine code gives up on is worked in plain Python.
+    """The rules as machine code. Making this object translates them, and `prepared` compiles them.
 
     Once pickled it carries a copy of the game, so a cluster's workers need none of its files.
     """
+
+    is_compiled = True
 
     def __init__(self, game: Game, program: Program | None = None) -> None:
         expand = kernels.expand_by_throw if game.throws else kernels.expand
@@ -65,18 +98,18 @@ class CompiledRules(Rules):
     @cached_property
     def _packed_game(self) -> bytes | str:
         assert self._game
-        return packed(self._game)
+        return _packed(self._game)
 
     def _plain(self, states: Ints) -> PlainRules:
         self.handed_back += len(states)
-        return PlainRules(self._game or unpacked(self._packed_game))
+        return PlainRules(self._game or _unpacked(self._packed_game))
 
     def is_cached(self) -> bool:
-        """Whether the code can be had without compiling it."""
+        """Tells whether the code can be had without compiling it."""
         return is_cached(self.program.kernels()[self._expand])
 
     def prepared(self) -> Self:
-        """Compiles what a solve needs."""
+        """Compiles all that a solve needs, or raises UncompilableError."""
         states = np.empty(0, np.int64)
         endings, ends = np.empty(0, np.int8), np.empty(0, np.int32)
         notes = np.empty(0, np.bool_), states, states
@@ -195,10 +228,10 @@ class CompiledRules(Rules):
 def _in_parts(
     states: Ints, compiled: Callable[[Ints], T], plain: Callable[[Ints], T]
 ) -> Iterator[tuple[int, T]]:
-    """The length and the result of each run of states: one run, unless the code gives up."""
+    """Yields the length and the result of each part: one, unless the code gives up."""
     try:
         result = compiled(states)
-    except _GIVING_UP:
+    except GIVING_UP:
         pass
     else:
         yield len(states), result

@@ -1,15 +1,29 @@
-"""Tuples, lists and ranges, and loops over any collection."""
+"""Primitives for tuples, lists, ranges, generators, `Step` and `Points`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import register_jitable
+from numba.core import cgutils
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    lower_cast,
+    lower_getattr_generic,
+    models,
+    register_jitable,
+    register_model,
+)
 
-from solver.rules.compile import generators, sets
+from solver.rules.compile import sets
 from solver.rules.compile.comparing import equal, truth
-from solver.rules.compile.kinds import (
+from solver.rules.compile.primitive import (
     WORD,
+    Code,
+    NumpyInt,
+    Operand,
+    can_change,
     holds,
     is_generator,
     is_list,
@@ -18,18 +32,15 @@ from solver.rules.compile.kinds import (
     is_text,
     is_tuple,
     is_whole,
-    unless_none,
-)
-from solver.rules.compile.primitive import (
-    Code,
-    Operand,
     primitive,
     primitive_taking_none,
     refusal,
     stop_if_wrapped,
+    unless_none,
 )
 
-_SHORT_RANGE = 256  # is let run on wrapped numbers, so that a loop of fixed length has no branch
+# A range this short may run on wrapped numbers, so that a loop of fixed length has no branch.
+_SHORT_RANGE = 256
 _LONGEST_LIST = 1 << 24
 
 
@@ -39,7 +50,7 @@ def _is_sequence(kind: Any) -> bool:
 
 @primitive
 def whole(kind: Any) -> Any:
-    """An index, a bound or a count."""
+    """Takes an index, a bound or a count as an int64, or a tuple of them likewise."""
     if is_tuple(kind) and all(map(is_whole, kind)):
         result = types.UniTuple(types.int64, len(kind))
         return result, lambda code, numbers: code.context.make_tuple(
@@ -60,7 +71,7 @@ def _as_stored(kind: Any) -> Any:
 
 @primitive_taking_none
 def stored(kind: Any) -> Any:
-    """An item for a list. Numba would fit it to the list's first: 5 among bools becomes True."""
+    """Widens an item for a list. Numba would fit it to the first item, and turn 5 into True."""
     if holds(kind, types.Float):
         raise refusal("keep a float in a list")
 
@@ -73,7 +84,7 @@ def stored(kind: Any) -> Any:
 
 @primitive
 def bounds(*kinds: Any) -> Any:
-    """A range, from its start, stop and step."""
+    """Makes a range from its start, stop and step."""
 
     def emit(code: Code, *operands: Operand) -> Any:
         build, (start, stop, step) = code.builder, map(code.whole, operands)
@@ -94,11 +105,11 @@ def bounds(*kinds: Any) -> Any:
 
 @primitive
 def items(kind: Any) -> Any:
-    """What a loop runs over."""
+    """Gives what a loop over the value runs through."""
     if is_set(kind):
         return sets.in_order
     if is_generator(kind):
-        return generators.use_up
+        return _use_up
     if not _is_sequence(kind) and not isinstance(kind, types.RangeType):
         raise refusal("loop over {}", kind)
     return _nothing if is_tuple(kind) and not len(kind) else (kind, Code.keep)
@@ -111,7 +122,22 @@ def _nothing(flag: Any, empty: Any) -> Any:
 
 @primitive
 def in_any_order(kind: Any) -> Any:
+    """Gives a set's members to a reader that does not mind their order."""
     return sets.in_any_order if is_set(kind) else (kind, Code.keep)
+
+
+@primitive_taking_none
+def whole_if_from_set(item: Any, *sources: Any) -> Any:
+    """Gives up on a float that comes from a set, since a sum of floats depends on their order."""
+
+    def emit(code: Code, item: Operand, *sources: Operand) -> Any:
+        if holds(item.kind, types.Float) and any(
+            is_set(unless_none(each.kind)) for each in sources
+        ):
+            code.give_up()
+        return code.keep(item)
+
+    return item, emit
 
 
 @register_jitable
@@ -125,7 +151,7 @@ primitive(lambda shape: _zeros, "zeros")
 
 @primitive
 def not_text(kind: Any) -> Any:
-    """For methods that mean something else to a str."""
+    """Refuses text, for a method that means something else to a str."""
     if is_text(kind):
         raise refusal("use this method of text")
     return kind, Code.keep
@@ -190,7 +216,7 @@ def _remove(flag: Any, among: Any, item: Any) -> None:
 
 
 def joining(name: str, *kinds: Any) -> Any:
-    """The function for `+` or `*` on lists and tuples, if it is one of those."""
+    """Returns the function for `+` or `*` on lists and tuples, or None for other operands."""
     if name == "add":
         left, right = kinds
         if (is_list(left) and left == right) or (is_tuple(left) and is_tuple(right)):
@@ -220,8 +246,145 @@ def _repeat_right(flag: Any, times: int, pattern: Any) -> Any:
 
 @register_jitable
 def extend(flag: Any, among: Any, more: Any) -> Any:
-    """`+=` on a list, which every other name for that list sees."""
+    """Does `+=` on a list in place, so that every other name for that list sees it."""
     stop_if_wrapped(flag)
     for place in range(len(more)):
         among.append(more[place])
     return among
+
+
+# Generators
+
+
+class KeptGenerator(NamedTuple):
+    """A generator that is kept in a variable or passed on, which has been run into a list.
+
+    A second loop over it would go on where the first left off, so that gives up.
+    """
+
+    solvox_generator: list[Any]
+    is_used: list[bool]
+
+
+@primitive
+def kept(items: Any, read: Any) -> Any:
+    if can_change(items.dtype) or can_change(read):
+        raise refusal(
+            "keep a generator that reads or yields a list or a set",
+            advice="Loop over it where it is made, or make it a list.",
+        )
+    return _kept
+
+
+@register_jitable
+def _kept(flag: Any, items: Any, read: Any) -> KeptGenerator:
+    return KeptGenerator(items, [False])
+
+
+@register_jitable
+def _use_up(flag: Any, generator: KeptGenerator) -> Any:
+    if generator.is_used[0]:
+        raise ValueError
+    generator.is_used[0] = True
+    return generator.solvox_generator
+
+
+@primitive
+def unchanging(kind: Any) -> Any:
+    """Refuses a value that can change."""
+    if can_change(kind):
+        raise refusal("yield {} from a function that keeps a generator", kind)
+    return kind, Code.keep
+
+
+# Step and Points. A variable or a list may mix steps with bare states.
+
+_MEMBERS = {"state": types.int64, "again": types.boolean, "points": types.int64, "n": types.int64}
+
+
+class _Record(types.Type):
+    fields: tuple[str, ...]
+
+
+class _StepKind(_Record):
+    fields = ("state", "again", "points")
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return self if is_whole(other) else None
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if is_whole(other) else None
+
+
+class _PointsKind(_Record):
+    fields = ("n",)
+
+
+STEP, POINTS = _StepKind("Step"), _PointsKind("Points")
+
+
+@register_model(_StepKind)
+@register_model(_PointsKind)
+class _RecordModel(models.StructModel):
+    def __init__(self, manager: Any, kind: _Record) -> None:
+        members = [(name, _MEMBERS[name]) for name in kind.fields]
+        super().__init__(manager, kind, [*members, ("is_bare", types.boolean)])
+
+
+def _record(context: Any, builder: Any, kind: _Record, **members: Any) -> Any:
+    """Builds a `Step` or `Points`. Members that are not given are 0."""
+    record = context.make_helper(builder, kind)
+    for name, value in members.items():
+        setattr(record, name, value)
+    return record._getvalue()
+
+
+@lower_cast(types.Integer, _StepKind)
+@lower_cast(types.Boolean, _StepKind)
+@lower_cast(types.IntEnumMember, _StepKind)
+@lower_cast(NumpyInt, _StepKind)
+def _from_bare_state(context: Any, builder: Any, source: Any, target: Any, state: Any) -> Any:
+    state = builder.zext(state, WORD)
+    return _record(context, builder, STEP, state=state, is_bare=cgutils.true_bit)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = _Record
+
+    def generic_resolve(self, kind: _Record, name: str) -> Any:
+        return _MEMBERS[name] if name in kind.fields else None
+
+
+@lower_getattr_generic(_Record)
+def _attribute(context: Any, builder: Any, kind: _Record, value: Any, name: str) -> Any:
+    record = context.make_helper(builder, kind, value)
+    Code(context, builder, Operand(types.none, None)).give_up(record.is_bare)  # an int has none
+    return getattr(record, name)
+
+
+def member(code: Code, operand: Operand, name: str) -> Any:
+    return getattr(code.context.make_helper(code.builder, operand.kind, operand.value), name)
+
+
+@primitive
+def new_step(*kinds: Any) -> Any:
+    def emit(code: Code, state: Operand, again: Operand, points: Operand) -> Any:
+        numbers = {"state": code.whole(state), "points": code.whole(points)}
+        is_again = code.test("!=", code.whole(again), 0)
+        return _record(code.context, code.builder, STEP, again=is_again, **numbers)
+
+    _require_whole(kinds, "a Step")
+    return STEP, emit
+
+
+@primitive
+def new_points(*kinds: Any) -> Any:
+    _require_whole(kinds, "Points")
+    return POINTS, lambda code, n: _record(code.context, code.builder, POINTS, n=code.whole(n))
+
+
+def _require_whole(kinds: tuple[Any, ...], what: str) -> None:
+    for kind in kinds:
+        if not is_whole(kind):
+            raise refusal(f"put {{}} in {what}", kind, advice="It holds whole numbers.")

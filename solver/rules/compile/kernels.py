@@ -12,16 +12,22 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
 from games.kit.game import Game
-from solver.rows import Ints
-from solver.rules.compile.containers import whole
-from solver.rules.compile.kinds import WORD, is_whole
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal, stop_if_wrapped
-from solver.rules.compile.steps import POINTS, STEP, member
-
-Flags = NDArray[np.bool_]
+from solver.rows import Bools, Ints
+from solver.rules.compile.containers import POINTS, STEP, member, whole
+from solver.rules.compile.primitive import (
+    WORD,
+    Code,
+    Operand,
+    is_whole,
+    primitive,
+    primitive_taking_none,
+    refusal,
+    stop_if_wrapped,
+)
 
 _BLOCK = 256  # states
-BY_POINTS = 4  # in `endings`, after the values
+#: This follows the three values in `endings`, for a position that ends with `Points`.
+BY_POINTS = 4
 
 
 def expand(
@@ -30,7 +36,7 @@ def expand(
     endings: NDArray[np.int8],
     ends: NDArray[np.int32],
     room: Ints,
-    again: Flags,
+    again: Bools,
     points: Ints,
     finals: Ints,
 ) -> int:
@@ -43,7 +49,7 @@ def expand(
         # Endings get a loop of their own, which has no branch to mispredict and may be vectorised.
         some, theirs = states[first : first + _BLOCK], endings[first : first + _BLOCK]
         for at in range(min(len(some), len(theirs))):
-            theirs[at] = _code(game.ending(some[at]), first + at, finals)
+            theirs[at] = _ending_code(game.ending(some[at]), first + at, finals)
         for at in range(len(some)):
             if theirs[at] == 0:
                 for child in game.moves(some[at]):
@@ -63,14 +69,14 @@ def expand_by_throw(
     endings: NDArray[np.int8],
     ends: NDArray[np.int32],
     room: Ints,
-    again: Flags,
+    again: Bools,
     points: Ints,
     finals: Ints,
 ) -> int:
-    """The same, with an entry in `ends` for each throw of each state."""
+    """Does what `expand` does, with an entry in `ends` for each throw of each state."""
     filled = 0
     for index in range(len(states)):
-        endings[index] = ending = _code(game.ending(states[index]), index, finals)
+        endings[index] = ending = _ending_code(game.ending(states[index]), index, finals)
         for throw in range(len(game.throws)):
             if ending == 0:
                 for child in game.moves_after(states[index], throw):
@@ -103,7 +109,7 @@ def class_sizes(game: Game, states: Ints, room: Ints) -> None:
 
 
 def counted_class_sizes(game: Game, states: Ints, room: Ints) -> None:
-    """For a game with no `class_size` of its own: the default needs a set, which is slow."""
+    """Counts each state's different images, without the slow set of the default `class_size`."""
     for index in range(len(states)):
         room[0] = states[index]
         count = size = 1
@@ -138,6 +144,8 @@ def images(game: Game, states: Ints, ends: Ints, room: Ints) -> None:
 
 @primitive
 def _put(child: Any, *_: Any) -> Any:
+    """Stores a move, which is a bare state or a `Step`, at a place in the arrays."""
+
     def emit(code: Code, child: Operand, at: Operand, *arrays: Operand) -> Any:
         room, again, points = arrays
         if child.kind == STEP:
@@ -153,8 +161,9 @@ def _put(child: Any, *_: Any) -> Any:
     return types.int64, emit
 
 
-def _code_of(ending: Any, *_: Any) -> Any:
-    """0 for None. What may be a bare int, and not WIN, LOSS or DRAW, is for Python to judge."""
+@primitive_taking_none
+def _ending_code(ending: Any, *_: Any) -> Any:
+    """Gives an ending's entry for `endings`, which is 0 for None. It gives up on a bare int."""
 
     def emit(code: Code, ending: Operand, at: Operand, finals: Operand) -> Any:
         is_none, result = code.split(ending)
@@ -176,6 +185,3 @@ def _store(code: Code, array: Operand, at: Operand, value: Any) -> None:
     code.give_up(code.test(">=", at.value, view.nitems))
     place = cgutils.gep(code.builder, view.data, at.value)
     code.context.pack_value(code.builder, array.kind.dtype, value, place)
-
-
-_code = primitive(_code_of, takes_none=True)

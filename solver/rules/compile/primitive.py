@@ -1,8 +1,8 @@
-"""Primitives: the operations of which translated rules are made.
+"""The kinds of value that compiled rules hold, and the way to write a primitive on them.
 
-Each gives Python's result, or gives up on the position, which is then worked in plain Python. It
-gives up by raising or, for an overflow, by setting a flag, which takes no branch. The flag is read
-before anything that a wrapped number could make endless, and before a kernel returns.
+A primitive gives Python's result, or gives up on the position. It gives up by raising or, for an
+overflow, by setting a flag, which takes no branch. The flag is read before anything that a wrapped
+number could make endless, and before a kernel returns.
 """
 
 import functools
@@ -13,12 +13,148 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
+from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, lower_cast, models, register_model
 
-from solver.rules.compile.kinds import WORD, describe, is_whole, unless_none
+# Kinds
 
-#: By the name that translated code calls. Each takes the overflow flag as its first argument.
+LEAST, MOST = -(1 << 63), (1 << 63) - 1
+SIGNED, UINT64 = 1, 2
+WORD = ir.IntType(64)
+ROW = types.Array(types.int64, 1, "C", readonly=True)
+
+
+class NumpyInt(types.Type):
+    """A whole number that may be a NumPy scalar, whose arithmetic is Python's only within a range.
+
+    NumPy's bools differ too: to them, `+` is `or` and `~` is `not`.
+    """
+
+    def __init__(
+        self, least: int = LEAST, most: int = MOST, may_be_bool: bool = False, clashes: int = 0
+    ) -> None:
+        self.least, self.most, self.may_be_bool = least, most, may_be_bool
+        #: Whether it may be SIGNED, or UINT64. NumPy works the two together in floats.
+        self.clashes = clashes
+        super().__init__(f"NumpyInt({least}, {most}, {may_be_bool}, {clashes})")
+
+    def unify(self, context: Any, other: Any) -> Any:
+        if not isinstance(other, NumpyInt):
+            return self if is_whole(other) else None
+        least, most = max(self.least, other.least), min(self.most, other.most)
+        may_be_bool = self.may_be_bool or other.may_be_bool
+        return NumpyInt(least, most, may_be_bool, self.clashes | other.clashes)
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if self.unify(context, other) == self else None
+
+
+@register_model(NumpyInt)
+class _NumpyIntModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, WORD)
+
+
+@lower_cast(types.Integer, NumpyInt)
+@lower_cast(types.Boolean, NumpyInt)
+@lower_cast(types.IntEnumMember, NumpyInt)
+@lower_cast(NumpyInt, NumpyInt)
+def _widen(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return builder.zext(value, WORD)
+
+
+class Ragged(types.Sequence):
+    """A table whose rows differ in length, or a row of one that holds rows. See `RaggedTable`."""
+
+    def __init__(self, depth: int) -> None:
+        self.dtype = Ragged(depth - 1) if depth > 2 else ROW
+        super().__init__(f"Ragged({depth})")
+
+    @property
+    def iterator_type(self) -> "RaggedIterator":
+        return RaggedIterator(f"iter({self})", self.dtype)
+
+
+class RaggedIterator(types.SimpleIteratorType):
+    pass
+
+
+def unless_none(kind: Any) -> Any:
+    """Returns the kind that an optional value has when it is not None."""
+    return kind.type if isinstance(kind, types.Optional) else kind
+
+
+def is_whole(kind: Any) -> bool:
+    """Tells whether it is an int, a bool, or WIN, LOSS or DRAW."""
+    return isinstance(kind, types.Integer | types.Boolean | types.IntEnumMember | NumpyInt)
+
+
+def is_number(kind: Any) -> bool:
+    """Tells whether it is whole or a float. A variable that is given both is held as a float."""
+    return is_whole(kind) or kind == types.float64
+
+
+def is_text(kind: Any) -> bool:
+    return kind == types.unicode_type
+
+
+def is_set(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple) and kind.fields[:1] == ("solvox_set",)
+
+
+def is_generator(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple) and kind.fields[:1] == ("solvox_generator",)
+
+
+def is_tuple(kind: Any) -> bool:
+    return isinstance(kind, types.BaseTuple) and not is_set(kind) and not is_generator(kind)
+
+
+def is_list(kind: Any) -> bool:
+    return isinstance(kind, types.List)
+
+
+def is_table(kind: Any) -> bool:
+    """Tells whether it is a constant collection, a row of one, or a local NumPy array."""
+    return isinstance(kind, types.Array | Ragged)
+
+
+def holds(kind: Any, wanted: type) -> bool:
+    """Tells whether a kind, or any part of it, is of that class."""
+    if isinstance(kind := unless_none(kind), types.BaseTuple):
+        return any(holds(part, wanted) for part in kind)
+    return holds(kind.dtype, wanted) if is_list(kind) else isinstance(kind, wanted)
+
+
+def can_change(kind: Any) -> bool:
+    if isinstance(kind := unless_none(kind), types.BaseTuple):  # a set and a generator hold lists
+        return any(map(can_change, kind))
+    return is_list(kind) or (is_table(kind) and kind.mutable)
+
+
+def describe(kind: Any) -> str:
+    """Names a kind in the words of a game's author."""
+    names = {
+        "a NumPy number": isinstance(kind, NumpyInt),
+        "an int": is_whole(kind),
+        "a float": is_number(kind),
+        "text": is_text(kind),
+        "a set": is_set(kind),
+        "a generator": is_generator(kind),
+        "a tuple": is_tuple(kind),
+        "a list": is_list(kind),
+        "a table or a row of one": is_table(kind),
+        "a range": isinstance(kind, types.RangeType),
+        "None": isinstance(kind, types.NoneType | types.Optional),
+    }
+    return next((name for name, fits in names.items() if fits), "a value of this kind")
+
+
+# Primitives
+
+#: The primitives, by the names that translated code calls.
+#: Each takes the overflow flag as its first argument.
 PRIMITIVES: dict[str, Any] = {}
 PREFIX = "__"
 HINT_MARKS = "<hint>", "</hint>"
@@ -48,7 +184,7 @@ class Code:
             build.store(build.or_(build.load(self._flag), build.zext(condition, WORD)), self._flag)
 
     def descend(self, levels: int) -> None:
-        """Compiled code has no limit of its own on recursion, and would overrun the stack."""
+        """Counts the depth of recursion, and gives up before the stack would overflow."""
         if self._flag is not None:
             place = self.builder.gep(self._flag, [WORD(1)])
             depth = self.builder.add(self.builder.load(place), WORD(levels))
@@ -69,13 +205,13 @@ class Code:
         return self.builder.or_(self.test("<", number, least), self.test(">", number, most))
 
     def whole(self, operand: Operand) -> Any:
-        if operand.kind == types.none:  # Python raises, if it ever comes here
+        if operand.kind == types.none:  # Python would raise here
             self.give_up()
             return WORD(0)
         return self.builder.zext(operand.value, WORD)
 
     def real(self, operand: Operand) -> Any:
-        """Below 2**53 it makes no difference whether Python holds the number as an int."""
+        """Returns a number as a float. It gives up from 2**53, where an int would be inexact."""
         build, number = self.builder, operand.value
         if is_whole(operand.kind) or operand.kind == types.none:
             number = build.sitofp(self.whole(operand), ir.DoubleType())
@@ -91,7 +227,7 @@ class Code:
         )
 
     def split(self, operand: Operand) -> tuple[Any, Operand]:
-        """Whether it is None, and what it is otherwise."""
+        """Returns whether the operand is None, and its value if it is not."""
         if not isinstance(operand.kind, types.Optional):
             return cgutils.bool_t(operand.kind == types.none), operand
         maybe = self.context.make_helper(self.builder, operand.kind, operand.value)
@@ -103,7 +239,7 @@ class Code:
         return list(map(Operand, operand.kind, values))
 
     def keep(self, operand: Operand) -> Any:
-        """An operand as the result."""
+        """Returns an operand unchanged, as the primitive's result."""
         self.context.nrt.incref(self.builder, operand.kind, operand.value)
         return operand.value
 
@@ -156,14 +292,14 @@ def _resolve(context: Any, function: Any, kinds: tuple[Any, ...]) -> tuple[Any, 
 
 
 def refusal(what: str, *kinds: Any, advice: str = "", at: Any = None) -> Exception:
-    """The marks let the hint be found again in numba's long report."""
+    """Returns an error whose hint is marked, so that it can be found in numba's long report."""
     hint = f"Compiled rules cannot {what.format(*map(describe, kinds))}. {advice}".strip()
     return TypingError(hint.join(HINT_MARKS), loc=at)
 
 
 @primitive
 def new_flag() -> Any:
-    """Two words: whether anything has overflowed, and the depth of recursion."""
+    """Makes the flag's two words: whether anything overflowed, and the recursion's depth."""
 
     def emit(code: Code) -> Any:
         words = cgutils.alloca_once_value(code.builder, ir.ArrayType(WORD, 2)([0, 0]))
@@ -179,7 +315,7 @@ def stop_if_wrapped() -> Any:
 
 @primitive
 def borrowed(array: Any) -> Any:
-    """A kernel's argument with no count of references, which numba would leak on giving up."""
+    """Drops the count of an array's references, since numba would leak the array on giving up."""
 
     def emit(code: Code, array: Operand) -> Any:
         view = code.context.make_array(array.kind)(code.context, code.builder, array.value)
@@ -191,6 +327,8 @@ def borrowed(array: Any) -> Any:
 
 @primitive_taking_none
 def assigned(is_assigned: Any, variable: Any) -> Any:
+    """Reads a variable, and gives up if it has not been assigned."""
+
     def emit(code: Code, is_assigned: Operand, variable: Operand) -> Any:
         code.give_up(code.builder.not_(is_assigned.value))
         return code.keep(variable)
@@ -205,7 +343,7 @@ def recurse() -> Any:
 
 @primitive_taking_none
 def returned(nothing: Any, result: Any) -> Any:
-    """A recursive call is `returned(recurse(), call)`."""
+    """Ends a recursive call, which is written as `returned(recurse(), call)`."""
 
     def emit(code: Code, nothing: Operand, result: Operand) -> Any:
         code.descend(-1)

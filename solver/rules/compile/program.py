@@ -1,4 +1,4 @@
-"""Translated rules, and their way through numba."""
+"""Passes translated rules to numba, and puts its errors in the words of a game's author."""
 
 import ast
 import contextlib
@@ -6,26 +6,138 @@ import linecache
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding
+from numba import types
+from numba.core import config, ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
+from numba.core.interpreter import Interpreter
+from numba.core.typed_passes import NopythonTypeInference
+from numba.core.untyped_passes import TranslateByteCode
 
 from solver.loading.user_files import is_users_file
-from solver.rules.compile import arithmetic, kernels, tables  # noqa: F401 (they add to PRIMITIVES)
-from solver.rules.compile.meaning import RulesCompiler
-from solver.rules.compile.primitive import HINT_MARKS, PRIMITIVES
+from solver.rules.compile import (
+    arithmetic,  # noqa: F401 (it adds to PRIMITIVES)
+    kernels,  # noqa: F401 (it does too)
+)
+from solver.rules.compile.allowed import LIST_METHODS
+from solver.rules.compile.constants import stands_for_set
+from solver.rules.compile.containers import POINTS, STEP
+from solver.rules.compile.primitive import (
+    HINT_MARKS,
+    PRIMITIVES,
+    NumpyInt,
+    describe,
+    holds,
+    is_list,
+    is_table,
+    is_text,
+    is_tuple,
+    refusal,
+    unless_none,
+)
 from solver.rules.plain import UncompilableError
 from solver.runtime.jit import inlined, kernel
 
-SIZES = "sizes"  # every translated function's first argument: the game's `run_time` ints
-FLAG = "flag"  # and its second: see `primitive.py`
-Origin = tuple[str, int]
+
+class RulesCompiler(CompilerBase):
+    """Numba's compiler, with one of its passes mended and one added."""
+
+    def define_pipelines(self) -> list[Any]:
+        if config.BOUNDSCHECK == 0:
+            config.BOUNDSCHECK = None  # otherwise this setting overrules ours
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.passes = [
+            (_TranslateByteCode if each is TranslateByteCode else each, name)
+            for each, name in passes.passes
+        ]
+        passes.add_pass_after(_CheckKinds, NopythonTypeInference)
+        passes.finalize()
+        return [passes]
+
+
+class _Interpreter(Interpreter):
+    def _remove_unused_temporaries(self) -> None:
+        """Does nothing, since numba would remove the value of `(name := value)` too."""
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _TranslateByteCode(FunctionPass):
+    _name = "solvox_translate_bytecode"
+
+    def __init__(self) -> None:  # numba's is abstract
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = _Interpreter(state.func_id).interpret(state.bc)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _CheckKinds(AnalysisPass):
+    """Checks the kinds that numba has inferred, where translated rules use its own operations.
+
+    Operators and calls are primitives, which check their own operands. This covers the rest: what
+    may be indexed, changed, unpacked or asked for an attribute.
+    """
+
+    _name = "solvox_check_kinds"
+
+    def __init__(self) -> None:  # numba's is abstract
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for statement in block.body:
+                if what := _unlisted(statement, state.typemap):
+                    raise refusal(what, at=statement.loc)
+        return False
+
+
+def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
+    """Says what the statement does that is not allowed, or returns None."""
+
+    def kind_of(variable: Any) -> Any:
+        return types.unliteral(unless_none(kinds[variable.name]))
+
+    if isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.DelItem):
+        kind = kind_of(statement.target)
+        if not is_list(kind) and not getattr(kind, "mutable", False):
+            return f"change {describe(kind)}"
+        if not isinstance(statement, ir.DelItem) and holds(kind_of(statement.value), types.Float):
+            return "keep a float in a list"
+    if not isinstance(statement, ir.Assign) or not isinstance(statement.value, ir.Expr):
+        return None
+    part = statement.value
+    if part.op in ("getitem", "static_getitem", "exhaust_iter"):
+        kind = kind_of(part.value)
+        if part.op != "exhaust_iter" and stands_for_set(kind):
+            return "index a set"
+        if part.op == "getitem" and is_tuple(kind_of(part.index)):
+            is_allowed = is_table(kind) and isinstance(kind.dtype, NumpyInt)
+        else:
+            is_allowed = is_list(kind) or is_tuple(kind) or is_table(kind) or is_text(kind)
+        return None if is_allowed else f"index or unpack {describe(kind)} in this way"
+    if part.op == "getattr":
+        kind = kind_of(part.value)
+        names = LIST_METHODS if is_list(kind) else getattr(kind, "fields", ())
+        has_members = is_list(kind) or is_tuple(kind) or kind in (STEP, POINTS)
+        if not has_members or part.attr not in names:
+            return f"use .{part.attr} of {describe(kind)}"
+    return None
+
+
+#: Every translated function first takes the game's `run_time` ints, and then the overflow flag.
+SIZES, FLAG = "sizes", "flag"
+Origin = tuple[str, int]  # a file and a line
 
 #: A game's code raises as Python does, on a bad index or a division by zero.
-_AS_PYTHON = {"boundscheck": True, "error_model": "python", "pipeline_class": RulesCompiler}
+_AS_PYTHON = {"boundscheck": True, "error_model": "python"}
 _LINE_IN_MESSAGE = re.compile(rf'{Path(__file__).name}(?:", line | \()(\d+)')
 _GENERAL_HINT = (
     "Rules compile if they use only ints, tuples of ints, loops and plain functions. "
@@ -46,12 +158,15 @@ _REASONS = {
     "runaway recursion": "A function that calls itself needs a `return` above that call.",
 }
 _UNROLLED_SIZE, _USUAL_UNROLLED_SIZE = 2000, 300  # roughly in instructions
+#: Each program's kernels, by its digest, so that a process loads the same code only once.
 _LINKED: dict[str, dict[str, Any]] = {}
 _LINKING = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Program:
+    """A game's translated rules, which can be pickled and need none of its files."""
+
     digest: str
     module: ast.Module
     constants: dict[str, Any]
@@ -60,7 +175,7 @@ class Program:
     makes_steps: bool
 
     def kernels(self) -> dict[str, Any]:
-        """The kernels by name. Each is compiled, or read from the cache, at its first call."""
+        """Returns the kernels by name. Each is compiled, or loaded, at its first call."""
         with _LINKING:
             if self.digest not in _LINKED:
                 _LINKED[self.digest] = self._link()
@@ -76,11 +191,12 @@ class Program:
             # Numba tells functions apart by name alone, in its cache and when it links them.
             function.__qualname__ = f"{definition.name}_{self.digest}"
             is_entry = definition.name in self.entries.values()
-            names[definition.name] = (kernel if is_entry else inlined)(function, **_AS_PYTHON)
+            jit = kernel if is_entry else inlined
+            names[definition.name] = jit(function, pipeline_class=RulesCompiler, **_AS_PYTHON)
         return {name: names[entry] for name, entry in self.entries.items()}
 
     def compile(self, name: str, arguments: tuple[Any, ...]) -> None:
-        """Compiles a kernel for these arguments now, so that a failure is told from a run's."""
+        """Compiles a kernel now, so that a failure to compile is not taken for giving up."""
         dispatcher = self.kernels()[name]
         try:
             with warnings.catch_warnings(action="ignore"), _unrolling():
@@ -96,7 +212,7 @@ class Program:
 
 @contextlib.contextmanager
 def _unrolling() -> Iterator[None]:
-    """A loop over a table of moves is twice as fast unrolled, as its entries become constants."""
+    """Lets LLVM unroll longer loops. One over a table of moves is then twice as fast."""
     llvmlite.binding.set_option("solvox", f"-unroll-threshold={_UNROLLED_SIZE}")
     try:
         yield
@@ -105,7 +221,7 @@ def _unrolling() -> Iterator[None]:
 
 
 def uncompilable(places: list[Origin], reason: str) -> UncompilableError:
-    """The error for rules that cannot be compiled, at the first place that is the user's own."""
+    """Returns the error for rules that do not compile, at the first place in a user's file."""
     file, line = next((place for place in places if is_users_file(place[0])), places[0])
     return UncompilableError(
         f"{file}, line {line}: this cannot be compiled. {reason}\n"
@@ -114,7 +230,7 @@ def uncompilable(places: list[Origin], reason: str) -> UncompilableError:
 
 
 def _reason(message: str) -> str:
-    """What numba's long report comes to, in the words of a game's author."""
+    """Sums up numba's long report in the words of a game's author."""
     # The report quotes lines of this file, which translated code passes for.
     quoted = {line.strip() for line in linecache.getlines(__file__)}
     message = "\n".join(line for line in message.splitlines() if line.strip() not in quoted)

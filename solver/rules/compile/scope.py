@@ -1,4 +1,4 @@
-"""What the names in one rule function stand for, as far as that is known before it runs."""
+"""Tells what the names in one function stand for, as far as that is known before it runs."""
 
 import ast
 import builtins
@@ -13,21 +13,20 @@ from typing import Any
 
 from games.kit.game import Game
 from games.kit.traits import run_time_sizes
-from solver.rules.compile import allowed, stand_ins
+from solver.rules.compile import allowed
 from solver.rules.compile.primitive import PRIMITIVES
-from solver.rules.compile.simplify import rename, simplified, stored_in
+from solver.rules.compile.simplify import guarded, rename, simplified, stored_in
 from solver.rules.compile.templates import Block, Namer, UnsupportedError, own_nodes
-from solver.rules.compile.unassigned import guarded
 
 UNKNOWN: Any = object()
 _LIBRARIES = sys.stdlib_module_names | {"numpy"}
-_PURE = (len, int, float)
+_FOLDED_CALLS = (len, int, float)
 _FOLDED = {kind: getattr(operator, name) for kind, name in allowed.OPERATORS.items()}
 _FOLDED |= {ast.Not: operator.not_, ast.IsNot: operator.is_not}
 
 
 def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
-    """The function behind a callable that is part of the rules, and the arguments bound to it."""
+    """Returns the function behind a callable and its bound arguments, unless it is a library's."""
     bound = []
     if allowed.listed(allowed.STAND_INS, callee):
         callee = allowed.STAND_INS[callee]
@@ -35,7 +34,7 @@ def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
         callee, bound = callee.__func__, [callee.__self__]
     if isinstance(callee, functools._lru_cache_wrapper):
         callee = callee.__wrapped__
-    if hasattr(callee, "py_func"):  # plain Python calls its machine code, in which ints wrap
+    if hasattr(callee, "py_func"):  # its ints would wrap even when plain Python calls it
         raise UnsupportedError("Remove numba's decorator from this function: solvox compiles it.")
     if not isinstance(callee, FunctionType) or callee in PRIMITIVES.values():
         return None
@@ -43,7 +42,8 @@ def rule_function(callee: Any) -> tuple[FunctionType, list[Any]] | None:
     return None if is_library else (callee, bound)
 
 
-def _paired(*parts: Any) -> dict[Any, Any]:
+def _dict_of(*parts: Any) -> dict[Any, Any]:
+    """Makes a dict from all of its keys, followed by all of its values."""
     return dict(zip(parts, parts[len(parts) // 2 :], strict=False))
 
 
@@ -73,6 +73,7 @@ class Scope:
         self._stored_in_loops = set(stored_in(*(n for n in nodes if isinstance(n, looping))))
         #: What is the same for every state, such as `self`, by the variable that names it.
         self._objects = {renamed[name]: value for name, value in objects.items()}
+        self.inner_functions: dict[str, ast.FunctionDef] = {}
         self.parameters = [name for name in given if name not in self._objects]
         for name in objects:
             if self.is_reassigned(renamed[name]):
@@ -85,7 +86,7 @@ class Scope:
         return self._stores[name] > 1
 
     def is_steady(self, name: str) -> bool:
-        """Whether it is assigned only once in a call."""
+        """Tells whether a variable is assigned only once in a call."""
         return not self.is_reassigned(name) and name not in self._stored_in_loops
 
     def add_variable(self, name: str) -> None:
@@ -97,7 +98,40 @@ class Scope:
             self._objects[name] = value
         return name in self._objects
 
+    def is_iterator(self, node: ast.expr) -> bool:
+        """Tells whether it makes an iterator, which compiled code can only merge into a loop."""
+        if not isinstance(node, ast.Call):
+            return isinstance(node, ast.GeneratorExp)
+        callee = self.known(node.func)
+        return allowed.listed(allowed.ITERATORS, callee) or inspect.isgeneratorfunction(callee)
+
+    def may_change_things(self, node: ast.expr) -> bool:
+        """Tells whether an expression assigns, or calls anything but a harmless built-in."""
+        harmless = [*allowed.FUNCTIONS, *allowed.REDUCTIONS]
+        for part in ast.walk(node):
+            try:
+                if isinstance(part, ast.NamedExpr) or (
+                    isinstance(part, ast.Call)
+                    and not allowed.listed(harmless, self.known(part.func))
+                ):
+                    return True
+            except UnsupportedError:  # the callee is missing, on a branch that may never be taken
+                return True
+        return False
+
+    def free_variables(self, node: ast.AST) -> list[str]:
+        """Returns the outer variables that a node reads, itself or through inner functions."""
+        free: set[str] = set()
+        reached = [node]
+        for each in reached:
+            names = {part.id for part in ast.walk(each) if isinstance(part, ast.Name)}
+            free |= names - set(stored_in(each))
+            called = (self.inner_functions[n] for n in names & self.inner_functions.keys())
+            reached += [function for function in called if function not in reached]
+        return sorted(filter(self.is_variable, free - self.inner_functions.keys()))
+
     def is_run_time(self, node: ast.expr) -> bool:
+        """Tells whether it names one of the game's `run_time` sizes."""
         return (
             isinstance(node, ast.Attribute)
             and node.attr in self._run_time
@@ -105,7 +139,7 @@ class Scope:
         )
 
     def known(self, node: ast.expr) -> Any:
-        """The expression's value if it is the same for every state, else UNKNOWN."""
+        """Returns the expression's value if it is the same for every state, and otherwise UNKNOWN."""
         match node:
             case ast.Constant(value):
                 return value
@@ -118,14 +152,14 @@ class Scope:
             case ast.BinOp(left, op, right) if type(op) in _FOLDED:
                 return self._apply(_FOLDED[type(op)], left, right)
             case ast.Dict(keys, values) if keys and all(keys):
-                return self._apply(_paired, *keys, *values)  # type: ignore[arg-type]
+                return self._apply(_dict_of, *keys, *values)  # type: ignore[arg-type]
             case ast.UnaryOp(op, operand) if type(op) in _FOLDED:
                 return self._apply(_FOLDED[type(op)], operand)
             case ast.Compare(left, [test], [right]) if type(test) in _FOLDED:
                 return self._apply(_FOLDED[type(test)], left, right)
             case ast.Call(ast.Name("super"), []):
                 return super(self._look_up("__class__"), self._owner)
-            case ast.Call(callee, [items], []) if allowed.listed(_PURE, self.known(callee)):
+            case ast.Call(callee, [items], []) if allowed.listed(_FOLDED_CALLS, self.known(callee)):
                 return self._apply(self.known(callee), items)
             case ast.Call(ast.Attribute(owner, "keys" | "values" | "items" as view), []):
                 if isinstance(table := self.known(owner), dict):
@@ -143,7 +177,7 @@ class Scope:
         except AttributeError as error:
             raise UnsupportedError(f"{error}.") from None
         except (ArithmeticError, LookupError, ValueError, TypeError):
-            return UNKNOWN  # on a branch that these options never take, perhaps
+            return UNKNOWN  # it may lie on a branch that these options never take
 
     def _look_up(self, name: str) -> Any:
         if name in self._objects:
@@ -151,7 +185,7 @@ class Scope:
         with contextlib.suppress(ValueError):  # it is not in the closure, or is not yet assigned
             place = self.function.__code__.co_freevars.index(name)
             return (self.function.__closure__ or ())[place].cell_contents
-        for names in PRIMITIVES, stand_ins.BY_NAME, self.function.__globals__, vars(builtins):
+        for names in PRIMITIVES, allowed.HELPERS, self.function.__globals__, vars(builtins):
             if name in names:
                 return names[name]
         raise UnsupportedError(f"The name {name} is not defined.")

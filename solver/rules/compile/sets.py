@@ -1,33 +1,43 @@
 """Local sets of ints, or of tuples of small ints.
 
-A set is a list of its members, each packed into a word, in the order in which they came. That
-settles CPython's order for as long as none has left. After that, a loop over the set gives up.
+A set is held as a list of its members, each packed into a word. That list is not in the order in
+which Python would loop over the set, so code whose result could depend on the order gives up.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 from numba import types
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload, register_jitable
 
-from solver.rules.compile.kinds import WORD, NumpyInt, holds, is_set, is_tuple, is_whole
-from solver.rules.compile.primitive import Code, Operand, primitive, refusal
-from solver.rules.compile.set_order import IS_THIS_PYTHONS_ORDER, slots_after
+from solver.rules.compile.primitive import (
+    WORD,
+    Code,
+    NumpyInt,
+    Operand,
+    holds,
+    is_set,
+    is_tuple,
+    is_whole,
+    primitive,
+    refusal,
+)
 
-_WIDTH, _IS_UNORDERED, _IS_LOOPED_OVER, _HOLDS_NUMPY = range(4)
+_WIDTH, _HOLDS_NUMPY = range(2)
 _UNSET = -1
 
 
 class LocalSet(NamedTuple):
     solvox_set: list[int]
-    facts: list[int]  # the length of each member (0 for an int), and the three flags above
-    example: Any  # gives the members' kind
+    #: The length of each member (0 for an int), and whether any came from NumPy.
+    facts: list[int]
+    #: A value of the members' kind.
+    example: Any
 
 
 @primitive
 def _packed(member: Any) -> Any:
-    """The member as a word, its length, and whether unpacking would lose what it is."""
+    """Gives the member as a word, its length, and whether it holds a NumPy number."""
     width = len(member) if is_tuple(member) else 0
     if not all(map(is_whole, member if width else [member])):
         raise refusal("keep anything in a set but ints or tuples of ints")
@@ -47,7 +57,7 @@ def _packed(member: Any) -> Any:
 
 @primitive
 def _example_of(members: Any) -> Any:
-    """A member of zeros. A set that starts empty is taken to hold ints when it is looped over."""
+    """Gives a member made of zeros. A set that starts empty is taken to hold ints."""
     member: Any = getattr(members, "dtype", None)
     kind = types.UniTuple(types.int64, len(member)) if is_tuple(member) else types.int64
     return kind, lambda code, members: code.context.get_constant_null(kind)
@@ -55,13 +65,13 @@ def _example_of(members: Any) -> Any:
 
 @primitive
 def new_set(members: Any) -> Any:
-    """From a list, or from the empty tuple."""
+    """Makes a set from a list, or from the empty tuple."""
     return _empty if is_tuple(members) else _new
 
 
 @register_jitable
 def _empty(flag: Any, members: Any) -> LocalSet:
-    return LocalSet([0][:0], [_UNSET, 0, 0, 0], _example_of(flag, members))
+    return LocalSet([0][:0], [_UNSET, 0], _example_of(flag, members))
 
 
 @register_jitable
@@ -70,19 +80,6 @@ def _new(flag: Any, members: Any) -> LocalSet:
     for member in members:
         _add(flag, made, member)
     return made
-
-
-@primitive
-def copied_from(source: Any) -> Any:
-    """What set() is given. CPython lays out a copy of another set in a way of its own."""
-    is_ordered = isinstance(source, types.List | types.RangeType) or is_tuple(source)
-    return types.boolean, lambda code, _: code.context.get_constant(types.boolean, is_ordered)
-
-
-@register_jitable
-def _ordered_if(flag: Any, members: LocalSet, condition: bool) -> LocalSet:
-    members.facts[_IS_UNORDERED] |= not condition
-    return members
 
 
 @register_jitable
@@ -111,8 +108,8 @@ def _add(flag: Any, members: LocalSet, member: Any) -> None:
     if _place(flag, members, member) < 0:
         word, width, is_numpy = _packed(flag, member)
         facts = members.facts
-        if facts[_IS_LOOPED_OVER] or (facts[_WIDTH] != width and facts[_WIDTH] != _UNSET):
-            raise ValueError  # Python refuses the change if that loop is still running
+        if facts[_WIDTH] != width and facts[_WIDTH] != _UNSET:
+            raise ValueError
         facts[_WIDTH] = width
         facts[_HOLDS_NUMPY] |= is_numpy
         members.solvox_set.append(word)
@@ -122,9 +119,6 @@ def _add(flag: Any, members: LocalSet, member: Any) -> None:
 def _discard(flag: Any, members: LocalSet, member: Any) -> None:
     place = _place(flag, members, member)
     if place >= 0:
-        if members.facts[_IS_LOOPED_OVER]:
-            raise ValueError
-        members.facts[_IS_UNORDERED] = 1
         members.solvox_set.pop(place)
 
 
@@ -135,18 +129,22 @@ def remove(flag: Any, members: LocalSet, member: Any) -> None:
     _discard(flag, members, member)
 
 
-def _method(name: str, function: Any, kind: Any, argument: Any) -> Any:
+@primitive
+def set_add(kind: Any, member: Any) -> Any:
     if not is_set(kind):
-        raise refusal(f"use {name}() on {{}}", kind)
-    return function
+        raise refusal("use add() or update() on {}", kind)
+    return _add
 
 
-primitive(functools.partial(_method, "add", _add), "set_add")
-primitive(functools.partial(_method, "discard", _discard), "discard")
-primitive(functools.partial(_method, "update", _ordered_if), "ordered_if")
+@primitive
+def discard(kind: Any, member: Any) -> Any:
+    if not is_set(kind):
+        raise refusal("use discard() on {}", kind)
+    return _discard
 
 
 def _unpacked(word: int, width: int, example: Any) -> Any:
+    """Turns a word back into a member like the example. Only compiled code can call it."""
     raise NotImplementedError
 
 
@@ -180,8 +178,7 @@ def in_any_order(flag: Any, members: LocalSet) -> Any:
 
 @register_jitable
 def in_order(flag: Any, members: LocalSet) -> Any:
-    if members.facts[_IS_UNORDERED] or not IS_THIS_PYTHONS_ORDER:
+    """Gives up unless the set is empty, since only Python knows its order."""
+    if len(members.solvox_set):
         raise ValueError
-    members.facts[_IS_LOOPED_OVER] = 1
-    arrived = in_any_order(flag, members)
-    return [arrived[each] for each in slots_after([hash(m) for m in arrived]) if each >= 0]
+    return in_any_order(flag, members)

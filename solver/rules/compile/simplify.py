@@ -1,8 +1,13 @@
-"""Restates a function's body in fewer forms, and gives each of its inner scopes its own names."""
+"""Prepares a function's body for rewriting.
+
+`simplified` restates it in fewer forms, and gives each inner scope its own names. `guarded` checks
+each read of a variable that may not have been assigned, where numba would read a zero.
+"""
 
 import ast
 import collections
 import itertools
+from typing import Any
 
 from solver.rules.compile import templates
 from solver.rules.compile.templates import (
@@ -11,12 +16,14 @@ from solver.rules.compile.templates import (
     Namer,
     UnsupportedError,
     expression,
+    own_nodes,
     replace,
     statements,
 )
 
 
 def stored(node: ast.AST) -> str | None:
+    """Returns the name that a node assigns to, if it does."""
     match node:
         case ast.Name(name, ast.Store()) | ast.arg(name) | ast.FunctionDef(name):
             return name
@@ -63,6 +70,8 @@ def _is_simple(pattern: ast.pattern) -> bool:
 
 
 def _as_ifs(match: ast.Match, subject: str) -> Block:
+    """Restates a `match` on constants as a chain of `if` statements."""
+
     def test(pattern: ast.pattern) -> ast.expr:
         match pattern:
             case ast.MatchValue(value):
@@ -83,7 +92,7 @@ def _as_ifs(match: ast.Match, subject: str) -> Block:
 
 
 def _separate_scopes(module: ast.Module, fresh: Namer) -> None:
-    """The variables of a comprehension or an inner function must stay its own once it is merged."""
+    """Renames the variables of comprehensions and inner functions, so that merging is safe."""
     for node in reversed(list(ast.walk(module))):  # inner ones first
         if isinstance(node, Comprehension):
             own = stored_in(*(clause.target for clause in node.generators))
@@ -98,7 +107,7 @@ def _separate_scopes(module: ast.Module, fresh: Namer) -> None:
 
 
 def _separate_walruses(module: ast.Module, fresh: Namer) -> None:
-    """`:=` in a comprehension sets a variable outside it, which is fine only if that is unused."""
+    """Renames what `:=` sets in a comprehension, and refuses a use of it outside."""
     walruses = []
     for node in templates.own_nodes(module.body, skipping=Comprehension):
         if isinstance(node, Comprehension):
@@ -113,7 +122,7 @@ def _separate_walruses(module: ast.Module, fresh: Namer) -> None:
 
 
 def _use_generators_in_place(module: ast.Module) -> None:
-    """`cells = (...)` and then, as its only use, `sum(cells)` is `sum(...)`."""
+    """Turns `cells = (...)` and `sum(cells)` into `sum(...)`, if that is the only use."""
     uses = collections.Counter(getattr(node, "id", None) for node in ast.walk(module))
     for node in list(ast.walk(module)):
         block = getattr(node, "body", None)
@@ -125,7 +134,7 @@ def _use_generators_in_place(module: ast.Module) -> None:
 
 
 def _put_in_place(node: ast.AST, name: str, made: ast.expr) -> bool:
-    """Only where the name is the first thing that the statement works out."""
+    """Puts `made` in place of the name, if that is the first thing the statement works out."""
     match node:
         case ast.For(iter=ast.Name(used)) if used == name:
             node.iter = made
@@ -140,3 +149,143 @@ def _put_in_place(node: ast.AST, name: str, made: ast.expr) -> bool:
         case _:
             return False
     return True
+
+
+def guarded(body: Block, parameters: list[str]) -> Block:
+    """Gives a flag to each variable that may be read before it is set, for its reads to test."""
+    variables = set(stored_in(*body))
+    functions = {node.name for node in own_nodes(body) if isinstance(node, ast.FunctionDef)}
+    flow = _Flow(variables)
+    flow.block(body, frozenset({*parameters, *functions}))
+    return _Guard(flow.doubtful).function(body) if flow.doubtful else body
+
+
+Assigned = frozenset[str]
+
+
+class _Flow:
+    """Finds the reads that may come before an assignment.
+
+    Each method takes the variables that are surely assigned before a node, and returns those after.
+    """
+
+    def __init__(self, variables: set[str]) -> None:
+        self._variables = frozenset(variables)
+        self.doubtful: set[ast.Name] = set()
+
+    def block(self, body: Block, sure: Assigned) -> Assigned:
+        for statement in body:
+            sure = self.after(statement, sure)
+        return sure
+
+    def after(self, node: Any, sure: Assigned) -> Assigned:
+        match node:
+            case ast.Name(name, ast.Store()):
+                return sure | {name}
+            case ast.Name(name) if name in self._variables and name not in sure:
+                self.doubtful.add(node)
+            case ast.AugAssign(ast.Name(name) as target, _, value):
+                if name not in sure:
+                    self.doubtful.add(target)
+                return self.after(value, sure) | {name}
+            case ast.Assign(targets, value):
+                return self.block([value, *targets], sure)  # type: ignore[list-item]
+            case ast.NamedExpr(target, value):
+                return self.after(target, self.after(value, sure))
+            case ast.If(test, body, other):
+                sure, if_true = self.test(test, sure)
+                return self.block(body, if_true) & self.block(other, sure)
+            case ast.IfExp(test, body, other):
+                sure, if_true = self.test(test, sure)
+                return self.after(body, if_true) & self.after(other, sure)
+            case ast.While(test, body, other):
+                sure, if_true = self.test(test, sure)
+                self.block(body, if_true), self.block(other, sure)
+            case ast.For(target, items, body, other):
+                sure = self.after(items, sure)
+                self.block(body, self.after(target, sure)), self.block(other, sure)
+            case ast.BoolOp(_, [first, *rest]) | ast.Compare(first, [_, _, *_], rest):
+                sure = self.after(first, sure)
+                self.block(rest, sure)  # type: ignore[arg-type]
+            case ast.FunctionDef(_, arguments, body):
+                self.block(body, sure | set(stored_in(arguments)))
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
+                self.comprehension(node, sure)
+            case ast.Return() | ast.Raise() | ast.Break() | ast.Continue():
+                self.block(list(ast.iter_child_nodes(node)), sure)  # type: ignore[arg-type]
+                return self._variables | sure  # nothing follows
+            case ast.Assert(test):
+                return self.after(test, sure)
+            case ast.AnnAssign():
+                pass  # only a bare annotation is left
+            case _:
+                return self.block(list(ast.iter_child_nodes(node)), sure)  # type: ignore[arg-type]
+        return sure
+
+    def test(self, node: ast.expr, sure: Assigned) -> tuple[Assigned, Assigned]:
+        """Returns what is assigned after a test, and what is if the test came out true."""
+        always = self.after(node, sure)
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+            return always, self.block(node.values, sure)  # type: ignore[arg-type]
+        return always, always
+
+    def comprehension(self, node: Comprehension, sure: Assigned) -> None:
+        for clause in node.generators:
+            sure = self.after(clause.target, self.after(clause.iter, sure))
+            for test in clause.ifs:
+                sure = self.test(test, sure)[1]
+        self.after(node.elt, sure)
+        own = set(stored_in(node))
+        if any(part in self.doubtful and part.id in own for part in ast.walk(node)):
+            raise UnsupportedError("A variable may be read here before it is set.", node)
+
+
+class _Guard(ast.NodeTransformer):
+    """Clears the flags at the start, sets them at assignments, and tests them at reads."""
+
+    def __init__(self, doubtful: set[ast.Name]) -> None:
+        self._doubtful = doubtful
+        self._flags = {read.id: f"{read.id}_is_set" for read in doubtful}
+
+    def function(self, body: Block) -> Block:
+        own = sorted(self._flags.keys() & set(map(stored, own_nodes(body))))
+        cleared = statements("\n".join(f"{self._flags[name]} = False" for name in own), body[0])
+        module = ast.Module(body, [])
+        self.generic_visit(module)
+        return cleared + module.body
+
+    def _flags_set(self, like: ast.AST, *targets: ast.expr) -> Block:
+        names = sorted(self._flags.keys() & set(stored_in(*targets)))
+        return statements("\n".join(f"{self._flags[name]} = True" for name in names), like)
+
+    def _read(self, name: ast.Name) -> ast.expr:
+        return expression(f"__assigned({self._flags[name.id]}, {name.id})", name)
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self._read(node) if node in self._doubtful and not stored(node) else node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.body = self.function(node.body)
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> Block:
+        setting = self._flags_set(node, *node.targets)
+        self.generic_visit(node)
+        return [node, *setting]
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Block:
+        self.generic_visit(node)
+        if isinstance(node.target, ast.Name) and node.target in self._doubtful:
+            return [*statements("READ", node, READ=self._read(node.target)), node]
+        return [node]
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        setting = self._flags_set(node, node.target)
+        self.generic_visit(node)
+        node.body[:0] = setting
+        return node
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
+        self.generic_visit(node)
+        flag = self._flags.get(node.target.id)
+        return expression(f"(SET, {flag} := True)[0]", node, SET=node) if flag else node

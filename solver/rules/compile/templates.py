@@ -1,13 +1,17 @@
-"""Helpers for reading and building syntax trees."""
+"""Reads syntax trees, and builds them from templates."""
 
 import ast
 from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any
+
+from solver.loading.syntax import find_syntax
+from solver.rules.plain import UncompilableError
 
 Block = list[ast.stmt]
 Namer = Callable[[str], str]  # makes a variable's name that nothing else has
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp
-_SCOPES = (ast.FunctionDef, ast.Lambda)
+_NESTED = (ast.FunctionDef, ast.Lambda)
 LOOPS = (ast.For, ast.While)
 
 
@@ -20,7 +24,7 @@ class UnsupportedError(Exception):
 
 
 def statements(text: str, like: ast.AST, **holes: ast.AST | Block) -> Block:
-    """Code from a template, placed on `like`'s line. A name in `holes` stands for that tree."""
+    """Parses a template, and puts it on `like`'s line. A name in `holes` stands for that tree."""
 
     class Fill(ast.NodeTransformer):
         def visit_Expr(self, node: ast.Expr) -> ast.AST | Block:
@@ -43,13 +47,13 @@ def expression(text: str, like: ast.AST, **holes: ast.AST) -> ast.expr:
 
 
 def call(function: str, like: ast.AST, *arguments: ast.expr | str) -> ast.expr:
-    """An argument that is a str is a variable's name."""
+    """Builds a call. An argument that is a str is a variable's name."""
     given = [expression(each, like) if isinstance(each, str) else each for each in arguments]
     return ast.copy_location(ast.Call(expression(function, like), given, []), like)
 
 
-def own_nodes(nodes: Block, skipping: Any = _SCOPES) -> Iterator[ast.AST]:
-    """Every node in a block, but not those inside nested functions."""
+def own_nodes(nodes: Block, skipping: Any = _NESTED) -> Iterator[ast.AST]:
+    """Yields every node in a block, but by default none from inside a nested function."""
     waiting: list[ast.AST] = list(nodes)
     while waiting:
         node = waiting.pop()
@@ -59,13 +63,13 @@ def own_nodes(nodes: Block, skipping: Any = _SCOPES) -> Iterator[ast.AST]:
 
 
 def replace(block: Block, rewrite: Callable[[ast.stmt], Block | None], *, loops: bool) -> Block:
-    """The block with statements rewritten, at any depth, inside its loops too if asked."""
+    """Replaces each statement for which `rewrite` gives a block, also inside loops if asked."""
     result: Block = []
     for statement in block:
         if (replacement := rewrite(statement)) is not None:
             result += replacement or statements("pass", statement)
             continue
-        if not isinstance(statement, _SCOPES):
+        if not isinstance(statement, _NESTED):
             inner = ["body"] if loops or not isinstance(statement, LOOPS) else []
             for part in [statement, *getattr(statement, "cases", ())]:
                 for name in *inner, "orelse":
@@ -80,7 +84,25 @@ def is_generator(body: Block) -> bool:
 
 
 def passive(block: Block, is_passive: bool = True) -> Block:
-    """Marks the loops of a template. The mark is on the node, so that copies keep it."""
+    """Marks a template's loops as passive (see `for_loops.py`). Copies of them keep the mark."""
     for node in block:
         vars(node)["is_passive"] = is_passive
     return block
+
+
+def syntax_of(function: FunctionType) -> ast.FunctionDef:
+    """Returns a copy of the function's tree, which the caller may change."""
+    tree = find_syntax(function)
+    if tree is None:
+        raise UncompilableError(
+            f"The source of {function.__qualname__} ({function.__code__.co_filename}) is missing "
+            "or has changed since it was loaded, so it cannot be compiled. Put the game in a "
+            "file, or reload it."
+        )
+    return tree
+
+
+def is_inert(node: ast.expr) -> bool:
+    """Tells whether an expression changes nothing and reads no list, so can be worked out early."""
+    reading = ast.Subscript, ast.Compare, ast.IfExp, ast.BoolOp, ast.Not, ast.comprehension
+    return not any(isinstance(part, (ast.Call, ast.NamedExpr, *reading)) for part in ast.walk(node))

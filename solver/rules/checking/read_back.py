@@ -29,8 +29,16 @@ def check_notation(probe: Probe, state: int, facts: Facts, most_moves: int) -> N
     if not is_write_only(probe.game):
         for to_move in mover or "XO":
             _check_reads_back(probe, Position(state, to_move))
+    if mover:
+        _check_next_movers(probe, state, mover, facts, most_moves)
+    if facts.children:
+        _check_move_names(probe, state, facts)
+
+
+def _check_next_movers(probe: Probe, state: int, mover: str, facts: Facts, most_moves: int) -> None:
+    """Checks that the players alternate, except after a move that gives an extra turn."""
     extra_turns = [step for step in facts.steps if step.again]
-    for step in facts.steps[:most_moves] + extra_turns[:most_moves] if mover else ():
+    for step in facts.steps[:most_moves] + extra_turns[:most_moves]:
         child = step.state
         if (then := _mover(probe, child)) and (then == mover) != step.again:
             teller = (
@@ -45,12 +53,10 @@ def check_notation(probe: Probe, state: int, facts: Facts, most_moves: int) -> N
                 "turn, yield Step(state, again=True)."
             )
             raise probe.fault(state, f"{teller} says that {complaint}", after_the_move=child)
-    if facts.children:
-        _check_move_names(probe, state, facts)
 
 
 def _mover(probe: Probe, state: int) -> str | None:
-    """Who moves, if the state or its text tells."""
+    """Returns who moves, if the state or its text tells."""
     mover, text = probe.call("mover", state), probe.call("format", state)
     if mover not in ("X", "O", None):
         raise probe.fault(
@@ -100,7 +106,8 @@ def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
     named = {
         (Step(int(m.state)) if isinstance(m.state, Integral) else m.state, m.throw) for m in moves
     }
-    for step, _ in legal ^ named:
+    if unmatched := legal ^ named:
+        step, _ = unmatched.pop()
         has_steps = any(isinstance(simplest(each), Step) for each, _ in legal | named)
         raise probe.fault(
             state,
@@ -111,7 +118,7 @@ def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
 
 
 def require_distinct_names(probe: Probe, state: int, facts: Facts) -> None:
-    """`move_name` sees only where a move leads, so it would give two such moves one name."""
+    """Refuses two different moves to one state, to which `move_name` would give one name."""
     if not overrides(probe.game, "move_name") or overrides(probe.game, "named_moves"):
         return
     for offer in facts.offers:
