@@ -157,7 +157,7 @@ class AdaptiveRules(Rules):
         self._is_uncompilable = self._has_warned = False
         self._lock = threading.Lock()
         if self._family.program:  # which was checked when it was first compiled
-            self._compiled, self.is_compiled = self._translation(), True
+            self._compiled = self._translation()
 
     @property
     def is_compiled(self) -> bool:
@@ -173,7 +173,6 @@ class AdaptiveRules(Rules):
             rules = self._translation().prepared()
             check_compiled(self._game, rules)
             self._compiled, self._family.program = rules, rules.program
-            self.is_compiled = True
         return self._compiled
 
     def check_at(self, states: Iterable[int]) -> None:

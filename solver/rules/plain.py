@@ -40,8 +40,6 @@ class UncompilableError(RulesError):
 class Rules(ABC):
     """A game's rules on arrays of states, with `misere` applied. Any thread may call them."""
 
-    is_compiled = False
-
     @property
     def is_compiled(self) -> bool:
         return False

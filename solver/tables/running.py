@@ -41,7 +41,7 @@ def running(game: Game, resources: Resources, work: Path, advice: str = "") -> I
 
     If the job is refused for its size, the message ends with the `advice`.
     """
-    from solver.rules.checking import quick_check
+    from solver.rules.checking.checks import quick_check
     from solver.runtime.workers import Workers
 
     memory = memory_budget(resources.memory)

@@ -66,8 +66,6 @@ class CompiledRules(Rules):
     Once pickled it carries a copy of the game, so a cluster's workers need none of its files.
     """
 
-    is_compiled = True
-
     def __init__(self, game: Game, program: Program | None = None) -> None:
         expand = kernels.expand_by_throw if game.throws else kernels.expand
         has_sizes = overrides(game, "class_size")

@@ -139,7 +139,7 @@ class Scope:
         )
 
     def known(self, node: ast.expr) -> Any:
-        """Returns the expression's value if it is the same for every state, and otherwise UNKNOWN."""
+        """Returns the expression's value if it is the same for every state, or else UNKNOWN."""
         match node:
             case ast.Constant(value):
                 return value
