@@ -1,4 +1,4 @@
-"""Answers many positions, a chunk at a time, so that any number of them streams."""
+"""`solvox query --batch`: the values of many positions, streamed a chunk at a time."""
 
 import contextlib
 import functools
@@ -34,7 +34,7 @@ _CHUNK_ROWS = 1 << 17
 _SEARCHED_ROWS = 256  # enough to keep threads busy, and few enough for answers to flow
 _CHUNK_CHARACTERS = 32 << 20
 _ROWS_PER_UPDATE = 2048
-_ECHOED = 200
+_CHARACTERS_ECHOED = 200
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ class BatchAnswer(ValuedResult):
 
 
 class _Question(NamedTuple):
-    """A position as solvox writes it and its address, or a row as it was given and its error."""
+    """A row of the batch, once it has been read."""
 
+    #: The position as solvox writes it, or a bad row as it was given.
     text: str
+    #: Where to look it up, or why the row is bad.
     address: Address | str
     lead: int | None = None
 
@@ -76,7 +78,7 @@ def query_batch(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Iterator[BatchAnswer]:
-    """An answer for each position, in order. A bad one gets an `error`, and the rest go on.
+    """Yields an answer for each position, in order. A bad one gets an `error` instead.
 
     `positions` is a list or stream of texts, or a batch file: its path, or open in binary mode.
     `marks` says what stands for an empty cell, X and O. `position_column` and `mover_column`
@@ -85,7 +87,7 @@ def query_batch(
     `search` is as in `query`, with one table of bounds for all. After `seconds`, a position that
     is still unanswered gets an `error` that says what was proved of it. `grundy` is as in `query`.
     """
-    # A mistake should not wait for a solve.
+    # The arguments are checked first, so that a mistake is reported without a solve.
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)
     rules = load_game(game)
@@ -138,7 +140,7 @@ def _with_grundy(
     resources: Resources,
     from_here: bool,
 ) -> list[Outcome | str | None]:
-    """With `from_here` there is one position, which play need not reach from the start."""
+    """Adds Grundy values. With `from_here` there is one position, and it serves as the start."""
     keys = [a.key for a, each in zip(addresses, outcomes, strict=True) if isinstance(each, Outcome)]
     if not keys:
         return list(outcomes)
@@ -154,7 +156,7 @@ class _Questions:
         self._game, self._marks, self._reader = game, marks, Reader(game)
         self._is_built_in = built_in_name(game) is not None
         if marks is not None:
-            self._boards = Boards(game, marks)  # which refuses marks that do not fit the game
+            self._boards = Boards(game, marks)  # made now, to refuse marks that do not fit
 
     @functools.cached_property
     def _boards(self) -> Boards:
@@ -213,14 +215,14 @@ def _answers(
     chunk: list[_Question], outcomes: Iterator[Outcome | str | None]
 ) -> Iterator[BatchAnswer]:
     for text, address, lead in chunk:
-        found = address if isinstance(address, str) else next(outcomes) or str(unreachable(text))
-        if isinstance(found, str):
-            yield BatchAnswer(text, None, None, found)
-        else:
+        found = address if isinstance(address, str) else next(outcomes)
+        if isinstance(found, Outcome):
             yield BatchAnswer(text, error=None, lead=lead, **vars(counting_lead(found, lead)))
+        else:
+            yield BatchAnswer(text, None, None, error=found or str(unreachable(text)))
 
 
 def _shortened(text: str) -> str:
-    """A bad row as it is echoed: short, and with nothing that a terminal would act on."""
-    shown = "".join(c if c.isprintable() else " " for c in text[:_ECHOED]).strip()
-    return shown if len(text) <= _ECHOED else f"{shown}..."
+    """Shortens a bad row for echoing, and drops any character that a terminal would act on."""
+    shown = "".join(c if c.isprintable() else " " for c in text[:_CHARACTERS_ECHOED]).strip()
+    return shown if len(text) <= _CHARACTERS_ECHOED else f"{shown}..."

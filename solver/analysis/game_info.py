@@ -1,4 +1,4 @@
-"""The built-in games, and any game's rules page."""
+"""`solvox games` and `solvox rules`: the built-in games, and any game's rules page."""
 
 import inspect
 import re
@@ -65,7 +65,7 @@ class RulesPage(Result):
 
 
 def games(*, tables: Folder | None = None) -> ResultList[GameInfo]:
-    """The built-in games, their options, and which of them are solved."""
+    """Lists the built-in games, their options, and which of them are solved."""
     ready = [t.game for t in list_tables(tables=tables) if t.game and t.status == "ready"]
     listed: ResultList[GameInfo] = ResultList()
     for name, entry in CATALOGUE.items():
@@ -81,7 +81,7 @@ def games(*, tables: Folder | None = None) -> ResultList[GameInfo]:
 
 
 def _opens(game: Game, tables: Folder | None) -> bool:
-    """A table with the game's name may be in the wrong folder, or of older rules."""
+    """Tells whether the game's table opens. One with its name may be misplaced, or outdated."""
     try:
         open_stored(game, tables, solve=False)
     except TableError:
@@ -90,7 +90,7 @@ def _opens(game: Game, tables: Folder | None) -> bool:
 
 
 def rules(game: GameLike) -> RulesPage:
-    """A game's rules and notation, with an example."""
+    """Returns a game's rules and notation, with an example."""
     loaded = load_game(game)
     text = inspect.cleandoc(type(loaded).__doc__ or "This game's class has no docstring.")
     for name, setting in loaded.options.items():
@@ -107,6 +107,7 @@ def rules(game: GameLike) -> RulesPage:
 
 
 def _if_set(game: Game, found: re.Match[str]) -> str:
+    """Returns the words of a conditional passage if its setting applies, and otherwise nothing."""
     name, wanted, words = found.groups()
     if name not in game.options:
         return found[0]
@@ -124,6 +125,7 @@ def _house_rules(game: Game) -> str:
 
 
 def _example(game: Game) -> tuple[list[str], str]:
+    """Returns the names of a few moves from the start, and the position that they lead to."""
     names, position = [], start_position(game)
     for _ in range(_EXAMPLE_PLIES):
         if moves := legal_moves(game, position.state):

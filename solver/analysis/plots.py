@@ -1,4 +1,7 @@
-"""Pictures of results. Only the modules inside import matplotlib, which is an extra."""
+"""Draws the results of `stats`, `compare`, `metrics` and `sweep`. It needs the `plot` extra.
+
+A value is always shown by a letter or a marker's shape, as well as by its colour.
+"""
 
 from __future__ import annotations
 
@@ -12,11 +15,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from games.kit.notation import EMPTY
+from solver.analysis import setting_text, share
 from solver.io.output_file import File, picture_path, replacing
 from solver.io.report import COLOURS, ink
 from solver.results import Summary
 from solver.runtime.machine import require
-from solver.values import VALUES, abbreviate, describe, legend, share, spell_one, value_name
+from solver.values import VALUES, abbreviate, describe, legend, value_name
 from solver.values.base import Valued
 
 if TYPE_CHECKING:
@@ -25,14 +29,13 @@ if TYPE_CHECKING:
     from solver.analysis.stats import Stats
     from solver.analysis.sweep import Line, Sweep
 
-# ruff: noqa: E402
-matplotlib = require("matplotlib", "plot")  # before the imports below, to name a missing extra
-
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
+
+matplotlib = require("matplotlib", "plot")  # before the imports below, to name a missing extra
 
 T = TypeVar("T")
 
@@ -46,13 +49,20 @@ _STYLE = {
     "svg.hashsalt": "solvox",  # the same picture gives the same file
 }
 
-
-# MERGED
-# What the plots share. Value is shown by a letter or a marker's shape as well as by colour.
-
-
-MARKERS = {"win": "^", "draw": "o", "loss": "v", None: "s"}
+_MARKERS = {"win": "^", "draw": "o", "loss": "v", None: "s"}
 _MOST_LABELLED_COLUMNS = 26
+
+Groups = dict[int, Counter[str | None]]
+_MOST_JOINED = 60  # points that a line joins; more are drawn as dots
+
+_MOVES_SHOWN = 12
+_LEAST_LABELLED_SHARE = 0.07
+
+_BAR, _HEIGHT = "#56707f", 0.6
+_LEAST_LABELLED_ODDS = 0.12
+
+_PERIODS_SHOWN = 3
+_MOST_ROWS = 10
 
 
 class Picture(Figure):
@@ -85,17 +95,10 @@ def draw(figure_of: Callable[[T], Figure], result: T, file: File | None) -> Figu
     return figure
 
 
-def count_positions(axes: Axes) -> None:
-    """Makes the y axis a logarithmic count."""
-    axes.set(yscale="log", ylabel="positions (log scale)")
-    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_minor_formatter(NullFormatter())
-
-
-def share_bar(
+def _share_bar(
     axes: Axes, place: int, shares: Mapping[Any, float], height: float, least_labelled: float
 ) -> None:
-    """One bar, divided among values."""
+    """Draws one bar, divided among values."""
     left = 0.0
     for value, part in shares.items():
         axes.barh(place, part, height, left, color=COLOURS[value])
@@ -106,45 +109,45 @@ def share_bar(
     axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 
-def whole_ticks(axis: Any) -> None:
+def _whole_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def value_grid(
+def _value_grid(
     axes: Axes, cells: Sequence[Sequence[Valued | str]], across: Sequence[str], down: Sequence[str]
 ) -> None:
-    """Cells coloured and lettered by value. Text in a cell's place stands as it is."""
+    """Draws cells that are coloured and lettered by value. Text is shown as it is."""
     colours = [
         [to_rgb("#f4f4f4" if isinstance(cell, str) else COLOURS[cell.value]) for cell in row]
         for row in cells
     ]
     is_roomy = max(len(across), len(down)) <= _MOST_LABELLED_COLUMNS
     xs, ys = ([n - 0.5 for n in range(len(names) + 1)] for names in (across, down))
-    axes.pcolormesh(xs, ys, colours, edgecolors="white", linewidth=1.5 * is_roomy)
+    axes.pcolormesh(xs, ys, colours, edgecolors="white", linewidth=1.5 if is_roomy else 0)
     axes.invert_yaxis()
     for axis, names in (axes.xaxis, across), (axes.yaxis, down):
         step = -(-len(names) // _MOST_LABELLED_COLUMNS)
         axis.set_ticks(range(0, len(names), step), names[::step])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    for y, row in enumerate(cells if is_roomy else ()):
+    if not is_roomy:
+        return
+    for y, row in enumerate(cells):
         for x, cell in enumerate(row):
             if isinstance(cell, str):
                 text, colour = cell, "black"
             else:
-                text, colour = abbreviate(cell) + "*" * getattr(cell, "best", 0), ink(cell.value)
+                text, colour = _label(cell), ink(cell.value)
             axes.text(x, y, text, color=colour, ha="center", va="center")
 
 
-# MERGED
-# A table's positions by tier and by remoteness.
-
-
-Groups = dict[int, Counter[str | None]]
-_MOST_JOINED = 60
+def _label(cell: Valued) -> str:
+    """Abbreviates a value, with a star if it is that of a best move."""
+    return f"{abbreviate(cell)}*" if getattr(cell, "best", False) else abbreviate(cell)
 
 
 def census_figure(stats: Stats) -> Picture:
+    """Draws a table's positions by tier and by remoteness."""
     picture = Picture(11, 3.9, f"{stats.game}: {describe(stats)} ({stats.positions:,} positions)")
     by_tier, shares, by_remoteness = picture.subplots(1, 3)
     values, tiers, plies = stats._values(), stats._by("tier"), stats._by("remoteness")
@@ -172,18 +175,20 @@ def _counts(axes: Axes, groups: Groups, values: list[str | None]) -> None:
             list(groups),
             [counts[value] or np.nan for counts in groups.values()],
             color=COLOURS[value],
-            marker=MARKERS[value],
+            marker=_MARKERS[value],
             markersize=5 if is_few else 2.5,
             linewidth=1 if is_few else 0,
             label=value_name(value),
         )
-    count_positions(axes)
+    axes.set(yscale="log", ylabel="positions (log scale)")
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set_ylim(0.7, 2 * max([10, *(counts.total() for counts in groups.values())]))
-    whole_ticks(axes.xaxis)
+    _whole_ticks(axes.xaxis)
 
 
 def _tier_shares(axes: Axes, tiers: Groups, values: list[str | None]) -> None:
-    # One shape for each value: a long strip has thousands of tiers, too many for bars.
+    # Each value is drawn as one shape, since thousands of tiers would be too slow as bars.
     half = 0.42 if len(tiers) <= _MOST_JOINED else 0.5
     edges = np.add.outer(list(tiers), [-half, -half, half, half]).ravel()
     heights = ([counts[value] / counts.total() for counts in tiers.values()] for value in values)
@@ -191,18 +196,11 @@ def _tier_shares(axes: Axes, tiers: Groups, values: list[str | None]) -> None:
     axes.stackplot(edges, shares, colors=[COLOURS[value] for value in values], linewidth=0)
     axes.set(title="Values by tier", xlabel="tier", ylabel="share of the tier", ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    whole_ticks(axes.xaxis)
-
-
-# MERGED
-# Games side by side: their openings, their shares of each value, and what changes.
-
-
-_MOVES_SHOWN = 12
-_LEAST_LABELLED_SHARE = 0.07
+    _whole_ticks(axes.xaxis)
 
 
 def comparison_figure(comparison: Comparison) -> Picture:
+    """Draws the games' openings, their shares of each value, and how values change."""
     games, changes = comparison.games, comparison._changes_by_game()
     title = f"The first player's openings\n{legend(games)}; * is best"
     picture = Picture(max(8.5, 3.7 * len(games)), 7, title)
@@ -224,11 +222,11 @@ def comparison_figure(comparison: Comparison) -> Picture:
 def _openings(axes: Axes, board: OpeningBoard) -> None:
     if board.rows:
         cells = [["" if cell == EMPTY else cell for cell in row] for row in board.rows]
-        value_grid(axes, cells, board.column_names(), [str(n + 1) for n in range(len(cells))])
+        _value_grid(axes, cells, board.column_names(), [str(n + 1) for n in range(len(cells))])
         across = "column (moves of one cell only)" if board.is_partial else "column"
         axes.set(xlabel=across, ylabel="row", aspect="equal" if len(cells) > 1 else 2)
     elif moves := board.moves[:_MOVES_SHOWN]:
-        value_grid(axes, [[move] for move in moves], [""], [move.move for move in moves])
+        _value_grid(axes, [[move] for move in moves], [""], [move.move for move in moves])
         shown = f"the best {len(moves)} of {len(board.moves)}" if moves != board.moves else "value"
         axes.set(xlabel=shown, ylabel="move", box_aspect=1)
     else:
@@ -240,7 +238,7 @@ def _shares(axes: Axes, comparison: Comparison) -> None:
     for place, game in enumerate(games):
         counts = comparison._by_value(game)
         shares = {value: counts[value] / sum(counts.values()) for value in VALUES}
-        share_bar(axes, place, shares, 0.5, _LEAST_LABELLED_SHARE)
+        _share_bar(axes, place, shares, 0.5, _LEAST_LABELLED_SHARE)
         axes.text(0.015, place - 0.28, f"{game.game} ({game.positions:,})", va="bottom", fontsize=8)
     axes.set(title="Values of all positions", xlabel="share of positions", ylabel="game", yticks=[])
     axes.set(xlim=(0, 1), ylim=(len(games) - 0.6, -0.7))
@@ -262,21 +260,14 @@ def _changes(axes: Axes, matrix: ChangeMatrix) -> None:
     axes.spines[:].set_visible(False)
 
 
-# MERGED
-# How games play, side by side: a row for each, and a panel for each measure.
-
-
-_BAR, _HEIGHT = "#56707f", 0.6
-_LEAST_LABELLED_ODDS = 0.12
-
-
 def metrics_figure(results: MetricsList) -> Picture:
+    """Draws a row for each game, and a panel for each measure."""
     names = [e.game + ("" if e.exact else f"\n(sampled, \u00b1{e.error:.1%})") for e in results]
     width = 10.5 + 0.07 * max(len(each.game) for each in results)
     picture = Picture(width, 1.7 + 0.45 * len(results), "With both players moving at random")
     odds, *others = picture.subplots(1, 5, sharey=True, width_ratios=[1.8, 1, 1, 1, 1.3])
     for place, each in enumerate(results):
-        share_bar(odds, place, vars(each.random), _HEIGHT, _LEAST_LABELLED_ODDS)
+        _share_bar(odds, place, vars(each.random), _HEIGHT, _LEAST_LABELLED_ODDS)
     odds.set_yticks(range(len(results)), names)
     odds.set(title="Result", xlim=(0, 1), ylim=(len(results) - 0.5, -0.5))
     measures = [
@@ -301,15 +292,8 @@ def _bars(axes: Axes, title: str, sizes: Sequence[float | None], labels: list[st
     axes.tick_params(length=0)
 
 
-# MERGED
-# The start's value over the settings of a sweep.
-
-
-_PERIODS_SHOWN = 3
-_MOST_ROWS = 10
-
-
 def sweep_figure(sweep: Sweep) -> Picture:
+    """Draws the start's value at each setting, with a curve if one number was swept."""
     # The last option runs across, unless another has too many settings to run down.
     along = max(reversed(sweep._axes), key=lambda name: max(len(sweep._axes[name]), _MOST_ROWS))
     settings, lines = sweep._axes[along], sweep._lines(along)
@@ -318,7 +302,7 @@ def sweep_figure(sweep: Sweep) -> Picture:
         each.chances or each.grundy is not None or not each._value_engine for each in sweep
     )
     periods = [textwrap.fill(str(period), 120) for period in sweep.periods[:_PERIODS_SHOWN]]
-    width = min(max(6.5, 2 + 0.6 * len(settings), 9 * bool(periods)), 11)
+    width = min(max(6.5, 2 + 0.6 * len(settings), 9 if periods else 0), 11)
     height = (4.4 if has_curve else min(2 + 0.5 * len(lines), 12)) + 0.2 * len(periods)
     picture = Picture(width, height, f"{sweep._game}: the first player's value")
     if has_curve:
@@ -327,11 +311,11 @@ def sweep_figure(sweep: Sweep) -> Picture:
         _curve(curve, along, lines[0])
     else:
         grid = picture.subplots()
-    value_grid(
+    _value_grid(
         grid,
         [[line.summaries.get(setting, "-") for setting in settings] for line in lines],
-        [spell_one(setting) for setting in settings],
-        [", ".join(map(spell_one, line.where.values())) for line in lines],
+        [setting_text(setting) for setting in settings],
+        [", ".join(map(setting_text, line.where.values())) for line in lines],
     )
     grid.set(xlabel=along, ylabel=", ".join(lines[0].where) or "value")
     grid.set_title("\n".join(periods), fontsize=9)
@@ -359,12 +343,12 @@ def _curve(axes: Axes, along: str, line: Line) -> None:
         ]
         if points:
             xs, ys = zip(*points, strict=True)
-            axes.scatter(xs, ys, s=28, color=COLOURS[value], marker=MARKERS[value], clip_on=False)
+            axes.scatter(xs, ys, s=28, color=COLOURS[value], marker=_MARKERS[value], clip_on=False)
     label = "chance to win" if chance else "margin (points)" if scored else "remoteness (plies)"
     if any(summary.grundy is not None for summary in line.summaries.values()):
         label = "Grundy value"
     axes.set(xlabel=along, ylabel=label)
     axes.set_ylim(None if scored else 0, 1.05 if chance else None)
-    whole_ticks(axes.xaxis)
+    _whole_ticks(axes.xaxis)
     if not chance:
-        whole_ticks(axes.yaxis)
+        _whole_ticks(axes.yaxis)

@@ -1,10 +1,10 @@
-"""The value of a position and of each of its moves, by the plain rules and an oracle."""
+"""`solvox query`: the value of a position and of each of its moves."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -34,24 +34,17 @@ from solver.tables.solving import open_stored
 from solver.values import valuation_behind
 from solver.values.margin import by_how_much
 
-if TYPE_CHECKING:
-    pass
-
-
-# MERGED
-# What a query returns.
-
 
 @dataclass(frozen=True)
 class MoveAnswer(ValuedResult):
-    """A move. Its value is for the player who makes it, and its remoteness counts it."""
+    """A move. Its value is for the player who makes it, and its remoteness includes the move."""
 
     move: str
-    #: Where it leads.
+    #: The position that the move leads to.
     position: str
     value: str | None
     remoteness: int | None
-    #: In a game of chance, best among the moves of its throw.
+    #: In a game of chance, a move is compared only with the others of its throw.
     best: bool
     throw: str | None = field(default=None, metadata=OPTIONAL)
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
@@ -106,14 +99,14 @@ _Valued = TypeVar("_Valued", Answer, MoveAnswer)
 
 
 def counting_lead(outcome: Outcome, lead: int | None) -> Outcome:
-    """In a scored game, the value is the sign of lead plus margin. The margin stays as it is."""
+    """Makes a scored game's value the sign of lead plus margin, and leaves the margin alone."""
     if not lead or outcome.margin is None:
         return outcome
     return replace(outcome, value=str(Value.of_margin(lead + outcome.margin)))
 
 
 def overall(answer: Answer) -> Answer:
-    """As players want to hear it: every margin counts the lead so far."""
+    """Returns the answer as players want to hear it, with the lead so far in every margin."""
     lead = answer.lead or 0
     if not lead:
         return answer
@@ -125,7 +118,7 @@ def overall(answer: Answer) -> Answer:
 
 
 def scope_of_points(lead: int | None) -> str:
-    """The words that end a verdict where earlier points are not known."""
+    """Returns the words that end a verdict when earlier points are not known."""
     counted = " from here on" if lead is None else ", counting from the position given"
     return f"{counted} (earlier points are not known)"
 
@@ -135,7 +128,7 @@ def _so_far(lead: int | None) -> str:
 
 
 def winner(mover: str, value: str | None) -> str:
-    """Of a position that is won or lost."""
+    """Returns who wins a position that is won or lost for `mover`."""
     return mover if value == "win" else "XO".replace(mover, "")
 
 
@@ -146,12 +139,8 @@ def ending_sentence(mover: str, value: str | None, margin: int | None = None) ->
 
 
 def mistake(answer: Answer, move: MoveAnswer) -> str | None:
-    """What a move throws away, if anything."""
+    """Says what a move throws away, or returns None if it is no mistake."""
     return valuation_behind(answer).mistake(answer, move, move.best)
-
-
-# MERGED
-# An answer in a notebook: the board, with each move's value on the cell where it is played.
 
 
 _LONGEST_ENDLESS_LINE = 200
@@ -177,7 +166,7 @@ def query(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Answer:
-    """A position's value for the player to move, and each move's for the player who makes it.
+    """Returns a position's value for the player to move, and each move's for its maker.
 
     `cells` is the position as one board of numbers, flat or nested, as `Table.cells` gives it.
     `marks` says what else stands for an empty cell, X and O there, as in `(-1, 1, 0)`.
@@ -207,7 +196,7 @@ def query(
     )
     require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
     try:
-        # A mistake should not wait for a solve.
+        # The question is read first, so that a mistake in it is reported without a solve.
         given = _given(rules, position, cells, marks, to_move)
         first, last = read_question(rules, given, moves)
     except Exception:
@@ -224,17 +213,15 @@ def query(
         with oracle_below(rules, last.state, resources) as oracle:
             answer = _answer(oracle, last, last, line)
     else:
-        answer = _answer(
-            open_stored(rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries),
-            first,
-            last,
-            line,
+        table = open_stored(
+            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
+        answer = _answer(table, first, last, line)
     return _with_grundy(answer, last.state, resources) if grundy else answer
 
 
 def _with_grundy(answer: Answer, state: int, resources: Resources) -> Answer:
-    """The answer about a state, with its Grundy value and those that its moves lead to."""
+    """Adds the Grundy value of the answer's state, and of each state that a move leads to."""
     with users_code():
         children = {move.name: move.state for move in legal_moves(answer._rules, state)}
     states = [state, *(children[move.move] for move in answer.moves)]
@@ -250,13 +237,14 @@ def ask(
     moves: str | Iterable[str] = (),
     line: bool = False,
 ) -> Answer:
-    """The same as `query`, of a table that is already open or of any other oracle."""
+    """Answers as `query` does, from a table that is already open or from any other oracle."""
     return _answer(oracle, *read_question(oracle.game, position, moves), line)
 
 
 def _given(
     game: Game, text: str | None, cells: Any, marks: Any, to_move: str | int | None
 ) -> str | Position | None:
+    """Returns the position that the caller gave, as text if it needs no mover to be read."""
     if cells is None and to_move is None:
         return text
     from solver.cells import Boards, read_mover
@@ -276,13 +264,13 @@ def _given(
 def read_question(
     game: Game, position: str | Position | None, moves: str | Iterable[str]
 ) -> tuple[Position, Position]:
-    """The position given, and the one after the moves."""
+    """Returns the position that was given, and the one after the moves."""
     with users_code():
         if position is None:
             position = start_position(game)
         elif not isinstance(position, Position):
             position = read_position(game, position)
-        address_of(game, position.state, reduced=False)
+        address_of(game, position.state, reduced=False)  # refuses a number that is no state
         return position, play_moves(game, position, moves)
 
 
@@ -310,7 +298,7 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
 
 
 def _judge(oracle: Oracle, position: Position) -> Judgement:
-    """With the moves best first, and throw by throw in a game of chance."""
+    """Judges a position's moves and sorts them best first, throw by throw if there is chance."""
     (judged,) = judge(oracle, [position.state], [legal_moves(oracle.game, position.state)])
     throws = {throw: number for number, throw in enumerate([None, *oracle.game.throws])}
     judged.moves.sort(key=lambda each: (-throws[each.move.throw], each.preference), reverse=True)
@@ -325,7 +313,7 @@ def _move_answer(game: Game, position: Position, judged: JudgedMove) -> MoveAnsw
 
 
 def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
-    """To the end, or until endless play repeats. Chance always gives its likeliest throw."""
+    """Yields best play until it ends or repeats. Chance always gives its likeliest throw."""
     game = oracle.game
     throw = max(game.throws, key=game.throws.__getitem__, default=None)
     seen: set[Position] = set()
@@ -341,6 +329,7 @@ def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
 
 
 def refuse_if_plainly_unreachable(game: Game, position: Position) -> None:
+    """Refuses a position if a short walk from the start shows that no game reaches it."""
     near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
     if near_start.rules_out(address_of(game, position.state, reduced=False)):
         raise unreachable(write_position(game, position))

@@ -1,12 +1,12 @@
-"""Judges the record of a game, move by move."""
+"""`solvox review`: judges the record of a game, move by move."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from games.kit.errors import UsageError
-from games.kit.game import Game
-from games.text.position import Position, follow_moves, legal_moves, start_position, write_position
+from games.text.position import follow_moves, legal_moves, start_position, write_position
+from solver.analysis import first_few
 from solver.analysis.query import Answer, counting_lead
 from solver.io.report import Report, Section, Sheet
 from solver.loading.spec import GameLike, load_game, name_of
@@ -16,10 +16,6 @@ from solver.results import HIDDEN, Outcome, Result
 from solver.runtime.progress import QUIET, Progress
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored
-
-# MERGED
-# What `review` returns.
-
 
 _BEST_SHOWN = 6
 
@@ -51,7 +47,7 @@ class Review(Report, Result):
         return [move.to_dict() | {"best": " ".join(move.best)} for move in self.moves]
 
     def _sections(self) -> Iterator[Section]:
-        unit = ", in points from here on" * isinstance(self.moves[0].before, int)
+        unit = ", in points from here on" if isinstance(self.moves[0].before, int) else ""
         yield f"{self.game}, for the player who moves{unit}:"
         rows = [
             [ply, each.player, each.move, _text(each.before), _text(each.after), _advice(each)]
@@ -79,12 +75,7 @@ def _text(worth: str | int | float) -> str:
 
 
 def _advice(move: ReviewedMove) -> str:
-    more = len(move.best) - _BEST_SHOWN
-    names = " ".join(move.best[:_BEST_SHOWN]) + f" and {more:,} more" * (more > 0)
-    return f"{move._lapse}; best: {names}" if move.mistake else ""
-
-
-Record = list[tuple[str, Position]]  # each move, and the position after it
+    return f"{move._lapse}; best: {first_few(move.best, _BEST_SHOWN)}" if move.mistake else ""
 
 
 def review(
@@ -96,45 +87,34 @@ def review(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Review:
-    """Each move of a record, with the value before and after it and the best moves there.
+    """Gives each move of a record the value before and after it, and the best moves there.
 
     >>> [each.mistake for each in solver.review("tictactoe", "b2 b1 a1").moves]
     [False, True, False]
     """
     rules = load_game(game)
-    record = _read(rules, moves)  # a mistake should not wait for a solve
-    return _judged(
-        open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries), record
-    )
-
-
-def _read(game: Game, moves: str | Iterable[str]) -> Record:
-    with users_code():
-        record = list(follow_moves(game, start_position(game), moves))
+    with users_code():  # the record is read first, so that a mistake is reported without a solve
+        start = start_position(rules)
+        record = list(follow_moves(rules, start, moves))
     if not record:
         raise UsageError("The record has no moves. Give them in order, with spaces between them.")
-    return record
-
-
-def _judged(oracle: Oracle, record: Record) -> Review:
-    game = oracle.game
+    table = open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries)
+    positions = [start, *(position for _, position in record)]
+    states, last = [position.state for position in positions], positions[-1]
     with users_code():
-        positions = [start_position(game), *(position for _, position in record)]
-        states = [position.state for position in positions]
-        *turns, end = judge(oracle, states, [legal_moves(game, state) for state in states])
-        last = positions[-1]
-        text = write_position(game, last)
-    moves = [
-        _reviewed(oracle, name, position.to_move, turn)
+        *turns, end = judge(table, states, [legal_moves(rules, state) for state in states])
+        text = write_position(rules, last)
+    reviewed = [
+        _reviewed(table, name, position.to_move, turn)
         for (name, _), position, turn in zip(record, positions, turns, strict=False)
     ]
-    name, outcome = name_of(game), vars(counting_lead(end.outcome, last.lead))
-    reached = Answer(name, text, last.to_move, moves=[], _rules=game, lead=last.lead, **outcome)
-    return Review(name, moves, str(reached))
+    name, outcome = name_of(rules), vars(counting_lead(end.outcome, last.lead))
+    reached = Answer(name, text, last.to_move, moves=[], _rules=rules, lead=last.lead, **outcome)
+    return Review(name, reviewed, str(reached))
 
 
 def _reviewed(oracle: Oracle, name: str, player: str, turn: Judgement) -> ReviewedMove:
-    """In a game of chance the throw is not the player's doing, so the best is that throw's."""
+    """Compares a move with the best. A player cannot choose a throw, so only its moves count."""
     played = next(each for each in turn.moves if each.move.name == name)
     best = [each for each in turn.moves if each.best and each.move.throw == played.move.throw]
     before, after = _worth(best[0].outcome), _worth(played.outcome)

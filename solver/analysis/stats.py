@@ -1,4 +1,4 @@
-"""What a table holds: its census, its longest wins and its size."""
+"""`solvox stats`: a table's census, its longest wins and its size."""
 
 import itertools
 from collections import Counter
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from games.kit.game import WIN
 from games.text.position import position_of, write_position
+from solver.analysis import share
 from solver.io.output_file import File
 from solver.io.report import Report, Section, Sheet, without_middle
 from solver.loading.spec import GameLike
@@ -18,17 +19,14 @@ from solver.runtime.progress import QUIET, Progress, Stage
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
-from solver.values import VALUES, describe, share, value_name
+from solver.values import VALUES, describe, value_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-# MERGED
-# What `stats` returns.
-
-
 _ROWS_SHOWN = 40
+
+_LONGEST_WINS = 5
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,10 @@ class LongWin(Result):
 
 @dataclass(frozen=True, repr=False)
 class Stats(Report, Summary):
-    """A summary and more. As a table, it is the census."""
+    """A game's summary, with more about its table. `to_arrow` and `to_pandas` give the census."""
 
     census: ResultList[CensusRow]
-    #: The longest first, no two of them symmetric.
+    #: The longest comes first, and no two are symmetric.
     longest_wins: ResultList[LongWin]
     #: The size of the Parquet parts.
     bytes: int
@@ -51,7 +49,7 @@ class Stats(Report, Summary):
     bits_per_row: float
 
     def plot(self, file: File | None = None) -> "Figure":
-        """Positions by tier and by remoteness. `file` is a .png or a .svg to save it to."""
+        """Draws positions by tier and by remoteness. `file` is a .png or a .svg to save it to."""
         from solver.analysis import plots
 
         return plots.draw(plots.census_figure, self, file)
@@ -60,7 +58,7 @@ class Stats(Report, Summary):
         return self.census.to_list()
 
     def _by(self, field: str) -> dict[Any, Counter[str | None]]:
-        """Positions by value, for each tier or each remoteness. A null remoteness comes last."""
+        """Counts positions by value, for each tier or each remoteness. None comes last."""
         groups: dict[Any, Counter[str | None]] = {}
         for row in self.census:
             groups.setdefault(getattr(row, field), Counter())[row.value] += row.positions
@@ -81,7 +79,8 @@ class Stats(Report, Summary):
                 ["none" if key is None else key, *(counts[v] for v in values), counts.total()]
                 for key, counts in self._by(field).items()
             ]
-            yield f"Positions by {field}{' (--csv has every row)' * (len(rows) > _ROWS_SHOWN)}:"
+            hint = " (--csv has every row)" if len(rows) > _ROWS_SHOWN else ""
+            yield f"Positions by {field}{hint}:"
             header = [field, *map(value_name, values), "all"]
             yield Sheet(header, without_middle(rows, _ROWS_SHOWN))
         if self.longest_wins:
@@ -94,9 +93,6 @@ class Stats(Report, Summary):
         )
 
 
-_LONGEST_WINS = 5
-
-
 def stats(
     game: GameLike,
     *,
@@ -105,7 +101,7 @@ def stats(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Stats:
-    """A game's positions by tier, value and remoteness, its longest wins and its table's size.
+    """Counts a game's positions by tier, value and remoteness, and finds its longest wins.
 
     >>> solver.stats("tictactoe").longest_wins[0].remoteness
     5
@@ -124,7 +120,7 @@ def stats(
 
 
 def _long_wins(table: StoredTable, progress: Progress) -> Iterator[LongWin]:
-    """The longest first. The census says which tiers to read."""
+    """Yields the wins, longest first. The census says which tiers to read."""
     wins = {
         (row.remoteness, row.tier) for row in table.census if row.value == "win" and row.remoteness
     }

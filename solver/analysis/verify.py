@@ -1,11 +1,12 @@
-"""Checks a table against the game's rules, by code that shares nothing with the engines."""
+"""`solvox verify`: checks a table, or a strategy, by code that shares nothing with the engines.
+
+The check of a table's rows is in `tables.verifying`, since adopting an older table needs it too.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from games.kit.errors import ResourceError, UsageError, quoted, require_range
+from games.kit.errors import ResourceError, UsageError, quoted
 from games.text.position import position_of, write_position
 from solver.analysis.strategy.proving import StrategyProof, verify_strategy
 from solver.io.output_file import File
@@ -13,73 +14,19 @@ from solver.io.report import Report, Section
 from solver.loading.spec import GameLike, name_of
 from solver.oracle import Address
 from solver.results import HIDDEN, OPTIONAL, Outcome, Result
-from solver.rows import count_rows
 from solver.runtime.job import Resources
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.adopting import record_checked
 from solver.tables.folders import Folder
 from solver.tables.running import searching
-from solver.tables.scanning import MOST_SEED
+from solver.tables.scanning import require_seed, sample_by_tier
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
 from solver.tables.verifying import blame_table, check_table
 from solver.values import describe
 
-# MERGED
-# Checks a sample of rows by a search, which sees no other row and shares no engine's code.
-
-
-_ROWS = 2000
-_PIECES_READ = 8  # of each tier
-_SHARE_OF_TIME = 0.5  # of what checking every row may take
-
-
-def check_by_search(table: StoredTable, seed: int, progress: Progress) -> int:
-    """Returns how many rows were searched. Late ones go first, as the time may not reach to all."""
-    sample = _sample(table, np.random.default_rng(seed))
-    limit = TimeLimit(table.tuning.verify_seconds * _SHARE_OF_TIME)
-    with searching(table.game, Resources(progress=progress, time_limit=limit)) as search:
-        found = search.outcomes_in_time(list(sample))
-    searched = 0
-    for (address, stored), outcome in zip(sample.items(), found, strict=True):
-        if isinstance(outcome, str):
-            continue
-        searched += 1
-        if outcome is None or not _agrees(stored, outcome):
-            name = quoted(write_position(table.game, position_of(table.game, address.key)))
-            finding = describe(outcome) if outcome else "that no game reaches it"
-            fault = f"It gives {name} as {describe(stored)}, but a search finds {finding}."
-            raise blame_table(table, [fault])
-    if not searched:
-        raise ResourceError("A search could answer none of the sampled rows in time.")
-    if searched < len(sample):
-        progress.notice(f"{len(sample) - searched:,} sampled rows took too long to search.")
-    return searched
-
-
-def _agrees(stored: Outcome, found: Outcome) -> bool:
-    is_unknown = found.value == "draw" and found.remoteness is None and stored.remoteness != 0
-    same_length = is_unknown or stored.remoteness == found.remoteness
-    return same_length and (stored.value, stored.margin) == (found.value, found.margin)
-
-
-def _sample(table: StoredTable, random: np.random.Generator) -> dict[Address, Outcome]:
-    """An equal share from each tier, as far as it has rows."""
-    sample: dict[Address, Outcome] = {}
-    tiers = sorted(
-        (table.pieces(tier) for tier in random.permutation(list(table.tiers)).tolist()),
-        key=count_rows,
-    )
-    for left, pieces in zip(range(len(tiers), 0, -1), tiers, strict=True):
-        share = (_ROWS - len(sample)) // left
-        chosen = random.permutation(len(pieces))[: min(share, _PIECES_READ)]
-        for index in chosen:
-            (rows,) = pieces[index].load()
-            count = min(len(rows.keys), share // len(chosen))
-            for at in random.choice(len(rows.keys), count, replace=False).tolist():
-                address = Address(rows.tier, rows.keys.item(at))
-                sample[address] = table.valuation.outcome_at(rows, at)
-    return dict(sorted(sample.items(), key=lambda row: row[0], reverse=True))
+_ROWS_SEARCHED = 2000
+_SEARCH_SHARE = 0.5  # of the time that checking every row may take
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,7 +38,7 @@ class Verification(Report, Result):
     table: str | None
     files: int
     rows: int
-    #: The rows that were checked against their moves: all of them, unless there is a seed.
+    #: How many rows were checked against their moves. It is all of them if `seed` is None.
     checked: int
     seed: int | None
     #: "plain" or "compiled".
@@ -147,7 +94,7 @@ def verify(
     >>> solver.verify("tictactoe").checked
     765
     """
-    require_range("seed", seed, 0, MOST_SEED)
+    require_seed(seed)
     if strategy is not None:
         if search:
             raise UsageError("--search cannot go with --strategy. Leave one out.")
@@ -177,3 +124,40 @@ def verify_table(
         rules=checked.rules,
         _symmetries=checked.symmetries,
     )
+
+
+def check_by_search(table: StoredTable, seed: int, progress: Progress) -> int:
+    """Checks a sample of rows by a search, which sees no other row. Returns how many it did.
+
+    The last tiers go first, as they are quickest and the time may run out.
+    """
+    sample = {
+        Address(rows.tier, key): table.valuation.outcome_at(rows, at)
+        for rows in reversed(sample_by_tier(table, _ROWS_SEARCHED, seed))
+        for at, key in reversed(list(enumerate(rows.keys.tolist())))
+    }
+    limit = TimeLimit(table.tuning.verify_seconds * _SEARCH_SHARE)
+    with searching(table.game, Resources(progress=progress, time_limit=limit)) as search:
+        found = search.outcomes_in_time(list(sample))
+    searched = 0
+    for (address, stored), outcome in zip(sample.items(), found, strict=True):
+        if isinstance(outcome, str):
+            continue
+        searched += 1
+        if outcome is None or not _agrees(stored, outcome):
+            name = quoted(write_position(table.game, position_of(table.game, address.key)))
+            finding = describe(outcome) if outcome else "that no game reaches it"
+            fault = f"It gives {name} as {describe(stored)}, but a search finds {finding}."
+            raise blame_table(table, [fault])
+    if not searched:
+        raise ResourceError("A search could answer none of the sampled rows in time.")
+    if searched < len(sample):
+        progress.notice(f"{len(sample) - searched:,} sampled rows took too long to search.")
+    return searched
+
+
+def _agrees(stored: Outcome, found: Outcome) -> bool:
+    """Compares a row with a search's answer, which does not give the remoteness of a draw."""
+    is_unknown = found.value == "draw" and found.remoteness is None and stored.remoteness != 0
+    same_length = is_unknown or stored.remoteness == found.remoteness
+    return same_length and (stored.value, stored.margin) == (found.value, found.margin)

@@ -21,8 +21,6 @@ class Tuning(NamedTuple):
     bytes_checked: int = 32 << 20
     #: Rows that a thread takes at once in a scan of a table.
     scan_rows: int = 1 << 21
-    #: Among more rows than this, a sample is drawn by row numbers.
-    rows_scanned_for_sample: int = 1 << 27
     #: `metrics` follows every move if there are at most so many, which takes under a minute.
     moves_followed: int = 150_000_000
     #: The playouts of `metrics` stop early if they would look at more moves than this.

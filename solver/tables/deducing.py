@@ -1,8 +1,8 @@
-"""What a position's row must hold, given the rows that its moves lead to.
+"""Says what a row must hold, given the rows that its moves lead to.
 
-This restates the definitions of value, remoteness, chances and margins, apart from the engines.
-Rows that all follow from their moves are the one true solution, even in a game with loops: a win or
-a loss counts down to an ending, so no cycle can prop itself up.
+This restates the definitions of value, remoteness, chances and margins on purpose: a check that
+shared the engines' code would share their faults. Rows that all follow from their moves are the one
+true solution, even in a game with loops, since a win or a loss counts down to an ending.
 """
 
 import math
@@ -19,11 +19,21 @@ _NEVER = np.iinfo(np.int32).max
 _CHANCE_COLUMNS = WIN, DRAW, LOSS
 
 #: Values, remoteness and details. The last are the chances and their denominator, or the margin.
-Results = tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]
+_Columns = tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]
+
+_Flaws = Iterator[tuple[NDArray[np.bool_], str]]
+
+_UNITS = 1 << 52  # bounds are whole multiples of 1 / _UNITS
+_BOUND = 1e-9
+_ROUNDING = 1e-15
 
 
-def deduce(moves: Expansion, counts: Ints, children: Rows, weights: Sequence[int]) -> Results:
-    """`counts` has a column for each throw. Each position's children adjoin."""
+def deduce(moves: Expansion, counts: Ints, children: Rows, weights: Sequence[int]) -> _Columns:
+    """Returns the values, remoteness and details that the moves give to their parents.
+
+    `counts` has each parent's number of moves, with a column for each throw. `children` has a row
+    for each move, in order, and `weights` are those of the throws.
+    """
     if moves.again is not None:
         children = _as_if_turns_alternate(children, moves.again, bool(weights))
     if moves.points is not None:
@@ -34,7 +44,7 @@ def deduce(moves: Expansion, counts: Ints, children: Rows, weights: Sequence[int
 
 
 def _as_if_turns_alternate(children: Rows, again: NDArray[np.bool_], by_chance: bool) -> Rows:
-    """Each child for the opponent of the move's maker, who after an extra turn is not to move."""
+    """Restates each child for the opponent of the move's maker, even after an extra turn."""
     values = np.where(again, WIN + LOSS - children.values, children.values)
     details = children.details
     if details is not None:
@@ -43,7 +53,7 @@ def _as_if_turns_alternate(children: Rows, again: NDArray[np.bool_], by_chance: 
     return Rows(children.tier, children.keys, values, children.remoteness, details)
 
 
-def _by_margin(moves: Expansion, counts: Ints, children: Rows) -> Results:
+def _by_margin(moves: Expansion, counts: Ints, children: Rows) -> _Columns:
     assert moves.points is not None and moves.ending_points is not None
     assert children.details is not None
     margins, playing = moves.ending_points.copy(), counts > 0
@@ -54,7 +64,7 @@ def _by_margin(moves: Expansion, counts: Ints, children: Rows) -> Results:
     return values, np.where(playing, NO_REMOTENESS, 0), margins[:, None]
 
 
-def _by_value(endings: NDArray[np.int8], counts: Ints, children: Rows) -> Results:
+def _by_value(endings: NDArray[np.int8], counts: Ints, children: Rows) -> _Columns:
     values, remoteness = endings.copy(), np.zeros(len(endings), np.int64)
     playing = counts > 0
     if not playing.any():
@@ -75,7 +85,7 @@ def _by_value(endings: NDArray[np.int8], counts: Ints, children: Rows) -> Result
 
 def _by_chance(
     endings: NDArray[np.int8], counts: Ints, children: Rows, weights: Sequence[int]
-) -> Results:
+) -> _Columns:
     assert children.details is not None
     playing = endings == 0
     common = math.lcm(*np.unique(children.details[:, 3]).tolist())
@@ -101,33 +111,28 @@ def _by_chance(
     return values, np.where(playing, NO_REMOTENESS, 0), lowest
 
 
-# MERGED
-# What a row of inexact chances must satisfy, given the rows that its moves lead to.
-#
-
-
-Flaws = Iterator[tuple[NDArray[np.bool_], str]]
-
-_UNITS = 1 << 52  # in a chance of 1
-_BOUND = 1e-9
-_ROUNDING = 1e-15
-
-
-def flaws(
+def bound_flaws(
     rows: Rows, moves: Expansion, counts: Ints, children: Rows, weights: Sequence[int]
-) -> Flaws:
-    """For each test, the rows that fail it and why. `counts` has a column for each throw."""
+) -> _Flaws:
+    """Tests rows of inexact chances. For each test, it yields the rows that fail and why.
+
+    A loop of wrong numbers can agree with itself, so agreement is not enough. A bound that promises
+    a player more than a draw must be strictly less than what their moves give. Such a promise then
+    grows on average at each turn, so it is kept by an ending, and not put off for ever. If every
+    row passes, every bound is true. The sums are made in whole numbers, so that nothing is rounded.
+    """
     playing = moves.endings == 0
-    yield from _in_themselves(rows, moves.endings)
+    yield from _flaws_alone(rows, moves.endings)
     if playing.any():
         offers = _Offers(counts[playing], children, moves.all_again(), weights)
-        for some, why in _against_moves(rows.select(playing), offers):
+        for some, why in _flaws_against_moves(rows.select(playing), offers):
             wrong = np.zeros(len(playing), np.bool_)
             wrong[playing] = some
             yield wrong, why
 
 
-def _in_themselves(rows: Rows, endings: NDArray[np.int8]) -> Flaws:
+def _flaws_alone(rows: Rows, endings: NDArray[np.int8]) -> _Flaws:
+    """Makes the tests that need no other row."""
     assert rows.details is not None
     win, draw, loss, lower, upper = rows.details.T
     is_over = endings != 0
@@ -146,7 +151,7 @@ def _in_themselves(rows: Rows, endings: NDArray[np.int8]) -> Flaws:
 
 
 class _Offers:
-    """The moves of unfinished rows, each for its maker."""
+    """The moves of unfinished rows, each valued for the player who makes it."""
 
     def __init__(self, counts: Ints, children: Rows, again: Any, weights: Sequence[int]) -> None:
         assert children.details is not None
@@ -159,18 +164,20 @@ class _Offers:
         self.draws = children.details[:, 1]
 
     def greatest(self, of_moves: NDArray[Any]) -> NDArray[Any]:
-        """By row and throw."""
+        """Returns the greatest among the moves of each row and throw."""
         firsts = np.cumsum(self._counts) - self._counts
         return np.maximum.reduceat(of_moves, firsts).reshape(-1, len(self._weights))
 
     def for_moves(self, of_throws: NDArray[Any]) -> NDArray[Any]:
+        """Repeats the number of each row and throw for each of its moves."""
         return np.repeat(of_throws.ravel(), self._counts)
 
     def weighted(self, of_throws: NDArray[Any], kind: Any) -> NDArray[Any]:
+        """Returns each row's sum over its throws, by their weights."""
         return of_throws.astype(kind) @ np.array(self._weights, kind)
 
 
-def _against_moves(rows: Rows, offers: _Offers) -> Flaws:
+def _flaws_against_moves(rows: Rows, offers: _Offers) -> _Flaws:
     assert rows.details is not None
     wins, draws = offers.values == WIN, offers.values == DRAW
     is_won: Any = offers.greatest(wins).all(axis=1)

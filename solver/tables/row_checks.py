@@ -1,4 +1,4 @@
-"""Verifies rows against the rules, and against the rows that their moves lead to."""
+"""Checks rows against the rules, and against the rows that their moves lead to."""
 
 import contextlib
 import functools
@@ -14,22 +14,33 @@ from games.text.position import position_of, write_position
 from solver.results import Outcome
 from solver.rows import Expansion, Ints, Piece, Rows
 from solver.rules.plain import Rules
-from solver.tables.deducing import deduce, flaws
+from solver.tables.deducing import bound_flaws, deduce
 from solver.tables.stored import StoredTable
 from solver.values import describe
 from solver.values.base import Valuation
 from solver.values.chance import BoundedChanceValuation
 
-# MERGED
-# Numbers a table's rows from 0, and finds them by key with a search of its own.
-
-
-ABSENT = -1
+_ABSENT = -1
 _BYTES_CACHED = 400 << 20
+
+_CHILDREN_AT_ONCE = 1 << 19
+
+
+class RowFault(Exception):
+    """Says what is wrong with a row, which rule shows it, and where the row is or should be."""
+
+    def __init__(self, text: str, rule: str, tier: int, key: int, state: int | None) -> None:
+        super().__init__(text)
+        self.rule, self.tier, self.key = rule, tier, key
+        #: The state that the rule was applied to, or None for a row that no game reaches.
+        self.state = state
 
 
 class RowIndex:
-    """Safe on any thread."""
+    """Numbers a table's rows from 0, and finds them by key. Threads may share it.
+
+    It does not use the table's own lookup, which trusts the footers of the files.
+    """
 
     def __init__(
         self, pieces: Sequence[Piece], last_keys: Mapping[Piece, int], valuation: Valuation
@@ -49,37 +60,19 @@ class RowIndex:
         self.rows_of = functools.lru_cache(_BYTES_CACHED // largest)(_load)
 
     def find(self, tiers: Ints, keys: Ints) -> tuple[Ints, Rows]:
-        """Each key's row number, or ABSENT, and what the row holds."""
-        numbers = np.full(len(keys), ABSENT, np.int64)
+        """Returns each key's row number, or _ABSENT, and what the row holds."""
+        numbers = np.full(len(keys), _ABSENT, np.int64)
         held = self._valuation.blank(0, len(keys))
         for piece, which in self._by_piece(tiers, keys):
             rows, wanted = self.rows_of(piece), keys[which]
             at = rows.keys.searchsorted(wanted)
-            numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[piece] + at, ABSENT)
+            numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[piece] + at, _ABSENT)
             held.fill(which, rows.select(at))
         return numbers, held
 
-    def pick(self, tier: int, numbers: Ints) -> Rows:
-        """Some of a tier's rows, by their ascending numbers within it."""
-        picked, first = self._valuation.blank(tier, len(numbers)), 0
-        for piece in self.tiers[tier]:
-            low, high = numbers.searchsorted([first, first + piece.most_rows])
-            if low < high:
-                rows = self.rows_of(piece).select(numbers[low:high] - first)
-                picked.fill(slice(low, high), rows)
-            first += piece.most_rows
-        return picked
-
-    def spread(self, count: int) -> Ints:
-        """The keys of some evenly spaced rows."""
-        pieces, firsts = list(self.firsts), np.array(list(self.firsts.values()))
-        numbers = np.linspace(0, firsts[-1] + pieces[-1].most_rows - 1, count, dtype=np.int64)
-        places = zip(numbers, firsts.searchsorted(numbers, side="right") - 1, strict=True)
-        return np.array([self.rows_of(pieces[at]).keys[n - firsts[at]] for n, at in places])
-
     def _by_piece(self, tiers: Ints, keys: Ints) -> Iterator[tuple[Piece, NDArray[np.intp]]]:
-        """The pieces that can hold the keys, each with the indices of its own in key order."""
-        for tier in filter(self.tiers.__contains__, np.unique(tiers).tolist()):
+        """Yields each piece that could hold some of the keys, with their indices in key order."""
+        for tier in self.tiers.keys() & np.unique(tiers).tolist():
             which = np.flatnonzero(tiers == tier)
             which = which[keys[which].argsort()]
             ends = keys[which].searchsorted(self._last_keys[tier], side="right")
@@ -93,24 +86,10 @@ def _load(piece: Piece) -> Rows:
     return rows
 
 
-_CHILDREN_AT_ONCE = 1 << 19
-
-
-class RowFault(Exception):
-    """What is wrong with a row, which rule says so, and where the row is or should be."""
-
-    def __init__(self, text: str, rule: str, tier: int, key: int, state: int | None) -> None:
-        super().__init__(text)
-        self.rule, self.tier, self.key = rule, tier, key
-        #: Where the rule was applied. None for a row that no game reaches.
-        self.state = state
-
-
-class Judge:
-    """Safe on any thread."""
+class RowChecker:
+    """Checks some rows at a time, with their symmetries if asked. Threads may share it."""
 
     def __init__(self, table: StoredTable, rules: Rules, index: RowIndex, symmetries: bool) -> None:
-        """The symmetries are checked too if `symmetries` is set."""
         self._game, self._rules, self._index = table.game, rules, index
         self._check_classes = None
         if symmetries:
@@ -122,20 +101,20 @@ class Judge:
         self._moves = "moves_after()" if self._game.throws else "moves()"
         self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
         self._valuation, self._weights = table.valuation, list(self._game.throws.values())
-        self._rooms = threading.local()
+        self._rooms = threading.local()  # each thread has its own array for children
 
     def start(self) -> tuple[int, Outcome]:
-        """The number of the start's row, and what it holds."""
+        """Returns the number of the start's row, and what it holds."""
         keys = self._rules.canonical(np.array([self._game.start()], np.int64))
         tiers = self._rules.tiers(keys)
         numbers, held = self._index.find(tiers, keys)
-        if numbers[0] == ABSENT:
+        if numbers[0] == _ABSENT:
             key = keys.item()
             raise RowFault("The start has no row.", "start()", tiers.item(), key, key)
         return int(numbers[0]), self._valuation.outcome_at(held, 0)
 
     def check(self, rows: Rows) -> Iterator[Ints]:
-        """Raises a RowFault at the first bad row. Yields the row numbers of their children."""
+        """Yields the row numbers of the rows' children, or raises RowFault at the first bad row."""
         if self._check_classes:  # first, as false symmetries can make a row look wrong
             self._check_classes(rows.keys)
         self._check_addresses(rows)
@@ -151,7 +130,7 @@ class Judge:
                 raise self._fault(rows, at, self._moves, "is unfinished, yet has no move")
             tiers = self._rules.tiers(children)
             numbers, held = self._index.find(tiers, children)
-            if (absent := np.flatnonzero(numbers == ABSENT)).size:
+            if (absent := np.flatnonzero(numbers == _ABSENT)).size:
                 parent = done + ends.searchsorted(absent[0], side="right") // counts.shape[1]
                 raise self._missing(rows, parent, int(tiers[absent[0]]), int(children[absent[0]]))
             expanded = rows.select(slice(done, done + len(endings)))
@@ -174,7 +153,7 @@ class Judge:
             raise self._wrong_outcome(rows, at, moves, why)
 
     def _check_bounds(self, rows: Rows, moves: Expansion, counts: Ints, held: Rows) -> None:
-        for wrong, why in flaws(rows, moves, counts, held, self._weights):
+        for wrong, why in bound_flaws(rows, moves, counts, held, self._weights):
             if wrong.any():
                 raise self._wrong_outcome(rows, int(wrong.argmax()), moves, why)
 
@@ -193,16 +172,16 @@ class Judge:
         return RowFault(f"The row of {self._name(key)} {what}.", rule, rows.tier, key, key)
 
     def _missing(self, rows: Rows, at: int | np.integer, tier: int, key: int) -> RowFault:
-        """A move from the row `at` leads to a key that its tier lacks."""
+        """Explains why a move from the row `at` leads to a key that its tier lacks."""
         if rows.remoteness[at] == 0:
             return self._fault(rows, at, "ending()", "holds a finished game, but play goes on")
         parent = int(rows.keys[at])
         rule, state = self._moves, parent
         _, images = self._rules.images(np.array([key], np.int64))
         tiers = np.array(list(self._index.tiers), np.int64)
-        if (self._index.find(np.full(len(images), tier), images)[0] != ABSENT).any():
+        if (self._index.find(np.full(len(images), tier), images)[0] != _ABSENT).any():
             rule, state = self._canonical, key
-        elif (self._index.find(tiers, np.full(len(tiers), key))[0] != ABSENT).any():
+        elif (self._index.find(tiers, np.full(len(tiers), key))[0] != _ABSENT).any():
             rule, state = "tier()", key
         text = f"A row is missing: {self._name(key)}, which a move leads to from "
         return RowFault(f"{text}{self._name(parent)}.", rule, tier, key, state)

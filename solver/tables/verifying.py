@@ -1,11 +1,8 @@
-"""Checks an open table: its files, its census, and its rows against the rules."""
+"""Checks a table's files, its census and its rows, and says what is to blame for a fault."""
 
 import functools
-import itertools
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,20 +21,193 @@ from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import QUIET, Progress, Stage
 from solver.runtime.workers import Workers
-from solver.tables.row_checks import Judge, RowFault, RowIndex
-from solver.tables.scanning import rules_for, scan
+from solver.tables.row_checks import RowChecker, RowFault, RowIndex
+from solver.tables.scanning import evenly_spaced, rules_for, sample_by_tier, scan
 from solver.tables.stored import StoredTable
 from solver.values import describe
 
-# MERGED
-# The two ways through a table: every row as play reaches it, or a seeded sample.
-
-
 _ROWS_AT_ONCE = 1 << 14
+
+_KEYS_TRIED = 24  # to estimate the work of a row
+_SAMPLE_SHARE = 0.05  # of the time that checking every row may take
+_FEWEST_SAMPLED, _MOST_SAMPLED = 100, 50_000
+
+#: Positions by tier, value and remoteness.
+_Counts = Counter[tuple[int, str | None, int | None]]
+
+_CODE_COUNT = WIN + 1  # win, draw, loss and NO_VALUE
+
+
+class Checked(NamedTuple):
+    """What `check_table` checked."""
+
+    #: How many rows were checked against their moves.
+    rows: int
+    #: "plain" or "compiled".
+    rules: str
+    #: Whether the symmetries were checked at those rows.
+    symmetries: bool
+
+
+class FaultyRulesError(RulesError, TableError):
+    """A table fails its check because of the game's own code."""
+
+
+def check_table(
+    table: StoredTable, every_row: bool = False, seed: int = 0, progress: Progress = QUIET
+) -> Checked:
+    """Checks a table, and raises TableError at a fault.
+
+    Unless `every_row` is set, a table that is too large for the plain rules gets only a sample of
+    its rows checked, which `seed` picks.
+    """
+    try:
+        return _TableCheck(table, every_row, progress).run(seed)
+    except TableError:
+        raise
+    except RulesError as error:
+        raise _blame_rules(table, error) from error
+
+
+class _TableCheck:
+    def __init__(self, table: StoredTable, every_row: bool, progress: Progress) -> None:
+        self._table, self._game, self._progress = table, table.game, progress
+        self._every_row = every_row
+        self._symmetries = (declares_symmetry if every_row else has_unproved_symmetry)(table.game)
+        table.check_files(progress)
+        pieces = table.pieces(*table.tiers)
+        self._counts, last_keys = _count_rows(table, pieces, progress)
+        self._index = RowIndex(pieces, last_keys, table.valuation)
+
+    def run(self, seed: int) -> Checked:
+        table, checked, rules = self._table, 0, "plain"
+        miscount = _miscount(table, self._counts)
+        try:  # the rows are checked even after a miscount, since a row's fault says more
+            # Compiled rules may have made a user's table, and cannot show a fault of their own.
+            if not self._every_row or built_in_name(self._game) is None:
+                checked = self._check_plainly(seed)
+            if self._every_row and checked < len(table):
+                checked, rules = len(table), self._check_quickly()
+        except RowFault as fault:
+            raise _blame_row(table, fault, [miscount] if miscount else []) from None
+        if miscount:
+            raise blame_table(table, [miscount])
+        return Checked(checked, rules, self._symmetries)
+
+    def _check_plainly(self, seed: int) -> int:
+        """Checks every row, or a sample if that would take too long, and returns how many."""
+        total, checker = len(self._table), self._checker(PlainRules(self._game))
+        seconds, allowed = self._plain_seconds(), self._table.tuning.verify_seconds
+        affordable = int(total * allowed * _SAMPLE_SHARE / max(seconds, 1))
+        size = min(max(_FEWEST_SAMPLED, affordable), _MOST_SAMPLED)
+        if seconds <= allowed or size >= total:
+            self._check_every_row(checker, threads=1)
+            return total
+        stage = Stage("Checking a sample", size, self._progress)
+        try:
+            for rows in sample_by_tier(self._table, size, seed):
+                list(checker.check(rows))
+                stage.advance(len(rows.keys))
+        except (RowFault, RulesError) as error:
+            if isinstance(error, RulesError) or _rules_error_at(self._game, error.state):
+                self._check_quickly()  # the rules are to blame only at a row that play reaches
+            raise
+        self._check_start(checker)
+        return size
+
+    def _plain_seconds(self) -> float:
+        """Estimates how long the plain rules would take over every row, by counting their work."""
+        keys = evenly_spaced(self._table, _KEYS_TRIED).keys
+        try:
+            images = len(PlainRules(self._game).images(keys)[1]) if self._symmetries else 0
+            states = len(self._table) * (1 + images / len(keys))
+            return states * lines_to_expand(self._game, keys) / len(keys) / LINES_PER_SECOND
+        except RulesError:
+            return 0  # the walk from the start will tell whether the rules or a stray row did it
+
+    def _check_quickly(self) -> str:
+        """Checks every row, on compiled rules if they compile, and returns which kind it used."""
+        try:
+            checker = self._checker(compiled_rules(self._game))
+        except RulesError:
+            self._progress.notice(
+                "These rules do not compile, so this is slow. `solvox check` says why."
+            )
+            self._check_every_row(self._checker(PlainRules(self._game)), threads=1)
+            return "plain"
+        self._check_every_row(checker, thread_count(None))
+        return "compiled"
+
+    def _checker(self, rules: Rules) -> RowChecker:
+        return RowChecker(self._table, rules, self._index, self._symmetries)
+
+    def _check_every_row(self, checker: RowChecker, threads: int) -> None:
+        stage = Stage("Checking every row", len(self._table), self._progress)
+        with Workers(threads) as workers:
+            _walk_from_start(checker, self._index, workers, stage)
+        self._check_start(checker)
+
+    def _check_start(self, checker: RowChecker) -> None:
+        stored, stated = checker.start()[1], Outcome(**outcome_fields(self._table.summary))
+        if stored != stated:
+            raise self._table.fault(
+                f"The summary in {self._table.folder} gives the start as {describe(stated)}, but "
+                f"its row holds {describe(stored)}."
+            )
+
+
+def _count_rows(
+    table: StoredTable, pieces: list[Piece], progress: Progress
+) -> tuple[_Counts, dict[Piece, int]]:
+    """Returns the rows' own census and each piece's last key. Reading refuses keys out of order."""
+    rules = rules_for(table, len(table), progress)
+    last_keys = {}
+
+    def count(some: list[Piece]) -> _Counts:
+        counts: _Counts = Counter()
+        for piece in some:
+            (rows,) = piece.load()
+            last_keys[piece] = int(rows.keys[-1])
+            least, most = int(rows.remoteness.min()), int(rows.remoteness.max())
+            if least < NO_REMOTENESS or most >= len(table):  # no best line meets a row twice
+                raise table.fault(
+                    f"{table.folder} has an impossible remoteness in tier {piece.tier}: "
+                    f"{least if least < NO_REMOTENESS else most:,}."
+                )
+            kinds = (rows.remoteness - np.int64(least)) * _CODE_COUNT + rows.values
+            positions = np.bincount(kinds, rules.class_sizes(rows.keys))
+            for kind in np.flatnonzero(positions).tolist():
+                plies, code = least + kind // _CODE_COUNT, kind % _CODE_COUNT
+                remoteness = None if plies == NO_REMOTENESS else plies
+                counts[piece.tier, VALUE_NAMES[code], remoteness] += int(positions[kind])
+        return counts
+
+    total: _Counts = Counter()
+    for counts in scan("Counting rows", pieces, count, table.tuning.scan_rows, progress):
+        total.update(counts)
+    return total, last_keys
+
+
+def _miscount(table: StoredTable, counts: _Counts) -> str | None:
+    """Describes the first count in the census or the summary that the rows do not bear out."""
+    census: _Counts = Counter()
+    for row in table.census:
+        census[row.tier, row.value, row.remoteness] += row.positions
+    for kind in sorted(census.keys() | counts.keys(), key=lambda kind: (kind[0], str(kind))):
+        if census[kind] != counts[kind]:
+            return (
+                f"The census counts {census[kind]:,} positions in tier {kind[0]} with value "
+                f"{kind[1]} and remoteness {kind[2]}, but the rows stand for {counts[kind]:,}."
+            )
+    for name, value in ("wins", "win"), ("losses", "loss"), ("draws", "draw"), ("positions", None):
+        counted = sum(count for kind, count in counts.items() if value in (None, kind[1]))
+        if (stated := getattr(table.summary, name)) != counted:
+            return f"The summary counts {stated:,} {name}, but the rows stand for {counted:,}."
+    return None
 
 
 class _RowSet:
-    """One bit a row."""
+    """A set of row numbers, held as one bit for each row. Threads may add to it at once."""
 
     def __init__(self, rows: int) -> None:
         self._bits = np.zeros(rows // 8 + 1, np.uint8)
@@ -49,18 +219,19 @@ class _RowSet:
             np.bitwise_or.at(self._bits, offsets, bits)
 
     def among(self, first: int, count: int) -> NDArray[np.bool_]:
+        """Marks which of the `count` rows from `first` are in the set."""
         bits = np.unpackbits(self._bits[first >> 3 : (first + count >> 3) + 1], bitorder="little")
         return bits[first & 7 :][:count].view(np.bool_)
 
 
-def check_every_row(judge: Judge, index: RowIndex, workers: Workers, stage: Stage) -> None:
-    """Checks only rows that checked rows lead to, so what is left over is out of play's reach.
+def _walk_from_start(checker: RowChecker, index: RowIndex, workers: Workers, stage: Stage) -> None:
+    """Checks the rows that checked rows lead to, so that any left over are out of play's reach.
 
-    Asking merely for a parent would pass a loop of extra rows that lead to each other.
+    Asking only that each row have a parent would pass a loop of extra rows.
     """
     total = count_rows(list(index.firsts))
     reached, checked = _RowSet(total), _RowSet(total)
-    reached.add(np.array([judge.start()[0]]))
+    reached.add(np.array([checker.start()[0]]))
 
     def waiting(piece: Piece) -> NDArray[np.intp]:
         rows = index.firsts[piece], piece.most_rows
@@ -69,7 +240,7 @@ def check_every_row(judge: Judge, index: RowIndex, workers: Workers, stage: Stag
     def check(piece: Piece, batch: int) -> int:
         at = waiting(piece)
         at = at[at // _ROWS_AT_ONCE == batch]
-        for children in judge.check(index.rows_of(piece).select(at)):
+        for children in checker.check(index.rows_of(piece).select(at)):
             reached.add(children)
         checked.add(index.firsts[piece] + at)
         return len(at)
@@ -84,55 +255,35 @@ def check_every_row(judge: Judge, index: RowIndex, workers: Workers, stage: Stag
                 stage.advance(count)
         for piece in pieces:
             if not (seen := checked.among(index.firsts[piece], piece.most_rows)).all():
-                raise judge.unreached(index.rows_of(piece), seen.argmin())
+                raise checker.unreached(index.rows_of(piece), seen.argmin())
 
 
-def check_sample(judge: Judge, index: RowIndex, size: int, seed: int, stage: Stage) -> None:
-    """Each tier gets an equal share, as far as it has rows: an error near the start costs most."""
-    random = np.random.default_rng(seed)
-    tiers = sorted(index.tiers.values(), key=count_rows)
-    for left, pieces in zip(range(len(tiers), 0, -1), tiers, strict=True):
-        share = min(count_rows(pieces), -(-size // left))
-        numbers = np.sort(random.choice(count_rows(pieces), share, replace=False))
-        # A tier's rows go together, so that each row group of their children is read once.
-        for _ in judge.check(index.pick(pieces[0].tier, numbers)):
-            pass
-        size -= share
-        stage.advance(share)
-
-
-# MERGED
-# Says what is to blame for a table that fails, and gives only advice that would help.
-
-
-class FaultyRulesError(RulesError, TableError):
-    """A table fails its check because of the game's own code."""
-
-
-def blame_rules(table: StoredTable, error: RulesError) -> FaultyRulesError:
-    return FaultyRulesError(
-        f"The rules of {name_of(table.game)} are at fault, so do not trust the table in "
-        f"{table.folder}. Correct them first: solving them again as they are cannot help.\n{error}"
-    )
-
-
-def blame_row(table: StoredTable, fault: RowFault, more: list[str]) -> TableError:
-    """A new solve is advised only if the rules pass their checks at the row."""
-    found = f"It disagrees with {fault.rule}. {fault} See {_file_of(table, fault)}."
-    if error := rules_error_at(table.game, fault.state):
-        return blame_rules(table, RulesError(f"{error}\nThe table is wrong there. {found}"))
+def _blame_row(table: StoredTable, fault: RowFault, more: list[str]) -> TableError:
+    """Returns the error for a bad row. It advises a new solve only if the rules pass there."""
+    parts, place = table.manifest.parts, (fault.tier, fault.key)
+    part = next((each for each in parts if (each.tiers[-1][0], each.last_key) >= place), parts[-1])
+    found = f"It disagrees with {fault.rule}. {fault} See {part.file}."
+    if error := _rules_error_at(table.game, fault.state):
+        return _blame_rules(table, RulesError(f"{error}\nThe table is wrong there. {found}"))
     cause = (
         "Its files are intact, so it was made by other rules, or by a faulty translation of these."
     )
     return blame_table(table, [found, *more, cause])
 
 
+def _blame_rules(table: StoredTable, error: RulesError) -> FaultyRulesError:
+    return FaultyRulesError(
+        f"The rules of {name_of(table.game)} are at fault, so do not trust the table in "
+        f"{table.folder}. Correct them first: solving them again as they are cannot help.\n{error}"
+    )
+
+
 def blame_table(table: StoredTable, faults: list[str]) -> TableError:
     return table.fault(f"The table in {table.folder} is wrong. {' '.join(faults)}")
 
 
-def rules_error_at(game: Game, state: int | None) -> RulesError | None:
-    """What would make a new solve of a user's game go wrong at this state, if anything."""
+def _rules_error_at(game: Game, state: int | None) -> RulesError | None:
+    """Returns what would make a new solve of a user's game go wrong at this state, if anything."""
     if state is None or built_in_name(game):
         return None
     probe = Probe(game)
@@ -146,194 +297,3 @@ def rules_error_at(game: Game, state: int | None) -> RulesError | None:
     except RulesError as error:
         return error
     return None
-
-
-def _file_of(table: StoredTable, fault: RowFault) -> str:
-    """The part that holds the row, or should."""
-    parts = table.manifest.parts
-    later = (
-        part for part in parts if (part.tiers[-1][0], part.last_key) >= (fault.tier, fault.key)
-    )
-    return next(later, parts[-1]).file
-
-
-# MERGED
-# Chooses which rows to check, and on which kind of rules.
-
-
-_KEYS_TRIED = 24  # to estimate the work of a row
-_SAMPLE_SHARE = 0.05  # of the time that checking every row may take
-_SAMPLE_ROWS = 100, 50_000
-
-
-@dataclass(frozen=True)
-class RowChecks:
-    table: StoredTable
-    index: RowIndex
-    symmetries: bool
-    progress: Progress
-
-    def check_plainly(self, seed: int) -> int:
-        """Checks every row, or a sample if that would take too long. Returns how many."""
-        total, judge = len(self.table), self._judge(compiled=False)
-        game, tried = self.table.game, self.index.spread(_KEYS_TRIED)
-        try:
-            images = len(PlainRules(game).images(tried)[1]) if self.symmetries else 0
-            rows = total * (1 + images / len(tried))
-            seconds = rows * lines_to_expand(game, tried) / len(tried) / LINES_PER_SECOND
-        except RulesError:
-            seconds = 0  # the walk from the start tells whether the rules or a stray row did it
-        (least, most), allowed = _SAMPLE_ROWS, self.table.tuning.verify_seconds
-        size = min(max(least, int(total * allowed * _SAMPLE_SHARE / max(seconds, 1))), most)
-        if seconds <= allowed or size >= total:
-            self._check_every_row(judge, 1)
-            return total
-        stage = Stage("Checking a sample", size, self.progress)
-        try:
-            check_sample(judge, self.index, size, seed, stage)
-        except (RowFault, RulesError) as error:
-            if isinstance(error, RulesError) or rules_error_at(game, error.state):
-                self.check_all()  # the rules are to blame only at a row that play reaches
-            raise
-        self._check_start(judge)
-        return size
-
-    def check_all(self) -> str:
-        """Returns the kind of rules that it used."""
-        try:
-            judge = self._judge(compiled=True)
-        except RulesError:
-            self.progress.notice(
-                "These rules do not compile, so this is slow. `solvox check` says why."
-            )
-            self._check_every_row(self._judge(compiled=False), 1)
-            return "plain"
-        self._check_every_row(judge, thread_count(None))
-        return "compiled"
-
-    def _judge(self, *, compiled: bool) -> Judge:
-        game = self.table.game
-        rules = compiled_rules(game) if compiled else PlainRules(game)
-        return Judge(self.table, rules, self.index, self.symmetries)
-
-    def _check_every_row(self, judge: Judge, threads: int) -> None:
-        stage = Stage("Checking every row", len(self.table), self.progress)
-        with Workers(threads) as workers:
-            check_every_row(judge, self.index, workers, stage)
-        self._check_start(judge)
-
-    def _check_start(self, judge: Judge) -> None:
-        stored, stated = judge.start()[1], Outcome(**outcome_fields(self.table.summary))
-        if stored != stated:
-            raise self.table.fault(
-                f"The summary in {self.table.folder} gives the start as {describe(stated)}, but "
-                f"its row holds {describe(stored)}."
-            )
-
-
-# MERGED
-# Reads every row, and verifies the manifest's census and summary against them.
-
-
-#: Positions by tier, value and remoteness.
-Counts = Counter[tuple[int, str | None, int | None]]
-
-_CODE_COUNT = WIN + 1  # of values, NO_VALUE included
-
-
-def read_every_row(
-    table: StoredTable, pieces: list[Piece], progress: Progress
-) -> tuple[Counts, dict[Piece, int]]:
-    """The rows' own census, and each piece's last key. Reading refuses keys out of order."""
-    count = functools.partial(_count_pieces, table, rules_for(table, len(table), progress))
-    counts: Counts = Counter()
-    last_keys = {}
-    for some, keys in scan("Counting rows", pieces, count, table.tuning.scan_rows, progress):
-        counts.update(some)
-        last_keys.update(keys)
-    return counts, last_keys
-
-
-def census_faults(table: StoredTable, counts: Counts) -> Iterator[str]:
-    census: Counts = Counter()
-    for row in table.census:
-        census[row.tier, row.value, row.remoteness] += row.positions
-    for kind in sorted(census.keys() | counts.keys(), key=lambda kind: (kind[0], str(kind))):
-        if census[kind] != counts[kind]:
-            yield (
-                f"The census counts {census[kind]:,} positions in tier {kind[0]} with value "
-                f"{kind[1]} and remoteness {kind[2]}, but the rows stand for {counts[kind]:,}."
-            )
-    summary = table.summary
-    for name, value in ("wins", "win"), ("losses", "loss"), ("draws", "draw"), ("positions", None):
-        counted = sum(count for kind, count in counts.items() if value in (None, kind[1]))
-        if (stated := getattr(summary, name)) != counted:
-            yield f"The summary counts {stated:,} {name}, but the rows stand for {counted:,}."
-
-
-def _count_pieces(
-    table: StoredTable, rules: Rules, pieces: list[Piece]
-) -> tuple[Counts, dict[Piece, int]]:
-    counts: Counts = Counter()
-    last_keys = {}
-    for piece in pieces:
-        for rows in piece.load():
-            last_keys[piece] = int(rows.keys[-1])
-            least, most = int(rows.remoteness.min()), int(rows.remoteness.max())
-            if least < NO_REMOTENESS or most >= len(table):  # no best line meets a row twice
-                raise table.fault(
-                    f"{table.folder} has an impossible remoteness in tier {piece.tier}: "
-                    f"{least if least < NO_REMOTENESS else most:,}."
-                )
-            kinds = (rows.remoteness - np.int64(least)) * _CODE_COUNT + rows.values
-            positions = np.bincount(kinds, rules.class_sizes(rows.keys))
-            for kind in np.flatnonzero(positions).tolist():
-                plies, code = least + kind // _CODE_COUNT, kind % _CODE_COUNT
-                remoteness = None if plies == NO_REMOTENESS else plies
-                counts[piece.tier, VALUE_NAMES[code], remoteness] += int(positions[kind])
-    return counts, last_keys
-
-
-class Checked(NamedTuple):
-    """What `check_table` checked."""
-
-    #: How many rows were checked against their moves.
-    rows: int
-    #: "plain" or "compiled".
-    rules: str
-    #: Whether the symmetries were checked at those rows.
-    symmetries: bool
-
-
-def check_table(
-    table: StoredTable, every_row: bool = False, seed: int = 0, progress: Progress = QUIET
-) -> Checked:
-    try:
-        return _verify(table, every_row, seed, progress)
-    except TableError:
-        raise
-    except RulesError as error:
-        raise blame_rules(table, error) from error
-
-
-def _verify(table: StoredTable, every_row: bool, seed: int, progress: Progress) -> Checked:
-    game = table.game
-    table.check_files(progress)
-    pieces = table.pieces(*table.tiers)
-    counts, last_keys = read_every_row(table, pieces, progress)
-    miscounts = list(itertools.islice(census_faults(table, counts), 1))
-    index = RowIndex(pieces, last_keys, table.valuation)
-    symmetries = declares_symmetry(game) if every_row else has_unproved_symmetry(game)
-    rows = RowChecks(table, index, symmetries, progress)
-    checked, rules = 0, "plain"
-    try:  # even after a wrong census, since a row's fault says more
-        # Compiled rules may have made a user's table, and cannot show a fault of their own.
-        if not every_row or built_in_name(game) is None:
-            checked = rows.check_plainly(seed)
-        if every_row and checked < len(table):
-            checked, rules = len(table), rows.check_all()
-    except RowFault as fault:
-        raise blame_row(table, fault, miscounts) from None
-    if miscounts:
-        raise blame_table(table, miscounts)
-    return Checked(checked, rules, symmetries)

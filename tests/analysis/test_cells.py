@@ -1,5 +1,4 @@
 import random
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import solver
-from solver.analysis.export import Selection, read_filter
 from solver.cells import Boards
-from tests.tuned import tuned_table
 
 KAYLES = f"{Path(__file__).parents[2]}/docs/examples/kayles.py:pins=5"
 GAMES = [
@@ -59,21 +56,3 @@ def test_an_export_has_a_column_for_each_cell(run, tmp_path):
     assert len(rows) == 765
     assert all("".join(map(row.get, names)) == row["position"].replace("/", "") for row in rows)
     assert solver.export("tictactoe", cells=True).to_arrow().to_pylist() == rows
-
-
-def test_a_sample_by_row_numbers_is_fair_and_repeatable(tables):
-    table = tuned_table("tictactoe", force=True, group_rows=16, rows_scanned_for_sample=0)
-
-    def sample(size, seed, value=None):
-        selection = Selection(
-            table, read_filter(None, value, None, False), size, seed, solver.Progress()
-        )
-        assert selection._draws()
-        return [row for rows in selection for row in rows]
-
-    assert sample(30, 1) == sample(30, 1) != sample(30, 2)
-    assert len(set(sample(30, 1))) == 30
-    assert [row.value for row in sample(5, 1, "draw")] == ["draw"] * 5
-    tiers = Counter(row.tier for seed in range(40) for row in sample(30, seed))
-    expected = {tier: rows * 1200 / 765 for tier, rows in table.tiers.items()}
-    assert sum((tiers[tier] - n) ** 2 / n for tier, n in expected.items()) < 27.9  # p = 0.001

@@ -1,5 +1,6 @@
 import csv
 import io
+from collections import Counter
 
 import pyarrow.parquet as pq
 import pytest
@@ -75,6 +76,24 @@ def test_a_sample_depends_on_its_seed_alone(tables, choices):
     assert [row.key for rows in selection for row in rows] == sample
 
 
+@pytest.mark.parametrize("value", [None, "draw"], ids=["drawn at once", "counted first"])
+def test_a_sample_is_fair_and_repeatable(tables, value):
+    table = tuned_table("tictactoe", force=True, group_rows=16)
+    wanted = read_filter(None, value, None, False)
+
+    def sample(size, seed):
+        selection = Selection(table, wanted, size, seed, solver.Progress())
+        return [row for rows in selection for row in rows]
+
+    assert sample(30, 1) == sample(30, 1) != sample(30, 2)
+    assert len(set(sample(30, 1))) == 30
+    assert value is None or [row.value for row in sample(5, 1)] == ["draw"] * 5
+    tiers = Counter(row.tier for seed in range(40) for row in sample(30, seed))
+    rows = Counter(row.tier for row in solver.export("tictactoe", value=value))
+    expected = {tier: count * 1200 / rows.total() for tier, count in rows.items()}
+    assert sum((tiers[tier] - n) ** 2 / n for tier, n in expected.items()) < 27.9  # p = 0.001
+
+
 @pytest.mark.parametrize("game", ["tictactoe", "diox:rows=2"])
 def test_csv_and_parquet_hold_the_same_rows(run, tmp_path, game):
     for name in "a.csv", "a.parquet":
@@ -95,7 +114,7 @@ def test_a_users_notation_is_never_a_formula():
 
 def test_the_size_is_stated_first(run, monkeypatch, tmp_path):
     table = tuned_table("tictactoe", rows_worth_a_notice=10, rows_unasked=700)
-    monkeypatch.setitem(solver.export.__globals__, "open_stored", lambda *_: table)
+    monkeypatch.setitem(solver.export.__globals__, "open_stored", lambda *_, **__: table)
     file = tmp_path / "all.csv"
     refused = run("export", "tictactoe", "-o", file)
     assert (refused.exit_code, file.exists()) == (2, False)

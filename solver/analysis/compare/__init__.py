@@ -1,23 +1,21 @@
-"""Games side by side, and what becomes of each position from the first game to the others."""
+"""`solvox compare`: games side by side, and how each position's value changes between them."""
 
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from games.kit.appearance import Turn, appearance_of, board_in
 from games.kit.errors import BOARD_SIDE, UsageError
 from games.kit.game import DRAW, LOSS, WIN, overrides
 from games.kit.notation import cell_name
+from solver.analysis import first_few, share
 from solver.analysis.compare.matching import (
     Example,
     Tally,
-    boards_differ,
     earliest,
-    same_methods,
-    tally_by_key,
-    tally_by_position,
+    neither_parses,
+    tally_each,
     write_for_both,
 )
 from solver.analysis.query import ask
@@ -39,33 +37,25 @@ from solver.results import (
     outcome_fields,
 )
 from solver.rows import NO_VALUE
-from solver.rules.checking.read_back import is_write_only
 from solver.runtime.progress import QUIET, Progress
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
-from solver.values import VALUES, abbreviate, describe, legend, share, value_name
+from solver.values import VALUES, abbreviate, describe, legend, value_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-# MERGED
-# What `compare` returns.
-
-
-# MERGED
-# The openings of several games, on their boards and in a table.
-
 
 _MOVES_NAMED = 8
 _LINE_WIDTH = 100
 _GAP = "    "
 
+_CODES = WIN, DRAW, LOSS, NO_VALUE
+
 
 @dataclass(frozen=True)
 class Opening(ValuedResult):
-    """A first move. Its value is for the first player, and its remoteness counts it."""
+    """A first move. Its value is for the first player, and its remoteness includes the move."""
 
     game: str
     move: str
@@ -74,15 +64,18 @@ class Opening(ValuedResult):
     best: bool
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
 
+    def _label(self) -> str:
+        return f"{abbreviate(self)}*" if self.best else abbreviate(self)
+
 
 class OpeningBoard(NamedTuple):
-    """One game's start. It has no rows if its notation shows no board."""
+    """A game's first moves, laid out on its board. `rows` is empty if it shows no board."""
 
     game: str
-    #: Each cell's best move that ends there alone, or else its mark.
+    #: For each cell, the best move that is played on that cell alone, or else the cell's mark.
     rows: list[list[Opening | str]]
     moves: list[Opening]
-    #: The same moves, by a label that means one move in every variant.
+    #: The same moves, under labels that mean the same move in every game that is compared.
     labelled: dict[str, Opening]
     #: Whether some moves take several cells at once, and so are on no cell.
     is_partial: bool
@@ -92,52 +85,9 @@ class OpeningBoard(NamedTuple):
         return [str(n + 1) if is_strip else cell_name(0, n)[0] for n in range(len(self.rows[0]))]
 
 
-def opening_sections(boards: Sequence[OpeningBoard]) -> Iterator[Section]:
-    if drawn := [_board_lines(board) for board in boards if board.rows]:
-        key = legend(move for board in boards for move in board.moves)
-        yield f"The best opening on each cell ({key}; * is best of all):"
-        yield Drawing("\n\n".join(_side_by_side(drawn)))
-        if any(board.is_partial for board in boards):
-            yield "Openings that take several cells are not drawn, but are listed below."
-    by_name = [{name: describe(move) for name, move in board.labelled.items()} for board in boards]
-    alike: dict[tuple[str | None, ...], list[str]] = {}
-    for name in dict.fromkeys(name for moves in by_name for name in moves):
-        alike.setdefault(tuple(moves.get(name) for moves in by_name), []).append(name)
-    if alike:
-        yield "Every opening, for the first player:"
-        rows = [[*values, _listed(names)] for values, names in alike.items()]
-        yield Sheet([*(board.game for board in boards), "moves"], rows)
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOVES_NAMED
-    return " ".join(names[:_MOVES_NAMED]) + f" and {more} more" * (more > 0)
-
-
-def _board_lines(board: OpeningBoard) -> list[str]:
-    cells = [
-        [cell if isinstance(cell, str) else abbreviate(cell) + "*" * cell.best for cell in row]
-        for row in board.rows
-    ]
-    width = max(len(cell) for row in cells for cell in row)
-    rows = [[n, *(cell.ljust(width) for cell in row)] for n, row in enumerate(cells, 1)]
-    lines = [board.game, *columns_text([["", *board.column_names()], *rows]).splitlines()]
-    return [line.ljust(max(map(len, lines))) for line in lines]
-
-
-def _side_by_side(boards: list[list[str]]) -> Iterator[str]:
-    across = max(1, _LINE_WIDTH // max(len(board[0] + _GAP) for board in boards))
-    for first in range(0, len(boards), across):
-        some = boards[first : first + across]
-        yield "\n".join(
-            _GAP.join(part.ljust(len(b[0])) for part, b in zip(line, some, strict=True)).rstrip()
-            for line in zip_longest(*some, fillvalue="")
-        )
-
-
 @dataclass(frozen=True)
 class Change(Result):
-    """How many shared positions have one value in the first game and another, or the same, here."""
+    """How many shared positions have the value `from_` in the first game and `to` in `game`."""
 
     game: str
     from_: str | None
@@ -168,7 +118,7 @@ class ChangeMatrix(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Report, Result):
-    """Games side by side. As a table, it is `games`; each of its lists converts too."""
+    """Games side by side. `to_arrow` gives `games`, and each of its other lists converts too."""
 
     games: ResultList[Summary]
     changes: ResultList[Change]
@@ -179,7 +129,7 @@ class Comparison(Report, Result):
     _boards: list[OpeningBoard] = field(compare=False, metadata=HIDDEN)
 
     def plot(self, file: File | None = None) -> "Figure":
-        """Openings, shares and changes. `file` is a .png or a .svg to save it to."""
+        """Draws the openings, shares and changes. `file` is a .png or a .svg to save it to."""
         from solver.analysis import plots
 
         return plots.draw(plots.comparison_figure, self, file)
@@ -204,8 +154,8 @@ class Comparison(Report, Result):
         return matrices
 
     def _sections(self) -> Iterator[Section]:
-        yield self._side_by_side()
-        yield from opening_sections(self._boards)
+        yield self._summaries()
+        yield from _opening_sections(self._boards)
         first = self.games[0].game
         for game, (olds, news, grid) in self._changes_by_game().items():
             shared = sum(map(sum, grid))
@@ -222,7 +172,7 @@ class Comparison(Report, Result):
                 yield Sheet([first, game, "position"], rows)
         yield from self.notes
 
-    def _side_by_side(self) -> Sheet:
+    def _summaries(self) -> Sheet:
         games = self.games
         rows: list[list[object]] = [
             ["first player", *map(describe, games)],
@@ -235,39 +185,6 @@ class Comparison(Report, Result):
                 shares = (share(n, g.positions or 0) for n, g in zip(counts, games, strict=True))
                 rows.append([f"{value_name(value)} share", *shares])
         return Sheet(["", *(game.game for game in games)], rows)
-
-
-# MERGED
-# Each opening move's value in each game, and where on the board it is played.
-
-
-def opening_board(table: StoredTable) -> OpeningBoard:
-    start = ask(table)
-    board = board_in(start.position)
-    moves: list[Opening] = []
-    at: dict[int, Opening] = {}
-    labelled, is_partial = {}, False
-    # Otherwise moves are numbered, and a variant with other moves has other numbers.
-    has_names = overrides(table.game, "move_name") or overrides(table.game, "named_moves")
-    for move in sorted(start.moves, key=lambda move: not move.best):
-        moves.append(Opening(start.game, move.move, best=move.best, **outcome_fields(move)))
-        labelled[move.move if has_names else f"to {move.position!r}"] = moves[-1]
-        turn = Turn(move.move, start.to_move, board, board_in(move.position))
-        if len(cells := appearance_of(table.game).gesture(turn).last_cells()) == 1:
-            at.setdefault(cells[0], moves[-1])
-        is_partial |= len(cells) > 1
-    if not at:
-        return OpeningBoard(start.game, [], moves, labelled, is_partial=False)
-    shown = board.cols if board.cols <= BOARD_SIDE // 2 else max(c % board.cols for c in at) + 2
-    rows = [
-        [at.get(cell, board.cells[cell]) for cell in range(first, first + min(shown, board.cols))]
-        for first in range(0, len(board.cells), board.cols)
-    ]
-    return OpeningBoard(start.game, rows, moves, labelled, is_partial)
-
-
-_CODES = WIN, DRAW, LOSS, NO_VALUE
-_KEYED_BY = "format", "mover", "tier", "symmetries", "canonical"
 
 
 def compare(
@@ -286,7 +203,7 @@ def compare(
     """
     if len(games) < 2:
         raise UsageError("Give two games or more to compare, such as: tictactoe misox")
-    loaded = [load_game(game) for game in games]  # a mistake should not wait for a solve
+    loaded = [load_game(game) for game in games]  # so that a wrong name is reported at once
     require_apart(loaded)
     opened = [
         open_stored(game, tables, solve, progress, trust_symmetries=trust_symmetries)
@@ -296,10 +213,11 @@ def compare(
 
 
 def compare_tables(opened: list[StoredTable], progress: Progress = QUIET) -> Comparison:
+    """Compares tables that are already open."""
     first, *later = opened
     others = list({table.folder: table for table in later}.values())
-    tallies = _tallies(first, others, progress)
-    boards = [opening_board(table) for table in opened]
+    tallies = tally_each(first, others, progress)
+    boards = [_opening_board(table) for table in opened]
     return Comparison(
         ResultList(table.summary for table in opened),
         ResultList(change for other in others for change in _changes(other, tallies[other])),
@@ -314,40 +232,10 @@ def compare_tables(opened: list[StoredTable], progress: Progress = QUIET) -> Com
     )
 
 
-def _tallies(
-    first: StoredTable, others: list[StoredTable], progress: Progress
-) -> dict[StoredTable, Tally]:
-    aligned = [other for other in others if same_methods(first.game, other.game, *_KEYED_BY)]
-    tallies = dict(zip(aligned, tally_by_key(first, aligned, progress), strict=True))
-    for other in others:
-        if other not in tallies:
-            is_hopeless = _is_unreadable(first, other) or boards_differ(first.game, other.game)
-            tallies[other] = Tally() if is_hopeless else tally_by_position(first, other, progress)
-    return tallies
-
-
-def _is_unreadable(first: StoredTable, other: StoredTable) -> bool:
-    return is_write_only(first.game) and is_write_only(other.game)
-
-
 def _changes(other: StoredTable, tally: Tally) -> Iterator[Change]:
     for old, new in itertools.product(_CODES, repeat=2):
         if positions := int(tally.counts[old, new]):
             yield Change(name_of(other.game), VALUE_NAMES[old], VALUE_NAMES[new], positions)
-
-
-def _notes(first: StoredTable, other: StoredTable, tally: Tally) -> Iterator[str]:
-    both = f"{name_of(first.game)} and {name_of(other.game)}"
-    if not tally.counts.any():
-        if _is_unreadable(first, other):
-            yield f"{both} have no parse(), so their positions cannot be matched."
-        else:
-            yield f"{both} share no board, so no position can change."
-    elif not overrides(first.game, "format") or not overrides(other.game, "format"):
-        yield (
-            f"{both} share the positions that have the same number. If a number means something "
-            "else in each, give the games format() and parse()."
-        )
 
 
 @users_code()
@@ -360,3 +248,81 @@ def _disagreement(
     assert old and new
     changes = old.value, new.value, old.remoteness, new.remoteness
     return Disagreement(name_of(other.game), position, *changes, (old, new))
+
+
+def _notes(first: StoredTable, other: StoredTable, tally: Tally) -> Iterator[str]:
+    both = f"{name_of(first.game)} and {name_of(other.game)}"
+    if not tally.counts.any():
+        if neither_parses(first, other):
+            yield f"{both} have no parse(), so their positions cannot be matched."
+        else:
+            yield f"{both} share no board, so no position can change."
+    elif not overrides(first.game, "format") or not overrides(other.game, "format"):
+        yield (
+            f"{both} share the positions that have the same number. If a number means something "
+            "else in each, give the games format() and parse()."
+        )
+
+
+def _opening_board(table: StoredTable) -> OpeningBoard:
+    start = ask(table)
+    board = board_in(start.position)
+    moves: list[Opening] = []
+    at: dict[int, Opening] = {}
+    labelled, is_partial = {}, False
+    # Unnamed moves are numbered differently in each variant, so they go by where they lead.
+    has_names = overrides(table.game, "move_name") or overrides(table.game, "named_moves")
+    for move in sorted(start.moves, key=lambda move: not move.best):
+        moves.append(Opening(start.game, move.move, best=move.best, **outcome_fields(move)))
+        labelled[move.move if has_names else f"to {move.position!r}"] = moves[-1]
+        turn = Turn(move.move, start.to_move, board, board_in(move.position))
+        if len(cells := appearance_of(table.game).gesture(turn).last_cells()) == 1:
+            at.setdefault(cells[0], moves[-1])
+        is_partial |= len(cells) > 1
+    if not at:
+        return OpeningBoard(start.game, [], moves, labelled, is_partial=False)
+    # A long strip is cut off just after the last cell that has a move.
+    shown = board.cols if board.cols <= BOARD_SIDE // 2 else max(c % board.cols for c in at) + 2
+    rows = [
+        [at.get(cell, board.cells[cell]) for cell in range(first, first + min(shown, board.cols))]
+        for first in range(0, len(board.cells), board.cols)
+    ]
+    return OpeningBoard(start.game, rows, moves, labelled, is_partial)
+
+
+def _opening_sections(boards: Sequence[OpeningBoard]) -> Iterator[Section]:
+    if drawn := [_board_lines(board) for board in boards if board.rows]:
+        key = legend(move for board in boards for move in board.moves)
+        yield f"The best opening on each cell ({key}; * is best of all):"
+        yield Drawing("\n\n".join(_side_by_side(drawn)))
+        if any(board.is_partial for board in boards):
+            yield "Openings that take several cells are not drawn, but are listed below."
+    by_name = [{name: describe(move) for name, move in board.labelled.items()} for board in boards]
+    alike: dict[tuple[str | None, ...], list[str]] = {}
+    for name in dict.fromkeys(name for moves in by_name for name in moves):
+        alike.setdefault(tuple(moves.get(name) for moves in by_name), []).append(name)
+    if alike:
+        yield "Every opening, for the first player:"
+        rows = [[*values, first_few(names, _MOVES_NAMED)] for values, names in alike.items()]
+        yield Sheet([*(board.game for board in boards), "moves"], rows)
+
+
+def _board_lines(board: OpeningBoard) -> list[str]:
+    cells = [
+        [cell if isinstance(cell, str) else cell._label() for cell in row] for row in board.rows
+    ]
+    width = max(len(cell) for row in cells for cell in row)
+    rows = [[n, *(cell.ljust(width) for cell in row)] for n, row in enumerate(cells, 1)]
+    lines = [board.game, *columns_text([["", *board.column_names()], *rows]).splitlines()]
+    return [line.ljust(max(map(len, lines))) for line in lines]
+
+
+def _side_by_side(boards: list[list[str]]) -> Iterator[str]:
+    """Yields the boards' lines joined left to right, as many boards at a time as fit."""
+    across = max(1, _LINE_WIDTH // max(len(board[0] + _GAP) for board in boards))
+    for first in range(0, len(boards), across):
+        some = boards[first : first + across]
+        yield "\n".join(
+            _GAP.join(part.ljust(len(b[0])) for part, b in zip(line, some, strict=True)).rstrip()
+            for line in itertools.zip_longest(*some, fillvalue="")
+        )

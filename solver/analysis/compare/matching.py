@@ -1,4 +1,9 @@
-"""Two games share a position if they write it alike, and do not disagree on who moves."""
+"""Finds the positions that two games share, and counts how their values differ.
+
+Two games share a position if they write it alike, and do not disagree on who moves. Tables whose
+keys mean the same are read side by side. Otherwise each position of the smaller table is looked up
+in the larger, as a state if the games write states alike, and else by way of its text.
+"""
 
 import contextlib
 import functools
@@ -22,6 +27,7 @@ from games.text.position import (
     write_position,
 )
 from games.text.reading import read_position
+from solver.keys import locate
 from solver.loading.catalogue import built_in_name
 from solver.loading.digest import same_code
 from solver.loading.user_files import users_code
@@ -33,73 +39,15 @@ from solver.runtime.progress import Progress, Stage
 from solver.tables.scanning import rules_for, scan
 from solver.tables.stored import StoredTable
 
+_EXAMPLES = 5
+_CODE_COUNT = WIN + 1  # win, draw, loss and NO_VALUE
 
-@users_code()
-def boards_differ(one: Game, other: Game) -> bool:
-    """True only if one game's board does not even have the other's shape."""
-    blocked = blocked_cells(one), blocked_cells(other)
-    if None not in blocked and blocked[0] != blocked[1]:
-        return True
-    for writer, reader in (one, other), (other, one):
-        try:
-            read_position(reader, writer.format(writer.start()))
-        except PositionError as error:
-            if isinstance(error, ShapeError):
-                return True
-    return False
+_POSITIONS_AT_ONCE = 1 << 20
+_TEXTS_AT_ONCE = 1 << 15
 
+_POSITIONS_WALKED = 20_000
 
-def translate(source: Game, state: int, target: Game) -> dict[int, Address]:
-    """The states of the target that are the same position, and where their rows would be.
-
-    There are two if only the target's states tell who moves.
-    """
-    board = split_mover(source.format(state))[0]
-    found = {}
-    for mover in position_of(source, state, otherwise="").to_move or "XO":
-        with contextlib.suppress(PositionError):
-            theirs = read_position(target, f"{board} {mover}").state
-            # A parser is lenient: Quox reads an O as an X, and a board reads a strip.
-            if split_mover(target.format(theirs))[0] == board:
-                found[theirs] = address_of(target, theirs)
-    return found
-
-
-def write_for_both(one: Game, state: int, other: Game, other_state: int, otherwise: str) -> str:
-    """Text that both games read. `otherwise` moves if neither state tells."""
-    mover = position_of(one, state, position_of(other, other_state, otherwise).to_move).to_move
-    texts = (write_position(g, Position(s, mover)) for g, s in [(one, state), (other, other_state)])
-    return max(texts, key=len)
-
-
-# MERGED
-# Whether two games are known to give a state the same meaning.
-
-
-def same_methods(one: Game, other: Game, *methods: str) -> bool:
-    """True only if each method is sure to give the same result in both games, for every state.
-
-    Only the built-in games are taken at their word, since tests cover what they declare.
-    """
-    if not (built_in_name(one) and built_in_name(other)):
-        return same_code(one, other, *methods)
-    methods += ("symmetries",) * ("canonical" in methods)  # which it calls
-    is_shared = all(getattr(type(one), name) is getattr(type(other), name) for name in methods)
-    return is_shared and _shape(one) == _shape(other)
-
-
-def _shape(game: Game) -> dict[str, Setting]:
-    """The settings that could change what a state means."""
-    neutral = {"misere", *game.rule_only_options, *["start"] * bool(chosen_start(game))}
-    return {name: setting for name, setting in game.options.items() if name not in neutral}
-
-
-# MERGED
-# What is learnt from the positions that two games share.
-
-
-EXAMPLES = 5
-_CODE_COUNT = WIN + 1  # of values, NO_VALUE included
+_KEYED_BY = "format", "mover", "tier", "symmetries", "canonical"
 
 
 class Example(NamedTuple):
@@ -112,17 +60,11 @@ class Example(NamedTuple):
     other_state: int
 
 
-def first_of_each_class(examples: Iterable[Example]) -> list[Example]:
-    """The first few examples, no two of them symmetric in both games."""
-    classes: dict[tuple[int, ...], Example] = {}
-    for example in examples:
-        classes.setdefault(example[:3], example)
-    return list(classes.values())[:EXAMPLES]
-
-
 class Tally:
+    """What has been learnt so far from the positions that two games share."""
+
     def __init__(self) -> None:
-        #: Positions, by value code in the first game and in the other.
+        #: Shared positions, indexed by their value in the first game and then in the other.
         self.counts = np.zeros((_CODE_COUNT, _CODE_COUNT), np.int64)
         #: The earliest disagreements.
         self.examples: list[Example] = []
@@ -133,25 +75,77 @@ class Tally:
         np.add.at(self.counts.ravel(), values * _CODE_COUNT + others, sizes)
 
     def note(self, examples: Iterable[Example]) -> None:
-        self.examples = first_of_each_class(sorted([*self.examples, *examples]))
+        self.examples = _first_of_each_class(sorted([*self.examples, *examples]))
 
     def absorb(self, other: "Tally") -> None:
         self.counts += other.counts
         self.note(other.examples)
 
 
-# MERGED
-# Matches tables whose keys, tiers and symmetries are the same, by reading them side by side.
+def tally_each(
+    first: StoredTable, others: list[StoredTable], progress: Progress
+) -> dict[StoredTable, Tally]:
+    """Compares each of the others with the first table, in the quickest way that is sure."""
+    aligned = [other for other in others if same_methods(first.game, other.game, *_KEYED_BY)]
+    tallies = dict(zip(aligned, _tally_by_key(first, aligned, progress), strict=True))
+    for other in others:
+        if other not in tallies:
+            shares_nothing = neither_parses(first, other) or _boards_differ(first.game, other.game)
+            tallies[other] = (
+                Tally() if shares_nothing else _tally_by_position(first, other, progress)
+            )
+    return tallies
 
 
-def tally_by_key(
+def neither_parses(first: StoredTable, other: StoredTable) -> bool:
+    return is_write_only(first.game) and is_write_only(other.game)
+
+
+@users_code()
+def _boards_differ(one: Game, other: Game) -> bool:
+    """Tells whether the boards are known to differ in shape or in their blocked cells."""
+    blocked = blocked_cells(one), blocked_cells(other)
+    if None not in blocked and blocked[0] != blocked[1]:
+        return True
+    for writer, reader in (one, other), (other, one):
+        try:
+            read_position(reader, writer.format(writer.start()))
+        except ShapeError:
+            return True
+        except PositionError:
+            pass
+    return False
+
+
+def same_methods(one: Game, other: Game, *methods: str) -> bool:
+    """Tells whether each method is sure to give the same result in both games, for every state.
+
+    Only the built-in games' declarations are trusted, since tests cover them.
+    """
+    if not (built_in_name(one) and built_in_name(other)):
+        return same_code(one, other, *methods)
+    if "canonical" in methods:
+        methods += ("symmetries",)  # which canonical() calls
+    is_shared = all(getattr(type(one), name) is getattr(type(other), name) for name in methods)
+    return is_shared and _layout_settings(one) == _layout_settings(other)
+
+
+def _layout_settings(game: Game) -> dict[str, Setting]:
+    """Returns the settings that could change what a state means."""
+    neutral = {"misere", *game.rule_only_options}
+    if chosen_start(game):
+        neutral.add("start")
+    return {name: setting for name, setting in game.options.items() if name not in neutral}
+
+
+def _tally_by_key(
     first: StoredTable, others: Sequence[StoredTable], progress: Progress
 ) -> list[Tally]:
-    """Compares each of the others with the first, which is read once for them all."""
+    """Reads tables whose keys mean the same side by side. The first is read once for them all."""
     tallies = [Tally() for _ in others]
     if others:
         work = functools.partial(_tally_pieces, rules_for(first, len(first), progress), others)
-        rows = 2 * first.tuning.scan_rows  # as each unit rereads a row group of each other table
+        rows = 2 * first.tuning.scan_rows  # large, as each share rereads a group of every table
         for found in scan("Comparing", first.pieces(*first.tiers), work, rows, progress):
             for tally, more in zip(tallies, found, strict=True):
                 tally.absorb(more)
@@ -171,17 +165,18 @@ def _tally_pieces(rules: Rules, others: Sequence[StoredTable], pieces: list[Piec
 
 
 def _merge(tally: Tally, rows: Rows, sizes: Ints, theirs: Rows, compiled: bool) -> None:
+    """Tallies two runs of rows. Compiled code only counts, so NumPy still finds the examples."""
     if compiled:
         from solver.analysis.compare.merge import merge  # imports numba
 
         changed = merge(rows.keys, rows.values, sizes, theirs.keys, theirs.values, tally.counts)
-        if not changed or len(tally.examples) == EXAMPLES:
+        if not changed or len(tally.examples) == _EXAMPLES:
             return
-    at = theirs.keys[:-1].searchsorted(rows.keys)
-    shared, others = theirs.keys[at] == rows.keys, theirs.values[at]
+    shared, at = locate(theirs.keys, rows.keys)
+    others = theirs.values[at]
     if not compiled:
         tally.count(rows.values[shared], others[shared], sizes[shared])
-    differing = rows.keys[shared & (rows.values != others)][:EXAMPLES].tolist()
+    differing = rows.keys[shared & (rows.values != others)][:_EXAMPLES].tolist()
     tally.note(Example(rows.tier, key, key, key, key) for key in differing)
 
 
@@ -195,7 +190,7 @@ class _Cursor:
         self._chunk: Rows | None = None
 
     def beside(self, rows: Rows) -> Iterator[Rows]:
-        """The chunks that may share a key with the rows."""
+        """Yields the chunks that may share a key with the rows."""
         if rows.tier != self._tier:
             self._tier = rows.tier
             self._chunks = self._table.chunks_from(rows.tier, int(rows.keys[0]))
@@ -207,19 +202,12 @@ class _Cursor:
             self._chunk = next(self._chunks, None)
 
 
-# MERGED
-# Matches tables whose keys do not correspond: each position of one is looked up in the other.
-
-
-_POSITIONS_AT_ONCE = 1 << 20
-_TEXTS_AT_ONCE = 1 << 15
-
-
 class _Matches(NamedTuple):
     """Positions of the source that the target reaches too."""
 
-    which: NDArray[np.int64]  # among those asked about
-    states: Ints  # these and the rest are the target's
+    #: Their indices among the states that were asked about. The other fields are the target's.
+    which: Ints
+    states: Ints
     tiers: Ints
     keys: Ints
     values: NDArray[np.int8]
@@ -228,8 +216,8 @@ class _Matches(NamedTuple):
 _Matcher = Callable[[Ints], _Matches]
 
 
-def tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
-    """At least one of the games must read positions."""
+def _tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
+    """Looks up each position of one table in the other, whose game must have `parse`."""
     source, target = sorted((first, other), key=lambda table: table.summary.positions or 0)
     if is_write_only(target.game):
         source, target = target, source
@@ -263,14 +251,14 @@ def _tally_rows(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_firs
         tally.count(theirs.values, ours.values)
         fields = theirs.tiers, theirs.keys, ours.keys, theirs.states, states
     differs = ours.values != theirs.values
-    if len(tally.examples) == EXAMPLES:  # later examples cannot displace these, so skip them
+    if len(tally.examples) == _EXAMPLES:  # later examples cannot displace these, so skip them
         tier, key = tally.examples[-1][:2]
         differs &= (fields[0] < tier) | (fields[0] == tier) & (fields[1] <= key)
     tally.note(map(Example._make, np.stack([field[differs] for field in fields], 1).tolist()))
 
 
 def _by_state(target: StoredTable, rules: Rules, states: Ints) -> _Matches:
-    """For games that write their states in the same way, but differ in symmetries or tiers."""
+    """Matches games that write their states alike, but differ in symmetries or tiers."""
     which = np.arange(len(states))
     matches = _look_up(target, which, states, rules.tiers(states), rules.canonical(states))
     # A symmetry may drop bits that mean nothing to its game, and so land on a real key.
@@ -279,11 +267,12 @@ def _by_state(target: StoredTable, rules: Rules, states: Ints) -> _Matches:
 
 
 def _by_text(source: Game, target: StoredTable, states: Ints) -> _Matches:
+    """Matches any two games, by writing each state in one and reading it in the other."""
     with users_code():
         candidates = [
             (which, theirs, *address)
             for which, state in enumerate(states.tolist())
-            for theirs, address in translate(source, state, target.game).items()
+            for theirs, address in _translate(source, state, target.game).items()
         ]
     return _look_up(target, *np.array(candidates, np.int64).reshape(-1, 4).T)
 
@@ -293,11 +282,27 @@ def _look_up(target: StoredTable, which: Ints, states: Ints, tiers: Ints, keys: 
     return _Matches(which[found], states[found], tiers[found], keys[found], rows.values[found])
 
 
-# MERGED
-# The earliest positions where two games disagree.
+def _translate(source: Game, state: int, target: Game) -> dict[int, Address]:
+    """Returns the target's states that are the same position, each with its row's address.
+
+    There are two if only the target's states tell who moves.
+    """
+    board = split_mover(source.format(state))[0]
+    found = {}
+    for mover in position_of(source, state, otherwise="").to_move or "XO":
+        with contextlib.suppress(PositionError):
+            theirs = read_position(target, f"{board} {mover}").state
+            # A parser is lenient: Quox reads an O as an X, and a board reads a strip.
+            if split_mover(target.format(theirs))[0] == board:
+                found[theirs] = address_of(target, theirs)
+    return found
 
 
-_POSITIONS_WALKED = 20_000
+def write_for_both(one: Game, state: int, other: Game, other_state: int, otherwise: str) -> str:
+    """Writes a position so that both games read it. `otherwise` moves if neither state tells."""
+    mover = position_of(one, state, position_of(other, other_state, otherwise).to_move).to_move
+    texts = (write_position(g, Position(s, mover)) for g, s in [(one, state), (other, other_state)])
+    return max(texts, key=len)
 
 
 @users_code()
@@ -309,17 +314,27 @@ def earliest(first: StoredTable, other: StoredTable, tally: Tally) -> dict[Examp
     movers: dict[Example, str] = {}
     if tally.examples and len(first.tiers) == 1 and not is_write_only(other.game):
         movers = dict(_nearest(first, other))
-    return {each: movers.get(each, "X") for each in first_of_each_class([*movers, *tally.examples])}
+    return {
+        each: movers.get(each, "X") for each in _first_of_each_class([*movers, *tally.examples])
+    }
+
+
+def _first_of_each_class(examples: Iterable[Example]) -> list[Example]:
+    """Returns the first few examples, leaving out any that both games call symmetric to another."""
+    classes: dict[tuple[int, ...], Example] = {}
+    for example in examples:
+        classes.setdefault(example[:3], example)
+    return list(classes.values())[:_EXAMPLES]
 
 
 def _nearest(first: StoredTable, other: StoredTable) -> Iterator[tuple[Example, str]]:
-    """Disagreements, each with its mover, ply by ply until there are enough."""
+    """Yields disagreements with their movers, ply by ply, until there are enough."""
     classes = set()
-    for ply in _plies(first):
+    for ply in _positions_by_ply(first):
         pairs = [
             (position, address_of(first.game, position.state), theirs, address)
             for position in ply
-            for theirs, address in translate(first.game, position.state, other.game).items()
+            for theirs, address in _translate(first.game, position.state, other.game).items()
         ]
         values = first.find([pair[1] for pair in pairs])[1].values
         found, others = other.find([pair[3] for pair in pairs])
@@ -327,12 +342,12 @@ def _nearest(first: StoredTable, other: StoredTable) -> Iterator[tuple[Example, 
             position, ours, state, theirs = pairs[at]
             classes.add((ours, theirs))
             yield Example(ours.tier, ours.key, theirs.key, position.state, state), position.to_move
-        if len(classes) >= EXAMPLES:
+        if len(classes) >= _EXAMPLES:
             return
 
 
-def _plies(table: StoredTable) -> Iterator[list[Position]]:
-    """The positions that each ply first reaches, as far as a short walk goes."""
+def _positions_by_ply(table: StoredTable) -> Iterator[list[Position]]:
+    """Yields the positions that each ply reaches first, as far as a short walk goes."""
     game = table.game
     ply = [start_position(game)]
     seen = {ply[0].state}

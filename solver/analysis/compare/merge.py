@@ -1,4 +1,4 @@
-"""The inner loop of comparing two large tables whose keys mean the same."""
+"""The inner loop of comparing large tables. It stands apart so that small ones need no numba."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ def merge(
     other_values: NDArray[np.int8],
     counts: NDArray[np.int64],
 ) -> bool:
-    """Adds each shared key's class size to `counts[value, other value]`. Did any value change?"""
+    """Adds each shared key's class size to `counts`, and returns whether any value differs."""
     mine = np.searchsorted(keys, other_keys[0])
     theirs = np.searchsorted(other_keys, keys[0])
     changed = False

@@ -1,13 +1,16 @@
-"""How a game plays when both players move at random."""
+"""`solvox metrics`: how a game plays when both players move at random.
+
+`flow` gives exact figures by following every move, and `playouts` estimates them where that would
+take too long.
+"""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from games.kit.errors import UsageError, require_range
+from games.kit.errors import UsageError
 from games.kit.game import is_scored
 from games.text.position import legal_moves
 from solver.analysis.metrics.flow import Flow, OverBudgetError
@@ -21,6 +24,7 @@ from solver.results import Result, ResultList
 from solver.rules.compiling import repays_compiling
 from solver.runtime.job import Resources
 from solver.runtime.machine import (
+    COMPILER_BYTES,
     MemoryCapError,
     memory_budget,
     memory_in_use,
@@ -32,7 +36,7 @@ from solver.runtime.machine import (
 from solver.runtime.progress import QUIET, Progress
 from solver.runtime.workers import Workers
 from solver.tables.folders import Folder
-from solver.tables.scanning import MOST_SEED
+from solver.tables.scanning import evenly_spaced, require_seed
 from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
 
@@ -40,9 +44,11 @@ if TYPE_CHECKING:
     import pyarrow
     from matplotlib.figure import Figure
 
-
-# MERGED
-# What `metrics` returns.
+_PLAIN_SLOWDOWN = 50  # how many times slower plain rules are than compiled ones
+_PUSHES_PER_MOVE = 20  # passing a chance along a move takes this much less time than making it
+_MOVES_WORTH_A_NOTICE = 20_000_000
+_ROWS_SAMPLED = 256  # to estimate the number of moves
+_ROW_BYTES, _MOVE_BYTES, _SCORED_MOVE_BYTES = 80, 10, 30
 
 
 @dataclass(frozen=True)
@@ -57,13 +63,13 @@ class Metrics(Result):
     """How one game plays. The means and shares are over games of uniformly random moves."""
 
     game: str
-    #: Distinct sequences of moves. None if they are endless, or were not counted.
+    #: The number of distinct sequences of moves, or None if it is endless or was not counted.
     games: int | None
-    #: For the first player. Endless play is a draw.
+    #: The first player's odds. Endless play counts as a draw.
     random: Odds
-    #: In plies. None if random play may never end.
+    #: The mean number of plies, or None if random play may never end.
     mean_length: float | None
-    #: The moves on offer at a ply.
+    #: The mean number of moves on offer at a ply.
     mean_moves: float | None
     #: Of the moves made from won or drawn positions, the share that keep the value.
     forgiveness: float | None
@@ -81,14 +87,14 @@ class Metrics(Result):
 
 
 class MetricsList(Report, ResultList[Metrics]):
-    """One for each game."""
+    """The metrics of several games, in the order given."""
 
     def to_dict(self) -> list[dict[str, Any]]:
-        """Exactly what `--json` prints, which is a list."""
+        """Returns exactly what `--json` prints, which is a list."""
         return self.to_list()
 
     def plot(self, file: File | None = None) -> "Figure":
-        """The games side by side. `file` is a .png or a .svg to save it to."""
+        """Draws the games side by side. `file` is a .png or a .svg to save it to."""
         from solver.analysis import plots
 
         return plots.draw(plots.metrics_figure, self, file)
@@ -138,7 +144,7 @@ def metrics(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> MetricsList:
-    """For each game: its distinct games, and the odds, length and forgiveness of random play.
+    """Counts the distinct games, and measures the odds, length and forgiveness of random play.
 
     A game with too many moves to follow them all, or too large for `memory`, is measured by
     playouts, which `seed` picks. Its result is not `exact`, and states its `error`.
@@ -151,46 +157,32 @@ def metrics(
         games = tuple(games[0])
     if not games:
         raise UsageError("Name at least one game.")
-    require_range("--seed", seed, 0, MOST_SEED)
+    require_seed(seed)
     resources, results = Resources(memory=memory, progress=progress), MetricsList()
-    for game in list(map(load_game, games)):  # a mistake should not wait for a solve
-        results.append(
-            measure(
-                open_stored(
-                    game, tables, solve, progress, memory, trust_symmetries=trust_symmetries
-                ),
-                seed,
-                resources,
-            )
+    for game in list(map(load_game, games)):  # so that a wrong name is reported at once
+        table = open_stored(
+            game, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
+        results.append(measure(table, seed, resources))
     return results
 
 
-# MERGED
-# Chooses, by a count of moves, between following them all and sampling playouts.
-
-
-_PLAIN_SLOWDOWN = 50
-_PUSHES_PER_MOVE = 20  # passing a chance along a move takes this much less time than making it
-_MOVES_WORTH_A_NOTICE = 20_000_000
-_GROUPS_SAMPLED, _ROWS_PER_GROUP = 32, 8
-_ROW_BYTES, _MOVE_BYTES, _SCORED_MOVE_BYTES = 80, 10, 30
-_COMPILER_BYTES = 100 << 20
-
-
 def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
+    """Follows every move if the time and the memory allow it, and otherwise samples playouts."""
     game, progress, name = table.game, resources.progress, name_of(table.game)
     if (memory := memory_budget(resources.memory)) < (used := memory_in_use()):
-        cap = workable_cap(used + _COMPILER_BYTES)
+        cap = workable_cap(used + COMPILER_BYTES)
         raise MemoryCapError(f"Measuring {name} needs at least", cap, memory)
-    branching = _branching(table)
+    keys = evenly_spaced(table, _ROWS_SAMPLED).keys.tolist()
+    with users_code():
+        branching = sum(len(legal_moves(game, key)) for key in keys) / len(keys)
     moves = round(len(table) * (1 + branching))
     most = table.tuning.moves_followed
     is_large = moves > most // _PLAIN_SLOWDOWN or repays_compiling(game, len(table))
     rules, is_compiled = choices(game, progress, compiled=is_large)
     affordable = most if is_compiled else most // _PLAIN_SLOWDOWN
     move_bytes = _SCORED_MOVE_BYTES if is_scored(game) else _MOVE_BYTES
-    needed = memory_in_use() + _COMPILER_BYTES + len(table) * _ROW_BYTES
+    needed = memory_in_use() + COMPILER_BYTES + len(table) * _ROW_BYTES
     needed += round(max(table.tiers.values()) * branching * move_bytes)
     if moves > affordable:
         why = f"it has about {moves:,} moves, too many to follow"
@@ -211,21 +203,6 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
         looked_at = table.tuning.moves_in_playouts // (1 if is_compiled else _PLAIN_SLOWDOWN)
         totals, error = sample(table, rules, seed, looked_at, workers, progress)
     return _result(name, totals, None, error)
-
-
-@users_code()
-def _branching(table: StoredTable) -> float:
-    """The mean number of moves from a row, going by rows that are spread over the table."""
-    pieces = table.pieces(*table.tiers)
-    ends, step = itertools.accumulate(p.most_rows for p in pieces), len(table) / _GROUPS_SAMPLED
-    total = weights = 0.0
-    for piece, end in zip(pieces, ends, strict=True):
-        if weight := end // step - (end - piece.most_rows) // step:
-            (rows,) = piece.load()
-            keys = rows.keys[:: 1 + len(rows.keys) // int(_ROWS_PER_GROUP * weight)].tolist()
-            total += weight * sum(len(legal_moves(table.game, key)) for key in keys) / len(keys)
-            weights += weight
-    return total / weights
 
 
 def _result(name: str, totals: Totals, games: int | None, error: float) -> Metrics:

@@ -12,8 +12,18 @@ from numpy.typing import NDArray
 
 from games.kit.game import DRAW
 from solver.analysis.graph import Graph, Links, parents_first
-from solver.analysis.metrics import random_play as column
-from solver.analysis.metrics.random_play import Floats, Totals, odds_of_throws, worth_of
+from solver.analysis.metrics.random_play import (
+    DRAWS,
+    ENDLESS,
+    KEPT,
+    OFFERED,
+    PLIES,
+    RISKED,
+    Floats,
+    Totals,
+    odds_of_throws,
+    worth_of,
+)
 from solver.rows import Ints, Places
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined, kernel
@@ -85,7 +95,7 @@ class Flow:
         order = np.flatnonzero(can_leave).astype(np.int32)
         while mass[order].sum() > _NEGLIGIBLE:
             self._push(links, order)
-        self._totals[[column.DRAWS, column.ENDLESS]] += mass[~can_leave].sum()
+        self._totals[[DRAWS, ENDLESS]] += mass[~can_leave].sum()
 
     def _spend(self, work: int) -> None:
         self._work -= work + _WORK_OF_A_CALL
@@ -141,9 +151,9 @@ def _pass_on(
     sign, before = 1 - 2 * side, worth[links.first + row]
     if links.endings[row]:
         last = links.ending_points[row] if len(links.ending_points) else links.endings[row] - _DRAW
-        totals[column.DRAWS + np.sign(lead - mass.shape[2] // 2 + sign * last)] += chance
+        totals[DRAWS + np.sign(lead - mass.shape[2] // 2 + sign * last)] += chance
         return
-    totals[column.PLIES] += chance
+    totals[PLIES] += chance
     for throw in range(len(odds)):
         offer = row * len(odds) + throw
         first, end = links.starts[offer], links.starts[offer + 1]
@@ -154,10 +164,10 @@ def _pass_on(
             mass[child, side if again else 1 - side, lead + sign * points] += share
             after = points + (worth[child] if again else -worth[child])
             kept += after > 0 if before > 0 else after == 0
-        totals[column.OFFERED] += chance * odds[throw] * (end - first)
+        totals[OFFERED] += chance * odds[throw] * (end - first)
         if before >= 0:
-            totals[column.RISKED] += chance * odds[throw]
-            totals[column.KEPT] += share * kept
+            totals[RISKED] += chance * odds[throw]
+            totals[KEPT] += share * kept
 
 
 @kernel

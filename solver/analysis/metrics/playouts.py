@@ -9,8 +9,16 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
 from games.kit.game import DRAW, Game
-from solver.analysis.metrics import random_play as column
-from solver.analysis.metrics.random_play import Floats, Totals, odds_of_throws, worth_of
+from solver.analysis.metrics.random_play import (
+    DRAWS,
+    ENDLESS,
+    OFFERED,
+    PLIES,
+    Floats,
+    Totals,
+    odds_of_throws,
+    worth_of,
+)
 from solver.keys import grouped
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
@@ -22,31 +30,27 @@ _WANTED_ERROR = 0.005
 _BATCHES_JUDGED_AT_ONCE = 8
 _MOST_PLIES = 2000  # after which a playout counts as a draw, and adds to the error
 _MOST_PLIES_HELD = 2_000_000
-_Z = 1.96
+_Z = 1.96  # standard errors in a 95% bound
 #: One ply of a playout, or its last position, which has no move.
 _PLY = np.dtype([("game", "i4"), ("key", "i8"), ("sign", "i1"), ("points", "i4")])
 
 
-class _Batch(NamedTuple):
+class _Playouts(NamedTuple):
     totals: Floats
-    #: By playout, and then in order. `sign` is 1 for an extra turn, else -1, and 0 at the end.
+    #: Each playout's plies in turn. `sign` is 1 for an extra turn, else -1, and 0 at the end.
     plies: NDArray[np.void]
 
 
 def sample(
     table: StoredTable, rules: Rules, seed: int, moves: int, workers: Workers, progress: Progress
 ) -> tuple[Totals, float]:
-    """The totals and their error, from playouts that look at about `moves` moves at most."""
+    """Returns the totals and their error. The playouts stop after about `moves` moves."""
     play = partial(_play, table.game, rules, seed)
     stage = Stage("Playing at random", _BATCHES, progress)
     batches = [first := play(0)]
-    affordable = min(
-        moves / (first.totals[column.OFFERED] + 1), _MOST_PLIES_HELD / len(first.plies)
-    )
-    more = {}
-    for number, batch in workers.each(
-        [partial(play, n) for n in range(1, _BATCHES)][: int(affordable)]
-    ):
+    affordable = min(moves / (first.totals[OFFERED] + 1), _MOST_PLIES_HELD / len(first.plies))
+    more, units = {}, [partial(play, n) for n in range(1, min(_BATCHES, int(affordable) + 1))]
+    for number, batch in workers.each(units):
         more[number] = batch
         stage.advance(1)
     batches += [more[number] for number in sorted(more)]
@@ -64,7 +68,8 @@ def sample(
     return totals._replace(risked=risked, kept=kept), min(max(error, ratio_error), 1.0)
 
 
-def _play(game: Game, rules: Rules, seed: int, number: int) -> _Batch:
+def _play(game: Game, rules: Rules, seed: int, number: int) -> _Playouts:
+    """Plays one batch of random games, all in step. The seed and its number decide them."""
     dice, odds = np.random.default_rng([seed, number]), odds_of_throws(game)
     room, totals, plies = np.empty(4 * MOVES, np.int64), np.zeros(len(Totals._fields)), []
     keys = np.repeat(rules.canonical(np.array([game.start()], np.int64)), _BATCH)
@@ -79,7 +84,7 @@ def _play(game: Game, rules: Rules, seed: int, number: int) -> _Batch:
             is_over[games] = ended = moves.endings != 0
             last = moves.endings - int(DRAW) if moves.ending_points is None else moves.ending_points
             results = np.sign(leads[games] + sides[games] * last)[ended]
-            totals[: column.PLIES] += np.bincount(results + column.DRAWS, minlength=3)
+            totals[:PLIES] += np.bincount(results + DRAWS, minlength=3)
             going = np.flatnonzero(~ended & (ply < _MOST_PLIES))
             offers = going * len(odds) + dice.choice(len(odds), len(going), p=odds)
             firsts, ends = np.append(0, moves.ends)[offers], moves.ends[offers]
@@ -90,21 +95,24 @@ def _play(game: Game, rules: Rules, seed: int, number: int) -> _Batch:
             keys[games] = moves.children[chosen]
             leads[games] += sides[games] * points
             sides[games] *= signs
-            totals[[column.PLIES, column.OFFERED]] += len(going), (ends - firsts).sum()
+            totals[[PLIES, OFFERED]] += len(going), (ends - firsts).sum()
         live = np.flatnonzero(~is_over)
-    totals[[column.DRAWS, column.ENDLESS]] += len(live)
+    totals[[DRAWS, ENDLESS]] += len(live)
     record = np.concatenate(plies)
-    return _Batch(totals, record[record["game"].argsort(kind="stable")])
+    return _Playouts(totals, record[record["game"].argsort(kind="stable")])
 
 
-def _judge(table: StoredTable, rules: Rules, batches: list[_Batch], progress: Progress) -> Floats:
-    """For each playout, its moves from won or drawn positions; then those that kept the value."""
+def _judge(
+    table: StoredTable, rules: Rules, batches: list[_Playouts], progress: Progress
+) -> Floats:
+    """Counts each playout's moves from won or drawn positions, and those that kept the value."""
     plies = np.concatenate([batch.plies for batch in batches])
     keys, which = np.unique(plies["key"], return_inverse=True)
     worth, stage = np.empty(len(keys)), Stage("Judging the moves", len(keys), progress)
     for tier, where in grouped(rules.tiers(keys)):
         found, rows = table.lookup(tier, keys[where])
-        for key in keys[where[~found]][:1]:
+        if not found.all():
+            key = keys[where[found.argmin()]]
             raise table.disagreement(f"the state {key}, for which it has no row")
         worth[where] = worth_of(table.game, rows)
         stage.advance(len(where))
@@ -117,13 +125,13 @@ def _judge(table: StoredTable, rules: Rules, batches: list[_Batch], progress: Pr
 
 
 def _share_error(share: float, count: int) -> float:
-    """The further end of Wilson's interval, which holds near 0 and 1 too."""
+    """Returns the distance to the further end of Wilson's interval, which holds near 0 and 1."""
     spread = _Z * math.sqrt(share * (1 - share) * count + _Z**2 / 4)
     return (spread + _Z**2 * abs(0.5 - share)) / (count + _Z**2)
 
 
 def _ratio_error(risked: Floats, kept: Floats) -> float:
-    """The moves of one playout depend on each other, so whole playouts are the samples."""
+    """Bounds the error of forgiveness, taking whole playouts as the independent samples."""
     if not risked.any():
         return 0.0
     ratio = kept.sum() / risked.sum()

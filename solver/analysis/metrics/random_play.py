@@ -1,4 +1,4 @@
-"""What following every move and sampling playouts both add up."""
+"""What both ways of measuring random play share: the moves to choose among, and the totals."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from games.kit.errors import MOVES
 from games.kit.game import DRAW, Game, Step, is_scored, overrides
 from solver.loading.catalogue import built_in_name
-from solver.rows import NO_VALUE, Expansion, Ints, Places, Rows
+from solver.rows import NO_VALUE, Bools, Expansion, Ints, Places, Rows
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel
 from solver.runtime.progress import Progress
 
 Floats = NDArray[np.float64]
+
+_SLOTS = 2 * MOVES
 
 
 class Totals(NamedTuple):
@@ -35,6 +37,7 @@ class Totals(NamedTuple):
     endless: float
 
 
+#: Where each of the totals lies in an array of them.
 LOSSES, DRAWS, WINS, PLIES, OFFERED, RISKED, KEPT, ENDLESS = range(len(Totals._fields))
 
 
@@ -51,15 +54,11 @@ def odds_of_throws(game: Game) -> Floats:
     return np.array([weight / sum(weights) for weight in weights])
 
 
-# MERGED
-# The moves that a player chooses among: those that have names, each once.
-
-
-_SLOTS = 2 * MOVES
-
-
 def choices(game: Game, progress: Progress, *, compiled: bool) -> tuple[Rules, bool]:
-    """Such rules, and whether they are compiled. A built-in game yields each named move once."""
+    """Returns rules that give each named move once, and whether they are compiled.
+
+    A built-in game's own rules do so already.
+    """
     if not built_in_name(game) and overrides(game, "named_moves"):
         return _Choices(game, PlainRules(game), PlainRules(_Named.of(game))), False
     rules = fastest_rules(game, progress) if compiled else PlainRules(game)
@@ -70,6 +69,8 @@ def choices(game: Game, progress: Progress, *, compiled: bool) -> tuple[Rules, b
 
 
 class _Choices(PlainRules):
+    """Rules that take their moves from `choices`, and their keys and tiers from `rules`."""
+
     def __init__(self, game: Game, rules: Rules, choices: Rules) -> None:
         super().__init__(game)
         self._rules, self._choices = rules, choices
@@ -123,8 +124,11 @@ def _without_repeats(moves: Expansion) -> Expansion:
 
 
 @kernel
-def _mark_repeats(ends: Places, children: Ints, labels: Ints, is_new: NDArray[np.bool_]) -> None:
-    """A hash table holds the numbers of moves, so those of earlier positions count as empty."""
+def _mark_repeats(ends: Places, children: Ints, labels: Ints, is_new: Bools) -> None:
+    """Clears `is_new` for each move that repeats an earlier one of its position.
+
+    The hash table holds the numbers of moves, so the slots of earlier positions count as empty.
+    """
     slots, first = np.full(_SLOTS, -1, np.int32), 0
     for end in ends:
         for move in range(first, end):

@@ -1,4 +1,8 @@
-"""`solver.strategy`, and its result."""
+"""`solvox strategy`: a small strategy that secures a game's value.
+
+`choosing` picks its moves from the table. `book` reads it back from a file, and `proving` proves it
+from the rules alone.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,7 +27,6 @@ from solver.tables.solving import open_stored
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
 _ROWS_AT_ONCE = 1 << 16
 _ROWS_SHOWN = 10
 _TABLE_ROWS_WORTH_A_NOTICE = 10_000_000
@@ -44,7 +47,7 @@ class Strategy(Report, Result):
     _moves: Ints = field(metadata=HIDDEN, compare=False)
 
     def plot(self, file: File | None = None) -> "Figure":
-        """The first plies, as a tree of boards. With a `file`, it saves them as .png or .svg."""
+        """Draws the first plies as a tree of boards. `file` is a .png or a .svg to save it to."""
         from solver.analysis.plots import draw
         from solver.analysis.strategy.picture import opening_tree, tree_figure
 
@@ -94,7 +97,7 @@ def strategy(
     trust_symmetries: bool = False,
     progress: Progress = QUIET,
 ) -> Strategy:
-    """A small strategy that secures the game's value. With a `file`, it is written there too.
+    """Finds a small strategy that secures the game's value, and writes it to `file` if given.
 
     It is the winner's. In a draw it is the first player's, unless `side` says "X" or "O". The file
     is CSV or Parquet, as its name ends, and `verify(game, strategy=file)` proves it. `memory` caps
@@ -103,7 +106,7 @@ def strategy(
     >>> solver.strategy("quox").side
     'O'
     """
-    from solver.analysis.strategy.choosing import Finder  # imports numba
+    from solver.analysis.strategy.choosing import Chooser  # imports numba
 
     rules = load_game(game)
     require_plain_result(rules)
@@ -126,7 +129,7 @@ def strategy(
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")
     turns.compile_for(len(table))
-    moves = Finder(table, turns, side, claim, progress).rows()
+    moves = Chooser(table, turns, side, claim, progress).rows()
     found = Strategy(name_of(rules), str(claim), side, len(moves), rules, moves)
     if path:
         if found.rows > table.tuning.rows_worth_a_notice:
@@ -138,6 +141,7 @@ def strategy(
 
 @users_code()
 def _claim(game: Game, value: str | None, side: str | None) -> tuple[str, Value]:
+    """Returns whose strategy it is, and the value that it secures."""
     first = start_position(game).to_move
     if value == "draw":
         return side or first, DRAW

@@ -1,4 +1,4 @@
-"""A strategy's columns, and the rows of its file."""
+"""Reads a strategy's file into a *book*: its claim, and a legal move for each class."""
 
 import contextlib
 import itertools
@@ -23,8 +23,17 @@ from solver.loading.user_files import users_code
 from solver.rows import Ints
 from solver.runtime.progress import Progress
 
+_HEADER = "Its header must name position, move, side and value."
+
+_ROWS_AT_ONCE = 1 << 13
+_MOVES_AT_ONCE = 1 << 18
+_SPELLINGS = {"side": {"x": "X", "o": "O", "0": "O"}, "value": {"win": "win", "draw": "draw"}}
+_CHOICES = {"side": "X or O", "value": "win or draw"}
+
 
 class Cells(NamedTuple):
+    """One row of a strategy's file."""
+
     position: str
     move: str
     side: str
@@ -32,58 +41,44 @@ class Cells(NamedTuple):
 
 
 SCHEMA = pa.schema(dict.fromkeys(Cells._fields, pa.string()))
-_HEADER = "Its header must name position, move, side and value."
 
 
-@contextlib.contextmanager
-def rows_in(file: File) -> Iterator[Iterator[Cells]]:
-    require_readable(file)
-    with read_file(file, _choose_columns) as (lines, rows):
-        if rows is None and not any(map(str.strip, lines)):
-            raise UsageError("The strategy's file is empty.")
-        if rows is None:
-            raise UsageError(f"The strategy has no header. {_HEADER}")
-        filled = (row for row in rows if not row.is_blank)
-        yield (_cells(number, row) for number, row in enumerate(filled, 1))
+@dataclass(frozen=True)
+class Book:
+    """A strategy's rows, ascending by key."""
 
-
-def _choose_columns(names: list[str]) -> list[str]:
-    """A line with only one of the names may be a title. One with more is taken for the header."""
-    missing = [name for name in Cells._fields if name not in names]
-    if 0 < len(missing) < 3:
-        raise UsageError(f"The strategy has no column named {missing[0]}. {_HEADER}")
-    return [] if missing else list(Cells._fields)
-
-
-def _cells(number: int, row: Row) -> Cells:
-    if row.fault:
-        raise TableError(f"Row {number:,} of the strategy cannot be read. {row.fault}")
-    cells = map(row.cells.get, Cells._fields)
-    return Cells(*("" if cell is None else str(cell).strip() for cell in cells))
-
-
-# MERGED
-# Between moves and their names, without naming every move of every position.
+    side: str
+    claim: Value
+    keys: Ints
+    #: Each row's own state, and the turn that its move leads to.
+    states: Ints
+    children: Ints
+    #: Each row's number in the file, counted from the header.
+    numbers: Ints
 
 
 class MoveNames:
-    """Moves are those of the strategy's side, and each is known by the turn that it leads to."""
+    """Converts between moves and their names, without naming every move of every position.
+
+    The moves are those of the strategy's side, and each is known by the turn that it leads to.
+    """
 
     def __init__(self, game: Game) -> None:
         self._game = game
         # In a built-in game no two moves of a position share a name, so each can be named alone.
         self._names_alone = built_in_name(game) is not None and not overrides(game, "named_moves")
-        #: For each name: the bits that its moves have so far changed alike, and how.
+        #: For each name, the bits that its moves have all changed in the same way, and that change.
+        #: They point to the likely child, which saves naming the others.
         self._habits: dict[str, tuple[int, int]] = {}
 
     def name(self, state: int, child: int) -> str | None:
-        """None if `named_moves` leaves it out."""
+        """Returns a move's name, or None if `named_moves` leaves the move out."""
         if self._names_alone and (name := self._game.move_name(state, max(child, ~child))):
             return name
         return next((name for name, turn in self._named(state) if turn == child), None)
 
     def find(self, state: int, children: list[int], name: str) -> int | None:
-        """The one of a state's children that a name stands for."""
+        """Returns the one of a state's children that a name stands for, if any."""
         if self._names_alone and name in self._habits:
             steady, change = self._habits[name]
             likely = (state ^ change) & steady
@@ -103,7 +98,9 @@ class MoveNames:
                 return turn
         legal = legal_moves(self._game, state)
         move = find_move(self._game, legal, name) or find_move(self._game, legal, _respelt(name))
-        return None if move is None else move.state if move.again else ~move.state
+        if move is None:
+            return None
+        return move.state if move.again else ~move.state
 
     def _named(self, state: int) -> Iterator[tuple[str, int]]:
         for move in self._game.named_moves(state):
@@ -112,35 +109,38 @@ class MoveNames:
 
 
 def _respelt(name: str) -> str:
-    """A spreadsheet may write the move 3 as 3.00 or 3E+00."""
+    """Restores a whole number, since a spreadsheet may write the move 3 as 3.00 or 3E+00."""
     with contextlib.suppress(ValueError):
         if float(name).is_integer():
             return str(int(float(name)))
     return name
 
 
-# MERGED
-# From the rows of a strategy's file to its claim, and a legal move for each class.
+@contextlib.contextmanager
+def rows_in(file: File) -> Iterator[Iterator[Cells]]:
+    require_readable(file)
+    with read_file(file, _choose_columns) as (lines, rows):
+        if rows is None and not any(map(str.strip, lines)):
+            raise UsageError("The strategy's file is empty.")
+        if rows is None:
+            raise UsageError(f"The strategy has no header. {_HEADER}")
+        filled = (row for row in rows if not row.is_blank)
+        yield (_cells(number, row) for number, row in enumerate(filled, 1))
 
 
-_ROWS_AT_ONCE = 1 << 13
-_MOVES_AT_ONCE = 1 << 18
-_CLAIMS = {"side": {"x": "X", "o": "O", "0": "O"}, "value": {"win": "win", "draw": "draw"}}
-_CHOICES = {"side": "X or O", "value": "win or draw"}
+def _choose_columns(names: list[str]) -> list[str]:
+    """Returns the columns to read, or none if the line may be a title and not the header."""
+    missing = [name for name in Cells._fields if name not in names]
+    if 0 < len(missing) < 3:
+        raise UsageError(f"The strategy has no column named {missing[0]}. {_HEADER}")
+    return [] if missing else list(Cells._fields)
 
 
-@dataclass(frozen=True)
-class Book:
-    """A strategy's rows, ascending by key."""
-
-    side: str
-    claim: Value
-    keys: Ints
-    #: Each row's own state, and the turn that its move leads to.
-    states: Ints
-    children: Ints
-    #: Counted from the header.
-    numbers: Ints
+def _cells(number: int, row: Row) -> Cells:
+    if row.fault:
+        raise TableError(f"Row {number:,} of the strategy cannot be read. {row.fault}")
+    cells = map(row.cells.get, Cells._fields)
+    return Cells(*("" if cell is None else str(cell).strip() for cell in cells))
 
 
 def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
@@ -164,7 +164,8 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
     keys = turns.classes(states)
     order = np.argsort(keys, kind="stable")
     is_first, targets = first_occurrences(keys[order]), turns.classes(children)[order]
-    for at in np.flatnonzero(~is_first & first_occurrences(targets))[:1]:
+    if (conflicts := ~is_first & first_occurrences(targets)).any():
+        at = conflicts.argmax()
         raise TableError(
             f"Rows {numbers[order[at - 1]]:,} and {numbers[order[at]]:,} give different moves for "
             "the same position, or for symmetric ones. Remove one."
@@ -174,10 +175,10 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
 
 
 def _note_claim(claim: dict[str, str], number: int, cells: Cells) -> None:
-    """An empty cell leaves the claim to the other rows."""
+    """Records the side and value that a row claims. An empty cell leaves them to other rows."""
     for column, cell in ("side", cells.side), ("value", cells.value):
         if cell and cell != claim.get(column):
-            word = _CLAIMS[column].get(tidy(cell).lower())
+            word = _SPELLINGS[column].get(tidy(cell).lower())
             if word is None:
                 why = f"The {column} is {_CHOICES[column]}, not {quoted(cell)}."
                 raise _bad_row(number, cells, why)
@@ -188,6 +189,7 @@ def _note_claim(claim: dict[str, str], number: int, cells: Cells) -> None:
 
 @users_code()
 def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int, Cells]]) -> Ints:
+    """Returns each row's state, the turn that its move leads to, and its number."""
     reader = Reader(turns.game)
     states = np.array([_read_state(reader, side, *row) for row in rows], np.int64)
     read: list[tuple[int, int, int]] = []

@@ -1,4 +1,4 @@
-"""A strategy's first plies as a tree of boards, from the top down. All lengths are in inches."""
+"""Draws a strategy's first plies as a tree of boards, from the top down. Lengths are in inches."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Rectangle
 
 from games.kit.appearance import Board, board_in
-from games.kit.game import Game
+from games.kit.game import DRAW, Game
 from games.kit.notation import EMPTY, split_mover
 from games.kit.scoring import result
 from games.text.position import (
@@ -21,13 +21,24 @@ from games.text.position import (
     write_position,
 )
 from solver.analysis.plots import Picture
-from solver.analysis.strategy.turns import OPPONENT
+from solver.analysis.query import winner
 from solver.io.report import COLOURS
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 
-# MERGED
-# The first plies of a strategy, to be drawn.
+_CELL = 0.16
+_LETTER = 0.068  # the width of one
+_GAP, _DROP = 0.16, 0.52  # between neighbours, and between plies
+_LINE = 0.15  # the height of a line of text
+_MARGINS = 1.0  # for the title and the key
+_LEAST_WIDTH = 5.5
+_OURS, _THEIRS = COLOURS["win"], "#666666"
+_FILLS = {_OURS: "#b9dcf0", _THEIRS: "#dddddd"}
+
+_MOST_LEAVES = 20
+_MOST_CELLS_ACROSS = 120
+_MOST_FIRST_REPLIES = 40
+_MOST_PLIES = 9
 
 
 @dataclass
@@ -45,18 +56,66 @@ class Branch:
 
 class MoveTree(NamedTuple):
     title: str
+    #: The side that the strategy is for.
     side: str
     root: Branch
 
 
-_CELL = 0.16
-_LETTER = 0.068
-_GAP, _DROP = 0.16, 0.52  # between neighbours, and between plies
-_LINE = 0.15  # of text
-_MARGINS = 1.0  # for the title and the key
-_LEAST_WIDTH = 5.5
-_OURS, _THEIRS = COLOURS["win"], "#666666"
-_FILLS = {_OURS: "#b9dcf0", _THEIRS: "#dddddd"}
+@users_code()
+def opening_tree(game: Game, side: str, rows: Ints, title: str) -> MoveTree:
+    """Follows the strategy from the start, until the tree would be too wide or deep to draw."""
+    opening, start = _Opening(game, side, rows), start_position(game)
+    root = Branch(start, write_position(game, start))
+    level, leaves, seen = [root], 1, {(game.canonical(start.state), start.to_move)}
+    most_leaves = min(_MOST_LEAVES, _MOST_CELLS_ACROSS // max(1, board_in(root.text).cols))
+    for _ in range(_MOST_PLIES):
+        offers = [opening.moves(branch) for branch in level]
+        wider = leaves + sum(len(moves) - 1 for moves in offers if moves)
+        if wider > max(leaves, most_leaves) and leaves > 1:
+            break
+        leaves, parents, level = wider, level, []
+        for branch, moves in zip(parents, offers, strict=True):
+            branch.left_out = max(0, len(moves) - _MOST_FIRST_REPLIES)
+            for move in moves[:_MOST_FIRST_REPLIES]:
+                reached = after(game, branch.position, move)
+                child = Branch(reached, write_position(game, reached), move.name)
+                branch.children.append(child)
+                known = game.canonical(reached.state), reached.to_move
+                if ending := result(game, reached.state):
+                    victor = winner(reached.to_move, str(ending))
+                    child.note = "draw" if ending == DRAW else f"{victor} wins"
+                elif known in seen and reached.to_move != side:
+                    child.note = "as before"
+                else:
+                    seen.add(known)
+                    level.append(child)
+    for branch in level:
+        branch.note = "\u2026"
+    return MoveTree(title, side, root)
+
+
+class _Opening:
+    """Gives the moves that belong in the tree, reading only as many rows as it needs."""
+
+    def __init__(self, game: Game, side: str, rows: Ints) -> None:
+        self.game, self.side, self._unread = game, side, iter(rows)
+        self._children: dict[int, int] = {}  # the turn that each key leads to
+
+    def moves(self, branch: Branch) -> list[LegalMove]:
+        """Returns the strategy's move, or one of the opponent's for each class that they reach."""
+        game, position = self.game, branch.position
+        by_class: dict[int, LegalMove] = {}
+        for move in legal_moves(game, position.state):
+            key = game.canonical(move.state)
+            by_class.setdefault(key if move.again else ~key, move)
+        if position.to_move != self.side or not by_class:
+            return list(by_class.values())
+        # The first plies are in the first rows, so the rest are never read.
+        while (key := game.canonical(position.state)) not in self._children:
+            state, child = next(self._unread).tolist()
+            self._children[game.canonical(state)] = child
+        child = self._children[key]
+        return [by_class[game.canonical(child) if child >= 0 else ~game.canonical(~child)]]
 
 
 def tree_figure(tree: MoveTree) -> Picture:
@@ -95,13 +154,14 @@ class _Drawing:
         self.across, self.down = widest + _GAP, self._height + _DROP
 
     def draw(self, axes: Axes, branch: Branch, top: float, before: Board | None, ink: str) -> float:
-        """Draws a branch and all below it. Returns where its middle is."""
+        """Draws a branch and all below it, and returns the x of its middle."""
         board, bottom = board_in(branch.text), top + self._height
         is_ours = branch.position.to_move == self._side
         colour, below = _OURS if is_ours else _THEIRS, top + self.down
         xs = [self.draw(axes, child, below, board, colour) for child in branch.children]
         x = (xs[0] + xs[-1]) / 2 if xs else (self._leaves + 0.5) * self.across
-        self._leaves += not xs
+        if not xs:
+            self._leaves += 1
         fork = bottom + _DROP / 3
         for child, to in zip(branch.children, xs, strict=True):
             path = [x, x, to, to], [bottom + 0.03, fork, fork, below - _LINE - 0.04]
@@ -124,7 +184,7 @@ def _rows(board: Board) -> int:
 def _draw_board(
     axes: Axes, board: Board, middle: float, top: float, changed: list[int], fill: str
 ) -> None:
-    """A small x or o, which is a piece's other face, stands on a dark disc."""
+    """Draws a board. A small x or o, which is a piece's other face, stands on a dark disc."""
     for cell, mark in enumerate(board.cells):
         row, col = divmod(cell, board.cols)
         x, y = middle + (col - board.cols / 2) * _CELL, top + row * _CELL
@@ -141,67 +201,3 @@ def _draw_board(
 def _write(axes: Axes, x: float, y: float, text: str, **style: object) -> None:
     if text:
         axes.text(x, y, text, {"size": 8, **style}, ha="center", va="center_baseline")
-
-
-# MERGED
-# A strategy's first plies, as a tree that is small enough to draw.
-
-
-_MOST_LEAVES = 20
-_MOST_CELLS_ACROSS = 120
-_MOST_FIRST_REPLIES = 40
-_MOST_PLIES = 9
-
-
-class _Chooser:
-    def __init__(self, game: Game, side: str, rows: Ints) -> None:
-        self.game, self.side, self._unread = game, side, iter(rows)
-        self._children: dict[int, int] = {}  # by key
-
-    def moves(self, branch: Branch) -> list[LegalMove]:
-        """The strategy's move, or one of the opponent's for each class that they lead to."""
-        game, position = self.game, branch.position
-        by_class: dict[int, LegalMove] = {}
-        for move in legal_moves(game, position.state):
-            key = game.canonical(move.state)
-            by_class.setdefault(key if move.again else ~key, move)
-        if position.to_move != self.side or not by_class:
-            return list(by_class.values())
-        # The first plies are in the first rows, so the rest are never read.
-        while (key := game.canonical(position.state)) not in self._children:
-            state, child = next(self._unread).tolist()
-            self._children[game.canonical(state)] = child
-        child = self._children[key]
-        return [by_class[game.canonical(child) if child >= 0 else ~game.canonical(~child)]]
-
-
-@users_code()
-def opening_tree(game: Game, side: str, rows: Ints, title: str) -> MoveTree:
-    chooser, start = _Chooser(game, side, rows), start_position(game)
-    root = Branch(start, write_position(game, start))
-    level, leaves, seen = [root], 1, {(game.canonical(start.state), start.to_move)}
-    most_leaves = min(_MOST_LEAVES, _MOST_CELLS_ACROSS // max(1, board_in(root.text).cols))
-    for _ in range(_MOST_PLIES):
-        offers = [chooser.moves(branch) for branch in level]
-        wider = leaves + sum(len(moves) - 1 for moves in offers if moves)
-        if wider > max(leaves, most_leaves) and leaves > 1:
-            break
-        leaves, parents, level = wider, level, []
-        for branch, moves in zip(parents, offers, strict=True):
-            branch.left_out = max(0, len(moves) - _MOST_FIRST_REPLIES)
-            for move in moves[:_MOST_FIRST_REPLIES]:
-                reached = after(game, branch.position, move)
-                child = Branch(reached, write_position(game, reached), move.name)
-                branch.children.append(child)
-                known = game.canonical(reached.state), reached.to_move
-                if ending := result(game, reached.state):
-                    winner = reached.to_move if str(ending) == "win" else OPPONENT[reached.to_move]
-                    child.note = "draw" if str(ending) == "draw" else f"{winner} wins"
-                elif known in seen and reached.to_move != side:
-                    child.note = "as before"
-                else:
-                    seen.add(known)
-                    level.append(child)
-    for branch in level:
-        branch.note = "\u2026"
-    return MoveTree(title, side, root)

@@ -13,27 +13,68 @@ import numpy as np
 from games.kit.errors import RulesError, TableError
 from games.kit.game import LOSS, WIN, Value
 from solver.analysis.strategy.book import Book, read_book, rows_in
-from solver.analysis.strategy.turns import (
-    Flags,
-    Options,
-    Turns,
-    Waiting,
-    locate,
-    require_plain_result,
-)
+from solver.analysis.strategy.turns import Options, Turns, Waiting, require_plain_result
 from solver.io.output_file import File
 from solver.io.report import Report, Section
-from solver.keys import distinct, first_occurrences
+from solver.keys import distinct, first_occurrences, locate
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.results import Result
-from solver.rows import Ints
+from solver.rows import Bools, Ints
 from solver.runtime.machine import size_text
 from solver.runtime.progress import Progress
 
 _MOVES_AT_ONCE = 1 << 20
 
+_BYTES_WORTH_A_NOTICE = 1 << 20
 
-class Prover:
+
+@dataclass(frozen=True, repr=False)
+class StrategyProof(Report, Result):
+    """What was proved. A strategy that fails raises TableError instead."""
+
+    game: str
+    #: "win" or "draw": the least that `side` gets.
+    value: str
+    side: str
+    rows: int
+    #: The rows that play can reach.
+    checked: int
+    #: The positions that were played through, with no symmetry applied.
+    positions: int
+    #: "plain" or "compiled".
+    rules: str
+
+    def _sections(self) -> Iterator[Section]:
+        yield f"{self.game}: the strategy secures a {self.value} for {self.side}."
+        played = f"{self.positions:,} positions, which use"
+        if self.positions == 1:
+            played = "1 position, which uses"
+        yield (
+            f"Played it against every reply under the {self.rules} rules, with no table: "
+            f"{played} {self.checked:,} of its {self.rows:,} rows."
+        )
+
+
+def verify_strategy(
+    game: GameLike, file: File, memory: str | int | None, progress: Progress
+) -> StrategyProof:
+    """Proves the claim of a strategy's file, with no table and no engine."""
+    rules = load_game(game)
+    require_plain_result(rules)
+    turns = Turns(rules, memory, progress)
+    with rows_in(file) as rows:
+        if (size := os.path.getsize(os.path.expanduser(file))) > _BYTES_WORTH_A_NOTICE:
+            progress.notice(f"The strategy's file has {size_text(size)}, so this may take minutes.")
+        book = read_book(turns, rows, progress)
+    turns.check_compiled_at(np.append(book.states, book.children))
+    prover = _Prover(turns, book, progress)
+    prover.prove()
+    counts = len(book.keys), int(prover.used.sum()), prover.positions
+    kind = "compiled" if turns.is_compiled else "plain"
+    return StrategyProof(name_of(rules), str(book.claim), book.side, *counts, kind)
+
+
+class _Prover:
     def __init__(self, turns: Turns, book: Book, progress: Progress) -> None:
         self._turns, self._book, self._progress = turns, book, progress
         self._targets = turns.classes(book.children)
@@ -49,15 +90,16 @@ class Prover:
             self._play_tier(tier, waiting.take(tier), waiting)
 
     def _play_tier(self, tier: int, turns: Ints, waiting: Waiting) -> None:
-        seen: set[int] = set()  # only of a tier with moves inside it
-        inner = [np.empty((0, 2), np.int64)]
+        seen: set[int] = set()  # stays empty unless some moves stay in the tier
+        inner = [np.empty((0, 2), np.int64)]  # the moves that stay in the tier
         while len(turns):
             earlier = len(inner)
             for some, options in self._turns.batches(turns, _MOVES_AT_ONCE):
                 parents, children = self._play(some, options)
                 tiers = self._turns.tiers(children)
-                for at in np.flatnonzero(tiers < tier)[:1]:
-                    raise RulesError(f"A move from {self._name(parents[at])} lowers tier().")
+                if (is_lower := tiers < tier).any():
+                    where = self._name(parents[is_lower.argmax()])
+                    raise RulesError(f"A move from {where} lowers tier().")
                 waiting.add(children[tiers > tier])
                 if (stays := tiers == tier).any():
                     inner.append(np.stack([parents[stays], children[stays]], 1))
@@ -74,26 +116,30 @@ class Prover:
             self._require_no_cycle(np.concatenate(inner))
 
     def _play(self, turns: Ints, options: Options) -> tuple[Ints, Ints]:
-        """Both ends of each move that can be made: the opponent's, and the strategy's."""
+        """Returns both ends of each move that can be made: the opponent's, and the strategy's."""
         endings, parents, children = options
         results = np.where(turns < 0, WIN + LOSS - endings, endings)
-        for at in np.flatnonzero((endings != 0) & (results < self._book.claim))[:1]:
+        if (falls_short := (endings != 0) & (results < self._book.claim)).any():
+            at = falls_short.argmax()
             where = self._name(turns[at])
             raise self._failure(f"play can end in a {Value(results[at])} at {where}", turns[at])
         is_stuck = endings == 0
         is_stuck[parents] = False
-        for turn in turns[is_stuck][:1]:
+        if is_stuck.any():
+            turn = turns[is_stuck.argmax()]
             raise RulesError(f"There is no move at {self._name(turn)}, but ending() gives None.")
         is_made = turns[parents] < 0
         is_made[self._book_moves(turns, (turns >= 0) & (endings == 0), options)] = True
         return turns[parents[is_made]], children[is_made]
 
-    def _book_moves(self, turns: Ints, is_ours: Flags, options: Options) -> Ints:
+    def _book_moves(self, turns: Ints, is_ours: Bools, options: Options) -> Ints:
+        """Returns the index of the move that the strategy makes from each of our turns."""
         book, (_, parents, children) = self._book, options
         if not is_ours.any():
             return parents[:0]
         found, rows = locate(book.keys, self._turns.classes(turns))
-        for turn in turns[is_ours & ~found][:1]:
+        if (is_missing := is_ours & ~found).any():
+            turn = turns[is_missing.argmax()]
             raise self._failure(f"play reaches {self._name(turn)}, which has no row", turn)
         self.used[rows[is_ours]] = True
         is_written = book.states[rows] == turns
@@ -104,7 +150,8 @@ class Prover:
         moves = np.flatnonzero(is_match)
         moves = moves[first_occurrences(parents[moves])]
         is_ours[parents[moves]] = False
-        for at in np.flatnonzero(is_ours)[:1]:
+        if is_ours.any():
+            at = is_ours.argmax()
             raise TableError(
                 f"A symmetry is false: it takes {self._name(turns[at])} to "
                 f"{self._name(book.states[rows[at]])} in row {book.numbers[rows[at]]:,}, but no "
@@ -114,7 +161,10 @@ class Prover:
         return moves
 
     def _require_no_cycle(self, moves: Ints) -> None:
-        """Strips the turns whose moves all lead to stripped ones. What is left leads to a cycle."""
+        """Strips the turns whose moves all lead to stripped ones, since what is left has a cycle.
+
+        It does not use `solver.graph`, so that a proof shares no code with the engines.
+        """
         turns, numbers = np.unique(moves, return_inverse=True)
         moves = numbers.reshape(-1, 2)
         parents, children = moves[np.argsort(moves[:, 1])].T
@@ -163,55 +213,3 @@ class Prover:
 
     def _name(self, turn: int) -> str:
         return self._turns.name(int(turn), self._book.side)
-
-
-# MERGED
-# Proves a strategy's claim, with no table and no engine.
-
-
-_BYTES_WORTH_A_NOTICE = 1 << 20
-
-
-@dataclass(frozen=True, repr=False)
-class StrategyProof(Report, Result):
-    """What was proved. A strategy that fails raises TableError instead."""
-
-    game: str
-    #: "win" or "draw": the least that `side` gets.
-    value: str
-    side: str
-    rows: int
-    #: The rows that play can reach.
-    checked: int
-    #: The positions that were played through, with no symmetry applied.
-    positions: int
-    #: "plain" or "compiled".
-    rules: str
-
-    def _sections(self) -> Iterator[Section]:
-        yield f"{self.game}: the strategy secures a {self.value} for {self.side}."
-        played = f"{self.positions:,} positions, which use"
-        if self.positions == 1:
-            played = "1 position, which uses"
-        yield (
-            f"Played it against every reply under the {self.rules} rules, with no table: "
-            f"{played} {self.checked:,} of its {self.rows:,} rows."
-        )
-
-
-def verify_strategy(
-    game: GameLike, file: File, memory: str | int | None, progress: Progress
-) -> StrategyProof:
-    rules = load_game(game)
-    require_plain_result(rules)
-    turns = Turns(rules, memory, progress)
-    with rows_in(file) as rows:
-        if (size := os.path.getsize(os.path.expanduser(file))) > _BYTES_WORTH_A_NOTICE:
-            progress.notice(f"The strategy's file has {size_text(size)}, so this may take minutes.")
-        book = read_book(turns, rows, progress)
-    turns.check_compiled_at(np.append(book.states, book.children))
-    prover = Prover(turns, book, progress)
-    prover.prove()
-    counts = len(book.keys), int(prover.used.sum()), prover.positions
-    kind = "compiled" if turns.is_compiled else "plain"
-    return StrategyProof(name_of(rules), str(book.claim), book.side, *counts, kind)

@@ -28,13 +28,11 @@ from solver.runtime.machine import (
 )
 from solver.runtime.progress import Progress
 
-Flags = NDArray[np.bool_]
-
 OPPONENT = {"X": "O", "O": "X"}
 _EXPANSIONS_PER_ROW = 4
 _STATES_COMPARED = 500
-_BYTES_A_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
-_BYTES_A_ROW = 64  # for a row of the table that the strategy meets, as it waits and once covered
+_BYTES_PER_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
+_BYTES_PER_ROW = 64  # for a row of the table that the strategy meets, as it waits and once covered
 #: What compiling the rules and the kernels, and reading the table, add to the process.
 CODE_BYTES = 160 << 20
 
@@ -42,7 +40,7 @@ CODE_BYTES = 160 << 20
 class Options(NamedTuple):
     """The moves from the first `len(endings)` of some turns."""
 
-    #: For the player to move, or 0 where play goes on.
+    #: Each turn's result for the player to move, or 0 where play goes on.
     endings: NDArray[np.int8]
     #: For each move, the index of the turn that it is made from, ascending.
     parents: Ints
@@ -50,6 +48,8 @@ class Options(NamedTuple):
 
 
 class Turns:
+    """Applies the rules to arrays of turns, and keeps the work within the memory allowed."""
+
     def __init__(self, game: Game, memory: str | int | None, progress: Progress) -> None:
         self.game, self._budget, self._progress = game, memory_budget(memory), progress
         self._rules: Rules = PlainRules(game)
@@ -78,14 +78,14 @@ class Turns:
         return quoted(write_position(self.game, position))
 
     def classes(self, turns: Ints) -> Ints:
-        """The same turns at their keys."""
+        """Returns the same turns, with each state replaced by its key."""
         return self._rules.canonical(states_of(turns)) ^ turns >> 63
 
     def tiers(self, turns: Ints) -> Ints:
         return self._rules.tiers(states_of(turns))
 
     def options(self, turns: Ints, most_moves: int) -> Options:
-        """Of as many turns as have about `most_moves` moves."""
+        """Returns the moves from as many of the first turns as have about `most_moves` in all."""
         room = np.empty(max(MOVES, most_moves), np.int64)
         moves = self._rules.expand_unreduced(states_of(turns[: len(room)]), room)
         parents = np.repeat(np.arange(len(moves.endings)), np.diff(moves.ends, prepend=0))
@@ -93,7 +93,7 @@ class Turns:
         return Options(moves.endings, parents, moves.children ^ -is_theirs.astype(np.int64))
 
     def children_by_class(self, turn: int) -> dict[int, int]:
-        """One turn that a move leads to for each class, by the plain rules."""
+        """Returns one turn for each class that a move leads to, by the plain rules."""
         game, state = self.game, max(turn, ~turn)
         children: dict[int, int] = {}
         if game.ending(state) is None:
@@ -110,17 +110,17 @@ class Turns:
             turns = turns[len(options.endings) :]
 
     def moves_within(self, most: int) -> int:
-        """As many moves as the memory has room to work on, up to `most`."""
-        self.require_room(MOVES * _BYTES_A_MOVE)
-        return min(most, (self._budget - memory_in_use()) // _BYTES_A_MOVE)
+        """Returns how many moves the memory has room to work on, up to `most`."""
+        self.require_room(MOVES * _BYTES_PER_MOVE)
+        return min(most, (self._budget - memory_in_use()) // _BYTES_PER_MOVE)
 
     def foresee(self, rows: int) -> None:
         """Works out a cap that is enough for any strategy drawn from a table of so many rows."""
-        batch = MOVES * _BYTES_A_MOVE
-        self._enough = workable_cap(memory_in_use() + CODE_BYTES + batch + rows * _BYTES_A_ROW)
+        batch = MOVES * _BYTES_PER_MOVE
+        self._enough = workable_cap(memory_in_use() + CODE_BYTES + batch + rows * _BYTES_PER_ROW)
 
     def require_room(self, more: int) -> None:
-        """What this step needs says little of the next, so only a foreseen cap is named."""
+        """Raises if `more` bytes would not fit. It names a cap only if one has been foreseen."""
         if memory_in_use() + more <= self._budget:
             return
         if self._budget < self._enough <= memory_budget(None):
@@ -153,7 +153,7 @@ class Waiting:
         return min(self._by_tier)
 
     def take(self, tier: int) -> Ints:
-        """Ascending, and so the opponent's first."""
+        """Removes a tier's turns, and returns them in ascending order, so the opponent's first."""
         return self._merge(self._by_tier.pop(tier))
 
     def _merge(self, parts: list[Ints]) -> Ints:
@@ -172,12 +172,5 @@ def require_plain_result(game: Game) -> None:
 
 
 def states_of(turns: Ints) -> Ints:
+    """Undoes `~` on the negative turns, by an exclusive or with their sign."""
     return turns ^ turns >> 63
-
-
-def locate(ascending: Ints, wanted: Ints) -> tuple[Flags, Ints]:
-    """Which are there, and where."""
-    if not len(ascending):
-        return np.zeros(len(wanted), np.bool_), np.zeros(len(wanted), np.int64)
-    at = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
-    return ascending[at] == wanted, at
