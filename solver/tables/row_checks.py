@@ -123,7 +123,7 @@ class RowChecker:
         done = 0
         while done < len(rows.keys):
             moves = self._rules.expand(rows.keys[done:], self._rooms.room)
-            endings, ends, children = moves
+            endings, ends, children = moves.endings, moves.ends, moves.children
             counts = np.ediff1d(ends, to_begin=ends[0]).astype(np.int64).reshape(len(endings), -1)
             if (stuck := (endings == 0) & (counts == 0).any(axis=1)).any():
                 at = done + stuck.argmax()
