@@ -192,6 +192,11 @@ class _Questions:
         try:
             with users_code():
                 position = self._position(row)
+                if row.likely_mover not in ("", position.to_move):
+                    raise MoverError(
+                        f"The board has {position.to_move} to move, but another column says "
+                        f"{row.likely_mover}."
+                    )
                 address = oracle.address(position.state, trusted=self._is_built_in)
                 return _Question(write_position(self._game, position), address, position.lead)
         except UsageError as refusal:

@@ -1,1 +1,1 @@
-"""Results as people see them, and the files that people bring and take away."""
+"""Reads users' files, writes their outputs, and shows results as text or HTML."""

@@ -1,10 +1,11 @@
-"""What each row of a batch file asks about, by the shapes that the manual lists.
+"""Reads the position that each row of a batch file asks about, in any form that the manual lists.
 
 A fault in one row is that row's error. One that casts doubt on the other rows refuses the file.
 """
 
 import ast
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,9 +30,18 @@ from solver.io.input_file import (
 from solver.loading.user_files import users_code
 
 _MOVER_COLUMNS = ("to_move", "tomove", "side_to_move", "player_to_move", "mover")
+#: These may name the mover or something else, so they are only checked against the board.
+_LIKELY_MOVER_COLUMNS = ("turn", "to_play", "player")
+#: The usual names for the cells of a 3x3 board, along its rows.
+_NAMES_OF_NINE = (
+    ["nw", "n", "ne", "w", "c", "e", "sw", "s", "se"],
+    ["tl", "tm", "tr", "ml", "mm", "mr", "bl", "bm", "br"],
+    [row + col for row in ("top", "middle", "bottom") for col in ("left", "middle", "right")],
+)
+_NUMBERED_NAME = re.compile(r"(\D*)([0-9]{1,3})")
 _EMPTY_SIGNS = frozenset({".", "-", "_", "b", "B", "0"})
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.0*)?")
-_SCORED_RECORD = re.compile(r'"?([0-9]{2,})"?[\s,;]+"?([-+]?[0-9]+(?:\.[0-9]*)?)"?[\s,;]*')
+_SCORED_RECORD = re.compile(r'"?([0-9]+)"?[\s,;]+"?([-+]?[0-9]+(?:\.[0-9]*)?)"?[\s,;]*')
 _START_OF_LIST = re.compile(r"\s*(\[|[-+]?[0-9])")
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 _RUN_OF_DIGITS = re.compile(r"[0-9]+")
@@ -40,6 +50,10 @@ _WHOLE_FLOAT = re.compile(r"(-?[0-9]{1,15})\.0+")  # a longer one may have been 
 _NOT_A_LITERAL = (SyntaxError, ValueError, TypeError, MemoryError, RecursionError)
 _FEWEST_NAMES = 6  # fewer different fields than this could be a board
 _NAME_IT = "Name the column position, or give its name as --position-column."
+_UNPLACED = (
+    "The columns do not give every cell a place. Name them a1, b1 and so on, with a1 top left, "
+    "or name the column that holds a whole position with --position-column."
+)
 _Item = TypeVar("_Item")
 
 
@@ -53,6 +67,8 @@ class BatchRow(NamedTuple):
     is_record: bool = False
     #: The board's cells along its rows, if they are given one by one in place of a text.
     cells: tuple[str, ...] = ()
+    #: An X or O in a column such as `turn`, which must agree with the board.
+    likely_mover: str = ""
 
 
 class BatchFile:
@@ -71,6 +87,7 @@ class BatchFile:
         self._position_column = position_column and column_name(position_column)
         self._mover_column = mover_column and column_name(mover_column)
         self._movers = (self._mover_column,) if self._mover_column else _MOVER_COLUMNS
+        self._not_board = {*self._movers, *_LIKELY_MOVER_COLUMNS} - {self._position_column}
         named = filter(None, (position_column, mover_column))
         self._named = " and ".join(map(quoted, named))
         self._empty_signs = frozenset(self._marks[:1]) or _EMPTY_SIGNS
@@ -86,8 +103,10 @@ class BatchFile:
             else:
                 self._require_only_titles(lines)
                 found = self._under_header(rows)
-            # A file whose first rows get it refused has no answer printed.
-            yield from _with_head(map(self._checked, found) if self._shape.is_stacked else found)[1]
+            if self._shape.is_stacked:
+                found = map(self._in_our_convention, found)
+            # Reading ahead means that a file whose first rows get it refused has no answer printed.
+            yield from _with_head(found)[1]
 
     def _choose_columns(self, names: list[str]) -> list[str]:
         movers = [name for name in self._movers if name in names]
@@ -99,7 +118,8 @@ class BatchFile:
                 "The batch has two columns that name the player to move. "
                 "Choose one with --mover-column."
             )
-        return board + movers
+        likely = [name for name in names if name in self._not_board]
+        return board + (movers or likely[:1])
 
     def _board_columns(self, names: list[str]) -> list[str]:
         if self._position_column:
@@ -112,14 +132,16 @@ class BatchFile:
         for name in "positions", "board", "moves":
             if name in names:
                 return [name]
-        # Names of a user's own, such as NW, N and NE, stand over cells that go along the rows.
+        if placed := _placed_cells(tuple(names), self._shape.rows, self._shape.cols):
+            return placed
+        # Other names are taken for a header too, so that the rows under it can be refused.
         is_all_different = len(set(names)) == len(names) >= max(self._size, _FEWEST_NAMES)
         if not (self._size and is_all_different) or {"x", "o"} & set(names):
             return []
         if {"a1", "b1"} <= set(names):
             missing = next(name for name in self._cell_names if name not in names)
             raise UsageError(f"The batch has columns for cells, but none for {missing}.")
-        return [name for name in names if name and name not in self._movers]
+        return [name for name in names if name and name not in self._not_board]
 
     def _require_no_larger_board(self, names: list[str]) -> None:
         rows, cols, _ = self._shape
@@ -151,15 +173,22 @@ class BatchFile:
             elif board is row.cells:
                 yield self._from_columns(board, row.width)
             else:
-                (mover,) = row.cells.keys() - board.keys()
-                to_move = _text(row.cells[mover]).strip()
-                yield _with_mover(self._from_columns(board, row.width), to_move)
+                (column,) = row.cells.keys() - board.keys()
+                found, mover = (
+                    self._from_columns(board, row.width),
+                    _text(row.cells[column]).strip(),
+                )
+                if column in self._movers:
+                    yield _with_mover(found, mover)
+                else:
+                    is_side = mover.upper() in ("X", "O")
+                    yield found._replace(likely_mover=mover.upper()) if is_side else found
 
     def _board_cells(self, row: Row) -> dict[str, Any]:
         """Returns the row's cells without the one that names the mover."""
-        if row.cells.keys().isdisjoint(self._movers):
+        if row.cells.keys().isdisjoint(self._not_board):
             return row.cells
-        return {name: cell for name, cell in row.cells.items() if name not in self._movers}
+        return {name: cell for name, cell in row.cells.items() if name not in self._not_board}
 
     def _blank_is_board(self, other_rows: Iterable[Iterable[Any]]) -> bool:
         """A row of blank fields is the empty board, if the other rows leave empty cells blank."""
@@ -172,10 +201,14 @@ class BatchFile:
         return any("" in row for row in boards) or not any(row & _EMPTY_SIGNS for row in boards)
 
     def _from_columns(self, board: dict[str, Any], width: int) -> BatchRow:
+        if type(text := board.get("position")) is str and text.strip():  # the usual case
+            return self._from_text(text)
         if len(board) == self._size > 0 and list(board) == self._cell_names:
             return _from_cells(list(map(_text, board.values())))
         if len(board) > 1:
             fields = [_DELIMITER.sub(" ", _text(cell)) for cell in board.values()]
+            if not _placed_cells(tuple(board), self._shape.rows, self._shape.cols):
+                return BatchRow(",".join(fields), error=_UNPLACED)
             return self._from_fields(fields, ",".join(fields))
         name, value = next(iter(board.items()), ("", None))
         if isinstance(value, list) and name == "moves":
@@ -183,11 +216,11 @@ class BatchFile:
         if isinstance(value, list):
             return self._from_list(value)
         text = _text(value)
+        if name == "moves" and value is not None:
+            return BatchRow(_whole(text), is_record=True)
         if not text.strip():
             under = f" under {self._named}" if self._named else ""
             return BatchRow("", error=f"This row has no position{under}.")
-        if name == "moves":
-            return BatchRow(_whole(text), is_record=True)
         # Connect Four would read a count or a serial number as a record.
         is_in_doubt = width > 1 and name in ("positions", "board") and not self._position_column
         row = self._from_text(text)
@@ -213,7 +246,7 @@ class BatchFile:
         return BatchRow(str(item), error=f"A position is text, not {type(item).__name__}.")
 
     def _from_text(self, text: str) -> BatchRow:
-        """A text that lists numbers, or the declared marks, is a board's cells."""
+        """Reads a text. One that lists numbers, or the declared marks, gives a board's cells."""
         may_be_list = self._marks or _START_OF_LIST.match(text)
         if not may_be_list or self._size < 2 or len(text) > TEXT_LENGTH:
             return BatchRow(text)
@@ -237,7 +270,7 @@ class BatchFile:
         if self._named and any(head):
             raise UsageError(f"The batch has no header that names {self._named} and a position.")
         keeps_blanks = self._blank_is_board(split_line(each) for each in head if _is_filled(each))
-        has_scores = self._shape.is_stacked and _has_scores(head)
+        has_scores = self._shape.is_stacked and _has_scores(head, self._shape.cols)
         for line in self._drawings_joined(lines):
             if len(line) > TEXT_LENGTH:
                 yield BatchRow(line, error=TOO_LONG)
@@ -245,9 +278,11 @@ class BatchFile:
                 yield BatchRow(record)
             elif _is_filled(line) or (keeps_blanks and len(split_line(line)) >= self._size > 1):
                 yield self._from_line(unguarded(line))
+            elif line == '""':  # pandas saves an empty text so
+                yield BatchRow("", error="This row has no position.")
 
     def _without_score(self, line: str) -> str | None:
-        """A score is at most the number of pieces that one player has."""
+        """Returns the record before a score, which is at most one player's number of pieces."""
         scored = _SCORED_RECORD.fullmatch(line.strip())
         if not scored or float(scored[2]) > (self._size + 1) // 2:
             return None
@@ -290,7 +325,7 @@ class BatchFile:
         headings, drawing = self._shape.headings, list[str]()
         for line in filter(lambda line: line.strip(" "), lines):
             is_heading = bool(headings) and line.split() == headings
-            if drawing and (is_heading or not self._goes_on(drawing, line)):
+            if drawing and (is_heading or not self._continues(drawing, line)):
                 yield "\n".join(drawing)
                 drawing = []
             if drawing or is_heading:
@@ -300,8 +335,8 @@ class BatchFile:
         if drawing:
             yield "\n".join(drawing)
 
-    def _goes_on(self, drawing: list[str], line: str) -> bool:
-        """The rows may be followed by the rest of the position's text, and by remarks."""
+    def _continues(self, drawing: list[str], line: str) -> bool:
+        """Tells whether a line belongs to a drawing: as a row, more of its text, or a remark."""
         if len(drawing) <= self._shape.rows or not without_remarks(f"\n{line}")[0].strip():
             return True
         return (
@@ -318,8 +353,8 @@ class BatchFile:
             return False
         return True
 
-    def _checked(self, row: BatchRow) -> BatchRow:
-        """Where pieces drop, a file in another convention has rows that fit ours by accident."""
+    def _in_our_convention(self, row: BatchRow) -> BatchRow:
+        """Refuses a Connect Four file in another convention, as some rows fit ours by accident."""
         if row.error:
             return row
         if row.cells and self._hangs_from_the_top(row.cells):
@@ -351,10 +386,34 @@ def _with_head(items: Iterator[_Item]) -> tuple[list[_Item], Iterator[_Item]]:
     return head, itertools.chain(head, items)
 
 
-def _has_scores(lines: list[str]) -> bool:
-    """A lone `2233 4` may be five moves. In a file where every record has a number, it is not."""
+def _has_scores(lines: list[str], cols: int) -> bool:
+    """Tells whether every record is followed by a number, and one of those cannot be a move."""
     numbers = [line.strip() for line in lines if re.fullmatch(r'[-+0-9.\s,;"]+', line)]
-    return all(map(_SCORED_RECORD.fullmatch, filter(_is_filled, numbers)))
+    matches = [_SCORED_RECORD.fullmatch(line) for line in numbers if _is_filled(line)]
+    pairs = [match.groups() for match in matches if match]
+    # `3 0` may be two moves in a file that counts its columns from 0.
+    return len(pairs) == len(matches) and any(
+        not score.isdigit() or (len(record) > 1 and not 1 <= float(score) <= cols)
+        for record, score in pairs
+    )
+
+
+@functools.lru_cache
+def _placed_cells(names: tuple[str, ...], rows: int, cols: int) -> list[str]:
+    """Returns the names that stand for cells, along the rows, if they say where each cell lies."""
+    plain = {re.sub("square|cell|_", "", name): name for name in names}
+    for usual in _NAMES_OF_NINE:
+        if (rows, cols) == (3, 3) and set(usual) <= set(plain):
+            return [plain[name] for name in usual]
+    by_stem: dict[str, dict[int, str]] = {}
+    for match in filter(None, map(_NUMBERED_NAME.fullmatch, names)):
+        by_stem.setdefault(match[1], {})[int(match[2])] = match[0]
+    series = [
+        [numbered[number] for number in sorted(numbered)]
+        for numbered in by_stem.values()
+        if max(numbered) - min(numbered) + 1 == len(numbered) >= max(rows * cols, _FEWEST_NAMES)
+    ]
+    return series[0] if len(series) == 1 and rows * cols else []
 
 
 def _is_filled(line: str) -> bool:

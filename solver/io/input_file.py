@@ -29,17 +29,18 @@ ChooseColumns = Callable[[list[str]], list[str]]
 DELIMITERS = ",;\t"
 HEAD_LINES = 100  # how far into a file we look to learn its shape
 TOO_LONG = f"A line of the file is longer than the limit, {TEXT_LENGTH:,} characters."
+_STRAY_QUOTE = "This row opens a quote, and does not close it at the end of a cell."
 _MOST_UNBROKEN = 16 << 20  # a line or a JSON value that is longer than this may never end
 _PARQUET = b"PAR1"
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*[{"\]])')
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 _EXCELS_HINT = re.compile(r"\Asep=.\s*\n")
 #: The quote that `csv_cell` puts inside a cell. Readers of positions ignore one at its start.
 _FORMULA_GUARD = re.compile(r"(?<=[;\t\r\n])'(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 class Row(NamedTuple):
-    #: The chosen columns that the row has, by name. They are text, unless JSON or Parquet says not.
+    #: The chosen columns that the row has, by name. Only JSON and Parquet give more than text.
     cells: dict[str, Any]
     #: How many columns the header has, chosen or not.
     width: int
@@ -170,29 +171,29 @@ def _csv_contents(lines: Iterator[str], choose: ChooseColumns) -> Contents:
 
 
 def _csv_rows(reader: Any, names: list[str], choose: ChooseColumns) -> Iterator[Row]:
-    places = _places(names, choose)
+    places, width = _places(names, choose), len(names)
     for fields in _csv_records(reader):
         if fields is None:
-            yield Row(
-                {},
-                len(names),
-                "This row opens a quote, and does not close it at the end of a cell.",
-            )
+            yield Row({}, width, _STRAY_QUOTE)
             continue
-        if len(names) == 1 and any(fields[1:]):  # a position may hold commas of its own
+        if width == 1 and any(fields[1:]):  # a position may hold commas of its own
             fields = [reader.dialect.delimiter.join(fields)]
-        cells = {name: unguarded(fields[n]) for name, n in places.items() if n < len(fields)}
-        joined = "".join(fields)
+        joined, count = "".join(fields), len(fields)
+        if "'" in joined:
+            fields = list(map(unguarded, fields))
+        cells = {name: fields[n] for name, n in places.items() if n < count}
         if not joined.strip():
-            yield Row(cells, len(names), is_blank=True)
+            is_empty_text = fields == [""] and width == 1  # which pandas saves as ""
+            yield Row(cells, width, is_blank=not is_empty_text)
         elif _repeats_a_name(cells, names) and choose(header := list(map(column_name, fields))):
-            names, places = header, _places(header, choose)  # files were joined, with their headers
-        elif len(joined) + len(fields) - 1 > TEXT_LENGTH:
-            yield Row(cells, len(names), TOO_LONG)
-        elif "".join(fields[len(names) :]).strip():
-            yield Row(cells, len(names), "This row has more columns than the header.")
+            # Several files were joined, each with its header.
+            names, places, width = header, _places(header, choose), len(header)
+        elif len(joined) + count - 1 > TEXT_LENGTH:
+            yield Row(cells, width, TOO_LONG)
+        elif count > width and "".join(fields[width:]).strip():
+            yield Row(cells, width, "This row has more columns than the header.")
         else:
-            yield Row(cells, len(names))
+            yield Row(cells, width)
 
 
 def _repeats_a_name(cells: dict[str, str], names: list[str]) -> bool:
@@ -227,7 +228,8 @@ def _json_rows(blocks: Iterator[str], choose: ChooseColumns) -> Iterator[Row]:
 
 def _json_values(blocks: Iterator[str]) -> Iterator[Any]:
     """Yields the items of a list, or values that follow one another, as in JSON Lines."""
-    decoder, text, at = json.JSONDecoder(), "", 0
+    decoder, text = json.JSONDecoder(), next(blocks).lstrip()
+    at = 1 if _is_one_list(text) else 0
     while True:
         at = gap.end() if (gap := _BETWEEN_VALUES.match(text, at)) else at
         try:
@@ -240,7 +242,18 @@ def _json_values(blocks: Iterator[str]) -> Iterator[Any]:
                 raise UsageError(f"The file's JSON is broken at {quoted(text[at:])}.") from None
             text, at = text[at:] + block, 0
         else:
-            yield value
+            # Lists of records may follow one another, where several files were joined.
+            is_table = isinstance(value, list) and {*map(type, value)} == {dict}
+            yield from value if is_table else [value]
+
+
+def _is_one_list(text: str) -> bool:
+    """Tells whether the start of a file opens a list of rows, and not the first of many lists."""
+    with contextlib.suppress(ValueError, RecursionError):
+        _, end = json.JSONDecoder().raw_decode(text)
+        if text[end:].lstrip().startswith("["):
+            return False
+    return text.startswith("[")
 
 
 def _parquet_rows(rest: BinaryIO, choose: ChooseColumns) -> Iterator[Row]:

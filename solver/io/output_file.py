@@ -1,13 +1,12 @@
-"""Writes a user's file whole or not at all, and never over a game's own files or a table's."""
+"""Writes a user's file whole or not at all, and only ever over an earlier output."""
 
-import ast
 import contextlib
 import csv
 import io
 import itertools
 import os
+import re
 import shutil
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -16,14 +15,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from games.kit.errors import ResourceError, UsageError, quoted
-from games.kit.game import Game
 from solver.io.report import csv_cell
-from solver.loading.user_files import file_of
 from solver.runtime.files import draft_in
 from solver.runtime.machine import require
-from solver.tables.folders import table_files, work_files
+from solver.tables.folders import table_files
 
 File = str | os.PathLike[str]
+Batch = Sequence[Sequence[object]]
+
+_FORMATS = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
+_HEAD_BYTES = 2048
+#: The first columns of an export or a strategy, or the start of a picture that Matplotlib drew.
+_OUR_OUTPUT = re.compile(
+    rb"position,to_move,value,remoteness,best_moves,|position,move,side,value"
+    rb"|(\x89PNG|<\?xml).*Matplotlib",
+    re.DOTALL,
+)
 
 
 def checked_path(file: File) -> Path:
@@ -44,7 +51,7 @@ def checked_path(file: File) -> Path:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the path's place once it is whole. Until then an earlier one stays."""
+    """Gives a file that takes the path's place once it is whole. Until then any old one stays."""
     try:
         if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
             with path.open("wb") as stream:
@@ -68,76 +75,26 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _require_replaceable(path: Path) -> None:
-    if not os.path.isfile(path):
-        return
-    target = path.resolve()
-    own = table_files(target.parent)
-    for folder in target.parents:
-        if folder.match(".*.work"):
-            own += work_files(folder)
-    if any(_is_same(each, file) for each in (target, *target.parents) for file in own):
-        reason = "is inside a table's folder, and part of the table"
-    elif any(_is_same(target, source) for source in _running_sources()):
-        reason = "is part of the game, or of the program that is running"
-    elif reader := next((file for file in _game_sources() if _names(file, target)), None):
-        reason = f"is named in {reader}, which may read it"
-    else:
-        return
-    raise UsageError(f"{quoted(str(path), 300)} {reason}. Choose another place for the output.")
+    """Any file but an earlier output may be a user's work, or data that a game reads."""
+    if os.path.isfile(path) and not _is_our_output(path):
+        raise UsageError(
+            f"{quoted(str(path), 300)} exists, and is not an export, a strategy or a plot. "
+            "Choose another place for the output, or delete that file first."
+        )
 
 
-def _is_same(one: Path, other: Path) -> bool:
-    with contextlib.suppress(OSError, ValueError):
-        return one.samefile(other)
+def _is_our_output(path: Path) -> bool:
+    """Tells by its content whether we wrote a file. An empty one has nothing to lose."""
+    with contextlib.suppress(OSError, pa.ArrowException), path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        if head.startswith(b"PAR1"):
+            head = ",".join(pq.read_schema(file).names).encode()
+        return not head or _OUR_OUTPUT.match(head) is not None
     return False
 
 
-def _running_sources() -> list[Path]:
-    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-    files = [module.get("__file__") for module in modules]
-    return [*_game_sources(), *(Path(file) for file in files if isinstance(file, str))]
-
-
-def _game_sources(kind: type[Game] = Game) -> Iterator[Path]:
-    """The file of each game that has been loaded from one, and its helpers."""
-    for subclass in kind.__subclasses__():
-        if file := file_of(subclass):
-            yield from (Path(module.__file__) for module in file.modules if module.__file__)
-        yield from _game_sources(subclass)
-
-
-def _names(source: Path, target: Path) -> bool:
-    """Whether a game's source spells the file's name, outside the part that runs as a script."""
-    try:
-        statements = ast.parse(source.read_bytes()).body
-    except (OSError, SyntaxError, ValueError):
-        return False
-    texts = {
-        node.value
-        for statement in statements
-        if not (isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test))
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    }
-    is_near = target.is_relative_to(source.parent)
-    return any(
-        is_near or _is_same(target, Path(text)) or _is_same(target, source.parent / text)
-        for text in texts
-        if Path(text).name == target.name
-    )
-
-
-# MERGED
-# Rows as a user's CSV or Parquet file, written a batch at a time.
-
-
-Batch = Sequence[Sequence[object]]
-
-_FORMATS = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
-
-
 def rows_path(file: File) -> Path:
-    """Among a table's parts, the file could replace one or be taken for one."""
+    """Returns where to write rows. Among a table's parts, the file could be taken for one."""
     path = checked_path(file)
     if table_files(path.resolve().parent):
         raise UsageError(f"{quoted(file, 300)} is inside a table's folder. Choose another place.")
@@ -145,6 +102,7 @@ def rows_path(file: File) -> Path:
 
 
 def format_of(path: Path, other_cure: str = "") -> str:
+    """Returns "csv" or "parquet", by the end of the file's name."""
     if path.suffix.lower() not in _FORMATS:
         raise UsageError(
             f"Cannot tell the format of {quoted(path.name)}. End the name in .csv or .parquet"
@@ -154,6 +112,7 @@ def format_of(path: Path, other_cure: str = "") -> str:
 
 
 def write_rows(stream: BinaryIO, format: str, schema: pa.Schema, batches: Iterable[Batch]) -> None:
+    """Writes rows as CSV or Parquet, a batch at a time."""
     if format == "parquet":
         with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
             for rows in filter(None, batches):

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-# MERGED
-# Cells of text: lined up in columns, or made safe for a spreadsheet.
-
-
 _STYLE = re.compile(r"\x1b\[[0-9;]*m")  # a terminal's colours take no room
+# A formula could begin after a semicolon or a tab too, as some spreadsheets split lines there.
+_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+#: The colour of each value, from Okabe and Ito's palette for colour-blind readers. None stands for
+#: a result that chance decides.
+COLOURS = {"win": "#0072b2", "draw": "#bbbbbb", "loss": "#e69f00", None: "#cc79a7"}
 
 
 def columns_text(rows: Iterable[Sequence[object]], right: Iterable[int] = ()) -> str:
-    """Rows lined up in columns. Those of numbers, and those listed in `right`, align right."""
+    """Lines rows up in columns. Those of numbers, and those listed in `right`, align right."""
     table = [list(row) for row in rows]
     numeric = {n for row in table for n, cell in enumerate(row) if type(cell) is int} | {*right}
     texts = [[cell_text(cell) for cell in row] for row in table]
@@ -31,18 +33,16 @@ def cell_text(cell: object) -> str:
     return "-" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)
 
 
-# Where a formula could begin: some spreadsheets split a line at semicolons or tabs instead.
-_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
-
-
 def csv_cell(cell: object) -> object:
-    """A cell that no spreadsheet will take for a formula. Positions read back with the quote."""
+    """Adds a quote wherever a spreadsheet would see a formula. A batch reads past such quotes."""
     if isinstance(cell, str):
         return _FORMULA.sub("'", cell)
     return str(cell).lower() if isinstance(cell, bool) else cell
 
 
 class Sheet(NamedTuple):
+    """Rows under a header, which are shown in columns."""
+
     header: Sequence[object]
     rows: Sequence[Sequence[object]]
     #: The columns that align right, besides those of whole numbers.
@@ -59,8 +59,10 @@ Section = str | Sheet | Drawing
 
 
 class Report:
+    """A result that shows itself. A subclass gives the sections."""
+
     def _sections(self) -> Iterator[Section]:
-        """A sentence that ends in a colon introduces the next section."""
+        """Yields what to show. A sentence that ends in a colon introduces the next section."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -72,7 +74,7 @@ class Report:
 
 
 def without_middle(rows: Sequence[Sequence[object]], most: int) -> Sequence[Sequence[object]]:
-    """The first and the last rows, where there are too many to read."""
+    """Returns only the first and the last rows, if there are too many to read."""
     if len(rows) <= most:
         return rows
     return [*rows[: most // 2], ["..."] * len(rows[0]), *rows[-most // 2 :]]
@@ -99,14 +101,6 @@ def _as_html(section: Section) -> str:
     return f"<table><thead>{row(section.header, 'th')}</thead><tbody>{body}</tbody></table>"
 
 
-# MERGED
-# The colour of each value, in plots and in notebooks. None is a result that chance decides.
-
-
-# From Okabe and Ito's palette for colour-blind readers. They differ in lightness too.
-COLOURS = {"win": "#0072b2", "draw": "#bbbbbb", "loss": "#e69f00", None: "#cc79a7"}
-
-
 def ink(value: str | None) -> str:
-    """The colour of text on a value's colour."""
+    """Returns the colour for text on a value's colour."""
     return "white" if value == "win" else "black"

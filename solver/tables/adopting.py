@@ -28,6 +28,13 @@ from solver.version import __version__
 _SAME_CHANCE = 1e-12  # far inside the bound, and far outside rounding
 
 
+class _OlderTable(StoredTable):
+    """A table under check. Its faults give no advice to rebuild it, as it is simply not used."""
+
+    def fault(self, what: str) -> TableError:
+        return TableError(what)
+
+
 def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
     """Returns the first older table whose rows are all right. A wrong one is left where it is."""
     progress = resources.progress
@@ -36,22 +43,20 @@ def adopted_table(game: Game, place: Place, resources: Resources) -> StoredTable
 
         progress.notice(f"An older solvox made {paths.folder}. Checking every row before using it.")
         try:
-            table = StoredTable(game, paths, identity, resources.tuning)
-            check_table(table, every_row=True, progress=progress)
+            older = _OlderTable(game, paths, identity, resources.tuning)
+            check_table(older, every_row=True, progress=progress)
         except TableError as error:
             progress.notice(f"That table is not used, and is left where it is. {error}")
             continue
-        if place.change_in(game):
-            return None
-        if table.summary.exact is False and not _has_proved_chances(table, resources):
+        if older.summary.exact is False and not _has_proved_chances(older, resources):
             return _solved_again(game, place, resources)
-        table.manifest.summary.pop(TRUSTED, None)
-        try:
-            _move(table, place)
-        except (OSError, ResourceError):
+        if obstacle := place.change_in(game) or place.obstacle(game):
+            progress.notice(f"It stays where it is, and each run checks it. {obstacle}")
+        elif _moved(older, place):
+            return StoredTable(game, place.paths, place.identity, resources.tuning)
+        else:
             progress.notice(f"It cannot be moved to {place.paths.folder}, so each run checks it.")
-            return StoredTable(game, paths, read_manifest(paths.homes()).identity, resources.tuning)
-        return StoredTable(game, place.paths, place.identity, resources.tuning)
+        return StoredTable(game, paths, read_manifest(paths.homes()).identity, resources.tuning)
     return None
 
 
@@ -80,15 +85,20 @@ def _solved_again(game: Game, place: Place, resources: Resources) -> StoredTable
     return temporary_table(game, place, resources)
 
 
-def _move(table: StoredTable, place: Place) -> None:
-    """Gives a table today's name. If this is stopped halfway, the next run finishes it."""
+def _moved(table: StoredTable, place: Place) -> bool:
+    """Gives a table today's name, if it can. The next run finishes a move that was stopped."""
     from solver.tables import workspace
 
-    with workspace.locked(place.paths, None), workspace.locked(table.paths, None):
-        if not place.paths.has_table():  # another process may just have moved it
-            manifest = replace(table.manifest, solvox=__version__, identity=place.identity)
-            write_manifest(table.folder, manifest)
-            os.rename(table.folder, place.paths.folder)
+    table.manifest.summary.pop(TRUSTED, None)
+    try:
+        with workspace.locked(place.paths, None), workspace.locked(table.paths, None):
+            if not place.paths.has_table():  # another process may just have moved it
+                manifest = replace(table.manifest, solvox=__version__, identity=place.identity)
+                write_manifest(table.folder, manifest)
+                os.rename(table.folder, place.paths.folder)
+    except (OSError, ResourceError):
+        return False
+    return True
 
 
 def check_trusted_symmetries(table: StoredTable, resources: Resources) -> None:

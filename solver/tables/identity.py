@@ -73,7 +73,7 @@ class Place(NamedTuple):
                 except (Damage, TableError):
                     continue
                 theirs = manifest.identity
-                is_half_moved = theirs == ours
+                is_half_moved = theirs == ours and paths.folder != folder
                 is_alike = theirs._replace(source=ours.source) == ours
                 if is_half_moved or (is_alike and manifest.is_older()):
                     yield paths, theirs

@@ -109,7 +109,7 @@ class Encoder:
         self._rows, self._size = 0, len(_MAGIC)
 
     def row_groups(self, numbers: Sequence[Numbers], rows: int) -> list[bytes]:
-        """Returns the bytes of each group of `rows` rows. Each column's numbers fill whole groups."""
+        """Returns the bytes of each group of `rows` rows. The numbers must fill whole groups."""
         encoded = [_encode(*each, rows) for each in zip(self._columns, numbers, strict=True)]
         entry = _row_group(tuple(self._columns), rows)
         self._rows += len(numbers[0])

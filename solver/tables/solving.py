@@ -112,12 +112,14 @@ def open_stored(
 
 
 def _existing_table(game: Game, place: Place, resources: Resources) -> StoredTable | None:
-    if place.obstacle(game):
-        return None
-    adopted = None if place.paths.has_table() else adopted_table(game, place, resources)
-    if adopted is None and place.paths.has_table():  # another process may just have adopted it
+    is_storable = not place.obstacle(game)
+    if not (is_storable and place.paths.has_table()):
+        adopted = adopted_table(game, place, resources)
+        if adopted is not None:
+            return adopted
+    if is_storable and place.paths.has_table():  # another process may just have adopted it
         return StoredTable(game, place.paths, place.identity, resources.tuning)
-    return adopted
+    return None
 
 
 def _new_table(game: Game, place: Place, resources: Resources, force: bool) -> StoredTable:

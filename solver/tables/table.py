@@ -18,7 +18,7 @@ from games.kit.grid import Grid
 from games.text.position import position_of, write_position
 from games.text.reading import Reader
 from solver.cells import BLOCKED_CODE, Boards
-from solver.loading.spec import GameLike, name_of
+from solver.loading.spec import GameLike, name_of, restore_shared_data
 from solver.loading.user_files import users_code
 from solver.oracle import address_of, unreachable
 from solver.results import VALUE_NAMES, CensusRow, Chances, Outcome, Summary, ValuedResult
@@ -112,6 +112,7 @@ class Table:
         A position is its text, its key, or the state of any of its images. One that no game
         reaches raises PositionError. So do numbers that look like the cells of a board.
         """
+        restore_shared_data(self.game)
         is_one = isinstance(position, str | bytes) or not isinstance(position, Iterable)
         listed = position if is_one or isinstance(position, np.ndarray) else list(position)
         given = np.asarray(listed, dtype=object)  # any other type could round a key
@@ -137,6 +138,7 @@ class Table:
 
     def key(self, position: str) -> int:
         """Returns the key of the row that stands for a position."""
+        restore_shared_data(self.game)
         with users_code():
             return address_of(self.game, self._text_reader.position(position).state).key
 
@@ -153,6 +155,7 @@ class Table:
         A cell is 0 if empty, 1 for X, 2 for O and 9 if blocked. In Rubik's Magic, 1 to 4 are X, x,
         O and o. Raises UsageError if the game's positions show no board.
         """
+        restore_shared_data(self.game)
         return self._boards.decode(keys)
 
     @cached_property

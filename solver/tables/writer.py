@@ -189,7 +189,7 @@ class _SmallTiers:
         self._tiers[large_tier] = None
 
     def merged(self, group_rows: int) -> Iterator[list[Piece]]:
-        """Yields lists of neighbours that fit in one row group and have no large tier among them."""
+        """Yields neighbours that fit in one row group and have no large tier among them."""
         some: list[Piece] = []
         rows = 0
         for _, piece in sorted(self._tiers.items()):

@@ -67,6 +67,11 @@ def rows_of(result):
         '{"board": [["X", "O", " "], [" ", "X", " "], [" ", " ", " "]]}\n'
         '{"board": [null, null, null, null, null, null, null, null, null]}\n',
         '[{"board": ["XO.", ".X.", "..."]}, {"moves": []}]',
+        "game,C,E,N,NE,NW,S,SE,SW,W\n1,x,b,o,b,x,b,b,b,b\n2,b,b,b,b,b,b,b,b,b\n",
+        "c9,c1,c2,c3,c4,c5,c6,c7,c8\n0,1,2,0,0,1,0,0,0\n0,0,0,0,0,0,0,0,0\n",
+        f"position,turn\n{A},O\n{B},17\n",
+        f'[{{"position": "{A}"}}]\n[{{"position": "{B}"}}]\n',
+        '["XO.", ".X.", "..."]\n["...", "...", "..."]\n',
         CLEAN,
     ],
 )
@@ -267,6 +272,26 @@ def test_a_number_after_a_record_is_a_score_only_if_every_record_has_one(gap):
     assert values(FOUR, f"2233{gap}4\n14{gap}-1\n") == [("draw", 12), ("draw", 14)]
     first, second = read(FOUR, f"2233{gap}4\n14\n")
     assert (first.value, second.value) == (None, "draw")
+    assert read(FOUR, f"2233{gap}4\n")[0].value is None
+    assert values(FOUR, f"2{gap}-1\n22{gap}1\n") == [("draw", 15), ("draw", 14)]
+
+
+def test_cells_whose_names_give_them_no_place_are_refused():
+    (error,) = values("tictactoe", "p,q,r,s,t,u,v,w,z\nx,o,b,b,x,b,b,b,b\n")
+    assert "a1, b1" in error
+
+
+def test_an_empty_text_keeps_its_row():
+    assert values(FOUR, 'moves\n""\n\n2\n') == [("draw", 16), ("draw", 15)]
+    for header in "position\n", "":
+        first, second = values("tictactoe", f'{header}""\n{A}\n')
+        assert "no position" in first and second == ("loss", 4)
+
+
+@pytest.mark.parametrize("name", ["turn", "To Play", "player"])
+def test_a_column_that_may_name_the_mover_must_agree_with_the_board(name):
+    (error,) = values("tictactoe", f"position,{name}\n{A},X\n")
+    assert "--mover-column" in error
 
 
 COLUMNS_OF_FOUR = ",".join(f"{col}{row}" for col in "abcd" for row in "1234")

@@ -60,6 +60,7 @@ def test_a_wrong_table_is_left_where_it_is(older):
     assert b'"summary": {"value": "loss"' in before[old / "_manifest.json"]
     with pytest.raises(solver.TableError, match="has no table"):
         solver.query(game, solve=False, progress=listener)
+    assert "--force" not in listener.notices[-1]
     assert "is left where it is" in listener.notices[-1] and "11627" in listener.notices[-1]
     answer = solver.query(game)
     assert (answer.value, answer.remoteness) == ("win", 2)
@@ -103,3 +104,22 @@ def test_a_move_that_was_stopped_halfway_is_finished(older, monkeypatch):
         solver.open_table(OLDER / "ring.py", solve=False)
     assert solver.query(OLDER / "ring.py", solve=False).remoteness == 9
     assert not old.exists()
+
+
+def test_an_older_table_is_listed_as_such_until_it_is_adopted(older):
+    (old,) = older("4da64b3").glob("ring_*")
+    assert {table.status for table in solver.list_tables()} == {"older"}
+    with pytest.raises(solver.UsageError, match=old.name):
+        solver.remove_table(OLDER / "ring.py")
+    folder = solver.solve(OLDER / "ring.py").table
+    assert [table.table for table in solver.list_tables() if table.status == "ready"] == [folder]
+
+
+@pytest.mark.parametrize("line", ["hash(state)", "SEEN.add(state)"])
+def test_rules_that_are_no_longer_stored_still_open_their_older_table(older, tmp_path, line):
+    (old,) = older("4da64b3").glob("ring_*")
+    method = f"def moves(self, state):\n        {line}\n"
+    source = (OLDER / "ring.py").read_text().replace("def moves(self, state):\n", method)
+    (tmp_path / "ring.py").write_text(f"SEEN = set()\n{source}")
+    table = solver.open_table(tmp_path / "ring.py", solve=False)
+    assert (table.folder, table.summary.remoteness) == (old, 9)

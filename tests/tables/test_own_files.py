@@ -183,20 +183,37 @@ if __name__ == "__main__":
         assert (home / name).read_bytes() == before
 
     def test_an_earlier_output_is_replaced(self, home):
-        put(home / "rows.csv")
-        assert solver.export("./heap.py", "rows.csv") == 8
-        assert (home / "rows.csv").read_text().startswith("position,")
+        (home / "rows.csv").touch()
+        for name in "rows.csv", "rows.parquet":
+            assert solver.export("./heap.py", name, limit=1) == 1
+            solver.strategy("./heap.py", file=name)
+            assert solver.export("./heap.py", name) == 8
+        assert (home / "rows.csv").read_text().count("\n") == 9
+
+    @pytest.mark.parametrize("name", ["plot.png", "plot.svg"])
+    def test_an_earlier_plot_is_replaced(self, home, name):
+        solver.stats(GAME).plot(name)
+        before = (home / name).read_bytes()
+        solver.stats("./heap.py").plot(name)
+        assert (home / name).read_bytes() != before
+
+    @pytest.mark.parametrize("text", ["1,2", "position,note\n7,mine", "PAR1 and no more"])
+    def test_a_file_that_no_source_names_is_kept_too(self, home, text):
+        put(home / "data.csv", text)
+        with pytest.raises(solver.UsageError, match=r"data\.csv' exists"):
+            solver.export("./heap.py", "data.csv")
+        assert (home / "data.csv").read_text() == text
 
     def test_none_replaces_a_file_of_a_table(self, folder, tmp_path):
         before = contents(folder)
         (tmp_path / "link.png").symlink_to(folder / "part-00000.parquet")
-        with pytest.raises(solver.UsageError, match="inside a table"):
+        with pytest.raises(solver.UsageError, match="Choose another place"):
             solver.stats(GAME).plot(tmp_path / "link.png")
         assert contents(folder) == before
 
     def test_nor_of_the_table_that_the_same_command_solves(self, tables):
         (tables / GAME).mkdir()
-        with pytest.raises(solver.UsageError, match="inside a table"):
+        with pytest.raises(solver.UsageError, match="Choose another place"):
             solver.export(GAME, tables / GAME / "part-00000.parquet")
         assert len(list(solver.open_table(GAME))) == 765
 

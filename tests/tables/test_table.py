@@ -229,3 +229,31 @@ def test_a_lookup_in_more_row_groups_than_are_cached(tables):
     assert found.tolist() == [key in stored for key in keys.tolist()]
     answers = zip(rows.values[found].tolist(), rows.remoteness[found].tolist(), strict=True)
     assert list(answers) == [stored[key] for key in keys[found].tolist()]
+
+
+def test_an_open_table_outlasts_a_later_variant_that_overwrites_shared_data(tmp_path):
+    (tmp_path / "digits.py").write_text("""
+from games import LOSS, Game
+class Digits(Game):
+    def __init__(self, base=4):
+        global BASE
+        BASE = base
+    def start(self):
+        return BASE * BASE - 1
+    def moves(self, state):
+        return [state - BASE] * (state >= BASE) + [state - 1] * (state % BASE > 0)
+    def ending(self, state):
+        return None if state else LOSS
+    def format(self, state):
+        return f"{state // BASE}-{state % BASE}"
+    def parse(self, text):
+        return BASE * int(text[0]) + int(text[2])
+""")
+    four = solver.open_table(tmp_path / "digits.py")
+    for ask, expected in [
+        (lambda: four.probe("1-1"), solver.Outcome("loss", 2)),
+        (lambda: four.key("1-1"), 5),
+        (lambda: four.position(5), "1-1 X"),
+    ]:
+        type(four.game)(base=5)
+        assert ask() == expected
