@@ -1,10 +1,11 @@
 """Quox."""
 
 from functools import cached_property
+from typing import Any
 
 from games.kit.appearance import Appearance, any_cells
 from games.kit.errors import require_range
-from games.kit.filling import POSITION_NOTATION, FillingGame
+from games.kit.filling import POSITION_NOTATION, FillingGame, SourceOfMasks
 from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
 
@@ -20,6 +21,7 @@ class Quox(FillingGame):
     title = "Quox"
     notation = POSITION_NOTATION + " A move is its cells joined by +, as in a1+c1."
     appearance = Appearance("grid", "counters", any_cells)
+    straights: Any = SourceOfMasks()
 
     def __init__(self, rows: int = 3, cols: int = 3, *, blocked: HouseCells = "") -> None:
         require_range("rows", rows, 1, _LONGEST_SIDE)

@@ -1,9 +1,10 @@
 """Tactox."""
 
 from functools import cached_property
+from typing import Any
 
 from games.kit.appearance import Appearance, run_ends
-from games.kit.filling import POSITION_NOTATION, FillingGame
+from games.kit.filling import POSITION_NOTATION, FillingGame, SourceOfMasks
 from games.kit.grid import bits, grid_without
 from games.kit.options import HouseCells
 
@@ -18,6 +19,7 @@ class Tactox(FillingGame):
     notation = POSITION_NOTATION + " A move is one cell, a1, or the two ends of a run, a1-c1."
     appearance = Appearance("grid", "counters", run_ends, joint="-")
     last_move_loses = True
+    runs: Any = SourceOfMasks()
 
     def __init__(self, rows: int = 4, cols: int = 4, *, blocked: HouseCells = "") -> None:
         self.grid = grid_without(blocked, rows, cols, layers=1)

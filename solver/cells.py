@@ -47,6 +47,9 @@ class Boards:
         self._game, self._reader = game, Reader(game)
         with users_code():
             start = write_position(game, start_position(game))
+        self._can_parse = overrides(game, "parse")
+        #: What follows the game's own text in a position, where that text names no mover.
+        self._mover_suffix = start.removeprefix(game.format(game.start()))
         self._start = board = board_in(start)
         if not board.cells:
             raise UsageError(
@@ -110,15 +113,23 @@ class Boards:
         given = board.ravel().tolist()
         signs = list(map(_sign, given))
         meanings = self._meanings(given, signs)
-        for cell, sign in zip(given, signs, strict=True):
-            if sign not in meanings:
-                known = ", ".join(f"{n} for {mark}" for n, mark in enumerate(self._marks, 1))
-                usual = f"A cell is 0 if empty, or {known}; or else all are the game's marks."
-                advice = f"{usual} For other signs, give marks: EMPTY,{','.join(self._marks)}."
-                if self._declared:
-                    advice = "It is not among the marks given."
-                raise PositionError(f"Cannot read the cell {quoted(cell)}. {advice}")
+        unread = [cell for cell, sign in zip(given, signs, strict=True) if sign not in meanings]
+        if unread:
+            raise self._unreadable(unread)
         return write_board("".join(meanings[sign] for sign in signs), self.cols)
+
+    def _unreadable(self, cells: list[Any]) -> PositionError:
+        """Blames a word before a number, as one word stops all the numbers from being read."""
+        cell = min(cells, key=lambda each: _is_number(_sign(each)))
+        if self._declared:
+            advice = "It is not among the marks given."
+        else:
+            known = ", ".join(f"{n} for {mark}" for n, mark in enumerate(self._marks, 1))
+            advice = (
+                f"A cell is 0 if empty, or {known}; or else all are the game's marks. "
+                f"For other signs, give marks: EMPTY,{','.join(self._marks)}."
+            )
+        return PositionError(f"Cannot read the cell {quoted(cell)}. {advice}")
 
     def _meanings(self, given: list[Any], signs: list[_Sign]) -> dict[_Sign, str]:
         """Returns the mark for each sign. Undeclared signs are all numbers or all marks."""
@@ -138,6 +149,8 @@ class Boards:
             sign: sign for sign in signs if isinstance(sign, str) and len(sign) == 1
         }
         letters.update(dict.fromkeys([""] if "b" in marks.lower() else BLANKS, EMPTY))
+        if "0" in (cell.strip() for cell in given if isinstance(cell, str)):
+            letters[0] = "0"
         return letters | {_sign(mark): mark for mark in marks}
 
     def _decode_text(self, states: NDArray[np.int64]) -> NDArray[np.int8]:
@@ -156,8 +169,9 @@ class Boards:
         """Returns a key's text. It refuses a number that is no state, and would show another's."""
         game = self._game
         with contextlib.suppress(ArithmeticError, LookupError, ValueError):
-            if not overrides(game, "parse") or game.parse(game.format(state)) == state:
-                return write_position(game, position_of(game, state))
+            text = game.format(state)
+            if not self._can_parse or game.parse(text) == state:
+                return text + self._mover_suffix
         raise PositionError(f"{state} is not a key of this game.")
 
     @cached_property
@@ -218,7 +232,7 @@ def read_mover(given: Any, marks: Marks | None = None) -> str:
 
 def _sign(cell: Any) -> _Sign:
     try:
-        number = float(cell)
+        number = float(cell.replace("\u2212", "-") if isinstance(cell, str) else cell)
     except (TypeError, ValueError, OverflowError):
         return "" if cell is None else str(cell).strip()
     return "" if math.isnan(number) else number

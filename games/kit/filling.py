@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator, Set
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 
 from games.kit.appearance import Appearance
 from games.kit.errors import RulesError, quoted
 from games.kit.game import LOSS, WIN, Game, Value
-from games.kit.grid import Grid, bits
+from games.kit.grid import BlockedGrid, Grid, bits
+from games.kit.traits import keeps_rules_of
 
 POSITION_NOTATION = (
     "A position is the board's rows from the top, with / between them, . for an empty cell and "
@@ -97,3 +99,21 @@ class FillingGame(Game):
 
     def _unset(self, setting: str) -> RulesError:
         return RulesError(f"{type(self).__name__}.__init__ must set {setting}.")
+
+
+def is_plain_filling_game(game: Game) -> bool:
+    """Tells whether a game's rules and symmetries follow from its masks, by the kit's own code."""
+    turn = getattr(getattr(game, "grid", None), "turn", None)
+    has_usual_turns = getattr(turn, "__func__", None) in (Grid.turn, BlockedGrid.turn)
+    return has_usual_turns and keeps_rules_of(game, FillingGame)
+
+
+class SourceOfMasks:
+    """An attribute that a game makes its `masks` from. Setting it discards the earlier masks."""
+
+    def __set_name__(self, kind: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, game: FillingGame, value: Any) -> None:
+        vars(game)[self._name] = value
+        vars(game).pop("masks", None)

@@ -15,7 +15,6 @@ from games.kit.game import ChosenStart, Game, images_of, overrides, state_of, us
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
 from games.kit.options import recorded_settings
 from games.kit.scoring import result
-from games.kit.traits import is_impartial
 from games.text.pasted import rewritings, without_remarks
 from games.text.position import Position, position_of, start_position, told_mover, write_position
 
@@ -27,6 +26,9 @@ _MOST_MOVES_WALKED = 20_000
 
 class MoverError(PositionError):
     """A position that does not say who moves, where that matters."""
+
+    #: The position with X to move, and with O. A table may show which of them is meant.
+    candidates: Candidates = ()
 
 
 def read_position(game: Game, text: str, *, to_move: str = "") -> Position:
@@ -43,17 +45,19 @@ class Reader:
     def position(self, text: str, to_move: str = "") -> Position:
         """Returns the position. If `to_move` is given, the text must agree with it."""
         candidates = self.candidates(text, to_move)
-        if self._mover_matters(candidates):
+        if candidates[0].state != candidates[-1].state:
             candidates = tuple(filter(self._may_occur, candidates)) or candidates[:1]
         return self.only(candidates)
 
     def only(self, candidates: Candidates) -> Position:
         """Returns the one position that is meant. X moves where that makes no difference."""
         if self._mover_matters(candidates):
-            raise MoverError(
+            error = MoverError(
                 "This board does not tell who moves, and it could be either player. "
                 f"Write {_either(self._game, *candidates)}."
             )
+            error.candidates = candidates
+            raise error
         return candidates[0]
 
     def candidates(self, text: str, to_move: str = "") -> Candidates:
@@ -167,7 +171,9 @@ class Reader:
                 )
 
     def _mover_matters(self, candidates: Candidates) -> bool:
-        return candidates[0].state != candidates[-1].state and not is_impartial(self._game)
+        """Tells whether the candidates are different states, in one of which play goes on."""
+        states = {each.state for each in candidates}
+        return len(states) > 1 and any(result(self._game, state) is None for state in states)
 
     def _may_occur(self, position: Position) -> bool:
         return not self._near_start.rules_out((self._game.tier(position.state), position.state))

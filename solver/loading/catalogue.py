@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from games.blox import Blox
 from games.connect_four import ConnectFour
 from games.diox import Diox
-from games.kit.filling import FillingGame
+from games.kit.filling import is_plain_filling_game
 from games.kit.game import Game, overrides
 from games.kit.options import Setting
-from games.kit.traits import keeps_rules_of
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
@@ -98,7 +97,7 @@ def has_unproved_symmetry(game: Game) -> bool:
 
     A built-in game's are covered by its tests, and a filling game's follow from its masks.
     """
-    is_proved = built_in_name(game) is not None or keeps_rules_of(game, FillingGame)
+    is_proved = built_in_name(game) is not None or is_plain_filling_game(game)
     return not is_proved and declares_symmetry(game)
 
 

@@ -32,6 +32,7 @@ import re
 import sys
 import types
 import typing
+import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
@@ -69,6 +70,8 @@ RULES = (
 
 # These run when an object is made, so they are no part of rules that only use the object.
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__", "__set_name__"}
+# These methods use `hash` and `id` as a matter of course, and play does not depend on the result.
+_ABOUT_IDENTITY = {"__hash__", "__repr__", "__str__"}
 _PLAIN = (type(None), type(...), type(NotImplemented), bool, float, complex, str, bytes, range)
 _DESCRIPTORS = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
@@ -76,6 +79,9 @@ _DESCRIPTORS = (
 )
 _TABLE_DEPTH = 4
 _MOST_LAZY_VALUES = 100_000  # each may make further objects, without end
+
+#: For each function under numba's `@njit`, the digest of the rules when it was last compiled.
+_COMPILED_UNDER: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 
 
 class Use(NamedTuple):
@@ -95,6 +101,8 @@ class Digest(NamedTuple):
     shared_draw: Use | None
     #: The functions under `functools.cache` that the rules call.
     caches: list[Any]
+    #: The functions under `@njit` that they call. Each comes after those that it calls itself.
+    compiled: list[Any]
     #: A digest of what each name holds, so that a message can say where two digests differ.
     parts: dict[Use, bytes]
 
@@ -105,6 +113,14 @@ class Digest(NamedTuple):
                 "one value. List what chance can do in `throws`, and give each throw's moves in "
                 "moves_after(). solvox then weighs them all."
             )
+
+    def recompile_stale_helpers(self) -> None:
+        """Numba freezes globals into a function, which then misses any later change to them."""
+        for function in self.compiled:
+            if _COMPILED_UNDER.get(function) != self.text:
+                with users_code():
+                    function.recompile()
+                _COMPILED_UNDER[function] = self.text
 
     def change_to(self, later: "Digest") -> str | None:
         """Says what the rules have changed since this digest, and how to mend them, if anything."""
@@ -144,6 +160,12 @@ class _Class(NamedTuple):
     kind: type
 
 
+class _Compiled(NamedTuple):
+    """Marks the end of all that a function under `@njit` reaches."""
+
+    function: Any
+
+
 #: An item's label, and the items inside it.
 _Opened = tuple[str, list[Any]]
 
@@ -157,8 +179,8 @@ class _Walk:
 
         # What the code that has been walked can reach.
         #: Each attribute that it mentions, with the first line that does. Python itself asks a
-        #: mapping for `keys`, and an enum for `_missing_`.
-        self._attributes = dict.fromkeys([*methods, "keys", "_missing_"], "")
+        #: mapping for `keys`, an enum for `_missing_`, and a class in a `case` for its arguments.
+        self._attributes = dict.fromkeys([*methods, "keys", "_missing_", "__match_args__"], "")
         #: Whether it may ask for an attribute that it never names, as `getattr` can.
         self._uses_any_attribute = False
         #: Whether it may call a class that it never names, as `type(self)()` does.
@@ -179,6 +201,7 @@ class _Walk:
         self._obstacles: list[str] = []
         self._shared_draw: Use | None = None
         self._caches: list[Any] = []
+        self._compiled: list[Any] = []
         #: The sets whose order differs from run to run.
         self._unordered_sets: list[Use] = []
         #: The name of each collection whose order the code depends on, with the line.
@@ -202,7 +225,8 @@ class _Walk:
         )
         parts = {use: part.digest() for use, part in self._parts.items()}
         obstacle = self._obstacles[0] if self._obstacles else None
-        return Digest(self._whole.hexdigest(), obstacle, self._shared_draw, self._caches, parts)
+        text = self._whole.hexdigest()
+        return Digest(text, obstacle, self._shared_draw, self._caches, self._compiled, parts)
 
     def _walk(self, items: list[Any]) -> None:
         """Hashes the items and all inside them. It does not recurse, as data may nest deeply."""
@@ -246,6 +270,9 @@ class _Walk:
             return "set", self._in_lasting_order(item)
         if kind is _Class:
             return self._open_class(item.kind)
+        if kind is _Compiled:
+            self._compiled.append(item.function)
+            return "compiled", []
         if kind is FunctionType:
             return self._open_function(item)
         if kind is CodeType:
@@ -277,8 +304,7 @@ class _Walk:
                 self._attributes.setdefault(name, "")
             return f"ours {function.__qualname__}", given
         if not self._origins.is_users(module, scope.get("__file__")):
-            label = self._library_name(module, function.__qualname__)
-            return label, [] if is_exported(function) else given
+            return self._open_library_function(function, given)
         used = [each for inner in codes_in(code) for each in self._names_used(inner, scope)]
         tree = find_syntax(function)
         if tree is None:  # typed at a prompt, say. Bytecode holds only for this version of Python.
@@ -295,6 +321,8 @@ class _Walk:
             name, line = step.argval, f"{code.co_filename}, line {line_of(step, code)}"
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
                 value = scope.get(name, vars(builtins).get(name))
+                if code.co_name in _ABOUT_IDENTITY and (value is hash or value is id):
+                    continue
                 self._calls_any_class |= value is type
                 yield self._follow_global(Use(name, line), value, steps[at + 1 :])
             elif step.opname == "IMPORT_NAME":
@@ -341,7 +369,8 @@ class _Walk:
             return self._library_name(str(kind.__module__), kind.__qualname__), []
         related = [_Class(each) for each in (*kind.__bases__, type(kind))]
         choices = list(kind.__members__.items()) if issubclass(kind, enum.Enum) else []
-        return f"class {kind.__name__}", [*related, *choices, *self._members(kind)]
+        inside = [*related, *choices, *_dataclass_settings(kind), *self._members(kind)]
+        return f"class {kind.__name__}", inside
 
     def _members(self, owner: Any) -> list[_Named]:
         """Returns the members that can be reached so far, and notes the owner for later rounds."""
@@ -408,6 +437,16 @@ class _Walk:
 
     # Libraries
 
+    def _open_library_function(self, function: FunctionType, given: list[Any]) -> _Opened:
+        """Opens a library's function, which may be a decorator's wrapper around the user's."""
+        module = str(function.__globals__.get("__name__"))
+        if is_exported(function):
+            return self._library_name(module, function.__qualname__), []
+        label = self._library_name(module, function.__code__.co_qualname)
+        if label == "library functools.singledispatch.<locals>.wrapper":
+            return label, [vars(function)["registry"]]  # the rest of its closure is a cache
+        return label, [*given, vars(function).get("__wrapped__")]
+
     def _open_library_object(self, item: Any) -> _Opened:
         kind, owner = type(item), getattr(item, "__self__", None)
         if isinstance(item, staticmethod | classmethod):
@@ -424,11 +463,13 @@ class _Walk:
             self._caches.append(item)
             return "cache", [item.__wrapped__]
         if package_of(kind.__module__) == "numba" and hasattr(item, "py_func"):
-            return "numba", [item.py_func]
+            return "numba", [item.py_func, _Compiled(item)]
         if is_exported(item) or kind is types.BuiltinFunctionType:
             return self._library_name(module_of(item), item.__name__), []
         if item is sys.stdout or item is sys.stderr:
             return "output", []
+        if (kind.__module__, kind.__name__) == ("argparse", "Namespace"):
+            return "namespace", [vars(item)]
         if isinstance(item, PurePath):
             return "path", [str(item), *self._members(DISK)]
         if not is_pure(package_of(kind.__module__)) or is_random(kind):
@@ -493,6 +534,17 @@ def _members_of(owner: Any) -> dict[str, Any]:
                 with contextlib.suppress(AttributeError):  # the slot is empty
                     members[name] = getattr(owner, name)
     return members
+
+
+def _dataclass_settings(kind: type) -> list[Any]:
+    """Returns what `dataclass` wrote a class's methods from, apart from the defaults."""
+    if "__dataclass_params__" not in vars(kind):
+        return []
+    fields = [
+        (field.name, field.init, field.repr, field.hash, field.compare, field.kw_only is True)
+        for field in vars(kind)["__dataclass_fields__"].values()
+    ]
+    return [repr(vars(kind)["__dataclass_params__"]), *fields]
 
 
 def _closure(function: FunctionType) -> Iterator[_Named]:

@@ -7,7 +7,7 @@ also lists the libraries that are known to be pure.
 import functools
 import sys
 from pathlib import Path, PurePath
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from games.kit.game import Game
@@ -89,8 +89,10 @@ def is_reflective(package: str, name: str) -> bool:
 
 def is_exported(item: Any) -> bool:
     """Tells whether a module offers the item under its own name, which then identifies it."""
+    # A decorator's wrapper takes the name and module of the user's function, but not its globals.
+    module = item.__globals__.get("__name__") if type(item) is FunctionType else module_of(item)
     name = getattr(item, "__name__", None)
-    return isinstance(name, str) and getattr(sys.modules.get(module_of(item)), name, None) is item
+    return isinstance(name, str) and getattr(sys.modules.get(str(module)), name, None) is item
 
 
 def is_random(item: Any) -> bool:

@@ -133,6 +133,7 @@ def _digest_of_rules(game: Game) -> "Digest":
 
     digest = digest_of(game)
     digest.refuse_shared_draws()
+    digest.recompile_stale_helpers()
     return digest
 
 

@@ -28,10 +28,9 @@ part until the rows are listed.
 Importing `description` or `costs` does not load numba, so the choice of an engine is quick.
 """
 
-from games.kit.filling import FillingGame
+from games.kit.filling import FillingGame, is_plain_filling_game
 from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
-from games.kit.traits import keeps_rules_of
 from solver.engines import Finding, finding_of, general
 from solver.engines.filling.costs import is_quicker, lack_of_memory, suits
 from solver.engines.filling.description import Filling, describe
@@ -74,7 +73,7 @@ def find_value(game: Game, job: Job) -> Finding | None:
 
 def _described(game: Game, job: Job) -> Filling | None:
     """This engine restates the rules, so it cannot take a subclass that has changed them."""
-    if job.root is not None or not keeps_rules_of(game, FillingGame):
+    if job.root is not None or not is_plain_filling_game(game):
         return None
     assert isinstance(game, FillingGame)
     grid, masks = game.grid, game.moves(0)  # every mask fits the empty board
