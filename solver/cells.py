@@ -23,7 +23,7 @@ from games.kit.placing import PlacingGame
 from games.rubiks_magic import RubiksMagic
 from games.text.pasted import BLANKS
 from games.text.position import Position, legal_moves, position_of, start_position, write_position
-from games.text.reading import Reader
+from games.text.reading import Narrowing, Reader
 from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import users_code
 from solver.rows import Ints
@@ -43,8 +43,10 @@ _Sign = float | str
 class Boards:
     """Converts a game's positions to and from cells. It refuses a game that shows no board."""
 
-    def __init__(self, game: Game, marks: Marks | None = None) -> None:
-        self._game, self._reader = game, Reader(game)
+    def __init__(
+        self, game: Game, marks: Marks | None = None, narrow: Narrowing | None = None
+    ) -> None:
+        self._game, self._reader = game, Reader(game, narrow)
         with users_code():
             start = write_position(game, start_position(game))
         self._can_parse = overrides(game, "parse")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from games.kit.errors import STATE_BITS, TIERS, PositionError, RulesError, SolvoxError, quoted
 from games.kit.game import Game, images_of
 from games.kit.scoring import ending_of
-from games.text.position import LegalMove, position_of, write_position
+from games.text.position import LegalMove, Position, legal_moves, position_of, write_position
 from solver.keys import grouped
 from solver.results import Outcome
 from solver.rows import Ints, Rows
@@ -63,6 +63,21 @@ class Oracle(ABC):
     def reaches(self, address: Address) -> bool:
         """False only if play is known never to reach it. One with no table may not know."""
         return bool(self.find([address])[0][0])
+
+    def narrow_movers(self, candidates: tuple[Position, ...]) -> tuple[Position, ...]:
+        """Takes one board with X and with O to move, and returns the turns that play reaches.
+
+        If both are reached, with the same value and the same moves, X's stands for both.
+        """
+        reached = tuple(each for each in candidates if self.reaches(self.address(each.state)))
+        if len(reached) < 2:
+            return reached
+        states = [each.state for each in reached]
+        answers = [
+            (outcome, {(each.move.name, each.move.throw): each.outcome for each in moves})
+            for outcome, moves in judge(self, states, [legal_moves(self.game, s) for s in states])
+        ]
+        return reached[:1] if answers[0] == answers[1] else reached
 
     def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
         """As `lookup`, for any tiers."""

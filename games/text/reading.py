@@ -8,6 +8,7 @@ import heapq
 import inspect
 import itertools
 import threading
+from collections.abc import Callable
 from functools import cached_property
 
 from games.kit.errors import MOVES, STATE_BITS, TEXT_LENGTH, PositionError, SolvoxError, quoted
@@ -20,6 +21,8 @@ from games.text.position import Position, position_of, start_position, told_move
 
 #: The positions that one board may stand for: one for each player who could be to move, X first.
 Candidates = tuple[Position, ...]
+#: Drops the candidates that need not be considered. A table offers `narrow_movers` for this.
+Narrowing = Callable[[Candidates], Candidates]
 
 _MOST_MOVES_WALKED = 20_000
 
@@ -27,37 +30,40 @@ _MOST_MOVES_WALKED = 20_000
 class MoverError(PositionError):
     """A position that does not say who moves, where that matters."""
 
-    #: The position with X to move, and with O. A table may show which of them is meant.
-    candidates: Candidates = ()
 
-
-def read_position(game: Game, text: str, *, to_move: str = "") -> Position:
+def read_position(
+    game: Game, text: str, *, to_move: str = "", narrow: Narrowing | None = None
+) -> Position:
     """Returns the position that some text stands for. To read many, keep a `Reader`."""
-    return Reader(game).position(text, to_move)
+    return Reader(game, narrow).position(text, to_move)
 
 
 class Reader:
-    """Reads a game's positions. Only a table can tell for sure whether play reaches one."""
+    """Reads a game's positions.
 
-    def __init__(self, game: Game) -> None:
-        self._game = game
+    Where a board could be either player's turn, `narrow` is asked which of them is meant. Without
+    it, only a short walk from the start can rule one out.
+    """
+
+    def __init__(self, game: Game, narrow: Narrowing | None = None) -> None:
+        self._game, self._narrow = game, narrow
 
     def position(self, text: str, to_move: str = "") -> Position:
         """Returns the position. If `to_move` is given, the text must agree with it."""
         candidates = self.candidates(text, to_move)
         if candidates[0].state != candidates[-1].state:
-            candidates = tuple(filter(self._may_occur, candidates)) or candidates[:1]
+            narrow = self._narrow or self._narrow_by_walking
+            # If play reaches neither, whoever looks the position up will say so.
+            candidates = narrow(candidates) or candidates[:1]
         return self.only(candidates)
 
     def only(self, candidates: Candidates) -> Position:
         """Returns the one position that is meant. X moves where that makes no difference."""
         if self._mover_matters(candidates):
-            error = MoverError(
+            raise MoverError(
                 "This board does not tell who moves, and it could be either player. "
                 f"Write {_either(self._game, *candidates)}."
             )
-            error.candidates = candidates
-            raise error
         return candidates[0]
 
     def candidates(self, text: str, to_move: str = "") -> Candidates:
@@ -175,8 +181,9 @@ class Reader:
         states = {each.state for each in candidates}
         return len(states) > 1 and any(result(self._game, state) is None for state in states)
 
-    def _may_occur(self, position: Position) -> bool:
-        return not self._near_start.rules_out((self._game.tier(position.state), position.state))
+    def _narrow_by_walking(self, candidates: Candidates) -> Candidates:
+        rules_out, tier = self._near_start.rules_out, self._game.tier
+        return tuple(each for each in candidates if not rules_out((tier(each.state), each.state)))
 
     @cached_property
     def _near_start(self) -> "NearStart":

@@ -119,6 +119,7 @@ def query_batch(
         table = open_stored(
             rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
+        questions.ask_about_movers(table)
         opening, chunk_rows = contextlib.closing(table), _CHUNK_ROWS
 
     def answers() -> Iterator[BatchAnswer]:
@@ -185,6 +186,10 @@ class _Questions:
         yield chunk
         if not count:
             progress.notice("The batch holds no positions.")
+
+    def ask_about_movers(self, table: Oracle) -> None:
+        """Lets a table tell who moves, on boards that do not."""
+        self._reader = Reader(self._game, table.narrow_movers)
 
     def _question(self, row: BatchRow, oracle: Oracle | EachFromHere) -> _Question:
         if row.error:

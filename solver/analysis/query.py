@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from games.text.position import (
     start_position,
     write_position,
 )
-from games.text.reading import MoverError, NearStart, read_position
+from games.text.reading import Candidates, MoverError, Narrowing, NearStart, read_position
 from solver.analysis.grundy import grundy_values, require_grundy
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.spec import GameLike, load_game, name_of
@@ -195,10 +196,21 @@ def query(
         trust_symmetries=trust_symmetries,
     )
     require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
+
+    @functools.cache
+    def table() -> Oracle:
+        return open_stored(
+            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+        )
+
+    def ask_the_table(candidates: Candidates) -> Candidates:
+        return table().narrow_movers(candidates)
+
     try:
         # The question is read first, so that a mistake in it is reported without a solve.
-        given = _given(rules, position, cells, marks, to_move)
-        first, last = read_question(rules, given, moves)
+        narrow = None if search or from_here else ask_the_table
+        given = _given(rules, position, cells, marks, to_move, narrow)
+        first, last = read_question(rules, given, moves, narrow)
     except Exception:
         from solver.rules.checking.checks import quick_check
 
@@ -213,10 +225,7 @@ def query(
         with oracle_below(rules, last.state, resources) as oracle:
             answer = _answer(oracle, last, last, line)
     else:
-        table = open_stored(
-            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
-        )
-        answer = _answer(table, first, last, line)
+        answer = _answer(table(), first, last, line)
     return _with_grundy(answer, last.state, resources) if grundy else answer
 
 
@@ -238,11 +247,16 @@ def ask(
     line: bool = False,
 ) -> Answer:
     """Answers as `query` does, from a table that is already open or from any other oracle."""
-    return _answer(oracle, *read_question(oracle.game, position, moves), line)
+    return _answer(oracle, *read_question(oracle.game, position, moves, oracle.narrow_movers), line)
 
 
 def _given(
-    game: Game, text: str | None, cells: Any, marks: Any, to_move: str | int | None
+    game: Game,
+    text: str | None,
+    cells: Any,
+    marks: Any,
+    to_move: str | int | None,
+    narrow: Narrowing | None,
 ) -> str | Position | None:
     """Returns the position that the caller gave, as text if it needs no mover to be read."""
     if cells is None and to_move is None:
@@ -251,9 +265,9 @@ def _given(
 
     if text is not None:
         with users_code():
-            return read_position(game, text, to_move=read_mover(to_move))
+            return read_position(game, text, to_move=read_mover(to_move), narrow=narrow)
     try:
-        return Boards(game, marks).position(cells, to_move)
+        return Boards(game, marks, narrow).position(cells, to_move)
     except MoverError:
         raise MoverError(
             "These cells do not tell who moves, and it could be either player. "
@@ -262,14 +276,17 @@ def _given(
 
 
 def read_question(
-    game: Game, position: str | Position | None, moves: str | Iterable[str]
+    game: Game,
+    position: str | Position | None,
+    moves: str | Iterable[str],
+    narrow: Narrowing | None = None,
 ) -> tuple[Position, Position]:
     """Returns the position that was given, and the one after the moves."""
     with users_code():
         if position is None:
             position = start_position(game)
         elif not isinstance(position, Position):
-            position = read_position(game, position)
+            position = read_position(game, position, narrow=narrow)
         address_of(game, position.state, reduced=False)  # refuses a number that is no state
         return position, play_moves(game, position, moves)
 

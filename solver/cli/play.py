@@ -20,7 +20,7 @@ from games.text.position import (
     list_moves,
     start_position,
 )
-from games.text.reading import read_position
+from games.text.reading import Reader
 from solver.analysis.game_info import rules
 from solver.analysis.query import (
     Answer,
@@ -251,9 +251,12 @@ def play(
     if not 0 <= mistakes <= 1:
         raise UsageError(f"The rate of mistakes is from 0 to 1, such as 0.2, not {mistakes:g}.")
     loaded = load_game(game)
-    with users_code():
-        first = start_position(loaded) if position is None else read_position(loaded, position)
+    if position is not None:  # a mistake should not wait for a solve
+        with users_code():
+            Reader(loaded).candidates(position)
     with TerminalProgress() as progress:
         table = open_stored(loaded, tables, solve, progress, trust_symmetries=trust_symmetries)
     with users_code():
+        reader = Reader(loaded, table.narrow_movers)
+        first = start_position(loaded) if position is None else reader.position(position)
         Match(table, _SIDES[side.lower()], mistakes, random.Random(seed)).run(first)

@@ -15,7 +15,7 @@ from games.kit.errors import UsageError, quoted
 from games.kit.game import Game
 from games.kit.options import dashed, options_of
 from games.text.position import play_moves, start_position
-from games.text.reading import read_position
+from games.text.reading import MoverError, read_position
 from solver.analysis.query import Answer, overall
 from solver.cli import FAULT
 from solver.cli.options import (
@@ -91,6 +91,8 @@ def _refusal(game: Game, position: tuple[str, ...], *records: str) -> UsageError
             first = read_position(game, " ".join(position)) if position else start_position(game)
             for record in records:
                 first = play_moves(game, first, record)
+    except MoverError:  # it is a position, and the table may yet tell who moves
+        return None
     except UsageError as error:
         return error
     return None

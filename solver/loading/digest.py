@@ -72,6 +72,8 @@ RULES = (
 _CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "__init_subclass__", "__set_name__"}
 # These methods use `hash` and `id` as a matter of course, and play does not depend on the result.
 _ABOUT_IDENTITY = {"__hash__", "__repr__", "__str__"}
+# `str.format` reads an attribute for a field such as {0.size}.
+_ATTRIBUTE_IN_TEMPLATE = re.compile(r"\{[\w\[\]]*\.[^\W\d]")
 _PLAIN = (type(None), type(...), type(NotImplemented), bool, float, complex, str, bytes, range)
 _DESCRIPTORS = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
@@ -316,6 +318,8 @@ class _Walk:
 
     def _names_used(self, code: CodeType, scope: dict[str, Any]) -> Iterator[_Named]:
         """Notes the attributes that the code mentions, and yields its globals and imports."""
+        texts = (each for each in code.co_consts if isinstance(each, str))
+        self._uses_any_attribute |= any(map(_ATTRIBUTE_IN_TEMPLATE.search, texts))
         steps = instructions_of(code)
         for at, step in enumerate(steps):
             name, line = step.argval, f"{code.co_filename}, line {line_of(step, code)}"

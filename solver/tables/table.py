@@ -70,7 +70,7 @@ class Table:
         self.game = game
         #: The rows by tier and key. It is for solvox's own modules, and may change.
         self.reader = reader
-        self._text_reader = Reader(game)
+        self._text_reader = Reader(game, reader.narrow_movers)
 
     def __enter__(self) -> Self:
         return self

@@ -13,6 +13,7 @@ from games.kit.traits import is_impartial, keeps_rules_of
 from solver.engines.choose import engine_for
 from solver.engines.filling.engine import FillingEngine
 from solver.engines.general.engine import GeneralEngine
+from solver.loading.catalogue import has_unproved_symmetry
 from solver.runtime.progress import Progress
 from tests.engines.test_filling import table
 
@@ -154,3 +155,23 @@ def test_a_change_of_rules_forfeits_impartial():
     yes = Quox(), Tactox(), Hooks(), WinnersOrLosers(mode="losers"), Retitled(), Redeclared()
     assert all(map(is_impartial, yes))
     assert not any(map(is_impartial, [WinnersOrLosers(), EndsEarly(), Changed(), Game()]))
+
+
+def test_the_turns_of_a_users_own_grid_are_not_taken_on_trust(job):
+    class Twisted(Grid):
+        def turn(self, state, turn):
+            return state if state.bit_count() < 3 else super().turn(state, turn)
+
+    game = Tactox(4, 4)
+    assert not has_unproved_symmetry(game)
+    game.grid = Twisted(4, 4, layers=1)
+    assert has_unproved_symmetry(game)
+    assert isinstance(engine_for(game, job(1)), GeneralEngine)
+
+
+@pytest.mark.parametrize(("kind", "source"), [(Quox, "straights"), (Tactox, "runs")])
+def test_an_edit_after_first_use_changes_the_moves(kind, source):
+    game = kind(1, 2)
+    assert len(solver.query(game).moves) == 3
+    setattr(game, source, (1, 2))
+    assert len(solver.query(game).moves) == 2

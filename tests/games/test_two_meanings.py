@@ -57,6 +57,7 @@ def test_every_route_refuses_a_board_on_which_either_could_move(run, game, board
         (QUIXO, "X../.../...", "X../.../... O"),
         ("oddswins", "X...........O", "X...........O X"),
         ("oddswins", "XXXX........O", "XXXX........O O"),
+        ("oddswins", "XXXXXXXOOOOOO", "XXXXXXXOOOOOO X"),
         ("quox", "X../.../...", "X../.../... X"),
     ],
 )
@@ -99,17 +100,41 @@ def test_a_parser_that_insists_on_the_mover_gets_it():
     assert solver.query(Relay, cells=[1, 1, 0, 0], to_move="O").position == "XX.. O"
 
 
-def test_an_impartial_game_takes_x_though_its_state_holds_the_turn():
-    class Lenient(Relay):
-        def parse(self, text):
-            return super().parse(text if " " in text else f"{text} X")
+class Lenient(Relay):
+    def parse(self, text):
+        return super().parse(text if " " in text else f"{text} X")
 
-    class Impartial(Lenient):
+
+def test_x_moves_if_the_table_shows_the_same_moves_and_values_for_both():
+    assert solver.query(Lenient, "XX..").position == "XX.. X"
+    with pytest.raises(MoverError):
+        solver.query(Lenient, "XX..", from_here=True)
+
+
+def test_a_claim_to_be_impartial_does_not_choose_the_mover():
+    class Partisan(Lenient):
         impartial = True
 
-    assert read(Impartial, "XX..") == "XX.. X"
+        def moves(self, state):
+            return super().moves(state)[: 1 if state == 5 else 2]
+
     with pytest.raises(MoverError):
-        read(Lenient, "XX..")
+        solver.query(Partisan, "XX..")
+
+
+def test_a_table_tells_who_moves_far_from_the_start(run):
+    board, table = ".../.O./OXO", solver.open_table(QUIXO)
+    with pytest.raises(PositionError, match="No game reaches"):
+        table.probe(f"{board} O")
+    assert table.probe(board) == table.probe(f"{board} X")
+    for answer in (
+        solver.query(QUIXO, board),
+        solver.query(QUIXO, cells=[0, 0, 0, 0, 2, 0, 2, 1, 2]),
+        *solver.query_batch(QUIXO, [board]),
+    ):
+        assert answer.position == f"{board} X"
+    assert run("query", QUIXO, board).exit_code == 0
+    assert "X to move" in run("play", QUIXO, board, input="quit\n").stdout
 
 
 def test_the_cells_of_every_row_of_quixo_give_that_row_or_ask_for_the_mover():
@@ -119,7 +144,10 @@ def test_the_cells_of_every_row_of_quixo_give_that_row_or_ask_for_the_mover():
         (cells,) = table.cells([row.key])
         assert boards.position(cells, table.position(row.key)[-1]).state == row.key
         try:
-            assert boards.position(cells).state == row.key
+            read = boards.position(cells)
+            # On a finished board neither player has a move, so X is taken.
+            assert read.state == row.key or (row.remoteness == 0 and read.to_move == "X")
+            assert table.cells([read.state]).tolist() == [cells.tolist()]
         except MoverError:
             refused += 1
     assert 0 < refused < len(table)
@@ -131,6 +159,8 @@ def test_the_cells_of_every_row_of_quixo_give_that_row_or_ask_for_the_mover():
         ([1, 0, 2, 0, 0, 0, 1, 0, 0], {"to_move": "o"}),
         (np.array([[1.0, 0, -1], [0, 0, 0], [1, 0, 0]]), {"to_move": "O"}),
         ([["X", " ", "O"], [None, "", "."], ["x", "b", "-"]], {"to_move": "O"}),
+        (list("X.0...X.."), {"to_move": "O"}),
+        (["1", "0", "\u22121", "0", "0", "0", "1", "0", "0"], {"to_move": "O"}),
         ([1, -1, 0, -1, -1, -1, 1, -1, -1], {"marks": "-1,1,0", "to_move": 0}),
         ([2, 0, 1, 0, 0, 0, 2, 0, 0], {"marks": (0, 2, 1), "to_move": 1}),
         (list("r_y___r__"), {"marks": "_,r,y", "to_move": "y"}),
@@ -155,6 +185,7 @@ BOARD = [1, 0, 2, 0, 0, 0, 1, 0, 0]
         ("rubiks-magic", {"cells": [0] * 16, "marks": "0,1,2"}, "5 signs"),
         ("tictactoe", {"cells": [1, 0, *[None] * 7]}, "give marks"),
         ("tictactoe", {"cells": ["X", *[0] * 8]}, "give marks"),
+        ("tictactoe", {"cells": [1, "two", *[0] * 7]}, "the cell 'two'"),
         ("tictactoe", {"marks": "0,1,2"}, "goes with cells"),
         (QUIXO, {"to_move": "O"}, "with cells= or a position"),
     ],

@@ -37,6 +37,12 @@ class Settings:
         self.file, self.trap = HERE / 'trap.txt', {FROM_TEXT}
 """
 FIRST_OF_A_SET = "WAYS = set('ns')\ndef trap():\n    for way in WAYS:\n        return {}"
+HASHABLE = """
+class Trap:
+    pile = 3
+    def __hash__(self): return hash(self.pile)
+    def __repr__(self): return f"trap {id(self)}"
+"""
 READ_BEFOREHAND = {
     "at import": {"top": f"TRAP = {FROM_TEXT}", "trap": "TRAP"},
     "in __init__": {"init": f"self.trap = {FROM_TEXT}", "trap": "self.trap"},
@@ -143,6 +149,7 @@ def test_other_rules_with_no_identity_store_nothing(tmp_path, tables, way, words
         {"top": "WAYS = {'n', 's'}", "trap": "len(sorted(WAYS)) + ('n' in WAYS)"},
         {"top": FIRST_OF_A_SET.format(3), "trap": "trap()"},
         {"top": "import sys", "trap": "(print(end='', file=sys.stderr) or 3)"},
+        {"top": HASHABLE, "trap": "Trap().pile"},
         {"init": "self.began, self.dice = time.time(), random.Random()"},
     ],
 )

@@ -17,7 +17,7 @@ from solver.tables.identity import locate
 
 # Each edit changes a rule only at 900 counters, which no playout of the fingerprint visits.
 NOTEBOOK = """
-import collections, dataclasses, enum, functools, types
+import argparse, collections, contextlib, dataclasses, enum, functools, types
 import numpy as np
 from games import LOSS, WIN, Game
 
@@ -61,6 +61,21 @@ def helper(state, default=908):
 def cached(state):
     return state == 910 or str(state) in WORDS
 
+@np.errstate(over="ignore")
+def quiet(state):
+    return state == 927
+
+@functools.singledispatch
+def dispatched(state):
+    with managed() as limit:
+        return state in (limit, 928, ARGUMENTS.limit)
+
+@contextlib.contextmanager
+def managed():
+    yield 929
+
+ARGUMENTS = argparse.Namespace(limit=930)
+
 def make(limit):
     return lambda state: state == limit
 closed = make(911)
@@ -89,7 +104,7 @@ class Pile(Base):
         if state < 500:
             return None
         mine = self.LIMIT, self.limit, self.lazy, self.data["deep"][0], self.partial(0), 918
-        tests = helper, cached, closed, self.static, self.rule.applies
+        tests = helper, cached, closed, quiet, dispatched, self.static, self.rule.applies
         tests += CHOOSE, SIZES, *(side.holds for side in Side), lambda n: Key(0, n) in KEYS
         mine += QUEUE[0], COUNTS["a"]
         return WIN if state in mine or any(test(state) for test in tests) else LOSS
@@ -130,7 +145,7 @@ def identify(game):
 
 
 @pytest.mark.parametrize("has_source", [True, False])
-@pytest.mark.parametrize("constant", range(901, 927))
+@pytest.mark.parametrize("constant", range(901, 931))
 def test_any_edit_that_a_class_can_reach_moves_its_table(constant, has_source):
     before = from_cell(NOTEBOOK, has_source)
     after = from_cell(NOTEBOOK.replace(str(constant), "999"), has_source)
@@ -155,8 +170,34 @@ def test_a_class_that_is_made_with_no_module_is_still_the_users():
     assert len(folders) == 2
 
 
-def test_a_member_that_is_asked_for_by_a_computed_name_counts():
-    source = NOTEBOOK.replace("self.LIMIT", 'getattr(self, "limit".upper())')
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("    low: int\n    high: int", "    high: int\n    low: int"),
+        ("    high: int", "    high: int = dataclasses.field(compare=False)"),
+        ("(frozen=True)", "(frozen=True, kw_only=True)"),
+    ],
+)
+def test_what_a_dataclass_is_made_from_counts(old, new):
+    source = NOTEBOOK.replace("KEYS = {Key(0, 926), Key(1, 0)}", "KEYS = ()")
+    source = source.replace("Key(0, n)", "Key(low=0, high=n)")
+    assert folder_of(from_cell(source)) != folder_of(from_cell(source.replace(old, new)))
+
+
+@pytest.mark.slow
+def test_helpers_under_njit_see_an_edited_global():
+    source = "import numba\ninner = numba.njit(lambda: GLOBAL)\nouter = numba.njit(lambda: inner())"
+    game = from_cell(source + NOTEBOOK.replace("918", "outer()"))
+    scope = game.ending.__globals__
+    assert scope["outer"]() == 901
+    scope["GLOBAL"] = 999
+    locate(game)
+    assert scope["outer"]() == 999
+
+
+@pytest.mark.parametrize("use", ['getattr(self, "limit".upper())', 'int("{0.LIMIT}".format(self))'])
+def test_a_member_that_is_asked_for_by_a_computed_name_counts(use):
+    source = NOTEBOOK.replace("self.LIMIT", use)
     assert folder_of(from_cell(source)) != folder_of(from_cell(source.replace("912", "999")))
 
 
