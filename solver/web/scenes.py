@@ -16,7 +16,7 @@ from games.text.position import (
     start_position,
     write_position,
 )
-from games.text.reading import read_position
+from games.text.reading import Narrowing, read_position
 from solver.analysis.query import (
     Answer,
     MoveAnswer,
@@ -35,12 +35,12 @@ from solver.web.library import Variant
 from solver.web.stages import Offer, stages_of
 
 
-def position_or_record(game: Game, text: str) -> tuple[str, str]:
+def position_or_record(variant: Variant, text: str) -> tuple[str, str]:
     """Tells pasted text apart by trying to read it both ways.
 
     Returns it as a position and as a record of moves, one of which is empty.
     """
-    played, refusal = [], None
+    game, played, refusal = variant.game, [], None
     try:
         for step in follow_moves(game, start_position(game), text):
             played.append(step)
@@ -48,7 +48,7 @@ def position_or_record(game: Game, text: str) -> tuple[str, str]:
         refusal = error
     is_record = bool(played) and refusal is None
     try:
-        position = read_position(game, text)
+        position = read_position(game, text, narrow=_narrowing(variant))
     except PositionError as error:
         if is_record:
             return "", text
@@ -94,7 +94,7 @@ def scenes(
 
     In a scored game, `lead` is the mover's lead. It is `partial` if earlier points are not known.
     """
-    position = _with_lead(variant.game, _read(variant.game, text), lead, partial)
+    position = _with_lead(variant.game, _read(variant, text), lead, partial)
     if not move:
         return _ply(variant, None, position, beside)
     return _ply(variant, *next(follow_moves(variant.game, position, [move])), beside)
@@ -109,8 +109,8 @@ def line_of_play(
     `pasted` is a position or a record, and stands in for the position and `moves`.
     """
     if pasted.strip():
-        text, moves = position_or_record(variant.game, pasted)
-    position = _read(variant.game, text)
+        text, moves = position_or_record(variant, pasted)
+    position = _read(variant, text)
     plies, problem, at = [_ply(variant, None, position, beside)], None, 0
     try:
         for names, is_played in (moves, True), (later, False):
@@ -129,7 +129,7 @@ def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
     The last comes first, as it is the quickest to search and its bounds help with the rest.
     """
     game = variant.game
-    first = _read(game, text)
+    first = _read(variant, text)
     refuse_if_plainly_unreachable(game, first)
     line = [first, *(reached for _, reached in follow_moves(game, first, moves))]
     states = dict.fromkeys(position.state for position in reversed(line))
@@ -137,9 +137,15 @@ def states_to_analyse(variant: Variant, text: str, moves: str) -> list[int]:
     return wanted[:_MOST_ANALYSED_AT_ONCE]
 
 
-def _read(game: Game, text: str) -> Position:
-    position = read_position(game, text) if text.strip() else start_position(game)
-    return read_question(game, position, ())[0]
+def _read(variant: Variant, text: str) -> Position:
+    return read_question(variant.game, text if text.strip() else None, (), _narrowing(variant))[0]
+
+
+def _narrowing(variant: Variant) -> Narrowing | None:
+    """Lets the table, if there is one, tell who moves on a board that does not."""
+    if not variant.is_solved():
+        return None
+    return lambda candidates: variant.table().narrow_movers(candidates)
 
 
 def _with_lead(game: Game, position: Position, lead: int, partial: bool) -> Position:

@@ -1,6 +1,6 @@
-"""Users' scripts rely on these names, flags and JSON fields. They may be added to, never changed.
+"""The names, flags and JSON fields that the manual shows keep working, as scripts rely on them.
 
-A new one belongs in tests/data/public_surface.txt as soon as it is released.
+A new one belongs in tests/data/public_surface.txt once a release's manual shows it.
 """
 
 import dataclasses
