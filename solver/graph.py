@@ -1,5 +1,6 @@
-"""The moves of some rows of a game of chance, and an order in which to value those rows."""
+"""A tier's moves as a graph: reversing them, putting rows in order, and finding cycles."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,35 +9,112 @@ from numpy.typing import NDArray
 from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
 
+#: A row's number fits in these bits. `Parents` keeps the sign bit of a move as a mark.
+ROW_MASK = (1 << 31) - 1
 _PLACED = np.iinfo(np.int32).max
 
 
 class MoveGraph(NamedTuple):
-    """Rows count from 0. A child with a higher number than any is one that has been solved."""
+    """Rows are numbered from 0. A child whose number is past the last row lies outside."""
 
+    #: One for each row, which is 0 where play goes on.
     endings: NDArray[np.int8]
     #: Throw t of row r offers the moves from `starts[r * throws + t]` to the next start.
     starts: Ints
     children: Places
+    #: Whether each move gives an extra turn. Nothing in this module reads it.
     again: NDArray[np.bool_]
+
+
+class Parents:
+    """The moves reversed. Those that lead to row r come from `rows[starts[r] : starts[r + 1]]`.
+
+    This is a counting sort, in two passes over the moves, so that they need not all be in memory
+    beside their reverse. The constructor counts them, and `add` must then be given each of them.
+    """
+
+    def __init__(self, count: int, batches_of_children: Iterable[Places]) -> None:
+        self.starts = np.zeros(count + 1, np.int64)
+        for children in batches_of_children:
+            _count_parents(children, self.starts)
+        np.cumsum(self.starts, out=self.starts)
+        self.rows = np.empty(self.starts[-1], np.int32)
+
+    def add(self, rows: Places, ends: Places, children: Places) -> None:
+        """Adds the moves of some rows. Those of `rows[i]` end at `ends[i]` in `children`."""
+        _add_parents(rows, ends, children, self.starts, self.rows)
+
+
+@kernel
+def _count_parents(children: Places, counts: Ints) -> None:
+    for child in children:
+        counts[np.uint32(child & ROW_MASK)] += 1
+
+
+@kernel
+def _add_parents(
+    rows: Places, ends: Places, children: Places, starts: Ints, parents: Places
+) -> None:
+    """Fills each child's range of `parents` from its end, which leaves `starts` at its start."""
+    first = 0
+    for i in range(len(rows)):
+        for move in children[first : ends[i]]:
+            child = np.uint32(move & ROW_MASK)
+            starts[child] -= 1
+            parents[np.uint64(starts[child])] = rows[i] | move & ~ROW_MASK
+        first = ends[i]
+
+
+@kernel
+def parents_first(graph: MoveGraph) -> Places:
+    """Lists the rows, each before its children. Rows on a cycle, or after one, are left out."""
+    count = len(graph.endings)
+    throws = (len(graph.starts) - 1) // count
+    waiting, order = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    for child in graph.children:
+        if child < count:
+            waiting[child] += 1
+    done = found = 0
+    for row in range(count):
+        if not waiting[row]:
+            order[found] = row
+            found += 1
+    while done < found:
+        row = order[done]
+        done += 1
+        for move in range(graph.starts[row * throws], graph.starts[(row + 1) * throws]):
+            child = graph.children[move]
+            if child < count:
+                waiting[child] -= 1
+                if not waiting[child]:
+                    order[found] = child
+                    found += 1
+    return order[:found]
 
 
 class Components(NamedTuple):
     """Sets of rows that can all reach each other. No move leads from one to a later one."""
 
     rows: Places  # within a component, most moves lead to an earlier row
-    starts: Places  # of each component in `rows`, and the end of the last
+    starts: Places  # where each component begins in `rows`, and where the last one ends
     loops: NDArray[np.bool_]  # false for a single row with no move to itself
 
 
 def components_of(graph: MoveGraph) -> Components:
     throws = (len(graph.starts) - 1) // len(graph.endings)
-    return Components(*_search(np.ascontiguousarray(graph.starts[::throws]), graph.children))
+    return Components(*_tarjan(np.ascontiguousarray(graph.starts[::throws]), graph.children))
+
+
+def find_cycle(graph: MoveGraph) -> Places:
+    """Returns some rows that each lie on a cycle, or no rows if the graph has no cycle."""
+    rows, starts, loops = components_of(graph)
+    first = loops.argmax()
+    return rows[starts[first] : starts[first + 1]] if loops[first] else rows[:0]
 
 
 @kernel
-def _search(starts: Ints, children: Places) -> tuple[Places, Places, NDArray[np.bool_]]:
-    """Tarjan's algorithm, with rows stacked as they are left rather than as they are met."""
+def _tarjan(starts: Ints, children: Places) -> tuple[Places, Places, NDArray[np.bool_]]:
+    """This is Tarjan's algorithm, but it stacks a row on leaving it, so children come first."""
     count = len(starts) - 1
     met, lowest = np.zeros(count, np.int32), np.zeros(count, np.int32)
     path, left = np.zeros(count, np.int32), np.zeros(count, np.int32)

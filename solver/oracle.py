@@ -1,4 +1,7 @@
-"""Whatever can value states: a stored table, an engine that has solved them, or a search."""
+"""An oracle is anything that can value states: a stored table, a solved engine, or a search.
+
+Each has one `lookup`, and `judge` uses that to value a position's moves and mark the best.
+"""
 
 import functools
 import operator
@@ -21,7 +24,7 @@ from solver.values.base import Valuation
 
 
 class Address(NamedTuple):
-    """Where a position's row is."""
+    """The tier and the key of a position's row."""
 
     tier: int
     key: int
@@ -36,32 +39,32 @@ class Oracle(ABC):
 
     @functools.cached_property
     def valuation(self) -> Valuation:
-        """That of its rows."""
+        """The kind of value that its rows hold."""
         return valuation_of(self.game)
 
     def key_of(self, state: int) -> int:
         return self.game.canonical(state) if self.uses_symmetries else state
 
     def address(self, state: int, *, trusted: bool = False) -> Address:
-        """As `address_of`, with the key that this oracle goes by."""
+        """Calls `address_of`, applying the symmetries only if this oracle uses them."""
         return address_of(self.game, state, trusted=trusted, reduced=self.uses_symmetries)
 
     @abstractmethod
     def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
-        """Which of a tier's keys play reaches, and a row for each, in the order given.
+        """Returns which of a tier's keys play reaches, and a row for each key in the order given.
 
-        The rows of the other keys mean nothing.
+        The row of a key that play does not reach means nothing.
         """
 
     def disagreement(self, position: str) -> SolvoxError:
-        """The error for an outcome that does not follow from those of the position's moves."""
+        """Makes the error for an outcome that does not follow from those of its moves."""
         return RulesError(
             f"The values found disagree with the rules at {position}. Test them with "
             "`solvox check`."
         )
 
     def reaches(self, address: Address) -> bool:
-        """False only if play is known never to reach it. One with no table may not know."""
+        """Returns False only if play is known never to reach it. A search may not know."""
         return bool(self.find([address])[0][0])
 
     def narrow_movers(self, candidates: tuple[Position, ...]) -> tuple[Position, ...]:
@@ -80,7 +83,7 @@ class Oracle(ABC):
         return reached[:1] if answers[0] == answers[1] else reached
 
     def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
-        """As `lookup`, for any tiers."""
+        """Does what `lookup` does, for keys of any tiers."""
         tiers, keys = np.asarray(addresses, np.int64).reshape(-1, 2).T
         found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
         for tier, where in grouped(tiers):
@@ -89,7 +92,7 @@ class Oracle(ABC):
         return found, rows
 
     def outcomes(self, addresses: Sequence[tuple[int, int]] | Ints) -> list[Outcome | None]:
-        """None where play does not reach."""
+        """Returns each address's outcome, or None if play does not reach it."""
         found, rows = self.find(addresses)
         details = [None] * len(found) if rows.details is None else map(tuple, rows.details.tolist())
         cells = zip(
@@ -99,14 +102,15 @@ class Oracle(ABC):
         return [outcome(*row) if is_found else None for is_found, *row in cells]
 
     def outcomes_in_time(self, addresses: Sequence[Address]) -> Sequence[Outcome | str | None]:
-        """As `outcomes`, with the reason in place of any that a time limit left unanswered."""
+        """Does what `outcomes` does, but gives a reason where a time limit left no answer."""
         return self.outcomes(addresses)
 
 
 def address_of(game: Game, state: int, *, trusted: bool = False, reduced: bool = True) -> Address:
-    """Unless it is `trusted`, the number need not be a state of the game at all.
+    """Returns a state's address, or raises PositionError. The key is canonical if `reduced`.
 
-    Symmetries may drop its stray bits and land on a real key, so it must be that key's image.
+    Unless it is `trusted`, the number need not be a state of the game at all. Symmetries may drop
+    its stray bits and land on a real key, so it is checked to be an image of that key.
     """
     try:
         tier = operator.index(game.tier(state))
@@ -126,22 +130,18 @@ def unreachable(position: object) -> PositionError:
     )
 
 
-# MERGED
-# Joins positions to their children, and marks the best moves.
-
-
 class JudgedMove(NamedTuple):
     move: LegalMove
-    #: For the player who makes it.
+    #: The outcome for the player who makes the move.
     outcome: Outcome
     preference: Any
-    #: In a game of chance, best among the moves of its throw.
+    #: In a game of chance, this compares it only with the moves of its own throw.
     best: bool
 
 
 class Judgement(NamedTuple):
     outcome: Outcome
-    #: In the game's own order.
+    #: The moves, in the order that the game gives them.
     moves: list[JudgedMove]
 
 
@@ -151,7 +151,7 @@ def judge(
     moves: Sequence[Sequence[LegalMove]],
     outcomes_of: Callable[[list[int]], list[Outcome | None]] | None = None,
 ) -> list[Judgement]:
-    """Each state's outcome and those of its moves, from one lookup.
+    """Values each state and its moves in one lookup, and checks that they agree with the rules.
 
     `outcomes_of` makes that lookup, for a caller that has a quicker way than the plain rules.
     """
@@ -170,31 +170,44 @@ def judge(
 
     judgements = []
     for state, offered, outcome in zip(states, moves, outcomes, strict=False):
-        reached = [(move, next(children)) for move in offered]
-        for each, found in [(state, outcome), *((move.state, child) for move, child in reached)]:
-            if found is None:
-                raise oracle.disagreement(
-                    f"{_name(game, state)}: it has no row for {_name(game, each)}"
-                )
-        assert outcome
-        scored = [(move, *worth(child, move.again, move.points)) for move, child in reached]
-        best: dict[str | None, tuple[Outcome, Any]] = {}
-        for move, gain, preference in scored:
-            if move.throw not in best or preference > best[move.throw][1]:
-                best[move.throw] = gain, preference
-        chosen = [best[throw][0] for throw in game.throws or [None] if throw in best]
-        ending = None if offered else ending_of(game, state)
-        if not (
-            outcome == valuation.ending(ending) if ending else valuation.follows(outcome, chosen)
-        ):
-            raise oracle.disagreement(_name(game, state))
-        marked = []
-        for move, gain, preference in scored:
-            top, most = best[move.throw]
-            is_best = preference == most or valuation.ties(gain, top)
-            marked.append(JudgedMove(move, gain, preference, is_best))
-        judgements.append(Judgement(outcome, marked))
+        if outcome is None:
+            raise _no_row(oracle, state, state)
+        valued = []
+        for move in offered:
+            if (child := next(children)) is None:
+                raise _no_row(oracle, state, move.state)
+            valued.append((move, *worth(child, move.again, move.points)))
+        judgements.append(_judge_one(oracle, state, outcome, valued))
     return judgements
+
+
+def _judge_one(
+    oracle: Oracle, state: int, outcome: Outcome, moves: list[tuple[LegalMove, Outcome, Any]]
+) -> Judgement:
+    """Marks the best of a state's moves, each of which comes with its outcome and preference."""
+    game, valuation = oracle.game, oracle.valuation
+    best: dict[str | None, tuple[Outcome, Any]] = {}  # by throw
+    for move, gain, preference in moves:
+        if move.throw not in best or preference > best[move.throw][1]:
+            best[move.throw] = gain, preference
+    if not moves and (ending := ending_of(game, state)):
+        agrees = outcome == valuation.ending(ending)
+    else:
+        chosen = [best[throw][0] for throw in game.throws or [None] if throw in best]
+        agrees = valuation.follows(outcome, chosen)
+    if not agrees:
+        raise oracle.disagreement(_name(game, state))
+    marked = []
+    for move, gain, preference in moves:
+        top, most = best[move.throw]
+        is_best = preference == most or valuation.ties(gain, top)
+        marked.append(JudgedMove(move, gain, preference, is_best))
+    return Judgement(outcome, marked)
+
+
+def _no_row(oracle: Oracle, state: int, missing: int) -> SolvoxError:
+    game = oracle.game
+    return oracle.disagreement(f"{_name(game, state)}: it has no row for {_name(game, missing)}")
 
 
 def _name(game: Game, state: int) -> str:

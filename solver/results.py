@@ -19,21 +19,23 @@ if TYPE_CHECKING:
 #: The text of each value code.
 VALUE_NAMES: dict[int, str | None] = {NO_VALUE: None} | {int(v): str(v) for v in Value}
 VALUE_CODES = {name: code for code, name in VALUE_NAMES.items()}
-#: Metadata for a field that the JSON leaves out while it is None, and one that it never has.
+#: The JSON leaves out an OPTIONAL one while it is None, and a HIDDEN one always.
 OPTIONAL, HIDDEN = {"optional": True}, {"hidden": True}
 
 
 class _Tabular:
+    """Converts a result, or a list of results, to Arrow and pandas."""
+
     def _records(self) -> list[dict[str, Any]]:
-        """The rows of the table that this result converts to."""
+        """Returns the rows of the table that this result converts to."""
         raise NotImplementedError
 
     def _columns(self) -> list[str]:
-        """The columns that the table has even when it has no rows."""
+        """Names the columns that the table has even when it has no rows."""
         return []
 
     def to_arrow(self) -> "pyarrow.Table":
-        """The result as a table, with a column for each option and each chance."""
+        """Returns the result as a table, with a column for each option and each chance."""
         import pyarrow
 
         records = [flattened(record) for record in self._records()]
@@ -41,7 +43,7 @@ class _Tabular:
         return pyarrow.table({name: [row.get(name) for row in records] for name in names})
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """The same table as `to_arrow`. Whole numbers stay whole beside nulls."""
+        """Returns the same table as `to_arrow`. Whole numbers stay whole beside nulls."""
         import pyarrow
 
         whole = {pyarrow.int64(): require("pandas", "pandas").Int64Dtype()}
@@ -52,7 +54,7 @@ class Result(_Tabular):
     """The base of every result. It converts to a table of one row unless `_records` says more."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Exactly what `--json` prints."""
+        """Returns exactly what `--json` prints."""
         return {
             each.name.rstrip("_"): _as_json(getattr(self, each.name))
             for each in self._fields()
@@ -78,13 +80,13 @@ class ValuedResult(Result):
     margin: int | None = field(default=None, metadata=OPTIONAL)
     #: In a game of chance: whether the chances are fractions, or floats within a bound.
     exact: bool | None = field(default=None, compare=False, metadata=OPTIONAL)
-    #: If asked for, in an impartial game. A move's is that of the position that it leads to.
+    #: In an impartial game, if asked for. For a move, it is the value of where the move leads.
     grundy: int | None = field(default=None, metadata=OPTIONAL)
     #: The engine that answered, if the value alone was sought. Remoteness is then unknown.
     _value_engine: str | None = field(default=None, repr=False, metadata=HIDDEN)
 
     def __init_subclass__(cls) -> None:
-        """`dataclass` would replace a repr that is only inherited."""
+        """Gives each subclass the repr as its own, or `dataclass` would replace it."""
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
     def _fields(self) -> Sequence[Field[Any]]:
@@ -94,6 +96,7 @@ class ValuedResult(Result):
     @classmethod
     @functools.cache
     def _fields_in_order(cls) -> tuple[Sequence[Field[Any]], ...]:
+        """Returns the class's own fields up to `remoteness`, the shared ones, and the rest."""
         shared = fields(ValuedResult)
         own = fields(cls)[len(shared) :]
         cut = 1 + [each.name for each in own].index("remoteness")
@@ -111,7 +114,7 @@ class ResultList(list[R], _Tabular):
     """A list of results, which converts to a table with a row for each."""
 
     def to_list(self) -> list[dict[str, Any]]:
-        """Exactly what `--json` prints."""
+        """Returns exactly what `--json` prints."""
         return [result.to_dict() for result in self]
 
     def _records(self) -> list[dict[str, Any]]:
@@ -199,7 +202,7 @@ class CensusRow(Result):
 
 
 def count_fields(by_value: dict[int, int] | None) -> dict[str, Any]:
-    """A summary's counts, from positions by value code."""
+    """Returns a summary's counts, from the number of positions with each value code."""
     values = {"wins": WIN, "losses": LOSS, "draws": DRAW}
     if by_value is None:
         return dict.fromkeys(["positions", *values])
@@ -208,12 +211,12 @@ def count_fields(by_value: dict[int, int] | None) -> dict[str, Any]:
 
 
 def outcome_fields(valued: Result) -> dict[str, Any]:
-    """The fields that a result shares with `Outcome`, to make another result from."""
+    """Returns the fields that a result shares with `Outcome`, to make another result from."""
     return {each.name: getattr(valued, each.name) for each in fields(Outcome)}
 
 
 def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A JSON object as a table's row: `options` and `chances` become columns."""
+    """Turns a JSON object into a table's row: `options` and `chances` become columns."""
     row: dict[str, Any] = {}
     for name, cell in record.items():
         if name == "options" and isinstance(cell, dict):

@@ -1,13 +1,11 @@
 """Grundy values of impartial games. They are worked out afresh each time, and never stored."""
 
-import contextlib
-
 from games.kit.errors import UsageError
 from games.kit.game import Game, is_scored
 from games.kit.traits import is_impartial
 from solver.oracle import address_of
 from solver.runtime.job import Resources
-from solver.values.base import no_grundy
+from solver.values.grundy import GrundyValuation, no_grundy
 
 
 def require_grundy(game: Game, search: bool = False) -> None:
@@ -32,17 +30,14 @@ def require_grundy(game: Game, search: bool = False) -> None:
 
 
 def grundy_values(game: Game, states: list[int], resources: Resources) -> list[int]:
-    """Of the first state, and of others that can follow it."""
-    from solver.analysis.grundy_in_memory import values_in_memory
-    from solver.engines.general.grundy import GrundyEngine, StaysInTierError
+    """Returns the Grundy value of each state. Play from the first must reach all the others."""
+    from solver.engines.general.engine import GeneralEngine
     from solver.rules.checking.impartial import prove_impartial
     from solver.tables.running import running_briefly
 
     with running_briefly(game, resources, root=states[0]) as job:
         prove_impartial(game, states[0], job)
         addresses = [address_of(game, state) for state in states]
-        with contextlib.suppress(StaysInTierError):
-            found, rows = GrundyEngine(game, job).find(addresses)
-            assert found.all() and rows.details is not None
-            return list(map(int, rows.details[:, 0]))
-        return values_in_memory(game, [address.key for address in addresses], job)
+        found, rows = GeneralEngine(game, job, valuation=GrundyValuation()).find(addresses)
+    assert found.all() and rows.details is not None
+    return list(map(int, rows.details[:, 0]))

@@ -1,4 +1,8 @@
-"""What a position is worth. Each kind of value is one `Valuation`, and this file picks it."""
+"""What a position is worth: a win, draw or loss with its remoteness, a margin, and so on.
+
+Each kind of value has a plain module with its `Valuation` (see `base`), which is all that a query
+needs. Beside it is a compiled module with its `Fold` (see `fold`), for the general engine.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -11,9 +15,12 @@ from solver.values.grundy import GrundyValuation
 from solver.values.margin import MarginValuation
 from solver.values.remoteness import RemotenessValuation, ValueOnlyValuation
 
+#: The order in which values are shown. None is a result that chance decides.
+VALUES = ("win", "draw", "loss", None)
+
 
 def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
-    """Only a solve can tell whether a game's chances are `exact`, so an oracle has its own."""
+    """Picks a game's kind of value. Only a solve can tell whether its chances are `exact`."""
     require_points_or_chance(game)
     if is_scored(game):
         return MarginValuation()
@@ -23,7 +30,7 @@ def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
 
 
 def valuation_behind(valued: Valued) -> Valuation:
-    """The kind of valuation that gave a result, which is all that its wording needs."""
+    """Picks the kind of value that a result holds, so that it can be put into words."""
     if valued.grundy is not None:
         return GrundyValuation()
     if valued.margin is not None:
@@ -35,14 +42,6 @@ def valuation_behind(valued: Valued) -> Valuation:
     return ChanceValuation() if valued.chances else RemotenessValuation()
 
 
-# MERGED
-# Outcomes and counts, in the few words that a table's cell has room for.
-
-
-#: The order in which values are shown. None is a result that chance decides.
-VALUES = ("win", "draw", "loss", None)
-
-
 def describe(valued: Valued) -> str:
     return valuation_behind(valued).describe(valued)
 
@@ -52,7 +51,7 @@ def abbreviate(valued: Valued) -> str:
 
 
 def legend(shown: Iterable[Valued]) -> str:
-    """What `abbreviate` means for these results."""
+    """Returns the key to what `abbreviate` gives for these results."""
     return max((valuation_behind(each).legend for each in shown), key=len, default="")
 
 
@@ -61,7 +60,7 @@ def value_name(value: str | None) -> str:
 
 
 def share(part: int, whole: int) -> str:
-    """A percentage that is 0 or 100 only if it is exactly so."""
+    """Writes a percentage, which is 0 or 100 only if it is exactly so."""
     text = f"{part / whole:.1%}"
     if 0 < part < whole:
         return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)

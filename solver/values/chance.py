@@ -1,10 +1,14 @@
-"""Exact chances. Each player maximises P(win) - P(loss), and then P(win)."""
+"""Chances to win, draw and lose, where each player makes P(win) - P(loss) as great as they can.
+
+They are exact fractions if play cannot loop and they fit 63 bits, and a tie then goes to the move
+with the greater P(win). Otherwise they are floats within proved bounds, and endless play is a draw.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +17,15 @@ from games.kit.errors import CHANCE_BOUND
 from games.kit.game import DRAW, LOSS, WIN, Value
 from solver.results import HIDDEN, Chances, Outcome
 from solver.rows import Rows
-from solver.values.base import Fold, Valued
-from solver.values.remoteness import VERBS, RemotenessValuation, whole_game
+from solver.values.base import VERBS, Valued, whole_game
+from solver.values.remoteness import RemotenessValuation
+
+if TYPE_CHECKING:
+    from solver.values.fold import Fold
 
 
 class ChanceValuation(RemotenessValuation):
-    """Once the game is over, an outcome has a remoteness and is worded as in any other game."""
+    """The chances are exact. Only a finished position has a remoteness, and the usual words."""
 
     columns: ClassVar[tuple[str, ...]] = (
         "win_numerator",
@@ -27,6 +34,7 @@ class ChanceValuation(RemotenessValuation):
         "denominator",
     )
     is_forced = always_counts_plies = False
+    measure_name, measure_limits = "chance to win", (0, 1)
     legend = f"{RemotenessValuation.legend}; a percentage is the chance to win"
 
     def __init__(self, weights: Sequence[int] = ()) -> None:
@@ -65,10 +73,16 @@ class ChanceValuation(RemotenessValuation):
         leads = (weight * _lead(move) for weight, move in zip(self._weights, best, strict=False))
         return sum(leads) == sum(self._weights) * _lead(position)
 
-    def fold(self) -> Fold:
+    def fold(self) -> "Fold":
         from solver.values.chance_fold import ChanceFold
 
         return ChanceFold(self._weights)
+
+    def worth(self, valued: Valued) -> float:
+        return float(_lead(valued))
+
+    def measure(self, valued: Valued) -> float | None:
+        return None if _is_unknown(valued) else float(_chances(valued).win)
 
     def describe(self, valued: Valued) -> str:
         if valued.remoteness is not None:
@@ -110,6 +124,7 @@ def _chances(valued: Valued) -> Chances:
 
 
 def _lead(valued: Valued) -> Fraction:
+    """Returns P(win) - P(loss)."""
     return _chances(valued).win_less_loss
 
 
@@ -118,13 +133,9 @@ def _percent(chance: Fraction) -> str:
     return f"{int(100 * chance) if chance in (0, 1) else min(max(round(100 * chance), 1), 99)}%"
 
 
-# MERGED
-# Chances as floats, with bounds on P(win) - P(loss). Endless play is a draw.
-
-
 @dataclass(frozen=True)
 class FloatChances(Chances):
-    """Probabilities under best play, where they cannot be exact. Each is within 1e-9.
+    """The probabilities under best play, each within 1e-9, where they cannot be exact.
 
     All three are None where they depend on which of two nearly equal moves is the better.
     """
@@ -155,6 +166,8 @@ class FloatChances(Chances):
 
 
 class BoundedChanceValuation(ChanceValuation):
+    """The chances are floats, and each row has bounds on P(win) - P(loss)."""
+
     name = "bounded-chances"
     columns = ("win_chance", "draw_chance", "loss_chance", "lower_bound", "upper_bound")
     dtype = np.float64
@@ -206,7 +219,7 @@ class BoundedChanceValuation(ChanceValuation):
         leads = (weight * self.standing(m) for weight, m in zip(self._weights, best, strict=False))
         return abs(sum(leads) / sum(self._weights) - self.standing(position)) <= 2 * CHANCE_BOUND
 
-    def fold(self) -> Fold:
+    def fold(self) -> "Fold":
         from solver.values.bounded_fold import BoundedFold
 
         return BoundedFold(self._weights)
@@ -219,8 +232,6 @@ class BoundedChanceValuation(ChanceValuation):
             return f"wins less loses {self.standing(valued):z.0%}"
         return super().phrase(valued)
 
-    # A loop can put off a certain result for as long as the throws are unlucky.
-
     def verdict(self, valued: Valued) -> str:
         if _is_unknown(valued):
             return (
@@ -229,6 +240,7 @@ class BoundedChanceValuation(ChanceValuation):
             )
         if valued.value is None:
             return super().verdict(valued)
+        # It is not "whatever is thrown", as unlucky throws can keep play in a loop for any time.
         return f"{VERBS[valued.value]} with certainty: {valued.chances}"
 
     def start_verdict(self, valued: Valued) -> str:

@@ -1,4 +1,7 @@
-"""Outcomes in a game of chance: exact chances, as whole shares of one large denominator."""
+"""Retrograde analysis of a game of chance that has no cycles, with exact chances.
+
+An *outcome* has the chances to win and to lose, as whole shares of one large denominator.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -6,17 +9,18 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from games.kit.game import DRAW, LOSS, WIN
-from solver.graph import MoveGraph, components_of
+from solver.graph import MoveGraph, parents_first
 from solver.rows import NO_VALUE, Expansion, Ints, Places, Rows
 from solver.runtime.jit import kernel
-from solver.values.base import NotExactError, rows_without_plies
+from solver.values.fold import GraphFold, NotExactError, graph_of, rows_without_plies
 
 _WINS, _LOSSES, _IS_OVER = range(3)  # the columns of an outcome
 _LOSS, _WIN = int(LOSS), int(WIN)
 
 
-class ChanceFold:
-    width = 3
+class ChanceFold(GraphFold):
+    shape, dtype = (3,), np.int64
+    outcome_bytes = 40  # as for bounded chances, so that a solve can go on to those
 
     def __init__(self, weights: Iterable[int]) -> None:
         self._weights = np.array(list(weights), np.int64)
@@ -26,22 +30,19 @@ class ChanceFold:
         self._certain = total ** next((n for n in range(63) if total ** (n + 2) >> 63), 62)
 
     def outcomes(self, expansion: Expansion, places: Places, replies: Ints) -> Ints:
-        outcomes = np.empty((len(expansion.endings), 3), np.int64)
-        endings, ends = expansion.endings, expansion.ends
+        rows = np.arange(len(expansion.endings), dtype=np.int32)
         replies = replies.astype(np.int64, copy=False).reshape(-1, 3)
-        starts = np.append(0, ends).astype(np.int64, copy=False)
-        rows = np.arange(len(endings), dtype=np.int32)
-        graph = MoveGraph(endings, starts, places, expansion.all_again())
+        outcomes = np.empty((len(rows), 3), np.int64)
+        graph = graph_of(expansion, places)
         if not _average(graph, rows, replies, self._weights, self._certain, outcomes):
             raise NotExactError
         return outcomes
 
-    def settle(self, graph: MoveGraph, outcomes: Ints, on_work: Callable[[], None]) -> None:
-        """Fills in the outcomes of the graph's rows, which come before those that are solved."""
-        rows, _, loops = components_of(graph)
-        if loops.any() or not _average(
-            graph, rows, outcomes, self._weights, self._certain, outcomes
-        ):
+    def solve(self, graph: MoveGraph, outcomes: Ints, on_work: Callable[[], None]) -> None:
+        rows = parents_first(graph)[::-1].copy()
+        if len(rows) < len(graph.endings):
+            raise NotExactError
+        if not _average(graph, rows, outcomes, self._weights, self._certain, outcomes):
             raise NotExactError
 
     def rows(self, tier: int, keys: Ints, outcomes: Ints, sizes: Ints) -> Rows:
@@ -58,7 +59,7 @@ class ChanceFold:
 def _average(
     graph: MoveGraph, rows: Places, replies: Ints, weights: Ints, certain: int, outcomes: Ints
 ) -> bool:
-    """Averages the best move over the throws. False if some chance is not a whole share."""
+    """Averages each row's best move over the throws. Returns False if a share is not whole."""
     total = weights.sum()
     for parent in rows:
         ending = graph.endings[parent]

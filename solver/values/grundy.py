@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from games.kit.errors import UsageError
 from games.kit.game import WIN, Value
 from solver.results import Outcome
-from solver.values.base import Fold, Valued
+from solver.values.base import Valued
 from solver.values.remoteness import RemotenessValuation, ValueOnlyValuation
+
+if TYPE_CHECKING:
+    from solver.values.fold import Fold
 
 
 class GrundyValuation(RemotenessValuation):
@@ -16,6 +20,7 @@ class GrundyValuation(RemotenessValuation):
     name = "grundy"
     columns = result_fields = ("grundy",)
     always_counts_plies = False
+    measure_name = "Grundy value"
     legend = "Grundy values, of which 0 is a loss"
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
@@ -34,10 +39,13 @@ class GrundyValuation(RemotenessValuation):
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
         return [position.value] == [move.value for move in best]
 
-    def fold(self) -> Fold:
+    def fold(self) -> "Fold":
         from solver.values.grundy_fold import GrundyFold
 
-        return GrundyFold()
+        return GrundyFold(no_grundy)
+
+    def measure(self, valued: Valued) -> float | None:
+        return valued.grundy
 
     def describe(self, valued: Valued) -> str:
         return f"{_words(valued).describe(valued)}, Grundy value {valued.grundy}"
@@ -49,5 +57,10 @@ class GrundyValuation(RemotenessValuation):
         return f"{_words(valued).verdict(valued)}, and the Grundy value is {valued.grundy}"
 
 
+def no_grundy(reason: str) -> UsageError:
+    return UsageError(f"This game has no Grundy values, because {reason}.")
+
+
 def _words(valued: Valued) -> RemotenessValuation:
+    """Returns the valuation that words the rest of a result, beside its Grundy value."""
     return ValueOnlyValuation() if valued.remoteness is None else RemotenessValuation()

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, cast
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import Points, Value
 from solver.results import VALUE_NAMES, Outcome
 from solver.rows import Rows
-from solver.values.base import Fold, Valuation, Valued
-from solver.values.remoteness import VERBS, whole_game
+from solver.values.base import VERBS, Valuation, Valued, standing_of_win, whole_game
 
-_LEAST_STANDING = 0.3  # of the narrowest win
-_HALF_STANDING_POINTS = 5
+if TYPE_CHECKING:
+    from solver.values.fold import Fold
+
+_HALF_STRENGTH_POINTS = 5  # a win by this much is half as strong as the widest
 
 
 class MarginValuation(Valuation):
@@ -22,33 +25,48 @@ class MarginValuation(Valuation):
     name = "margin"
     columns = result_fields = ("margin",)
     is_forced = False
+    measure_name, measure_limits = "margin (points)", (None, None)
     legend = "a signed number is the margin in points"
 
     def arrays(self, rows: Rows, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
         assert rows.details is not None
         return {"margin": rows.details.reshape(shape)}
 
+    def signs(self, rows: Rows) -> NDArray[np.float64]:
+        assert rows.details is not None
+        return rows.details[:, 0].astype(np.float64)
+
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
         assert details is not None
         return Outcome(VALUE_NAMES[value], 0 if remoteness == 0 else None, margin=int(details[0]))
 
     def ending(self, result: Points) -> Outcome:
-        return _by(result.n, 0)
+        return _outcome_of(result.n, 0)
 
     def step_back(self, child: Outcome, again: bool = False, points: int = 0) -> Outcome:
         margin = points + (_margin(child) if again else -_margin(child))
-        return _by(margin, 1 if child.remoteness == 0 else None)
+        return _outcome_of(margin, 1 if child.remoteness == 0 else None)
 
     def preference(self, move: Outcome) -> Any:
         return move.margin
 
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
-        return [position] == [_by(_margin(move), None) for move in best]
+        return [position] == [_outcome_of(_margin(move), None) for move in best]
 
-    def fold(self) -> Fold:
+    def fold(self) -> "Fold":
         from solver.values.margin_fold import MarginFold
 
         return MarginFold()
+
+    def with_lead(self, outcome: Outcome, lead: int | None) -> Outcome:
+        """The value becomes the sign of lead plus margin. The margin stays as it is."""
+        return replace(outcome, value=str(Value.of_margin((lead or 0) + _margin(outcome))))
+
+    def worth(self, valued: Valued) -> int:
+        return _margin(valued)
+
+    def measure(self, valued: Valued) -> float | None:
+        return valued.margin
 
     def describe(self, valued: Valued) -> str:
         return f"{valued.value}{by_how_much(valued.margin)}"
@@ -67,7 +85,7 @@ class MarginValuation(Valuation):
 
     def standing(self, valued: Valued) -> float:
         size = abs(_margin(valued))
-        height = _LEAST_STANDING + (1 - _LEAST_STANDING) * size / (size + _HALF_STANDING_POINTS)
+        height = standing_of_win(size / (size + _HALF_STRENGTH_POINTS))
         return math.copysign(height, _margin(valued)) if size else 0.0
 
     def mistake(self, position: Valued, move: Valued, is_best: bool) -> str | None:
@@ -75,7 +93,7 @@ class MarginValuation(Valuation):
         return f"gave away {lost:,} point{'s' * (lost != 1)}" if lost else None
 
 
-def _by(margin: int, remoteness: int | None) -> Outcome:
+def _outcome_of(margin: int, remoteness: int | None) -> Outcome:
     return Outcome(str(Value.of_margin(margin)), remoteness, margin=margin)
 
 
@@ -84,6 +102,7 @@ def _margin(valued: Valued) -> int:
 
 
 def by_how_much(margin: int | None) -> str:
+    """Returns words such as " by 3", or nothing for a draw or a game with no margins."""
     return f" by {abs(margin):,}" if margin else ""
 
 

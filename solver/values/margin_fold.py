@@ -1,5 +1,10 @@
-"""Outcomes in a scored game. An *outcome* is `margin << 1 | is_over`, which mostly fits a byte."""
+"""Retrograde analysis of a scored game, in which play must never repeat a position.
 
+An *outcome* is `margin << 1 | is_over`, which mostly fits a byte. A move inside a tier has a
+*label*, `points << 1 | again`. With no cycles, a tier is settled by taking children first.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,51 +12,97 @@ from numpy.typing import NDArray
 
 from games.kit.errors import POINTS, RulesError
 from games.kit.game import DRAW
+from solver.graph import MoveGraph, find_cycle, parents_first
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import inlined, kernel
-from solver.values.base import rows_without_plies
+from solver.values.fold import (
+    BestMoveFold,
+    FaultyRowError,
+    Links,
+    Outcomes,
+    Pager,
+    TierBatch,
+    rows_without_plies,
+)
 
-NO_MOVE = -2 * POINTS - 1  # below the margin of any move
+REPEATS = (
+    "Play from {} can repeat a position, which a scored game must never do: its points could add "
+    "up without end. Add a count of moves to the state, and end the game at a limit."
+)
+_NO_MOVE = -2 * POINTS - 1  # below the margin of any move
+_TOLD = -1  # replaces the count of open moves once a row's parents have been told
 
 
-class MarginFold:
-    def outcomes(self, expansion: Expansion, places: Places, replies: NDArray[Any]) -> NDArray[Any]:
-        return outcomes_of(best_margins(expansion, places, replies), expansion.endings != 0)
+class MarginFold(BestMoveFold):
+    def outcomes(self, expansion: Expansion, places: Places, replies: Outcomes) -> Outcomes:
+        return _narrowed(_best_margins(expansion, places, replies) << 1 | (expansion.endings != 0))
 
-    def rows(self, tier: int, keys: Ints, outcomes: NDArray[Any], sizes: Ints) -> Rows:
+    def link(self, batch: TierBatch) -> Sequence[NDArray[Any]]:
+        rows, moves, places, inside, replies = batch
+        assert moves.points is not None
+        margins = _best_margins(moves, places, replies, len(inside))
+        exits = margins.clip(-POINTS - 1, POINTS + 1) << 1 | (moves.endings != 0)
+        staying = np.flatnonzero(places < len(inside))
+        labels = moves.points[staying] << 1 | moves.all_again()[staying]
+        arrays = rows, exits, staying.searchsorted(moves.ends), inside[places[staying]], labels
+        return [each.astype(np.int32) for each in arrays]
+
+    def settle(self, links: Links) -> Outcomes:
+        count, *_, moves = links.lengths()
+        numbers, outcomes = links.places_of_rows(), np.concatenate(list(links.column(1)))
+        starts = np.zeros(count + 1, np.int64)
+        children, labels, row = np.empty(moves, np.int32), np.empty(moves, np.int32), 0
+        for _, _, ends, some_children, some_labels in links.take():
+            first = starts[row]
+            starts[row + 1 : row + 1 + len(ends)] = first + ends
+            row += len(ends)
+            children[first : starts[row]] = numbers[some_children]
+            labels[first : starts[row]] = some_labels
+        graph = MoveGraph((outcomes & 1).astype(np.int8), starts, children, np.empty(0, np.bool_))
+        if len(order := parents_first(graph)) < count:
+            raise FaultyRowError(REPEATS, int((numbers == find_cycle(graph)[0]).argmax()))
+        _take_best_in_order(graph, labels, order, outcomes)
+        return _narrowed(outcomes)[numbers]
+
+    def pager(self, links: Links) -> Pager:
+        return _MarginPager(np.unique(np.concatenate(list(map(np.unique, links.column(4))))))
+
+    def rows(self, tier: int, keys: Ints, outcomes: Outcomes, sizes: Ints) -> Rows:
         margins = outcomes.astype(np.int64) >> 1
         values = int(DRAW) + np.sign(margins)
         return rows_without_plies(tier, keys, values, outcomes & 1, margins[:, None], sizes)
 
 
-def best_margins(
-    expansion: Expansion, places: Places, replies: NDArray[Any], unanswered: int = 0
-) -> Ints:
-    """Of each parent's ending, or best move. The replies begin after `unanswered` places."""
-    assert expansion.ending_points is not None and expansion.points is not None
-    margins = np.where(expansion.endings, expansion.ending_points, NO_MOVE)
-    moves = expansion.ends, expansion.all_again(), expansion.points, places
-    _take_best(*moves, unanswered, (replies >> 1).astype(np.int32), margins)
-    return margins
-
-
-def outcomes_of(margins: NDArray[Any], is_over: NDArray[Any]) -> NDArray[Any]:
-    """In the narrowest type that holds them."""
-    if (widest := max(-int(margins.min()), int(margins.max()))) > POINTS:
+def _narrowed(outcomes: Outcomes) -> Outcomes:
+    """Returns the outcomes in the narrowest type that holds them."""
+    widest = max(-(int(outcomes.min(initial=0)) >> 1), int(outcomes.max(initial=0)) >> 1)
+    if widest > POINTS:
         raise RulesError(f"A margin passes {POINTS:,} points, which is the limit.")
-    return (margins << 1 | is_over).astype(np.min_scalar_type(-2 * widest - 2))
+    return outcomes.astype(np.min_scalar_type(-2 * widest - 2))
 
 
 @inlined
-def one_move_before(margin: int, again: bool, points: int) -> int:
+def _margin_before(margin: int, again: bool, points: int) -> int:
     return points + (margin if again else -margin)
 
 
 @inlined
-def outcome_before(outcome: int, label: int) -> int:
-    """That of a move with the label `points << 1 | again`. Past the limit, it stays in 32 bits."""
-    margin = one_move_before(outcome >> 1, label & 1 == 1, label >> 1)
+def _outcome_before(outcome: int, label: int) -> int:
+    """Returns a move's outcome. A margin past the limit is cut short, so that it fits 32 bits."""
+    margin = _margin_before(outcome >> 1, label & 1 == 1, label >> 1)
     return max(-POINTS - 1, min(margin, POINTS + 1)) << 1
+
+
+def _best_margins(expansion: Expansion, places: Places, replies: Outcomes, inside: int = 0) -> Ints:
+    """Returns the margin of each parent's ending or best exit.
+
+    The first `inside` places are those of children in the tier, and the replies come after them.
+    """
+    assert expansion.ending_points is not None and expansion.points is not None
+    margins = np.where(expansion.endings, expansion.ending_points, _NO_MOVE)
+    moves = expansion.ends, expansion.all_again(), expansion.points, places
+    _take_best(*moves, inside, (replies >> 1).astype(np.int32), margins)
+    return margins
 
 
 @kernel
@@ -60,7 +111,7 @@ def _take_best(
     again: NDArray[np.bool_],
     points: Ints,
     places: Places,
-    unanswered: int,
+    inside: int,
     children: NDArray[np.int32],
     margins: Ints,
 ) -> None:
@@ -68,7 +119,61 @@ def _take_best(
     for parent in range(len(ends)):
         best = margins[parent]
         for move in range(first, ends[parent]):
-            if places[move] >= unanswered:
-                child = children[np.uint32(places[move] - unanswered)]
-                best = max(best, one_move_before(child, again[move], points[move]))
+            if places[move] >= inside:
+                child = children[np.uint32(places[move] - inside)]
+                best = max(best, _margin_before(child, again[move], points[move]))
         margins[parent], first = best, ends[parent]
+
+
+@kernel
+def _take_best_in_order(graph: MoveGraph, labels: Places, order: Places, outcomes: Places) -> None:
+    for row in order[::-1]:
+        best = outcomes[row]
+        for move in range(graph.starts[row], graph.starts[row + 1]):
+            best = max(best, _outcome_before(outcomes[graph.children[move]], labels[move]))
+        outcomes[row] = best
+
+
+class _MarginPager:
+    """A row is final as soon as it has no open move, so there is only one level, 1."""
+
+    def __init__(self, labels: Places) -> None:
+        """A move's kind is the place of its label among these ascending `labels`."""
+        self._labels, self.kinds = labels, len(labels)
+
+    def unpack(self, *moves: Places) -> tuple[Places, NDArray[Any]]:
+        children, labels = moves
+        return children, self._labels.searchsorted(labels)
+
+    def finals(self, level: int, best: Places, open_moves: Places) -> tuple[Ints, int]:
+        rows = np.flatnonzero(open_moves == 0)
+        open_moves[rows] = _TOLD
+        return rows, 0
+
+    def step_back(self, outcomes: Places, kinds: Ints) -> None:
+        _step_back(outcomes, self._labels[kinds])
+
+    def hear(self, rows: Places, outcomes: Places, best: Places, open_moves: Places) -> int:
+        return int(_hear(rows, outcomes, best, open_moves))
+
+    def outcomes(self, first: int, best: Places, open_moves: Places) -> Outcomes:
+        if open_moves.max() > 0:  # only a cycle keeps a move open
+            raise FaultyRowError(REPEATS, first + int(open_moves.argmax()))
+        return _narrowed(best)
+
+
+@kernel
+def _step_back(outcomes: Places, labels: Places) -> None:
+    for i in range(len(outcomes)):
+        outcomes[i] = _outcome_before(outcomes[i], labels[i])
+
+
+@kernel
+def _hear(rows: Places, heard: Places, outcomes: Places, open_moves: Places) -> bool:
+    has_final = False
+    for i in range(len(rows)):
+        row = rows[i]
+        outcomes[row] = max(outcomes[row], heard[i])
+        open_moves[row] -= 1
+        has_final |= open_moves[row] == 0
+    return has_final

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from games.kit.game import Value
 from solver.results import Outcome
-from solver.values.base import Fold, Valuation, Valued
+from solver.values.base import VERBS, Valuation, Valued, standing_of_win, whole_game
 
-VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
+if TYPE_CHECKING:
+    from solver.values.fold import Fold
+
 _OPPOSITE = {"win": "loss", "draw": "draw", "loss": "win", None: None}
 _SIGNS = {"win": 1, "draw": 0, "loss": -1}
-_LEAST_STANDING = 0.3  # of a win, however far off
-_HALF_STANDING_PLIES = 5
+_HALF_STRENGTH_PLIES = 5  # a win that takes this long is half as strong as one already won
 
 
 class RemotenessValuation(Valuation):
     always_counts_plies = True
+    measure_name: ClassVar[str | None] = "remoteness (plies)"
     legend = "W win, D draw, L loss, then the plies"
 
     def outcome(self, value: int, remoteness: int, details: Sequence[Any] | None) -> Outcome:
@@ -38,10 +40,13 @@ class RemotenessValuation(Valuation):
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
         return [position] == best
 
-    def fold(self) -> Fold:
+    def fold(self) -> "Fold":
         from solver.values.remoteness_fold import RemotenessFold
 
         return RemotenessFold()
+
+    def measure(self, valued: Valued) -> float | None:
+        return valued.remoteness
 
     def describe(self, valued: Valued) -> str:
         if valued.remoteness is None:
@@ -70,30 +75,23 @@ class RemotenessValuation(Valuation):
         return f"{whole_game(valued)} {word} {_plies(valued.remoteness)}"
 
     def standing(self, valued: Valued) -> float:
-        nearness = _HALF_STANDING_PLIES / (_HALF_STANDING_PLIES + (valued.remoteness or 0))
-        return _SIGNS[str(valued.value)] * (_LEAST_STANDING + (1 - _LEAST_STANDING) * nearness)
+        nearness = _HALF_STRENGTH_PLIES / (_HALF_STRENGTH_PLIES + (valued.remoteness or 0))
+        return _SIGNS[str(valued.value)] * standing_of_win(nearness)
 
     def mistake(self, position: Valued, move: Valued, is_best: bool) -> str | None:
         """A slower win is no mistake."""
         return None if move.value == position.value else f"threw away the {position.value}"
 
 
-def whole_game(start: Valued) -> str:
-    if start.value == "draw":
-        return "best play ends in a draw"
-    return f"the first player {VERBS[str(start.value)]}"
-
-
 def _plies(count: int) -> str:
     return f"{count:,} {'ply' if count == 1 else 'plies'}"
 
 
-# MERGED
-# Values whose remoteness was not sought, which is not to say that play is endless.
-
-
 class ValueOnlyValuation(RemotenessValuation):
+    """The remoteness was not sought, so its absence does not mean that play is endless."""
+
     always_counts_plies = False
+    measure_name = None
     legend = "W win, D draw, L loss"
 
     def describe(self, valued: Valued) -> str:

@@ -6,11 +6,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from numba.core.dispatcher import Dispatcher
 
 import solver
 from games import DRAW, LOSS, WIN, Game
-from solver.engines.general import settling
+from solver import graph
 from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.paging import PAGE_ROWS, paged_rows
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
@@ -19,6 +18,7 @@ from solver.engines.general.shards import Journal, Steps, Units
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
+from solver.values import remoteness_fold
 from solver.values.remoteness_fold import RemotenessFold
 from tests.reference import naive
 
@@ -157,20 +157,27 @@ class Countdown(Game):
         return None if self.heaps[state] else LOSS
 
 
+SETTLING_KERNELS = {
+    graph: ["_count_parents", "_add_parents"],
+    remoteness_fold: ["_enter_rows", "_exit_keys", "_spread", "_one_ply_before"],
+}
+COUNTED_MODULES = "solver.engines", "solver.values", "solver.graph"
+
+
 @pytest.mark.parametrize("order", ["rising", "falling", "shuffled"])
 @pytest.mark.parametrize("fits", FITS)
 def test_four_times_the_depth_takes_four_times_the_work(fits, order, tmp_path, monkeypatch):
     """Work is states expanded, reads of scratch, and lines run by the engine and by settling."""
     solve(Countdown(), tmp_path, fits, wide=100)  # compiles
-    for name, kernel in vars(settling).items():
-        if isinstance(kernel, Dispatcher):
-            monkeypatch.setattr(settling, name, kernel.py_func)
+    for module, names in SETTLING_KERNELS.items():
+        for name in names:
+            monkeypatch.setattr(module, name, getattr(module, name).py_func)
     lines = 0
 
     def count_lines(frame, event, _):
         nonlocal lines
         lines += 1
-        return count_lines if frame.f_globals["__name__"].startswith("solver.engines") else None
+        return count_lines if frame.f_globals["__name__"].startswith(COUNTED_MODULES) else None
 
     def work_for(heap):
         game, before, tracer = Countdown(heap, order), lines, sys.gettrace()

@@ -9,7 +9,7 @@ import pytest
 import solver
 from games import Points, Step
 from games.kit.errors import MOVES, RulesError
-from solver.engines.general.moves import REPEATS, BrokenRuleError
+from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.sharded import solve_in_shards
 from solver.engines.general.shards import Journal, Steps, Units
@@ -18,6 +18,7 @@ from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from solver.values import valuation_of
+from solver.values.margin_fold import REPEATS
 from tests.engines.general_tuning import SMALL_UNITS, tune
 from tests.engines.test_general_loops import FITS, tight_budget
 from tests.engines.test_general_scale import StopsAt, contents

@@ -23,7 +23,6 @@ _BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move tha
 _MOST_KEYS = 1 << 27  # so that the places in a unit's hash table fit in 32 bits
 _LOOP_BYTES_PER_ROW = 36
 _LOOP_BYTES_PER_MOVE = 4
-_CHANCE_BYTES = 104, 8, 5, 40  # for each row, throw of a row, move, and child in a later tier
 _DIRECT_BYTES_PER_ROW = 16  # for a key, a row number, two outcomes, and room to sort in
 _DIRECT_BYTES_PER_LOOP_MOVE = 12  # for the move, its reverse, and a move of the tier before
 _DIRECT_SHARD_KEYS = 1 << 17
@@ -184,25 +183,22 @@ class Budget:
         if self._memory_for(rows) > self.memory or rows > self.tuning.loop_rows:
             raise LoopTooLargeError
 
-    def require_chance_tier(
-        self, tier: int, rows: int, throws: int, moves: int, exits: int
-    ) -> None:
-        """A tier of a game of chance with moves inside it cannot be worked on disk."""
-        held = int(np.dot(_CHANCE_BYTES, (rows, throws, moves, exits)))
+    def require_whole_tier(self, tier: int, rows: int, held: int) -> None:
+        """Refuses a tier that cannot be worked on disk, unless `held` more bytes fit in memory."""
         if self._memory_for(0) + held > self.memory:
             # With more memory the units grow, until they fill the cache.
             units = self._key_bytes * _CACHE_KEYS // 2
             needed = self._fixed + self._threads * units + held
             cap = workable_cap(needed, self._held_back, units)
             raise TooLargeError(
-                f"Tier {tier} has moves inside it, so in a game of chance it must fit in memory. "
+                f"Tier {tier} has moves inside it, so for these values it must fit in memory. "
                 f"Its {rows:,} rows need at least {size_text(cap)}, and "
                 f"{size_text(self.memory)} is allowed. Raise --memory, or use finer tiers."
             )
-        if rows > self.tuning.loop_rows or (rows + exits) >> 31:
+        if rows > self.tuning.loop_rows:
             raise TooLargeError(
-                f"Tier {tier} has moves inside it and {rows:,} rows, which is too many for a game "
-                "of chance. Give the game finer tiers."
+                f"Tier {tier} has moves inside it and {rows:,} rows, which is too many for "
+                "these values. Give the game finer tiers."
             )
 
     def require_runs(self, runs: int) -> None:

@@ -20,20 +20,17 @@ from solver.compiled_keys import by_tier, gather, scatter, sort_on_threads
 from solver.engines.general.bitmap import Bitmap, BitmapFullError
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Watch
-from solver.engines.general.links import split_moves
 from solver.engines.general.moves import UNSTEADY, BrokenRuleError, batches_of, checked_tiers
 from solver.engines.general.scratch import checksum
-from solver.engines.general.settling import settle
 from solver.engines.general.shards import ShardReader, Solution, Units
 from solver.rows import Expansion, Places
 from solver.runtime.job import Job
 from solver.values import remoteness_fold as scores
-from solver.values.margin_fold import MarginFold
+from solver.values.fold import Links, Outcomes
 from solver.values.remoteness_fold import RemotenessFold
 
 T = TypeVar("T")
 Keys = NDArray[Any]  # in 32 bits, if they fit
-Outcomes = NDArray[Any]
 
 _READER_ROWS = 1 << 17
 _PLAIN_MOVE_COST = 400  # a move in plain Python counts as this many compiled ones
@@ -42,8 +39,6 @@ _EVERY_BYTE = np.arange(256, dtype=np.uint8)
 
 def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solution | None:
     """Returns None if the game must be solved in shards."""
-    if isinstance(units.fold, MarginFold):  # its looping tiers are settled in a way of their own
-        return None
     forward = _DirectForward(units, job, budget, root)
     try:
         tiers = forward.find()
@@ -152,7 +147,7 @@ class _DirectForward:
         self._waiting[tier].append(keys)
 
     def _note_loop(self, rows: int, moves: int) -> None:
-        if not isinstance(self._units.fold, RemotenessFold):
+        if not isinstance(self._units.fold, RemotenessFold):  # `_link` works on its scores
             raise _NotDirectError
         self._loop_rows, self._loop_moves = max(self._loop_rows, rows), max(self._loop_moves, moves)
 
@@ -274,7 +269,7 @@ class _DirectBackward:
         def link(batch: _IndexedBatch, rows: Places) -> tuple[Places, ...]:
             places, replies = self._replies(batch)
             worth = scores.move_scores(replies)
-            exits, children = split_moves(
+            exits, children = scores.split_moves(
                 batch.expansion, places, worth, batch.children, self._rows
             )
             # So has a move to a win in one, in the batches that are linked after this one.
@@ -286,7 +281,7 @@ class _DirectBackward:
         return np.concatenate([batch.parents for batch in batches]), links
 
     def _settle(self, number: int, indexes: Places, links: list[tuple[Places, ...]]) -> None:
-        outcomes = scores.outcomes_of(settle(links, np.asarray, len(indexes)))
+        outcomes = self._units.fold.settle(Links(links))
         scatter(self._outcomes, indexes, outcomes)
         self._keep(number, [(indexes, outcomes)])
 

@@ -30,7 +30,8 @@ from solver.rules.plain import Rules, UncompilableError
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from solver.values import valuation_of
-from solver.values.base import NotExactError, Valuation
+from solver.values.base import Valuation
+from solver.values.fold import NotExactError
 
 _ROWS_AT_ONCE = 1 << 17
 _STATES_CHECKED = 8
@@ -41,9 +42,17 @@ class GeneralEngine(Oracle):
     name = "general"
     runs_on_cluster = True
 
-    def __init__(self, game: Game, job: Job, tuning: GeneralTuning = DEFAULT_TUNING) -> None:
+    def __init__(
+        self,
+        game: Game,
+        job: Job,
+        tuning: GeneralTuning = DEFAULT_TUNING,
+        *,
+        valuation: Valuation | None = None,
+    ) -> None:
+        """A `valuation` asks for another kind of value than the game's own."""
         super().__init__(game)
-        self._job = job
+        self._job, self._asked_for = job, valuation
         start = game.start() if job.root is None else job.root
         self._is_checked = has_unproved_symmetry(game) and not job.trust_symmetries
         if self._is_checked:
@@ -57,7 +66,7 @@ class GeneralEngine(Oracle):
         self._begin(exact=not (job.scratch / _IN_FLOATS).is_dir())
 
     def _begin(self, *, exact: bool) -> None:
-        self._valuation = valuation_of(self.game, exact=exact)
+        self._valuation = self._asked_for or valuation_of(self.game, exact=exact)
         self._fold = self._valuation.fold()
         folder = self._job.scratch if exact else self._job.scratch / _IN_FLOATS
         self._scratch = Scratch(folder, self._budget.tuning.held_in_memory)

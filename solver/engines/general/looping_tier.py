@@ -1,50 +1,48 @@
-"""Solves a tier with moves inside it, where play may loop. The work is done on this machine."""
+"""Solves a tier with moves inside it, on this machine and for any kind of value.
 
+The tier's rows are numbered in key order. Each batch's moves are made again, and the fold says what
+to keep of them: the batch's *links*, which go to scratch. If those fit in memory, the fold settles
+the tier. If not, `_PagedSettling` does, with the rows in pages and the reversed moves in scratch.
+"""
+
+import heapq
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from solver.compiled_keys import places_in
-from solver.engines.general import settling
-from solver.engines.general.links import ROW_MASK, split_moves
-from solver.engines.general.paged_scores import PagedScores
-from solver.engines.general.paged_settling import PagedSettler
-from solver.engines.general.paging import PagedKeys, paged_rows
+from solver.compiled_keys import places_in, sort_distinct
+from solver.engines.general.moves import BrokenRuleError
+from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups, paged_rows
 from solver.engines.general.scratch import Array, Overlap, Run
 from solver.engines.general.shards import Replies, Shard, Solved, Steps, Units, rows_of, runs_within
-from solver.rows import Expansion, Ints, Places
+from solver.graph import ROW_MASK
+from solver.rows import Ints, Places
+from solver.runtime.jit import kernel
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.workers import Workers
-from solver.values import remoteness_fold as scores
-from solver.values.remoteness_fold import NO_MOVE
+from solver.values.fold import (
+    BestMoveFold,
+    FaultyRowError,
+    GraphFold,
+    Links,
+    Outcomes,
+    Pager,
+    TierBatch,
+)
 
-#: The row numbers of a run of the tier's keys, given the run and those keys.
+#: Gives the row numbers of a run of the tier's keys, from the run and those keys.
 Numbering = Callable[[Run, Ints], Places]
-#: For each batch of the tier's rows, the arrays that `LoopingTier._link` made.
-Links = list[list[Array]]
 
-
-class LinkedBatch(NamedTuple):
-    """A move's place is in `inside`, or past that in `replies`."""
-
-    rows: Places
-    moves: Expansion
-    places: Places
-    inside: Places  # the row numbers of children in this tier
-    replies: NDArray[Any]  # the outcomes of those in later tiers
+_OUTCOME_BITS = 32
+_FIRST_LEVEL = 1 << 31  # above any that a fold uses
 
 
 @dataclass(frozen=True)
 class LoopingTier:
-    """Both ways of solving give the whole tier, cut into ranges that do not overlap.
-
-    This class finds remoteness. For other valuations, subclasses replace `_link` and `_settle`.
-    """
+    """Both ways of solving return the whole tier, cut into ranges that do not overlap."""
 
     tier: int
     shards: Sequence[Shard]
@@ -54,26 +52,33 @@ class LoopingTier:
     on_work: Callable[[], None]
 
     def solve_in_memory(self) -> list[Solved]:
-        """For a tier whose rows fit in memory. Its moves need not."""
+        """Solves a tier whose keys fit in memory. Its moves need not."""
         scratch, budget = self.steps.units.scratch, self.steps.budget
         budget.require_loop(rows_of(self.shards))
         keys = scratch.keys([shard.keys.whole() for shard in self.shards])
         keys.sort()
-        links = self._links(partial(_places_among, keys))
+        links = self._link(partial(_places_among, keys))
         size = budget.shard_keys(len(keys))
         runs = [scratch.save_runs([keys[at : at + size]])[0] for at in range(0, len(keys), size)]
         del keys
         return self._settle(links, runs, is_spilled=False)
 
     def solve_on_disk(self) -> list[Solved]:
-        """For shards that do not overlap. Rows are numbered as outcomes are sent: by replies."""
-        if (rows := rows_of(self.shards)) > ROW_MASK:
+        """Solves a tier whose keys do not fit in memory, and whose shards do not overlap.
+
+        A batch learns its children's row numbers as it would learn their outcomes: by replies.
+        """
+        units, rows = self.steps.units, rows_of(self.shards)
+        if isinstance(units.fold, GraphFold):
+            self.steps.budget.require_whole_tier(self.tier, rows, units.fold.bytes_for(rows))
+            return self.solve_in_memory()
+        if rows > ROW_MASK:
             raise TooLargeError(
                 f"Tier {self.tier} has moves inside it and {rows:,} rows. The limit for such a "
                 f"tier is {ROW_MASK:,}. Give the game finer tiers."
             )
-        units, runs = self.steps.units, [shard.keys for shard in self.shards]
-        firsts = dict(zip(runs, _firsts(runs), strict=False))
+        runs = [shard.keys for shard in self.shards]
+        firsts = dict(zip(runs, _first_rows(runs), strict=False))
         ranges = [(run, partial(_reply_with_rows, units, run, firsts[run])) for run in runs]
         inside = runs_within(self.shards, self.tier)
         _, numbers = self.steps.solve(
@@ -83,92 +88,89 @@ class LoopingTier:
         def number(run: Run, keys: Ints) -> Places:
             return units.gather(numbers[run]) if run in numbers else _numbered(run, firsts[run])
 
-        return self._settle(self._links(number), runs, is_spilled=True)
+        return self._settle(self._link(number), runs, is_spilled=True)
 
     def spent(self) -> list[str]:
-        """The journalled files of row numbers, which can go once the result is journalled too."""
+        """Lists the files of row numbers, which can be deleted once the result is journalled."""
         steps = ((("numbered", self.tier), index) for index in range(len(self.shards)))
         numbered = filter(None, map(self.steps.journal.results.get, steps))
         return [reply.extent.file for each in numbered for reply in each.replies]
 
-    def _link(self, batch: LinkedBatch) -> Sequence[NDArray[Any]]:
-        """The rows, the score of each one's best way out, where its links end, and the links."""
-        rows, moves, places, inside, replies = batch
-        worth = np.append(np.full(len(inside), NO_MOVE, np.int32), scores.move_scores(replies))
-        exits, links = split_moves(moves, places, worth, places, inside)
-        return rows, exits, moves.ends, links
+    def _link(self, number: Numbering) -> Links:
+        units, scratch = self.steps.units, self.steps.units.scratch
 
-    def _settle(self, links: Links, runs: list[Run], is_spilled: bool) -> list[Solved]:
-        rows, _, _, moves = lengths(links)
-        if is_spilled or not self.steps.budget.holds_moves(rows, moves):
-            return self._settle_in_pages(links, runs, PagedScores)
-        settled = settling.settle(links, self._read, rows)
-        self.steps.units.scratch.delete(some[0].extent.file for some in links)
-        return self._saved(runs, lambda first, end: scores.outcomes_of(settled[first:end]))
-
-    def _settle_in_pages(
-        self, links: Links, runs: list[Run], settler: Callable[..., PagedSettler]
-    ) -> list[Solved]:
-        scratch, budget = self.steps.units.scratch, self.steps.budget
-        rows = sum(run.size for run in runs)
-        with paged_rows(scratch, rows, budget.room_for_pages()) as state:
-            pages = settler(state, rows, budget.wide_ply(), self.on_work)
-            reversed_moves = (pages.enter(*arrays) for arrays in self._spend(links))
-            moves = [scratch.save_runs([keys])[0] for keys in reversed_moves if len(keys)]
-            merged = list(itertools.chain(*self.workers.run(self.steps.merging(moves))))
-            scratch.delete(run.file for run in moves)
-            pages.spread(PagedKeys(scratch, merged))
-            scratch.delete(run.file for run in merged)
-            return self._saved(runs, pages.outcomes)
-
-    def _links(self, number: Numbering) -> Links:
-        units = self.steps.units
-
-        def of_shard(shard: Shard, replies: Replies) -> Links:
-            keys = units.scratch.keys([shard.keys.whole()])
-            rows, links = number(shard.keys, keys), []
+        def link_shard(shard: Shard, replies: Replies) -> list[list[Array]]:
+            keys = scratch.keys([shard.keys.whole()])
+            rows, saved = number(shard.keys, keys), []
             batches = zip(shard.batches, units.moves(shard, keys), replies, strict=True)
             for batch, (moves, sent, places), answers in batches:
                 # Runs are in order of tier, so the one that stays within this tier comes first.
                 run = batch.runs.get(self.tier)
                 inside = number(run, sent[: run.size]) if run else rows[:0]
                 own, rows = np.split(rows, [batch.parents])
-                arrays = self._link(LinkedBatch(own, moves, places, inside, units.gather(answers)))
-                links.append(units.scratch.save_arrays(arrays))
-            return links
+                arrays = units.fold.link(
+                    TierBatch(own, moves, places, inside, units.gather(answers))
+                )
+                saved.append(scratch.save_arrays(arrays))
+            return saved
 
-        linking = [partial(of_shard, *each) for each in zip(self.shards, self.replies, strict=True)]
-        linked = {}
-        for index, links in self.workers.each(linking):
-            linked[index] = links
+        def read(saved: Array) -> Outcomes:
             self.on_work()
-        return [links for index in sorted(linked) for links in linked[index]]
+            return scratch.array(saved)
 
-    def _read(self, saved: Array) -> NDArray[Any]:
-        self.on_work()
-        return self.steps.units.scratch.array(saved)
+        def discard(batch: Sequence[Array]) -> None:
+            scratch.delete([batch[0].extent.file])
 
-    def _spend(self, links: Links) -> Iterator[list[NDArray[Any]]]:
-        """Reads each batch for the last time."""
-        for some in links:
-            yield list(map(self._read, some))
-            self.steps.units.scratch.delete([some[0].extent.file])
+        work = [partial(link_shard, *each) for each in zip(self.shards, self.replies, strict=True)]
+        by_shard = {}
+        for index, saved in self.workers.each(work):
+            by_shard[index] = saved
+            self.on_work()
+        batches = [batch for index in sorted(by_shard) for batch in by_shard[index]]
+        return Links(batches, read, discard, self.on_work)
 
-    def _saved(self, runs: list[Run], between: Callable[[int, int], NDArray[Any]]) -> list[Solved]:
-        """`between` gives the outcomes of a range of rows."""
+    def _settle(self, links: Links, runs: list[Run], is_spilled: bool) -> list[Solved]:
+        fold, budget, rows = self.steps.units.fold, self.steps.budget, rows_of(self.shards)
+        if isinstance(fold, GraphFold):
+            budget.require_whole_tier(self.tier, rows, fold.bytes_for(rows, links))
+        try:
+            if isinstance(fold, BestMoveFold) and (
+                is_spilled or not budget.holds_moves(rows, fold.numbers_for_moves(links))
+            ):
+                return self._settle_in_pages(links, runs, fold.pager(links))
+            outcomes = fold.settle(links)
+            return self._save(runs, lambda first, end: outcomes[first:end])
+        except FaultyRowError as fault:
+            message, row = fault.args
+            raise BrokenRuleError(message, self._key_at(runs, row)) from None
+
+    def _settle_in_pages(self, links: Links, runs: list[Run], pager: Pager) -> list[Solved]:
+        scratch, budget, rows = self.steps.units.scratch, self.steps.budget, rows_of(self.shards)
+        with paged_rows(scratch, rows, budget.room_for_pages()) as pages:
+            settling = _PagedSettling(pager, pages, rows, budget.wide_ply(), self.on_work)
+            reversed_moves = (settling.enter(*arrays) for arrays in links.take())
+            moves = [scratch.save_runs([keys])[0] for keys in reversed_moves if len(keys)]
+            merged = list(itertools.chain(*self.workers.run(self.steps.merging(moves))))
+            scratch.delete(run.file for run in moves)
+            settling.spread(PagedKeys(scratch, merged))
+            scratch.delete(run.file for run in merged)
+            return self._save(runs, settling.outcomes)
+
+    def _save(self, runs: list[Run], between: Callable[[int, int], Outcomes]) -> list[Solved]:
+        """Saves each run's outcomes. `between` gives those of a range of rows."""
         return [
             Solved(run, self.steps.units.scratch.save_arrays([between(*bounds)])[0], [])
-            for run, bounds in zip(runs, itertools.pairwise(_firsts(runs)), strict=True)
+            for run, bounds in zip(runs, itertools.pairwise(_first_rows(runs)), strict=True)
         ]
 
+    def _key_at(self, runs: list[Run], row: int) -> int:
+        firsts = _first_rows(runs)
+        index = int(np.searchsorted(firsts, row, "right")) - 1
+        return int(self.steps.units.scratch.keys([runs[index].whole()])[row - firsts[index]])
 
-def lengths(links: Links) -> list[int]:
-    """Of each array, over all the batches."""
-    return [sum(each.shape[0] for each in arrays) for arrays in zip(*links, strict=True)]
 
-
-def _firsts(runs: Sequence[Run]) -> list[int]:
-    """The number of each run's first row, and the total."""
+def _first_rows(runs: Sequence[Run]) -> list[int]:
+    """Lists the number of each run's first row, and then the total."""
     return [0, *itertools.accumulate(run.size for run in runs)]
 
 
@@ -185,3 +187,108 @@ def _reply_with_rows(units: Units, run: Run, first: int, asking: Sequence[Overla
     solved = units.reply_from(Solved(run, rows, []), asking)
     units.scratch.delete([rows.extent.file])
     return solved
+
+
+class _PagedSettling:
+    """Settles a tier that does not fit in memory, reading only the pages that a level touches.
+
+    A *reversed move* is one number: its child, then its kind, then its parent in the lowest bits.
+    So sorting them brings together the moves to each child. When a child is final, each of those
+    moves becomes *news* for its parent, which is `parent << 32 | the move's outcome`.
+    """
+
+    def __init__(
+        self, pager: Pager, pages: PagedRows, rows: int, most_news: int, on_work: Callable[[], None]
+    ) -> None:
+        """Up to `most_news` are gathered and sorted, so that a page is read once for them all."""
+        self._pager, self._pages, self._rows = pager, pages, rows
+        self._most_news, self._on_work = most_news, on_work
+        self._kind_at = (rows - 1).bit_length()
+        self._child_at = self._kind_at + (pager.kinds - 1).bit_length()
+        if self._child_at + self._kind_at > 63:
+            raise TooLargeError(
+                f"A tier has {rows:,} rows, and {pager.kinds:,} kinds of Step inside it, which "
+                "together pass the limit. Give the game finer tiers."
+            )
+        self._due = [_FIRST_LEVEL] * -(-rows // PAGE_ROWS)  # each page's next level
+        self._agenda = {_FIRST_LEVEL: set(range(len(self._due)))}  # the pages due at each level
+        self._levels = [-_FIRST_LEVEL]  # a heap of the agenda's levels, negated
+
+    def enter(self, rows: Places, exits: Places, ends: Places, *moves: Places) -> Ints:
+        """Writes a batch of ascending rows to their pages, and returns its moves reversed."""
+        children, kinds = self._pager.unpack(*moves)
+        parents = np.repeat(np.arange(len(rows)), np.diff(ends, prepend=0))
+        wide = children.astype(np.int64) << self._child_at | kinds.astype(np.int64) << self._kind_at
+        reversed_moves = sort_distinct(wide | parents)
+        parents = reversed_moves & (1 << self._kind_at) - 1
+        counts = np.bincount(parents, minlength=len(rows))
+        for page, some in groups(rows // PAGE_ROWS):
+            self._pages.page(page)[:, rows[some] % PAGE_ROWS] = exits[some], counts[some]
+        return reversed_moves + rows[parents] - parents
+
+    def spread(self, reversed_moves: PagedKeys) -> None:
+        """Takes the levels from the highest. At each, the final rows tell their parents."""
+        while self._levels:
+            waiting, count = [], 0
+            for news in self._news_at(-heapq.heappop(self._levels), reversed_moves):
+                waiting.append(news)
+                if (count := count + len(news)) >= self._most_news:
+                    self._deliver(waiting)
+                    waiting, count = [], 0
+            self._deliver(waiting)
+
+    def outcomes(self, first: int, end: int) -> Outcomes:
+        pages = map(self._pages.page, range(first // PAGE_ROWS, -(-end // PAGE_ROWS)))
+        skipped = first % PAGE_ROWS
+        best, open_moves = np.hstack(list(pages))[:, skipped : skipped + end - first]
+        return self._pager.outcomes(first, best, open_moves)
+
+    def _news_at(self, level: int, reversed_moves: PagedKeys) -> Iterator[Ints]:
+        for page in sorted(self._agenda.pop(level)):
+            first = page * PAGE_ROWS
+            best, open_moves = self._pages.page(page)[:, : self._rows - first]
+            finals, next_level = self._pager.finals(level, best, open_moves)
+            self._due[page] = 0
+            self._schedule(page, next_level)
+            rows, outcomes = first + finals, best[finals]
+            lows = rows << self._child_at
+            for block in reversed_moves.blocks_over(lows, lows | (1 << self._child_at) - 1):
+                moves, theirs = _moves_to(block, rows, outcomes, self._child_at)
+                self._pager.step_back(theirs, moves >> self._kind_at)
+                yield (moves & (1 << self._kind_at) - 1) << _OUTCOME_BITS | theirs.view(np.uint32)
+
+    def _deliver(self, waiting: list[Ints]) -> None:
+        news = np.concatenate([*waiting, np.empty(0, np.int64)])
+        news.sort()
+        parents, outcomes = (news >> _OUTCOME_BITS).astype(np.int32), news.astype(np.int32)
+        for page, some in groups(parents // PAGE_ROWS):
+            rows = parents[some] - page * PAGE_ROWS
+            self._schedule(page, self._pager.hear(rows, outcomes[some], *self._pages.page(page)))
+        self._on_work()
+
+    def _schedule(self, page: int, level: int) -> None:
+        """Brings the page's turn forward to this level, if that comes sooner."""
+        if level > (before := self._due[page]):
+            self._agenda.get(before, set()).discard(page)
+            self._due[page] = level
+            if level not in self._agenda:
+                heapq.heappush(self._levels, -level)
+            self._agenda.setdefault(level, set()).add(page)
+
+
+@kernel
+def _moves_to(block: Ints, children: Ints, outcomes: Places, child_at: int) -> tuple[Ints, Places]:
+    """Picks the reversed moves of a block that lead to these ascending children.
+
+    Returns each one's kind and parent, and beside it the outcome of its child.
+    """
+    moves, theirs, count = np.empty(len(block), np.int64), np.empty(len(block), np.int32), 0
+    for i in range(np.searchsorted(children, block[0] >> child_at), len(children)):
+        if children[i] > block[-1] >> child_at:
+            break
+        for move in block[np.searchsorted(block, children[i] << child_at) :]:
+            if move >> child_at != children[i]:
+                break
+            moves[count], theirs[count] = move & (1 << child_at) - 1, outcomes[i]
+            count += 1
+    return moves[:count], theirs[:count]

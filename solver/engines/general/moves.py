@@ -21,10 +21,6 @@ TOO_WIDE = (
     f"A move from {{}} leads to a negative state, or one past the limit of {STATE_BITS} bits."
 )
 UNSTEADY = "The rules give different moves to {} at different times. They must use only the state."
-REPEATS = (
-    "Play from {} can repeat a position, which a scored game must never do: its points could add "
-    "up without end. Add a count of moves to the state, and end the game at a limit."
-)
 
 
 class UnsteadyRulesError(DamagedWorkError, RulesError):

@@ -16,12 +16,10 @@ import numpy as np
 
 from solver.compiled_keys import sort_distinct, without
 from solver.engines.general.budget import LoopTooLargeError
-from solver.engines.general.chance_tiers import ChanceTier
 from solver.engines.general.forecast import Watch
 from solver.engines.general.looping_tier import LoopingTier
 from solver.engines.general.moves import children_by_tier
 from solver.engines.general.paging import PagedKeys
-from solver.engines.general.scored_tiers import ScoredTier
 from solver.engines.general.scratch import Array, Run, Scratch
 from solver.engines.general.shards import (
     Replies,
@@ -37,16 +35,6 @@ from solver.engines.general.shards import (
 )
 from solver.rows import Ints
 from solver.runtime.job import Job
-from solver.values.bounded_fold import BoundedFold
-from solver.values.chance_fold import ChanceFold
-from solver.values.margin_fold import MarginFold
-
-#: What solves a tier with moves inside it, by the kind of fold.
-_TIER_KINDS: dict[type, type[LoopingTier]] = {
-    MarginFold: ScoredTier,
-    ChanceFold: ChanceTier,
-    BoundedFold: ChanceTier,
-}
 
 
 def solve_in_shards(steps: Steps, job: Job, root: int) -> Solution:
@@ -281,8 +269,7 @@ class _ShardedBackward:
 
     def _settle(self, tier: _ShardedTier, replies: Sequence[Replies]) -> list[Solved]:
         number = tier.number
-        kind = _TIER_KINDS.get(type(self._units.fold), LoopingTier)
-        looping = kind(
+        looping = LoopingTier(
             number, tier.shards, replies, self._steps, self._job.workers, lambda: self._report(0)
         )
         journal = self._steps.journal

@@ -27,7 +27,7 @@ from solver.rows import Expansion, Ints, Places
 from solver.rules.checking.symmetry import SymmetryCheck
 from solver.rules.plain import Rules
 from solver.runtime.workers import Workers
-from solver.values.base import Fold
+from solver.values.fold import Fold
 
 T = TypeVar("T")
 
