@@ -80,8 +80,8 @@ class RubiksMagic(Game):
         for flipped, flipped_down in self._flips(mine, theirs, down):
             for cell in bits(self.grid.full ^ (mine | flipped)):
                 crosses, noughts = (mine | cell, flipped) if x_moves else (flipped, mine | cell)
-                yield self.tiles.pack(crosses, noughts, flipped_down)
-                yield self.tiles.pack(crosses, noughts, flipped_down | cell)
+                yield self.tiles.pack(crosses, noughts, flipped_down)  # placed face up
+                yield self.tiles.pack(crosses, noughts, flipped_down | cell)  # placed face down
 
     def _flips(self, mine: int, theirs: int, down: int) -> Iterator[tuple[int, int]]:
         """Yields their tiles and the face-down tiles, after each way to flip or not to flip."""
@@ -90,6 +90,7 @@ class RubiksMagic(Game):
             yield theirs, down
         for tile in bits(theirs):
             for cell in bits(self._next_to(tile) & empty):
+                # The tile moves to the cell. It lands face down only if it was face up.
                 yield theirs ^ tile ^ cell, down ^ (tile if down & tile else cell)
 
     def _next_to(self, cells: int) -> int:
@@ -100,7 +101,7 @@ class RubiksMagic(Game):
         crosses, noughts, down = self.tiles.unpack(state)
         mine, theirs = (noughts, crosses) if self.tier(state) % 2 else (crosses, noughts)
         empty = self.grid.full ^ (mine | theirs)
-        locked = ~self._next_to(empty)
+        locked = ~self._next_to(empty)  # the cells from which no tile can be flipped
         if self._has_line(mine & locked if self.locked_only else mine, down):
             return WIN
         if self._has_line(theirs & locked, down):
