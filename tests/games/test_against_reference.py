@@ -18,7 +18,6 @@ SMALL = [
     "tictactoe",
     "tictactoe:rows=2,cols=4,line=2",
     "wildox:rows=2,cols=3",
-    "wildox:rows=3,cols=3,line=2",
     "quox",
     "quox:rows=2,cols=4",
     "tactox:rows=3,cols=3",
@@ -33,16 +32,19 @@ SMALL = [
     "connect-four:cols=4,rows=2",
     "quixo:side=2",
     "rubiks-magic:rows=2,cols=3",
-    "rubiks-magic:rows=3,cols=2,line=2",
     "rubiks-magic:rows=2,cols=3,line=2,locked-only",
     "tictactoe:blocked=b2",
     "quox:blocked=b1",
     "tactox:rows=3,cols=3,blocked=b2",
-    "wildox:rows=3,cols=3,line=2,blocked=a1",
     "blox:rows=3,cols=3,blocked=b1+b3",
     "rubiks-magic:rows=2,cols=3,line=2,optional-flip",
+]
+MIDDLING = [
     "rubiks-magic:rows=2,cols=3,line=2,diagonal-flips",
+    "rubiks-magic:rows=3,cols=2,line=2",
     "rubiks-magic:rows=3,cols=3,line=2,locked-only,blocked=b1+a2+c3,optional-flip,diagonal-flips",
+    "wildox:rows=3,cols=3,line=2",
+    "wildox:rows=3,cols=3,line=2,blocked=a1",
 ]
 LARGER = [
     "wildox:rows=3,cols=3",
@@ -52,7 +54,7 @@ LARGER = [
     "rubiks-magic:rows=3,cols=3,two-in-a-row",
     "rubiks-magic:rows=3,cols=3,locked-only",
 ]
-SLOW = [pytest.mark.full, pytest.mark.flagship]
+FLAGSHIP = [pytest.mark.full, pytest.mark.flagship]
 MOST_MOVE_LISTS = 20_000  # which is every position of the small boards
 PROBES = 500
 QUERIES = 15
@@ -90,7 +92,12 @@ def test_every_game_has_a_reference():
 
 
 @with_misere
-@pytest.mark.parametrize("name", SMALL + [pytest.param(name, marks=SLOW) for name in LARGER])
+@pytest.mark.parametrize(
+    "name",
+    SMALL
+    + [pytest.param(name, marks=pytest.mark.slow) for name in MIDDLING]
+    + [pytest.param(name, marks=FLAGSHIP) for name in LARGER],
+)
 def test_every_position(name, misere):
     game = load_game(name, misere=misere)
     rules = reference(base_name(game), game.options)
@@ -129,9 +136,9 @@ def test_every_position(name, misere):
     "name",
     [
         "diox:rows=2,cols=3",
-        "diox:rows=2,cols=4,line=2",
+        pytest.param("diox:rows=2,cols=4,line=2", marks=pytest.mark.slow),
         "diox:blocked=a1+b1+c3",
-        pytest.param("diox", marks=SLOW),
+        pytest.param("diox", marks=FLAGSHIP),
     ],
 )
 def test_every_chance(name, misere):

@@ -71,6 +71,7 @@ def test_every_chance_of_dice_kayles():
         assert table.probe(row).chances == solver.Chances(*chances)
 
 
+@pytest.mark.slow
 def test_the_tictactoe_example_takes_options(run):
     done = run("solve", f"{EXAMPLES / 'tictactoe.py'}:cols=4")
     assert "wins in 7 plies" in done.stdout

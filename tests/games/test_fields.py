@@ -139,6 +139,7 @@ def test_compiled_rules_agree_and_name_the_field_too():
             rules.expand(np.array([MIXED.pack(2, [1, 0, 4], 0)]), room)
 
 
+@pytest.mark.slow
 def test_fields_that_are_named_out_of_order_compile():
     class Reordered(Nim):
         def moves(self, state):

@@ -52,6 +52,7 @@ class EndsEarly(Tactox):
 
 
 @pytest.mark.parametrize("game", [f"{CRAM}:cols=5", f"{CRAM}:cols=5,misere", Hooks, RowsOnly])
+@pytest.mark.slow
 def test_the_two_engines_agree_row_for_row(job, game):
     game = solver.load_game(game)
     engine = engine_for(game, job(1))

@@ -234,5 +234,6 @@ def test_a_blocked_cell_may_be_typed_as_empty():
 @pytest.mark.parametrize(
     "name", ["tictactoe:blocked=a1", "rubiks-magic:blocked=a1+d4,optional-flip,diagonal-flips"]
 )
+@pytest.mark.slow
 def test_house_rules_compile(name):
     assert solver.check(name, playouts=5).positions > 5

@@ -221,6 +221,7 @@ def test_moves_inside_a_tier_stay_exact_without_a_cycle(seed, rows_a_tier):
     assert solver.verify(game).seed is None
 
 
+@pytest.mark.slow
 def test_a_loop_of_many_rows():
     class Ring(Listed):
         throws: ClassVar = {"stop": 3, "on": 1}
@@ -234,6 +235,7 @@ def test_a_loop_of_many_rows():
     assert_solved(Ring(), with_loops.by_value_iteration(Ring()))
 
 
+@pytest.mark.slow
 def test_a_bound_that_cannot_be_established_is_refused():
     slow = listed([[1], [2], [0]], WIN, LOSS, weights=(1, 2, 10**10))
     with pytest.raises(ResourceError, match="could not be established to within 1e-09"):

@@ -60,6 +60,7 @@ class Nim(Game):
             yield heaps[a] | heaps[b] << 2 | heaps[c] << 4
 
 
+@pytest.mark.slow
 def test_the_l_game_has_its_published_positions():
     game = LGame()
     solver.check(game, playouts=2)

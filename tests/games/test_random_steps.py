@@ -157,6 +157,7 @@ def test_a_large_scored_tier_is_solved_unless_it_has_a_cycle(fits, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [Heap, WithTurns])
+@pytest.mark.slow
 def test_a_solve_in_small_units_resumes(kind, tmp_path, monkeypatch):
     game = kind(5, nodes=400, width=100, tiers=True, loops=kind is WithTurns)
     expected = contents(solver.solve(game))
@@ -177,6 +178,7 @@ def test_a_repeat_that_playouts_miss_is_refused():
 
 @pytest.mark.parametrize("kind", [WithTurns, WithTurnsAndDie, WithPoints])
 @pytest.mark.parametrize("misere", [False, True])
+@pytest.mark.slow
 def test_compiled_rules_give_the_plain_steps(kind, misere):
     game, states = kind(3, nodes=300, width=9, misere=misere), np.arange(700)
     compiled = compiled_rules(game)

@@ -105,6 +105,7 @@ def test_batches_exports_and_rows_have_margins(run, tmp_path):
     assert {row.key: row.margin for row in solver.open_table(SMALL)} == by_key
 
 
+@pytest.mark.slow
 def test_reports_and_their_plots(tmp_path):
     sweep = solver.sweep(f"{DOTS}:rows=1", cols=range(1, 4))
     assert [each.margin for each in sweep] == [boxes_naively(1, cols)[0] for cols in (1, 2, 3)]
@@ -212,6 +213,7 @@ def test_extra_turns_alone_stay_in_format_1():
     assert manifest["format"] == 1 and "valuation" not in manifest
 
 
+@pytest.mark.slow
 def test_verify_finds_a_wrong_margin(tables):
     class Generous(ForPoints):
         def ending(self, state):
@@ -330,6 +332,7 @@ def test_a_fault_is_refused_by_its_cause(game, cause):
 
 
 @pytest.mark.parametrize("game", [Unscored, UnscoredEnding, ScoredWithValue, TooManyPoints])
+@pytest.mark.slow
 def test_compiled_rules_refuse_what_plain_ones_do(game):
     with pytest.raises(RulesError, match=r"(?i)points"):
         compiled_rules(game()).expand(np.arange(7), np.empty(MOVES, np.int64))
@@ -372,6 +375,7 @@ class Reworked(ForPoints):
         return OVER if state == 0 else Points(n=state) if state == 9 else None
 
 
+@pytest.mark.slow
 def test_compiled_steps_mean_what_plain_ones_do():
     compiled, states = compiled_rules(Reworked()), np.arange(50)
     ours, theirs = (

@@ -30,6 +30,7 @@ def outcome(summary):
     return summary.value, summary.remoteness, summary.positions, summary.wins, summary.losses
 
 
+@pytest.mark.slow
 def test_other_symmetries_do_not_inherit_the_shortcuts():
     class TurnsOnly(RubiksMagic):
         def symmetries(self, state):
@@ -43,6 +44,7 @@ def test_other_symmetries_do_not_inherit_the_shortcuts():
     solver.check(TurnsOnly(2, 3, line=2), playouts=2)
 
 
+@pytest.mark.slow
 def test_other_tiers_keep_the_counts():
     class FewerTiers(RubiksMagic):
         def tier(self, state):
@@ -64,6 +66,7 @@ def test_a_subclass_may_build_on_a_shortcut():
     assert game.class_size(game.parse("X.../..../..../....")) == 1
 
 
+@pytest.mark.slow
 def test_a_grid_with_diagonal_neighbours_plays_as_diagonal_flips(tmp_path):
     (tmp_path / "mine.py").write_text(OWN_GRID.format("self.around(mask)"))
     built_in = solver.solve("rubiks-magic:rows=2,cols=3,line=2,diagonal-flips")

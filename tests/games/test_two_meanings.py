@@ -137,6 +137,7 @@ def test_a_table_tells_who_moves_far_from_the_start(run):
     assert "X to move" in run("play", QUIXO, board, input="quit\n").stdout
 
 
+@pytest.mark.slow
 def test_the_cells_of_every_row_of_quixo_give_that_row_or_ask_for_the_mover():
     table, refused = solver.open_table(QUIXO), 0
     boards = Boards(table.game)

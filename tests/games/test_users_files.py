@@ -62,6 +62,7 @@ def test_options_follow_the_files_name(tmp_path, tables):
 
 
 @pytest.mark.parametrize("in_helper", [False, True])
+@pytest.mark.slow
 def test_edited_rules_are_compiled_and_solved_afresh(tmp_path, tables, in_helper):
     for most, expected in (3, ("loss", 6)), (4, ("win", 5)), (3, ("loss", 6)):
         rule = f"def most(): return {most}"
@@ -119,6 +120,7 @@ def test_a_game_may_be_a_frozen_dataclass(tables):
 
 
 @pytest.mark.parametrize("name", ["games.py", "solver.py"])
+@pytest.mark.slow
 def test_the_file_may_share_a_name_with_anything(tmp_path, tables, name):
     write(tmp_path / name, "import solver\ndef most(): return 3")
     command = [Path(sysconfig.get_path("scripts"), "solvox"), "solve", f"./{name}", "--json"]

@@ -1,5 +1,6 @@
 """A table is found by equal rules, and never by other ones."""
 
+import functools
 import linecache
 import os
 import re
@@ -144,14 +145,21 @@ def identify(game):
     return locate(game).identity
 
 
+@functools.cache
+def unedited(has_source):
+    game = from_cell(NOTEBOOK, has_source)
+    place = locate(game)
+    assert place.obstacle(game) is None
+    return place
+
+
 @pytest.mark.parametrize("has_source", [True, False])
 @pytest.mark.parametrize("constant", range(901, 931))
 def test_any_edit_that_a_class_can_reach_moves_its_table(constant, has_source):
-    before = from_cell(NOTEBOOK, has_source)
-    after = from_cell(NOTEBOOK.replace(str(constant), "999"), has_source)
-    assert identify(before).fingerprint == identify(after).fingerprint
-    assert folder_of(before) != folder_of(after)
-    assert locate(before).obstacle(before) is None
+    before = unedited(has_source)
+    after = locate(from_cell(NOTEBOOK.replace(str(constant), "999"), has_source))
+    assert before.identity.fingerprint == after.identity.fingerprint
+    assert before.paths.folder.name != after.paths.folder.name
 
 
 def test_comments_notation_unused_names_and_use_do_not_move_it():

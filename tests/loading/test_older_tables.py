@@ -54,6 +54,7 @@ def test_solve_adopts_and_keeps_the_users_own_files(older, monkeypatch):
     assert Path(summary.table, "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_wrong_table_is_left_where_it_is(older):
     (old,) = older("ffd1df5").glob("overflow_*")
     game, before, listener = OLDER / "overflow.py", contents(old), Listener()
