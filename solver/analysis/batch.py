@@ -14,7 +14,6 @@ from games.kit.game import Game, is_scored
 from games.text.position import Position, play_moves, start_position, write_position
 from games.text.reading import MoverError, Reader
 from solver.analysis.grundy import grundy_values, require_grundy
-from solver.analysis.query import counting_lead
 from solver.cells import Boards, Marks, read_mover
 from solver.io.batch_file import BatchFile, BatchRow
 from solver.io.input_file import require_readable
@@ -28,6 +27,7 @@ from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
 from solver.tables.running import EachFromHere, searching
 from solver.tables.solving import open_stored
+from solver.values import valuation_behind
 
 # A chunk reads each row group at most once, so the larger the better.
 _CHUNK_ROWS = 1 << 17
@@ -227,7 +227,8 @@ def _answers(
     for text, address, lead in chunk:
         found = address if isinstance(address, str) else next(outcomes)
         if isinstance(found, Outcome):
-            yield BatchAnswer(text, error=None, lead=lead, **vars(counting_lead(found, lead)))
+            outcome = valuation_behind(found).with_lead(found, lead) if lead else found
+            yield BatchAnswer(text, error=None, lead=lead, **vars(outcome))
         else:
             yield BatchAnswer(text, None, None, error=found or str(unreachable(text)))
 

@@ -18,9 +18,8 @@ from games.kit.notation import EMPTY
 from solver.analysis import setting_text, share
 from solver.io.output_file import File, picture_path, replacing
 from solver.io.report import COLOURS, ink
-from solver.results import Summary
 from solver.runtime.machine import require
-from solver.values import VALUES, abbreviate, describe, legend, value_name
+from solver.values import VALUES, abbreviate, describe, legend, valuation_behind, value_name
 from solver.values.base import Valued
 
 if TYPE_CHECKING:
@@ -298,9 +297,7 @@ def sweep_figure(sweep: Sweep) -> Picture:
     along = max(reversed(sweep._axes), key=lambda name: max(len(sweep._axes[name]), _MOST_ROWS))
     settings, lines = sweep._axes[along], sweep._lines(along)
     has_curve = len(lines) == 1 and len(settings) > 1 and type(settings[0]) is int
-    has_curve &= all(
-        each.chances or each.grundy is not None or not each._value_engine for each in sweep
-    )
+    has_curve &= all(valuation_behind(each).measure_name for each in sweep)
     periods = [textwrap.fill(str(period), 120) for period in sweep.periods[:_PERIODS_SHOWN]]
     width = min(max(6.5, 2 + 0.6 * len(settings), 9 if periods else 0), 11)
     height = (4.4 if has_curve else min(2 + 0.5 * len(lines), 12)) + 0.2 * len(periods)
@@ -324,31 +321,19 @@ def sweep_figure(sweep: Sweep) -> Picture:
     return picture
 
 
-def _height(summary: Summary) -> float | None:
-    if summary.grundy is not None:
-        return summary.grundy
-    if summary.chances:
-        return None if summary.chances.win is None else float(summary.chances.win)
-    return summary.remoteness if summary.margin is None else summary.margin
-
-
 def _curve(axes: Axes, along: str, line: Line) -> None:
-    chance = any(summary.chances for summary in line.summaries.values())
-    scored = any(summary.margin is not None for summary in line.summaries.values())
     for value in VALUES:
         points = [
-            (setting, _height(each))
+            (setting, valuation_behind(each).measure(each))
             for setting, each in line.summaries.items()
             if each.value == value
         ]
         if points:
             xs, ys = zip(*points, strict=True)
             axes.scatter(xs, ys, s=28, color=COLOURS[value], marker=_MARKERS[value], clip_on=False)
-    label = "chance to win" if chance else "margin (points)" if scored else "remoteness (plies)"
-    if any(summary.grundy is not None for summary in line.summaries.values()):
-        label = "Grundy value"
-    axes.set(xlabel=along, ylabel=label)
-    axes.set_ylim(None if scored else 0, 1.05 if chance else None)
+    valuation = valuation_behind(next(iter(line.summaries.values())))
+    low, high = valuation.measure_limits
+    axes.set(xlabel=along, ylabel=valuation.measure_name, ylim=(low, high and 1.05 * high))
     _whole_ticks(axes.xaxis)
-    if not chance:
+    if high is None:
         _whole_ticks(axes.yaxis)

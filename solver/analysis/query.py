@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from games.kit.errors import UsageError
-from games.kit.game import Game, Value
+from games.kit.game import Game
 from games.text.position import (
     Position,
     after,
@@ -26,7 +26,7 @@ from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code
 from solver.oracle import JudgedMove, Judgement, Oracle, address_of, judge, unreachable
-from solver.results import HIDDEN, OPTIONAL, Chances, Outcome, ValuedResult
+from solver.results import HIDDEN, OPTIONAL, Chances, ValuedResult
 from solver.runtime.job import Resources, require_one_way
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
@@ -34,6 +34,8 @@ from solver.tables.running import oracle_below, searching
 from solver.tables.solving import open_stored
 from solver.values import valuation_behind
 from solver.values.margin import by_how_much
+
+_LONGEST_ENDLESS_LINE = 200
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,6 @@ class Answer(ValuedResult):
 _Valued = TypeVar("_Valued", Answer, MoveAnswer)
 
 
-def counting_lead(outcome: Outcome, lead: int | None) -> Outcome:
-    """Makes a scored game's value the sign of lead plus margin, and leaves the margin alone."""
-    if not lead or outcome.margin is None:
-        return outcome
-    return replace(outcome, value=str(Value.of_margin(lead + outcome.margin)))
-
-
 def overall(answer: Answer) -> Answer:
     """Returns the answer as players want to hear it, with the lead so far in every margin."""
     lead = answer.lead or 0
@@ -142,9 +137,6 @@ def ending_sentence(mover: str, value: str | None, margin: int | None = None) ->
 def mistake(answer: Answer, move: MoveAnswer) -> str | None:
     """Says what a move throws away, or returns None if it is no mistake."""
     return valuation_behind(answer).mistake(answer, move, move.best)
-
-
-_LONGEST_ENDLESS_LINE = 200
 
 
 def query(
@@ -302,11 +294,11 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
             name_of(game),
             write_position(game, position),
             position.to_move,
-            moves=[_move_answer(game, position, move) for move in moves],
+            moves=[_move_answer(oracle, position, move) for move in moves],
             _rules=game,
             lead=position.lead,
             _knows_score=knows_score(game, position),
-            **vars(counting_lead(outcome, position.lead)),
+            **vars(oracle.valuation.with_lead(outcome, position.lead)),
         )
         if not line:
             return answer
@@ -322,10 +314,10 @@ def _judge(oracle: Oracle, position: Position) -> Judgement:
     return judged
 
 
-def _move_answer(game: Game, position: Position, judged: JudgedMove) -> MoveAnswer:
-    move = judged.move
+def _move_answer(oracle: Oracle, position: Position, judged: JudgedMove) -> MoveAnswer:
+    game, move = oracle.game, judged.move
     text = write_position(game, after(game, position, move))
-    outcome = counting_lead(judged.outcome, position.lead)
+    outcome = oracle.valuation.with_lead(judged.outcome, position.lead)
     return MoveAnswer(move.name, text, best=judged.best, throw=move.throw, **vars(outcome))
 
 
@@ -341,7 +333,7 @@ def _best_line(oracle: Oracle, position: Position) -> Iterator[MoveAnswer]:
             break
         seen.add(position)
         best = next(each for each in moves if each.move.throw == throw)
-        yield _move_answer(game, position, best)
+        yield _move_answer(oracle, position, best)
         position = after(game, position, best.move)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from games.kit.errors import UsageError
 from games.text.position import follow_moves, legal_moves, start_position, write_position
 from solver.analysis import first_few
-from solver.analysis.query import Answer, counting_lead
+from solver.analysis.query import Answer
 from solver.io.report import Report, Section, Sheet
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code
 from solver.oracle import Judgement, Oracle, judge
-from solver.results import HIDDEN, Outcome, Result
+from solver.results import HIDDEN, Result
 from solver.runtime.progress import QUIET, Progress
 from solver.tables.folders import Folder
 from solver.tables.solving import open_stored
@@ -108,7 +108,7 @@ def review(
         _reviewed(table, name, position.to_move, turn)
         for (name, _), position, turn in zip(record, positions, turns, strict=False)
     ]
-    name, outcome = name_of(rules), vars(counting_lead(end.outcome, last.lead))
+    name, outcome = name_of(rules), vars(table.valuation.with_lead(end.outcome, last.lead))
     reached = Answer(name, text, last.to_move, moves=[], _rules=rules, lead=last.lead, **outcome)
     return Review(name, reviewed, str(reached))
 
@@ -117,15 +117,9 @@ def _reviewed(oracle: Oracle, name: str, player: str, turn: Judgement) -> Review
     """Compares a move with the best. A player cannot choose a throw, so only its moves count."""
     played = next(each for each in turn.moves if each.move.name == name)
     best = [each for each in turn.moves if each.best and each.move.throw == played.move.throw]
-    before, after = _worth(best[0].outcome), _worth(played.outcome)
+    before, after = oracle.valuation.worth(best[0].outcome), oracle.valuation.worth(played.outcome)
     if played.best:  # inexact chances tie within their bound
         after = before
     lapse = oracle.valuation.mistake(best[0].outcome, played.outcome, before == after)
     names = [each.move.name for each in best]
     return ReviewedMove(name, player, before, after, before != after, names, lapse)
-
-
-def _worth(outcome: Outcome) -> str | int | float:
-    if outcome.chances:
-        return float(outcome.chances.win_less_loss)
-    return str(outcome.value) if outcome.margin is None else outcome.margin

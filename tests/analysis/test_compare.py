@@ -42,7 +42,7 @@ PAIRS = [
     (Pins(3), Pins(4)),
     (Countdown(), Countdown(pile=20, most=3)),
     ("quox", "tactox:rows=3,cols=3"),
-    (SMALL_MAGIC, f"{SMALL_MAGIC},line=2"),
+    pytest.param(SMALL_MAGIC, f"{SMALL_MAGIC},line=2", marks=pytest.mark.slow),
     ("oddswins", "oddswins:misere"),
     ("winners-or-losers", "winners-or-losers:mode=losers,misere"),
     (PONG, f"{PONG}:misere"),
@@ -76,6 +76,7 @@ def test_changes_equal_brute_force_and_disagreements_paste_into_query(first, oth
         assert other is WriteOnly or solver.query(other, each.position).value == each.to
 
 
+@pytest.mark.slow
 def test_the_compiled_merge_equals_brute_force_across_many_row_groups(tables):
     games = "tictactoe", "misox", "tictactoe:line=2", "blox:rows=3,cols=3"
     for game in games[:2]:

@@ -125,7 +125,14 @@ def numbers(each):
     return [each.random.win, each.random.loss, each.mean_length, each.mean_moves, each.forgiveness]
 
 
-@pytest.mark.parametrize("row", EXPECTED, ids=lambda row: row["game"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        pytest.param(row, marks=pytest.mark.slow) if "cols=4" in row["game"] else row
+        for row in EXPECTED
+    ],
+    ids=lambda row: row["game"],
+)
 def test_known_counts_odds_and_grundy_values(row):
     (found,) = solver.metrics(row["game"])
     assert (found.games, found.exact, found.error) == (int(row["games"]), True, 0)
@@ -138,13 +145,13 @@ def test_known_counts_odds_and_grundy_values(row):
 @pytest.mark.parametrize(
     "name",
     [
-        *(
-            "tictactoe:rows=2,cols=3,line=2,misere",
-            "winners-or-losers:cells=80",
-            Doubles,
-            TwoNames,
-        ),
-        *(BOXES, f"{BOXES},misere", f"{ROOT}/docs/examples/dice_kayles.py:pins=5"),
+        "tictactoe:rows=2,cols=3,line=2,misere",
+        pytest.param("winners-or-losers:cells=80", marks=pytest.mark.slow),
+        Doubles,
+        TwoNames,
+        BOXES,
+        pytest.param(f"{BOXES},misere", marks=pytest.mark.slow),
+        pytest.param(f"{ROOT}/docs/examples/dice_kayles.py:pins=5", marks=pytest.mark.slow),
     ],
 )
 def test_every_move_and_playouts_agree_with_recursion(name):
@@ -184,6 +191,7 @@ class Notices(solver.Progress):
         self.text += message
 
 
+@pytest.mark.slow
 def test_a_loop_that_is_too_hard_to_leave_is_given_up():
     table = tuned_table(Ladder(rungs=40), moves_followed=100_000, moves_in_playouts=0)
     found = measure(table, 0, Resources(progress=(notices := Notices())))

@@ -393,6 +393,7 @@ def test_a_long_drawn_game_is_followed_one_position_at_a_time(tmp_path, side):
     assert solver.verify(Corridor, strategy=tmp_path / "draw.csv").value == "draw"
 
 
+@pytest.mark.slow
 def test_a_long_narrow_game_takes_few_steps_on_arrays(tmp_path, monkeypatch):
     steps, batches = [], Turns.batches
     with monkeypatch.context() as patch:

@@ -17,7 +17,6 @@ from solver.analysis.metrics.random_play import (
     Floats,
     Totals,
     odds_of_throws,
-    worth_of,
 )
 from solver.keys import grouped
 from solver.rules.plain import Rules
@@ -108,15 +107,15 @@ def _judge(
     """Counts each playout's moves from won or drawn positions, and those that kept the value."""
     plies = np.concatenate([batch.plies for batch in batches])
     keys, which = np.unique(plies["key"], return_inverse=True)
-    worth, stage = np.empty(len(keys)), Stage("Judging the moves", len(keys), progress)
+    signs, stage = np.empty(len(keys)), Stage("Judging the moves", len(keys), progress)
     for tier, where in grouped(rules.tiers(keys)):
         found, rows = table.lookup(tier, keys[where])
         if not found.all():
             key = keys[where[found.argmin()]]
             raise table.disagreement(f"the state {key}, for which it has no row")
-        worth[where] = worth_of(table.game, rows)
+        signs[where] = table.valuation.signs(rows)
         stage.advance(len(where))
-    before = worth[which]
+    before = signs[which]
     after = plies["points"] + plies["sign"] * np.roll(before, -1)
     risked = (plies["sign"] != 0) & (before >= 0)
     kept = risked & (np.sign(after) == np.sign(before))

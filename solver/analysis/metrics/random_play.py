@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
-from games.kit.game import DRAW, Game, Step, is_scored, overrides
+from games.kit.game import Game, Step, is_scored, overrides
 from solver.loading.catalogue import built_in_name
-from solver.rows import NO_VALUE, Bools, Expansion, Ints, Places, Rows
+from solver.rows import Bools, Expansion, Ints, Places
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel
@@ -39,14 +39,6 @@ class Totals(NamedTuple):
 
 #: Where each of the totals lies in an array of them.
 LOSSES, DRAWS, WINS, PLIES, OFFERED, RISKED, KEPT, ENDLESS = range(len(Totals._fields))
-
-
-def worth_of(game: Game, rows: Rows) -> Floats:
-    """A number whose sign is each row's value, or NaN where chance decides."""
-    if is_scored(game):
-        assert rows.details is not None
-        return rows.details[:, 0].astype(np.float64)
-    return np.where(rows.values == NO_VALUE, np.nan, rows.values - float(DRAW))
 
 
 def odds_of_throws(game: Game) -> Floats:
