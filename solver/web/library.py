@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import UsageError, quoted
+from games.kit.errors import TableError, UsageError, quoted
 from games.kit.game import Game, is_scored
 from games.text.position import legal_moves
 from solver.loading.catalogue import built_in_name, has_unproved_symmetry
@@ -101,9 +101,13 @@ class Variant:
         self._held: StoredTable | None = None
         self._lock = threading.Lock()
         self._opened: tuple[_Stamp, StoredTable] | None = None
+        self._has_failed_to_open = False
 
     def is_solved(self) -> bool:
-        return self._held is not None or (self.is_storable() and self._place.paths.has_table())
+        """Tells whether there is a table. An older release's counts until it fails its check."""
+        if self._held is not None or (self.is_storable() and self._place.paths.has_table()):
+            return True
+        return not self._has_failed_to_open and any(self._place.older_tables())
 
     def is_storable(self) -> bool:
         return not self._place.obstacle(self.game)
@@ -120,12 +124,14 @@ class Variant:
             stamp = _stamp(home / MANIFEST for home in self._place.paths.homes())
             if self._opened is None or self._opened[0] != stamp:
                 self._opened = None
-                self._opened = (
-                    stamp,
-                    open_stored(
+                try:
+                    table = open_stored(
                         self.game, self.tables, solve=False, trust_symmetries=self.trust_symmetries
-                    ),
-                )
+                    )
+                except TableError:
+                    self._has_failed_to_open = True
+                    raise
+                self._opened = stamp, table
             return self._opened[1]
 
 

@@ -14,7 +14,7 @@ from tests.loading.listening import Listener
 DATA = Path(__file__).parents[1] / "data"
 OLDER = DATA / "older_tables"
 IN_BOTH = ["pins.py", "pins.py:pins=5,misere", "ring.py", "dice.py", "narrow.py"]
-SINCE_4DA64B3 = ["pins.py:start=27", "../format2/coins.py", "../format2/duel.py"]
+SINCE_4DA64B3 = ["pins.py:start=27", "../format2/coins.py"]
 
 
 def contents(folder):
@@ -29,7 +29,8 @@ def older(tables):
 @pytest.mark.parametrize(
     ("release", "name"),
     [("ffd1df5", name) for name in IN_BOTH]
-    + [("4da64b3", name) for name in IN_BOTH + SINCE_4DA64B3],
+    + [("4da64b3", name) for name in IN_BOTH + SINCE_4DA64B3]
+    + [pytest.param("4da64b3", "../format2/duel.py", marks=pytest.mark.slow)],
 )
 def test_a_table_is_checked_once_and_adopted(older, release, name):
     game, folder = f"{OLDER}/{name}", older(release)

@@ -1,8 +1,29 @@
 import os
 import pickle
+import shutil
 import traceback
 
 import pytest
+
+from tests.tuned import TINY_GROUPS, tuned_table
+
+
+@pytest.fixture(scope="session")
+def solved_in_parts(tmp_path_factory):
+    return tmp_path_factory.mktemp("in-parts")
+
+
+@pytest.fixture
+def in_parts(solved_in_parts, tables, monkeypatch):
+    """Copies a game's table of many small parts into `tables`. Each game is solved only once."""
+
+    def copy(game):
+        with monkeypatch.context() as patch:
+            patch.setenv("SOLVOX_TABLES", str(solved_in_parts))
+            folder = tuned_table(game, group_rows=TINY_GROUPS).folder
+        return shutil.copytree(folder, tables / folder.name)
+
+    return copy
 
 
 @pytest.fixture

@@ -16,16 +16,16 @@ import pytest
 import solver
 from solver.tables import identity
 from solver.tables.manifest import checksum
-from tests.tuned import TINY_GROUPS, tuned_table
+from tests.tuned import tuned_table
 
 GAME = "tictactoe"
 
 
 @pytest.fixture
-def folder(tables, monkeypatch):
+def folder(in_parts, monkeypatch):
     remembered = functools.cache(identity._fingerprint)  # for speed
     monkeypatch.setattr(identity, "_fingerprint", remembered)
-    return tuned_table(GAME, group_rows=TINY_GROUPS).folder
+    return in_parts(GAME)
 
 
 def parts(folder):
@@ -84,12 +84,16 @@ def take_from_misox(files, rng):
 @pytest.mark.parametrize(
     ("harm", "cases"),
     [
-        (flip_a_bit, 200),
-        *((each, 25) for each in (cut, overwrite_a_stretch, extend, delete, swap, take_from_misox)),
+        *((harm, 10) for harm in (flip_a_bit, cut, take_from_misox)),
+        pytest.param(flip_a_bit, 200, marks=pytest.mark.slow),
+        *(
+            pytest.param(harm, 25, marks=pytest.mark.slow)
+            for harm in (cut, overwrite_a_stretch, extend, delete, swap, take_from_misox)
+        ),
     ],
 )
-def test_each_answer_is_right_or_refused(folder, harm, cases):
-    tuned_table("misox", group_rows=TINY_GROUPS)
+def test_each_answer_is_right_or_refused(folder, in_parts, harm, cases):
+    in_parts("misox")
     game = solver.load_game(GAME)
     table = solver.open_table(game)
     truth = {tier: list(table.rows(tier=tier)) for tier in table.reader.tiers}
@@ -178,6 +182,7 @@ def test_a_manifest_that_is_no_manifest(folder, text):
         solver.query(GAME)
 
 
+@pytest.mark.slow
 def test_any_field_of_a_forged_manifest_gives_no_traceback_and_no_other_answer(folder):
     original = (folder / "_manifest.json").read_text()
     content, game = json.loads(original), solver.load_game(GAME)

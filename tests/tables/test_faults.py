@@ -21,8 +21,8 @@ from solver.engines.general.moves import NO_MOVE, UNSTEADY, BrokenRuleError
 from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.os_errors import TooLargeError
 from solver.tables import workspace, writer
-from solver.tables import writer as part_writer
 from solver.tables.folders import TablePaths
+from solver.tables.writer import write_part as really_write_part
 from tests.tuned import TINY_GROUPS, tuned_table
 
 GAME = "tictactoe:rows=2,line=2"
@@ -94,6 +94,7 @@ def test_the_earlier_table_survives_a_forced_solve_that_is_stopped(
         assert names(tables) == clean, moment
 
 
+@pytest.mark.slow
 def test_a_killed_first_solve_leaves_a_whole_table_or_none_and_then_resumes(tables, rows, in_child):
     clean = names(tables)
     solver.remove_table(GAME)
@@ -127,7 +128,7 @@ class TestResuming:
                 stops.append(path)
                 raise failure
             written.append(path)
-            return part_writer.write_part(path, *arguments)
+            return really_write_part(path, *arguments)
 
         stops = []
         monkeypatch.setattr(writer, "write_part", write_part)
@@ -374,6 +375,7 @@ def test_the_lock_admits_one_at_a_time_though_each_deletes_its_file(tables):
     assert names(tables) == []
 
 
+@pytest.mark.slow
 def test_a_reader_is_always_answered_while_two_processes_solve_again_and_again(tables, rows):
     script = f"import solver\nfor _ in range(5): solver.solve({GAME!r}, force=True)"
     solvers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]

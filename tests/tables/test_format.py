@@ -105,7 +105,8 @@ def documented_row(folder, tier, key):
     [
         *("tictactoe", "blox:rows=2", "wildox:rows=2,cols=3", "diox:rows=2", "quox"),
         *("tactox:rows=2", "quixo:side=2", "oddswins", "winners-or-losers"),
-        *("connect-four:cols=3,rows=3,line=3", "rubiks-magic:rows=2,cols=3"),
+        "connect-four:cols=3,rows=3,line=3",
+        pytest.param("rubiks-magic:rows=2,cols=3", marks=pytest.mark.slow),
     ],
 )
 def test_a_reader_written_from_the_page_finds_every_game_s_rows(tables, name):

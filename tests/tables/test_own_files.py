@@ -12,7 +12,7 @@ import pytest
 import solver
 from solver.io.output_file import replacing
 from solver.tables import writer
-from solver.tables import writer as part_writer
+from solver.tables.writer import write_part as really_write_part
 from tests.tuned import TINY_GROUPS, tuned_table
 
 DATA = Path(__file__).parents[1] / "data"
@@ -59,9 +59,9 @@ def test_a_place_that_is_the_users_is_refused_by_name_and_not_listed(tables, run
 
 
 @pytest.fixture(params=["today", "format1"])
-def folder(request, tables):
+def folder(request, tables, in_parts):
     if request.param == "today":
-        return tuned_table(GAME, group_rows=TINY_GROUPS).folder
+        return in_parts(GAME)
     return shutil.copytree(DATA / request.param / GAME, tables / GAME)
 
 
@@ -75,7 +75,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("is_removed", [False, True])
+@pytest.mark.parametrize("is_removed", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_users_files_outlast_the_table_beside_them(folder, tables, damage, is_removed):
     DAMAGE[damage](folder)
     mine = {"notes.txt": b"mine", "plots/a.svg": b"mine", ".gitignore": b"mine"}
@@ -128,7 +128,7 @@ def test_a_plain_solve_keeps_the_work_of_a_forced_one(tables, monkeypatch):
         written.append(path)
         if len(written) == 4:
             raise KeyboardInterrupt
-        return part_writer.write_part(path, *arguments)
+        return really_write_part(path, *arguments)
 
     monkeypatch.setattr(writer, "write_part", write_part)
     with pytest.raises(KeyboardInterrupt):

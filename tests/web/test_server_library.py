@@ -64,3 +64,18 @@ def test_a_fault_in_a_users_game_names_its_line_and_spares_the_others(serve, tab
     assert response.status_code == 500
     assert f"{path}, line 11" in response.json()["detail"]
     assert "tictactoe" in [game["name"] for game in client.get("/page/games").json()]
+
+
+def test_an_older_table_counts_as_solved_unless_it_is_wrong(serve, tables):
+    older = Path(__file__).parents[1] / "data" / "older_tables"
+    shutil.copytree(older / "ffd1df5", tables, dirs_exist_ok=True)
+    (part,) = tables.glob("narrow_*/*.parquet")
+    part.write_bytes(part.read_bytes()[:-1])
+    client = serve(older / "ring.py", older / "narrow.py")
+
+    def scene(game):
+        return client.get(f"/page/scenes?game={game}").json()["scene"]
+
+    assert scene("ring")["has_table"]
+    assert not scene("narrow")["has_table"]
+    assert scene("narrow")["problem"] is None

@@ -322,6 +322,7 @@ def test_a_record_of_a_scored_game_counts_its_lead(run):
     assert alone["value"] == "loss" and "lead" not in alone
 
 
+@pytest.mark.slow
 def test_inexact_chances_from_here():
     game = f"{EXAMPLES}/pig.py:goal=4"
     texts = [solver.query(game).position, solver.query(game).moves[-1].position]

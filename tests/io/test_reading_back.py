@@ -262,6 +262,7 @@ def test_a_best_line_of_a_game_of_chance_is_not_called_endless(run):
     assert "Best line" in text and "for ever" not in text
 
 
+@pytest.mark.slow
 def test_a_refusal_from_here_advises_something_else(run):
     result = run("query", "connect-four", "--batch", "-", "--from-here", input="4\n1212121\n")
     refusal, finished = answers(result)
