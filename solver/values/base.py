@@ -162,6 +162,10 @@ class Valuation(ABC):
     #: The key to what `abbreviate` returns.
     legend: ClassVar[str]
 
+    def describe_bounds(self, least: Outcome | None, most: Outcome | None) -> list[str]:
+        """Says what a search's bounds prove, to follow "the player to move". None is no bound."""
+        return []
+
     @abstractmethod
     def describe(self, valued: Valued) -> str:
         """Returns words for a table's cell, such as "win in 16"."""

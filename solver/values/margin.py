@@ -74,6 +74,10 @@ class MarginValuation(Valuation):
     def abbreviate(self, valued: Valued) -> str:
         return f"{valued.margin:+}" if valued.margin else "0"
 
+    def describe_bounds(self, least: Outcome | None, most: Outcome | None) -> list[str]:
+        bounds = ("least", least), ("most", most)
+        return [f"has a margin of at {word} {_margin(bound):,}" for word, bound in bounds if bound]
+
     def phrase(self, valued: Valued) -> str:
         return f"{VERBS[str(valued.value)]}{by_how_much(valued.margin)}"
 

@@ -57,6 +57,20 @@ class RemotenessValuation(Valuation):
         count = "\u221e" if valued.remoteness is None else valued.remoteness
         return f"{str(valued.value)[0].upper()}{count}"
 
+    def describe_bounds(self, least: Outcome | None, most: Outcome | None) -> list[str]:
+        if least and most and least.value == most.value == "draw":
+            return ["draws"]
+        word = "in" if least == most else "within"
+        if least and least.value == "win":
+            return [f"wins {word} {_plies(least.remoteness or 0)}"]
+        if most and most.value == "loss":
+            return [f"loses {word} {_plies(most.remoteness or 0)}"]
+        return [
+            f"{denial} in under {_plies(bound.remoteness)}" if bound.remoteness else denial
+            for denial, bound in (("cannot force a win", most), ("need not lose", least))
+            if bound
+        ]
+
     def phrase(self, valued: Valued) -> str:
         when = "by endless play" if valued.remoteness is None else f"in {valued.remoteness:,}"
         return f"{VERBS[str(valued.value)]} {when}"

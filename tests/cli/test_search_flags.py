@@ -53,12 +53,14 @@ def test_a_position_that_play_plainly_never_reaches():
         "solve diox:rows=4,cols=5 --value-only",
     ],
 )
+@pytest.mark.slow
 def test_seconds(run, command):
     done = run(*command.split(), "--seconds", 0.2)
     assert (done.exit_code, done.stdout) == (1, "")
     assert "Gave up after 0.2 seconds (--seconds). It had proved" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_batch_that_runs_out_of_time_keeps_its_answers(run):
     flags = "--search", "--seconds", 0.2
     done = run("query", "connect-four", "--batch", "-", *flags, input="1212121\n4\n")
@@ -86,6 +88,7 @@ def test_wrong_calls(run, command, complaint):
     assert complaint in done.stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c():
     class Pressing(solver.Progress):
         def update(self, stage, done, total):

@@ -6,15 +6,20 @@ import subprocess
 import sys
 from collections import Counter
 
+import numba
 import numpy as np
 import pytest
 
 import solver
-from games.kit.errors import ResourceError
+from games.kit.errors import ResourceError, RulesError
+from games.kit.grid import Grid
 from games.rubiks_magic import RubiksMagic
-from solver.engines.blocks.engine import BlockEngine, BlockTuning
+from solver.engines.blocks.engine import BlockEngine
+from solver.engines.blocks.kernels import Link, follow_by_shuffles, follow_bytewise
+from solver.engines.blocks.layouts import Tier
 from solver.engines.choose import engine_for
 from solver.engines.general.engine import GeneralEngine
+from solver.engines.vectors import LANES, SHUFFLES
 from solver.loading.spec import load_game
 from solver.runtime import machine
 from solver.runtime.progress import Progress
@@ -26,22 +31,26 @@ SMALL_GAMES = [
     for rows, cols in TINY_BOARDS
     for line in range(1, max(rows, cols) + 1)
     for rules in RULES
-] + ["rows=3,cols=3", "rows=3,cols=3,line=1", "rows=7,cols=1,line=2"]
+]
+FLIPS = ["optional-flip", "diagonal-flips", "optional-flip,diagonal-flips,locked-only"]
 HOUSE_RULES = [
-    *(
-        f"{board},{rules}"
-        for board in ("rows=2,cols=3,line=2", "rows=3,cols=3,blocked=a1+c3", "rows=1,cols=5")
-        for rules in ("optional-flip", "diagonal-flips", "optional-flip,diagonal-flips,locked-only")
-    ),
+    *(f"{board},{flips}" for board in ("rows=2,cols=3,line=2", "rows=1,cols=5") for flips in FLIPS),
+    "rows=3,cols=3,blocked=a1+b2+c3+c1",  # no line fits
+    "rows=3,cols=3,start=XXX/OO./o..",  # finished
+    "rows=3,cols=3,start=XxX/OoO/xOx",  # full
+]
+#: The general engine compiles the rules for these.
+MIDDLING_GAMES = [
+    "rows=3,cols=3",
+    "rows=3,cols=3,line=1",
+    "rows=7,cols=1,line=2",
+    *(f"rows=3,cols=3,blocked=a1+c3,{flips}" for flips in FLIPS),
     "rows=3,cols=3,blocked=b2",
     "rows=3,cols=3,blocked=a1+b1,line=2,misere",
-    "rows=3,cols=3,blocked=a1+b2+c3+c1",  # no line fits
     "rows=3,cols=7,line=2,blocked=a1+b1+c1+d1+e1+a2+b2+c2+d2+e2+a3+b3+c3+d3+e3",
     "rows=3,cols=3,start=x../.../...",
     "rows=3,cols=3,start=.o./.X./...",  # X's tiles alone are symmetric
     "rows=3,cols=3,start=X.x/.O./...",  # the layout is symmetric, and the faces are not
-    "rows=3,cols=3,start=XXX/OO./o..",  # finished
-    "rows=3,cols=3,start=XxX/OoO/xOx",  # full
     "rows=3,cols=3,blocked=b1,optional-flip,diagonal-flips,start=x#./..O/...",
 ]
 LARGER_GAMES = [
@@ -88,6 +97,7 @@ def assert_same(one, other):
     "options",
     SMALL_GAMES
     + HOUSE_RULES
+    + [pytest.param(game, marks=pytest.mark.slow) for game in MIDDLING_GAMES]
     + [pytest.param(game, marks=pytest.mark.full) for game in LARGER_GAMES],
 )
 def test_both_engines_give_the_same_rows(options, job):
@@ -100,11 +110,44 @@ def test_both_engines_give_the_same_rows(options, job):
     assert list(start.keys) == [game.canonical(game.start())]
 
 
-def test_threads_and_the_size_of_the_work_change_nothing(job):
+@pytest.mark.slow
+def test_threads_and_the_size_of_the_work_change_nothing(job, monkeypatch):
     game = magic("rows=3,cols=4,line=2")
     expected = solution(BlockEngine(game, job(threads=1)))
-    tuning = BlockTuning(unit_size=30_000, piece_size=100_000)
-    assert_same(solution(BlockEngine(game, job(threads=5), tuning)), expected)
+    monkeypatch.setattr("solver.engines.blocks.engine._UNIT_BYTES", 30_000)
+    monkeypatch.setattr("solver.engines.blocks.engine._PIECE_BYTES", 100_000)
+    assert_same(solution(BlockEngine(game, job(threads=5))), expected)
+
+
+WIDTHS = [1 << power for power in range(8)]
+FOLLOWS = {1: follow_bytewise} | {lanes: follow_by_shuffles(lanes) for lanes in SHUFFLES}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lanes", FOLLOWS)
+def test_following_a_link_takes_the_larger_of_a_block_and_its_permuted_source(lanes):
+    follow = FOLLOWS[lanes]
+    run = numba.njit(lambda *arguments: follow(*arguments))
+    random = np.random.default_rng(lanes)
+    no_layouts = np.empty(0, np.int64)
+    shapes = [(a, b) for a in WIDTHS for b in WIDTHS if max(a, LANES) >= lanes]
+    for cols, source_cols in shapes:
+        rows, pitch, source_pitch = random.choice(WIDTHS), max(cols, LANES), max(source_cols, LANES)
+        tier = Tier(0, no_layouts, no_layouts, rows, cols, pitch, rows * pitch)
+        # Three of each: the middle ones are linked, and their neighbours must stay as they are.
+        blocks = random.integers(256, size=(3, rows, pitch), dtype=np.uint8)
+        sources = random.integers(256, size=(3, rows, source_pitch), dtype=np.uint8)
+        row_map = random.integers(rows, size=rows, dtype=np.uint8)
+        col_map = random.integers(source_cols, size=pitch, dtype=np.uint8)
+        x_xor, o_xor = int(random.integers(rows)), int(random.integers(source_cols))
+
+        expected = blocks.copy()
+        expected[1] = np.maximum(blocks[1], sources[1][np.ix_(row_map ^ x_xor, col_map ^ o_xor)])
+        link = Link(blocks[0].size, sources[0].size, 0, int(rows), x_xor, o_xor)
+        run(
+            tier, blocks.ravel(), source_pitch, sources.ravel(), np.hstack([row_map, col_map]), link
+        )
+        np.testing.assert_array_equal(blocks[:, :, :cols], expected[:, :, :cols])
 
 
 def test_a_wave_need_not_be_loaded(job):
@@ -160,6 +203,35 @@ def test_only_the_built_in_rules_on_up_to_16_cells_get_this_engine(job):
     assert not BlockEngine.can_solve(magic("rows=1,cols=17"))
     assert not isinstance(engine_for(Changed(), job()), BlockEngine)
     assert isinstance(engine_for(Retitled(rows=2), job()), BlockEngine)
+
+
+@pytest.mark.slow
+def test_a_subclass_that_keeps_the_rules_takes_nothing_on_trust():
+    class Retitled(RubiksMagic):
+        title = "Mine"
+
+    class Changed(RubiksMagic):
+        def ending(self, state):
+            return super().ending(state)
+
+    def is_trusted(kind, **how):
+        game = kind(rows=1, cols=3, line=2)
+        return solver.solve(game, trust_symmetries=True, **how).symmetries_trusted
+
+    for how in {}, {"table": False}, {"value_only": True}:
+        assert not is_trusted(Retitled, **how)
+        assert is_trusted(Changed, **how)
+
+
+def test_lines_that_were_made_lopsided_are_not_solved_as_symmetric():
+    class Retitled(RubiksMagic):
+        title = "Mine"
+
+    for kind in RubiksMagic, Retitled:
+        game = kind(rows=2, cols=3, line=2)
+        game.lines = Grid(1, 3).lines(2)  # those of the top row alone
+        with pytest.raises(RulesError, match="ymmetr"):
+            solver.solve(game, table=False)
 
 
 def test_house_rules_keep_this_engine_until_the_endgame(job):

@@ -16,8 +16,7 @@ from games.kit.errors import ResourceError, RulesError
 from games.kit.game import DRAW, LOSS, WIN, Game
 from games.kit.grid import Grid
 from games.kit.scoring import result
-from solver.engines.filling.costs import memory_needed, reached_share, suits
-from solver.engines.filling.description import describe
+from solver.engines.filling.description import describe, memory_needed, reached_share, suits
 from solver.engines.filling.engine import FillingEngine, solve_value
 from solver.engines.general.engine import GeneralEngine
 from solver.loading.spec import load_game
@@ -125,6 +124,7 @@ def test_small_boards_agree_with_the_general_engine(job, name, board, misere):
 @pytest.mark.parametrize(
     ("name", "threads"), [("tactox:rows=4,cols=5", 2), ("quox:rows=6,cols=3,misere", 1)]
 )
+@pytest.mark.slow
 def test_boards_of_many_blocks_agree_with_the_general_engine(job, name, threads):
     assert_solves(built_in(name), job(threads), *table(GeneralEngine(load_game(name), job())), 0)
 
@@ -135,7 +135,7 @@ def test_boards_of_many_blocks_agree_with_the_general_engine(job, name, threads)
     [
         pytest.param(4, 4, [2], 0, id="cram"),
         pytest.param(3, 6, [2], 0, id="cram-in-many-blocks"),
-        pytest.param(5, 5, [3], 0, id="triominoes-in-many-spans"),
+        pytest.param(5, 5, [3], 0, id="triominoes-in-many-slabs", marks=pytest.mark.slow),
         pytest.param(1, 12, [1, 2], 0, id="kayles"),
         pytest.param(1, 19, [2], 0, id="dawsons-kayles"),
         pytest.param(3, 3, [1, 2, 3], 0b000_010_000, id="symmetric-start"),
@@ -148,7 +148,9 @@ def test_other_games_agree_with_recursion(job, rows, cols, lengths, start, stuck
     assert_agrees_with_recursion(Case(rows, cols, runs(rows, cols, *lengths), stuck, start), job())
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize(
+    "seed", [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 60))]
+)
 def test_random_masks_agree_with_recursion(job, seed):
     draw = random.Random(seed)
     turns = GROUPS[seed % len(GROUPS)]
@@ -185,6 +187,7 @@ def test_cells_that_never_change_take_no_room(job):
         pytest.param("quox:rows=5,cols=6", WIN, 44_700_632, marks=pytest.mark.full),
     ],
 )
+@pytest.mark.slow
 def test_large_boards_have_the_counts_of_an_independent_solver(job, name, value, losses):
     filling, grid = built_in(name), load_game(name).grid
     positions = 2**grid.cells
@@ -240,7 +243,8 @@ def test_long_strips_agree_with_grundy_values(job, rows, lengths):
 @pytest.mark.flagship
 def test_a_cpu_without_vector_extensions_gives_the_same_rows():
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "other_games and many"]
+    command = [sys.executable, "-m", "pytest", "-q", __file__]
+    command += ["-m", "", "-k", "other_games and many"]
     ran = subprocess.run(command, env=env, capture_output=True, text=True)
     assert "4 passed" in ran.stdout, ran.stdout + ran.stderr
 
@@ -280,8 +284,9 @@ def test_the_share_of_reached_sets_is_estimated(job):
     assert reached_share(built_in("tactox")) == 1
 
 
+@pytest.mark.slow
 def test_choosing_does_not_load_numba():
-    code = "import sys, solver.engines.filling.costs; sys.exit('numba' in sys.modules)"
+    code = "import sys, solver.engines.filling.description; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -9,18 +9,23 @@ import solver
 from games import DRAW, LOSS, WIN, Game, Points, Step
 from games.kit.errors import ResourceError, RulesError, UsageError
 from solver.analysis.query import ask
+from solver.engines.search.bounds import MOST, TOP
 from solver.engines.search.engine import CancelledError
-from solver.engines.search.plain_listing import has_priority
+from solver.engines.search.threads import Question
 from solver.loading.catalogue import CATALOGUE
 from solver.oracle import address_of
 from solver.runtime.job import Resources
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use
+from solver.runtime.progress import NOTHING_PROVED
 from solver.tables.running import searching
 from tests.games.test_random_games import Scrambled
 from tests.games.test_random_steps import WithPoints, WithTurns, variant
 from tests.reference import with_steps
 
-either_rules = pytest.mark.parametrize("compiled", [False, True], ids=["plain", "compiled"])
+either_rules = pytest.mark.parametrize(
+    "compiled",
+    [pytest.param(False, id="plain"), pytest.param(True, id="compiled", marks=pytest.mark.slow)],
+)
 
 
 def searched(game, states, *, compiled=False, threads=2):
@@ -129,6 +134,7 @@ def test_the_other_built_in_games_are_refused_with_the_reason():
             solver.query(game, search=True)
 
 
+@pytest.mark.slow
 def test_threads_that_share_a_table_too_small_for_the_game():
     game = solver.load_game("connect-four:cols=6,rows=5")
     resources = Resources(memory=memory_in_use() + COMPILER_BYTES + (12 << 20))
@@ -137,6 +143,7 @@ def test_threads_that_share_a_table_too_small_for_the_game():
         assert search.team.table.words.nbytes < 12 << 20 < search.team.nodes * 16
 
 
+@pytest.mark.slow
 def test_many_threads_on_one_question():
     game = solver.load_game("connect-four:cols=4,rows=4")
     for threads in 3, 8:
@@ -172,16 +179,19 @@ class Heap(Game):
         return None if state else LOSS
 
 
+@pytest.mark.slow
 def test_a_deep_game():
     answer = solver.query(Heap(size=30_000), search=True)
     assert (answer.value, answer.remoteness) == ("loss", 20_000)
 
 
 @pytest.mark.parametrize("game", ["oddswins:cells=401", "winners-or-losers:cells=400"])
+@pytest.mark.slow
 def test_long_games_equal_their_tables(game):
     assert solver.query(game, search=True) == solver.query(game)
 
 
+@pytest.mark.slow
 def test_a_game_deeper_than_the_limit():
     with pytest.raises(UsageError, match="200,000 plies"):
         solver.query(Heap(size=10**12), search=True)
@@ -208,11 +218,13 @@ def test_an_overflow_is_worked_in_plain_python():
     assert_naive(Overflowing(size=20), compiled=True)
 
 
+@pytest.mark.slow
 def test_an_error_deep_in_the_rules_names_its_line():
     with pytest.raises((RulesError, ZeroDivisionError), match="by zero"):
         searched(Dividing(size=9000), [9000], compiled=True)
 
 
+@pytest.mark.slow
 def test_rules_that_do_not_compile_are_searched_in_plain_python():
     notices = []
 
@@ -241,17 +253,36 @@ def test_margins_past_the_range_are_left_to_another_engine():
     assert solver.solve(Rich(size=4), value_only=True).margin == 800_000_000
 
 
-def test_only_a_method_of_two_states_is_a_priority():
-    def having(priority):
-        return type("Having", (Heap,), {"priority": priority})()
+@pytest.mark.parametrize(
+    ("kind", "lower", "upper", "words"),
+    [
+        (Heap, -MOST, MOST, NOTHING_PROVED),
+        (Heap, 0, 0, "draws."),
+        (Heap, TOP - 5, MOST, "wins within 5 plies."),
+        (Heap, MOST, MOST, "wins in 1 ply."),
+        (Heap, -MOST, 4 - TOP, "loses within 4 plies."),
+        (Heap, 0, MOST, "to move need not lose."),
+        (Heap, 6 - TOP, 0, "cannot force a win and need not lose in under 6 plies."),
+        (Rich, -MOST + 3, MOST, NOTHING_PROVED),
+        (Rich, -MOST, 3, "to move has a margin of at most 3."),
+        (Rich, -2, 0, "has a margin of at least -2 and has a margin of at most 0."),
+    ],
+)
+def test_what_a_search_says_it_has_proved(kind, lower, upper, words):
+    with searching(kind(), Resources(1)) as search:
+        assert search._known(Question(0, True, lower, upper)).endswith(words)
 
-    assert has_priority(having(lambda self, state, child: 0))
-    others = 3, (1, 2), lambda self, cell: 0, lambda self, *cells: 0, lambda self, a, *, b: 0
-    assert not any(has_priority(having(other)) for other in others)
+
+def test_a_priority_must_be_an_int():
+    class Worded(Heap):
+        def priority(self, state, child):
+            return "high"
+
     with pytest.raises(RulesError, match=r"priority\(\) gave 'high'"):
-        solver.query(having(lambda self, state, child: "high"), search=True)
+        solver.query(Worded, search=True)
 
 
+@pytest.mark.slow
 def test_another_thread_can_cancel():
     class Cancelling(solver.Progress):
         def update(self, stage, done, total):

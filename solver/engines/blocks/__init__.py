@@ -1,19 +1,16 @@
-"""Solves Rubik's Magic a block of positions at a time, never visiting a move on its own.
+"""The block engine solves Rubik's Magic many positions at a time, and never visits a single move.
 
-A position is a *layout* (who stands where) and the *faces* of its tiles. A layout has a *block* of
-bytes: a row for each way X's tiles can face and a column for each of O's, up to swapping a
-player's two faces. A half of a turn (flip, or place) takes a whole block to another by permuting
-rows and columns, which a vector shuffle does for 16 or 32 positions at once.
+A position is a *layout*, which says who stands where, and the *faces* of its tiles. Each layout has
+a *block* of bytes, with a row for each way that X's tiles can face and a column for each way that
+O's can. A turn has two halves, a flip and a placement. Each half takes every position of one block
+to a position of one other block, and only permutes the rows and columns. So the best over a
+half-move is a permutation and a maximum, which the CPU does for 16 or 32 positions at once. The
+engine goes forwards through the tiers to find what play reaches, and then backwards to score it.
 
-    layouts.py   numbers the layouts of a tier
-    faces.py     how a half-move permutes a block's rows and columns
-    fold.py      applies such a permutation, with shuffles.py or without
-    moves.py     the half-moves, forwards and backwards
-    endings.py   finished positions, and what a byte says
-    listing.py   blocks -> rows and their census
-    starts.py    where play begins in the blocks
-    passes.py    forwards for what play reaches, backwards for the scores
-    engine.py    memory, disk and the pieces for the store; meter.py counts progress
+    layouts.py   numbers the layouts and the faces
+    kernels.py   makes half-moves on whole blocks, and scores finished positions
+    listing.py   turns solved blocks into a table's rows
+    engine.py    runs the two passes on the job's threads
 """
 
 from games.kit.game import Game, chosen_start
@@ -23,12 +20,12 @@ from solver.engines import Finding, finding_of
 from solver.rows import Engine
 from solver.runtime.job import Job
 
-# From here on play reaches a few thousand classes, while a large board's tier has millions.
+# From such a start play reaches a few thousand rows, while a large board's tier has millions.
 _ENDGAME_EMPTY_CELLS = 4
 
 
 def offer(game: Game, job: Job) -> Engine | None:
-    """This engine restates the rules, so it cannot take a subclass that has changed them."""
+    """Returns the engine, or None. It restates the rules, so a subclass must have kept them."""
     if job.root is not None or not keeps_rules_of(game, RubiksMagic):
         return None
     assert isinstance(game, RubiksMagic)
@@ -41,6 +38,6 @@ def offer(game: Game, job: Job) -> Engine | None:
 
 
 def find_value(game: Game, job: Job) -> Finding | None:
-    """It solves the whole game sooner than a search proves the start."""
+    """Finds the start's value by solving the whole game, which is quicker than a search."""
     engine = offer(game, job)
     return finding_of(game, engine) if engine else None

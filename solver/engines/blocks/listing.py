@@ -1,27 +1,46 @@
-"""Turns solved blocks into a table's rows, and counts the positions that they stand for."""
+"""Turns solved blocks into a table's rows, and counts the positions that they stand for.
+
+The bytes of a block are in the order of their keys, and play reaches nearly all of them. So the
+keys are given as runs of consecutive numbers, and scores are copied a cache line at a time. A
+block's *flags* have a bit for each of its bytes, and so a word for each cache line.
+"""
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.blocks.endings import SCORES, meaning
-from solver.engines.blocks.faces import MOST_FACES, map_faces
-from solver.engines.blocks.layouts import BoardTables, Bytes, Tier, layout_at, turned
-from solver.engines.blocks.shuffles import LANES
-from solver.engines.vectors import CACHE_LINE, count_equal, load, store, trailing_zeros
+from solver.engines.blocks.kernels import SCORES, unpack_score
+from solver.engines.blocks.layouts import (
+    MOST_FACES,
+    BoardTables,
+    Tier,
+    layout_at,
+    map_faces,
+    turned,
+)
+from solver.engines.vectors import (
+    CACHE_LINE,
+    LANES,
+    Bytes,
+    census_of,
+    count_equal,
+    load,
+    store,
+    trailing_zeros,
+)
 from solver.rows import Ints, KeyRuns, Rows, RowsInRuns
 from solver.runtime.jit import inlined_no_alloc, kernel
 
-#: A bit for each byte of some blocks, in a word for each cache line.
-Flags = NDArray[np.int64]
 SmallInts = NDArray[np.int8]
 
-#: Bytes of blocks that are listed at once.
+#: This many bytes of blocks are listed at once.
 CHUNK_SIZE = 1 << 21
-_COUNTED_AT_ONCE = 1 << 13  # scores, which stay in the nearest cache meanwhile
+_COUNTED_AT_ONCE = 1 << 13  # this many scores stay in the nearest cache
 
 
 class Lister:
-    """Keeps its arrays from one chunk to the next, as fresh memory is slow."""
+    """Lists chunks of rows. It keeps its arrays from one to the next, as fresh memory is slow."""
 
     def __init__(self, board: BoardTables) -> None:
         self._board = board
@@ -30,7 +49,7 @@ class Lister:
         self._values, self._remoteness = np.empty((2, CHUNK_SIZE), np.int8)
 
     def rows(self, tier: Tier, blocks: Bytes, reached: Bytes, layouts: range) -> Rows:
-        """The rows of a chunk of layouts. `reached` has a bit for each byte of the blocks."""
+        """Returns the rows of a chunk of layouts. `reached` holds the flags of the whole tier."""
         start, end = layouts.start, layouts.stop
         by_vector = reached[start * tier.area // 8 : end * tier.area // 8].view(np.uint16)
         unpadded = np.uint16((1 << min(tier.cols, LANES)) - 1)  # the lanes that a short row uses
@@ -42,24 +61,21 @@ class Lister:
         starts, offsets = self._runs[:, :runs]
 
         face_swaps = 1 << min(tier.tiles, 2)
-        positions = tallies * face_swaps
-        scores = np.flatnonzero(positions).astype(np.uint8)
-        kinds = zip(*(column.tolist() for column in self._explain(tier, scores)), strict=True)
-        census = dict(zip(kinds, positions[scores].tolist(), strict=True))
-        values, remoteness = self._explain(tier, self._scores[:count])
+        census = census_of(tallies * face_swaps, partial(self._unpack, tier))
+        values, remoteness = self._unpack(tier, self._scores[:count])
         return RowsInRuns(tier.tiles, KeyRuns(starts, offsets, count), values, remoteness, census)
 
-    def _explain(self, tier: Tier, scores: Bytes) -> tuple[SmallInts, SmallInts]:
-        _explain(scores, tier.tiles, self._board.cells, self._values, self._remoteness)
+    def _unpack(self, tier: Tier, scores: Bytes) -> tuple[SmallInts, SmallInts]:
+        _unpack(scores, tier.tiles, self._board.cells, self._values, self._remoteness)
         return self._values[: len(scores)], self._remoteness[: len(scores)]
 
 
 @kernel
-def _explain(
+def _unpack(
     scores: Bytes, tiles: int, cells: int, values: SmallInts, remoteness: SmallInts
 ) -> None:
     for row in range(len(scores)):
-        values[row], remoteness[row] = meaning(scores[row], tiles, cells)
+        values[row], remoteness[row] = unpack_score(scores[row], tiles, cells)
 
 
 @kernel
@@ -67,16 +83,18 @@ def _list(
     board: BoardTables,
     tier: Tier,
     blocks: Bytes,
-    reached: Flags,
+    reached: Ints,
     runs: Ints,
     scores: Bytes,
     tallies: Ints,
     start: int,
     end: int,
 ) -> tuple[int, int]:
-    """Lists the least key of each reached class, and tallies the turned images of each score.
+    """Lists the least key of each reached class, and returns the numbers of rows and runs.
 
-    `runs` gets the starts and offsets of `KeyRuns`. Returns the numbers of rows and of runs.
+    `runs` gets the starts and offsets of a `KeyRuns`, and `scores` gets each row's score. `tallies`
+    gets the number of positions that have each score, counting turns of the board but not swaps of
+    a player's faces.
     """
     maps = np.empty(2 * MOST_FACES, np.uint8)
     turns, words, counts = len(board.images), tier.area // CACHE_LINE, (0, 0)
@@ -86,13 +104,13 @@ def _list(
         if not fixing:
             continue
         block, flags = blocks[index * tier.area :], reached[(index - start) * words :][:words]
-        if fixing > 1:  # tally its true images, and take back what `_tally` will add
+        if fixing > 1:
+            # `_tally` counts every row `turns` times, which is too many for a symmetric layout.
             _tally_flagged(tallies, block, flags, turns // fixing)
             _drop_images(flags, maps, board, tier, crosses, noughts)
             _tally_flagged(tallies, block, flags, -turns)
-        first_key = (
-            board.in_key[crosses] << board.key_width | board.in_key[noughts]
-        ) << board.key_width
+        layout = board.in_key[crosses] << board.key_width | board.in_key[noughts]
+        first_key = layout << board.key_width
         counts = _list_block(runs, scores, counts, block, flags, first_key, min(tier.cols, LANES))
     _tally(tallies, scores[: counts[0]], turns)
     return counts
@@ -104,7 +122,7 @@ def _list_block(
     scores: Bytes,
     counts: tuple[int, int],
     block: Bytes,
-    flags: Flags,
+    flags: Ints,
     first_key: int,
     step: int,
 ) -> tuple[int, int]:
@@ -119,16 +137,20 @@ def _list_block(
             at = word * CACHE_LINE + first
             store(scores, row, load(block, at, CACHE_LINE))  # the next run overwrites the excess
             earlier, offset = offset, first_key + at // LANES * step + at % LANES - row
-            # An unsigned index needs no test for counting from the end.
+            # An unsigned index spares numba its test for a negative one.
             runs[0, np.uint64(run)], runs[1, np.uint64(run)] = row, offset
-            run += offset != earlier  # or else the last run goes on
+            run += offset != earlier  # with the same offset, the last run goes on
             row += end - first
     return row, run
 
 
 @inlined_no_alloc
 def _tally(tallies: Ints, scores: Bytes, weight: int) -> None:
-    """A pass of vectors for each of the few scores is quicker than adding the rows one by one."""
+    """Adds `weight` to the tally of each score.
+
+    A chunk holds few different scores, so a pass of vectors for each is quicker than a loop over
+    rows.
+    """
     in_vectors = len(scores) - len(scores) % CACHE_LINE
     for score in scores[in_vectors:]:
         tallies[score] += weight
@@ -145,7 +167,7 @@ def _tally(tallies: Ints, scores: Bytes, weight: int) -> None:
 
 
 @inlined_no_alloc
-def _tally_flagged(tallies: Ints, block: Bytes, flags: Flags, weight: int) -> None:
+def _tally_flagged(tallies: Ints, block: Bytes, flags: Ints, weight: int) -> None:
     for at in range(len(flags) * CACHE_LINE):
         if flags[at // CACHE_LINE] >> at % CACHE_LINE & 1:
             tallies[block[at]] += weight
@@ -153,7 +175,7 @@ def _tally_flagged(tallies: Ints, block: Bytes, flags: Flags, weight: int) -> No
 
 @inlined_no_alloc
 def _fixing_turns(board: BoardTables, crosses: int, noughts: int) -> int:
-    """How many turns leave the layout as it is, or 0 if one gives a lesser layout."""
+    """Counts the turns that leave the layout as it is, or returns 0 if one makes it less."""
     fixing = 0
     for turn in range(len(board.images)):
         if turned(board, crosses, turn) == crosses:
@@ -165,9 +187,9 @@ def _fixing_turns(board: BoardTables, crosses: int, noughts: int) -> int:
 
 @inlined_no_alloc
 def _drop_images(
-    flags: Flags, maps: Bytes, board: BoardTables, tier: Tier, crosses: int, noughts: int
+    flags: Ints, maps: Bytes, board: BoardTables, tier: Tier, crosses: int, noughts: int
 ) -> None:
-    """A symmetric layout's block holds some classes more than once: keeps the least of each."""
+    """Keeps only the least flag of each class, as a symmetric layout's block repeats some."""
     for turn in range(1, len(board.images)):
         if turned(board, crosses, turn) == crosses and turned(board, noughts, turn) == noughts:
             map_faces(maps, 0, board, crosses, 0, 0, turn)

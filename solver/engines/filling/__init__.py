@@ -1,39 +1,31 @@
-"""Solves games in which a move fills one of a fixed list of cell masks, many positions at once.
+"""The filling engine solves games in which a move fills one of a fixed list of masks of cells.
 
-A position is a set of filled cells, read as a number s. A mask m fits if s & m == 0, and then
-leads to s + m. So one move takes a whole run of positions to another run, at a fixed distance,
-and a table of all 2**n sets can be solved from the top down with vector loads and no search:
+A position is a set of filled cells, read as a number s. A mask m fits if s & m == 0, and then it
+leads to s + m. So one move takes a whole range of positions to another range at a fixed distance,
+and a table of all 2**n sets can be solved from the top down, with vector loads and no search:
 
     lost[s]    = not any(lost[s + m] for m in masks if m fits s)          a bit a position
     score[s]   = step_back(max(score[s + m] for m in masks if m fits s))  a byte a position
     reached[s] = s is a start, or any(reached[s - m] for m in masks if m lies within s)
 
-The last has the form of the first once sets are replaced by their complements. The table is cut
+The last has the form of the first once each set is replaced by its complement. The table is cut
 into *blocks* of positions that share their high cells. A move that fills a high cell leads to a
-block with more of them filled, so blocks with equally many make a *layer*, and do not depend on
-one another. Moves within a block must be settled in order, and are the same in every block, so
+block with more of them filled, so blocks with equally many do not depend on one another. They make
+a *layer*. Moves within a block must be settled in order, but they are the same in every block. So
 several blocks of a layer are settled together, one in each lane of a vector. Symmetry plays no
 part until the rows are listed.
 
-    description.py   the game, with the cells that never change left out
-    costs.py         memory, and whether the general engine would do better
-    moves.py         the masks, sorted by whether they leave a block
-    folding.py       takes in the moves that leave a block, and deals blocks into lanes
-    bits.py          the kernel for losses and for reachability
-    scores.py        the kernel for values with remoteness
-    passes.py        runs a kernel over the layers, on threads
-    listing.py       scores -> canonical rows and their census
-    engine.py        `FillingEngine` and `solve_value`
-
-Importing `description` or `costs` does not load numba, so the choice of an engine is quick.
+    description.py   describes the game, and works out what solving it would cost, without numba
+    kernels.py       settles blocks of bits or of scores
+    listing.py       turns the scores into a table's rows
+    engine.py        runs the kernels over the layers, on the job's threads
 """
 
 from games.kit.filling import FillingGame, is_plain_filling_game
 from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
 from solver.engines import Finding, finding_of, general
-from solver.engines.filling.costs import is_quicker, lack_of_memory, suits
-from solver.engines.filling.description import Filling, describe
+from solver.engines.filling.description import Filling, describe, is_quicker, lack_of_memory, suits
 from solver.results import Outcome
 from solver.rows import Engine
 from solver.runtime.job import Job
@@ -54,7 +46,7 @@ def offer(game: Game, job: Job) -> Engine | None:
 
 
 def find_value(game: Game, job: Job) -> Finding | None:
-    """A filling game gives its counts too, unless it is too big and is left to the search."""
+    """Finds a filling game's value and counts, or returns None to leave a big one to the search."""
     if not isinstance(game, FillingGame):
         return None
     filling = _described(game, job)
@@ -72,7 +64,7 @@ def find_value(game: Game, job: Job) -> Finding | None:
 
 
 def _described(game: Game, job: Job) -> Filling | None:
-    """This engine restates the rules, so it cannot take a subclass that has changed them."""
+    """Returns None for a game with any other rules than those that this engine restates."""
     if job.root is not None or not is_plain_filling_game(game):
         return None
     assert isinstance(game, FillingGame)

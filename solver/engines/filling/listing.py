@@ -1,8 +1,9 @@
-"""Turns the table of scores into canonical rows, by tier and key, and counts their positions.
+"""Turns the table of scores into rows in the order of tier and key, and counts their positions.
 
-Here the bits of an index are `| slab | stretch | low |`. A piece is one tier of one slab. In each
-stretch, that tier's positions are the lows with some one number of cells, which are listed in
-advance. A symmetry moves each cell on its own, so an image is the union of its three parts'.
+Here the bits of an index are `| slab | stretch | low |`. A piece is one tier of one slab. Within a
+stretch, a tier's positions are the lows that have some one number of cells, and those are listed in
+advance. A symmetry moves each cell on its own, so the image of an index is the union of the images
+of its slab, its stretch and its low. A position is a row if none of its images is less than it.
 """
 
 from collections.abc import Iterator
@@ -12,11 +13,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.engines.filling.bits import reached_word
 from solver.engines.filling.description import Filling
-from solver.engines.filling.moves import WORD_CELLS, WORD_POSITIONS, Bytes, as_words
-from solver.engines.filling.scores import SCORES, outcomes
-from solver.engines.vectors import CACHE_LINE, count_bits
+from solver.engines.filling.kernels import (
+    SCORES,
+    WORD_CELLS,
+    WORD_POSITIONS,
+    as_words,
+    reached_word,
+    unpack_scores,
+)
+from solver.engines.vectors import CACHE_LINE, Bytes, census_of, count_bits, unions
 from solver.rows import Ints, Piece, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel, prefetch
 from solver.runtime.job import Job
@@ -24,26 +30,27 @@ from solver.runtime.job import Job
 _LOW_CELLS, _SLAB_CELLS = 12, 23
 _LOWS = 1 << _LOW_CELLS
 _CHUNK_ROWS = 1 << 16
-_TALLIES = 4  # neighbours mostly score alike, and would queue to add to a single tally
-_NOT_LEAST = 16  # more than a grid has symmetries
+_TALLIES = 4  # neighbours mostly score alike, and would wait on each other to add to one tally
+_NOT_LEAST = 16  # more than the symmetries of any grid
+#: Word `n` has a bit for each of a word's positions that fills `n` of the word's cells.
 _BY_CELLS = as_words(np.bitwise_count(np.arange(WORD_POSITIONS)) == np.c_[: WORD_CELLS + 1])
 
 
-class _Parts(NamedTuple):
-    """Images have a row for each symmetry, and the first row gives the state itself."""
+class _Lookups(NamedTuple):
+    """The arrays that all slabs share. Images have a row for each symmetry, the identity first."""
 
-    #: Those with `n` cells are `lows[ends[n] : ends[n + 1]]`, ascending.
+    #: The lows with `n` cells are `lows[ends[n] : ends[n + 1]]`, ascending.
     lows: NDArray[np.uint16]
     ends: Ints
     low_images: Ints  # in the order of `lows`
     stretch_images: Ints
-    #: By how many symmetries leave a state as it is.
+    #: This is indexed by the number of symmetries that leave a state as it is.
     class_sizes: Ints
 
 
 class _Slab(NamedTuple):
-    parts: _Parts
-    images: Ints  # of its first state
+    lookups: _Lookups
+    images: Ints  # the images of the slab's first state
     scores: Bytes
     reached: Ints
 
@@ -53,27 +60,23 @@ class _Slab(NamedTuple):
 
 
 def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Piece]:
-    """All of the table's rows, ascending by tier and key."""
+    """Returns the pieces of the whole table, in the order of tier and key."""
     images = np.zeros((len(filling.images), filling.table_cells), np.int64)
     images[:, : filling.live_cells] = filling.images
     cell_counts = np.bitwise_count(np.arange(_LOWS))
     lows = np.argsort(cell_counts, kind="stable")
-    parts = _Parts(
+    lookups = _Lookups(
         lows.astype(np.uint16),
         cell_counts[lows].searchsorted(np.arange(_LOW_CELLS + 2)),
-        np.ascontiguousarray(_unions(images[:, :_LOW_CELLS])[:, lows]),
-        _unions(images[:, _LOW_CELLS:_SLAB_CELLS]),
+        np.ascontiguousarray(unions(images[:, :_LOW_CELLS])[:, lows]),
+        unions(images[:, _LOW_CELLS:_SLAB_CELLS]),
         len(images) // np.arange(_NOT_LEAST).clip(1),
     )
-    slab_images = np.ascontiguousarray(_unions(images[:, _SLAB_CELLS:]).T | filling.always_filled)
+    slab_images = np.ascontiguousarray(unions(images[:, _SLAB_CELLS:]).T | filling.always_filled)
+    slab_scores = scores.reshape(len(slab_images), -1)
+    slab_reached = reached.reshape(len(slab_images), -1)[::-1]
     slabs = [
-        _Slab(parts, *each)
-        for each in zip(
-            slab_images,
-            scores.reshape(len(slab_images), -1),
-            reached.reshape(len(slab_images), -1)[::-1],
-            strict=True,
-        )
+        _Slab(lookups, *each) for each in zip(slab_images, slab_scores, slab_reached, strict=True)
     ]
     bounds = job.workers.run([partial(_most_rows, slab) for slab in slabs])
     found = [
@@ -85,16 +88,8 @@ def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Pie
     return sorted(found, key=lambda piece: piece.tier)
 
 
-def _unions(cell_images: Ints) -> Ints:
-    """From the images of some cells, those of every set of them."""
-    unions = np.zeros((len(cell_images), 1), np.int64)
-    for images in cell_images.T:
-        unions = np.hstack([unions, unions | images[:, None]])
-    return unions
-
-
 def _most_rows(slab: _Slab) -> list[int]:
-    """An upper bound for each of the slab's tiers."""
+    """Returns an upper bound on the rows in each of the slab's tiers."""
     counts = np.zeros(_SLAB_CELLS + 1, np.int64)
     _count_candidates(slab, counts)
     return counts.tolist()
@@ -109,12 +104,9 @@ def _load(slab: _Slab, cells: int, most_rows: int) -> Iterator[Rows]:
         tallies = np.zeros((_TALLIES, SCORES), np.int64)
         stretch, count = _list(slab, cells, stretch, keys, scores, tallies, fixing, chosen)
         if count:
-            positions = tallies.sum(axis=0)
-            found = np.flatnonzero(positions).astype(np.uint8)
-            kinds = zip(*(column.tolist() for column in outcomes(found)), strict=True)
-            census = dict(zip(kinds, positions[found].tolist(), strict=True))
+            census = census_of(tallies.sum(axis=0), unpack_scores)
             tier = slab.first_tier + cells
-            yield Rows(tier, keys[:count], *outcomes(scores[:count]), census=census)
+            yield Rows(tier, keys[:count], *unpack_scores(scores[:count]), census=census)
 
 
 @kernel
@@ -139,10 +131,10 @@ def _list(
     fixing: Ints,
     chosen: Ints,
 ) -> tuple[int, int]:
-    """Lists a chunk of rows from a stretch on. Returns the next stretch and the count of rows."""
-    parts, stretches = slab.parts, len(slab.scores) // _LOWS
+    """Lists a chunk of rows from stretch `first` on. Returns the next stretch and their count."""
+    lookups, stretches = slab.lookups, len(slab.scores) // _LOWS
     last_index = len(slab.scores) - 1
-    count = np.uint64(0)  # an unsigned index needs no test for counting from the end
+    count = np.uint64(0)  # an unsigned index spares numba its test for a negative one
     for stretch in range(first, stretches):
         if count >= _CHUNK_ROWS:
             return stretch, int(count)
@@ -150,8 +142,8 @@ def _list(
         if not (0 <= low_cells <= _LOW_CELLS and _may_hold_keys(slab, stretch)):
             continue
         _prefetch_scores(slab, stretch, low_cells)
-        start, end = parts.ends[low_cells], parts.ends[low_cells + 1]
-        lows, low_keys = parts.lows[start:end], parts.low_images[0, start:end]
+        start, end = lookups.ends[low_cells], lookups.ends[low_cells + 1]
+        lows, low_keys = lookups.lows[start:end], lookups.low_images[0, start:end]
         high_key = _high_image(slab, stretch, 0)
         for place in range(_choose_least(slab, stretch, start, end, fixing, chosen)):
             at = np.uint64(chosen[place])
@@ -160,14 +152,16 @@ def _list(
             flag = slab.reached[np.uint64(empty >> WORD_CELLS)] >> (empty & WORD_POSITIONS - 1) & 1
             score = slab.scores[np.uint64(index)]
             keys[count], scores[count] = high_key | low_keys[at], score
-            tallies[place & _TALLIES - 1, score] += flag * parts.class_sizes[np.uint64(fixing[at])]
-            count += np.uint64(flag)  # or else the next one overwrites it
+            tallies[place & _TALLIES - 1, score] += (
+                flag * lookups.class_sizes[np.uint64(fixing[at])]
+            )
+            count += np.uint64(flag)  # a row that play does not reach is overwritten
     return stretches, int(count)
 
 
 @inlined_no_alloc
 def _prefetch_scores(slab: _Slab, stretch: int, low_cells: int) -> None:
-    """A tier's scores are too scattered for the CPU to foresee."""
+    """Asks for a tier's scores early, as they are too scattered for the CPU to foresee."""
     for low in range(0, _LOWS, CACHE_LINE):
         if 0 <= low_cells - count_bits(low) <= count_bits(CACHE_LINE - 1):
             prefetch(slab.scores, stretch << _LOW_CELLS | low)
@@ -177,8 +171,11 @@ def _prefetch_scores(slab: _Slab, stretch: int, low_cells: int) -> None:
 def _choose_least(
     slab: _Slab, stretch: int, start: int, end: int, fixing: Ints, chosen: Ints
 ) -> int:
-    """Of a run of lows, lists those that make a least image, and counts what fixes each."""
-    low_images, high_key = slab.parts.low_images, _high_image(slab, stretch, 0)
+    """Lists in `chosen` the lows of a range that make a least image, and returns their count.
+
+    `fixing` gets the number of symmetries that leave each of those positions as it is.
+    """
+    low_images, high_key = slab.lookups.low_images, _high_image(slab, stretch, 0)
     low_keys = low_images[0, start:end]
     for at in range(end - start):
         fixing[at] = 1
@@ -197,14 +194,17 @@ def _choose_least(
 
 @inlined_no_alloc
 def _may_hold_keys(slab: _Slab, stretch: int) -> bool:
-    """False if some symmetry takes every one of the stretch's states to a lesser one."""
+    """Returns False if some symmetry takes every one of the stretch's states to a lesser one."""
     least_state = _high_image(slab, stretch, 0)
     for symmetry in range(1, len(slab.images)):
-        if _high_image(slab, stretch, symmetry) | slab.parts.low_images[symmetry, -1] < least_state:
+        if (
+            _high_image(slab, stretch, symmetry) | slab.lookups.low_images[symmetry, -1]
+            < least_state
+        ):
             return False
     return True
 
 
 @inlined_no_alloc
 def _high_image(slab: _Slab, stretch: int, symmetry: int) -> int:
-    return slab.images[symmetry] | slab.parts.stretch_images[symmetry, stretch]
+    return slab.images[symmetry] | slab.lookups.stretch_images[symmetry, stretch]

@@ -1,28 +1,32 @@
-"""Answers positions of any game without chance by searching forward from them, with no table.
+"""The search answers positions of any game without chance by going forward, with no table.
 
-    scores.py          a position's worth as one int, and the columns of a list of moves
-    table.py           bounds on scores, under whole keys, shared by all threads
-    descent.py         the compiled search: does a position reach a target?
-    listing.py         the moves of a position, translated with the game; operands.py serves it
-    plain_listing.py   the same in Python
-    rules.py           chooses between those two
-    searcher.py        one thread's choice of targets, and its stack
-    team.py            shares questions out among threads
-    engine.py          `Search`, the oracle
+A position's worth is one int, its *score*. The search asks only whether a position's score reaches
+some target, which alpha-beta with a null window answers quickly. Each answer is a bound, and
+further targets narrow the bounds until they meet. All threads keep what they prove in one table of
+bounds. No position is ever valued by the path that led to it, so a proof holds even in a game with
+loops. A search that would have to follow a loop is refused.
 
-No position is ever valued by the path that led to it. So what a search proves is true even of a
-game with loops, and a search that would have to follow a loop is refused.
+    bounds.py    defines scores, and keeps the table of bounds on them
+    descent.py   is the compiled alpha-beta
+    listing.py   lists a position's moves, in plain Python or compiled
+    threads.py   chooses the targets, and shares positions out among threads
+    engine.py    offers all this as an oracle
 """
 
+from games.kit.errors import UsageError
 from games.kit.game import Game
 from solver.engines import Finding
-from solver.engines.search.scores import UnsearchableError
 from solver.runtime.job import Job
 from solver.runtime.os_errors import TooLargeError
 from solver.runtime.progress import NOTHING_PROVED
 
 
+class UnsearchableError(UsageError):
+    """The game has something that a search cannot follow, though another engine may."""
+
+
 def find_value(game: Game, job: Job) -> Finding | None:
+    """Searches for the start's value, or returns None to leave the game to another engine."""
     if game.throws:
         return None
     from solver.engines.search.engine import Search

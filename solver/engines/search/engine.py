@@ -1,4 +1,4 @@
-"""The search as an oracle."""
+"""The search as an oracle, which turns scores into the valuation's outcomes."""
 
 import threading
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import SolvoxError, quoted
-from games.kit.game import Game, Value, is_scored
+from games.kit.game import Game, Value
 from games.text.position import position_of, write_position
 from games.text.reading import NearStart
-from solver.engines.search.plain_listing import final_score
-from solver.engines.search.scores import TOP, UnsearchableError, bounds_in_words
-from solver.engines.search.searcher import LoopError, Question
-from solver.engines.search.team import Team
+from solver.engines.search import UnsearchableError
+from solver.engines.search.bounds import MOST, RANGE, TOP
+from solver.engines.search.listing import final_score
+from solver.engines.search.threads import LoopError, Question, Team
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import users_code
 from solver.oracle import Address, Oracle
@@ -23,6 +23,9 @@ from solver.runtime.job import Job
 from solver.runtime.progress import NOTHING_PROVED, OutOfTimeError
 from solver.values.remoteness import SearchValuation
 
+#: A value, a remoteness and the details, as a valuation takes them.
+_Row = tuple[Value, int, list[int] | None]
+
 _OTHER_WAYS = "Solve the game, or use `solvox query GAME POSITION --from-here`."
 
 
@@ -31,21 +34,21 @@ class CancelledError(SolvoxError):
 
 
 class Search(Oracle):
-    """What one lookup proves serves the next. A draw's remoteness is not sought.
+    """Values positions by searching. What one lookup proves also serves the next.
 
-    One thread at a time may ask it questions, and any may `cancel`.
+    It does not seek a draw's remoteness. One thread at a time may ask, and any may `cancel`.
     """
 
     def __init__(self, game: Game, job: Job) -> None:
         super().__init__(game)
         if game.throws:
             raise UnsearchableError(f"A search cannot answer a game of chance. {_OTHER_WAYS}")
-        self._job, self._is_scored = job, is_scored(game)
-        if not self._is_scored:
+        self._job, self._counts_plies = job, self.valuation.always_counts_plies
+        if self._counts_plies:
             self.valuation = SearchValuation()
         # A search sees too few positions to prove a symmetry, on which any of its bounds may rest.
         self.uses_symmetries = job.trust_symmetries or not has_unproved_symmetry(game)
-        self.team = Team(game, job, self.uses_symmetries)
+        self.team = Team(game, job, self.uses_symmetries, for_points=not self._counts_plies)
         self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
         self._cancelled = threading.Event()
         self._first: Question | None = None
@@ -64,7 +67,7 @@ class Search(Oracle):
         return self.find([(tier, key) for key in keys.tolist()])
 
     def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
-        """All tiers at once, so that threads have questions to share."""
+        """Searches the positions of all tiers at once, so that the threads can share them."""
         pairs = np.array(addresses, np.int64).reshape(-1, 2).tolist()
         found = np.array([self.reaches(Address(*pair)) for pair in pairs], np.bool_)
         places = np.flatnonzero(found).tolist()
@@ -73,18 +76,17 @@ class Search(Oracle):
         for place in places:
             question = self._latest[pairs[place][1]]
             rows.keys[place] = question.key
-            rows.values[place], rows.remoteness[place] = self._cells(question)
+            rows.values[place], rows.remoteness[place], details = self._answer_row(question)
             if rows.details is not None:
-                rows.details[place] = question.lower
+                rows.details[place] = details
         return found, rows
 
     def value_of(self, state: int) -> Outcome:
-        """With no remoteness, which is quicker. A margin is exact."""
-        self._answer([key := self.key_of(state)], wants_score=self._is_scored)
-        question = self._latest[key]
-        return self.valuation.outcome(
-            self._cells(question)[0], NO_REMOTENESS, self._margin(question)
-        )
+        """Returns the state's outcome without its remoteness, which is quicker to find."""
+        key = self.key_of(state)
+        self._answer([key], wants_score=not self._counts_plies)
+        value, _, details = self._answer_row(self._latest[key])
+        return self.valuation.outcome(value, NO_REMOTENESS, details)
 
     def outcomes_in_time(self, addresses: Sequence[Address]) -> Sequence[Outcome | str | None]:
         try:
@@ -97,7 +99,7 @@ class Search(Oracle):
             return None
         if not question.is_answered:
             return f"{self._job.time_limit.giving_up} {self._known(question)}"
-        return self.valuation.outcome(*self._cells(question), self._margin(question))
+        return self.valuation.outcome(*self._answer_row(question))
 
     def _answer(self, keys: list[int], wants_score: bool) -> None:
         with users_code():
@@ -120,14 +122,17 @@ class Search(Oracle):
             return Question(key, wants_score)
         return Question(key, wants_score, score, score, is_finished=True)
 
-    def _cells(self, question: Question) -> tuple[Value, int]:
-        """The value and the remoteness."""
-        score = question.lower if question.lower > 0 else question.upper
-        remoteness = NO_REMOTENESS if self._is_scored or not score else TOP - abs(score)
-        return Value.of_margin(score), 0 if question.is_finished else remoteness
+    def _answer_row(self, question: Question) -> _Row:
+        value, remoteness, details = self._row(
+            question.lower if question.lower > 0 else question.upper
+        )
+        return value, 0 if question.is_finished else remoteness, details
 
-    def _margin(self, question: Question) -> list[int] | None:
-        return [question.lower] if self._is_scored else None
+    def _row(self, score: int) -> _Row:
+        value = Value.of_margin(score)
+        if self._counts_plies:
+            return value, TOP - abs(score) if score else NO_REMOTENESS, None
+        return value, NO_REMOTENESS, [score]
 
     def _name(self, state: int) -> str:
         return quoted(write_position(self.game, position_of(self.game, state)))
@@ -135,8 +140,17 @@ class Search(Oracle):
     def _proved(self) -> str:
         answered = sum(question.is_answered for question in self._latest.values())
         count = f" It had answered {answered:,} of {len(self._latest):,} positions."
-        return self._known(self._first) + count * (len(self._latest) > 1)
+        return self._known(self._first) + (count if len(self._latest) > 1 else "")
 
     def _known(self, question: Question | None) -> str:
-        facts = question and bounds_in_words(question.lower, question.upper, self._is_scored)
+        """Says what has been proved of a position, for when time runs out."""
+        if question is None:
+            return NOTHING_PROVED
+        lower, upper = question.lower, question.upper
+        limit = MOST if self._counts_plies else RANGE  # a bound that is this far out says nothing
+        least, most = (
+            self.valuation.outcome(*self._row(n)) if abs(n) < limit or lower == upper else None
+            for n in (lower, upper)
+        )
+        facts = " and ".join(self.valuation.describe_bounds(least, most))
         return f"It had proved that the player to move {facts}." if facts else NOTHING_PROVED

@@ -1,34 +1,170 @@
-"""Lists a position's moves for the search. These kernels are translated with the game.
+"""Lists a position's moves for the search: in plain Python at first, and compiled once that pays.
 
-plain_listing.py does the same in Python, for any position at which they raise or overflow.
+The kernels here are translated with the game's rules. Wherever they raise or overflow, the search
+asks `_PlainListing`, which gives the same rows or an error that names the fault in the rules.
+
+Moves are ordered by the game's `priority`. If it has none, a move is promising when it gains points
+and leaves the opponent few replies.
 """
 
-from typing import Any
+import contextlib
+import itertools
+import reprlib
+import threading
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from games.kit.errors import MOVES
-from games.kit.game import Game
-from solver.engines.search.operands import ending_code, moves_again, points_in, state_after
-from solver.engines.search.scores import (
-    AGAIN,
-    FORBIDDEN,
-    KEY,
-    MOST,
-    ORDER,
-    POINTS,
-    RANGE,
-    SCORE,
-    SETTLED,
-    SIGN,
-    STATE,
-    SYMMETRIC,
-    TOP,
-)
+import numpy as np
+from numba import types
+
+from games.kit.errors import MOVES, STATE_BITS, RulesError
+from games.kit.game import Game, Points, Value
+from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
+from games.kit.traits import run_time_sizes
+from solver.engines.search import UnsearchableError
+from solver.engines.search.bounds import MOST, RANGE, TOP
+from solver.engines.search.descent import AGAIN, COLUMNS, KEY, ORDER, POINTS, SCORE, SETTLED, STATE
+from solver.loading.user_files import users_code
 from solver.rows import Ints
-from solver.rules.compile.containers import whole
-from solver.rules.compile.primitive import stop_if_wrapped
+from solver.rules.compile.containers import POINTS as POINTS_KIND
+from solver.rules.compile.containers import STEP, member, whole
+from solver.rules.compile.primitive import (
+    WORD,
+    Code,
+    Operand,
+    is_whole,
+    primitive,
+    refusal,
+    stop_if_wrapped,
+)
+from solver.rules.compile.program import Program
+from solver.rules.compile.translate import translate
+from solver.rules.compiling import HANDED_BACK_NOTICE, MANY_HANDED_BACK, Workload
+from solver.rules.plain import UncompilableError, too_many_moves
+from solver.runtime.jit import is_cached
+from solver.runtime.progress import Progress
 
+OUT_OF_RANGE_MESSAGE = f"A search counts points and plies only up to {RANGE - 1:,}."
+
+# The *terms* are an array that tells the kernels how the game is being played. It begins with the
+# score of each kind of ending: none, each `Value`, and `Points`. Then comes the sign by which
+# points are multiplied, or 0 if the game may give none, and then whether to use symmetries.
+_BY_POINTS, _SIGN, _SYMMETRIC = 4, 5, 6
+_FORBIDDEN = 2 * TOP  # the score of a kind of ending that the game may not give
+
+_SCORES = {Value.LOSS: -TOP, Value.DRAW: 0, Value.WIN: TOP}
 _REPLIES_PER_POINT = 8
 _WINS_AT_ONCE = -1
+_MOST_ORDER = (1 << STATE_BITS) - 1
+_COMPARED = 200  # the compiled rules must agree with the plain ones at this many positions
+_GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
+
+
+class SearchRules:
+    """The rules as the search calls them, which decide for themselves when to compile."""
+
+    def __init__(self, game: Game, progress: Progress, uses_symmetries: bool) -> None:
+        self._game, self._progress = game, progress
+        self._kernel = by_priority if _has_priority(game) else by_replies
+        self._plain = _PlainListing(game, uses_symmetries)
+        self._lock = threading.Lock()  # plain rules need not be safe on threads
+        self._workload, self._handed_back = Workload(), 0
+        self._listed: dict[int, Ints] = {}
+        self._has_warned = False
+        self.terms = _terms_of(game, uses_symmetries)
+        self.sizes = tuple(run_time_sizes(game).values()) or (0,)
+        #: The address of the compiled kernel, or 0 until there is one.
+        self.address = 0
+
+    def plain_moves(self, state: int) -> Ints:
+        with self._lock:
+            if self.address:
+                self._handed_back += 1
+            else:
+                self._workload.sample(lambda: self._plain(state))
+                self._workload.states += 1
+            moves = self._plain(state)
+            if len(self._listed) < _COMPARED:
+                self._listed[state] = moves
+        return moves
+
+    def reconsider(self) -> None:
+        """Compiles if it is time to. No thread may be searching."""
+        if self._has_warned:
+            return
+        if self.address:
+            if self._handed_back > MANY_HANDED_BACK:
+                self._has_warned = True
+                self._progress.notice(HANDED_BACK_NOTICE)
+        elif self._workload.repays_compiling(lambda: self._is_cached):
+            try:
+                self.compile()
+            except UncompilableError as error:
+                self._has_warned = True
+                self._progress.notice(error.notice)
+
+    def compile(self) -> None:
+        name = self._kernel.__name__
+        if not self._is_cached:
+            self._progress.update("Compiling", 0, None)
+        row = np.empty(COLUMNS, np.int64)
+        self._program.compile(name, (self.sizes, row, self.terms, row.reshape(1, -1)))
+        for state, moves in self._listed.items():
+            self._compare(state, moves)
+        (compiled,) = self._program.kernels()[name].overloads.values()
+        self.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+    @cached_property
+    def _program(self) -> Program:
+        return translate(self._game, [self._kernel])
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        with contextlib.suppress(UncompilableError):
+            return is_cached(self._program.kernels()[self._kernel.__name__])
+        return False
+
+    def _compare(self, state: int, expected: Ints) -> None:
+        kernel = self._program.kernels()[self._kernel.__name__]
+        room = np.zeros_like(expected)
+        try:
+            count = kernel(self.sizes, np.array([state], np.int64), self.terms, room)
+        except _GIVING_UP:
+            return
+        if _meaning(room[:count]) != _meaning(expected):
+            raise RulesError(
+                f"The compiled rules differ from the plain ones at {self._game.format(state)}. "
+                "The rules may depend only on the state and on what __init__ has set. If they "
+                "do, this is a fault in solvox: please report it."
+            )
+
+
+def _meaning(moves: Ints) -> list[list[int]]:
+    """Returns the rows without their states and order, which cannot change an answer."""
+    moves = moves.copy()
+    moves[moves[:, KEY] != SETTLED, SCORE] = moves[:, ORDER] = 0
+    return sorted(moves[:, KEY:].tolist())
+
+
+def _has_priority(game: Game) -> bool:
+    return callable(getattr(game, "priority", None))
+
+
+def _terms_of(game: Game, uses_symmetries: bool) -> Ints:
+    if game.scored:
+        terms = [0, *[_FORBIDDEN] * len(Value), 0, sign_of_play(game)]
+    else:
+        terms = [0, *(_SCORES[as_played(game, value)] for value in Value), _FORBIDDEN, 0]
+    return np.array([*terms, uses_symmetries], np.int64)
+
+
+def _promise(points: int, again: int, replies: int) -> int:
+    """Returns the ORDER of a move in a game that has no `priority`."""
+    return points * MOVES + (replies if again else -replies)
+
+
+# The compiled listing. Each kernel fills `room` with the moves of a frame, and returns their count.
 
 
 def by_priority(game: Any, frame: Ints, terms: Ints, room: Ints) -> int:
@@ -45,7 +181,6 @@ def by_priority(game: Any, frame: Ints, terms: Ints, room: Ints) -> int:
 
 
 def by_replies(game: Game, frame: Ints, terms: Ints, room: Ints) -> int:
-    """For a game with no `priority`: a move is promising if it leaves the opponent little."""
     count = _list_moves(game, frame[STATE], terms, room)
     for index in range(count):
         row = room[index]
@@ -56,19 +191,19 @@ def by_replies(game: Game, frame: Ints, terms: Ints, room: Ints) -> int:
                 row[KEY], row[SCORE] = SETTLED, MOST
             else:
                 row[KEY] = _key(game, child, terms)
-                row[ORDER] = row[POINTS] * MOVES + (replies if row[AGAIN] else -replies)
+                row[ORDER] = _promise(row[POINTS], row[AGAIN], replies)
     stop_if_wrapped()
     return count
 
 
 def _key(game: Game, state: int, terms: Ints) -> int:
-    if terms[SYMMETRIC]:
+    if terms[_SYMMETRIC]:
         return state_after(whole(game.canonical(state)))
     return state
 
 
 def _list_moves(game: Game, state: int, terms: Ints, room: Ints) -> int:
-    """A move that wins at once is listed alone."""
+    """Fills in all but each move's key and order. A move that wins at once is listed alone."""
     count = 0
     for move in game.moves(state):
         child, again = state_after(move), moves_again(move)
@@ -85,7 +220,7 @@ def _list_moves(game: Game, state: int, terms: Ints, room: Ints) -> int:
 
 
 def _weigh_replies(game: Game, state: int, terms: Ints) -> int:
-    """The moves that do not lose at once. Those that gain points count for more."""
+    """Counts the moves that do not lose at once, and counts those that gain points for more."""
     weight = count = 0
     for move in game.moves(state):
         ending = game.ending(state_after(move))
@@ -102,7 +237,7 @@ def _weigh_replies(game: Game, state: int, terms: Ints) -> int:
 
 def _score(code: int, points: int, terms: Ints) -> int:
     score = terms[code]
-    if score == FORBIDDEN:
+    if score == _FORBIDDEN:
         raise ValueError
     return score + _as_played(points, terms)
 
@@ -110,6 +245,149 @@ def _score(code: int, points: int, terms: Ints) -> int:
 def _as_played(points: int, terms: Ints) -> int:
     if points == 0:
         return 0
-    if terms[SIGN] == 0 or not -RANGE < points < RANGE:
+    if terms[_SIGN] == 0 or not -RANGE < points < RANGE:
         raise ValueError
-    return points * terms[SIGN]
+    return points * terms[_SIGN]
+
+
+# These primitives take apart what the rules give: a state or a `Step`, and any kind of ending.
+
+
+@primitive
+def state_after(move: Any) -> Any:
+    def emit(code: Code, move: Operand) -> Any:
+        state = member(code, move, "state") if move.kind == STEP else code.whole(move)
+        code.flag_overflow(code.test("<", state, 0))
+        return state
+
+    if not is_whole(move) and move != STEP:
+        raise refusal("take {} for a state", move, advice="A state is an int.")
+    return types.int64, emit
+
+
+@primitive
+def moves_again(move: Any) -> Any:
+    def emit(code: Code, move: Operand) -> Any:
+        if move.kind != STEP:
+            return WORD(0)
+        return code.builder.zext(member(code, move, "again"), WORD)
+
+    return types.int64, emit
+
+
+def _points_in(move_or_ending: Any) -> Any:
+    def emit(code: Code, given: Operand) -> Any:
+        is_none, given = code.split(given)
+        if given.kind not in (STEP, POINTS_KIND):
+            return WORD(0)
+        points = member(code, given, "points" if given.kind == STEP else "n")
+        return code.builder.select(is_none, WORD(0), points)
+
+    return types.int64, emit
+
+
+def _ending_code(ending: Any) -> Any:
+    """Gives the ending's place in the terms. It leaves a faulty ending for Python to report."""
+
+    def emit(code: Code, ending: Operand) -> Any:
+        is_none, result = code.split(ending)
+        if result.kind == POINTS_KIND:
+            return code.builder.select(is_none, WORD(0), WORD(_BY_POINTS))
+        if getattr(result.kind, "instance_class", None) is Value:
+            return code.builder.select(is_none, WORD(0), result.value)
+        code.give_up(code.builder.not_(is_none))
+        return WORD(0)
+
+    return types.int64, emit
+
+
+points_in = primitive(_points_in, "points_in", takes_none=True)
+ending_code = primitive(_ending_code, "ending_code", takes_none=True)
+
+# The plain listing.
+
+
+def final_score(game: Game, state: int) -> int | None:
+    """Returns the score of a finished position, or None while play goes on."""
+    ending = ending_of(game, state)
+    if isinstance(ending, Points):
+        return _in_range(ending.n)
+    return None if ending is None else _SCORES[ending]
+
+
+def _in_range(points: int) -> int:
+    if abs(points) >= RANGE:
+        raise UnsearchableError(OUT_OF_RANGE_MESSAGE)
+    return points
+
+
+class _PlainMove(NamedTuple):
+    child: int
+    score: int | None  # the child's score, if it is finished
+    again: bool
+    points: int
+
+    def ends_with(self, score: int) -> bool:
+        """Tells whether the move ends the game with this score for its maker."""
+        return self.score == (score if self.again else -score)
+
+
+class _PlainListing:
+    def __init__(self, game: Game, uses_symmetries: bool) -> None:
+        self._game: Any = game
+        self._key = game.canonical if uses_symmetries else int
+        self._has_priority = _has_priority(game)
+
+    def __call__(self, state: int) -> Ints:
+        """Returns a row for each move, as the kernels would."""
+        with users_code():
+            moves = self._moves(state)
+            winning = [move for move in moves if move.ends_with(TOP)]
+            return np.array([self._row(state, move) for move in winning[:1] or moves], np.int64)
+
+    def _row(self, state: int, move: _PlainMove) -> tuple[int, ...]:
+        child, score, again, points = move
+        order = 0
+        if score is None and self._has_priority:
+            order = self._priority(state, child)
+        elif score is None:
+            replies = [reply for reply in self._moves(child) if not reply.ends_with(-TOP)]
+            score = MOST if any(reply.ends_with(TOP) for reply in replies) else None
+            order = _promise(points, again, len(replies))
+        if score is not None:
+            return child, SETTLED, score, again, points, 0
+        key = self._state("canonical", child, self._key(child))
+        return child, key, 0, again, points, order
+
+    def _moves(self, state: int) -> list[_PlainMove]:
+        game = self._game
+        offered = list(itertools.islice(game.moves(state), MOVES + 1))
+        if len(offered) > MOVES:
+            raise too_many_moves(state)
+        if not offered:
+            raise RulesError(f"The position {game.format(state)} is not finished, but has no move.")
+        moves = []
+        for move in offered:
+            step = step_of(game, state, move)
+            child = self._state("moves", state, step.state)
+            moves.append(
+                _PlainMove(child, final_score(game, child), step.again, _in_range(step.points))
+            )
+        return moves
+
+    def _priority(self, state: int, child: int) -> int:
+        order = self._game.priority(state, child)
+        if not isinstance(order, Integral):
+            raise RulesError(
+                f"priority() gave {reprlib.repr(order)} at {self._game.format(state)}. It must "
+                "give an int."
+            )
+        return max(-_MOST_ORDER, min(int(order), _MOST_ORDER))
+
+    def _state(self, rule: str, state: int, given: object) -> int:
+        if not isinstance(given, Integral) or not 0 <= int(given) < 1 << STATE_BITS:
+            raise RulesError(
+                f"{rule}() gave {reprlib.repr(given)} at {self._game.format(state)}. A state must "
+                f"be a whole number from 0 up, and the limit is {STATE_BITS} bits."
+            )
+        return int(given)

@@ -1,6 +1,13 @@
-"""The table of bounds, which all threads share. It holds whole keys, and may forget any of them.
+"""Scores, and the table of bounds on them that all threads share.
 
-A bucket is one cache line of eight words:
+A score is a position's worth for the player to move, and higher is better:
+
+    TOP - n    a win in n plies          0    a draw          n - TOP    a loss in n plies
+
+In a game that is played for points, the score is the points that the player gains on balance.
+Either way it depends on the position alone, so a bound on it is true wherever the position recurs.
+
+The table holds whole keys, and may forget any of them. A bucket is one cache line of eight words:
 
     version | key key key | bounds bounds bounds | the effort behind each, in 16 bits
 
@@ -8,13 +15,22 @@ A writer makes the version odd while it works. A reader who sees an odd version,
 ones, has found nothing, and a second writer gives way. So no one waits, and no entry is torn.
 """
 
-import numpy as np
+from typing import Any
 
-from solver.engines.search.intrinsics import scaled
-from solver.engines.search.scores import MOST
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
 from solver.engines.vectors import aligned
 from solver.rows import Ints
 from solver.runtime.jit import compare_and_swap, inlined_no_alloc, kernel, load, store
+
+TOP = 1 << 30
+#: No unfinished position scores more. This bound alone cuts short the search for a quick win.
+MOST = TOP - 1
+#: Points and plies must stay below this, to be told from a bound that is not known.
+RANGE = TOP // 2
 
 _WORDS, _SLOTS = 8, 3
 _KEYS, _BOUNDS, _EFFORTS = 1, 4, 7  # a key is stored inverted, so that 0 is an empty slot
@@ -26,7 +42,7 @@ _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
 class BoundsTable:
-    """It starts small, as most searches are, and grows to fill `memory` bytes at the most."""
+    """The table starts small, as most searches are, and grows to at most `memory` bytes."""
 
     def __init__(self, memory: int) -> None:
         # While it grows, the old table is held beside the new.
@@ -36,17 +52,29 @@ class BoundsTable:
         self.words = aligned(self._sizes.pop() * _WORDS, np.int64, np.zeros)
 
     def make_room(self, entries: int) -> None:
-        """No thread may be searching."""
+        """Grows the table if it holds fewer entries than this. No thread may be searching."""
         if self._sizes and entries > len(self.words) // _WORDS * _SLOTS:
             larger = aligned(self._sizes.pop() * _WORDS, np.int64, np.zeros)
             _copy(self.words, larger)
             self.words = larger
 
 
+@intrinsic
+def _scaled(typing: Any, fraction: Any, size: Any) -> Any:
+    """Reads 64 bits as a fraction, and returns that fraction of `size`, rounded down."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(each, wide) for each in arguments))
+        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
+
+    return types.int64(types.int64, types.int64), emit
+
+
 @inlined_no_alloc
 def hashed(key: int, size: int) -> int:
     mixed = key * _GOLDEN
-    return scaled((mixed ^ mixed >> 32) * _GOLDEN, size)
+    return _scaled((mixed ^ mixed >> 32) * _GOLDEN, size)
 
 
 @inlined_no_alloc
@@ -56,7 +84,7 @@ def bucket_of(words: Ints, key: int) -> int:
 
 @inlined_no_alloc
 def bounds_of(words: Ints, key: int) -> tuple[int, int]:
-    """The least and the most that an unfinished position can score."""
+    """Returns the least and the most that an unfinished position can score."""
     bucket = bucket_of(words, key)
     version = load(words, bucket)
     for slot in range(_SLOTS):

@@ -1,0 +1,245 @@
+"""Shares positions out among threads, which work in short rounds on one table of bounds."""
+
+import functools
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from games.kit.errors import DEPTH as DEEPEST
+from games.kit.game import Game
+from solver.engines.search import UnsearchableError, descent
+from solver.engines.search.bounds import MOST, TOP, BoundsTable
+from solver.engines.search.descent import (
+    BEST,
+    COLUMNS,
+    DEPTH,
+    END,
+    KEY,
+    LISTED,
+    NEXT,
+    NODES,
+    STATE,
+    TARGET,
+)
+from solver.engines.search.listing import OUT_OF_RANGE_MESSAGE, SearchRules
+from solver.rows import Ints
+from solver.runtime.job import Job
+from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
+from solver.runtime.os_errors import TooLargeError
+
+_ROUND_SECONDS = 0.05
+_PAUSE_SECONDS = 0.002  # a compiled search runs about this long between two looks at the clock
+_LEAST_BYTES = 8 << 20
+_STACKS_SHARE = 8  # the stacks may take an eighth of the memory
+_NODES_PER_ENTRY = 4  # most nodes are not worth keeping, and a smaller table is quicker to reach
+_BUSY_KEYS = 1 << 12
+_FIRST_FRAMES, _FIRST_MOVES = 64, 1 << 12
+_FIRST_EFFORT = 256  # nodes
+_SHALLOW_SHARE = 16  # the search for a quick result gets a sixteenth as many nodes as the deep one
+_NARROWING = threading.Lock()
+
+
+class LoopError(Exception):
+    """Play can return to a state, which is the argument."""
+
+
+@dataclass
+class Question:
+    """A position, and the bounds on its score so far. Any number of threads may work on one."""
+
+    key: int
+    wants_score: bool  # if False, the sign of the score is enough
+    lower: int = -MOST
+    upper: int = MOST
+    is_finished: bool = False
+    searchers: int = 0
+
+    def narrow(self, lower: int, upper: int) -> None:
+        with _NARROWING:
+            self.lower, self.upper = max(self.lower, lower), min(self.upper, upper)
+
+    @property
+    def is_answered(self) -> bool:
+        lower, upper = self.lower, self.upper
+        return lower >= upper or (not self.wants_score and (lower > 0 or upper < 0))
+
+
+class Team:
+    """The threads of a search, with the rules and the table that they share."""
+
+    def __init__(self, game: Game, job: Job, uses_symmetries: bool, for_points: bool) -> None:
+        spare = job.memory - memory_in_use() - COMPILER_BYTES
+        if spare < _LEAST_BYTES:
+            needed = size_text(workable_cap(job.memory - spare + _LEAST_BYTES))
+            raise TooLargeError(f"A search needs at least {needed} of memory. Raise --memory.")
+        stacks, threads = spare // _STACKS_SHARE, job.workers.threads
+        self._workers, self._for_points = job.workers, for_points
+        self.rules = SearchRules(game, job.progress, uses_symmetries)
+        self.table = BoundsTable(spare - 2 * stacks)  # a stack is copied as it grows
+        self._busy = np.full(_BUSY_KEYS, descent.SETTLED, np.int64)
+        self._searchers = [
+            Searcher(self.rules, self._for_points, stacks // threads) for _ in range(threads)
+        ]
+        self._waiting: deque[Question] = deque()
+        self._choosing = threading.Lock()
+
+    @property
+    def nodes(self) -> int:
+        """The number of times that a position's moves have been listed."""
+        return sum(searcher.nodes for searcher in self._searchers)
+
+    def rounds(self, questions: Iterable[Question]) -> Iterator[None]:
+        """Answers the questions. It yields before each round, while no thread is at work."""
+        self._waiting = deque(each for each in questions if not each.is_answered)
+        for searcher in self._searchers:
+            searcher.question = None
+        while self._waiting or self._begun():
+            yield
+            self.rules.reconsider()
+            self.table.make_room(self.nodes // _NODES_PER_ENTRY)
+            shared = descent.Shared(
+                self.table.words, self._busy, self.rules.terms, self._for_points
+            )
+            searchers = self._searchers if self.rules.address else self._searchers[:1]
+            until = time.monotonic() + _ROUND_SECONDS
+            self._workers.run([functools.partial(self._work, s, shared, until) for s in searchers])
+
+    def _begun(self) -> list[Question]:
+        taken = (searcher.question for searcher in self._searchers)
+        return [each for each in taken if each and not each.is_answered]
+
+    def _work(self, searcher: "Searcher", shared: descent.Shared, until: float) -> None:
+        """Works until a given time. It helps with another's question only if none is waiting."""
+        while True:
+            if searcher.question is None or searcher.question.is_answered:
+                with self._choosing:
+                    if self._waiting:
+                        searcher.take(self._waiting.popleft())
+                    elif begun := self._begun():
+                        searcher.take(min(begun, key=lambda each: each.searchers))
+                    else:
+                        return
+            searcher.step(shared)
+            if time.monotonic() >= until:
+                return
+
+
+class Searcher:
+    """One thread's search. It narrows a question's bounds, one target at a time."""
+
+    def __init__(self, rules: SearchRules, for_points: bool, memory: int) -> None:
+        self._rules, self._for_points, self._memory = rules, for_points, memory
+        self._stack = descent.Stack(
+            np.zeros((_FIRST_FRAMES, descent.FRAME_COLUMNS), np.int64),
+            np.zeros((_FIRST_MOVES, COLUMNS), np.int64),
+            np.zeros(16, np.int64),  # long enough to share no cache line with another's
+        )
+        self._stride = 16  # the nodes between two pauses
+        self.question: Question | None = None
+        self._steps: Iterator[None] = iter(())
+
+    @property
+    def nodes(self) -> int:
+        return self._stack.cursor.item(NODES)
+
+    def take(self, question: Question) -> None:
+        self.question, self._steps = question, self._narrow(question)
+        question.searchers += 1
+
+    def step(self, shared: descent.Shared) -> None:
+        """Works on the question for a few milliseconds."""
+        self._shared = shared
+        next(self._steps, None)
+
+    def _narrow(self, question: Question) -> Iterator[None]:
+        """Finds the sign of the score and then the score, and yields whenever it can pause."""
+        effort, plies = _FIRST_EFFORT, itertools.count(2, 2)
+        horizon = next(plies)
+        while question.lower <= 0 <= question.upper and not question.is_answered:
+            # A deep search may overlook a quick win, so it takes turns with a shallow one.
+            until = self.nodes + effort // _SHALLOW_SHARE
+            while not self._for_points and self.nodes < until and horizon < _FIRST_FRAMES:
+                for target in TOP - horizon, horizon + 1 - TOP:
+                    yield from self._test(question, target, until)
+                if question.upper >= TOP - horizon or question.lower <= horizon - TOP:
+                    break
+                horizon = next(plies)
+            until, effort = self.nodes + effort, 2 * effort
+            for target in 1, 0:
+                yield from self._test(question, target, until)
+        for tries in itertools.count():
+            if question.is_answered:
+                return
+            # The score is mostly near the bound that gave its sign. If not, the strides grow.
+            lower, upper = question.lower, question.upper
+            stride = min(1 << max(0, tries - 3), (upper - lower + 1) // 2)
+            yield from self._test(question, lower + stride if lower > 0 else upper + 1 - stride)
+
+    def _test(self, question: Question, target: int, until: int = 1 << 62) -> Iterator[None]:
+        """Moves a bound past the target, unless the count of nodes reaches `until` first."""
+        self._begin(question.key, target)
+        while question.lower < target <= question.upper and self.nodes < until:
+            if self._go_on(until, has_company=question.searchers > 1):
+                bound = self._stack.frames.item(0, BEST)
+                if bound >= target:
+                    question.narrow(bound, MOST)
+                else:
+                    question.narrow(-MOST, bound)
+            yield
+
+    def _begin(self, key: int, target: int) -> None:
+        frames, _, cursor = self._stack
+        root = frames[0]
+        root[:] = cursor[DEPTH] = cursor[LISTED] = 0
+        root[STATE] = root[KEY] = key
+        root[TARGET], root[BEST], root[END] = target, -TOP, descent.UNLISTED
+        root[descent.BEGAN] = self.nodes
+
+    def _go_on(self, until: int, has_company: bool) -> bool:
+        """Searches a little further, and returns whether the target has been settled."""
+        rules, nodes = self._rules, min(self._stride, until - self.nodes)
+        began = time.perf_counter()
+        status = descent.descend(
+            self._stack, self._shared, rules.address, rules.sizes, nodes, has_company
+        )
+        if status == descent.PAUSED and nodes == self._stride:
+            is_brief = time.perf_counter() - began < _PAUSE_SECONDS
+            self._stride = nodes * 2 if is_brief else max(1, nodes * 3 // 4)
+        elif status == descent.NEEDS_MOVES:
+            self._list_moves()
+        elif status == descent.NEEDS_FRAMES:
+            self._deepen()
+        elif status == descent.OUT_OF_RANGE:
+            raise UnsearchableError(OUT_OF_RANGE_MESSAGE)
+        return status == descent.ANSWERED
+
+    def _list_moves(self) -> None:
+        frames, room, cursor = self._stack
+        frame = frames[cursor[DEPTH]]
+        moves = self._rules.plain_moves(frame.item(STATE))
+        end = frame[NEXT] + len(moves)
+        if end > len(room) // 2:  # the compiled rules give up for lack of room, too
+            self._stack = self._stack._replace(moves=self._grown(room, 2 * end))
+        self._stack.moves[frame[NEXT] : end] = moves
+        cursor[LISTED] = len(moves)
+
+    def _deepen(self) -> None:
+        """Doubles the stack. A search in a loop always gets here, so only this looks for one."""
+        frames = self._stack.frames
+        keys, counts = np.unique(frames[:, KEY], return_counts=True)
+        if counts.max() > 1:
+            raise LoopError(int(keys[counts.argmax()]))
+        if len(frames) > DEEPEST:
+            raise UnsearchableError(f"Play can pass {DEEPEST:,} plies, which is the limit.")
+        self._stack = self._stack._replace(frames=self._grown(frames, 2 * len(frames)))
+
+    def _grown(self, rows: Ints, count: int) -> Ints:
+        more = np.zeros((count - len(rows), rows.shape[1]), np.int64)
+        if self._stack.frames.nbytes + self._stack.moves.nbytes + more.nbytes > self._memory:
+            raise TooLargeError("The search is too deep for its memory. Raise --memory.")
+        return np.concatenate([rows, more])
