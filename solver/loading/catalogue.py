@@ -9,6 +9,7 @@ from games.diox import Diox
 from games.kit.filling import is_plain_filling_game
 from games.kit.game import Game, overrides
 from games.kit.options import Setting
+from games.kit.traits import keeps_rules_of
 from games.oddswins import Oddswins
 from games.quixo import Quixo
 from games.quox import Quox
@@ -56,9 +57,23 @@ def built_in_name(game: Game) -> str | None:
     Only an unedited game is covered by our tests, and may use the standard table.
     """
     name, kind = catalogue_name(game), type(game)
-    if name is None or any(_members(base) != _AS_WRITTEN[base] for base in kind.__mro__[:-1]):
+    if name is None or _is_patched(kind):
         return None
     return name if _is_like(game, _as_built(kind, tuple(game.options.items()))) else None
+
+
+def _plays_as_built_in(game: Game) -> bool:
+    """Tells whether a game has a built-in class's rules and data, as a mere retitling does."""
+    kind = next((base for base in type(game).__mro__ if base in _NAMES), None)
+    if kind is None or kind._free_members or _is_patched(kind) or not keeps_rules_of(game, kind):
+        return False
+    model = _as_built(kind, tuple(game.options.items()))
+    names = [name for name in {*vars(model), *vars(game)} if hasattr(model, name)]
+    return all(_is_like(getattr(game, name, None), getattr(model, name)) for name in names)
+
+
+def _is_patched(kind: type[Game]) -> bool:
+    return any(_members(base) != _AS_WRITTEN[base] for base in kind.__mro__[:-1])
 
 
 def _members(kind: type) -> dict[str, Any]:
@@ -97,7 +112,7 @@ def has_unproved_symmetry(game: Game) -> bool:
 
     A built-in game's are covered by its tests, and a filling game's follow from its masks.
     """
-    is_proved = built_in_name(game) is not None or is_plain_filling_game(game)
+    is_proved = built_in_name(game) or is_plain_filling_game(game) or _plays_as_built_in(game)
     return not is_proved and declares_symmetry(game)
 
 

@@ -11,7 +11,7 @@ from games.kit.errors import ResourceError, RulesError, UsageError
 from solver.analysis.query import ask
 from solver.engines.search.bounds import MOST, TOP
 from solver.engines.search.engine import CancelledError
-from solver.engines.search.threads import Question
+from solver.engines.search.threads import Inquiry
 from solver.loading.catalogue import CATALOGUE
 from solver.oracle import address_of
 from solver.runtime.job import Resources
@@ -270,7 +270,7 @@ def test_margins_past_the_range_are_left_to_another_engine():
 )
 def test_what_a_search_says_it_has_proved(kind, lower, upper, words):
     with searching(kind(), Resources(1)) as search:
-        assert search._known(Question(0, True, lower, upper)).endswith(words)
+        assert search._known(Inquiry(0, True, lower, upper)).endswith(words)
 
 
 def test_a_priority_must_be_an_int():

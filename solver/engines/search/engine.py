@@ -13,7 +13,7 @@ from games.text.reading import NearStart
 from solver.engines.search import UnsearchableError
 from solver.engines.search.bounds import MOST, RANGE, TOP
 from solver.engines.search.listing import final_score
-from solver.engines.search.threads import LoopError, Question, Team
+from solver.engines.search.threads import Inquiry, LoopError, Team
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import users_code
 from solver.oracle import Address, Oracle
@@ -51,8 +51,8 @@ class Search(Oracle):
         self.team = Team(game, job, self.uses_symmetries, for_points=not self._counts_plies)
         self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
         self._cancelled = threading.Event()
-        self._first: Question | None = None
-        self._latest: dict[int, Question] = {}
+        self._first: Inquiry | None = None
+        self._latest: dict[int, Inquiry] = {}
         job.time_limit.proved = self._proved
 
     def cancel(self) -> None:
@@ -74,9 +74,9 @@ class Search(Oracle):
         self._answer([pairs[place][1] for place in places], wants_score=True)
         rows = self.valuation.blank(0, len(pairs))
         for place in places:
-            question = self._latest[pairs[place][1]]
-            rows.keys[place] = question.key
-            rows.values[place], rows.remoteness[place], details = self._answer_row(question)
+            inquiry = self._latest[pairs[place][1]]
+            rows.keys[place] = inquiry.key
+            rows.values[place], rows.remoteness[place], details = self._answer_row(inquiry)
             if rows.details is not None:
                 rows.details[place] = details
         return found, rows
@@ -94,16 +94,16 @@ class Search(Oracle):
         except OutOfTimeError:
             return [self._so_far(self._latest.get(key)) for _, key in addresses]
 
-    def _so_far(self, question: Question | None) -> Outcome | str | None:
-        if question is None:
+    def _so_far(self, inquiry: Inquiry | None) -> Outcome | str | None:
+        if inquiry is None:
             return None
-        if not question.is_answered:
-            return f"{self._job.time_limit.giving_up} {self._known(question)}"
-        return self.valuation.outcome(*self._answer_row(question))
+        if not inquiry.is_answered:
+            return f"{self._job.time_limit.giving_up} {self._known(inquiry)}"
+        return self.valuation.outcome(*self._answer_row(inquiry))
 
     def _answer(self, keys: list[int], wants_score: bool) -> None:
         with users_code():
-            self._latest = {key: self._question(key, wants_score) for key in keys}
+            self._latest = {key: self._inquiry(key, wants_score) for key in keys}
             self._first = self._first or next(iter(self._latest.values()), None)
             try:
                 for _ in self.team.rounds(self._latest.values()):
@@ -116,17 +116,17 @@ class Search(Oracle):
                     f"loop. {_OTHER_WAYS}"
                 ) from None
 
-    def _question(self, key: int, wants_score: bool) -> Question:
+    def _inquiry(self, key: int, wants_score: bool) -> Inquiry:
         score = final_score(self.game, key)
         if score is None:
-            return Question(key, wants_score)
-        return Question(key, wants_score, score, score, is_finished=True)
+            return Inquiry(key, wants_score)
+        return Inquiry(key, wants_score, score, score, is_finished=True)
 
-    def _answer_row(self, question: Question) -> _Row:
+    def _answer_row(self, inquiry: Inquiry) -> _Row:
         value, remoteness, details = self._row(
-            question.lower if question.lower > 0 else question.upper
+            inquiry.lower if inquiry.lower > 0 else inquiry.upper
         )
-        return value, 0 if question.is_finished else remoteness, details
+        return value, 0 if inquiry.is_finished else remoteness, details
 
     def _row(self, score: int) -> _Row:
         value = Value.of_margin(score)
@@ -138,15 +138,15 @@ class Search(Oracle):
         return quoted(write_position(self.game, position_of(self.game, state)))
 
     def _proved(self) -> str:
-        answered = sum(question.is_answered for question in self._latest.values())
+        answered = sum(inquiry.is_answered for inquiry in self._latest.values())
         count = f" It had answered {answered:,} of {len(self._latest):,} positions."
         return self._known(self._first) + (count if len(self._latest) > 1 else "")
 
-    def _known(self, question: Question | None) -> str:
+    def _known(self, inquiry: Inquiry | None) -> str:
         """Says what has been proved of a position, for when time runs out."""
-        if question is None:
+        if inquiry is None:
             return NOTHING_PROVED
-        lower, upper = question.lower, question.upper
+        lower, upper = inquiry.lower, inquiry.upper
         limit = MOST if self._counts_plies else RANGE  # a bound that is this far out says nothing
         least, most = (
             self.valuation.outcome(*self._row(n)) if abs(n) < limit or lower == upper else None

@@ -49,7 +49,7 @@ class LoopError(Exception):
 
 
 @dataclass
-class Question:
+class Inquiry:
     """A position, and the bounds on its score so far. Any number of threads may work on one."""
 
     key: int
@@ -85,7 +85,7 @@ class Team:
         self._searchers = [
             Searcher(self.rules, self._for_points, stacks // threads) for _ in range(threads)
         ]
-        self._waiting: deque[Question] = deque()
+        self._waiting: deque[Inquiry] = deque()
         self._choosing = threading.Lock()
 
     @property
@@ -93,11 +93,11 @@ class Team:
         """The number of times that a position's moves have been listed."""
         return sum(searcher.nodes for searcher in self._searchers)
 
-    def rounds(self, questions: Iterable[Question]) -> Iterator[None]:
-        """Answers the questions. It yields before each round, while no thread is at work."""
-        self._waiting = deque(each for each in questions if not each.is_answered)
+    def rounds(self, inquiries: Iterable[Inquiry]) -> Iterator[None]:
+        """Answers the inquiries. It yields before each round, while no thread is at work."""
+        self._waiting = deque(each for each in inquiries if not each.is_answered)
         for searcher in self._searchers:
-            searcher.question = None
+            searcher.inquiry = None
         while self._waiting or self._begun():
             yield
             self.rules.reconsider()
@@ -109,14 +109,14 @@ class Team:
             until = time.monotonic() + _ROUND_SECONDS
             self._workers.run([functools.partial(self._work, s, shared, until) for s in searchers])
 
-    def _begun(self) -> list[Question]:
-        taken = (searcher.question for searcher in self._searchers)
+    def _begun(self) -> list[Inquiry]:
+        taken = (searcher.inquiry for searcher in self._searchers)
         return [each for each in taken if each and not each.is_answered]
 
     def _work(self, searcher: "Searcher", shared: descent.Shared, until: float) -> None:
-        """Works until a given time. It helps with another's question only if none is waiting."""
+        """Works until a given time. It helps with another's inquiry only if none is waiting."""
         while True:
-            if searcher.question is None or searcher.question.is_answered:
+            if searcher.inquiry is None or searcher.inquiry.is_answered:
                 with self._choosing:
                     if self._waiting:
                         searcher.take(self._waiting.popleft())
@@ -130,7 +130,7 @@ class Team:
 
 
 class Searcher:
-    """One thread's search. It narrows a question's bounds, one target at a time."""
+    """One thread's search. It narrows an inquiry's bounds, one target at a time."""
 
     def __init__(self, rules: SearchRules, for_points: bool, memory: int) -> None:
         self._rules, self._for_points, self._memory = rules, for_points, memory
@@ -140,56 +140,56 @@ class Searcher:
             np.zeros(16, np.int64),  # long enough to share no cache line with another's
         )
         self._stride = 16  # the nodes between two pauses
-        self.question: Question | None = None
+        self.inquiry: Inquiry | None = None
         self._steps: Iterator[None] = iter(())
 
     @property
     def nodes(self) -> int:
         return self._stack.cursor.item(NODES)
 
-    def take(self, question: Question) -> None:
-        self.question, self._steps = question, self._narrow(question)
-        question.searchers += 1
+    def take(self, inquiry: Inquiry) -> None:
+        self.inquiry, self._steps = inquiry, self._narrow(inquiry)
+        inquiry.searchers += 1
 
     def step(self, shared: descent.Shared) -> None:
-        """Works on the question for a few milliseconds."""
+        """Works on the inquiry for a few milliseconds."""
         self._shared = shared
         next(self._steps, None)
 
-    def _narrow(self, question: Question) -> Iterator[None]:
+    def _narrow(self, inquiry: Inquiry) -> Iterator[None]:
         """Finds the sign of the score and then the score, and yields whenever it can pause."""
         effort, plies = _FIRST_EFFORT, itertools.count(2, 2)
         horizon = next(plies)
-        while question.lower <= 0 <= question.upper and not question.is_answered:
+        while inquiry.lower <= 0 <= inquiry.upper and not inquiry.is_answered:
             # A deep search may overlook a quick win, so it takes turns with a shallow one.
             until = self.nodes + effort // _SHALLOW_SHARE
             while not self._for_points and self.nodes < until and horizon < _FIRST_FRAMES:
                 for target in TOP - horizon, horizon + 1 - TOP:
-                    yield from self._test(question, target, until)
-                if question.upper >= TOP - horizon or question.lower <= horizon - TOP:
+                    yield from self._test(inquiry, target, until)
+                if inquiry.upper >= TOP - horizon or inquiry.lower <= horizon - TOP:
                     break
                 horizon = next(plies)
             until, effort = self.nodes + effort, 2 * effort
             for target in 1, 0:
-                yield from self._test(question, target, until)
+                yield from self._test(inquiry, target, until)
         for tries in itertools.count():
-            if question.is_answered:
+            if inquiry.is_answered:
                 return
             # The score is mostly near the bound that gave its sign. If not, the strides grow.
-            lower, upper = question.lower, question.upper
+            lower, upper = inquiry.lower, inquiry.upper
             stride = min(1 << max(0, tries - 3), (upper - lower + 1) // 2)
-            yield from self._test(question, lower + stride if lower > 0 else upper + 1 - stride)
+            yield from self._test(inquiry, lower + stride if lower > 0 else upper + 1 - stride)
 
-    def _test(self, question: Question, target: int, until: int = 1 << 62) -> Iterator[None]:
+    def _test(self, inquiry: Inquiry, target: int, until: int = 1 << 62) -> Iterator[None]:
         """Moves a bound past the target, unless the count of nodes reaches `until` first."""
-        self._begin(question.key, target)
-        while question.lower < target <= question.upper and self.nodes < until:
-            if self._go_on(until, has_company=question.searchers > 1):
+        self._begin(inquiry.key, target)
+        while inquiry.lower < target <= inquiry.upper and self.nodes < until:
+            if self._go_on(until, has_company=inquiry.searchers > 1):
                 bound = self._stack.frames.item(0, BEST)
                 if bound >= target:
-                    question.narrow(bound, MOST)
+                    inquiry.narrow(bound, MOST)
                 else:
-                    question.narrow(-MOST, bound)
+                    inquiry.narrow(-MOST, bound)
             yield
 
     def _begin(self, key: int, target: int) -> None:
