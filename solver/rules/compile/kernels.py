@@ -49,7 +49,7 @@ def expand(
         # Endings get a loop of their own, which has no branch to mispredict and may be vectorised.
         some, theirs = states[first : first + _BLOCK], endings[first : first + _BLOCK]
         for at in range(min(len(some), len(theirs))):
-            theirs[at] = _ending_code(game.ending(some[at]), first + at, finals)
+            theirs[at] = _ending_entry(game.ending(some[at]), first + at, finals)
         for at in range(len(some)):
             if theirs[at] == 0:
                 for child in game.moves(some[at]):
@@ -76,7 +76,7 @@ def expand_by_throw(
     """Does what `expand` does, with an entry in `ends` for each throw of each state."""
     filled = 0
     for index in range(len(states)):
-        endings[index] = ending = _ending_code(game.ending(states[index]), index, finals)
+        endings[index] = ending = _ending_entry(game.ending(states[index]), index, finals)
         for throw in range(len(game.throws)):
             if ending == 0:
                 for child in game.moves_after(states[index], throw):
@@ -162,7 +162,7 @@ def _put(child: Any, *_: Any) -> Any:
 
 
 @primitive_taking_none
-def _ending_code(ending: Any, *_: Any) -> Any:
+def _ending_entry(ending: Any, *_: Any) -> Any:
     """Gives an ending's entry for `endings`, which is 0 for None. It gives up on a bare int."""
 
     def emit(code: Code, ending: Operand, at: Operand, finals: Operand) -> Any:

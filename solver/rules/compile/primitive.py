@@ -275,6 +275,7 @@ def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = Fa
         return context.get_dummy_value() if result is None else result
 
     stub.__name__ = stub.__qualname__ = PREFIX + (name or rule.__name__.lstrip("_"))
+    assert stub.__name__ not in PRIMITIVES, f"Two primitives are named {stub.__name__}."
     Template.key = stub
     infer_global(stub, types.Function(Template))
     lower_builtin(stub, types.VarArg(types.Any))(lower)
