@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "tables" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs" / "adding-a-game.md"
 EXAMPLES = ROOT / "docs" / "examples"
+COMPILING_MUCH = {"analysis.md", "game-reference.md"}
 CONTEXT = click.Context(solvox)
 COMMANDS = {name: solvox.get_command(CONTEXT, name) for name in solvox.list_commands(CONTEXT)}
 
@@ -42,7 +43,9 @@ def prose(page):
 
 
 def each_page(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+    return pytest.mark.parametrize(
+        "page", list(pages), ids=lambda page: str(page.relative_to(ROOT))
+    )
 
 
 def fits(shown, printed):
@@ -80,7 +83,11 @@ def assert_commands_print_what_is_shown(block, run):
         assert bool(done.exit_code) == shown.startswith("Error:"), f"$ {command}"
 
 
-@each_page([page for page in PAGES if blocks(page, "console") and page != TUTORIAL])
+@each_page(
+    pytest.param(page, marks=[pytest.mark.slow] if page.name in COMPILING_MUCH else [])
+    for page in PAGES
+    if blocks(page, "console") and page != TUTORIAL
+)
 def test_commands(page, clone, run):
     for block in blocks(page, "console"):
         assert_commands_print_what_is_shown(block, run)
