@@ -19,8 +19,8 @@ from solver.runtime.machine import COMPILER_BYTES, memory_in_use
 from solver.runtime.progress import NOTHING_PROVED
 from solver.tables.running import searching
 from tests.games.test_random_games import Scrambled
-from tests.games.test_random_steps import WithPoints, WithTurns, variant
 from tests.reference import with_steps
+from tests.values.test_random_steps import WithPoints, WithTurns, variant
 
 either_rules = pytest.mark.parametrize(
     "compiled",

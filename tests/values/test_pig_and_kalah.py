@@ -18,8 +18,8 @@ from solver.web.library import Library
 from tests.analysis.forging import forge
 from tests.engines.general_tuning import SMALL_UNITS, tune
 from tests.engines.test_general_scale import StopsAt, contents
-from tests.games.test_looping_chance import again, listed
 from tests.reference import with_loops
+from tests.values.test_looping_chance import again, listed
 
 ROOT = Path(__file__).parents[2]
 KALAH, PIG = (str(ROOT / "docs" / "examples" / name) for name in ("kalah.py", "pig.py"))

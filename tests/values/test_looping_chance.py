@@ -14,8 +14,8 @@ from games import DRAW, LOSS, WIN, Fields, Game, Step
 from games.kit.errors import ResourceError
 from solver.tables.manifest import write_manifest
 from tests.analysis.forging import forge
-from tests.games.test_random_steps import WithTurnsAndDie
 from tests.reference import with_loops, with_steps
+from tests.values.test_random_steps import WithTurnsAndDie
 
 
 class Listed(Game):
