@@ -4,6 +4,7 @@ import pytest
 
 import solver
 from games import DRAW, LOSS, FillingGame, Game, Grid, PlacingGame, Quixo, Step, TicTacToe
+from solver.values.grundy_fold import GrundyFold
 
 
 class Kayles(FillingGame):
@@ -65,6 +66,13 @@ def test_a_batch_has_grundy_values(game, from_here):
     bad, *answers = solver.query_batch(game, texts, grundy=True, from_here=from_here)
     assert bad.error and bad.grundy is None
     assert [each.grundy for each in answers] == [state >> 4 ^ state & 15 for state in states]
+
+
+def test_a_tier_with_moves_inside_it_must_fit_in_memory(monkeypatch):
+    monkeypatch.setattr(GrundyFold, "outcome_bytes", 1 << 50)
+    with pytest.raises(solver.ResourceError, match="must fit in memory"):
+        solver.query(Nim(), grundy=True)
+    assert solver.query(TieredNim(), grundy=True).grundy == 5 ^ 14
 
 
 def test_a_batch_prints_them_in_a_column(run):

@@ -130,6 +130,7 @@ def test_the_other_commands(run, tmp_path):
     assert scenes._scene(scenes._look(variant, start), set())["outcome"]["brief"] == "71%"
 
 
+@pytest.mark.slow
 def test_a_solve_in_small_units_resumes(tmp_path, monkeypatch):
     expected = contents(solver.solve(SMALL))
     tune(monkeypatch, SMALL_UNITS)

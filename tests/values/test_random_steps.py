@@ -153,9 +153,14 @@ def test_a_large_scored_tier_is_solved_unless_it_has_a_cycle(fits, tmp_path):
     assert {key: o.margin for key, o in found.items()} == with_steps.margins(game)
     with pytest.raises(BrokenRuleError) as raised:
         solve_tightly(Heap(nodes=5000, loops=True), tmp_path, fits)
-    assert raised.value.args[0] == REPEATS
+    message, key = raised.value.args
+    ancestors = [5000 - 9]  # of the node that leads back
+    while ancestors[-1]:
+        ancestors.append((ancestors[-1] - 1) // 2)
+    assert message == REPEATS and key in ancestors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Heap, WithTurns])
 @pytest.mark.slow
 def test_a_solve_in_small_units_resumes(kind, tmp_path, monkeypatch):
@@ -171,11 +176,13 @@ def test_a_solve_in_small_units_resumes(kind, tmp_path, monkeypatch):
         assert "Resuming" in resumed.notices[0]
 
 
+@pytest.mark.slow
 def test_a_repeat_that_playouts_miss_is_refused():
     with pytest.raises(RulesError, match=r"Play from '\d+ X' can repeat a position"):
         solver.solve(Heap(nodes=5000, loops=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [WithTurns, WithTurnsAndDie, WithPoints])
 @pytest.mark.parametrize("misere", [False, True])
 @pytest.mark.slow

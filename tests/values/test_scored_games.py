@@ -331,6 +331,7 @@ def test_a_fault_is_refused_by_its_cause(game, cause):
         solver.solve(game)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [Unscored, UnscoredEnding, ScoredWithValue, TooManyPoints])
 @pytest.mark.slow
 def test_compiled_rules_refuse_what_plain_ones_do(game):
