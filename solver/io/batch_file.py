@@ -20,7 +20,7 @@ from solver.io.input_file import (
     DELIMITERS,
     HEAD_LINES,
     TOO_LONG,
-    Row,
+    FileRow,
     Source,
     column_name,
     read_file,
@@ -160,7 +160,7 @@ class BatchFile:
                     "Move the header to the top."
                 )
 
-    def _under_header(self, rows: Iterator[Row]) -> Iterator[BatchRow]:
+    def _under_header(self, rows: Iterator[FileRow]) -> Iterator[BatchRow]:
         head, rows = _with_head(rows)
         filled = (self._board_cells(row).values() for row in head if not row.is_blank)
         keeps_blanks = self._blank_is_board(filled)
@@ -184,9 +184,9 @@ class BatchFile:
                     is_side = mover.upper() in ("X", "O")
                     yield found._replace(likely_mover=mover.upper()) if is_side else found
 
-    def _board_cells(self, row: Row) -> dict[str, Any]:
+    def _board_cells(self, row: FileRow) -> dict[str, Any]:
         """Returns the row's cells without the one that names the mover."""
-        if row.cells.keys().isdisjoint(self._not_board):
+        if self._not_board.isdisjoint(row.cells):
             return row.cells
         return {name: cell for name, cell in row.cells.items() if name not in self._not_board}
 

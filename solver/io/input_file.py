@@ -39,7 +39,7 @@ _EXCELS_HINT = re.compile(r"\Asep=.\s*\n")
 _FORMULA_GUARD = re.compile(r"(?<=[;\t\r\n])'(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     #: The chosen columns that the row has, by name. Only JSON and Parquet give more than text.
     cells: dict[str, Any]
     #: How many columns the header has, chosen or not.
@@ -53,7 +53,7 @@ class Contents(NamedTuple):
     #: The lines above the header, or all of them if there is none.
     lines: Iterable[str]
     #: None if there is no header.
-    rows: Iterator[Row] | None
+    rows: Iterator[FileRow] | None
 
 
 @contextlib.contextmanager
@@ -170,11 +170,11 @@ def _csv_contents(lines: Iterator[str], choose: ChooseColumns) -> Contents:
     return Contents(head[:number], _csv_rows(reader, names, choose))
 
 
-def _csv_rows(reader: Any, names: list[str], choose: ChooseColumns) -> Iterator[Row]:
+def _csv_rows(reader: Any, names: list[str], choose: ChooseColumns) -> Iterator[FileRow]:
     places, width = _places(names, choose), len(names)
     for fields in _csv_records(reader):
         if fields is None:
-            yield Row({}, width, _STRAY_QUOTE)
+            yield FileRow({}, width, _STRAY_QUOTE)
             continue
         if width == 1 and any(fields[1:]):  # a position may hold commas of its own
             fields = [reader.dialect.delimiter.join(fields)]
@@ -183,17 +183,17 @@ def _csv_rows(reader: Any, names: list[str], choose: ChooseColumns) -> Iterator[
             fields = list(map(unguarded, fields))
         cells = {name: fields[n] for name, n in places.items() if n < count}
         if not joined.strip():
-            is_empty_text = fields == [""] and width == 1  # which pandas saves as ""
-            yield Row(cells, width, is_blank=not is_empty_text)
+            is_empty_text = fields == [""] and width == 1  # pandas saves it as ""
+            yield FileRow(cells, width, is_blank=not is_empty_text)
         elif _repeats_a_name(cells, names) and choose(header := list(map(column_name, fields))):
             # Several files were joined, each with its header.
             names, places, width = header, _places(header, choose), len(header)
         elif len(joined) + count - 1 > TEXT_LENGTH:
-            yield Row(cells, width, TOO_LONG)
+            yield FileRow(cells, width, TOO_LONG)
         elif count > width and "".join(fields[width:]).strip():
-            yield Row(cells, width, "This row has more columns than the header.")
+            yield FileRow(cells, width, "This row has more columns than the header.")
         else:
-            yield Row(cells, width)
+            yield FileRow(cells, width)
 
 
 def _repeats_a_name(cells: dict[str, str], names: list[str]) -> bool:
@@ -218,12 +218,14 @@ def _csv_records(reader: Any) -> Iterator[list[str] | None]:
             yield None
 
 
-def _json_rows(blocks: Iterator[str], choose: ChooseColumns) -> Iterator[Row]:
+def _json_rows(blocks: Iterator[str], choose: ChooseColumns) -> Iterator[FileRow]:
     places_of = functools.lru_cache(lambda keys: _places(list(map(column_name, keys)), choose))
     for value in _json_values(blocks):
         record = value if isinstance(value, dict) else {"position": value}
         values = list(record.values())
-        yield Row({name: values[n] for name, n in places_of(tuple(record)).items()}, len(values))
+        yield FileRow(
+            {name: values[n] for name, n in places_of(tuple(record)).items()}, len(values)
+        )
 
 
 def _json_values(blocks: Iterator[str]) -> Iterator[Any]:
@@ -256,7 +258,7 @@ def _is_one_list(text: str) -> bool:
     return text.startswith("[")
 
 
-def _parquet_rows(rest: BinaryIO, choose: ChooseColumns) -> Iterator[Row]:
+def _parquet_rows(rest: BinaryIO, choose: ChooseColumns) -> Iterator[FileRow]:
     """Reads a file whose signature has been read. It is copied, since a pipe cannot seek."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -276,6 +278,6 @@ def _parquet_rows(rest: BinaryIO, choose: ChooseColumns) -> Iterator[Row]:
             chosen = [headings[n] for n in places.values()]
             for batch in file.iter_batches(columns=chosen, use_threads=False):
                 for cells in zip(*(batch[each].to_pylist() for each in chosen), strict=True):
-                    yield Row(dict(zip(places, cells, strict=True)), len(headings))
+                    yield FileRow(dict(zip(places, cells, strict=True)), len(headings))
         except (pa.ArrowException, OSError) as error:
             raise UsageError(f"The file is a damaged Parquet file: {error}") from None

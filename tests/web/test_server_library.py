@@ -74,7 +74,9 @@ def test_an_older_table_counts_as_solved_unless_it_is_wrong(serve, tables):
     client = serve(older / "ring.py", older / "narrow.py")
 
     def scene(game):
-        return client.get(f"/page/scenes?game={game}").json()["scene"]
+        return client.get("/page/scenes", params={"game": str(older / f"{game}.py")}).json()[
+            "scene"
+        ]
 
     assert scene("ring")["has_table"]
     assert not scene("narrow")["has_table"]

@@ -15,7 +15,7 @@ from games.kit.notation import tidy
 from games.text.position import find_move, legal_moves, list_moves
 from games.text.reading import Reader
 from solver.analysis.strategy.turns import Turns
-from solver.io.input_file import Row, read_file, require_readable
+from solver.io.input_file import FileRow, read_file, require_readable
 from solver.io.output_file import File
 from solver.keys import first_occurrences
 from solver.loading.catalogue import built_in_name
@@ -136,7 +136,7 @@ def _choose_columns(names: list[str]) -> list[str]:
     return [] if missing else list(Cells._fields)
 
 
-def _cells(number: int, row: Row) -> Cells:
+def _cells(number: int, row: FileRow) -> Cells:
     if row.fault:
         raise TableError(f"Row {number:,} of the strategy cannot be read. {row.fault}")
     cells = map(row.cells.get, Cells._fields)
