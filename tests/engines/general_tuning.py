@@ -9,10 +9,10 @@ from solver.engines import general
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.engine import GeneralEngine
 
-UNITS = GeneralTuning(direct_rows=0)
+SHARDED = GeneralTuning(direct_rows=0)
 #: This gives many shards, all of them on disk.
-SMALL_UNITS = dataclasses.replace(
-    UNITS, held_in_memory=0, fewest_keys=50, shards_per_worker=3, capacity=4000, loop_moves=1000
+SMALL_SHARDS = dataclasses.replace(
+    SHARDED, held_in_memory=0, fewest_keys=50, shards_per_worker=3, capacity=4000, loop_moves=1000
 )
 
 

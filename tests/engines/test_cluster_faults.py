@@ -26,7 +26,7 @@ MEMORY = 8 << 30
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    """Of a cluster on this machine with one worker, which is restarted if it dies."""
+    """Connects to a cluster on this machine, whose one worker is restarted if it dies."""
     folder = tmp_path_factory.mktemp("dask")
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (

@@ -16,7 +16,7 @@ from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from solver.values import valuation_of
-from tests.engines.general_tuning import UNITS, tune
+from tests.engines.general_tuning import SHARDED, tune
 from tests.engines.test_general_loops import Countdown, Maze, OnStates, outcomes_in
 from tests.engines.test_general_scale import GAMES, contents
 from tests.reference import naive
@@ -65,7 +65,7 @@ def test_the_table_is_that_of_a_sharded_solve(game, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Units, "explore", lambda *_: pytest.fail("not solved directly"))
         direct = contents(solver.solve(game, tables=tmp_path, threads=2))
-    tune(monkeypatch, UNITS)
+    tune(monkeypatch, SHARDED)
     assert contents(solver.solve(game, tables=tmp_path, force=True)) == direct
 
 
@@ -139,7 +139,7 @@ class Broken(Game):
 @pytest.mark.parametrize("mistake", ["no move", "earlier tier", "not from 0"])
 def test_broken_rules_get_the_error_of_a_sharded_solve(mistake, tmp_path, monkeypatch):
     errors = []
-    for tuning in GeneralTuning(), UNITS:
+    for tuning in GeneralTuning(), SHARDED:
         tune(monkeypatch, tuning)
         with pytest.raises(solver.RulesError, match=mistake) as caught:
             solver.solve(Broken(mistake), tables=tmp_path)

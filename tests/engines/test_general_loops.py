@@ -20,6 +20,7 @@ from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from solver.values import remoteness_fold
 from solver.values.remoteness_fold import RemotenessFold
+from tests.engines.general_tuning import with_slow
 from tests.reference import naive
 
 #: What memory holds of a tier with moves inside it.
@@ -124,16 +125,26 @@ class Maze(Game):
         return self.endings[state]
 
 
+def solve_maze(seed, nodes, fits, folder):
+    """Returns the outcomes of a maze, once they are shown to be those of the naive solver."""
+    game = Maze(seed, nodes)
+    expected = naive.solve(OnStates(game))
+    assert solve(game, folder, fits, wide=1 + seed % 6 * nodes // 50)[0] == expected, seed
+    return list(expected.values())
+
+
+@pytest.mark.parametrize("seeds", with_slow([range(12)], [range(12, 40)]), ids=str)
 @pytest.mark.parametrize("fits", FITS)
-def test_random_games_equal_the_naive_solver(fits, tmp_path):
-    kinds = set()
-    for seed, nodes in [*((seed, 300) for seed in range(40)), (41, 9 * PAGE_ROWS)]:
-        game = Maze(seed, nodes)
-        expected = naive.solve(OnStates(game))
-        assert solve(game, tmp_path, fits, wide=1 + seed % 6 * nodes // 50)[0] == expected, seed
-        kinds |= {(value, plies and min(plies, 9)) for value, plies in expected.values()}
+def test_random_games_equal_the_naive_solver(fits, seeds, tmp_path):
+    outcomes = [outcome for seed in seeds for outcome in solve_maze(seed, 300, fits, tmp_path)]
+    kinds = {(value, plies and min(plies, 9)) for value, plies in outcomes}
     assert kinds >= {("win", 9), ("loss", 9), ("draw", 9), ("draw", None), ("draw", 0)}
-    assert len(expected) > 4 * PAGE_ROWS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fits", FITS)
+def test_a_game_of_many_pages_equals_the_naive_solver(fits, tmp_path):
+    assert len(solve_maze(41, 9 * PAGE_ROWS, fits, tmp_path)) > 4 * PAGE_ROWS
 
 
 class Countdown(Game):
@@ -164,7 +175,7 @@ SETTLING_KERNELS = {
 COUNTED_MODULES = "solver.engines", "solver.values", "solver.graph"
 
 
-@pytest.mark.parametrize("order", ["rising", "falling", "shuffled"])
+@pytest.mark.parametrize("order", with_slow(["shuffled"], ["rising", "falling"]))
 @pytest.mark.parametrize("fits", FITS)
 def test_four_times_the_depth_takes_four_times_the_work(fits, order, tmp_path, monkeypatch):
     """Work is states expanded, reads of scratch, and lines run by the engine and by settling."""

@@ -19,7 +19,7 @@ from games import DRAW, LOSS, WIN, Game
 from solver.engines.general import forecast
 from solver.engines.general.budget import GeneralTuning
 from solver.engines.general.shards import Units
-from tests.engines.general_tuning import SMALL_UNITS, UNITS, tune, with_slow
+from tests.engines.general_tuning import SHARDED, SMALL_SHARDS, tune, with_slow
 
 FOUR_BY_FOUR = "connect-four:cols=4,rows=4"
 GAMES = with_slow([FOUR_BY_FOUR], ["blox", "quixo:side=3", "diox"])
@@ -74,7 +74,7 @@ class StopsAt(solver.Progress):
 @pytest.mark.parametrize("game", GAMES)
 def test_a_solve_in_small_shards_resumes_from_any_moment(game, tmp_path, monkeypatch):
     expected = contents(solver.solve(game))
-    tune(monkeypatch, SMALL_UNITS)
+    tune(monkeypatch, SMALL_SHARDS)
     whole = StopsAt()
     assert contents(solver.solve(game, tables=tmp_path, threads=1, progress=whole)) == expected
     for moment in random.Random(0).sample(range(2, whole.updates), 5):
@@ -91,7 +91,7 @@ def test_a_solve_in_small_shards_resumes_from_any_moment(game, tmp_path, monkeyp
 def test_loops_too_big_for_memory_give_the_same_rows(seed, tmp_path, monkeypatch):
     game = Tangle(seed)
     expected = contents(solver.solve(game))
-    tune(monkeypatch, SMALL_UNITS, loop_rows=20 * (seed % 3))
+    tune(monkeypatch, SMALL_SHARDS, loop_rows=20 * (seed % 3))
     with pytest.raises(KeyboardInterrupt):
         solver.solve(game, tables=tmp_path, progress=StopsAt(5 + 3 * seed))
     progress = StopsAt()
@@ -111,7 +111,7 @@ def interrupt_while_solving_backward(game, tables):
 
 
 def test_finished_shards_are_not_explored_again(tmp_path, monkeypatch):
-    tune(monkeypatch, SMALL_UNITS)
+    tune(monkeypatch, SMALL_SHARDS)
     interrupt_while_solving_backward(FOUR_BY_FOUR, tmp_path)
     monkeypatch.setattr(Units, "explore", lambda *_, **__: pytest.fail("explored twice"))
     assert solver.solve(FOUR_BY_FOUR, tables=tmp_path).positions == 161_029
@@ -120,13 +120,13 @@ def test_finished_shards_are_not_explored_again(tmp_path, monkeypatch):
 @pytest.mark.parametrize("fault", ["damaged", "cut for more memory"])
 def test_work_that_cannot_be_trusted_is_done_again(fault, tmp_path, monkeypatch):
     expected = contents(solver.solve(FOUR_BY_FOUR))
-    tune(monkeypatch, SMALL_UNITS)
+    tune(monkeypatch, SMALL_SHARDS)
     interrupt_while_solving_backward(FOUR_BY_FOUR, tmp_path)
     if fault == "damaged":
         for file in tmp_path.glob(".*/scratch/" + "?" * 16):
             file.write_bytes(bytes(file.stat().st_size))
     else:
-        tune(monkeypatch, SMALL_UNITS, capacity=2000)
+        tune(monkeypatch, SMALL_SHARDS, capacity=2000)
     progress = StopsAt()
     assert contents(solver.solve(FOUR_BY_FOUR, tables=tmp_path, progress=progress)) == expected
     assert fault in progress.notices[-1]
@@ -139,7 +139,7 @@ def test_a_mistaken_flag_keeps_earlier_work_and_leaves_none_of_its_own(
     with pytest.raises(solver.SolvoxError):
         solver.solve(FOUR_BY_FOUR, **mistake)
     assert not list(tables.iterdir())
-    tune(monkeypatch, SMALL_UNITS)
+    tune(monkeypatch, SMALL_SHARDS)
     interrupt_while_solving_backward(FOUR_BY_FOUR, tables)
     with pytest.raises(solver.SolvoxError):
         solver.solve(FOUR_BY_FOUR, **mistake)
@@ -149,7 +149,7 @@ def test_a_mistaken_flag_keeps_earlier_work_and_leaves_none_of_its_own(
 
 
 def test_records_that_would_pass_the_memory_cap_are_refused(tables, monkeypatch):
-    tune(monkeypatch, UNITS, bytes_per_run=100 << 20)
+    tune(monkeypatch, SHARDED, bytes_per_run=100 << 20)
     with pytest.raises(solver.ResourceError, match="fewer tiers"):
         solver.solve("oddswins:cells=99", memory="2G")
 
@@ -187,7 +187,7 @@ def test_a_killed_process_resumes(tmp_path):
 @pytest.mark.flagship
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path, monkeypatch):
     expected = contents(solver.solve(FIVE_BY_FOUR))
-    tune(monkeypatch, UNITS, fewest_keys=1 << 12)
+    tune(monkeypatch, SHARDED, fewest_keys=1 << 12)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, local_directory=tmp_path, **options) as cluster,

@@ -16,7 +16,7 @@ from games.text.position import start_position
 from solver.web import scenes, schemas
 from solver.web.library import Library
 from tests.analysis.forging import forge
-from tests.engines.general_tuning import SMALL_UNITS, tune
+from tests.engines.general_tuning import SMALL_SHARDS, tune
 from tests.engines.test_general_scale import StopsAt, contents
 from tests.reference import with_loops
 from tests.values.test_looping_chance import again, listed
@@ -133,7 +133,7 @@ def test_the_other_commands(run, tmp_path):
 @pytest.mark.slow
 def test_a_solve_in_small_units_resumes(tmp_path, monkeypatch):
     expected = contents(solver.solve(SMALL))
-    tune(monkeypatch, SMALL_UNITS)
+    tune(monkeypatch, SMALL_SHARDS)
     solver.solve(SMALL, tables=tmp_path, threads=1, progress=(whole := StopsAt()))
     for moment in whole.updates // 8, whole.updates * 3 // 4:
         with pytest.raises(KeyboardInterrupt):
@@ -144,7 +144,7 @@ def test_a_solve_in_small_units_resumes(tmp_path, monkeypatch):
 
 
 def test_a_tier_that_is_too_large_is_refused(tables, monkeypatch):
-    tune(monkeypatch, SMALL_UNITS, loop_rows=10)
+    tune(monkeypatch, SMALL_SHARDS, loop_rows=10)
     with pytest.raises(ResourceError, match=r"has moves inside it .* finer tiers"):
         solver.solve(SMALL)
 

@@ -19,7 +19,7 @@ from solver.runtime.job import Job
 from solver.runtime.workers import Workers
 from solver.values import valuation_of
 from solver.values.margin_fold import REPEATS
-from tests.engines.general_tuning import SMALL_UNITS, tune
+from tests.engines.general_tuning import SMALL_SHARDS, tune
 from tests.engines.test_general_loops import FITS, tight_budget
 from tests.engines.test_general_scale import StopsAt, contents
 from tests.games.test_random_games import Scrambled
@@ -166,7 +166,7 @@ def test_a_large_scored_tier_is_solved_unless_it_has_a_cycle(fits, tmp_path):
 def test_a_solve_in_small_units_resumes(kind, tmp_path, monkeypatch):
     game = kind(5, nodes=400, width=100, tiers=True, loops=kind is WithTurns)
     expected = contents(solver.solve(game))
-    tune(monkeypatch, SMALL_UNITS)
+    tune(monkeypatch, SMALL_SHARDS)
     solver.solve(game, tables=tmp_path, threads=1, progress=(whole := StopsAt()))
     for moment in whole.updates // 2, whole.updates * 3 // 4:
         with pytest.raises(KeyboardInterrupt):

@@ -17,7 +17,8 @@ There are two ways to look up a child:
   later reads their outcomes as *replies*. Shards can be worked on any thread or machine, and a
   solve that is stopped goes on from the shards that were finished.
 
-Read `engine` first, then `direct`, then `shards` and `sharded`.
+Read `engine` first, then `direct`, then `shards`, `sharded` and `looping_tier`. What an outcome is,
+and how a tier is settled, belongs to each kind of value: see `solver.values.fold`.
 """
 
 from games.kit.game import Game

@@ -17,7 +17,15 @@ from solver.compiled_keys import places_in, sort_distinct
 from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups, paged_rows
 from solver.engines.general.scratch import Array, Overlap, Run
-from solver.engines.general.shards import Replies, Shard, Solved, Steps, Units, rows_of, runs_within
+from solver.engines.general.shards import (
+    ExploredShard,
+    Replies,
+    SolvedShard,
+    Steps,
+    Units,
+    rows_of,
+    runs_within,
+)
 from solver.graph import ROW_MASK
 from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
@@ -42,16 +50,16 @@ _FIRST_LEVEL = 1 << 31  # above any that a fold uses
 
 @dataclass(frozen=True)
 class LoopingTier:
-    """Both ways of solving return the whole tier, cut into ranges that do not overlap."""
+    """Both ways of solving return the whole tier, cut into shards that do not overlap."""
 
     tier: int
-    shards: Sequence[Shard]
+    shards: Sequence[ExploredShard]
     replies: Sequence[Replies]
     steps: Steps
     workers: Workers  # on this machine
     on_work: Callable[[], None]
 
-    def solve_in_memory(self) -> list[Solved]:
+    def solve_in_memory(self) -> list[SolvedShard]:
         """Solves a tier whose keys fit in memory. Its moves need not."""
         scratch, budget = self.steps.units.scratch, self.steps.budget
         budget.require_loop(rows_of(self.shards))
@@ -63,7 +71,7 @@ class LoopingTier:
         del keys
         return self._settle(links, runs, is_spilled=False)
 
-    def solve_on_disk(self) -> list[Solved]:
+    def solve_on_disk(self) -> list[SolvedShard]:
         """Solves a tier whose keys do not fit in memory, and whose shards do not overlap.
 
         A batch learns its children's row numbers as it would learn their outcomes: by replies.
@@ -79,10 +87,10 @@ class LoopingTier:
             )
         runs = [shard.keys for shard in self.shards]
         firsts = dict(zip(runs, _first_rows(runs), strict=False))
-        ranges = [(run, partial(_reply_with_rows, units, run, firsts[run])) for run in runs]
+        solvers = [(run, partial(_reply_with_rows, units, run, firsts[run])) for run in runs]
         inside = runs_within(self.shards, self.tier)
         _, numbers = self.steps.solve(
-            ("numbered", self.tier), ranges, inside, lambda _: self.on_work()
+            ("numbered", self.tier), solvers, inside, lambda _: self.on_work()
         )
 
         def number(run: Run, keys: Ints) -> Places:
@@ -99,7 +107,7 @@ class LoopingTier:
     def _link(self, number: Numbering) -> Links:
         units, scratch = self.steps.units, self.steps.units.scratch
 
-        def link_shard(shard: Shard, replies: Replies) -> list[list[Array]]:
+        def link_shard(shard: ExploredShard, replies: Replies) -> list[list[Array]]:
             keys = scratch.keys([shard.keys.whole()])
             rows, saved = number(shard.keys, keys), []
             batches = zip(shard.batches, units.moves(shard, keys), replies, strict=True)
@@ -129,7 +137,7 @@ class LoopingTier:
         batches = [batch for index in sorted(by_shard) for batch in by_shard[index]]
         return Links(batches, read, discard, self.on_work)
 
-    def _settle(self, links: Links, runs: list[Run], is_spilled: bool) -> list[Solved]:
+    def _settle(self, links: Links, runs: list[Run], is_spilled: bool) -> list[SolvedShard]:
         fold, budget, rows = self.steps.units.fold, self.steps.budget, rows_of(self.shards)
         if isinstance(fold, GraphFold):
             budget.require_whole_tier(self.tier, rows, fold.bytes_for(rows, links))
@@ -144,7 +152,7 @@ class LoopingTier:
             message, row = fault.args
             raise BrokenRuleError(message, self._key_at(runs, row)) from None
 
-    def _settle_in_pages(self, links: Links, runs: list[Run], pager: Pager) -> list[Solved]:
+    def _settle_in_pages(self, links: Links, runs: list[Run], pager: Pager) -> list[SolvedShard]:
         scratch, budget, rows = self.steps.units.scratch, self.steps.budget, rows_of(self.shards)
         with paged_rows(scratch, rows, budget.room_for_pages()) as pages:
             settling = _PagedSettling(pager, pages, rows, budget.wide_ply(), self.on_work)
@@ -156,10 +164,10 @@ class LoopingTier:
             scratch.delete(run.file for run in merged)
             return self._save(runs, settling.outcomes)
 
-    def _save(self, runs: list[Run], between: Callable[[int, int], Outcomes]) -> list[Solved]:
+    def _save(self, runs: list[Run], between: Callable[[int, int], Outcomes]) -> list[SolvedShard]:
         """Saves each run's outcomes. `between` gives those of a range of rows."""
         return [
-            Solved(run, self.steps.units.scratch.save_arrays([between(*bounds)])[0], [])
+            SolvedShard(run, self.steps.units.scratch.save_arrays([between(*bounds)])[0], [])
             for run, bounds in zip(runs, itertools.pairwise(_first_rows(runs)), strict=True)
         ]
 
@@ -182,9 +190,9 @@ def _numbered(run: Run, first: int) -> Places:
     return np.arange(first, first + run.size, dtype=np.int32)
 
 
-def _reply_with_rows(units: Units, run: Run, first: int, asking: Sequence[Overlap]) -> Solved:
+def _reply_with_rows(units: Units, run: Run, first: int, asking: Sequence[Overlap]) -> SolvedShard:
     (rows,) = units.scratch.save_arrays([_numbered(run, first)])
-    solved = units.reply_from(Solved(run, rows, []), asking)
+    solved = units.reply_from(SolvedShard(run, rows, []), asking)
     units.scratch.delete([rows.extent.file])
     return solved
 

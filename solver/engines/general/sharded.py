@@ -22,11 +22,11 @@ from solver.engines.general.moves import children_by_tier
 from solver.engines.general.paging import PagedKeys
 from solver.engines.general.scratch import Array, Run, Scratch
 from solver.engines.general.shards import (
+    ExploredShard,
     Replies,
-    Shard,
     ShardReader,
     Solution,
-    Solved,
+    SolvedShard,
     Solver,
     Steps,
     rows_of,
@@ -46,7 +46,7 @@ def solve_in_shards(steps: Steps, job: Job, root: int) -> Solution:
     return Solution(readers, any(tier.loops for tier in tiers.values()))
 
 
-def _reader(scratch: Scratch, shard: Solved) -> ShardReader:
+def _reader(scratch: Scratch, shard: SolvedShard) -> ShardReader:
     run = shard.keys
     return ShardReader(
         run.size,
@@ -60,7 +60,7 @@ def _reader(scratch: Scratch, shard: Solved) -> ShardReader:
 class _ShardedTier:
     number: int
     asking: list[Run] = field(default_factory=list)  # the runs that earlier tiers sent here
-    shards: list[Shard] = field(default_factory=list)
+    shards: list[ExploredShard] = field(default_factory=list)
     loops: bool = False
     is_spilled: bool = False  # whether it loops and is too large for memory
 
@@ -95,7 +95,7 @@ class _ShardedForward:
 
     def _explore(
         self, step: Hashable, tier: int, runs: Sequence[Run], known: Sequence[Run] = ()
-    ) -> list[Shard]:
+    ) -> list[ExploredShard]:
         def largest_run() -> Ints:
             return self._scratch.keys([max(runs, key=lambda run: run.size).whole()])
 
@@ -134,7 +134,7 @@ class _ShardedForward:
             self._watch.plies = plies
             return None
 
-    def _search_on_disk(self, tier: int, shards: list[Shard]) -> list[Shard]:
+    def _search_on_disk(self, tier: int, shards: list[ExploredShard]) -> list[ExploredShard]:
         """Returns the whole tier, as shards that do not overlap.
 
         To explore a ply in shards is to read every key that is known. That is too slow for a game
@@ -164,7 +164,7 @@ class _ShardedForward:
     def _search(
         self,
         tier: int,
-        shards: Sequence[Shard],
+        shards: Sequence[ExploredShard],
         unknown: Callable[[Ints], Ints],
         require_room: Callable[[int], None],
         enough: float = np.inf,
@@ -237,7 +237,7 @@ class _ShardedBackward:
         self._work = sum(_work(shard) for tier in tiers for shard in tier.shards)
         self._work_done = 0
 
-    def solve(self, tier: _ShardedTier) -> list[Solved]:
+    def solve(self, tier: _ShardedTier) -> list[SolvedShard]:
         """Solves a tier, once every later one is solved, and replies to the earlier ones."""
         replies = [self._take_replies(shard) for shard in tier.shards]
         solvers: list[tuple[Run, Solver]]
@@ -260,21 +260,18 @@ class _ShardedBackward:
         self._delete_spent(tier, replies)
         return solved
 
-    def _take_replies(self, shard: Shard) -> Replies:
+    def _take_replies(self, shard: ExploredShard) -> Replies:
         """Returns the replies to each batch. A run that stayed inside its tier has none."""
         return [
             [reply for run in batch.runs.values() for reply in self._replies.pop(run, ())]
             for batch in shard.batches
         ]
 
-    def _settle(self, tier: _ShardedTier, replies: Sequence[Replies]) -> list[Solved]:
-        number = tier.number
-        looping = LoopingTier(
-            number, tier.shards, replies, self._steps, self._job.workers, lambda: self._report(0)
-        )
-        journal = self._steps.journal
+    def _settle(self, tier: _ShardedTier, replies: Sequence[Replies]) -> list[SolvedShard]:
+        on_work, workers = partial(self._report, 0), self._job.workers
+        looping = LoopingTier(tier.number, tier.shards, replies, self._steps, workers, on_work)
         solve = looping.solve_on_disk if tier.is_spilled else looping.solve_in_memory
-        settled = journal.once(("settled", number), solve)
+        settled = self._steps.journal.once(("settled", tier.number), solve)
         self._scratch.delete(looping.spent())
         return settled
 
@@ -297,5 +294,5 @@ class _ShardedBackward:
         self._job.progress.update("Solving", self._work_done, self._work)
 
 
-def _work(shard: Shard) -> int:
+def _work(shard: ExploredShard) -> int:
     return shard.keys.size + sum(batch.moves for batch in shard.batches)

@@ -48,15 +48,15 @@ class Batch(NamedTuple):
     runs: dict[int, Run]  # the distinct children, by tier
 
 
-class Shard(NamedTuple):
-    """A shard after the forward pass."""
+class ExploredShard(NamedTuple):
+    """What the forward pass leaves of a shard: its keys, and the runs that it sent."""
 
     keys: Run
     batches: list[Batch]
 
 
-class Solved(NamedTuple):
-    """A shard after the backward pass."""
+class SolvedShard(NamedTuple):
+    """What the backward pass leaves of a shard."""
 
     keys: Run
     outcomes: Array
@@ -81,19 +81,19 @@ class Solution(NamedTuple):
 #: For each batch of a shard, these are the replies to its runs, in the order of their keys.
 Replies = Sequence[Sequence[Array]]
 #: A unit that solves a shard, once it is given the overlaps that it must reply to.
-Solver = Callable[[Sequence[Overlap]], Solved]
+Solver = Callable[[Sequence[Overlap]], SolvedShard]
 
 
-def runs_of(shards: Sequence[Shard]) -> Iterator[tuple[int, Run]]:
+def runs_of(shards: Sequence[ExploredShard]) -> Iterator[tuple[int, Run]]:
     """Yields the tier that each run of the shards was sent to, and the run."""
     return (sent for shard in shards for batch in shard.batches for sent in batch.runs.items())
 
 
-def runs_within(shards: Sequence[Shard], tier: int) -> list[Run]:
+def runs_within(shards: Sequence[ExploredShard], tier: int) -> list[Run]:
     return [run for to, run in runs_of(shards) if to == tier]
 
 
-def rows_of(shards: Sequence[Shard]) -> int:
+def rows_of(shards: Sequence[ExploredShard]) -> int:
     return sum(shard.keys.size for shard in shards)
 
 
@@ -109,7 +109,7 @@ class Units:
 
     def explore(
         self, tier: int, sent: Sequence[Overlap], known: Sequence[Overlap], batch_moves: int
-    ) -> Shard | None:
+    ) -> ExploredShard | None:
         """Makes a shard of the keys that were `sent` and are not `known`, and sends its children.
 
         Returns None if there are no such keys.
@@ -125,14 +125,16 @@ class Units:
         for parents, moves, children in children_by_tier(self.rules, tier, keys, batch_moves):
             runs = dict(zip(children, self.scratch.save_runs(children.values()), strict=True))
             batches.append(Batch(parents, moves, runs))
-        return Shard(self.scratch.save_runs([keys])[0], batches)
+        return ExploredShard(self.scratch.save_runs([keys])[0], batches)
 
     def merge(self, overlaps: Sequence[Overlap]) -> list[Run]:
         """Returns the keys as one run, or as none if there are no keys."""
         keys = sort_distinct(self.scratch.keys(overlaps))
         return self.scratch.save_runs([keys] if len(keys) else [])
 
-    def solve(self, shard: Shard, replies: Replies, asking: Sequence[Overlap]) -> Solved:
+    def solve(
+        self, shard: ExploredShard, replies: Replies, asking: Sequence[Overlap]
+    ) -> SolvedShard:
         """Finds the shard's outcomes from the replies to its runs, and replies in its turn."""
         keys = self.scratch.keys([shard.keys.whole()])
         batches = zip(self.moves(shard, keys), replies, strict=True)
@@ -143,15 +145,15 @@ class Units:
             ]
         )
         (saved,) = self.scratch.save_arrays([outcomes])
-        return Solved(shard.keys, saved, self._reply(keys, outcomes, asking))
+        return SolvedShard(shard.keys, saved, self._reply(keys, outcomes, asking))
 
-    def reply_from(self, solved: Solved, asking: Sequence[Overlap]) -> Solved:
+    def reply_from(self, solved: SolvedShard, asking: Sequence[Overlap]) -> SolvedShard:
         """Replies for a shard whose outcomes are known already, as those of a looping tier are."""
         keys = self.scratch.keys([solved.keys.whole()])
         outcomes = self.scratch.array(solved.outcomes)
         return solved._replace(replies=self._reply(keys, outcomes, asking))
 
-    def moves(self, shard: Shard, keys: Ints) -> Iterator[tuple[Expansion, Ints, Places]]:
+    def moves(self, shard: ExploredShard, keys: Ints) -> Iterator[tuple[Expansion, Ints, Places]]:
         """Makes the moves of a shard's keys again, in the same batches as the first time.
 
         Yields each batch's moves, the keys of its runs, and each child's place among those keys.
@@ -234,7 +236,7 @@ class _RecordsOnly(pickle.Unpickler):
     """A tables folder may come from someone else, so nothing in it may run as code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        for kind in Extent, Array, Run, Cut, Batch, Shard, Solved:
+        for kind in Extent, Array, Run, Cut, Batch, ExploredShard, SolvedShard:
             if (module, name) == (kind.__module__, kind.__name__):
                 return kind
         raise pickle.UnpicklingError(name)
@@ -256,7 +258,7 @@ class Steps:
         runs: Sequence[Run],
         on_rows: Callable[[int], None],
         known: Sequence[Run] = (),
-    ) -> list[Shard]:
+    ) -> list[ExploredShard]:
         """Explores the keys of the runs that are not `known`, and returns ascending shards."""
         cut = self.journal.once(step, partial(self._cut, runs))
         units = [
@@ -264,7 +266,7 @@ class Steps:
             for new, old in zip(_overlaps(runs, cut.lows), _overlaps(known, cut.lows), strict=True)
         ]
 
-        def on_shard(index: int, shard: Shard | None) -> None:
+        def on_shard(index: int, shard: ExploredShard | None) -> None:
             if shard:
                 on_rows(shard.keys.size)
 
@@ -287,7 +289,7 @@ class Steps:
         solvers: Sequence[tuple[Run, Solver]],
         asking: Sequence[Run],
         on_shard: Callable[[int], None],
-    ) -> tuple[list[Solved], dict[Run, list[Array]]]:
+    ) -> tuple[list[SolvedShard], dict[Run, list[Array]]]:
         """Runs each shard's solver, which comes after the shard's keys.
 
         Returns the solved shards, and the replies to each run that asks, in the order of its keys.
