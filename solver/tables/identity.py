@@ -96,14 +96,11 @@ def locate(game: Game, tables: Folder | None = None) -> Place:
     return Place(identity, paths, digest)
 
 
-def prepare_rules(game: Game) -> bool:
-    """Empties the rules' stale caches, as `locate` does. Returns whether threads may share them."""
-    if built_in_name(game):
-        return True
-    with _blaming_the_rules(game):
-        digest = _digest_of_rules(game)
-        _fresh_fingerprint(game, digest)
-        return not _change_since(digest, game)
+def refresh_caches(game: Game) -> None:
+    """Empties those of the rules' caches that were filled from other data, as `locate` does."""
+    if not built_in_name(game):
+        with _blaming_the_rules(game):
+            _fresh_fingerprint(game, _digest_of_rules(game))
 
 
 def _folder_name(game: Game, identity: Identity) -> str:

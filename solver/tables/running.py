@@ -21,7 +21,7 @@ from solver.runtime.job import Job, Resources
 from solver.runtime.machine import memory_budget, thread_count, threads_within
 from solver.runtime.os_errors import TooLargeError, explain_os_errors
 from solver.runtime.progress import Progress, TimeLimit
-from solver.tables.identity import prepare_rules
+from solver.tables.identity import refresh_caches
 
 if TYPE_CHECKING:
     from solver.engines.search.engine import Search
@@ -45,8 +45,8 @@ def running(game: Game, resources: Resources, work: Path, advice: str = "") -> I
     from solver.runtime.workers import Workers
 
     memory = memory_budget(resources.memory)
-    # Rules that change their own data would change it under each other on several threads.
-    wanted = thread_count(resources.threads) if prepare_rules(game) else 1
+    refresh_caches(game)
+    wanted = thread_count(resources.threads)
     threads = threads_within(wanted, memory)
     try:
         with users_code(), Workers(threads, wanted - threads) as workers:

@@ -113,6 +113,7 @@ def test_symmetries_that_never_end_are_refused(run, race, command, where):
     assert "symmetries() yields more than 65,536 results" in done.stderr
 
 
+@pytest.mark.slow
 def test_compiled_symmetries_that_never_end_are_refused(race):
     rules = compiled_rules(load_game(race(more=ENDLESS_SYMMETRIES.format(where=500))))
     with pytest.raises(RulesError, match="for the state 500,"):

@@ -333,6 +333,7 @@ def test_each_way_to_solve_refuses(tables, kind, route):
 
 
 @pytest.mark.flagship
+@pytest.mark.slow
 def test_one_false_row_among_a_million_is_refused(tables):
     with pytest.raises(RulesError, match=f"image: state {1001 * 2048 + 1000}"):
         solver.solve(TieredKing(side=1000))
@@ -445,6 +446,7 @@ def test_a_search_uses_symmetries_only_on_trust(tables):
     assert trusted.value == "draw" and trusted.symmetries_trusted
 
 
+@pytest.mark.slow
 def test_a_compiled_search_leaves_them_out_too():
     with searching(Fork(), Resources()) as search:
         search.team.rules.compile()
@@ -462,6 +464,7 @@ def test_a_search_answers_an_image_of_the_start():
     assert solver.query(TieredKing(side=2), str(2 * 2048 + 3), search=True).value == "win"
 
 
+@pytest.mark.slow
 def test_a_built_in_game_pays_nothing_but_its_subclass_is_checked(tables, monkeypatch):
     checked = []
     monkeypatch.setattr(SymmetryCheck, "__call__", lambda self, keys: checked.extend(keys))

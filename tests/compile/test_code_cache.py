@@ -72,6 +72,7 @@ def project(tmp_path):
     return project
 
 
+@pytest.mark.slow
 def test_an_edit_whose_code_could_not_be_saved_never_runs_the_old_code(project):
     pytest.importorskip("resource")
     project.write(extra=5)
@@ -88,12 +89,14 @@ def test_an_edit_to_a_helper_or_its_constant_in_another_folder_is_seen(project):
     assert project.run() == (6, False)
 
 
+@pytest.mark.slow
 def test_code_from_a_file_that_was_edited_after_its_import_is_not_shared(project):
     edit = "import time; time.sleep(2); open('helpers/sizes.py', 'w').write('SIZE = 7')"
     assert project.run(edit)[0] == 1
     assert project.run() == (7, False)
 
 
+@pytest.mark.slow
 def test_another_cpu_s_code_is_refused_even_under_this_one_s_name(project):
     (native,) = project.files()
     assert project.run(**GENERIC_CPU) == (1, False)
@@ -103,6 +106,7 @@ def test_another_cpu_s_code_is_refused_even_under_this_one_s_name(project):
     assert project.run() == (1, False)
 
 
+@pytest.mark.slow
 def test_code_with_one_wrong_bit_is_compiled_again(project):
     (file,) = project.files()
     data = bytearray(file.read_bytes())
@@ -126,6 +130,7 @@ engine.set_object_cache(JITCodeLibrary._object_compiled_hook, interrupted)
 """
 
 
+@pytest.mark.slow
 def test_an_interrupt_while_llvm_fetches_the_code_stops_the_program(project):
     process = project.start(INTERRUPTS_THE_LOAD)
     assert not process.stdout

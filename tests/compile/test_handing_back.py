@@ -58,7 +58,9 @@ class ScramblingWithDie(Scrambling):
         return scrambled(state, self.every)
 
 
-@pytest.mark.parametrize("kind", [Scrambling, ScramblingWithDie])
+@pytest.mark.parametrize(
+    "kind", [Scrambling, pytest.param(ScramblingWithDie, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("every", [1, 701])
 def test_every_kernel_gives_pythons_results(kind, every):
     game, states = kind(every, misere=True), np.arange(2, 3000)
@@ -66,11 +68,12 @@ def test_every_kernel_gives_pythons_results(kind, every):
     for rule in "tiers", "canonical", "class_sizes":
         assert getattr(compiled, rule)(states).tolist() == getattr(plain, rule)(states).tolist()
     assert 0 < compiled.handed_back <= 3 * len(states) * (1 if every == 1 else 0.02)
-    for ask in (
-        lambda rules: rules.images(states),
-        lambda rules: rules.expand(states, np.empty(MOVES, np.int64)),  # without a die, too small
-    ):
-        assert [part.tolist() for part in ask(compiled)] == [part.tolist() for part in ask(plain)]
+    np.testing.assert_equal(compiled.images(states), plain.images(states))
+    # Without a die, the room is too small for all the children.
+    found, expected = (
+        rules.expand(states, np.empty(MOVES, np.int64)) for rules in (compiled, plain)
+    )
+    np.testing.assert_equal(vars(found), vars(expected))
 
 
 def test_a_masked_product_stays_compiled():
@@ -84,6 +87,7 @@ def test_a_masked_product_stays_compiled():
     assert rules.handed_back == 0
 
 
+@pytest.mark.slow
 def test_one_wide_product_decides_a_solve(tables):
     class OneWay(Game):
         def start(self):
@@ -122,6 +126,7 @@ class Hashing(Game):
 """
 
 
+@pytest.mark.slow
 def test_a_worker_with_none_of_the_games_files_can_use_plain_python(tmp_path):
     pytest.importorskip("cloudpickle")
     (tmp_path / "hashing.py").write_text(HASHING)
@@ -158,6 +163,7 @@ def test_built_in_games_never_wrap_and_so_need_no_flag(name):
 
 
 @pytest.mark.parametrize("rate", [1.5, 2**70 + 1, 3])
+@pytest.mark.slow
 def test_only_an_int_that_fits_is_read_at_run_time(rate):
     class Rated(Game):
         run_time = ("rate", "absent", "step")

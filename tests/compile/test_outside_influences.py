@@ -62,6 +62,7 @@ def test_a_constant_set_still_compiles_where_python_allows_it():
     assert (children.tolist(), rules.handed_back) == ([16, 14, 16, 14], 0)
 
 
+@pytest.mark.slow
 def test_indexes_are_checked_whatever_the_environment_says(tmp_path):
     (tmp_path / "reach.py").write_text(
         "import numpy as np\n"

@@ -27,6 +27,7 @@ def check_programs(first_seed, count, folder, *flags):
     assert positions["raising"] + positions["overflowing"] <= 0.2 * positions["run"], run.stdout
 
 
+@pytest.mark.slow
 def test_a_program_with_each_hazard_and_as_many_ordinary_ones(tmp_path):
     check_programs(0, 22, tmp_path)
 

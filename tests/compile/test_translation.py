@@ -181,6 +181,7 @@ class Rays(Base):
         yield 400 + sum(self.long[state * 9])
 
 
+@pytest.mark.slow
 def test_a_ragged_table_is_indexed_in_machine_code_and_within_bounds():
     class Overruns(Rays):
         def moves(self, state):
@@ -195,7 +196,13 @@ def test_a_ragged_table_is_indexed_in_machine_code_and_within_bounds():
 
 @pytest.mark.parametrize(
     "game",
-    [Loops(), Tables(), Tables(misere=True), Inherits(), Subtle(), Truths(), Rays()],
+    [
+        Subtle(),
+        *(
+            pytest.param(game, marks=pytest.mark.slow)
+            for game in (Loops(), Tables(), Tables(misere=True), Inherits(), Truths(), Rays())
+        ),
+    ],
     ids=repr,
 )
 def test_compiled_rules_equal_plain_ones(game):
@@ -203,16 +210,17 @@ def test_compiled_rules_equal_plain_ones(game):
     plain = PlainRules(game).expand(states, np.empty(MOVES, np.int64))
     compiled = compiled_rules(game).expand(states, np.empty(MOVES, np.int64))
     assert len(plain.children) > len(states)
-    assert [part.tolist() for part in compiled] == [part.tolist() for part in plain]
+    np.testing.assert_equal(vars(compiled), vars(plain))
 
 
 def test_strips_of_any_length_share_their_code():
     short, long = (compiled_rules(solver.load_game(f"oddswins:cells={n}")) for n in (1, 1001))
-    assert short._program.digest == long._program.digest
+    assert short.program.digest == long.program.digest
     start, room = np.zeros(1, np.int64), np.empty(MOVES, np.int64)
     assert [len(rules.expand(start, room).children) for rules in (short, long)] == [1, 3]
 
 
+@pytest.mark.slow
 def test_the_sets_of_a_table_compile_in_variables_and_their_members_can_be_indexed():
     def rule(state):
         cells, numbers = SETS_OF_CELLS[state % 2], SETS_OF_ONE_SIZE[state // 2 % 2]
@@ -409,6 +417,7 @@ def test_code_that_would_change_its_meaning_is_refused(rule, hint):
         (lambda state: state << 62, "the limit is 63 bits"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_shift_is_an_error_and_never_a_wrong_state(rule, message):
     with pytest.raises(solver.RulesError, match=message):
         compiled_rules(calling(rule)).expand(np.array([3, 1, 2]), np.empty(MOVES, np.int64))
@@ -431,7 +440,7 @@ def test_a_rule_that_raises_stop_iteration_does_not_cut_a_batch_short():
 def test_named_tuples_with_other_fields_do_not_share_code():
     def digest(fields):
         sides = collections.namedtuple("Sides", fields)
-        return CompiledRules(calling(lambda state: sides(state, 0).mine))._program.digest
+        return CompiledRules(calling(lambda state: sides(state, 0).mine)).program.digest
 
     assert digest("mine theirs") != digest("theirs mine")
 
@@ -505,6 +514,7 @@ def test_a_game_with_no_source_is_solved_in_plain_python(tables):
     assert (summary.value, summary.remoteness) == ("win", 3001)
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(tmp_path):
     (tmp_path / "adding.py").write_text(
         textwrap.dedent("""

@@ -69,9 +69,11 @@ class _Choices(PlainRules):
         self._is_named = overrides(game, "named_moves")
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
-        moves = self._choices.expand_unreduced(states, room)
-        if not self._is_named:
-            moves = _without_repeats(moves)
+        if self._is_named:
+            with self._lock:  # the stand-in's own lock does not cover the game that it calls
+                moves = self._choices.expand_unreduced(states, room)
+        else:
+            moves = _without_repeats(self._choices.expand_unreduced(states, room))
         return replace(moves, children=self.canonical(moves.children))
 
     def canonical(self, states: Ints) -> Ints:

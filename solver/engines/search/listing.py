@@ -10,7 +10,6 @@ and leaves the opponent few replies.
 import contextlib
 import itertools
 import reprlib
-import threading
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -38,10 +37,10 @@ from solver.rules.compile.primitive import (
     refusal,
     stop_if_wrapped,
 )
-from solver.rules.compile.program import Program
+from solver.rules.compile.program import GIVING_UP, Program
 from solver.rules.compile.translate import translate
 from solver.rules.compiling import HANDED_BACK_NOTICE, MANY_HANDED_BACK, Workload
-from solver.rules.plain import UncompilableError, too_many_moves
+from solver.rules.plain import UncompilableError, lock_of, too_many_moves
 from solver.runtime.jit import is_cached
 from solver.runtime.progress import Progress
 
@@ -58,7 +57,6 @@ _REPLIES_PER_POINT = 8
 _WINS_AT_ONCE = -1
 _MOST_ORDER = (1 << STATE_BITS) - 1
 _COMPARED = 200  # the compiled rules must agree with the plain ones at this many positions
-_GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
 
 
 class SearchRules:
@@ -68,7 +66,7 @@ class SearchRules:
         self._game, self._progress = game, progress
         self._kernel = by_priority if _has_priority(game) else by_replies
         self._plain = _PlainListing(game, uses_symmetries)
-        self._lock = threading.Lock()  # plain rules need not be safe on threads
+        self._lock = lock_of(game)
         self._workload, self._handed_back = Workload(), 0
         self._listed: dict[int, Ints] = {}
         self._has_warned = False
@@ -130,7 +128,7 @@ class SearchRules:
         room = np.zeros_like(expected)
         try:
             count = kernel(self.sizes, np.array([state], np.int64), self.terms, room)
-        except _GIVING_UP:
+        except GIVING_UP:
             return
         if _meaning(room[:count]) != _meaning(expected):
             raise RulesError(

@@ -17,7 +17,7 @@ from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import file_of, users_code
 from solver.rows import Expansion, Ints
 from solver.rules.compile import kernels
-from solver.rules.compile.program import Program
+from solver.rules.compile.program import GIVING_UP, Program
 from solver.rules.compile.translate import translate
 from solver.rules.plain import PlainRules, Rules, too_many_moves
 from solver.runtime.jit import is_cached
@@ -52,8 +52,6 @@ def _unpacked(game: bytes | str) -> Game:
 
 T = TypeVar("T")
 
-#: Compiled rules raise one of these when they give up on a position.
-GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
 # A batch that gives up is split into parts, until it has so few states that all are handed back.
 _FEW = 8
 _PARTS = 16

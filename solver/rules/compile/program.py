@@ -136,6 +136,8 @@ def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
 SIZES, FLAG = "sizes", "flag"
 Origin = tuple[str, int]  # a file and a line
 
+#: Compiled rules raise one of these when they give up on a position.
+GIVING_UP = (ArithmeticError, LookupError, NameError, TypeError, ValueError)
 #: A game's code raises as Python does, on a bad index or a division by zero.
 _AS_PYTHON = {"boundscheck": True, "error_model": "python"}
 _LINE_IN_MESSAGE = re.compile(rf'{Path(__file__).name}(?:", line | \()(\d+)')
