@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.runtime.jit import inlined_no_alloc, kernel
-from solver.tables.encodings import MINIBLOCK, Bytes
 
+Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
+
+_MINIBLOCK = 32  # as in encodings.py, which imports this module
 
 
 @kernel
@@ -21,13 +23,13 @@ def pack_deltas(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
 def _pack_miniblocks(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
     size = 0
     for miniblock in range(len(widths)):
-        run = numbers[miniblock * MINIBLOCK :][: MINIBLOCK + 1]
+        run = numbers[miniblock * _MINIBLOCK :][: _MINIBLOCK + 1]
         bits = 0
         for i in range(len(run) - 1):
             bits |= run[i + 1] - run[i] - 1
         width = _bytes_needed(bits)
         widths[miniblock] = 8 * width
-        for i in range(MINIBLOCK if width else 0):
+        for i in range(_MINIBLOCK if width else 0):
             gap = run[i + 1] - run[i] - 1 if i + 1 < len(run) else 0
             for byte in range(8):  # one store, of which the next overwrites all but `width` bytes
                 packed[np.uint64(size + byte)] = gap >> 8 * byte
@@ -46,21 +48,21 @@ def pack_runs(
         first, end = page * rows + 1, (page + 1) * rows
         run += run < len(starts) and starts[run] < first
         while run < len(starts) and starts[run] < end:
-            miniblock = (starts[run] - first) // MINIBLOCK
-            low = first + miniblock * MINIBLOCK
+            miniblock = (starts[run] - first) // _MINIBLOCK
+            low = first + miniblock * _MINIBLOCK
             since, bits = run, 0
-            while run < len(starts) and starts[run] < min(low + MINIBLOCK, end):
+            while run < len(starts) and starts[run] < min(low + _MINIBLOCK, end):
                 bits |= offsets[run] - offsets[run - 1]
                 run += 1
             width = _bytes_needed(bits)
             widths[page, miniblock] = 8 * width
-            for at in range(size, size + MINIBLOCK * width):
+            for at in range(size, size + _MINIBLOCK * width):
                 packed[np.uint64(at)] = 0
             for each in range(since, run):
                 gap, at = offsets[each] - offsets[each - 1], size + (starts[each] - low) * width
                 for byte in range(width):
                     packed[np.uint64(at + byte)] = gap >> 8 * byte
-            size += MINIBLOCK * width
+            size += _MINIBLOCK * width
         cuts[page + 1] = size
 
 

@@ -20,7 +20,7 @@ Bytes = NDArray[np.uint8]
 #: A page of keys, and the least and greatest of them.
 Deltas = tuple[bytes, tuple[int, int]]
 
-MINIBLOCK = 32  # deltas that share a width
+_MINIBLOCK = 32  # deltas that share a width
 _BLOCK_MULTIPLE = 128
 _RUN_MULTIPLE = 8
 #: NumPy packs shorter pages, so that a small game need not wait for a compiler.
@@ -54,7 +54,9 @@ def deltas_of_runs(runs: KeyRuns, rows: int) -> list[Deltas]:
 
     firsts = np.arange(0, len(runs), rows)
     widths = np.zeros((len(firsts), _miniblocks(rows)), np.uint8)
-    packed = np.empty(min(len(firsts) * _room(rows), len(runs.starts) * _room(MINIBLOCK)), np.uint8)
+    packed = np.empty(
+        min(len(firsts) * _room(rows), len(runs.starts) * _room(_MINIBLOCK)), np.uint8
+    )
     cuts = np.zeros(len(firsts) + 1, np.int64)
     pack_runs(runs.starts, runs.offsets, rows, widths, packed, cuts)
     ends = zip(runs.take(firsts).tolist(), runs.take(firsts + rows - 1).tolist(), strict=True)
@@ -88,17 +90,17 @@ def definition_levels(present: NDArray[np.bool_]) -> bytes:
 
 
 def _delta_page(count: int, first: int, widths: Bytes, packed: Bytes) -> bytes:
-    header = varint(len(widths) * MINIBLOCK) + varint(len(widths)) + varint(count) + zigzag(first)
+    header = varint(len(widths) * _MINIBLOCK) + varint(len(widths)) + varint(count) + zigzag(first)
     return b"".join([header, zigzag(1), widths.data, packed.data]) if count > 1 else header
 
 
 def _miniblocks(count: int) -> int:
-    return (count + -count % _BLOCK_MULTIPLE) // MINIBLOCK
+    return (count + -count % _BLOCK_MULTIPLE) // _MINIBLOCK
 
 
 def _room(count: int) -> int:
     """Returns the most bytes that the deltas of so many numbers can take."""
-    return 8 * (count + -count % MINIBLOCK)
+    return 8 * (count + -count % _MINIBLOCK)
 
 
 def _run_header(count: int) -> bytes:
@@ -116,11 +118,11 @@ def _quickest(count: int, in_numpy: Any) -> Any:
 
 def pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
     """Fills in each miniblock's width and its deltas. Returns the bytes that the deltas take."""
-    gaps = np.zeros((len(widths), MINIBLOCK), np.uint64)
+    gaps = np.zeros((len(widths), _MINIBLOCK), np.uint64)
     gaps.flat[: len(numbers) - 1] = np.diff(numbers) - 1
     needed = gaps.max(axis=1, keepdims=True) >> np.arange(0, 64, 8, dtype=np.uint64) != 0
     widths[:] = 8 * needed.sum(axis=1)
-    kept = gaps.view(np.uint8)[np.tile(needed, MINIBLOCK)]
+    kept = gaps.view(np.uint8)[np.tile(needed, _MINIBLOCK)]
     packed[: len(kept)] = kept
     return len(kept)
 

@@ -125,11 +125,12 @@ def test_the_size_is_stated_first(run, monkeypatch, tmp_path):
 def test_a_failure_leaves_the_earlier_file_and_nothing_else(run, tables, tmp_path):
     forge("tictactoe", lambda rows: rows.pop(max(at for at in rows if at[0] == 2)))
     (folder := tmp_path / "out").mkdir()
-    (folder / "old.csv").write_text("precious")
+    solver.export("quox", folder / "old.csv")
+    earlier = (folder / "old.csv").read_text()
     for name in "old.csv", "new.parquet":
         result = run("export", "tictactoe", "-o", folder / name)
         assert result.exit_code == 1 and "has no row for" in result.stderr
-    assert {file.name: file.read_text() for file in folder.iterdir()} == {"old.csv": "precious"}
+    assert {file.name: file.read_text() for file in folder.iterdir()} == {"old.csv": earlier}
 
 
 def test_it_never_writes_into_a_table(run):

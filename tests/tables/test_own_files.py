@@ -190,6 +190,7 @@ if __name__ == "__main__":
             assert solver.export("./heap.py", name) == 8
         assert (home / "rows.csv").read_text().count("\n") == 9
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("name", ["plot.png", "plot.svg"])
     def test_an_earlier_plot_is_replaced(self, home, name):
         solver.stats(GAME).plot(name)
