@@ -13,7 +13,6 @@ loops. A search that would have to follow a loop is refused.
     engine.py    offers all this as an oracle
 """
 
-from games.kit.errors import UsageError
 from games.kit.game import Game
 from solver.engines import Finding
 from solver.runtime.job import Job
@@ -21,14 +20,11 @@ from solver.runtime.os_errors import TooLargeError
 from solver.runtime.progress import NOTHING_PROVED
 
 
-class UnsearchableError(UsageError):
-    """The game has something that a search cannot follow, though another engine may."""
-
-
 def find_value(game: Game, job: Job) -> Finding | None:
     """Searches for the start's value, or returns None to leave the game to another engine."""
     if game.throws:
         return None
+    from solver.engines.search.bounds import UnsearchableError
     from solver.engines.search.engine import Search
 
     try:

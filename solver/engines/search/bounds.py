@@ -22,6 +22,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from games.kit.errors import UsageError
 from solver.engines.vectors import aligned
 from solver.rows import Ints
 from solver.runtime.jit import compare_and_swap, inlined_no_alloc, kernel, load, store
@@ -31,6 +32,7 @@ TOP = 1 << 30
 MOST = TOP - 1
 #: Points and plies must stay below this, to be told from a bound that is not known.
 RANGE = TOP // 2
+OUT_OF_RANGE_MESSAGE = f"A search counts points and plies only up to {RANGE - 1:,}."
 
 _WORDS, _SLOTS = 8, 3
 _KEYS, _BOUNDS, _EFFORTS = 1, 4, 7  # a key is stored inverted, so that 0 is an empty slot
@@ -39,6 +41,10 @@ _BUCKET_BYTES = 8 * _WORDS
 _FIRST_BUCKETS = 1 << 12
 _GROWTH = 4
 _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
+
+
+class UnsearchableError(UsageError):
+    """The game has something that a search cannot follow, though another engine may."""
 
 
 class BoundsTable:

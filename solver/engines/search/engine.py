@@ -10,8 +10,7 @@ from games.kit.errors import SolvoxError, quoted
 from games.kit.game import Game, Value
 from games.text.position import position_of, write_position
 from games.text.reading import NearStart
-from solver.engines.search import UnsearchableError
-from solver.engines.search.bounds import MOST, RANGE, TOP
+from solver.engines.search.bounds import MOST, RANGE, TOP, UnsearchableError
 from solver.engines.search.listing import final_score
 from solver.engines.search.threads import Inquiry, LoopError, Team
 from solver.loading.catalogue import has_unproved_symmetry

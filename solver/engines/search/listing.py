@@ -21,8 +21,7 @@ from games.kit.errors import MOVES, STATE_BITS, RulesError
 from games.kit.game import Game, Points, Value
 from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
 from games.kit.traits import run_time_sizes
-from solver.engines.search import UnsearchableError
-from solver.engines.search.bounds import MOST, RANGE, TOP
+from solver.engines.search.bounds import MOST, OUT_OF_RANGE_MESSAGE, RANGE, TOP, UnsearchableError
 from solver.engines.search.descent import AGAIN, COLUMNS, KEY, ORDER, POINTS, SCORE, SETTLED, STATE
 from solver.loading.user_files import users_code
 from solver.rows import Ints
@@ -43,8 +42,6 @@ from solver.rules.compiling import HANDED_BACK_NOTICE, MANY_HANDED_BACK, Workloa
 from solver.rules.plain import UncompilableError, lock_of, too_many_moves
 from solver.runtime.jit import is_cached
 from solver.runtime.progress import Progress
-
-OUT_OF_RANGE_MESSAGE = f"A search counts points and plies only up to {RANGE - 1:,}."
 
 # The *terms* are an array that tells the kernels how the game is being played. It begins with the
 # score of each kind of ending: none, each `Value`, and `Points`. Then comes the sign by which

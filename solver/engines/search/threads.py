@@ -12,8 +12,14 @@ import numpy as np
 
 from games.kit.errors import DEPTH as DEEPEST
 from games.kit.game import Game
-from solver.engines.search import UnsearchableError, descent
-from solver.engines.search.bounds import MOST, TOP, BoundsTable
+from solver.engines.search import descent
+from solver.engines.search.bounds import (
+    MOST,
+    OUT_OF_RANGE_MESSAGE,
+    TOP,
+    BoundsTable,
+    UnsearchableError,
+)
 from solver.engines.search.descent import (
     BEST,
     COLUMNS,
@@ -26,7 +32,7 @@ from solver.engines.search.descent import (
     STATE,
     TARGET,
 )
-from solver.engines.search.listing import OUT_OF_RANGE_MESSAGE, SearchRules
+from solver.engines.search.listing import SearchRules
 from solver.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
