@@ -6,7 +6,7 @@ rules, and a game that declares no `Appearance` gets a plain one.
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from games.kit.errors import BOARD_SIDE
 from games.kit.notation import COMPASS, EMPTY, split_mover
@@ -216,7 +216,3 @@ class Appearance(NamedTuple):
     joint: str = "+"
     #: Settings to offer where the defaults are too big to solve.
     solvable: Mapping[str, Setting] = {}
-
-
-def appearance_of(game: Any) -> Appearance:
-    return game.appearance

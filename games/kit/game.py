@@ -280,10 +280,6 @@ def simplest(move: int | Step) -> int | Step:
     return move if isinstance(move, Step) and (move.again or move.points) else state_of(move)
 
 
-def is_scored(game: Game) -> bool:
-    return game.scored
-
-
 def images_of(game: Game, state: int) -> list[int]:
     """Returns the state's different images, beginning with the state itself."""
     images = list(itertools.islice(game.symmetries(state), MOVES + 1))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from html import escape
 from typing import TYPE_CHECKING
 
-from games.kit.appearance import Board, Turn, appearance_of, board_in
+from games.kit.appearance import Board, Turn, board_in
 from games.kit.errors import BOARD_SIDE
 from games.kit.game import Game
 from games.kit.notation import EMPTY
@@ -43,7 +43,7 @@ def _best_by_cell(answer: Answer, game: Game, board: Board) -> dict[int, MoveAns
     best: dict[int, MoveAnswer] = {}
     for move in sorted(answer.moves, key=lambda move: not move.best):
         turn = Turn(move.move, answer.to_move, board, board_in(move.position))
-        for cell in appearance_of(game).gesture(turn).last_cells():
+        for cell in game.appearance.gesture(turn).last_cells():
             best.setdefault(cell, move)
     return best
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO, NamedTuple
 
 from games.kit.errors import PositionError, UsageError
-from games.kit.game import Game, is_scored
+from games.kit.game import Game
 from games.text.position import Position, play_moves, start_position, write_position
 from games.text.reading import MoverError, Reader
 from solver.analysis.grundy import grundy_values, require_grundy
@@ -214,7 +214,7 @@ class _Questions:
         if not row.is_record:
             text = self._boards.text(row.cells) if row.cells else row.text
             return self._reader.position(text, mover)
-        start = start_position(game)._replace(lead=0 if is_scored(game) else None)
+        start = start_position(game)._replace(lead=0 if game.scored else None)
         position = play_moves(game, start, row.text)
         if mover not in ("", position.to_move):
             raise PositionError(f"After these moves {position.to_move} is to move, not {mover}.")

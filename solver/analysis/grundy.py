@@ -1,7 +1,7 @@
 """Grundy values of impartial games. They are worked out afresh each time, and never stored."""
 
 from games.kit.errors import UsageError
-from games.kit.game import Game, is_scored
+from games.kit.game import Game
 from games.kit.traits import is_impartial
 from solver.oracle import address_of
 from solver.runtime.job import Resources
@@ -14,7 +14,7 @@ def require_grundy(game: Game, search: bool = False) -> None:
         raise UsageError("--grundy cannot go with --search. Leave one out.")
     if game.throws:
         raise no_grundy("it has chance")
-    if is_scored(game):
+    if game.scored:
         raise no_grundy("it is played for points")
     if is_impartial(game):
         return

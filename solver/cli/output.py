@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import click
 
-from games.kit.appearance import appearance_of, board_in
+from games.kit.appearance import board_in
 from games.kit.errors import BOARD_SIDE
 from games.kit.game import Game
 from games.kit.notation import split_mover
@@ -53,7 +53,7 @@ def coloured(text: str, value: str | None) -> str:
 
 def board_text(position: str, game: Game) -> str:
     """Draws a position as a board with its cells named. One with no board is left as it is."""
-    board, layout = board_in(position), appearance_of(game).layout
+    board, layout = board_in(position), game.appearance.layout
     if not board.cells or layout == "strip" or board.cols > BOARD_SIDE:
         return position
     rows = [

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from games.kit.errors import MOVES, STATE_BITS, RulesError
-from games.kit.game import Game, Points, Step, images_of, is_scored, state_of
+from games.kit.game import Game, Points, Step, images_of, state_of
 from games.kit.scoring import ending_of, step_of, value_of
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
@@ -105,7 +105,7 @@ class PlainRules(Rules):
             np.array(ends, np.int32),
             room[: len(children)],
             again if again.any() else None,
-            *((points, np.array(finals, np.int64)) if is_scored(game) else ()),
+            *((points, np.array(finals, np.int64)) if game.scored else ()),
         )
 
     def _moves_by_throw(self, state: int, finished: bool) -> list[list[int | Step]]:

@@ -6,7 +6,7 @@ needs. Beside it is a compiled module with its `Fold` (see `fold`), for the gene
 
 from collections.abc import Iterable, Mapping
 
-from games.kit.game import Game, is_scored
+from games.kit.game import Game
 from games.kit.options import Setting
 from games.kit.scoring import require_points_or_chance
 from solver.values.base import Valuation, Valued
@@ -22,7 +22,7 @@ VALUES = ("win", "draw", "loss", None)
 def valuation_of(game: Game, *, exact: bool = True) -> Valuation:
     """Picks a game's kind of value. Only a solve can tell whether its chances are `exact`."""
     require_points_or_chance(game)
-    if is_scored(game):
+    if game.scored:
         return MarginValuation()
     if not game.throws:
         return RemotenessValuation()

@@ -4,7 +4,7 @@ import contextlib
 import random
 from typing import Any
 
-from games.kit.appearance import appearance_of, board_in
+from games.kit.appearance import board_in
 from games.kit.errors import SolvoxError, UsageError
 from games.kit.game import Game, state_of
 from games.kit.options import CellsRule, Option, StartRule, options_of
@@ -47,7 +47,7 @@ def describe_game(game: Game) -> dict[str, Any]:
         "options": [_describe_option(game, option) for option in options_of(type(game)).values()],
         "twin": name_of(Spec(type(game), game.options).build(misere=not game.options["misere"])),
         "smaller": _smaller(game),
-        "is_known_too_big": is_usual and bool(appearance_of(game).solvable),
+        "is_known_too_big": is_usual and bool(game.appearance.solvable),
     }
 
 
@@ -72,7 +72,7 @@ def _card(name: str, game: Game, is_solved: bool) -> dict[str, Any]:
 
 
 def _cover(game: Game) -> dict[str, Any]:
-    page, look = rules(game), appearance_of(game)
+    page, look = rules(game), game.appearance
     return {
         "family": _entry_in_picker(game),
         "title": page.title,
@@ -92,7 +92,7 @@ def _entry_in_picker(game: Game) -> str:
 
 def _smaller(game: Game) -> str | None:
     """Returns a variant to offer if this one is too big: the game's suggestion, or its default."""
-    settings = {**appearance_of(game).solvable, "misere": game.options["misere"]}
+    settings = {**game.appearance.solvable, "misere": game.options["misere"]}
     with contextlib.suppress(UsageError):
         if (name := name_of(Spec(type(game), settings).build())) != name_of(game):
             return name

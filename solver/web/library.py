@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import TableError, UsageError, quoted
-from games.kit.game import Game, is_scored
+from games.kit.game import Game
 from games.text.position import legal_moves
 from solver.loading.catalogue import built_in_name, has_unproved_symmetry
 from solver.loading.spec import (
@@ -50,7 +50,7 @@ class Findings(Oracle):
     def __init__(self, game: Game, rows: Iterable[SentRow] = ()) -> None:
         super().__init__(game)
         self.uses_symmetries = not has_unproved_symmetry(game)
-        if not is_scored(game):
+        if not game.scored:
             self.valuation = SearchValuation()
         self._rows = {Address(*row[:2]): row for row in rows}
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from games.kit.appearance import Board, Turn, appearance_of, board_in
+from games.kit.appearance import Board, Turn, board_in
 from games.kit.errors import PositionError, TableError, UsageError, quoted
-from games.kit.game import Game, Points, Value, is_scored
+from games.kit.game import Game, Points, Value
 from games.kit.scoring import ending_of, result, sign_of_play
 from games.text.position import (
     Position,
@@ -149,7 +149,7 @@ def _narrowing(variant: Variant) -> Narrowing | None:
 
 
 def _with_lead(game: Game, position: Position, lead: int, partial: bool) -> Position:
-    return position._replace(lead=lead, is_lead_partial=partial) if is_scored(game) else position
+    return position._replace(lead=lead, is_lead_partial=partial) if game.scored else position
 
 
 def _ply(
@@ -206,7 +206,7 @@ def _board_key(reached: Board) -> str:
 
 def _scene(sight: _View, differing: set[str]) -> dict[str, Any]:
     game, position, answer = sight.game, sight.position, sight.answer
-    look, is_over = appearance_of(game), result(game, position.state) is not None
+    look, is_over = game.appearance, result(game, position.state) is not None
     text = write_position(game, position)
     board, whole = board_in(text), answer and overall(answer)
     offers: dict[str, list[Offer]] = {}
@@ -229,7 +229,7 @@ def _scene(sight: _View, differing: set[str]) -> dict[str, Any]:
         "board": board._asdict(),
         "is_over": is_over,
         "ending": explain_ending(game, position, board) if is_over else None,
-        "is_scored": is_scored(game),
+        "is_scored": game.scored,
         "has_chance": bool(game.throws),
         "verdict": final_sentence(game, position) if is_over else verdict,
         "lead": position.lead,

@@ -60,7 +60,9 @@ def test_the_two_engines_agree_row_for_row(job, game):
     assert table(engine) == table(GeneralEngine(game, job(1)))
 
 
-@pytest.mark.parametrize(("rows", "cols"), [(1, 1), (3, 3), (4, 4), (4, 5)])
+@pytest.mark.parametrize(
+    ("rows", "cols"), [(1, 1), (3, 3), (4, 4), pytest.param(4, 5, marks=pytest.mark.slow)]
+)
 def test_cram_agrees_with_recursion(tmp_path, rows, cols):
     cells = frozenset((row, col) for row in range(rows) for col in range(cols))
     dominoes = [{(r, c), other} for r, c in cells for other in [(r + 1, c), (r, c + 1)]]

@@ -11,7 +11,6 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from games.kit.errors import UsageError
-from games.kit.game import is_scored
 from games.text.position import legal_moves
 from solver.analysis.metrics.flow import Flow, OverBudgetError
 from solver.analysis.metrics.playouts import sample
@@ -181,7 +180,7 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     is_large = moves > most // _PLAIN_SLOWDOWN or repays_compiling(game, len(table))
     rules, is_compiled = choices(game, progress, compiled=is_large)
     affordable = most if is_compiled else most // _PLAIN_SLOWDOWN
-    move_bytes = _SCORED_MOVE_BYTES if is_scored(game) else _MOVE_BYTES
+    move_bytes = _SCORED_MOVE_BYTES if game.scored else _MOVE_BYTES
     needed = memory_in_use() + COMPILER_BYTES + len(table) * _ROW_BYTES
     needed += round(max(table.tiers.values()) * branching * move_bytes)
     if moves > affordable:

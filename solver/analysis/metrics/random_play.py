@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
-from games.kit.game import Game, Step, is_scored, overrides
+from games.kit.game import Game, Step, overrides
 from solver.loading.catalogue import built_in_name
 from solver.rows import Bools, Expansion, Ints, Places
 from solver.rules.compiling import fastest_rules
@@ -92,9 +92,7 @@ class _Named(Game):
     def of(cls, game: Game) -> Game:
         named = cls()
         named.options["misere"] = game.options["misere"]
-        vars(named).update(
-            game=game, throws=game.throws, scored=is_scored(game), ending=game.ending
-        )
+        vars(named).update(game=game, throws=game.throws, scored=game.scored, ending=game.ending)
         return named
 
     def moves(self, state: int) -> Iterator[int | Step]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import MOVES, ResourceError, UsageError, quoted
-from games.kit.game import Game, as_step, is_scored
+from games.kit.game import Game, as_step
 from games.text.position import Position, start_position, write_position
 from solver.keys import distinct, grouped
 from solver.loading.user_files import users_code
@@ -163,7 +163,7 @@ class Waiting:
 
 
 def require_plain_result(game: Game) -> None:
-    if game.throws or is_scored(game):
+    if game.throws or game.scored:
         kind = "a game of chance" if game.throws else "a scored game"
         raise UsageError(
             f"A strategy secures a win or a draw by force, so it is not for {kind}. "

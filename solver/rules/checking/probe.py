@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from games.kit.errors import MOVES, STATE_BITS, TIERS, RulesError, SolvoxError, quoted
-from games.kit.game import Game, Points, Step, Value, as_step, is_scored, overrides, state_of
+from games.kit.game import Game, Points, Step, Value, as_step, overrides, state_of
 from games.kit.scoring import flaw_in_ending, flaw_in_points, require_points_or_chance
 from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import file_of, users_code
@@ -237,7 +237,7 @@ def spread(played: dict[int, Facts], dice: random.Random, most: int) -> list[int
 
 
 def _require_no_repeat(probe: Probe, state: int, played: dict[int, Facts]) -> None:
-    if is_scored(probe.game) and (repeats := played.keys() & played[state].children):
+    if probe.game.scored and (repeats := played.keys() & played[state].children):
         raise probe.fault(
             state,
             "A move can repeat a position, which a scored game must never do: its points could "

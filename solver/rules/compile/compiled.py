@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from games.kit.errors import MOVES, POINTS, RulesError
-from games.kit.game import Game, Value, is_scored, overrides
+from games.kit.game import Game, Value, overrides
 from games.kit.scoring import as_played, sign_of_play
 from games.kit.traits import run_time_sizes
 from solver.loading.catalogue import has_unproved_symmetry
@@ -82,7 +82,7 @@ class CompiledRules(Rules):
         self._throws = max(1, len(game.throws))
         played = [as_played(game, value) for value in Value]
         self._as_played = None if played == list(Value) else np.array([0, *played], np.int8)
-        self._is_scored, self._sign = is_scored(game), sign_of_play(game)
+        self._is_scored, self._sign = game.scored, sign_of_play(game)
         with users_code():
             self._sizes = tuple(run_time_sizes(game).values()) or (0,)
             self._most_images = 1 + sum(1 for _ in game.symmetries(game.start()))
