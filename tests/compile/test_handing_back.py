@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -73,7 +74,7 @@ def test_every_kernel_gives_pythons_results(kind, every):
     found, expected = (
         rules.expand(states, np.empty(MOVES, np.int64)) for rules in (compiled, plain)
     )
-    np.testing.assert_equal(vars(found), vars(expected))
+    np.testing.assert_equal(astuple(found), astuple(expected))
 
 
 def test_a_masked_product_stays_compiled():

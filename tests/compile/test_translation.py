@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -210,7 +211,7 @@ def test_compiled_rules_equal_plain_ones(game):
     plain = PlainRules(game).expand(states, np.empty(MOVES, np.int64))
     compiled = compiled_rules(game).expand(states, np.empty(MOVES, np.int64))
     assert len(plain.children) > len(states)
-    np.testing.assert_equal(vars(compiled), vars(plain))
+    np.testing.assert_equal(astuple(compiled), astuple(plain))
 
 
 def test_strips_of_any_length_share_their_code():

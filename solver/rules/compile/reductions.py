@@ -44,9 +44,9 @@ def reduced(
     return rewriter.call(name, items, *arguments)
 
 
-def listed(rewriter: "Rewriter", items: ast.expr) -> ast.expr:
-    """Rewrites `list(items)`, or a list comprehension."""
-    return reduced(rewriter, allowed.REDUCTIONS[list], items, {})
+def listed(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
+    """Rewrites `list(...)`, or a list comprehension."""
+    return reduced(rewriter, allowed.REDUCTIONS[list], node, {})
 
 
 def set_comprehension(rewriter: "Rewriter", node: ast.SetComp) -> ast.AST:
@@ -79,15 +79,15 @@ def _in_any_order(rewriter: "Rewriter", items: ast.expr) -> ast.expr:
     return items
 
 
-def kept_generator(rewriter: "Rewriter", items: ast.expr) -> ast.expr:
+def kept_generator(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
     """Rewrites a generator that is kept in a variable or passed on.
 
     It is run at once into a list, which means the same only if nothing that it reads can change.
     """
-    if isinstance(items, ast.Call) and rewriter.last_kept is items.func:
-        name = getattr(rewriter.scope.known(items.func), "__name__", "")
+    if isinstance(node, ast.Call) and rewriter.last_kept is node.func:
+        name = getattr(rewriter.scope.known(node.func), "__name__", "")
         raise UnsupportedError(f"Compiled rules cannot make this call to {name}().")
-    late = [p for p in ast.walk(items) if isinstance(p, ast.GeneratorExp)]
+    late = [p for p in ast.walk(node) if isinstance(p, ast.GeneratorExp)]
     if not all(
         rewriter.scope.is_steady(name) for p in late for name in rewriter.scope.free_variables(p)
     ):
@@ -96,10 +96,10 @@ def kept_generator(rewriter: "Rewriter", items: ast.expr) -> ast.expr:
             "Use a list: [...] in place of (...)."
         )
     rewriter.has_late_reads |= bool(late)
-    read = expression(f"(0, {', '.join(rewriter.scope.free_variables(items))})", items)
-    rewriter.last_kept = getattr(items, "func", None)
-    made = reduced(rewriter, allowed.KEPT_GENERATOR, items, {})
-    return rewriter.primitive("kept", items, made, read)
+    read = expression(f"(0, {', '.join(rewriter.scope.free_variables(node))})", node)
+    rewriter.last_kept = getattr(node, "func", None)
+    made = reduced(rewriter, allowed.KEPT_GENERATOR, node, {})
+    return rewriter.primitive("kept", node, made, read)
 
 
 def searched(rewriter: "Rewriter", item: ast.expr, among: ast.expr) -> ast.expr:
