@@ -193,7 +193,7 @@ class Filter(NamedTuple):
         return kept
 
     def apply(self, rows: Rows) -> Rows:
-        return rows.select(self.keeps(rows.values, rows.remoteness))
+        return rows.select(np.flatnonzero(self.keeps(rows.values, rows.remoteness)))
 
     def estimate(self, table: StoredTable) -> dict[int, float]:
         """Estimates from the census how many rows pass, in each tier that has any."""
@@ -323,16 +323,24 @@ class Selection:
         return map(wanted.apply, in_random_order(table, pieces, self._seed, draws, self._progress))
 
     def _wanted_rows_of(self, pieces: list[Piece]) -> list[Piece]:
+        """Returns pieces of the wanted rows alone. If those are few, they stay in memory."""
+        at_once, narrowed = self._table.tuning.scan_rows, dict[Piece, Piece]()
+
         def load(piece: Piece) -> Iterator[Rows]:
             return map(self._wanted.apply, piece.load())
 
-        def count(some: list[Piece]) -> dict[Piece, int]:
-            return {piece: sum(len(rows.keys) for rows in load(piece)) for piece in some}
+        def narrow(piece: Piece) -> Piece:
+            (rows,) = load(piece)
+            if self._matching > at_once:
+                return Piece(piece.tier, len(rows.keys), partial(load, piece))
+            return Piece(piece.tier, len(rows.keys), lambda: iter([rows]))
 
-        counts = {}
-        for found in scan("Counting", pieces, count, self._table.tuning.scan_rows, self._progress):
-            counts.update(found)
-        return [Piece(p.tier, counts[p], partial(load, p)) for p in pieces if counts[p]]
+        def narrow_each(some: list[Piece]) -> dict[Piece, Piece]:
+            return {piece: narrow(piece) for piece in some}
+
+        for some in scan("Counting", pieces, narrow_each, at_once, self._progress):
+            narrowed.update(some)
+        return [narrowed[piece] for piece in pieces]
 
     def __iter__(self) -> Iterator[list[ExportRow]]:
         table, wanted, most, progress = self._table, self._wanted, self._most, self._progress
