@@ -105,13 +105,6 @@ def components_of(graph: MoveGraph) -> Components:
     return Components(*_tarjan(np.ascontiguousarray(graph.starts[::throws]), graph.children))
 
 
-def find_cycle(graph: MoveGraph) -> Places:
-    """Returns some rows that each lie on a cycle, or no rows if the graph has no cycle."""
-    rows, starts, loops = components_of(graph)
-    first = loops.argmax()
-    return rows[starts[first] : starts[first + 1]] if loops[first] else rows[:0]
-
-
 @kernel
 def _tarjan(starts: Ints, children: Places) -> tuple[Places, Places, NDArray[np.bool_]]:
     """This is Tarjan's algorithm, but it stacks a row on leaving it, so children come first."""

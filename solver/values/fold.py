@@ -70,13 +70,6 @@ class Links:
             yield list(map(self.read, batch))
             self.discard(batch)
 
-    def places_of_rows(self) -> Places:
-        """Returns where each row comes when the batches are joined, which is not in key order."""
-        rows = np.concatenate(list(self.column(0)))
-        places = np.empty(len(rows), np.int32)
-        places[rows] = np.arange(len(rows), dtype=np.int32)
-        return places
-
 
 class Fold(ABC):
     @abstractmethod
@@ -169,7 +162,9 @@ class GraphFold(Fold):
                 f"A tier has moves inside it and {rows:,} rows, which is too many for these "
                 "values. Give the game finer tiers."
             )
-        numbers, starts = links.places_of_rows(), np.zeros(throws + 1, np.int64)
+        # The graph numbers the rows as the batches list them, which is not in key order.
+        numbers, starts = np.empty(rows, np.int32), np.zeros(throws + 1, np.int64)
+        numbers[np.concatenate(list(links.column(0)))] = np.arange(rows, dtype=np.int32)
         endings = np.concatenate(list(links.column(1)))
         graph = MoveGraph(endings, starts, np.empty(moves, np.int32), np.empty(moves, np.bool_))
         outcomes = np.empty((rows + outside, *self.shape), self.dtype)

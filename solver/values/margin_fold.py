@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from games.kit.errors import POINTS, RulesError
 from games.kit.game import DRAW
-from solver.graph import MoveGraph, find_cycle, parents_first
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import inlined, kernel
 from solver.values.fold import (
@@ -30,6 +29,7 @@ REPEATS = (
     "up without end. Add a count of moves to the state, and end the game at a limit."
 )
 _NO_MOVE = -2 * POINTS - 1  # below the margin of any move
+_ON_PATH, _SETTLED = 1, 2  # a row that the search has not met is 0
 _TOLD = -1  # replaces the count of open moves once a row's parents have been told
 
 
@@ -49,20 +49,16 @@ class MarginFold(BestMoveFold):
 
     def settle(self, links: Links) -> Outcomes:
         count, *_, moves = links.lengths()
-        numbers, outcomes = links.places_of_rows(), np.concatenate(list(links.column(1)))
-        starts = np.zeros(count + 1, np.int64)
-        children, labels, row = np.empty(moves, np.int32), np.empty(moves, np.int32), 0
-        for _, _, ends, some_children, some_labels in links.take():
-            first = starts[row]
-            starts[row + 1 : row + 1 + len(ends)] = first + ends
-            row += len(ends)
-            children[first : starts[row]] = numbers[some_children]
-            labels[first : starts[row]] = some_labels
-        graph = MoveGraph((outcomes & 1).astype(np.int8), starts, children, np.empty(0, np.bool_))
-        if len(order := parents_first(graph)) < count:
-            raise FaultyRowError(REPEATS, int((numbers == find_cycle(graph)[0]).argmax()))
-        _take_best_in_order(graph, labels, order, outcomes)
-        return _narrowed(outcomes)[numbers]
+        outcomes, spans = np.empty(count, np.int32), np.empty((count, 2), np.int64)
+        children, labels, first = np.empty(moves, np.int32), np.empty(moves, np.int32), 0
+        for rows, exits, ends, *open_moves in links.take():
+            bounds = first + np.append(0, ends)
+            outcomes[rows], spans[rows, 0], spans[rows, 1] = exits, bounds[:-1], bounds[1:]
+            children[first : bounds[-1]], labels[first : bounds[-1]] = open_moves
+            first = bounds[-1]
+        if (row := _settle_depth_first(spans, children, labels, outcomes)) >= 0:
+            raise FaultyRowError(REPEATS, row)
+        return _narrowed(outcomes)
 
     def pager(self, links: Links) -> Pager:
         return _MarginPager(np.unique(np.concatenate(list(map(np.unique, links.column(4))))))
@@ -126,12 +122,33 @@ def _take_best(
 
 
 @kernel
-def _take_best_in_order(graph: MoveGraph, labels: Places, order: Places, outcomes: Places) -> None:
-    for row in order[::-1]:
-        best = outcomes[row]
-        for move in range(graph.starts[row], graph.starts[row + 1]):
-            best = max(best, _outcome_before(outcomes[graph.children[move]], labels[move]))
-        outcomes[row] = best
+def _settle_depth_first(spans: Ints, children: Places, labels: Places, outcomes: Places) -> int:
+    """Settles each row after its children. Returns a row that is on a cycle, or -1 if none is.
+
+    A row's span is the range of its open moves, and shrinks as they are taken. Taking them during
+    the search is more than twice as quick as calling `parents_first` and then following its order.
+    """
+    status, path = np.zeros(len(spans), np.uint8), np.empty(len(spans), np.int32)
+    for root in range(len(spans)):
+        path[0], depth = root, 1
+        while depth:
+            row = path[depth - 1]
+            move = spans[row, 0]
+            if move == spans[row, 1]:
+                status[row] = _SETTLED
+                depth -= 1
+                continue
+            child = children[move]
+            if status[child] == _SETTLED:
+                outcomes[row] = max(outcomes[row], _outcome_before(outcomes[child], labels[move]))
+                spans[row, 0] += 1
+            else:
+                status[row] = _ON_PATH
+                if status[child] == _ON_PATH:
+                    return int(child)
+                path[depth] = child
+                depth += 1
+    return -1
 
 
 class _MarginPager:
