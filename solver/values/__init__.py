@@ -4,10 +4,9 @@ Each kind of value has a plain module with its `Valuation` (see `base`), which i
 needs. Beside it is a compiled module with its `Fold` (see `fold`), for the general engine.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from games.kit.game import Game
-from games.kit.options import Setting
 from games.kit.scoring import require_points_or_chance
 from solver.values.base import Valuation, Valued
 from solver.values.chance import BoundedChanceValuation, ChanceValuation
@@ -57,19 +56,3 @@ def legend(shown: Iterable[Valued]) -> str:
 
 def value_name(value: str | None) -> str:
     return value or "chance"
-
-
-def share(part: int, whole: int) -> str:
-    """Writes a percentage, which is 0 or 100 only if it is exactly so."""
-    text = f"{part / whole:.1%}"
-    if 0 < part < whole:
-        return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text)
-    return text
-
-
-def spell(settings: Mapping[str, Setting]) -> str:
-    return ",".join(f"{name}={spell_one(setting)}" for name, setting in settings.items())
-
-
-def spell_one(setting: Setting) -> str:
-    return str(setting).lower() if isinstance(setting, bool) else str(setting)
