@@ -47,7 +47,7 @@ class Rows:
             target[where] = array
 
 
-class Piece(NamedTuple):
+class Shard(NamedTuple):
     """A range of one tier's keys, whose rows can be loaded."""
 
     tier: int
@@ -56,16 +56,16 @@ class Piece(NamedTuple):
     load: Callable[[], Iterator[Rows]]
 
 
-def count_rows(pieces: Sequence[Piece]) -> int:
-    return sum(int(piece.most_rows) for piece in pieces)
+def count_rows(shards: Sequence[Shard]) -> int:
+    return sum(int(shard.most_rows) for shard in shards)
 
 
-def cut_by_rows(pieces: Sequence[Piece], enough: int) -> Iterator[slice]:
-    """Yields consecutive slices of the pieces. Each but the last has at least `enough` rows."""
+def cut_by_rows(shards: Sequence[Shard], enough: int) -> Iterator[slice]:
+    """Yields consecutive slices of the shards. Each but the last has at least `enough` rows."""
     first = rows = 0
-    for end, piece in enumerate(pieces, 1):
-        rows += piece.most_rows
-        if rows >= enough or end == len(pieces):
+    for end, shard in enumerate(shards, 1):
+        rows += shard.most_rows
+        if rows >= enough or end == len(shards):
             yield slice(first, end)
             first, rows = end, 0
 
@@ -77,12 +77,12 @@ class Engine(Protocol):
     def has_loops(self) -> bool:
         """Says whether some draws may have no remoteness. It may have to solve the game to tell."""
 
-    def waves(self) -> Iterator[Sequence[Piece]]:
-        """Solves the game, and yields the pieces of one or more whole tiers at a time.
+    def waves(self) -> Iterator[Sequence[Shard]]:
+        """Solves the game, and yields the shards of one or more whole tiers at a time.
 
-        Each list ascends by tier and key, but the lists may come in any order. Its pieces can be
+        Each list ascends by tier and key, but the lists may come in any order. Its shards can be
         loaded until the next list is asked for. A solve that is run again with the same scratch
-        folder cuts the same pieces.
+        folder cuts the same shards.
         """
 
     def start(self) -> Rows:

@@ -34,7 +34,7 @@ from solver.results import (
     ResultList,
     ValuedResult,
 )
-from solver.rows import NO_REMOTENESS, Bools, Piece, Rows, count_rows
+from solver.rows import NO_REMOTENESS, Bools, Rows, Shard, count_rows
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import free_disk, size_text
 from solver.runtime.progress import QUIET, Progress
@@ -314,33 +314,33 @@ class Selection:
         if self._seed is None:
             chunks = itertools.chain.from_iterable(map(table.chunks, self._tiers))
             return map(wanted.apply, chunks)
-        pieces = table.pieces(*self._tiers)
-        rows = count_rows(pieces)
+        shards = table.shards(*self._tiers)
+        rows = count_rows(shards)
         draws = math.ceil(self._most * rows / self._matching)
         if self._matching < rows <= draws * _ROWS_SCANNED_PER_DRAW:
             # So many draws would be thrown away that it is quicker to count the wanted rows first.
-            pieces, draws = self._wanted_rows_of(pieces), self._most
-        return map(wanted.apply, in_random_order(table, pieces, self._seed, draws, self._progress))
+            shards, draws = self._wanted_rows_of(shards), self._most
+        return map(wanted.apply, in_random_order(table, shards, self._seed, draws, self._progress))
 
-    def _wanted_rows_of(self, pieces: list[Piece]) -> list[Piece]:
-        """Returns pieces of the wanted rows alone. If those are few, they stay in memory."""
-        at_once, narrowed = self._table.tuning.scan_rows, dict[Piece, Piece]()
+    def _wanted_rows_of(self, shards: list[Shard]) -> list[Shard]:
+        """Returns shards of the wanted rows alone. If those are few, they stay in memory."""
+        at_once, narrowed = self._table.tuning.scan_rows, dict[Shard, Shard]()
 
-        def load(piece: Piece) -> Iterator[Rows]:
-            return map(self._wanted.apply, piece.load())
+        def load(shard: Shard) -> Iterator[Rows]:
+            return map(self._wanted.apply, shard.load())
 
-        def narrow(piece: Piece) -> Piece:
-            (rows,) = load(piece)
+        def narrow(shard: Shard) -> Shard:
+            (rows,) = load(shard)
             if self._matching > at_once:
-                return Piece(piece.tier, len(rows.keys), partial(load, piece))
-            return Piece(piece.tier, len(rows.keys), lambda: iter([rows]))
+                return Shard(shard.tier, len(rows.keys), partial(load, shard))
+            return Shard(shard.tier, len(rows.keys), lambda: iter([rows]))
 
-        def narrow_each(some: list[Piece]) -> dict[Piece, Piece]:
-            return {piece: narrow(piece) for piece in some}
+        def narrow_each(some: list[Shard]) -> dict[Shard, Shard]:
+            return {shard: narrow(shard) for shard in some}
 
-        for some in scan("Counting", pieces, narrow_each, at_once, self._progress):
+        for some in scan("Counting", shards, narrow_each, at_once, self._progress):
             narrowed.update(some)
-        return [narrowed[piece] for piece in pieces]
+        return [narrowed[shard] for shard in shards]
 
     def __iter__(self) -> Iterator[list[ExportRow]]:
         table, wanted, most, progress = self._table, self._wanted, self._most, self._progress

@@ -32,8 +32,8 @@ def finding_of(game: Game, engine: Engine, *, counted: bool = False) -> Finding:
     counts = None
     if counted:
         counts = Counter[int]()
-        for piece in itertools.chain.from_iterable(engine.waves()):
-            for rows in piece.load():
+        for shard in itertools.chain.from_iterable(engine.waves()):
+            for rows in shard.load():
                 for (value, _), positions in rows.census.items():
                     counts[value] += positions
     outcome = valuation_in(game, engine).outcome_at(engine.start(), 0)

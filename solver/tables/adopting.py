@@ -16,7 +16,7 @@ import numpy as np
 
 from games.kit.errors import ResourceError, TableError
 from games.kit.game import Game
-from solver.rows import Piece
+from solver.rows import Shard
 from solver.runtime.job import Resources
 from solver.runtime.progress import Stage
 from solver.tables.identity import Place
@@ -108,21 +108,21 @@ def check_trusted_symmetries(table: StoredTable, resources: Resources) -> None:
     from solver.rules.checking.symmetry import check_classes, check_start
     from solver.rules.compiling import AdaptiveRules
 
-    def check(piece: Piece) -> None:
-        for rows in piece.load():
+    def check(shard: Shard) -> None:
+        for rows in shard.load():
             check_classes(game, rules, rows.keys)
 
     resources.progress.notice(
         "This table took the symmetries on trust. Checking them now, as --trust-symmetries is "
         "not given."
     )
-    game, pieces = table.game, table.pieces(*table.tiers)
+    game, shards = table.game, table.shards(*table.tiers)
     with running(game, resources, Path()) as job:  # the check writes nothing
         check_start(game, game.start())
         rules = AdaptiveRules(game, job.progress)
         stage = Stage("Checking symmetries", len(table), job.progress)
-        for index, _ in job.workers.each([functools.partial(check, piece) for piece in pieces]):
-            stage.advance(pieces[index].most_rows)
+        for index, _ in job.workers.each([functools.partial(check, shard) for shard in shards]):
+            stage.advance(shards[index].most_rows)
     record_checked(table)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from games.kit.game import overrides
 from games.text.position import position_of, write_position
 from solver.results import Outcome
-from solver.rows import Expansion, Ints, Piece, Rows
+from solver.rows import Expansion, Ints, Rows, Shard
 from solver.rules.plain import Rules
 from solver.tables.deducing import bound_flaws, deduce
 from solver.tables.stored import StoredTable
@@ -43,17 +43,17 @@ class RowIndex:
     """
 
     def __init__(
-        self, pieces: Sequence[Piece], last_keys: Mapping[Piece, int], valuation: Valuation
+        self, shards: Sequence[Shard], last_keys: Mapping[Shard, int], valuation: Valuation
     ):
         self._valuation = valuation
-        sizes = [piece.most_rows for piece in pieces]
-        #: The number of each piece's first row.
-        self.firsts = dict(zip(pieces, itertools.accumulate(sizes, initial=0), strict=False))
+        sizes = [shard.most_rows for shard in shards]
+        #: The number of each shard's first row.
+        self.firsts = dict(zip(shards, itertools.accumulate(sizes, initial=0), strict=False))
         self.tiers = {
-            tier: list(some) for tier, some in itertools.groupby(pieces, lambda p: p.tier)
+            tier: list(some) for tier, some in itertools.groupby(shards, lambda p: p.tier)
         }
         self._last_keys = {
-            tier: np.array([last_keys[piece] for piece in some], np.int64)
+            tier: np.array([last_keys[shard] for shard in some], np.int64)
             for tier, some in self.tiers.items()
         }
         largest = max(sizes) * sum(array.nbytes for array in valuation.blank(0, 1).arrays())
@@ -63,15 +63,15 @@ class RowIndex:
         """Returns each key's row number, or _ABSENT, and what the row holds."""
         numbers = np.full(len(keys), _ABSENT, np.int64)
         held = self._valuation.blank(0, len(keys))
-        for piece, which in self._by_piece(tiers, keys):
-            rows, wanted = self.rows_of(piece), keys[which]
+        for shard, which in self._by_shard(tiers, keys):
+            rows, wanted = self.rows_of(shard), keys[which]
             at = rows.keys.searchsorted(wanted)
-            numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[piece] + at, _ABSENT)
+            numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[shard] + at, _ABSENT)
             held.fill(which, rows.select(at))
         return numbers, held
 
-    def _by_piece(self, tiers: Ints, keys: Ints) -> Iterator[tuple[Piece, NDArray[np.intp]]]:
-        """Yields each piece that could hold some of the keys, with their indices in key order."""
+    def _by_shard(self, tiers: Ints, keys: Ints) -> Iterator[tuple[Shard, NDArray[np.intp]]]:
+        """Yields each shard that could hold some of the keys, with their indices in key order."""
         for tier in self.tiers.keys() & np.unique(tiers).tolist():
             which = np.flatnonzero(tiers == tier)
             which = which[keys[which].argsort()]
@@ -81,8 +81,8 @@ class RowIndex:
                 yield self.tiers[tier][at], which[starts[at] : ends[at]]
 
 
-def _load(piece: Piece) -> Rows:
-    (rows,) = piece.load()
+def _load(shard: Shard) -> Rows:
+    (rows,) = shard.load()
     return rows
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import require_range
 from solver.keys import grouped, scrambled
-from solver.rows import Ints, Piece, Rows, count_rows, cut_by_rows
+from solver.rows import Ints, Rows, Shard, count_rows, cut_by_rows
 from solver.rules.compiling import fastest_rules, repays_compiling
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
@@ -34,11 +34,11 @@ def rules_for(table: StoredTable, states: float, progress: Progress) -> Rules:
 
 
 def scan(
-    name: str, pieces: list[Piece], work: Callable[[list[Piece]], T], rows: int, progress: Progress
+    name: str, shards: list[Shard], work: Callable[[list[Shard]], T], rows: int, progress: Progress
 ) -> Iterator[T]:
     """Yields the results of `work` on about `rows` rows at a time, in no fixed order."""
-    stage = Stage(name, count_rows(pieces), progress)
-    units = [pieces[some] for some in cut_by_rows(pieces, rows)]
+    stage = Stage(name, count_rows(shards), progress)
+    units = [shards[some] for some in cut_by_rows(shards, rows)]
     with Workers(thread_count(None)) as workers:
         for index, result in workers.each([functools.partial(work, unit) for unit in units]):
             stage.advance(count_rows(units[index]))
@@ -52,7 +52,7 @@ def require_seed(seed: int) -> None:
 def evenly_spaced(table: StoredTable, count: int) -> Rows:
     """Returns up to `count` rows, spread evenly from the table's first to its last."""
     numbers = np.linspace(0, len(table) - 1, min(count, len(table)), dtype=np.int64)
-    return _read_numbered(table, table.pieces(*table.tiers), numbers)
+    return _read_numbered(table, table.shards(*table.tiers), numbers)
 
 
 def sample_by_tier(table: StoredTable, size: int, seed: int) -> list[Rows]:
@@ -71,7 +71,7 @@ def sample_by_tier(table: StoredTable, size: int, seed: int) -> list[Rows]:
         first + np.sort(random.choice(count, share, replace=False))
         for first, count, share in zip(np.cumsum(rows) - rows, rows, shares, strict=True)
     ]
-    picked = _read_numbered(table, table.pieces(*tiers), np.concatenate(numbers))
+    picked = _read_numbered(table, table.shards(*tiers), np.concatenate(numbers))
     return [
         picked.select(slice(end - share, end), tier)
         for tier, end, share in zip(tiers, np.cumsum(shares), shares, strict=True)
@@ -80,17 +80,17 @@ def sample_by_tier(table: StoredTable, size: int, seed: int) -> list[Rows]:
 
 
 def in_random_order(
-    table: StoredTable, pieces: list[Piece], seed: int, draws: int, progress: Progress
+    table: StoredTable, shards: list[Shard], seed: int, draws: int, progress: Progress
 ) -> Iterator[Rows]:
-    """Yields all the pieces' rows, shuffled: first `draws` of them, and then ever more."""
-    total, done = count_rows(pieces), 0
+    """Yields all the shards' rows, shuffled: first `draws` of them, and then ever more."""
+    total, done = count_rows(shards), 0
     salts = np.random.default_rng(seed).integers(1 << 63, size=_SHUFFLE_ROUNDS).tolist()
     while done < total:
         end = min(done + min(draws, table.tuning.scan_rows), total)
         numbers = _permuted(np.arange(done, end, dtype=np.uint64), total, salts)
-        yield _read_numbered(table, pieces, numbers, progress)
+        yield _read_numbered(table, shards, numbers, progress)
         # Once a round reads most row groups in any case, a far larger one costs little more.
-        done, draws = end, 16 * end if end > len(pieces) else max(end // 4, _FEWEST_DRAWS)
+        done, draws = end, 16 * end if end > len(shards) else max(end // 4, _FEWEST_DRAWS)
 
 
 def _permuted(places: NDArray[np.uint64], total: int, salts: list[int]) -> Ints:
@@ -111,15 +111,15 @@ def _permuted(places: NDArray[np.uint64], total: int, salts: list[int]) -> Ints:
 
 
 def _read_numbered(
-    table: StoredTable, pieces: list[Piece], numbers: Ints, progress: Progress = QUIET
+    table: StoredTable, shards: list[Shard], numbers: Ints, progress: Progress = QUIET
 ) -> Rows:
-    """Returns the pieces' rows with these numbers, in the order given. Their tiers may differ."""
-    firsts = np.cumsum([0, *(piece.most_rows for piece in pieces)])
+    """Returns the shards' rows with these numbers, in the order given. Their tiers may differ."""
+    firsts = np.cumsum([0, *(shard.most_rows for shard in shards)])
     homes = list(grouped(firsts.searchsorted(numbers, side="right") - 1))
     picked = table.valuation.blank(0, len(numbers))
 
     def read(home: int, where: Ints) -> None:
-        (rows,) = pieces[home].load()
+        (rows,) = shards[home].load()
         picked.fill(where, rows.select(numbers[where] - firsts[home]))
 
     stage = Stage("Sampling", len(homes), progress)

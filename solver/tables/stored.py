@@ -29,7 +29,7 @@ from solver.keys import locate
 from solver.loading.spec import name_of
 from solver.oracle import Oracle
 from solver.results import VALUE_CODES, CensusRow, Summary
-from solver.rows import NO_REMOTENESS, NO_VALUE, Piece, Rows
+from solver.rows import NO_REMOTENESS, NO_VALUE, Rows, Shard
 from solver.runtime.files import Damage, open_plain
 from solver.runtime.job import Tuning
 from solver.runtime.machine import thread_count
@@ -285,11 +285,11 @@ class StoredTable(Oracle):
         self._use_manifest(current)  # the game has been solved again since the table was opened
         return self.lookup(tier, keys)
 
-    def pieces(self, *tiers: int) -> list[Piece]:
+    def shards(self, *tiers: int) -> list[Shard]:
         """Returns the tiers' row groups, in key order. Here `most_rows` is exact."""
         with self._explain_damage():
             return [
-                Piece(
+                Shard(
                     tier,
                     len(range(part.reader.group_rows(group))[part.within_group]),
                     functools.partial(self._load, tier, part, group),
@@ -302,8 +302,8 @@ class StoredTable(Oracle):
     def chunks(self, tier: int | None = None) -> Iterator[Rows]:
         """Yields one tier's rows, or every tier's, ascending by tier and key."""
         for each in self.tiers if tier is None else [tier]:
-            for piece in self.pieces(each):
-                yield from piece.load()
+            for shard in self.shards(each):
+                yield from shard.load()
 
     def chunks_from(self, tier: int, key: int) -> Iterator[Rows]:
         """Yields one tier's rows, without the row groups that lie wholly before a key."""

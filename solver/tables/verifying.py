@@ -13,7 +13,7 @@ from games.kit.game import WIN, Game
 from solver.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
 from solver.loading.spec import name_of
 from solver.results import VALUE_NAMES, Outcome, outcome_fields
-from solver.rows import NO_REMOTENESS, Piece, count_rows
+from solver.rows import NO_REMOTENESS, Shard, count_rows
 from solver.rules.checking.checks import check_compiled_at, check_moves
 from solver.rules.checking.probe import Probe
 from solver.rules.compiling import LINES_PER_SECOND, compiled_rules, lines_to_expand
@@ -75,9 +75,9 @@ class _TableCheck:
         self._every_row = every_row
         self._symmetries = (declares_symmetry if every_row else has_unproved_symmetry)(table.game)
         table.check_files(progress)
-        pieces = table.pieces(*table.tiers)
-        self._counts, last_keys = _count_rows(table, pieces, progress)
-        self._index = RowIndex(pieces, last_keys, table.valuation)
+        shards = table.shards(*table.tiers)
+        self._counts, last_keys = _count_rows(table, shards, progress)
+        self._index = RowIndex(shards, last_keys, table.valuation)
 
     def run(self, seed: int) -> Checked:
         table, checked, rules = self._table, 0, "plain"
@@ -157,21 +157,21 @@ class _TableCheck:
 
 
 def _count_rows(
-    table: StoredTable, pieces: list[Piece], progress: Progress
-) -> tuple[_Counts, dict[Piece, int]]:
-    """Returns the rows' own census and each piece's last key. Reading refuses keys out of order."""
+    table: StoredTable, shards: list[Shard], progress: Progress
+) -> tuple[_Counts, dict[Shard, int]]:
+    """Returns the rows' own census and each shard's last key. Reading refuses keys out of order."""
     rules = rules_for(table, len(table), progress)
     last_keys = {}
 
-    def count(some: list[Piece]) -> _Counts:
+    def count(some: list[Shard]) -> _Counts:
         counts: _Counts = Counter()
-        for piece in some:
-            (rows,) = piece.load()
-            last_keys[piece] = int(rows.keys[-1])
+        for shard in some:
+            (rows,) = shard.load()
+            last_keys[shard] = int(rows.keys[-1])
             least, most = int(rows.remoteness.min()), int(rows.remoteness.max())
             if least < NO_REMOTENESS or most >= len(table):  # no best line meets a row twice
                 raise table.fault(
-                    f"{table.folder} has an impossible remoteness in tier {piece.tier}: "
+                    f"{table.folder} has an impossible remoteness in tier {shard.tier}: "
                     f"{least if least < NO_REMOTENESS else most:,}."
                 )
             kinds = (rows.remoteness - np.int64(least)) * _CODE_COUNT + rows.values
@@ -179,11 +179,11 @@ def _count_rows(
             for kind in np.flatnonzero(positions).tolist():
                 plies, code = least + kind // _CODE_COUNT, kind % _CODE_COUNT
                 remoteness = None if plies == NO_REMOTENESS else plies
-                counts[piece.tier, VALUE_NAMES[code], remoteness] += int(positions[kind])
+                counts[shard.tier, VALUE_NAMES[code], remoteness] += int(positions[kind])
         return counts
 
     total: _Counts = Counter()
-    for counts in scan("Counting rows", pieces, count, table.tuning.scan_rows, progress):
+    for counts in scan("Counting rows", shards, count, table.tuning.scan_rows, progress):
         total.update(counts)
     return total, last_keys
 
@@ -233,29 +233,29 @@ def _walk_from_start(checker: RowChecker, index: RowIndex, workers: Workers, sta
     reached, checked = _RowSet(total), _RowSet(total)
     reached.add(np.array([checker.start()[0]]))
 
-    def waiting(piece: Piece) -> NDArray[np.intp]:
-        rows = index.firsts[piece], piece.most_rows
+    def waiting(shard: Shard) -> NDArray[np.intp]:
+        rows = index.firsts[shard], shard.most_rows
         return np.flatnonzero(reached.among(*rows) & ~checked.among(*rows))
 
-    def check(piece: Piece, batch: int) -> int:
-        at = waiting(piece)
+    def check(shard: Shard, batch: int) -> int:
+        at = waiting(shard)
         at = at[at // _ROWS_AT_ONCE == batch]
-        for children in checker.check(index.rows_of(piece).select(at)):
+        for children in checker.check(index.rows_of(shard).select(at)):
             reached.add(children)
-        checked.add(index.firsts[piece] + at)
+        checked.add(index.firsts[shard] + at)
         return len(at)
 
-    for pieces in index.tiers.values():
+    for shards in index.tiers.values():
         while units := [
-            functools.partial(check, piece, batch)
-            for piece in pieces
-            for batch in np.unique(waiting(piece) // _ROWS_AT_ONCE).tolist()
+            functools.partial(check, shard, batch)
+            for shard in shards
+            for batch in np.unique(waiting(shard) // _ROWS_AT_ONCE).tolist()
         ]:
             for _, count in workers.each(units):
                 stage.advance(count)
-        for piece in pieces:
-            if not (seen := checked.among(index.firsts[piece], piece.most_rows)).all():
-                raise checker.unreached(index.rows_of(piece), seen.argmin())
+        for shard in shards:
+            if not (seen := checked.among(index.firsts[shard], shard.most_rows)).all():
+                raise checker.unreached(index.rows_of(shard), seen.argmin())
 
 
 def _blame_row(table: StoredTable, fault: RowFault, more: list[str]) -> TableError:

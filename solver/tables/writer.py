@@ -23,7 +23,7 @@ from typing import IO, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from solver.rows import KeyRuns, Piece, Rows, RowsInRuns, count_rows, cut_by_rows
+from solver.rows import KeyRuns, Rows, RowsInRuns, Shard, count_rows, cut_by_rows
 from solver.runtime.files import Damage, delete, sync
 from solver.runtime.job import Job, Tuning
 from solver.runtime.machine import require_disk
@@ -53,7 +53,7 @@ class _Written(NamedTuple):
 
 
 def write_parts(
-    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, folder: Path, schema: Schema
+    waves: Iterable[Sequence[Shard]], job: Job, drafts: Path, folder: Path, schema: Schema
 ) -> tuple[list[Part], TierCensus]:
     """Fills `folder` with parts. Those that an earlier run finished in `drafts` are reused."""
     drafts.mkdir(exist_ok=True)
@@ -71,7 +71,7 @@ def write_parts(
 
 
 def _write_drafts(
-    waves: Iterable[Sequence[Piece]], job: Job, drafts: Path, schema: Schema
+    waves: Iterable[Sequence[Shard]], job: Job, drafts: Path, schema: Schema
 ) -> Iterator[_Written]:
     group_rows = job.tuning.group_rows
     write = partial(_write, schema, group_rows)
@@ -79,17 +79,17 @@ def _write_drafts(
         small = _SmallTiers(file)
         for wave in waves:
             # A wave of one tier is a step in the engine's own progress.
-            progress = job.progress if len({piece.tier for piece in wave}) > 1 else QUIET
+            progress = job.progress if len({shard.tier for shard in wave}) > 1 else QUIET
             stage = Stage("Writing the table", count_rows(wave), progress)
             stage.advance(0)
-            cuts: list[tuple[str, list[Piece]]] = []
-            for tier, group in itertools.groupby(wave, lambda piece: piece.tier):
-                if count_rows(pieces := list(group)) <= group_rows:
-                    small.keep(tier, pieces)
-                    stage.advance(count_rows(pieces))
+            cuts: list[tuple[str, list[Shard]]] = []
+            for tier, group in itertools.groupby(wave, lambda shard: shard.tier):
+                if count_rows(shards := list(group)) <= group_rows:
+                    small.keep(tier, shards)
+                    stage.advance(count_rows(shards))
                 else:
                     small.divide_at(tier)
-                    cuts += _cut(pieces, group_rows)
+                    cuts += _cut(shards, group_rows)
             units = [partial(_write_once, drafts / name, some, write) for name, some in cuts]
             for index, written in job.workers.each(units):
                 yield written
@@ -99,36 +99,36 @@ def _write_drafts(
         yield from (written for _, written in job.workers.each(units))
 
 
-def _cut(pieces: list[Piece], group_rows: int) -> Iterator[tuple[str, list[Piece]]]:
+def _cut(shards: list[Shard], group_rows: int) -> Iterator[tuple[str, list[Shard]]]:
     """Cuts one tier into parts. A part's name depends on the cut, so a stale draft is not used."""
     least = _LEAST_GROUPS_PER_PART * group_rows
-    enough = min(max(count_rows(pieces) // _PARTS_PER_TIER, least), _MOST_PART_ROWS)
-    cut = _sha256(str([int(piece.most_rows) for piece in pieces]))[:12]
-    for some in cut_by_rows(pieces, enough):
-        yield f"{pieces[0].tier}-{cut}-{some.start}-{some.stop}.parquet", pieces[some]
+    enough = min(max(count_rows(shards) // _PARTS_PER_TIER, least), _MOST_PART_ROWS)
+    cut = _sha256(str([int(shard.most_rows) for shard in shards]))[:12]
+    for some in cut_by_rows(shards, enough):
+        yield f"{shards[0].tier}-{cut}-{some.start}-{some.stop}.parquet", shards[some]
 
 
 def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _counted(pieces: Iterable[Piece], census: TierCensus) -> Iterator[Rows]:
-    """Yields the pieces' rows, and adds their positions to the census."""
-    for piece in pieces:
-        for rows in piece.load():
+def _counted(shards: Iterable[Shard], census: TierCensus) -> Iterator[Rows]:
+    """Yields the shards' rows, and adds their positions to the census."""
+    for shard in shards:
+        for rows in shard.load():
             for (value, remoteness), positions in rows.census.items():
                 census[int(rows.tier), int(value), int(remoteness)] += int(positions)
             yield rows
 
 
-def _write(schema: Schema, group_rows: int, path: Path, pieces: list[Piece]) -> _Written:
-    require_disk(path.parent, count_rows(pieces) * _BYTES_PER_ROW)
+def _write(schema: Schema, group_rows: int, path: Path, shards: list[Shard]) -> _Written:
+    require_disk(path.parent, count_rows(shards) * _BYTES_PER_ROW)
     census: TierCensus = Counter()
     with deleted_on_failure(path):
-        return _Written(write_part(path, _counted(pieces, census), schema, group_rows), census)
+        return _Written(write_part(path, _counted(shards, census), schema, group_rows), census)
 
 
-def _write_once(path: Path, pieces: list[Piece], write: Callable[..., _Written]) -> _Written:
+def _write_once(path: Path, shards: list[Shard], write: Callable[..., _Written]) -> _Written:
     """Writes a part, and a receipt that lets a later run skip it if it is still sound."""
     receipt = path.with_suffix(".json")
     with contextlib.suppress(OSError, ValueError, TypeError, Damage):
@@ -138,7 +138,7 @@ def _write_once(path: Path, pieces: list[Piece], write: Callable[..., _Written])
             part = Part(**fields)
             PartFile([path.parent], part).check_whole()
             return _Written(part, Counter({tuple(kind): count for kind, count in counts}))
-    written = write(path, pieces)
+    written = write(path, shards)
     if written.part:
         text = json.dumps([vars(written.part), list(written.census.items())])
         # It need not reach the disk: one that is cut short fails its checksum.
@@ -172,33 +172,33 @@ class _SmallTiers:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._reading = file, threading.Lock()
-        self._tiers: dict[int, Piece | None] = {}
+        self._tiers: dict[int, Shard | None] = {}
 
-    def keep(self, tier: int, pieces: list[Piece]) -> None:
+    def keep(self, tier: int, shards: list[Shard]) -> None:
         """Copies a tier's rows, so that they outlive their wave."""
         start, counts = self._file.tell(), []
-        for piece in pieces:
-            for rows in piece.load():
+        for shard in shards:
+            for rows in shard.load():
                 counts.append(len(rows.keys))
                 pickle.dump(replace(rows.select(slice(None)), census=rows.census), self._file)
         if any(counts):
-            self._tiers[tier] = Piece(tier, sum(counts), partial(self._load, start, len(counts)))
+            self._tiers[tier] = Shard(tier, sum(counts), partial(self._load, start, len(counts)))
 
     def divide_at(self, large_tier: int) -> None:
         """Notes a large tier, so that no part holds tiers from both sides of it."""
         self._tiers[large_tier] = None
 
-    def merged(self, group_rows: int) -> Iterator[list[Piece]]:
+    def merged(self, group_rows: int) -> Iterator[list[Shard]]:
         """Yields neighbours that fit in one row group and have no large tier among them."""
-        some: list[Piece] = []
+        some: list[Shard] = []
         rows = 0
-        for _, piece in sorted(self._tiers.items()):
-            if some and (piece is None or rows + piece.most_rows > group_rows):
+        for _, shard in sorted(self._tiers.items()):
+            if some and (shard is None or rows + shard.most_rows > group_rows):
                 yield some
                 some, rows = [], 0
-            if piece is not None:
-                some.append(piece)
-                rows += piece.most_rows
+            if shard is not None:
+                some.append(shard)
+                rows += shard.most_rows
         if some:
             yield some
 

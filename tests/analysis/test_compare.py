@@ -81,7 +81,7 @@ def test_the_compiled_merge_equals_brute_force_across_many_row_groups(tables):
     games = "tictactoe", "misox", "tictactoe:line=2", "blox:rows=3,cols=3"
     for game in games[:2]:
         forge(game, lambda rows: None, group_rows=8)
-    assert len(solver.open_table("misox").reader.pieces(6)) > 20
+    assert len(solver.open_table("misox").reader.shards(6)) > 20
     tuning = {"group_rows": 8, "scan_rows": 25}
     plain = compare_tables([tuned_table(game, **tuning) for game in games])
     with pytest.MonkeyPatch.context() as patch:

@@ -76,15 +76,15 @@ def solution(engine):
     """Every row as a column of (tier, key, value, remoteness), and the census."""
     tiers, census = {}, Counter()
     for wave in engine.waves():
-        for piece in wave:
+        for shard in wave:
             count = 0
-            for rows in piece.load():
+            for rows in shard.load():
                 tier = np.full(len(rows.keys), rows.tier)
                 columns = np.stack([tier, rows.keys, rows.values, rows.remoteness])
                 tiers.setdefault(rows.tier, []).append(columns)
                 census.update({(rows.tier, *kind): n for kind, n in rows.census.items()})
                 count += len(rows.keys)
-            assert count <= piece.most_rows
+            assert count <= shard.most_rows
     return np.hstack([chunk for tier in sorted(tiers) for chunk in tiers[tier]]), +census
 
 
@@ -115,7 +115,7 @@ def test_threads_and_the_size_of_the_work_change_nothing(job, monkeypatch):
     game = magic("rows=3,cols=4,line=2")
     expected = solution(BlockEngine(game, job(threads=1)))
     monkeypatch.setattr("solver.engines.blocks.engine._UNIT_BYTES", 30_000)
-    monkeypatch.setattr("solver.engines.blocks.engine._PIECE_BYTES", 100_000)
+    monkeypatch.setattr("solver.engines.blocks.engine._SHARD_BYTES", 100_000)
     assert_same(solution(BlockEngine(game, job(threads=5))), expected)
 
 
@@ -156,9 +156,9 @@ def test_a_wave_need_not_be_loaded(job):
     keys = [
         chunk.keys.copy()
         for wave in BlockEngine(game, job()).waves()
-        for piece in wave
-        if piece.tier == 4
-        for chunk in piece.load()
+        for shard in wave
+        if shard.tier == 4
+        for chunk in shard.load()
     ]
     np.testing.assert_array_equal(np.hstack(keys), rows[1, rows[0] == 4])
 

@@ -88,14 +88,14 @@ def table(engine):
     """An engine's rows in the order given, and their census."""
     found, census = [], Counter()
     for wave in engine.waves():
-        for piece in wave:
+        for shard in wave:
             before = len(found)
-            for rows in piece.load():
-                assert rows.tier == piece.tier
+            for rows in shard.load():
+                assert rows.tier == shard.tier
                 columns = rows.keys.tolist(), rows.values.tolist(), rows.remoteness.tolist()
                 found += [(rows.tier, *row) for row in zip(*columns, strict=True)]
                 census.update({(rows.tier, *kind): count for kind, count in rows.census.items()})
-            assert len(found) - before <= piece.most_rows
+            assert len(found) - before <= shard.most_rows
     return found, census
 
 
@@ -195,8 +195,8 @@ def test_large_boards_have_the_counts_of_an_independent_solver(job, name, value,
 
     engine, counts, last, keys = FillingEngine(filling, job()), Counter(), (-1, -1), 0
     (wave,) = engine.waves()
-    for piece in wave:
-        for rows in piece.load():
+    for shard in wave:
+        for rows in shard.load():
             assert last < (rows.tier, rows.keys[0]) and np.all(np.diff(rows.keys) > 0)
             assert np.all(np.bitwise_count(rows.keys) == rows.tier)
             last, keys = (rows.tier, rows.keys[-1]), keys + len(rows.keys)

@@ -16,7 +16,7 @@ import pytest
 
 import solver
 from games.text.position import after, legal_moves, start_position, write_position
-from solver.rows import Piece, Rows
+from solver.rows import Rows, Shard
 from solver.runtime.job import Job, Tuning
 from solver.runtime.progress import QUIET
 from solver.runtime.workers import Workers
@@ -172,17 +172,17 @@ def test_frozen_tables_open(tmp_path, name, rows, position, value, remoteness):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_waves_in_any_order_and_pieces_of_any_size_give_the_same_rows(tmp_path, seed):
+def test_waves_in_any_order_and_shards_of_any_size_give_the_same_rows(tmp_path, seed):
     rng = random.Random(seed)
     sizes = {tier: rng.choice([0, 1, 5, 40, 64, 65, 700]) for tier in rng.sample(range(99), 30)}
 
-    def piece(tier, keys):
+    def shard(tier, keys):
         chunks = np.array_split(np.array(keys, np.int64), rng.randint(1, 3))
         rows = [Rows(tier, k, np.full(len(k), 3, "i1"), k.astype("i4") + 300) for k in chunks]
-        return Piece(tier, len(keys) + rng.randrange(9), lambda: iter(rows))
+        return Shard(tier, len(keys) + rng.randrange(9), lambda: iter(rows))
 
     waves = [
-        [piece(tier, range(first, min(first + 150, size))) for first in range(0, size + 1, 150)]
+        [shard(tier, range(first, min(first + 150, size))) for first in range(0, size + 1, 150)]
         for tier, size in sizes.items()
     ]
     with Workers(2) as workers:

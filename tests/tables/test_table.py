@@ -218,7 +218,7 @@ sys.exit(", ".join(filter(sys.modules.get, heavy)) or 0)
 
 def test_a_lookup_in_more_row_groups_than_are_cached(tables):
     table = tuned_table("tictactoe", force=True, group_rows=2)
-    assert len(table.pieces(6)) > 100
+    assert len(table.shards(6)) > 100
     stored = {
         key: (value, plies)
         for rows in table.chunks(6)

@@ -32,7 +32,7 @@ from solver.loading.catalogue import built_in_name
 from solver.loading.digest import same_code
 from solver.loading.user_files import users_code
 from solver.oracle import Address, address_of
-from solver.rows import Ints, Piece, Rows
+from solver.rows import Ints, Rows, Shard
 from solver.rules.checking.read_back import is_write_only
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import Progress, Stage
@@ -144,19 +144,19 @@ def _tally_by_key(
     """Reads tables whose keys mean the same side by side. The first is read once for them all."""
     tallies = [Tally() for _ in others]
     if others:
-        work = functools.partial(_tally_pieces, rules_for(first, len(first), progress), others)
+        work = functools.partial(_tally_shards, rules_for(first, len(first), progress), others)
         rows = 2 * first.tuning.scan_rows  # large, as each share rereads a group of every table
-        for found in scan("Comparing", first.pieces(*first.tiers), work, rows, progress):
+        for found in scan("Comparing", first.shards(*first.tiers), work, rows, progress):
             for tally, more in zip(tallies, found, strict=True):
                 tally.absorb(more)
     return tallies
 
 
-def _tally_pieces(rules: Rules, others: Sequence[StoredTable], pieces: list[Piece]) -> list[Tally]:
+def _tally_shards(rules: Rules, others: Sequence[StoredTable], shards: list[Shard]) -> list[Tally]:
     tallies = [Tally() for _ in others]
     cursors = [_Cursor(other) for other in others]
-    for piece in pieces:
-        for rows in piece.load():
+    for shard in shards:
+        for rows in shard.load():
             sizes = rules.class_sizes(rows.keys)
             for tally, cursor in zip(tallies, cursors, strict=True):
                 for theirs in cursor.beside(rows):

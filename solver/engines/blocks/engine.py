@@ -14,7 +14,7 @@ from solver.engines.blocks.kernels import LEVEL, mark_lines, pull, score_of
 from solver.engines.blocks.layouts import MOST_CELLS, BoardTables, Tier, start_bytes, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.vectors import Bytes, aligned
-from solver.rows import Piece, Rows
+from solver.rows import Rows, Shard
 from solver.runtime.job import Job
 from solver.runtime.machine import (
     COMPILER_BYTES,
@@ -26,8 +26,8 @@ from solver.runtime.machine import (
 from solver.runtime.progress import Progress
 from solver.runtime.workers import T, Workers
 
-# The work is cut into units, which take a thread a few milliseconds, and the rows into pieces.
-_UNIT_BYTES, _PIECE_BYTES = 1 << 22, 1 << 23
+# The work is cut into units, which take a thread a few milliseconds, and the rows into shards.
+_UNIT_BYTES, _SHARD_BYTES = 1 << 22, 1 << 23
 _DISK_PER_BLOCK_BYTE = 0.2
 # Progress is counted in the time that it takes to pull one byte of a block.
 _LAYOUT_COST = 900  # to find a layout's links
@@ -71,10 +71,10 @@ class BlockEngine:
             self._start = self._start_row(passes.blocks)
         return self._start
 
-    def waves(self) -> Iterator[Sequence[Piece]]:
+    def waves(self) -> Iterator[Sequence[Shard]]:
         size = sum(tier.size for tier in self._tiers)
-        most_pieces = max(len(tier.cut(_PIECE_BYTES)) for tier in self._tiers)
-        writers = min(self._job.workers.threads, most_pieces)
+        most_shards = max(len(tier.cut(_SHARD_BYTES)) for tier in self._tiers)
+        writers = min(self._job.workers.threads, most_shards)
         passes = self._make_passes(more_memory=size // 8 + writers * WRITER_BYTES)
         require_disk(self._job.scratch, int(size * _DISK_PER_BLOCK_BYTE))
 
@@ -87,10 +87,10 @@ class BlockEngine:
             load = partial(self._load, tier, passes.blocks, reached)
             done_after = meter.done + _ROW_COST * count
             yield [
-                Piece(tier.tiles, len(layouts) * tier.rows * tier.cols, partial(load, layouts))
-                for layouts in tier.cut(_PIECE_BYTES)
+                Shard(tier.tiles, len(layouts) * tier.rows * tier.cols, partial(load, layouts))
+                for layouts in tier.cut(_SHARD_BYTES)
             ]
-            meter.advance(done_after - meter.done)  # a resumed solve leaves some pieces unloaded
+            meter.advance(done_after - meter.done)  # a resumed solve leaves some shards unloaded
         self._start = self._start_row(passes.blocks)
 
     def _make_passes(self, more_memory: int) -> "Passes":

@@ -23,7 +23,7 @@ _FEWEST_CELLS = 16
 #: This is generous, so that a game that fits before numba is loaded still fits afterwards.
 _NUMBA_BYTES = 100 << 20
 _THREAD_BYTES = 2 << 20  # the blocks that one thread works on
-_INDEX_SHARE = 256  # the lists of blocks and pieces are this many times smaller than the tables
+_INDEX_SHARE = 256  # the lists of blocks and shards are this many times smaller than the tables
 
 #: The general engine makes this many moves in plain Python sooner than numba would load.
 _FEW_MOVES = 20_000

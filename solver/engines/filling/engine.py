@@ -17,9 +17,9 @@ from solver.engines.filling.kernels import (
     Masks,
     count_losses,
 )
-from solver.engines.filling.listing import pieces
+from solver.engines.filling.listing import shards
 from solver.engines.vectors import CACHE_LINE, Bytes, aligned
-from solver.rows import Ints, Piece, Rows
+from solver.rows import Ints, Rows, Shard
 from solver.runtime.job import Job
 from solver.runtime.machine import require_memory
 from solver.runtime.progress import Stage
@@ -42,9 +42,9 @@ class FillingEngine:
     def has_loops(self) -> bool:
         return False
 
-    def waves(self) -> Iterator[Sequence[Piece]]:
+    def waves(self) -> Iterator[Sequence[Shard]]:
         reached = _find_reached(self._filling, self._job)
-        yield pieces(self._filling, self._scores, reached, self._job)
+        yield shards(self._filling, self._scores, reached, self._job)
 
     def start(self) -> Rows:
         index = self._filling.starts[0]

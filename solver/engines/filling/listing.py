@@ -1,6 +1,6 @@
 """Turns the table of scores into rows in the order of tier and key, and counts their positions.
 
-Here the bits of an index are `| slab | stretch | low |`. A piece is one tier of one slab. Within a
+Here the bits of an index are `| slab | stretch | low |`. A shard is one tier of one slab. Within a
 stretch, a tier's positions are the lows that have some one number of cells, and those are listed in
 advance. A symmetry moves each cell on its own, so the image of an index is the union of the images
 of its slab, its stretch and its low. A position is a row if none of its images is less than it.
@@ -23,7 +23,7 @@ from solver.engines.filling.kernels import (
     unpack_scores,
 )
 from solver.engines.vectors import CACHE_LINE, Bytes, census_of, count_bits, unions
-from solver.rows import Ints, Piece, Rows
+from solver.rows import Ints, Rows, Shard
 from solver.runtime.jit import inlined_no_alloc, kernel, prefetch
 from solver.runtime.job import Job
 
@@ -59,8 +59,8 @@ class _Slab(NamedTuple):
         return int(self.images[0]).bit_count()
 
 
-def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Piece]:
-    """Returns the pieces of the whole table, in the order of tier and key."""
+def shards(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Shard]:
+    """Returns the shards of the whole table, in the order of tier and key."""
     images = np.zeros((len(filling.images), filling.table_cells), np.int64)
     images[:, : filling.live_cells] = filling.images
     cell_counts = np.bitwise_count(np.arange(_LOWS))
@@ -80,12 +80,12 @@ def pieces(filling: Filling, scores: Bytes, reached: Ints, job: Job) -> list[Pie
     ]
     bounds = job.workers.run([partial(_most_rows, slab) for slab in slabs])
     found = [
-        Piece(slab.first_tier + cells, most, partial(_load, slab, cells, most))
+        Shard(slab.first_tier + cells, most, partial(_load, slab, cells, most))
         for slab, by_cells in zip(slabs, bounds, strict=True)
         for cells, most in enumerate(by_cells)
         if most
     ]
-    return sorted(found, key=lambda piece: piece.tier)
+    return sorted(found, key=lambda shard: shard.tier)
 
 
 def _most_rows(slab: _Slab) -> list[int]:

@@ -23,7 +23,7 @@ from solver.engines.general.shards import Cut, Journal, ShardReader, Solution, S
 from solver.keys import locate
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.oracle import Oracle
-from solver.rows import Bools, Ints, Piece, Rows
+from solver.rows import Bools, Ints, Rows, Shard
 from solver.rules.checking.symmetry import FalseSymmetryError, SymmetryCheck, check_start
 from solver.rules.compiling import AdaptiveRules
 from solver.rules.plain import Rules, UncompilableError
@@ -80,9 +80,9 @@ class GeneralEngine(Oracle):
     def has_loops(self) -> bool:
         return self._solved.has_loops
 
-    def waves(self) -> Iterator[Sequence[Piece]]:
+    def waves(self) -> Iterator[Sequence[Shard]]:
         yield [
-            Piece(tier, shard.size, partial(self._load, tier, shard))
+            Shard(tier, shard.size, partial(self._load, tier, shard))
             for tier, shards in self._solved.tiers.items()
             for shard in shards
         ]
