@@ -26,7 +26,7 @@ class Quixo(Game):
     appearance = Appearance("grid", "cubes", take_and_push)
 
     def __init__(self, side: int = 4) -> None:
-        require_range("side", side, 2, 5)
+        require_range("side", side, 2, 11)
         self.grid = Grid(side, side)
         self.lines = self.grid.lines(side)
         self.turn_bit = 1 << 2 * self.grid.cells

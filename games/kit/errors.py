@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from numbers import Integral
 
 #: The most bits in a state.
-STATE_BITS = 63
+STATE_BITS = 256
 #: The most rows or columns of a board, as a column is named by one letter.
 BOARD_SIDE = 26
 #: The most cells in a game that is played on a strip.
@@ -68,9 +68,9 @@ def require_range(option: str, number: int, least: int, most: int) -> None:
         raise UsageError(f"{option} must be from {least} to {most:,}, not {number:,}.")
 
 
-def require_bits(needed: int) -> None:
-    if needed > STATE_BITS:
+def require_bits(needed: int, most: int = STATE_BITS) -> None:
+    if needed > most:
         raise UsageError(
-            f"A position on this board needs {needed} bits, and the limit is {STATE_BITS}. "
+            f"A position on this board needs {needed} bits, and the limit is {most}. "
             "Choose a smaller board."
         )

@@ -21,7 +21,7 @@ from games.kit.errors import STATE_BITS, PositionError, UsageError, quoted
 Limit = int | range
 
 _WORD = re.compile(r"[^\W\d]\w*|[^\s,;:=/|()\[\]]+")
-_NUMBER = re.compile(r"-?[0-9]{1,19}")
+_NUMBER = re.compile(r"-?[0-9]{1,80}")
 
 
 class _Counter(NamedTuple):

@@ -129,7 +129,7 @@ def _adopt_notation_of_fields(game: Any) -> None:
 
 
 class Game(metaclass=_TakesOptions):
-    """A two-player game whose positions are *states*: ints from 0 to 2**63 - 1.
+    """A two-player game whose positions are *states*: ints from 0 to 2**256 - 1.
 
     Write `start`, `moves` and `ending`. The keyword arguments of `__init__` are the game's
     options, and the docstring is its rules page. The same methods run as plain Python for a
@@ -218,7 +218,7 @@ class Game(metaclass=_TakesOptions):
 
     def parse(self, text: str) -> int:
         """Return the state for text that `format` wrote."""
-        if not (text.isascii() and text.isdigit() and len(text) < 20) or int(text) >> STATE_BITS:
+        if not (text.isascii() and text.isdigit() and len(text) < 80) or int(text) >> STATE_BITS:
             raise PositionError(
                 f"{quoted(text)} is not a position. In this game a position is a whole number "
                 f"below 2**{STATE_BITS}, such as {self.start()}."

@@ -100,7 +100,7 @@ class StartRule(HouseRule):
 HouseSwitch = Annotated[bool, HouseRule]
 HouseCells = Annotated[str, CellsRule]
 
-_NUMBER = re.compile(r"[-+]?[0-9]{1,30}")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,80}")
 _SWITCH = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),

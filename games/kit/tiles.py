@@ -10,14 +10,18 @@ Swapping a player's two faces changes only that player's "last" bit. So a class'
 both clear, and the keys of one layout are consecutive numbers, which a table stores in no space.
 """
 
-from games.kit.grid import Grid, bits, grid_without
+from games.kit.errors import require_bits
+from games.kit.grid import bits, grid_without
+
+#: The fast engine keeps a state in one signed machine word.
+_MOST_BITS = 63
 
 
 class Tiles:
     """Converts between a state and three bitboards: crosses, noughts and face-down tiles."""
 
     def __init__(self, rows: int, cols: int, blocked: str = "") -> None:
-        Grid(rows, cols, layers=3)  # refuses a board whose states would not fit
+        require_bits(3 * max(rows, 0) * cols, _MOST_BITS)
         self.grid = grid_without(blocked, rows, cols, layers=2)
         self.cells = self.grid.cells
         self._faces = (1 << self.cells) - 1

@@ -18,6 +18,7 @@ from games.tactox import Tactox
 from games.tictactoe import TicTacToe
 from games.wildox import Wildox
 from games.winners_or_losers import WinnersOrLosers
+from solver.keys import NARROW_BITS
 
 
 class Entry(NamedTuple):
@@ -60,6 +61,17 @@ def built_in_name(game: Game) -> str | None:
     if name is None or _is_patched(kind):
         return None
     return name if _is_like(game, _as_built(kind, tuple(game.options.items()))) else None
+
+
+def is_narrow_built_in(game: Game) -> bool:
+    """Tells whether a game is built in, and on a board whose states all fit a machine word."""
+    if not built_in_name(game):
+        return False
+    if isinstance(game, ConnectFour):
+        return game.cols * game.height <= NARROW_BITS
+    # Quixo adds one bit to an even number, and the games that add more, or have no grid, are small.
+    grid = getattr(game, "grid", None)
+    return grid is None or grid.cells * grid.layers <= NARROW_BITS
 
 
 def _plays_as_built_in(game: Game) -> bool:

@@ -65,7 +65,7 @@ def test_sound_rules_pass_the_longer_check_that_users_get(name):
         (lambda: None, "moves() returned None"),
         (lambda: 8, "moves() returned 8"),
         (lambda: itertools.count(8), "more than 65,536"),
-        (lambda: [1 << 63], "64 bits, and the limit is 63"),
+        (lambda: [1 << 256], "257 bits, and the limit is 256"),
         (lambda: [1 << 20_000], "20001 bits"),
         (lambda: [-1], "negative"),
         (lambda: [8.0], "of type float"),
@@ -86,7 +86,7 @@ def test_bad_moves(moves, words):
     ("members", "words"),
     [
         ({"start": lambda self: [0, 0]}, "start() returned [0, 0], of type list"),
-        ({"start": lambda self: 1 << 63}, "limit is 63"),
+        ({"start": lambda self: 1 << 256}, "limit is 256"),
         ({"start": lambda self: random.Random().randrange(1 << 60)}, "same state every time"),
         ({"start": Game.start}, "needs the method start(self)"),
         ({"moves": Game.moves}, "needs the method moves(self, state)"),

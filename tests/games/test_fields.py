@@ -110,7 +110,7 @@ def test_a_number_that_does_not_fit_is_refused(setting, cause):
 @pytest.mark.parametrize(
     ("limits", "cause"),
     [
-        ({"pits": [48] * 10, "turn": 8}, "need 64 bits in all"),
+        ({"pits": [2**64 - 1] * 4, "turn": 1}, "need 257 bits in all"),
         ({"pits": -1}, "pits has the limit -1"),
         ({"pits": [range(0, 9, 2)]}, "pits has the limit"),
         ({"pits": []}, "empty list"),
@@ -123,8 +123,10 @@ def test_a_bad_layout_is_refused(limits, cause):
         Fields(**limits)
 
 
-def test_all_63_bits_can_be_used():
-    assert Fields(len=2**62 - 1, self=1).pack(len=2**62 - 1, self=1) == 2**63 - 1
+def test_all_256_bits_can_be_used():
+    fields = Fields(len=[2**64 - 1] * 2, self=2**128 - 1)
+    state = fields.pack(len=[2**64 - 1] * 2, self=2**128 - 1)
+    assert state == 2**256 - 1 == fields.parse(fields.format(state))
 
 
 def test_compiled_rules_agree_and_name_the_field_too():

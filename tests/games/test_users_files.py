@@ -176,9 +176,9 @@ def test_all_63_bits_may_be_used(tables):
     assert compiled_children(Wide(63), 2**63 - 1) == [2**63 - 2, 2**63 - 3, 2**63 - 4]
 
 
-def test_64_bits_are_refused(tables):
-    with pytest.raises(RulesError, match="64 bits, and the limit is 63"):
-        solver.solve(Wide(64), tables=tables)
+def test_257_bits_are_refused(tables):
+    with pytest.raises(RulesError, match="257 bits, and the limit is 256"):
+        solver.solve(Wide(257), tables=tables)
 
 
 class SpacedHeaps(Game):

@@ -26,6 +26,7 @@ from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
 from solver.engines import Finding, finding_of, general
 from solver.engines.filling.description import Filling, describe, is_quicker, lack_of_memory, suits
+from solver.keys import NARROW_BITS
 from solver.results import Outcome
 from solver.rows import Engine
 from solver.runtime.job import Job
@@ -64,10 +65,12 @@ def find_value(game: Game, job: Job) -> Finding | None:
 
 
 def _described(game: Game, job: Job) -> Filling | None:
-    """Returns None for a game with any other rules than those that this engine restates."""
+    """Returns None for a game with other rules than this engine restates, or too large a grid."""
     if job.root is not None or not is_plain_filling_game(game):
         return None
     assert isinstance(game, FillingGame)
+    if game.grid.cells > NARROW_BITS:  # the kernels that list the rows make narrow keys
+        return None
     grid, masks = game.grid, game.moves(0)  # every mask fits the empty board
     stuck_value = result(game, grid.full)
     assert stuck_value is not None

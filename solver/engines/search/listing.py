@@ -52,7 +52,7 @@ _FORBIDDEN = 2 * TOP  # the score of a kind of ending that the game may not give
 _SCORES = {Value.LOSS: -TOP, Value.DRAW: 0, Value.WIN: TOP}
 _REPLIES_PER_POINT = 8
 _WINS_AT_ONCE = -1
-_MOST_ORDER = (1 << STATE_BITS) - 1
+_MOST_ORDER = (1 << 63) - 1
 _COMPARED = 200  # the compiled rules must agree with the plain ones at this many positions
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from games.kit.game import Game, Points, Step, Value
 from games.kit.traits import run_time_sizes
-from solver.loading.catalogue import built_in_name
+from solver.loading.catalogue import is_narrow_built_in
 from solver.rules.compile import allowed, calls, for_loops, operators, reductions, templates
 from solver.rules.compile.constants import (
     UNINDEXED,
@@ -98,8 +98,8 @@ class Builder:
         self.kernel_modules.add(function.__module__)
         rewriter = self.open(function, {"game": self.game})
         arrays, first = rewriter.scope.parameters, rewriter.scope.body[0]
-        # A built-in game refuses any size that would not fit, and its tests show that none wraps.
-        flag = "None" if built_in_name(self.game) else "__new_flag(None)"
+        # The tests of the built-in games show that no number wraps if their states fit a word.
+        flag = "None" if is_narrow_built_in(self.game) else "__new_flag(None)"
         setup = [f"{FLAG} = {flag}", *(f"{a} = __borrowed(None, given_{a})" for a in arrays)]
         body = statements("\n".join(setup), first) + rewriter.block(rewriter.scope.body)
         name, parameters = self.fresh(function.__name__), ", given_".join([SIZES, *arrays])
