@@ -41,6 +41,11 @@ def widening(work: Callable[[KeyType], T], bits: int = 0) -> T:
             bits = error.bits
 
 
+def widened(work: Callable[[Keys], T], keys: Keys) -> T:
+    """Does the work on the keys as they are, and again on wider copies if need be."""
+    return widening(lambda kind: work(converted(keys, kind)), bits_held(keys.dtype))
+
+
 def key_type(bits: int) -> KeyType:
     """Returns the narrowest type of array that holds keys of so many bits."""
     return NARROW if bits <= NARROW_BITS else np.dtype(f"S{-(-bits // 64) * 8}")
@@ -69,6 +74,17 @@ def as_ints(keys: Keys) -> list[int]:
     if not is_wide(keys.dtype):
         return keys.tolist()
     return list(map(int.from_bytes, keys.view(f"V{keys.itemsize}").tolist()))
+
+
+def int_at(keys: Keys, index: int | np.integer) -> int:
+    return int.from_bytes(keys[[index]].tobytes()) if is_wide(keys.dtype) else int(keys[index])
+
+
+def fitting(keys: Keys, kind: KeyType) -> Bools:
+    """Marks the keys that an array of another type can hold."""
+    if bits_held(keys.dtype) <= bits_held(kind):
+        return np.ones(len(keys), np.bool_)
+    return keys < as_keys([1 << bits_held(kind)], keys.dtype)
 
 
 def words_of(keys: Keys) -> NDArray[np.uint64]:

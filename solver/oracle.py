@@ -7,18 +7,18 @@ import functools
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.errors import STATE_BITS, TIERS, PositionError, RulesError, SolvoxError, quoted
 from games.kit.game import Game, images_of
 from games.kit.scoring import ending_of
 from games.text.position import LegalMove, Position, legal_moves, position_of, write_position
-from solver.keys import grouped
+from solver.keys import Keys, as_keys, grouped
 from solver.results import Outcome
-from solver.rows import Ints, Rows
+from solver.rows import Bools, Ints, Rows
 from solver.values import valuation_of
 from solver.values.base import Valuation
 
@@ -50,10 +50,10 @@ class Oracle(ABC):
         return address_of(self.game, state, trusted=trusted, reduced=self.uses_symmetries)
 
     @abstractmethod
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
+    def lookup(self, tier: int, keys: Keys) -> tuple[Bools, Rows]:
         """Returns which of a tier's keys play reaches, and a row for each key in the order given.
 
-        The row of a key that play does not reach means nothing.
+        The keys may be of any width. The row of a key that play does not reach means nothing.
         """
 
     def disagreement(self, position: str) -> SolvoxError:
@@ -82,18 +82,26 @@ class Oracle(ABC):
         ]
         return reached[:1] if answers[0] == answers[1] else reached
 
-    def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
-        """Does what `lookup` does, for keys of any tiers."""
-        tiers, keys = np.asarray(addresses, np.int64).reshape(-1, 2).T
-        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
+    def find(self, addresses: Sequence[tuple[int, int]]) -> tuple[Bools, Rows]:
+        """Does what `lookup` does, for addresses in any tiers."""
+        tiers = np.array([tier for tier, _ in addresses], np.int64)
+        return self.find_keys(tiers, as_keys([key for _, key in addresses]))
+
+    def find_keys(self, tiers: Ints, keys: Keys) -> tuple[Bools, Rows]:
+        """Does what `find` does, for an array of keys and an array of their tiers."""
+        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys), keys.dtype)
         for tier, where in grouped(tiers):
-            found[where], some = self.lookup(tier, keys[where])
-            rows.fill(where, some)
+            wanted = keys[where]
+            found[where], some = self.lookup(tier, wanted)
+            rows.fill(where, replace(some, keys=wanted))  # its own keys may be of another width
         return found, rows
 
-    def outcomes(self, addresses: Sequence[tuple[int, int]] | Ints) -> list[Outcome | None]:
+    def outcomes(self, addresses: Sequence[tuple[int, int]]) -> list[Outcome | None]:
         """Returns each address's outcome, or None if play does not reach it."""
-        found, rows = self.find(addresses)
+        return self.outcomes_of(*self.find(addresses))
+
+    def outcomes_of(self, found: Bools, rows: Rows) -> list[Outcome | None]:
+        """Returns the outcome in each row that a lookup found, and None for the others."""
         details = [None] * len(found) if rows.details is None else map(tuple, rows.details.tolist())
         cells = zip(
             found.tolist(), rows.values.tolist(), rows.remoteness.tolist(), details, strict=True
@@ -149,16 +157,16 @@ def judge(
     oracle: Oracle,
     states: Sequence[int],
     moves: Sequence[Sequence[LegalMove]],
-    outcomes_of: Callable[[list[int]], list[Outcome | None]] | None = None,
+    look_up: Callable[[list[int]], list[Outcome | None]] | None = None,
 ) -> list[Judgement]:
     """Values each state and its moves in one lookup, and checks that they agree with the rules.
 
-    `outcomes_of` makes that lookup, for a caller that has a quicker way than the plain rules.
+    `look_up` makes that lookup, for a caller that has a quicker way than the plain rules.
     """
     game, valuation = oracle.game, oracle.valuation
     wanted = [*states, *(move.state for offered in moves for move in offered)]
-    if outcomes_of:
-        outcomes = outcomes_of(wanted)
+    if look_up:
+        outcomes = look_up(wanted)
     else:
         outcomes = oracle.outcomes([(game.tier(each), oracle.key_of(each)) for each in wanted])
     children = iter(outcomes[len(states) :])

@@ -77,6 +77,9 @@ class Engine(Protocol):
     def has_loops(self) -> bool:
         """Says whether some draws may have no remoteness. It may have to solve the game to tell."""
 
+    def key_bits(self) -> int:
+        """Returns the bits of the largest key, or up to 63 if all are narrow. It may solve too."""
+
     def waves(self) -> Iterator[Sequence[Shard]]:
         """Solves the game, and yields the shards of one or more whole tiers at a time.
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW
+from solver.keys import NARROW, KeyType
 from solver.results import Chances, Outcome
 from solver.rows import NO_REMOTENESS, NO_VALUE, Rows
 
@@ -55,11 +56,11 @@ class Valuation(ABC):
         details = None if rows.details is None else rows.details[index].tolist()
         return self.outcome(rows.values.item(index), rows.remoteness.item(index), details)
 
-    def blank(self, tier: int, count: int) -> Rows:
+    def blank(self, tier: int, count: int, kind: KeyType = NARROW) -> Rows:
         """Makes rows for the caller to fill in."""
         return Rows(
             tier,
-            np.zeros(count, np.int64),
+            np.zeros(count, kind),
             np.full(count, NO_VALUE, np.int8),
             np.full(count, NO_REMOTENESS, np.int32),
             np.zeros((count, len(self.columns)), self.dtype) if self.columns else None,

@@ -14,6 +14,7 @@ from solver.engines.blocks.kernels import LEVEL, mark_lines, pull, score_of
 from solver.engines.blocks.layouts import MOST_CELLS, BoardTables, Tier, start_bytes, survey
 from solver.engines.blocks.listing import CHUNK_SIZE, Lister
 from solver.engines.vectors import Bytes, aligned
+from solver.keys import NARROW_BITS
 from solver.rows import Rows, Shard
 from solver.runtime.job import Job
 from solver.runtime.machine import (
@@ -61,6 +62,9 @@ class BlockEngine:
 
     def has_loops(self) -> bool:
         return False
+
+    def key_bits(self) -> int:
+        return NARROW_BITS
 
     def start(self) -> Rows:
         if self._start is None:

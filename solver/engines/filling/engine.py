@@ -19,6 +19,7 @@ from solver.engines.filling.kernels import (
 )
 from solver.engines.filling.listing import shards
 from solver.engines.vectors import CACHE_LINE, Bytes, aligned
+from solver.keys import NARROW_BITS
 from solver.rows import Ints, Rows, Shard
 from solver.runtime.job import Job
 from solver.runtime.machine import require_memory
@@ -41,6 +42,9 @@ class FillingEngine:
 
     def has_loops(self) -> bool:
         return False
+
+    def key_bits(self) -> int:
+        return NARROW_BITS
 
     def waves(self) -> Iterator[Sequence[Shard]]:
         reached = _find_reached(self._filling, self._job)

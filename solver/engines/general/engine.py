@@ -80,6 +80,9 @@ class GeneralEngine(Oracle):
     def has_loops(self) -> bool:
         return self._solved.has_loops
 
+    def key_bits(self) -> int:
+        return int(max(shards[-1].last_key for shards in self._solved.tiers.values())).bit_length()
+
     def waves(self) -> Iterator[Sequence[Shard]]:
         yield [
             Shard(tier, shard.size, partial(self._load, tier, shard))
