@@ -35,7 +35,7 @@ _TOLD = -1  # replaces the count of open moves once a row's parents have been to
 
 class MarginFold(BestMoveFold):
     def outcomes(self, expansion: Expansion, places: Places, replies: Outcomes) -> Outcomes:
-        return _narrowed(_best_margins(expansion, places, replies) << 1 | (expansion.endings != 0))
+        return _compact(_best_margins(expansion, places, replies) << 1 | (expansion.endings != 0))
 
     def link(self, batch: TierBatch) -> Sequence[NDArray[Any]]:
         rows, moves, places, inside, replies = batch
@@ -58,7 +58,7 @@ class MarginFold(BestMoveFold):
             first = bounds[-1]
         if (row := _settle_depth_first(spans, children, labels, outcomes)) >= 0:
             raise FaultyRowError(REPEATS, row)
-        return _narrowed(outcomes)
+        return _compact(outcomes)
 
     def pager(self, links: Links) -> Pager:
         return _MarginPager(np.unique(np.concatenate(list(map(np.unique, links.column(4))))))
@@ -69,7 +69,7 @@ class MarginFold(BestMoveFold):
         return rows_without_plies(tier, keys, values, outcomes & 1, margins[:, None], sizes)
 
 
-def _narrowed(outcomes: Outcomes) -> Outcomes:
+def _compact(outcomes: Outcomes) -> Outcomes:
     """Returns the outcomes in the narrowest type that holds them."""
     widest = max(-(int(outcomes.min(initial=0)) >> 1), int(outcomes.max(initial=0)) >> 1)
     if widest > POINTS:
@@ -176,7 +176,7 @@ class _MarginPager:
     def outcomes(self, first: int, best: Places, open_moves: Places) -> Outcomes:
         if open_moves.max() > 0:  # only a cycle keeps a move open
             raise FaultyRowError(REPEATS, first + int(open_moves.argmax()))
-        return _narrowed(best)
+        return _compact(best)
 
 
 @kernel

@@ -31,9 +31,9 @@ FITS = {
 }
 
 
-def tight_budget(fits, wide):
+def tight_budget(fits, large):
     tuning = GeneralTuning(
-        fewest_keys=100, shards_per_worker=3, wide_ply=wide, page_bytes=0, **FITS[fits]
+        fewest_keys=100, shards_per_worker=3, large_ply=large, page_bytes=0, **FITS[fits]
     )
     return Budget(8 << 30, 1, tuning)
 
@@ -59,12 +59,12 @@ class CountedScratch(Scratch):
         return super().array(saved)
 
 
-def solve(game, folder, fits, wide):
+def solve(game, folder, fits, large):
     """Each state's value and remoteness, and the work that it took."""
     rules, scratch = Counted(game), CountedScratch(folder / "scratch", 1 << 30)
     with Workers(1) as workers:
         units = Units(rules, RemotenessFold(), scratch)
-        steps = Steps(units, workers, tight_budget(fits, wide), Journal(scratch))
+        steps = Steps(units, workers, tight_budget(fits, large), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
         solution = solve_in_shards(steps, job, game.start())
     work = Counter(expanded=rules.expanded, reads=scratch.reads)
@@ -129,7 +129,7 @@ def solve_maze(seed, nodes, fits, folder):
     """Returns the outcomes of a maze, once they are shown to be those of the naive solver."""
     game = Maze(seed, nodes)
     expected = naive.solve(OnStates(game))
-    assert solve(game, folder, fits, wide=1 + seed % 6 * nodes // 50)[0] == expected, seed
+    assert solve(game, folder, fits, large=1 + seed % 6 * nodes // 50)[0] == expected, seed
     return list(expected.values())
 
 
@@ -179,7 +179,7 @@ COUNTED_MODULES = "solver.engines", "solver.values", "solver.graph"
 @pytest.mark.parametrize("fits", FITS)
 def test_four_times_the_depth_takes_four_times_the_work(fits, order, tmp_path, monkeypatch):
     """Work is states expanded, reads of scratch, and lines run by the engine and by settling."""
-    solve(Countdown(), tmp_path, fits, wide=100)  # compiles
+    solve(Countdown(), tmp_path, fits, large=100)  # compiles
     for module, names in SETTLING_KERNELS.items():
         for name in names:
             monkeypatch.setattr(module, name, getattr(module, name).py_func)
@@ -194,7 +194,7 @@ def test_four_times_the_depth_takes_four_times_the_work(fits, order, tmp_path, m
         game, before, tracer = Countdown(heap, order), lines, sys.gettrace()
         sys.settrace(count_lines)
         try:
-            outcomes, work = solve(game, tmp_path, fits, wide=100)
+            outcomes, work = solve(game, tmp_path, fits, large=100)
         finally:
             sys.settrace(tracer)
         assert outcomes[game.start()] == ("loss", 2 * heap // 3)  # every third heap is lost

@@ -245,7 +245,7 @@ def test_a_users_game_reaches_the_workers_of_a_local_cluster(tmp_path):
     ],
 )
 def test_a_job_that_cannot_fit_is_refused_with_an_estimate(game, tables, run, monkeypatch):
-    tune(monkeypatch, GeneralTuning(), wide_beam=1 << 17)
+    tune(monkeypatch, GeneralTuning(), large_beam=1 << 17)
     monkeypatch.setattr(forecast, "free_disk", lambda folder: 20 << 30)
     result = run("solve", game)
     assert result.exit_code == 1

@@ -59,7 +59,7 @@ class Bitmap:
             self.size += count
         return keys[:count]
 
-    def narrowed(self, keys: Ints) -> NDArray[Any]:
+    def compact(self, keys: Ints) -> NDArray[Any]:
         """Copies some keys of the set, into 32 bits if all fit, which saves memory and time."""
         return keys.astype(np.uint32 if self._key_bits <= 32 else np.int64)
 

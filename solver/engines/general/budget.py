@@ -56,10 +56,10 @@ class GeneralTuning:
     #: keeps each remoteness small enough to be packed.
     loop_rows: int = 1 << 28
     loop_moves: int = 1 << 62
-    #: These cap the results of `Budget.wide_ply`, `room_for_pages` and `wide_beam`.
-    wide_ply: int = _MOST_KEYS
+    #: These cap the results of `Budget.large_ply`, `room_for_pages` and `large_beam`.
+    large_ply: int = _MOST_KEYS
     page_bytes: int = 1 << 62
-    wide_beam: int = 1 << 21
+    large_beam: int = 1 << 21
 
 
 DEFAULT_TUNING = GeneralTuning()
@@ -85,19 +85,19 @@ class Budget:
         threads: int,
         tuning: GeneralTuning = DEFAULT_TUNING,
         *,
-        wide: bool = False,
+        has_details: bool = False,
         held_back: int = 0,
     ) -> None:
         """Raises MemoryCapError if no solve fits in `memory`.
 
-        `wide` says that an outcome is several numbers. `held_back` is how many more threads there
-        would be with more memory, which matters to the cap that an error suggests.
+        `has_details` says that an outcome is several numbers. `held_back` is how many more threads
+        there would be with more memory, which matters to the cap that an error suggests.
         """
         self.memory, self._threads, self._workers = memory, threads, threads
         self.tuning, self._held_back = tuning, held_back
         self._fixed = memory_in_use() + COMPILER_BYTES + _WRITER_BYTES + tuning.held_in_memory
-        self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if wide else 1)
-        self._key_bytes = _BYTES_PER_KEY * (2 if wide else 1)
+        self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if has_details else 1)
+        self._key_bytes = _BYTES_PER_KEY * (2 if has_details else 1)
         self._spare = memory - self._fixed
         #: The most keys that a shard may have, and the most moves that a batch may have.
         self.capacity = min(self._spare // (threads * self._key_bytes), tuning.capacity)
@@ -114,7 +114,7 @@ class Budget:
         self._workers = workers
         self.capacity = max(2 * MOVES, min(self.capacity, memory // self._key_bytes))
 
-    def allows(self, keys: int) -> bool:
+    def nearly_holds(self, keys: int) -> bool:
         """Says whether shards of a size that an earlier solve chose come near enough to fit."""
         return keys <= 1.2 * self.capacity
 
@@ -148,17 +148,17 @@ class Budget:
         needed = self._memory_for(rows) + moves * _LOOP_BYTES_PER_MOVE
         return needed <= self.memory and moves <= self.tuning.loop_moves
 
-    def wide_ply(self) -> int:
+    def large_ply(self) -> int:
         """Returns how many rows or moves of a looping tier on disk to take into memory at once."""
-        return min(self.capacity // 2, self.tuning.wide_ply)
+        return min(self.capacity // 2, self.tuning.large_ply)
 
     def room_for_pages(self) -> int:
         """Returns the bytes for a looping tier's pages, which merging its moves leaves unused."""
         return min(self._spare // 4, self.tuning.page_bytes)
 
-    def wide_beam(self) -> int:
+    def large_beam(self) -> int:
         """Returns how many moves a beam makes in each ply of a close forecast."""
-        return min(self.capacity, self.tuning.wide_beam)
+        return min(self.capacity, self.tuning.large_beam)
 
     def room_for_bitmap(self) -> int:
         return min(self._spare // 4, self.tuning.bitmap_bytes)

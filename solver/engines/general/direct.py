@@ -69,8 +69,12 @@ class _MoveTotal(NamedTuple):
     moves: int = 0
     checksum: int = 0
 
-    def plus(self, moves: int, more: int) -> "_MoveTotal":
-        return _MoveTotal(self.moves + moves, (self.checksum + more) % (1 << 64))
+    def plus(self, other: "_MoveTotal") -> "_MoveTotal":
+        return _MoveTotal(self.moves + other.moves, (self.checksum + other.checksum) % (1 << 64))
+
+
+def _total_of(children: Keys) -> _MoveTotal:
+    return _MoveTotal(len(children), checksum(children.view(np.int64)))
 
 
 class _DirectTier(NamedTuple):
@@ -110,11 +114,11 @@ class _DirectForward:
             shards = self._budget.direct_shards(keys)
             units = [partial(self._explore, number, shard) for shard in shards]
             with contextlib.closing(self._workers.each(units)) as results:
-                for index, (found, made, stays) in results:
+                for index, (found, made, stays_inside) in results:
                     for later, new in found:
                         self._add_waiting(later, new)
-                    total = total.plus(*made)
-                    loops |= stays
+                    total = total.plus(made)
+                    loops |= stays_inside
                     if loops:
                         self._note_loop(rows, total.moves)
                     cost = 1 if self._units.rules.is_compiled else _PLAIN_MOVE_COST
@@ -129,17 +133,17 @@ class _DirectForward:
         rules = self._units.rules
         if self._units.check:
             self._units.check(keys)
-        found, total, stays = [], _MoveTotal(), False
+        found, total, stays_inside = [], _MoveTotal(), False
         for parents, expansion in batches_of(rules, keys, self._budget.tuning.direct_batch_moves):
             children = expansion.children
             _, reached = checked_tiers(rules, tier, parents, expansion, children)
-            stays |= tier in reached
-            total = total.plus(len(children), checksum(children))
+            stays_inside |= tier in reached
+            total = total.plus(_total_of(children))
             if len(new := self.bitmap.add(children)):
                 tiers = by_tier(new, rules.tiers(new)) if len(reached) > 1 else {reached[0]: new}
-                found += [(later, self.bitmap.narrowed(some)) for later, some in tiers.items()]
+                found += [(later, self.bitmap.compact(some)) for later, some in tiers.items()]
             self._require_room()
-        return found, total, stays
+        return found, total, stays_inside
 
     def _add_waiting(self, tier: int, keys: Keys) -> None:
         if tier not in self._waiting:
@@ -211,7 +215,7 @@ class _DirectBackward:
             results, total, indexes = [], _MoveTotal(), self._bitmap.indexes
             for parents, expansion in batches_of(self._units.rules, keys, len(self._counting)):
                 children = expansion.children
-                total = total.plus(len(children), checksum(children))
+                total = total.plus(_total_of(children))
                 results.append(work(_IndexedBatch(indexes(parents), expansion, indexes(children))))
             return results, total
 
@@ -221,7 +225,7 @@ class _DirectBackward:
         for index, result in self._job.workers.each(units):
             if (shard := index - len(alongside)) >= 0:
                 done[shard], made = result
-                total = total.plus(*made)
+                total = total.plus(made)
                 self._work_done += len(shards[shard]) + made.moves
                 self._job.progress.update("Solving", min(self._work_done, self._work), self._work)
         if total != tier.total:
@@ -272,7 +276,7 @@ class _DirectBackward:
             exits, children = scores.split_moves(
                 batch.expansion, places, worth, batch.children, self._rows
             )
-            # So has a move to a win in one, in the batches that are linked after this one.
+            # A win in one is final, so batches that are linked later need not keep moves to it.
             won = np.flatnonzero(exits == scores.WIN_IN_ONE)
             scatter(self._outcomes, batch.parents[won], scores.outcomes_of(exits[won]))
             return rows, exits, batch.expansion.ends, children

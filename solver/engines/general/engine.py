@@ -58,9 +58,13 @@ class GeneralEngine(Oracle):
         if self._is_checked:
             check_start(game, start)
         self._root = game.canonical(start)
-        wide = bool(valuation_of(game).columns)
+        has_details = bool(valuation_of(game).columns)
         self._budget = Budget(
-            job.memory, job.workers.threads, tuning, wide=wide, held_back=job.workers.held_back
+            job.memory,
+            job.workers.threads,
+            tuning,
+            has_details=has_details,
+            held_back=job.workers.held_back,
         )
         self._rules = AdaptiveRules(game, job.progress)
         self._begin(exact=not (job.scratch / _IN_FLOATS).is_dir())
@@ -145,7 +149,7 @@ class GeneralEngine(Oracle):
         """Goes on from an earlier solve's work, or starts afresh if that work cannot be used."""
         why = "was cut for more memory"
         cuts = (result for result in journal.results.values() if isinstance(result, Cut))
-        if all(self._budget.allows(max(cut.shard_keys, cut.batch_moves)) for cut in cuts):
+        if all(self._budget.nearly_holds(max(cut.shard_keys, cut.batch_moves)) for cut in cuts):
             self._job.progress.notice("Resuming from the work of an earlier solve.")
             with contextlib.suppress(UncompilableError):
                 self._rules.compiled()  # a job that left files is large enough to be worth it

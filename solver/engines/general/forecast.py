@@ -109,13 +109,13 @@ class Watch:
         return len(expansion.children) // len(expansion.endings)
 
     def _estimate(self) -> Forecast:
-        """Makes a forecast with narrow beams, and then with wide ones if the game looks large."""
+        """Makes a forecast with small beams, and then with large ones if the game looks large."""
         with_width = partial(forecast, self._rules, self._job.workers, self._root)
         *_, expected = with_width(MOVES)
         free = self._free_disk()
         if expected.rows > _ROWS_WORTH_A_CLOSER_LOOK or expected.disk > free:
             self._job.progress.update("Estimating the size", 0, None)
-            for expected in with_width(self._budget.wide_beam()):
+            for expected in with_width(self._budget.large_beam()):
                 if expected.rows > _SURELY_MANY_ROWS and expected.disk > _HOPELESS * free:
                     break
         return expected

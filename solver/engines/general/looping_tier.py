@@ -15,7 +15,13 @@ import numpy as np
 
 from solver.compiled_keys import places_in, sort_distinct
 from solver.engines.general.moves import BrokenRuleError
-from solver.engines.general.paging import PAGE_ROWS, PagedKeys, PagedRows, groups, paged_rows
+from solver.engines.general.paging import (
+    PAGE_ROWS,
+    PagedKeys,
+    PagedRows,
+    paged_rows,
+    slices_by_label,
+)
 from solver.engines.general.scratch import Array, Overlap, Run
 from solver.engines.general.shards import (
     ExploredShard,
@@ -155,7 +161,7 @@ class LoopingTier:
     def _settle_in_pages(self, links: Links, runs: list[Run], pager: Pager) -> list[SolvedShard]:
         scratch, budget, rows = self.steps.units.scratch, self.steps.budget, rows_of(self.shards)
         with paged_rows(scratch, rows, budget.room_for_pages()) as pages:
-            settling = _PagedSettling(pager, pages, rows, budget.wide_ply(), self.on_work)
+            settling = _PagedSettling(pager, pages, rows, budget.large_ply(), self.on_work)
             reversed_moves = (settling.enter(*arrays) for arrays in links.take())
             moves = [scratch.save_runs([keys])[0] for keys in reversed_moves if len(keys)]
             merged = list(itertools.chain(*self.workers.run(self.steps.merging(moves))))
@@ -226,11 +232,11 @@ class _PagedSettling:
         """Writes a batch of ascending rows to their pages, and returns its moves reversed."""
         children, kinds = self._pager.unpack(*moves)
         parents = np.repeat(np.arange(len(rows)), np.diff(ends, prepend=0))
-        wide = children.astype(np.int64) << self._child_at | kinds.astype(np.int64) << self._kind_at
-        reversed_moves = sort_distinct(wide | parents)
+        targets = children.astype(np.int64) << self._child_at
+        reversed_moves = sort_distinct(targets | kinds.astype(np.int64) << self._kind_at | parents)
         parents = reversed_moves & (1 << self._kind_at) - 1
         counts = np.bincount(parents, minlength=len(rows))
-        for page, some in groups(rows // PAGE_ROWS):
+        for page, some in slices_by_label(rows // PAGE_ROWS):
             self._pages.page(page)[:, rows[some] % PAGE_ROWS] = exits[some], counts[some]
         return reversed_moves + rows[parents] - parents
 
@@ -269,7 +275,7 @@ class _PagedSettling:
         news = np.concatenate([*waiting, np.empty(0, np.int64)])
         news.sort()
         parents, outcomes = (news >> _OUTCOME_BITS).astype(np.int32), news.astype(np.int32)
-        for page, some in groups(parents // PAGE_ROWS):
+        for page, some in slices_by_label(parents // PAGE_ROWS):
             rows = parents[some] - page * PAGE_ROWS
             self._schedule(page, self._pager.hear(rows, outcomes[some], *self._pages.page(page)))
         self._on_work()

@@ -19,7 +19,7 @@ PAGE_ROWS = 1 << 12
 _PAGES_KEPT = 64  # of 32 kB each
 
 
-def groups(labels: NDArray[np.integer]) -> Iterator[tuple[int, slice]]:
+def slices_by_label(labels: NDArray[np.integer]) -> Iterator[tuple[int, slice]]:
     """Yields each label of an ascending array, with the slice that holds it."""
     first = 0
     while first < len(labels):
@@ -46,7 +46,7 @@ class PagedKeys:
     def absent(self, keys: Ints) -> Ints:
         """Returns those of the ascending keys that are not in the set."""
         blocks = self._firsts[1:].searchsorted(keys, "right")
-        kept = [without(keys[some], self._block(block)) for block, some in groups(blocks)]
+        kept = [without(keys[some], self._block(block)) for block, some in slices_by_label(blocks)]
         return np.concatenate(kept) if kept else keys
 
     def blocks_over(self, lows: Ints, highs: Ints) -> Iterator[Ints]:
@@ -54,7 +54,7 @@ class PagedKeys:
         firsts = self._firsts[1:].searchsorted(lows, "right")
         ends = self._firsts.searchsorted(highs, "right")
         done = 0
-        for first, some in groups(firsts):
+        for first, some in slices_by_label(firsts):
             end = int(ends[some.stop - 1])
             yield from map(self._block, range(max(first, done), end))
             done = end

@@ -82,7 +82,7 @@ class _ShardedForward:
             tier.shards = self._explore(("entered", number), number, tier.asking or start)
             tier.loops = bool(runs_within(tier.shards, number))
             if tier.loops:
-                self._complete(tier)
+                self._search_inside(tier)
             for later, run in runs_of(tier.shards):
                 if later not in tiers:
                     tiers[later] = _ShardedTier(later)
@@ -104,7 +104,7 @@ class _ShardedForward:
         self._watch.next_ply(sum(run.size for run in runs), sample)
         return self._steps.explore(step, tier, runs, self._watch.found, known)
 
-    def _complete(self, tier: _ShardedTier) -> None:
+    def _search_inside(self, tier: _ShardedTier) -> None:
         """Adds the positions of a looping tier that only the moves inside it reach."""
         steps, number = self._steps, tier.number
         rest = steps.journal.once(("rest", number), partial(self._search_in_memory, tier))
@@ -138,21 +138,21 @@ class _ShardedForward:
         """Returns the whole tier, as shards that do not overlap.
 
         To explore a ply in shards is to read every key that is known. That is too slow for a game
-        with many narrow plies, so those are searched in memory until they add up to a wide one.
+        with many small plies, so those are searched in memory until they add up to a large one.
         """
         steps, scratch = self._steps, self._scratch
-        known, wide = [shard.keys for shard in shards], steps.budget.wide_ply()
+        known, large = [shard.keys for shard in shards], steps.budget.large_ply()
         for stage in itertools.count():
             frontier = runs_within(shards, tier)
             spent = [run.file for _, run in runs_of(shards)]
-            if rows_of(shards) < wide:
+            if rows_of(shards) < large:
                 merged = steps.merge(("known", tier, stage), known)
                 scratch.delete(run.file for run in known)
                 known = merged
                 unknown = PagedKeys(scratch, known).absent
-                search = partial(self._search, tier, shards, unknown, lambda found: None, wide)
-                frontier = steps.journal.once(("narrow", tier, stage), search)
-            shards = self._explore(("wide", tier, stage), tier, frontier, known)
+                search = partial(self._search, tier, shards, unknown, lambda found: None, large)
+                frontier = steps.journal.once(("small", tier, stage), search)
+            shards = self._explore(("large", tier, stage), tier, frontier, known)
             scratch.delete([*spent, *(run.file for run in frontier)])
             if not shards:
                 break
