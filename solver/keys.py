@@ -76,6 +76,11 @@ def as_ints(keys: Keys) -> list[int]:
     return list(map(int.from_bytes, keys.view(f"V{keys.itemsize}").tolist()))
 
 
+def as_numbers(keys: Keys) -> NDArray[Any]:
+    """Returns an array that takes arithmetic. Wide keys become Python's ints, which are slow."""
+    return np.array(as_ints(keys), object) if is_wide(keys.dtype) else keys
+
+
 def int_at(keys: Keys, index: int | np.integer) -> int:
     return int.from_bytes(keys[[index]].tobytes()) if is_wide(keys.dtype) else int(keys[index])
 

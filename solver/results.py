@@ -40,7 +40,7 @@ class _Tabular:
 
         records = [flattened(record) for record in self._records()]
         names = dict.fromkeys([*self._columns(), *(name for row in records for name in row)])
-        return pyarrow.table({name: [row.get(name) for row in records] for name in names})
+        return pyarrow.table({name: _column([row.get(name) for row in records]) for name in names})
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Returns the same table as `to_arrow`. Whole numbers stay whole beside nulls."""
@@ -48,6 +48,13 @@ class _Tabular:
 
         whole = {pyarrow.int64(): require("pandas", "pandas").Int64Dtype()}
         return self.to_arrow().to_pandas(types_mapper=whole.get)
+
+
+def _column(cells: list[Any]) -> list[Any]:
+    """Turns whole numbers into text if any is too long for Arrow, whose numbers have 64 bits."""
+    if any(isinstance(cell, int) and cell.bit_length() > 63 for cell in cells):
+        return [None if cell is None else str(cell) for cell in cells]
+    return cells
 
 
 class Result(_Tabular):
