@@ -202,3 +202,67 @@ def _misfit(name: str, number: Any, least: int, most: int) -> ValueError:
 
 def _wrong_length(name: str, numbers: Sequence[int], length: int) -> ValueError:
     return ValueError(f"The field {name} holds {_numbers(length)}, not {len(numbers)}.")
+
+
+# Advice for a game whose states are tuples, lists or texts
+
+_MOST_PARTS = 6  # more plain items than this are taken for the cells of one board
+
+
+def packing_advice(positions: Sequence[Any]) -> str:
+    """Shows the lines of `Fields` that hold the first position. The others widen its limits."""
+    first, *others = map(_parts_of, positions)
+    shape = [(name, len(items)) for name, items in first.items()]
+    alike = [each for each in others if shape == [(k, len(v)) for k, v in each.items()]]
+    limits, texts, arguments, legends = {}, [], [], []
+    for name, numbers in first.items():
+        seen = [item for each in (first, *alike) for item in each[name]]
+        if not all(isinstance(item, Integral) for item in seen):
+            marks = sorted(set(map(repr, seen)))
+            numbers, seen = [marks.index(repr(item)) for item in numbers], [0, len(marks) - 1]
+            legend = ", ".join(f"{number} is {mark}" for number, mark in enumerate(marks))
+            legends.append(f"# In {name}, {legend}.")
+        limit, text = _limit_for(int(min(seen, default=0)), int(max(seen, default=0)))
+        is_list = len(numbers) != 1
+        limits[name] = [limit] * len(numbers) if is_list else limit
+        texts.append(f"{name}=[{text}] * {len(numbers)}" if is_list else f"{name}={text}")
+        arguments.append(f"{name}={list(map(int, numbers)) if is_list else int(numbers[0])}")
+    try:
+        Fields(**limits)
+    except UsageError as error:
+        return f"Pack the position into one. Fields cannot hold it as it is: {error}"
+    lines = [
+        "from games import Fields",
+        f"self.fields = Fields({', '.join(texts)})  # in __init__",
+        *legends,
+        f"state = self.fields.pack({', '.join(arguments)})",
+        f"{', '.join(first)}{',' * (len(first) == 1)} = self.fields.unpack(state)",
+    ]
+    advice = "These lines pack it into one. Raise any limit that play can pass."
+    if len(alike) < len(others):
+        advice += " Pad each list to its greatest length."
+    return advice + "\n" + "".join(f"\n    {line}" for line in lines)
+
+
+def _parts_of(position: Any) -> dict[str, list[Any]]:
+    """Splits a position into named parts, and each of those into its plain items."""
+    if hasattr(position, "_asdict"):
+        return {name: _items_of(part) for name, part in position._asdict().items()}
+    items = _items_of(position)
+    if isinstance(position, str) or len(items) == len(position) > _MOST_PARTS:
+        return {"cells": items}
+    return {f"part{number}": _items_of(part) for number, part in enumerate(position, 1)}
+
+
+def _items_of(part: Any) -> list[Any]:
+    if isinstance(part, tuple | list):
+        return [item for each in part for item in _items_of(each)]
+    return list(part) if isinstance(part, str) and part else [part]
+
+
+def _limit_for(least: int, most: int) -> tuple[Limit, str]:
+    """Returns a limit that holds these numbers and any that cost no more bits, and its source."""
+    if least < 0:
+        return range(least, most + 1), f"range({least}, {most + 1})"
+    bits = max(most.bit_length(), 1)
+    return 2**bits - 1, f"2**{bits} - 1" if bits > 8 else str(2**bits - 1)

@@ -1,8 +1,10 @@
 """Each kind of mistake in a game is caught before a solve, with a position that proves it."""
 
+import collections
 import itertools
 import random
 import re
+import textwrap
 from typing import ClassVar
 
 import numpy as np
@@ -242,3 +244,50 @@ def test_a_game_that_never_ends_is_told_what_moves_must_yield(run, tmp_path):
     assert "No game ever ends" in said and "moves() yields the state after" in said
     (tmp_path / "may_end.py").write_text(source.format("state - take + 1 if state > 1 else 0"))
     assert "No game ever ends" not in run("solve", tmp_path / "may_end.py").stdout
+
+
+def run_advice(message):
+    """Runs the lines that a refusal shows, and returns the fields as they come back."""
+    scope = {"self": (game := Race())}
+    exec(textwrap.dedent(message.partition("\n\n")[2]), scope)
+    return game.fields, tuple(game.fields.unpack(scope["state"]))
+
+
+@pytest.mark.parametrize(
+    ("state", "fields"),
+    [
+        ((3, -2), (3, -2)),
+        ([0, 1, 2, 0, 0, 0, 0, 0, 9], ([0, 1, 2, 0, 0, 0, 0, 0, 9],)),
+        ((2**64 - 1, 2**63, True), (2**64 - 1, 2**63, 1)),
+        ((((1, 2), (3, 4)), "X"), ([1, 2, 3, 4], 0)),
+        (["X", None, "O", None, None, None, None], ([1, 2, 0, 2, 2, 2, 2],)),
+        ("X.O/...", ([3, 0, 2, 1, 0, 0, 0],)),
+        (collections.namedtuple("Pits", "pits turn")([4, 4], 0), ([4, 4], 0)),
+    ],
+    ids=str,
+)
+def test_the_advice_for_a_state_that_is_no_int_runs(state, fields):
+    assert run_advice(complaint(variant(Race, start=lambda self: state)))[1] == fields
+
+
+def test_the_advice_makes_room_for_what_play_reaches():
+    class Sowing(Game):
+        def start(self):
+            return (-1, -1, -1), 0
+
+        def moves(self, state):
+            pits, sown = state
+            for pit in range(3):
+                yield (*pits[:pit], sown, *pits[pit + 1 :]), sown + 1
+
+        def ending(self, state):
+            return LOSS if state[1] == 12 else None
+
+    fields, _ = run_advice(complaint(Sowing()))
+    assert tuple(fields.unpack(fields.pack([11, -1, 3], 12))) == ([11, -1, 3], 12)
+
+
+@pytest.mark.parametrize(("state", "words"), [([7] * 90, "270 bits"), (([], 1), "empty list")])
+def test_no_advice_is_given_that_would_not_run(state, words):
+    message = complaint(variant(Race, start=lambda self: state))
+    assert words in message and "self.fields" not in message

@@ -1,6 +1,7 @@
 """Calls a game's methods without trusting them, and plays random games in that way."""
 
 import contextlib
+import copy
 import itertools
 import random
 import reprlib
@@ -10,6 +11,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 from games.kit.errors import MOVES, STATE_BITS, TIERS, RulesError, SolvoxError, quoted
+from games.kit.fields import packing_advice
 from games.kit.game import Game, Points, Step, Value, as_step, overrides, state_of
 from games.kit.scoring import flaw_in_ending, flaw_in_points, require_points_or_chance
 from solver.loading.catalogue import built_in_name
@@ -17,6 +19,8 @@ from solver.loading.user_files import file_of, users_code
 from solver.rules.plain import lock_of
 
 T = TypeVar("T")
+
+_STATES_FOR_ADVICE = 300
 
 
 class Facts(NamedTuple):
@@ -47,7 +51,7 @@ class Probe:
 
     def start(self) -> int:
         start = self.guarded("start()", None, lambda: self.game.start())
-        if flaw := _flaw_in(start):
+        if flaw := _flaw_in(self.game, start):
             raise RulesError(f"start() returned {flaw}")
         return start
 
@@ -145,19 +149,22 @@ class Probe:
 
     def _states(self, method: str, state: int, states: list[Any]) -> list[int]:
         for each in states:
-            if flaw := _flaw_in(each):
+            if flaw := _flaw_in(self.game, each):
                 raise self.fault(state, f"{method}() yields {flaw}")
         return states
 
 
-def _flaw_in(state: object) -> str | None:
+def _flaw_in(game: Game, state: object) -> str | None:
     if type(state) is not int:
-        way_out = (
-            "Wrap it in int()" if isinstance(state, Integral) else "Pack the position into one"
-        )
+        if isinstance(state, tuple | list | str):
+            way_out = packing_advice(_played_on_from(game, state))
+        elif isinstance(state, Integral):
+            way_out = "Wrap it in int()."
+        else:
+            way_out = "Pack the position into one."
         return (
             f"{reprlib.repr(state)}, of type {type(state).__name__}, but a state is a Python int. "
-            f"{way_out}."
+            f"{way_out}"
         )
     if state < 0:
         return f"a negative state. A state is an int from 0 to 2**{STATE_BITS} - 1."
@@ -167,6 +174,21 @@ def _flaw_in(state: object) -> str | None:
             "Pack the position more tightly, or choose a smaller board."
         )
     return None
+
+
+def _played_on_from(game: Game, first: Any) -> list[Any]:
+    """Returns a state that is no int, and some that follow it, to show what a layout must hold."""
+    dice, met = random.Random(0), [first]
+    # The rules get copies, as they may change a list. If they fail, fewer states will do.
+    with contextlib.suppress(Exception), lock_of(game):
+        for _ in range(_STATES_FOR_ADVICE):
+            state = first if game.ending(met[-1]) else met[-1]
+            moves = itertools.islice(game.moves(copy.deepcopy(state)), MOVES)
+            child = dice.choice([copy.deepcopy(move) for move in moves])
+            if type(child) is not type(first):
+                break
+            met.append(child)
+    return met
 
 
 def _failure(game: Game, what: str, error: BaseException) -> str:
