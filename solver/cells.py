@@ -24,11 +24,13 @@ from games.rubiks_magic import RubiksMagic
 from games.text.pasted import BLANKS
 from games.text.position import Position, legal_moves, position_of, start_position, write_position
 from games.text.reading import Narrowing, Reader
+from solver.keys import NARROW_BITS, Keys, as_ints, as_keys, is_wide
 from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 
 BLOCKED_CODE = 9
+FROM_BYTES = "Convert a key from a wide table's files with int.from_bytes(key)."
 _USUAL_MARKS = ("XO", "xo", "XxOo")
 _KEYS_AT_ONCE = 1 << 15  # so that the arrays on the way stay in the cache
 _PLAYOUTS, _MOST_PLIES = 20, 100
@@ -89,11 +91,12 @@ class Boards:
         """Returns an array of boards, one for each key."""
         states = _as_states(keys)
         cells = np.empty((len(states), self.rows * self.cols), np.int8)
-        decode = _quick_decoder(self._game) or self._decode_text
+        quick = None if is_wide(states.dtype) else _quick_decoder(self._game)
+        decode = quick or self._decode_text
         for first in range(0, len(states), _KEYS_AT_ONCE):
             some = slice(first, first + _KEYS_AT_ONCE)
             cells[some] = decode(states[some])
-        if decode != self._decode_text:
+        if quick:
             cells[:, [mark == BLOCKED for mark in self._start.cells]] = BLOCKED_CODE
         return cells.reshape(-1, self.rows, self.cols)
 
@@ -155,10 +158,10 @@ class Boards:
             letters[0] = "0"
         return letters | {_sign(mark): mark for mark in marks}
 
-    def _decode_text(self, states: NDArray[np.int64]) -> NDArray[np.int8]:
+    def _decode_text(self, states: Keys) -> NDArray[np.int8]:
         codes = self._codes
         with users_code():
-            marks = "".join(self.marks_in(self._written(state)) for state in states.tolist())
+            marks = "".join(self.marks_in(self._written(state)) for state in as_ints(states))
         if unnumbered := set(marks) - codes.keys():
             raise UsageError(
                 f"The mark {quoted(min(unnumbered))} has no number: only {' '.join(self._marks)} "
@@ -259,19 +262,22 @@ def _column_letters(col: int) -> str:
     return (_column_letters(col // 26 - 1) if col >= 26 else "") + chr(ord("a") + col % 26)
 
 
-def _as_states(keys: Any) -> NDArray[np.int64]:
+def _as_states(keys: Any) -> Keys:
     is_listed = isinstance(keys, Iterable) and not hasattr(keys, "__array__")
-    given = np.asarray(list(keys) if is_listed else keys).ravel()
-    if given.dtype == object:  # as a data frame's column may be
-        given = np.asarray(given.tolist())
-    if given.size and (
-        given.dtype.kind not in "iu" or given.min() < 0 or int(given.max()) >> STATE_BITS
-    ):
-        raise PositionError(f"Keys are whole numbers from 0 to 2**{STATE_BITS} - 1.")
-    return given.astype(np.int64, copy=False)
+    listed = list(keys) if is_listed and not isinstance(keys, bytes) else keys
+    given = np.asarray(listed).ravel()
+    if given.dtype.kind in "iu" and not (given >> NARROW_BITS).any():  # and so none is negative
+        return given.astype(np.int64, copy=False)
+    numbers = np.asarray(listed, dtype=object).ravel().tolist()  # any other type could round a key
+    kinds = set(map(type, numbers))
+    is_whole = all(kind is int or issubclass(kind, np.integer) for kind in kinds)
+    if not is_whole or min(numbers, default=0) < 0 or int(max(numbers, default=0)) >> STATE_BITS:
+        advice = f" {FROM_BYTES}" if kinds & {bytes, bytearray} else ""
+        raise PositionError(f"Keys are whole numbers from 0 to 2**{STATE_BITS} - 1.{advice}")
+    return as_keys(numbers)
 
 
-# Decoding many states at once, for games that are written by one of the kit's `format` methods
+# Decoding many narrow states at once, for games that one of the kit's `format` methods writes
 
 
 def _quick_decoder(game: Game) -> Callable[[Ints], NDArray[Any]] | None:
@@ -284,10 +290,13 @@ def _quick_decoder(game: Game) -> Callable[[Ints], NDArray[Any]] | None:
     if isinstance(game, RubiksMagic) and keeps(RubiksMagic, "format"):
         return partial(_decode_tiles, game.grid)
     if isinstance(game, PlacingGame) and keeps(PlacingGame, "format", "marks"):
-        return partial(_decode_layers, game.grid, 2)
-    if isinstance(game, FillingGame) and keeps(FillingGame, "format"):
-        return partial(_decode_layers, game.grid, 1)
-    return None
+        layers = 2
+    elif isinstance(game, FillingGame) and keeps(FillingGame, "format"):
+        layers = 1
+    else:
+        return None
+    is_narrow = layers * game.grid.cells <= NARROW_BITS
+    return partial(_decode_layers, game.grid, layers) if is_narrow else None
 
 
 def _decode_layers(grid: Grid, layers: int, states: Ints) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from games.kit.errors import ResourceError
 from games.kit.game import Game
 from solver.engines import finding_of, valuation_in
 from solver.engines.choose import engine_for, find_value
+from solver.keys import is_wide, key_type
 from solver.loading.catalogue import has_unproved_symmetry, title_of
 from solver.loading.spec import name_of
 from solver.results import Outcome, Summary, count_fields
@@ -109,7 +110,8 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
     with running(game, resources, work, TRY_THE_VALUE) as job:
         engine = engine_for(game, job)
         waves = engine.waves()
-        schema = Schema(valuation_in(game, engine), engine.has_loops())
+        kind = key_type(engine.key_bits())
+        schema = Schema(valuation_in(game, engine), engine.has_loops(), kind)
         parts, census = write_parts(waves, job, work / "drafts", folder, schema)
         start = engine.start()
     by_value: Counter[int] = Counter()
@@ -130,7 +132,8 @@ def build_table(game: Game, identity: Identity, work: Path, resources: Resources
         if positions
     ]
     about = __version__, name_of(game), title_of(game), identity
-    write_manifest(folder, Manifest(*about, summary, census_rows, parts, schema.valuation.name))
+    columns = schema.valuation.name, kind.itemsize if is_wide(kind) else None
+    write_manifest(folder, Manifest(*about, summary, census_rows, parts, *columns))
     return folder
 
 

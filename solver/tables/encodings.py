@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.keys import Keys
 from solver.rows import KeyRuns
 
 Bytes = NDArray[np.uint8]
-#: A page of keys, and the least and greatest of them.
-Deltas = tuple[bytes, tuple[int, int]]
+#: A page of keys, and the least and greatest of them as Parquet's statistics hold them.
+KeyPage = tuple[bytes, tuple[bytes, bytes]]
 
 _MINIBLOCK = 32  # deltas that share a width
 _BLOCK_MULTIPLE = 128
@@ -34,21 +35,26 @@ _LONG_LIST = 15
 _BLANK = b"<blank>"
 
 
-def deltas(numbers: NDArray[np.int64]) -> Deltas:
+def plain(keys: Keys) -> KeyPage:
+    """Encodes wide keys as PLAIN, which is just their bytes."""
+    return keys.tobytes(), (keys[[keys.argmin()]].tobytes(), keys[[keys.argmax()]].tobytes())
+
+
+def deltas(numbers: NDArray[np.int64]) -> KeyPage:
     """Encodes numbers that are not negative as DELTA_BINARY_PACKED.
 
     There is one block, whose "least delta" is always 1, so consecutive numbers take no bits.
     Deltas wrap around, so a descent takes 64.
     """
-    count, ends = len(numbers), (numbers.item(0), numbers.item(-1))
+    count, first, last = len(numbers), numbers.item(0), numbers.item(-1)
     widths, packed = np.zeros(_miniblocks(count), np.uint8), np.empty(_room(count), np.uint8)
     size = _quickest(count, pack_deltas)(numbers, widths, packed)
     may_descend = 64 in widths.tobytes()
-    page = _delta_page(count, ends[0], widths, packed[:size])
-    return page, (int(numbers.min()), int(numbers.max())) if may_descend else ends
+    least, most = (int(numbers.min()), int(numbers.max())) if may_descend else (first, last)
+    return _delta_page(count, first, widths, packed[:size]), _bounds(least, most)
 
 
-def deltas_of_runs(runs: KeyRuns, rows: int) -> list[Deltas]:
+def deltas_of_runs(runs: KeyRuns, rows: int) -> list[KeyPage]:
     """Returns what `deltas` would for each page of `rows` keys, without listing the keys."""
     from solver.tables.encoding_kernels import pack_runs
 
@@ -61,8 +67,8 @@ def deltas_of_runs(runs: KeyRuns, rows: int) -> list[Deltas]:
     pack_runs(runs.starts, runs.offsets, rows, widths, packed, cuts)
     ends = zip(runs.take(firsts).tolist(), runs.take(firsts + rows - 1).tolist(), strict=True)
     return [
-        (_delta_page(rows, first, widths[page], packed[cuts[page] : cuts[page + 1]]), (first, last))
-        for page, (first, last) in enumerate(ends)
+        (_delta_page(rows, first, widths[n], packed[cuts[n] : cuts[n + 1]]), _bounds(first, last))
+        for n, (first, last) in enumerate(ends)
     ]
 
 
@@ -92,6 +98,10 @@ def definition_levels(present: NDArray[np.bool_]) -> bytes:
 def _delta_page(count: int, first: int, widths: Bytes, packed: Bytes) -> bytes:
     header = varint(len(widths) * _MINIBLOCK) + varint(len(widths)) + varint(count) + zigzag(first)
     return b"".join([header, zigzag(1), widths.data, packed.data]) if count > 1 else header
+
+
+def _bounds(least: int, most: int) -> tuple[bytes, bytes]:
+    return least.to_bytes(8, "little"), most.to_bytes(8, "little")
 
 
 def _miniblocks(count: int) -> int:

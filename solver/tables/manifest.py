@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from games.kit.errors import TableError
 from games.kit.options import Setting
+from solver.keys import NARROW, KeyType, bits_held, key_type
 from solver.runtime.files import Damage, open_plain, write_durably
 from solver.version import __version__
 
 MANIFEST = "_manifest.json"
-#: The newest format. A table is written in format 1 if that can hold it.
-FORMAT = 2
+#: The newest format. A table is written in the oldest that can hold it.
+FORMAT = 3
 #: The length of `Identity.source`. The first two releases wrote a shorter one.
 SOURCE_DIGITS = 32
 #: A field of the summary, which is there while nothing has checked the symmetries.
@@ -68,8 +69,14 @@ class Manifest:
     #: The number of positions with each tier, value and remoteness.
     census: list[dict[str, Any]]
     parts: list[Part]
-    #: What the rows hold beside their values. It is None in format 1.
+    #: What the rows hold beside their values. It is None for the columns of format 1.
     valuation: str | None = None
+    #: The length of every key in format 3. It is None where a key is an int64.
+    key_bytes: int | None = None
+
+    @property
+    def key_type(self) -> KeyType:
+        return key_type(8 * self.key_bytes) if self.key_bytes else NARROW
 
     def is_older(self) -> bool:
         """Tells whether this is a table of a user's game that another release wrote."""
@@ -78,9 +85,9 @@ class Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    kind = manifest.valuation
-    content: dict[str, Any] = {"format": 2, "valuation": kind} if kind else {"format": 1}
-    content |= {name: item for name, item in vars(manifest).items() if name != "valuation"}
+    version = 3 if manifest.key_bytes else 2 if manifest.valuation else 1
+    content = {"format": version, **{name: vars(manifest)[name] for name in _ADDED[version]}}
+    content |= {name: item for name, item in vars(manifest).items() if name not in _ADDED[FORMAT]}
     content |= {"identity": manifest.identity._asdict(), "parts": list(map(vars, manifest.parts))}
     content["checksum"] = checksum(content)
     entries = (f'"{name}": {_in_lines(item)}' for name, item in content.items())
@@ -100,13 +107,14 @@ def read_manifest(folders: Iterable[Path]) -> Manifest:
             f"{file.name} is in table format {version}, which is newer than this solvox reads "
             f"(format {FORMAT}). Upgrade solvox, or choose another folder with --tables."
         )
-    if version not in (1, 2):
+    if version not in range(1, FORMAT + 1):
         raise Damage(MANIFEST, "names no known table format")
     if content.get("checksum") != checksum(content):
         raise Damage(MANIFEST, "does not match its checksum")
-    if not _fits(content, _SHAPE) or not _fits(content, _SHAPE_OF_FORMAT[version]):
+    content |= dict.fromkeys(_ADDED[FORMAT].keys() - _ADDED[version].keys())
+    shapes = [_SHAPE, _ADDED[version], {} if content.get("valuation") else _UNNAMED_VALUATION]
+    if not all(_fits(content, shape) for shape in shapes):
         raise Damage(MANIFEST, "lacks a field, or has one of the wrong type")
-    content["valuation"] = content["valuation"] if version > 1 else None
     content["identity"] = _build(Identity, content["identity"])
     content["parts"] = [_build(Part, part) for part in content["parts"]]
     manifest: Manifest = _build(Manifest, content)
@@ -163,7 +171,13 @@ _SHAPE = {
         }
     ],
 }
-_SHAPE_OF_FORMAT = {1: {"summary": {"chances": ([int], None)}}, 2: {"valuation": str}}
+#: The fields that each format has beyond those of format 1.
+_ADDED: dict[int, dict[str, Any]] = {
+    1: {},
+    2: {"valuation": str},
+    3: {"valuation": (str, None), "key_bytes": (8, 16, 24, 32)},
+}
+_UNNAMED_VALUATION = {"summary": {"chances": ([int], None)}}
 
 
 def _fits(item: Any, shape: Any) -> bool:
@@ -177,13 +191,14 @@ def _fits(item: Any, shape: Any) -> bool:
         return type(item) is list and set(map(type, item)) <= {int}
     if isinstance(shape, list):
         return type(item) is list and all(_fits(each, shape[0]) for each in item)
-    return bool(item == shape)
+    return type(item) is type(shape) and bool(item == shape)
 
 
 def _is_consistent(manifest: Manifest) -> bool:
     parts, chances = manifest.parts, None if manifest.valuation else manifest.summary["chances"]
+    key_bits = bits_held(manifest.key_type)
     return (
-        all(map(_is_sound, parts))
+        all(_is_sound(part, key_bits) for part in parts)
         and in_order(parts)
         and len({part.file for part in parts}) == len(parts) > 0
         and sum(part.rows for part in parts) == manifest.summary["rows"]
@@ -191,13 +206,13 @@ def _is_consistent(manifest: Manifest) -> bool:
     )
 
 
-def _is_sound(part: Part) -> bool:
+def _is_sound(part: Part, key_bits: int) -> bool:
     return (
         _PART_NAME.fullmatch(part.file) is not None
         and all(len(tier) == 2 and tier[1] > 0 for tier in part.tiers)
         and all(a[0] < b[0] for a, b in itertools.pairwise(part.tiers))
         and sum(rows for _, rows in part.tiers) == part.rows > 0
-        and all(0 <= key < 1 << 63 for key in (part.first_key, part.last_key))
+        and all(0 <= key < 1 << key_bits for key in (part.first_key, part.last_key))
         and len(part.span_ends) == len(part.span_crc32) >= 2
         and (len(part.tiers) == 1 or len(part.span_ends) == 2)
         and part.span_ends == sorted(part.span_ends)

@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from games.kit.game import Value
+from solver.keys import NARROW, KeyType, is_wide
 from solver.rows import NO_REMOTENESS, NO_VALUE, KeyRuns
 from solver.tables import encodings
 from solver.tables.encodings import (
@@ -36,8 +37,8 @@ from solver.version import __version__
 
 _MAGIC = b"PAR1"
 _TYPES = {"int32": 1, "int64": 2, "float64": 5}
-_BYTE_ARRAY, _UTF8 = 6, 0
-_PLAIN, _RLE = 0, 3  # the encodings of a dictionary, and of the marks for nulls
+_BYTE_ARRAY, _FIXED_LEN_BYTE_ARRAY, _UTF8 = 6, 7, 0
+_RLE = 3  # the encoding of the marks for nulls
 _ZSTD = 6
 _DATA_PAGE, _DICTIONARY_PAGE = 0, 2
 _ZSTD_LEVEL = 1
@@ -45,13 +46,15 @@ _LONGEST_RANGE = 256
 
 #: One column's numbers, in the order of the rows.
 Numbers = NDArray[Any] | KeyRuns
-#: The least and greatest number, if the column has statistics.
-Bounds = tuple[int, int] | None
+#: The least and greatest number as Parquet stores them, if the column has statistics.
+Bounds = tuple[bytes, bytes] | None
 
 
 class Encoding(IntEnum):
     """The encodings of a column, with the numbers that Parquet gives them."""
 
+    #: This is for wide keys, which have statistics, and for the entries of a dictionary.
+    PLAIN = 0
     #: This suits an int64 that is never null or negative, and mostly ascends. It has statistics.
     DELTA = 5
     DICTIONARY = 8
@@ -76,14 +79,16 @@ class Schema(NamedTuple):
     valuation: Valuation
     #: Whether play can loop, in which case some draws have no remoteness.
     loops: bool
+    key_type: KeyType = NARROW
 
 
 def columns_of(schema: Schema) -> list[Column]:
     """Returns a table's columns. Few are nullable, as that slows a column even with no nulls."""
     valuation, may_be_open = schema.valuation, not schema.valuation.is_forced
     labels = tuple((int(value), str(value)) for value in Value)
+    wide_key = Column("key", schema.key_type.str, Encoding.PLAIN)
     return [
-        Column("key", "int64", Encoding.DELTA),
+        wide_key if is_wide(schema.key_type) else Column("key", "int64", Encoding.DELTA),
         Column("value", "int8", null=NO_VALUE, nullable=may_be_open, labels=labels),
         Column("remoteness", "int32", null=NO_REMOTENESS, nullable=may_be_open or schema.loops),
         *(Column(name, np.dtype(valuation.dtype).name) for name in valuation.columns),
@@ -140,9 +145,7 @@ class Encoder:
             total += (uncompressed := dictionary.uncompressed_size + data.uncompressed_size)
             blanks += zigzag(uncompressed), zigzag(self._size - start), zigzag(data_start)
             if bounds:
-                blanks += (
-                    encodings.sized(bound.to_bytes(8, "little")) for bound in reversed(bounds)
-                )
+                blanks += map(encodings.sized, reversed(bounds))
             else:
                 blanks.append(zigzag(start))
         self._row_groups.append(entry % (*blanks, zigzag(total)))
@@ -160,6 +163,8 @@ def _encode(column: Column, numbers: Numbers, rows: int) -> list[tuple[Page, Pag
     elif column.encoding is Encoding.DELTA:
         groups = np.ascontiguousarray(numbers, np.int64).reshape(-1, rows)
         packed = [(_NO_PAGE, *encodings.deltas(group)) for group in groups]
+    elif column.encoding is Encoding.PLAIN:
+        packed = [(_NO_PAGE, *encodings.plain(group)) for group in numbers.reshape(-1, rows)]
     else:
         packed = _by_dictionary(column, np.ascontiguousarray(numbers).reshape(-1, rows))
     dictionaries, bodies, bounds = zip(*packed, strict=True)
@@ -210,7 +215,7 @@ def _dictionary_page(column: Column, entries: NDArray[Any]) -> Page:
         labels = dict(column.labels)
         texts = [labels[code].encode() for code in entries.tolist()]
         plain = b"".join(len(text).to_bytes(4, "little") + text for text in texts)
-    details = nested(7, i32(1, len(entries)), i32(2, _PLAIN))
+    details = nested(7, i32(1, len(entries)), i32(2, Encoding.PLAIN))
     return _pages(_header(_DICTIONARY_PAGE, details), [plain])[0]
 
 
@@ -246,10 +251,11 @@ def _row_group(columns: tuple[Column, ...], rows: int) -> bytes:
 
 def _column_chunk(column: Column, rows: int) -> bytes:
     has_dictionary = column.encoding is Encoding.DICTIONARY
+    of_dictionary = [Encoding.PLAIN] if has_dictionary else []
     statistics = nested(12, i64(3, 0), blank(5, BINARY), blank(6, BINARY))  # nulls, most, least
     metadata = (
         i32(1, _physical_type(column)),
-        encodings.i32_list(2, [*([_PLAIN] if has_dictionary else []), _RLE, column.encoding]),
+        encodings.i32_list(2, [*of_dictionary, _RLE, column.encoding]),
         encodings.binary_list(3, [column.name.encode()]),
         i32(4, _ZSTD),
         i64(5, rows),
@@ -262,11 +268,14 @@ def _column_chunk(column: Column, rows: int) -> bytes:
 
 
 def _schema_element(column: Column) -> bytes:
-    name = binary(4, column.name.encode())
-    fields = i32(1, _physical_type(column)), i32(3, column.nullable), name
+    kind, name = _physical_type(column), binary(4, column.name.encode())
+    length = [i32(2, np.dtype(column.dtype).itemsize)] if kind == _FIXED_LEN_BYTE_ARRAY else []
+    fields = i32(1, kind), *length, i32(3, column.nullable), name
     as_text = [i32(6, _UTF8), nested(10, nested(1))]  # Parquet's old mark for text, and its new
     return struct(*fields, *(as_text if column.labels else []))
 
 
 def _physical_type(column: Column) -> int:
+    if is_wide(np.dtype(column.dtype)):
+        return _FIXED_LEN_BYTE_ARRAY
     return _BYTE_ARRAY if column.labels else _TYPES[column.dtype]

@@ -4,20 +4,20 @@ import contextlib
 import functools
 import itertools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.game import overrides
 from games.text.position import position_of, write_position
+from solver.keys import Keys, as_keys, converted, fitting, int_at, widened
 from solver.results import Outcome
 from solver.rows import Expansion, Ints, Rows, Shard
 from solver.rules.plain import Rules
 from solver.tables.deducing import bound_flaws, deduce
 from solver.tables.stored import StoredTable
 from solver.values import describe
-from solver.values.base import Valuation
 from solver.values.chance import BoundedChanceValuation
 
 _ABSENT = -1
@@ -43,9 +43,9 @@ class RowIndex:
     """
 
     def __init__(
-        self, shards: Sequence[Shard], last_keys: Mapping[Shard, int], valuation: Valuation
-    ):
-        self._valuation = valuation
+        self, table: StoredTable, shards: Sequence[Shard], last_keys: Mapping[Shard, int]
+    ) -> None:
+        self._valuation, self._key_type = table.valuation, table.key_type
         sizes = [shard.most_rows for shard in shards]
         #: The number of each shard's first row.
         self.firsts = dict(zip(shards, itertools.accumulate(sizes, initial=0), strict=False))
@@ -53,32 +53,36 @@ class RowIndex:
             tier: list(some) for tier, some in itertools.groupby(shards, lambda p: p.tier)
         }
         self._last_keys = {
-            tier: np.array([last_keys[shard] for shard in some], np.int64)
+            tier: as_keys([last_keys[shard] for shard in some], table.key_type)
             for tier, some in self.tiers.items()
         }
-        largest = max(sizes) * sum(array.nbytes for array in valuation.blank(0, 1).arrays())
+        one_row = table.valuation.blank(0, 1, table.key_type)
+        largest = max(sizes) * sum(array.nbytes for array in one_row.arrays())
         self.rows_of = functools.lru_cache(_BYTES_CACHED // largest)(_load)
 
-    def find(self, tiers: Ints, keys: Ints) -> tuple[Ints, Rows]:
+    def find(self, tiers: Ints, keys: Keys) -> tuple[Ints, Rows]:
         """Returns each key's row number, or _ABSENT, and what the row holds."""
         numbers = np.full(len(keys), _ABSENT, np.int64)
-        held = self._valuation.blank(0, len(keys))
-        for shard, which in self._by_shard(tiers, keys):
-            rows, wanted = self.rows_of(shard), keys[which]
+        held = self._valuation.blank(0, len(keys), self._key_type)
+        for shard, which, wanted in self._by_shard(tiers, keys):
+            rows = self.rows_of(shard)
             at = rows.keys.searchsorted(wanted)
             numbers[which] = np.where(rows.keys[at] == wanted, self.firsts[shard] + at, _ABSENT)
             held.fill(which, rows.select(at))
         return numbers, held
 
-    def _by_shard(self, tiers: Ints, keys: Ints) -> Iterator[tuple[Shard, NDArray[np.intp]]]:
-        """Yields each shard that could hold some of the keys, with their indices in key order."""
+    def _by_shard(self, tiers: Ints, keys: Keys) -> Iterator[tuple[Shard, Ints, Keys]]:
+        """Yields each shard that could hold some of the keys, their indices, and them in order."""
+        fits = fitting(keys, self._key_type)
         for tier in self.tiers.keys() & np.unique(tiers).tolist():
-            which = np.flatnonzero(tiers == tier)
+            which = np.flatnonzero((tiers == tier) & fits)
             which = which[keys[which].argsort()]
-            ends = keys[which].searchsorted(self._last_keys[tier], side="right")
+            wanted = converted(keys[which], self._key_type)
+            ends = wanted.searchsorted(self._last_keys[tier], side="right")
             starts = np.append(0, ends)
             for at in np.flatnonzero(np.diff(starts)).tolist():
-                yield self.tiers[tier][at], which[starts[at] : ends[at]]
+                some = slice(starts[at], ends[at])
+                yield self.tiers[tier][at], which[some], wanted[some]
 
 
 def _load(shard: Shard) -> Rows:
@@ -96,30 +100,37 @@ class RowChecker:
             from solver.rules.checking.symmetry import check_classes, check_start  # imports numba
 
             check_start(self._game, self._game.start())
-            rules.images(np.empty(0, np.int64))  # compiles it before threads ask for it
+            widened(rules.images, np.empty(0, table.key_type))  # compiles before threads ask for it
             self._check_classes = functools.partial(check_classes, self._game, rules)
         self._moves = "moves_after()" if self._game.throws else "moves()"
         self._canonical = "canonical()" if overrides(self._game, "canonical") else "symmetries()"
         self._valuation, self._weights = table.valuation, list(self._game.throws.values())
         self._rooms = threading.local()  # each thread has its own array for children
+        #: The rules may need wider keys than the table's, for the images of a position.
+        self._key_type = table.key_type
 
     def start(self) -> tuple[int, Outcome]:
         """Returns the number of the start's row, and what it holds."""
-        keys = self._rules.canonical(np.array([self._game.start()], np.int64))
-        tiers = self._rules.tiers(keys)
+        keys = widened(self._rules.canonical, as_keys([self._game.start()]))
+        tiers = widened(self._rules.tiers, keys)
         numbers, held = self._index.find(tiers, keys)
         if numbers[0] == _ABSENT:
-            key = keys.item()
+            key = int_at(keys, 0)
             raise RowFault("The start has no row.", "start()", tiers.item(), key, key)
         return int(numbers[0]), self._valuation.outcome_at(held, 0)
 
-    def check(self, rows: Rows) -> Iterator[Ints]:
-        """Yields the row numbers of the rows' children, or raises RowFault at the first bad row."""
+    def check(self, rows: Rows, reach: Callable[[Ints], None] = lambda _: None) -> None:
+        """Raises RowFault at the first bad row. `reach` is given the children's row numbers."""
+        keys = converted(rows.keys, self._key_type)
+        widened(lambda keys: self._check(replace(rows, keys=keys), reach), keys)
+
+    def _check(self, rows: Rows, reach: Callable[[Ints], None]) -> None:
+        self._key_type = kind = rows.keys.dtype
         if self._check_classes:  # first, as false symmetries can make a row look wrong
             self._check_classes(rows.keys)
         self._check_addresses(rows)
-        if not hasattr(self._rooms, "room"):
-            self._rooms.room = np.empty(_CHILDREN_AT_ONCE, np.int64)
+        if not hasattr(self._rooms, "room") or self._rooms.room.dtype != kind:
+            self._rooms.room = np.empty(_CHILDREN_AT_ONCE, kind)
         done = 0
         while done < len(rows.keys):
             moves = self._rules.expand(rows.keys[done:], self._rooms.room)
@@ -132,14 +143,14 @@ class RowChecker:
             numbers, held = self._index.find(tiers, children)
             if (absent := np.flatnonzero(numbers == _ABSENT)).size:
                 parent = done + ends.searchsorted(absent[0], side="right") // counts.shape[1]
-                raise self._missing(rows, parent, int(tiers[absent[0]]), int(children[absent[0]]))
+                raise self._missing(rows, parent, int(tiers[absent[0]]), children[absent[:1]])
             expanded = rows.select(slice(done, done + len(endings)))
             if isinstance(self._valuation, BoundedChanceValuation):
                 self._check_bounds(expanded, moves, counts, held)
             else:
                 self._check_outcomes(expanded, moves, counts, held)
             done += len(endings)
-            yield numbers
+            reach(numbers)
 
     def _check_outcomes(self, rows: Rows, moves: Expansion, counts: Ints, held: Rows) -> None:
         right = Rows(rows.tier, rows.keys, *deduce(moves, counts, held, self._weights))
@@ -163,25 +174,25 @@ class RowChecker:
         return self._fault(rows, at, rule, f"holds {stored}, but {why}")
 
     def unreached(self, rows: Rows, at: int | np.integer) -> RowFault:
-        key = int(rows.keys[at])
+        key = int_at(rows.keys, at)
         text = f"The row of {self._name(key)} is extra: no game reaches it."
         return RowFault(text, self._moves, rows.tier, key, None)
 
     def _fault(self, rows: Rows, at: int | np.integer, rule: str, what: str) -> RowFault:
-        key = int(rows.keys[at])
+        key = int_at(rows.keys, at)
         return RowFault(f"The row of {self._name(key)} {what}.", rule, rows.tier, key, key)
 
-    def _missing(self, rows: Rows, at: int | np.integer, tier: int, key: int) -> RowFault:
-        """Explains why a move from the row `at` leads to a key that its tier lacks."""
+    def _missing(self, rows: Rows, at: int | np.integer, tier: int, child: Keys) -> RowFault:
+        """Explains why a move from the row `at` leads to a key, `child`, that its tier lacks."""
         if rows.remoteness[at] == 0:
             return self._fault(rows, at, "ending()", "holds a finished game, but play goes on")
-        parent = int(rows.keys[at])
+        parent, key = int_at(rows.keys, at), int_at(child, 0)
         rule, state = self._moves, parent
-        _, images = self._rules.images(np.array([key], np.int64))
+        _, images = self._rules.images(child)
         tiers = np.array(list(self._index.tiers), np.int64)
         if (self._index.find(np.full(len(images), tier), images)[0] != _ABSENT).any():
             rule, state = self._canonical, key
-        elif (self._index.find(tiers, np.full(len(tiers), key))[0] != _ABSENT).any():
+        elif (self._index.find(tiers, child.repeat(len(tiers)))[0] != _ABSENT).any():
             rule, state = "tier()", key
         text = f"A row is missing: {self._name(key)}, which a move leads to from "
         return RowFault(f"{text}{self._name(parent)}.", rule, tier, key, state)

@@ -116,7 +116,7 @@ def _read_numbered(
     """Returns the shards' rows with these numbers, in the order given. Their tiers may differ."""
     firsts = np.cumsum([0, *(shard.most_rows for shard in shards)])
     homes = list(grouped(firsts.searchsorted(numbers, side="right") - 1))
-    picked = table.valuation.blank(0, len(numbers))
+    picked = table.valuation.blank(0, len(numbers), table.key_type)
 
     def read(home: int, where: Ints) -> None:
         (rows,) = shards[home].load()

@@ -11,6 +11,7 @@ import hashlib
 import io
 import itertools
 import mmap
+import operator
 import os
 import shlex
 import zlib
@@ -25,11 +26,22 @@ from numpy.typing import NDArray
 
 from games.kit.errors import TableError, quoted
 from games.kit.game import Game, Value
-from solver.keys import locate
+from solver.keys import (
+    NARROW,
+    Keys,
+    KeyType,
+    as_ints,
+    as_keys,
+    converted,
+    fitting,
+    int_at,
+    is_wide,
+    locate,
+)
 from solver.loading.spec import name_of
 from solver.oracle import Oracle
 from solver.results import VALUE_CODES, CensusRow, Summary
-from solver.rows import NO_REMOTENESS, NO_VALUE, Rows, Shard
+from solver.rows import NO_REMOTENESS, NO_VALUE, Bools, Rows, Shard
 from solver.runtime.files import Damage, open_plain
 from solver.runtime.job import Tuning
 from solver.runtime.machine import thread_count
@@ -81,9 +93,11 @@ class PartFile:
 class PartReader(PartFile):
     """Decodes the row groups of one part."""
 
-    def __init__(self, folders: Sequence[Path], part: Part, valuation: Valuation) -> None:
+    def __init__(
+        self, folders: Sequence[Path], part: Part, valuation: Valuation, key_type: KeyType = NARROW
+    ) -> None:
         super().__init__(folders, part)
-        self.groups, self._valuation = len(part.span_ends) - 1, valuation
+        self.groups, self._valuation, self._key_type = len(part.span_ends) - 1, valuation, key_type
 
     def group_rows(self, group: int) -> int:
         return int(self._footer.row_group(group).num_rows)
@@ -115,7 +129,7 @@ class PartReader(PartFile):
             for group in groups:
                 self._require_within_span(group)
                 table = reader.read_row_group(group, use_threads=False)
-                rows = _from_arrow(self.part.tiers[0][0], table, self._valuation)
+                rows = _from_arrow(self.part.tiers[0][0], table, self._valuation, self._key_type)
                 self._require_order(rows, group)
                 yield rows
 
@@ -136,7 +150,7 @@ class PartReader(PartFile):
         ascends = rows.keys[1:] > rows.keys[:-1]
         if len(self.part.tiers) > 1:
             ascends[np.cumsum([count for _, count in self.part.tiers[:-1]]) - 1] = True
-        first, last = int(rows.keys[0]), int(rows.keys[-1])
+        first, last = int_at(rows.keys, 0), int_at(rows.keys, -1)
         begins = first > self.last_keys[group - 1] if group else first == self.part.first_key
         if not (ascends.all() and begins and last == self.last_keys[group]):
             raise Damage(self.part.file, "has its keys out of order")
@@ -146,7 +160,10 @@ class PartReader(PartFile):
         """The last key of each row group."""
         with self._decoding():
             keys = (self._footer.row_group(group).column(0) for group in range(self.groups - 1))
-            return [*(int(each.statistics.max_raw) for each in keys), self.part.last_key]
+            tops = [each.statistics.max_raw for each in keys]
+            if is_wide(self._key_type):
+                tops = as_ints(np.frombuffer(b"".join(tops), self._key_type, len(tops)))
+            return [*map(operator.index, tops), self.part.last_key]
 
     @cached_property
     def _footer(self) -> FileMetaData:
@@ -181,7 +198,7 @@ class PartReader(PartFile):
             raise Damage(self.part.file, f"is not a valid part ({error})") from None
 
 
-def _from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
+def _from_arrow(tier: int, table: pa.Table, valuation: Valuation, key_type: KeyType) -> Rows:
     """Converts a row group. Raises ValueError, KeyError or IndexError if it breaks the format.
 
     It reads the arrays' buffers, since Arrow's own conversions import pandas, which takes longer
@@ -197,9 +214,10 @@ def _from_arrow(tier: int, table: pa.Table, valuation: Valuation) -> Rows:
         details = np.stack([_numbers(each, valuation.dtype) for each in stored], axis=1)
         valuation.require_valid(details)
     no_value = None if valuation.is_forced else len(codes) - 1
+    stored_key = pa.binary(key_type.itemsize) if is_wide(key_type) else pa.int64()
     return Rows(
         tier,
-        _numbers(_column(table, "key", pa.int64()), np.int64),
+        _numbers(_column(table, "key", stored_key), key_type),
         codes.take(_numbers(value.indices, np.int32, null=no_value)),
         _numbers(_column(table, "remoteness", pa.int32()), np.int32, null=NO_REMOTENESS),
         details,
@@ -273,7 +291,7 @@ class StoredTable(Oracle):
         """Frees the cached rows."""
         self._cached_group.cache_clear()
 
-    def lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
+    def lookup(self, tier: int, keys: Keys) -> tuple[Bools, Rows]:
         """Looks up keys, reading each row group at most once. Many are read on several threads."""
         manifest = self.manifest
         try:
@@ -347,11 +365,12 @@ class StoredTable(Oracle):
             "your own, test it with `solvox check` first."
         )
 
-    def _lookup(self, tier: int, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], Rows]:
+    def _lookup(self, tier: int, keys: Keys) -> tuple[Bools, Rows]:
         found = np.zeros(len(keys), np.bool_)
-        answers = self.valuation.blank(tier, len(keys))
-        order = np.argsort(keys)
-        wanted = keys[order]
+        answers = self.valuation.blank(tier, len(keys), self.key_type)
+        # Any keys that are too wide for this table sort last.
+        order = np.argsort(keys)[: np.count_nonzero(fitting(keys, self.key_type))]
+        wanted = converted(keys[order], self.key_type)
 
         def look_in(searched: Sequence[_GroupKeys], groups: Iterable[Rows]) -> None:
             for (part, _, some), group in zip(searched, groups, strict=True):
@@ -407,7 +426,10 @@ class StoredTable(Oracle):
 
     def _use_manifest(self, manifest: Manifest) -> None:
         self.valuation = self._valuation_in(manifest)
-        readers = [PartReader(self.paths.homes(), part, self.valuation) for part in manifest.parts]
+        #: The type of every array of keys that the table gives.
+        self.key_type = manifest.key_type
+        homes = self.paths.homes()
+        readers = [PartReader(homes, p, self.valuation, self.key_type) for p in manifest.parts]
         parts: dict[int, list[_TierPart]] = {}
         tiers: dict[int, int] = {}
         for reader in readers:
@@ -431,17 +453,16 @@ class StoredTable(Oracle):
             raise self.fault(f"The table is damaged: {path} {damage.fault}.") from None
 
 
-def _by_group(parts: list[_TierPart], keys: NDArray[np.int64]) -> Iterator[_GroupKeys]:
+def _by_group(parts: list[_TierPart], keys: Keys) -> Iterator[_GroupKeys]:
     """Shares some ascending keys out among the row groups that could hold them."""
     done = 0
     while parts and done < len(keys):
-        key = int(keys[done])
+        key = int_at(keys, done)
         part = parts[bisect.bisect_left(parts, key, hi=len(parts) - 1, key=_last_key)]
         group = part.reader.group_of(key)
         is_last = part is parts[-1] and group == part.reader.groups - 1
-        end = (
-            len(keys) if is_last else int(keys.searchsorted(part.reader.last_keys[group], "right"))
-        )
+        last = as_keys([part.reader.last_keys[group]], keys.dtype)
+        end = len(keys) if is_last else keys.searchsorted(last, "right").item()
         yield part, group, slice(done, end)
         done = end
 

@@ -17,7 +17,8 @@ from games.kit.game import Game
 from games.kit.grid import Grid
 from games.text.position import position_of, write_position
 from games.text.reading import Reader
-from solver.cells import BLOCKED_CODE, Boards
+from solver.cells import BLOCKED_CODE, FROM_BYTES, Boards
+from solver.keys import as_ints
 from solver.loading.spec import GameLike, name_of, restore_shared_data
 from solver.loading.user_files import users_code
 from solver.oracle import address_of, unreachable
@@ -113,6 +114,8 @@ class Table:
         reaches raises PositionError. So do numbers that look like the cells of a board.
         """
         restore_shared_data(self.game)
+        if isinstance(position, bytearray):  # which would be read as a list of keys
+            position = bytes(position)
         is_one = isinstance(position, str | bytes) or not isinstance(position, Iterable)
         listed = position if is_one or isinstance(position, np.ndarray) else list(position)
         given = np.asarray(listed, dtype=object)  # any other type could round a key
@@ -131,7 +134,7 @@ class Table:
     def rows(self, *, tier: int | None = None) -> Iterator[Row]:
         """Yields every row, or one tier's, ascending by tier and key, straight from the disk."""
         for chunk in self.reader.chunks(tier):
-            for index, key in enumerate(chunk.keys.tolist()):
+            for index, key in enumerate(as_ints(chunk.keys)):
                 yield Row(chunk.tier, key, **vars(self.reader.valuation.outcome_at(chunk, index)))
 
     __iter__ = rows
@@ -205,6 +208,8 @@ def _require_no_board(game: Game, given: NDArray[Any]) -> None:
 
 
 def _as_state(number: Any) -> int:
+    if isinstance(number, bytes | bytearray):
+        raise PositionError(f"A position is text or a whole number, not bytes. {FROM_BYTES}")
     if isinstance(number, bool) or not isinstance(number, int | np.integer):
         raise PositionError(f"A position is text or a whole number, not {type(number).__name__}.")
     if not 0 <= int(number) < 1 << STATE_BITS:

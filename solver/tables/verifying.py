@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import RulesError, TableError
 from games.kit.game import WIN, Game
+from solver.keys import int_at, widened
 from solver.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
 from solver.loading.spec import name_of
 from solver.results import VALUE_NAMES, Outcome, outcome_fields
@@ -77,7 +78,7 @@ class _TableCheck:
         table.check_files(progress)
         shards = table.shards(*table.tiers)
         self._counts, last_keys = _count_rows(table, shards, progress)
-        self._index = RowIndex(shards, last_keys, table.valuation)
+        self._index = RowIndex(table, shards, last_keys)
 
     def run(self, seed: int) -> Checked:
         table, checked, rules = self._table, 0, "plain"
@@ -106,7 +107,7 @@ class _TableCheck:
         stage = Stage("Checking a sample", size, self._progress)
         try:
             for rows in sample_by_tier(self._table, size, seed):
-                list(checker.check(rows))
+                checker.check(rows)
                 stage.advance(len(rows.keys))
         except (RowFault, RulesError) as error:
             if isinstance(error, RulesError) or _rules_error_at(self._game, error.state):
@@ -119,7 +120,7 @@ class _TableCheck:
         """Estimates how long the plain rules would take over every row, by counting their work."""
         keys = evenly_spaced(self._table, _KEYS_TRIED).keys
         try:
-            images = len(PlainRules(self._game).images(keys)[1]) if self._symmetries else 0
+            images = len(widened(PlainRules(self._game).images, keys)[1]) if self._symmetries else 0
             states = len(self._table) * (1 + images / len(keys))
             return states * lines_to_expand(self._game, keys) / len(keys) / LINES_PER_SECOND
         except RulesError:
@@ -167,7 +168,7 @@ def _count_rows(
         counts: _Counts = Counter()
         for shard in some:
             (rows,) = shard.load()
-            last_keys[shard] = int(rows.keys[-1])
+            last_keys[shard] = int_at(rows.keys, -1)
             least, most = int(rows.remoteness.min()), int(rows.remoteness.max())
             if least < NO_REMOTENESS or most >= len(table):  # no best line meets a row twice
                 raise table.fault(
@@ -175,7 +176,7 @@ def _count_rows(
                     f"{least if least < NO_REMOTENESS else most:,}."
                 )
             kinds = (rows.remoteness - np.int64(least)) * _CODE_COUNT + rows.values
-            positions = np.bincount(kinds, rules.class_sizes(rows.keys))
+            positions = np.bincount(kinds, widened(rules.class_sizes, rows.keys))
             for kind in np.flatnonzero(positions).tolist():
                 plies, code = least + kind // _CODE_COUNT, kind % _CODE_COUNT
                 remoteness = None if plies == NO_REMOTENESS else plies
@@ -240,8 +241,7 @@ def _walk_from_start(checker: RowChecker, index: RowIndex, workers: Workers, sta
     def check(shard: Shard, batch: int) -> int:
         at = waiting(shard)
         at = at[at // _ROWS_AT_ONCE == batch]
-        for children in checker.check(index.rows_of(shard).select(at)):
-            reached.add(children)
+        checker.check(index.rows_of(shard).select(at), reached.add)
         checked.add(index.firsts[shard] + at)
         return len(at)
 

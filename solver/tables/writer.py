@@ -23,6 +23,7 @@ from typing import IO, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from solver.keys import KeyType, as_ints, converted
 from solver.rows import KeyRuns, Rows, RowsInRuns, Shard, count_rows, cut_by_rows
 from solver.runtime.files import Damage, delete, sync
 from solver.runtime.job import Job, Tuning
@@ -220,10 +221,10 @@ def write_part(
     encoder = Encoder(columns_of(schema))
     with path.open("wb") as file:
         spans = _SpanWriter(file)
-        for batch in _batches(chunks, group_rows, tiers):
+        for batch in _batches(chunks, schema.key_type, group_rows, tiers):
             count = len(batch[0])
             spans.write(encoder.row_groups(batch, min(count, group_rows)))
-            keys += batch[0].take([0, count - 1]).tolist()
+            keys += as_ints(batch[0].take([0, count - 1]))
         spans.write([encoder.footer()])
     if not keys:
         path.unlink()
@@ -252,7 +253,9 @@ class _SpanWriter:
         self.sha256.update(data)
 
 
-def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> Iterator[_Columns]:
+def _batches(
+    chunks: Iterable[Rows], kind: KeyType, group_rows: int, tiers: Counter[int]
+) -> Iterator[_Columns]:
     """Yields whole row groups, and then any shorter one. Each is valid until the next.
 
     It counts each tier's rows in `tiers`.
@@ -264,7 +267,7 @@ def _batches(chunks: Iterable[Rows], group_rows: int, tiers: Counter[int]) -> It
             continue
         tiers[int(chunk.tier)] += len(chunk.values)
         count += len(chunk.values)
-        keys = chunk.runs if isinstance(chunk, RowsInRuns) else chunk.keys
+        keys = chunk.runs if isinstance(chunk, RowsInRuns) else converted(chunk.keys, kind)
         details = () if chunk.details is None else chunk.details.T
         batch: _Columns = [keys, chunk.values, chunk.remoteness, *details]
         if whole := count - count % group_rows:

@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 import solver
+from solver.keys import as_ints, as_keys
 from solver.results import Outcome
 from solver.rows import Rows
 from solver.tables.manifest import write_manifest
@@ -23,7 +24,7 @@ def forge(game, edit, *, recount=True, group_rows=_PART_ROWS):
     edit(rows)
     for old in table.folder.glob("*.parquet"):
         old.unlink()
-    form = Schema(table.reader.valuation, loops=True)
+    form = Schema(table.reader.valuation, True, table.reader.key_type)
     parts = []
     for tier, group in itertools.groupby(sorted(rows), lambda address: address[0]):
         while some := list(itertools.islice(group, _PART_ROWS)):
@@ -55,17 +56,16 @@ def _rows_of(table):
         (chunk.tier, key): [int(chunk.values[at]), int(chunk.remoteness[at])]
         + ([] if chunk.details is None else chunk.details[at].tolist())
         for chunk in table.reader.chunks()
-        for at, key in enumerate(chunk.keys.tolist())
+        for at, key in enumerate(as_ints(chunk.keys))
     }
 
 
 def _chunk(tier, addresses, rows):
-    cells = np.array([[key, *rows[tier, key][:2]] for _, key in addresses], np.int64)
+    keys = as_keys([key for _, key in addresses])
+    values, remoteness = np.array([rows[address][:2] for address in addresses], np.int32).T
     details = np.array([rows[address][2:] for address in addresses])
     chances = details if details.size else None
-    return Rows(
-        tier, cells[:, 0], cells[:, 1].astype(np.int8), cells[:, 2].astype(np.int32), chances
-    )
+    return Rows(tier, keys, values.astype(np.int8), remoteness, chances)
 
 
 def _census(game, rows):

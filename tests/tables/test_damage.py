@@ -164,8 +164,8 @@ def test_a_table_of_other_rules_is_refused(folder):
 
 
 def test_a_newer_format_is_refused_as_such_whatever_else_it_holds(folder):
-    (folder / "_manifest.json").write_text('{"format": 3}')
-    with pytest.raises(solver.TableError, match="format 3, which is newer"):
+    (folder / "_manifest.json").write_text('{"format": 4}')
+    with pytest.raises(solver.TableError, match="format 4, which is newer"):
         solver.query(GAME)
     assert solver.list_tables()[0].status == "newer"
 

@@ -2,9 +2,11 @@
 
 import hashlib
 import itertools
+import random
 import subprocess
 import sys
 import zlib
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -12,6 +14,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from solver.keys import as_ints, as_keys, key_type
 from solver.rows import KeyRuns, Rows, RowsInRuns
 from solver.runtime.job import Tuning
 from solver.tables.parquet import Column, Encoder, Encoding, Schema, columns_of
@@ -183,6 +186,40 @@ def test_statistics_cover_tiers_whose_keys_interleave(tmp_path):
     for key in 0, LARGEST:  # these readers skip a row group by its statistics
         assert duckdb.read_parquet(str(path)).filter(f"key = {key}").fetchall()
         assert pl.scan_parquet(path).filter(key=key).collect().height
+
+
+@pytest.mark.parametrize("bits", [64, 128, 192, 256])
+@pytest.mark.parametrize(("tiers", "group_rows"), [(1, 16), (3, GROUP_ROWS)])
+def test_every_reader_finds_and_filters_wide_keys(tmp_path, bits, tiers, group_rows):
+    dice, path, width = random.Random(bits), tmp_path / "part.parquet", bits // 8
+    form = FORMS[bits // 64 - 1]._replace(key_type=key_type(bits))
+    # These end in zero bytes, and have a first byte that a signed comparison would misplace.
+    edges = {0, 256, 1 << bits - 1, (1 << bits) - 1}
+    numbers = list(edges | {dice.getrandbits(bits) >> dice.randrange(bits) for _ in range(99)})
+    shares = [sorted(numbers[tier::tiers]) for tier in range(tiers)]
+    chunks = [
+        random_rows(np.random.default_rng(tier), len(share), form, tier)
+        for tier, share in enumerate(shares)
+    ]
+    keys = list(itertools.chain(*shares))
+    expected = as_lists(*chunks) | {"key": [key.to_bytes(width) for key in keys]}
+    given = [  # an engine's keys may be wider than the table's
+        replace(rows, keys=as_keys(share, key_type(256)))
+        for rows, share in zip(chunks, shares, strict=True)
+    ]
+    part = write_part(path, given, form, group_rows)
+    assert_all_read(path, expected)
+    reader = PartReader([tmp_path], part, form.valuation, form.key_type)
+    assert [
+        k for rows in reader.read_each(range(reader.groups)) for k in as_ints(rows.keys)
+    ] == keys
+    for key in (edge.to_bytes(width) for edge in edges):  # readers skip row groups by statistics
+        for sign, wanted in ("=", 1), (">=", sum(each >= key for each in expected["key"])):
+            query = f"SELECT count(*) FROM '{path}' WHERE key {sign} ?"
+            assert duckdb.execute(query, [key]).fetchone() == (wanted,)
+            assert len(pq.read_table(path, filters=[("key", sign, key)])) == wanted
+            test = pl.col("key") == key if sign == "=" else pl.col("key") >= key
+            assert pl.scan_parquet(path).filter(test).collect().height == wanted
 
 
 def test_each_page_has_a_checksum(tmp_path):

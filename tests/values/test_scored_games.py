@@ -174,7 +174,7 @@ def rewrite_manifest(folder, change):
         (lambda manifest: manifest["summary"].update(margin="7"), "other rules"),
         (lambda manifest: manifest.update(valuation="other"), "other rules"),
         (lambda manifest: manifest.pop("valuation"), "lacks a field"),
-        (lambda manifest: manifest.update(format=3), "newer"),
+        (lambda manifest: manifest.update(format=4), "newer"),
     ],
 )
 def test_a_wrong_manifest_is_found(tables, change, complaint):
