@@ -216,7 +216,7 @@ def test_every_reader_finds_and_filters_wide_keys(tmp_path, bits, tiers, group_r
     for key in (edge.to_bytes(width) for edge in edges):  # readers skip row groups by statistics
         for sign, wanted in ("=", 1), (">=", sum(each >= key for each in expected["key"])):
             query = f"SELECT count(*) FROM '{path}' WHERE key {sign} ?"
-            assert duckdb.execute(query, [key]).fetchone() == (wanted,)
+            assert duckdb.execute(query, [key]).fetchall() == [(wanted,)]
             assert len(pq.read_table(path, filters=[("key", sign, key)])) == wanted
             test = pl.col("key") == key if sign == "=" else pl.col("key") >= key
             assert pl.scan_parquet(path).filter(test).collect().height == wanted
