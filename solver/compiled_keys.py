@@ -7,44 +7,129 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.keys import Keys, as_ints, as_keys, int_at, is_wide
 from solver.rows import Ints, Places
 from solver.runtime.jit import inlined, kernel
+from solver.runtime.wide_numbers import bits_in, key_at, put_key
 from solver.runtime.workers import Workers
 
 _NEAR = 8  # a walk looks through this many keys before it takes longer strides
 _WORTH_SPLITTING = 1 << 17  # fewer keys than this are sorted on one thread
+_PIVOT_SAMPLE = 1 << 8
+_DIGIT_BITS = 11  # the most that one pass of a radix sort looks at
+_LEFT_TO_INSERTION = 16  # a radix sort does not split a range of up to this many keys
 
 
-def sort_distinct(keys: Ints) -> Ints:
+def sort(keys: Keys) -> Keys:
+    """Sorts the keys in place, and returns them. NumPy's own sort is slow for wide keys."""
+    if is_wide(keys.dtype):
+        _radix_sort(keys, np.empty_like(keys))
+    else:
+        keys.sort()
+    return keys
+
+
+def sort_distinct(keys: Keys) -> Keys:
     """Returns each key once, in ascending order. The result is a view of the overwritten `keys`."""
-    keys.sort()
-    return keys[: _drop_duplicates(keys)]
+    return keys[: _drop_duplicates(sort(keys))]
 
 
-def sort_on_threads(workers: Workers, key_sets: Sequence[NDArray[Any]]) -> NDArray[Any]:
+def sort_on_threads(workers: Workers, key_sets: Sequence[Keys]) -> Keys:
     """Returns all the keys, ascending. They are split at medians until each thread has a range."""
     ends = np.cumsum([len(some) for some in key_sets])
     if ends[-1] <= _WORTH_SPLITTING:
-        return np.sort(np.concatenate(key_sets))
+        return sort(np.concatenate(key_sets))
     keys = np.empty(ends[-1], np.result_type(*{some.dtype for some in key_sets}))
     copies = zip(np.split(keys, ends[:-1]), key_sets, strict=True)
     workers.run([partial(np.copyto, *copy) for copy in copies])
     ranges = [keys]
     while len(ranges) < workers.threads and len(ranges[0]) > _WORTH_SPLITTING:
-        workers.run([partial(some.partition, len(some) // 2) for some in ranges])
-        ranges = [half for some in ranges for half in np.split(some, [len(some) // 2])]
-    workers.run([some.sort for some in ranges])
+        pairs = workers.run([partial(_halves, some) for some in ranges])
+        ranges = [half for pair in pairs for half in pair]
+    workers.run([partial(sort, some) for some in ranges])
     return keys
 
 
-def without(keys: Ints, others: Ints) -> Ints:
+def _halves(keys: Keys) -> list[Keys]:
+    """Moves the lesser half of the keys, or about that many, to the front. Returns both halves."""
+    middle = len(keys) // 2
+    if is_wide(keys.dtype):
+        middle = _partition(keys, sort(keys[:: len(keys) // _PIVOT_SAMPLE + 1].copy()))
+    else:
+        keys.partition(middle)
+    return np.split(keys, [middle])
+
+
+@kernel
+def _partition(keys: Keys, sample: Keys) -> int:
+    """Moves the keys below the median of a sorted sample to the front, and returns their count."""
+    pivot, lesser = key_at(sample, len(sample) // 2), 0
+    for i in range(len(keys)):
+        key = key_at(keys, i)
+        put_key(keys, i, key_at(keys, lesser))
+        put_key(keys, lesser, key)
+        lesser += key < pivot
+    return lesser
+
+
+@kernel
+def _radix_sort(keys: Keys, spare: Keys) -> None:
+    """Splits each range by the highest bits in which its keys differ, until all are short."""
+    if not len(keys):
+        return
+    ends = np.empty(1 << _DIGIT_BITS, np.int64)
+    ranges = [(0, len(keys), bits_in(key_at(keys, 0)))]  # each with a count of unsorted low bits
+    while ranges:
+        first, end, bits = ranges.pop()
+        one = key_at(keys, first)
+        differences = one ^ one
+        for i in range(first, end):
+            differences |= key_at(keys, i) ^ one
+        if differences == 0:
+            continue
+        while differences >> bits - 1 == 0:
+            bits -= 1
+        digits = 1
+        while bits and digits < min(end - first, len(ends)):
+            bits, digits = bits - 1, 2 * digits
+        _split_by_digit(keys[first:end], spare, bits, ends[:digits])
+        start = first
+        for offset in ends[:digits]:
+            if first + offset - start > _LEFT_TO_INSERTION:
+                ranges.append((start, first + offset, bits))
+            start = first + offset
+    for i in range(1, len(keys)):
+        key, at = key_at(keys, i), i
+        while at and key_at(keys, at - 1) > key:
+            put_key(keys, at, key_at(keys, at - 1))
+            at -= 1
+        put_key(keys, at, key)
+
+
+@inlined
+def _split_by_digit(keys: Keys, spare: Keys, shift: int, ends: Ints) -> None:
+    """Counting-sorts the keys by the digit at `shift`, and notes where each digit's keys end."""
+    mask, start = np.uint64(len(ends) - 1), 0
+    ends[:] = 0
+    for i in range(len(keys)):
+        put_key(spare, i, key_at(keys, i))
+        ends[np.uint64(key_at(keys, i) >> shift) & mask] += 1
+    for digit in range(len(ends)):
+        ends[digit], start = start, start + ends[digit]
+    for i in range(len(keys)):
+        at = np.uint64(key_at(spare, i) >> shift) & mask
+        put_key(keys, ends[at], key_at(spare, i))
+        ends[at] += 1
+
+
+def without(keys: Keys, others: Keys) -> Keys:
     """Returns the keys that are not among the others. Both must be ascending."""
     if not len(others):
         return keys
     return keys[others.take(places_in(others, keys)) != keys]
 
 
-def by_tier(keys: Ints, tiers: Ints) -> dict[int, Ints]:
+def by_tier(keys: Keys, tiers: Ints) -> dict[int, Keys]:
     """Splits the keys by their tiers, and keeps their order within each."""
     if not len(keys):
         return {}
@@ -83,7 +168,7 @@ def _gather(array: NDArray[Any], places: Places, gathered: NDArray[Any]) -> None
         gathered[i] = array[np.uint32(places[i])]
 
 
-def places_in(keys: Ints, wanted: Ints) -> Places:
+def places_in(keys: Keys, wanted: Keys) -> Places:
     """Returns the same places as `keys.locate`, but in one pass, as `wanted` is ascending too."""
     places = np.empty(len(wanted), np.int32)
     _walk(keys, wanted, places)
@@ -91,52 +176,64 @@ def places_in(keys: Ints, wanted: Ints) -> Places:
 
 
 @kernel
-def _walk(keys: Ints, wanted: Ints, places: Places) -> None:
+def _walk(keys: Keys, wanted: Keys, places: Places) -> None:
     at, last = 0, len(keys) - 1
     for i in range(len(wanted)):
-        key = wanted[i]
-        if at + _NEAR <= last and keys[np.uint64(at + _NEAR)] >= key:
-            near = np.uint64(at)
+        key = key_at(wanted, i)
+        if at + _NEAR <= last and key_at(keys, at + _NEAR) >= key:
+            near = at
             for step in range(_NEAR):  # counting the lesser keys needs no branch to predict
-                at += keys[near + np.uint64(step)] < key
+                at += key_at(keys, near + step) < key
         else:
             stride = _NEAR
-            while at + stride < last and keys[at + stride] < key:
+            while at + stride < last and key_at(keys, at + stride) < key:
                 at, stride = at + stride, 2 * stride
             while stride:
-                at += stride * (keys[min(at + stride - 1, last)] < key)
+                at += stride * (key_at(keys, min(at + stride - 1, last)) < key)
                 stride >>= 1
             at = min(at, last)
         places[i] = at
 
 
 @kernel
-def _drop_duplicates(keys: Ints) -> int:
-    kept, previous = 0, ~keys[0] if len(keys) else 0
-    for key in keys:
-        keys[kept] = key
+def _drop_duplicates(keys: Keys) -> int:
+    if not len(keys):
+        return 0
+    kept, previous = 1, key_at(keys, 0)
+    for i in range(1, len(keys)):
+        key = key_at(keys, i)
+        put_key(keys, kept, key)
         kept += key != previous
         previous = key
     return kept
 
 
-@kernel
-def extremes(numbers: Ints) -> tuple[int, int]:
-    low = high = numbers[0]
-    for i in range(len(numbers)):
-        low, high = min(low, numbers[i]), max(high, numbers[i])
+def extremes(numbers: Keys) -> tuple[int, int]:
+    low, high = as_ints(_extremes(numbers))
     return low, high
 
 
 @kernel
-def _group(keys: Ints, tiers: Ints, low: int, grouped: Ints, ends: Ints) -> None:
+def _extremes(numbers: Keys) -> Keys:
+    low = high = key_at(numbers, 0)
+    for i in range(len(numbers)):
+        number = key_at(numbers, i)
+        low, high = number if number < low else low, number if number > high else high
+    both = np.empty(2, numbers.dtype)
+    put_key(both, 0, low)
+    put_key(both, 1, high)
+    return both
+
+
+@kernel
+def _group(keys: Keys, tiers: Ints, low: int, grouped: Keys, ends: Ints) -> None:
     """Counting-sorts the keys by tier into `grouped`, and notes where each tier ends."""
     for tier in tiers:
         ends[tier - low + 1] += 1
     for offset in range(1, len(ends)):
         ends[offset] += ends[offset - 1]
     for i in range(len(keys)):
-        grouped[ends[tiers[i] - low]] = keys[i]
+        put_key(grouped, ends[tiers[i] - low], key_at(keys, i))
         ends[tiers[i] - low] += 1
 
 
@@ -145,7 +242,7 @@ _SLOTS_PER_KEY = 4
 _KEYS_PER_BUCKET = 4
 _FEW_KEYS = 1 << 8  # every level has slots for at least this many keys
 _CHUNK = 1 << 12  # this many keys go through the levels together, so that they stay in the cache
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _ANOTHER_HASH = np.uint64(0xD1B54A32D192ED02)  # it is even, so that each level's multiplier is odd
 
 # The levels share one array. Each holds where its buckets' slots begin, and then the slots. Four
@@ -164,16 +261,17 @@ class KeyIndex:
     high bits, and hashed only among their bucket's slots, which then stay in the cache.
     """
 
-    def __init__(self, keys: Ints) -> None:
+    def __init__(self, keys: Keys) -> None:
         """The keys must be distinct. It is quickest if they are mostly ascending."""
         self._keys = keys
-        self._least, greatest = extremes(keys) if len(keys) else (0, 0)
+        least, greatest = extremes(keys) if len(keys) else (0, 0)
+        self._least = as_keys([least], keys.dtype)
         self._table = np.empty(2 * _SLOTS_PER_KEY * (len(keys) + _FEW_KEYS), np.int32)
         left, end = np.arange(len(keys), dtype=np.int32), 0
         levels: list[tuple[int, ...]] = []
         while len(left):
-            shift = ((greatest - self._least) // (len(left) // _KEYS_PER_BUCKET + 1)).bit_length()
-            slots = end + (greatest - self._least >> shift) + 2
+            shift = ((greatest - least) // (len(left) // _KEYS_PER_BUCKET + 2)).bit_length()
+            slots = end + (greatest - least >> shift) + 2
             level = shift, end, slots, slots + _SLOTS_PER_KEY * max(len(left), _FEW_KEYS) + 1
             if (end := level[_END]) > len(self._table):
                 self._table = np.resize(self._table, 2 * end)
@@ -181,46 +279,57 @@ class KeyIndex:
             levels.append(level)
         self._levels = np.array(levels, np.int64).reshape(-1, 4)
 
-    def places(self, wanted: Ints) -> Places:
+    def places(self, wanted: Keys) -> Places:
         """Returns the place of each wanted key. Raises KeyError, with the key, if one is absent."""
         places, left = np.empty(len(wanted), np.int32), np.empty(_CHUNK, np.uint32)
         if not _find(self._table, self._levels, self._least, self._keys, wanted, places, left):
-            raise KeyError(int(np.setdiff1d(wanted, self._keys)[0]))
+            raise KeyError(int_at(np.setdiff1d(wanted, self._keys), 0))
         return places
+
+
+@inlined
+def hashed(key: Any, multiplier: Any) -> Any:
+    """Hashes a key a word at a time, with an odd multiplier. Only the high bits are well mixed."""
+    mixed = np.uint64(key) * multiplier
+    for shift in range(64, bits_in(key), 64):
+        mixed = (
+            (mixed ^ mixed >> np.uint64(32)) * multiplier ^ np.uint64(key >> shift)
+        ) * multiplier
+    return mixed
 
 
 @inlined
 def _slot(offset: int, number: int, shift: int, buckets: Places) -> Any:
     """Returns a key's slot, unsigned so that numba does not test for a negative index."""
-    bucket = min(np.uint64(offset) >> np.uint64(shift), np.uint64(len(buckets) - 2))
+    bucket = min(np.uint64(offset >> shift), np.uint64(len(buckets) - 2))
     first, end = np.uint64(buckets[bucket]), np.uint64(buckets[bucket + np.uint64(1)])
-    mixed = np.uint64(offset) * (_GOLDEN_RATIO + np.uint64(number) * _ANOTHER_HASH)
+    mixed = hashed(offset, GOLDEN_RATIO + np.uint64(number) * _ANOTHER_HASH)
     return first + ((mixed >> np.uint64(32)) * (end - first) >> np.uint64(32))
 
 
 @kernel
 def _fill(
-    table: Places, level: tuple[int, ...], number: int, least: int, keys: Ints, left: Places
+    table: Places, level: tuple[int, ...], number: int, origin: Keys, keys: Keys, left: Places
 ) -> int:
     """Enters the keys whose places are in `left` into a level.
 
     Moves the places of those that share a slot to the front of `left`, and returns their count.
     """
-    shift = level[_SHIFT]
+    shift, least = level[_SHIFT], key_at(origin, 0)
     buckets, slots = table[level[_BUCKETS] : level[_SLOTS]], table[level[_SLOTS] : level[_END]]
     buckets[:], slots[:] = 0, _EMPTY
     slots_per_key = (len(slots) - 1) // len(left)
     for place in left:
-        buckets[np.uint64((keys[np.uint32(place)] - least >> shift) + 1)] += slots_per_key
+        buckets[np.uint64((key_at(keys, place) - least >> shift) + 1)] += slots_per_key
     for bucket in range(1, len(buckets)):
         buckets[bucket] += buckets[bucket - 1]
     for place in left:
-        slot = _slot(keys[np.uint32(place)] - least, number, shift, buckets)
+        slot = _slot(key_at(keys, place) - least, number, shift, buckets)
         slots[slot] = _SHARED + (slots[slot] == _EMPTY) * (place - _SHARED)
     kept = np.uint64(0)
     for place in left:
         left[kept] = place
-        slot = _slot(keys[np.uint32(place)] - least, number, shift, buckets)
+        slot = _slot(key_at(keys, place) - least, number, shift, buckets)
         kept += np.uint64(slots[slot] == _SHARED)
     return int(kept)
 
@@ -229,13 +338,14 @@ def _fill(
 def _find(
     table: Places,
     levels: Ints,
-    least: int,
-    keys: Ints,
-    wanted: Ints,
+    origin: Keys,
+    keys: Keys,
+    wanted: Keys,
     places: Places,
     left: NDArray[np.uint32],
 ) -> bool:
     """Fills in `places`, and says whether every wanted key was found."""
+    least = key_at(origin, 0)
     for first in range(0, len(wanted), _CHUNK):
         some, found = wanted[first : first + _CHUNK], places[first : first + _CHUNK]
         count = len(some)
@@ -245,7 +355,7 @@ def _find(
             shift, buckets_at, slots_at, end = levels[number]
             buckets, slots = table[buckets_at:slots_at], table[slots_at:end]
             for i in left[:count]:
-                found[i] = slots[_slot(some[i] - least, number, shift, buckets)]
+                found[i] = slots[_slot(key_at(some, i) - least, number, shift, buckets)]
             kept = np.uint64(0)
             for i in left[:count]:
                 left[kept] = i
@@ -253,9 +363,9 @@ def _find(
             count = np.int64(kept)  # type: ignore[assignment]
         if count:
             return False
-        differences = 0
+        differences = least ^ least
         for i in range(len(some)):
-            differences |= keys[np.uint32(found[i])] ^ some[i]
-        if differences:
+            differences |= key_at(keys, found[i]) ^ key_at(some, i)
+        if differences != 0:
             return False
     return True

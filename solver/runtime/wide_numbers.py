@@ -74,6 +74,12 @@ def _key_kind(keys: Any) -> Any:
 
 
 @intrinsic
+def bits_in(_: Any, number: Any) -> Any:
+    """Returns the width of a number's type, which is a constant to the compiler."""
+    return types.intp(number), lambda context, *_: context.get_constant(types.intp, number.bitwidth)
+
+
+@intrinsic
 def key_at(_: Any, keys: Any, index: Any) -> Any:
     """Returns `keys[index]` as a number. The array must be contiguous, and the index in range."""
     kind = _key_kind(keys)

@@ -32,6 +32,7 @@ import numpy as np
 from games.kit.errors import CHANCE_BOUND, ResourceError
 from games.kit.game import DRAW, LOSS, WIN
 from solver.graph import Components, MoveGraph, components_of
+from solver.keys import Keys
 from solver.rows import NO_VALUE, Expansion, Ints, Places, Rows
 from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.values.fold import GraphFold, graph_of, rows_without_plies
@@ -105,7 +106,7 @@ class BoundedFold(GraphFold):
             on_work()
             first = end
 
-    def rows(self, tier: int, keys: Ints, outcomes: Ints, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: Ints, sizes: Ints) -> Rows:
         lower, upper, fewest, most, flags = outcomes.T
         proved = [flags & each != 0 for each in (WON, DRAWN, LOST)]
         values = np.select(proved, [WIN, DRAW, LOSS], NO_VALUE)

@@ -10,6 +10,7 @@ import numpy as np
 
 from games.kit.game import DRAW, LOSS, WIN
 from solver.graph import MoveGraph, parents_first
+from solver.keys import Keys
 from solver.rows import NO_VALUE, Expansion, Ints, Places, Rows
 from solver.runtime.jit import kernel
 from solver.values.fold import GraphFold, NotExactError, graph_of, rows_without_plies
@@ -45,7 +46,7 @@ class ChanceFold(GraphFold):
         if not _average(graph, rows, outcomes, self._weights, self._certain, outcomes):
             raise NotExactError
 
-    def rows(self, tier: int, keys: Ints, outcomes: Ints, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: Ints, sizes: Ints) -> Rows:
         wins, losses, is_over = outcomes.T
         certain = np.full_like(wins, self._certain)
         chances = np.stack([wins, certain - wins - losses, losses, certain], axis=1)

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import Value
 from solver.graph import ROW_MASK, MoveGraph
+from solver.keys import Keys
 from solver.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
 from solver.runtime.os_errors import TooLargeError
 
@@ -85,7 +86,7 @@ class Fold(ABC):
         """Returns the outcome of each row of a tier with moves inside it, working in memory."""
 
     @abstractmethod
-    def rows(self, tier: int, keys: Ints, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
         """Unpacks outcomes into rows. The census counts `sizes` positions for each."""
 
 
@@ -188,7 +189,7 @@ def graph_of(expansion: Expansion, children: Places) -> MoveGraph:
 
 
 def rows_without_plies(
-    tier: int, keys: Ints, values: NDArray[Any], is_over: Any, details: Any, sizes: Ints
+    tier: int, keys: Keys, values: NDArray[Any], is_over: Any, details: Any, sizes: Ints
 ) -> Rows:
     """Makes rows that have a remoteness only once play is over."""
     remoteness = np.where(is_over, 0, NO_REMOTENESS).astype(np.int32)

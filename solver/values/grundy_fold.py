@@ -7,6 +7,7 @@ import numpy as np
 from games.kit.errors import MOVES
 from games.kit.game import DRAW, LOSS, WIN
 from solver.graph import MoveGraph, parents_first
+from solver.keys import Keys
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import kernel
 from solver.values.fold import GraphFold, Outcomes, graph_of, rows_without_plies
@@ -35,9 +36,9 @@ class GrundyFold(GraphFold):
             raise self._refusal("play can loop, and come back to a position")
         _take_least_missing(graph, order, outcomes, outcomes)
 
-    def rows(self, tier: int, keys: Ints, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
         values, details = np.where(outcomes, WIN, LOSS), outcomes.astype(np.int64)[:, None]
-        return rows_without_plies(tier, keys, values, np.zeros_like(keys), details, sizes)
+        return rows_without_plies(tier, keys, values, np.zeros_like(sizes), details, sizes)
 
     def _require_plain_turns(self, graph: MoveGraph) -> None:
         if graph.again.any():

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import POINTS, RulesError
 from games.kit.game import DRAW
+from solver.keys import Keys
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import inlined, kernel
 from solver.values.fold import (
@@ -63,7 +64,7 @@ class MarginFold(BestMoveFold):
     def pager(self, links: Links) -> Pager:
         return _MarginPager(np.unique(np.concatenate(list(map(np.unique, links.column(4))))))
 
-    def rows(self, tier: int, keys: Ints, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
         margins = outcomes.astype(np.int64) >> 1
         values = int(DRAW) + np.sign(margins)
         return rows_without_plies(tier, keys, values, outcomes & 1, margins[:, None], sizes)

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from games.kit.game import Value
 from solver.graph import ROW_MASK, Parents
+from solver.keys import Keys
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import inlined, kernel
 from solver.values.fold import BestMoveFold, Links, Outcomes, Pager, TierBatch
@@ -51,7 +52,7 @@ class RemotenessFold(BestMoveFold):
     def pager(self, links: Links) -> Pager:
         return _ScorePager()
 
-    def rows(self, tier: int, keys: Ints, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
         values = (outcomes & 3).astype(np.int8)
         remoteness = (outcomes >> 2).astype(f"i{outcomes.itemsize}") - 1
         least = int(outcomes.min())

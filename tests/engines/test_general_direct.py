@@ -6,12 +6,14 @@ import pytest
 import solver
 from games import LOSS, Game
 from solver.compiled_keys import sort_on_threads
-from solver.engines.general.bitmap import KEY_BITS, Bitmap, BitmapFullError
+from solver.engines.general.bitmap import KEY_BITS, Bitmap, SetFullError
 from solver.engines.general.budget import Budget, GeneralTuning
 from solver.engines.general.direct import solve_directly
+from solver.engines.general.hash_table import HashTable
 from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.shards import Units
+from solver.keys import as_keys
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
@@ -28,7 +30,7 @@ def directly(game, folder, tuning=SMALL_BATCHES, memory=8 << 30):
     with Workers(2) as workers:
         units = Units(PlainRules(game), valuation_of(game).fold(), Scratch(folder))
         job = Job(workers, memory, folder, solver.Progress())
-        return solve_directly(units, job, Budget(memory, 2, tuning), game.start())
+        return solve_directly(units, job, Budget(memory, 2, tuning), as_keys([game.start()]))
 
 
 @pytest.mark.parametrize("width", [3, 17, KEY_BITS])
@@ -39,10 +41,28 @@ def test_a_bitmap_reports_each_key_once_and_numbers_them_all(width):
     new = np.concatenate([bitmap.add(drawn[first : first + 5000].copy()) for first in (0, 4000)])
     assert np.array_equal(np.sort(new), np.unique(drawn))
     for wrong in 1 << KEY_BITS, -1:
-        with pytest.raises(BitmapFullError):
+        with pytest.raises(SetFullError):
             bitmap.add(np.array([wrong]))
     bitmap.close()
     assert np.array_equal(np.sort(bitmap.indexes(new)), np.arange(len(new)))
+
+
+def test_a_hash_table_reports_each_key_once_and_numbers_them_all():
+    # There are so many that some share the half of their hash which a slot holds.
+    drawn = np.random.default_rng(0).integers(0, 1000, 800_000).view("S16")
+    table = HashTable(drawn.dtype, 1 << 24)
+    new = np.concatenate([table.add(some) for some in np.array_split(drawn, 9)])
+    assert np.array_equal(np.sort(new), np.unique(drawn))
+    assert np.array_equal(new[table.indexes(drawn) - 1], drawn)
+    assert table.indexes(as_keys([1], drawn.dtype)).tolist() == [0]
+    with pytest.raises(SetFullError):
+        HashTable(drawn.dtype, 1000).add(drawn)
+
+
+def test_threads_sort_wide_keys_together():
+    drawn = np.random.default_rng(0).integers(0, 1 << 40, 400_000).view("S16")
+    with Workers(3) as workers:
+        assert np.array_equal(sort_on_threads(workers, np.array_split(drawn, 3)), np.sort(drawn))
 
 
 @pytest.mark.parametrize("threads", [1, 3])

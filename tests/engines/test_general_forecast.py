@@ -8,6 +8,7 @@ from games import LOSS, Game
 from solver.engines.general import forecast
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Forecast
+from solver.keys import as_keys
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
@@ -37,7 +38,9 @@ def watching(tmp_path, monkeypatch):
 
         def make(game, estimate):
             monkeypatch.setattr(forecast, "forecast", lambda *given: estimate(width=given[-1]))
-            return forecast.Watch(job, Budget(job.memory, 1), PlainRules(game), game.start())
+            return forecast.Watch(
+                job, Budget(job.memory, 1), PlainRules(game), as_keys([game.start()])
+            )
 
         yield make
 

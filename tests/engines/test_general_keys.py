@@ -1,30 +1,41 @@
 """The general engine's sets of keys, against NumPy's own."""
 
+import random
+
 import numpy as np
 import pytest
 
 from solver.compiled_keys import KeyIndex, by_tier, places_in, sort_distinct, without
-from solver.engines.general.scratch import LAST_KEY, Scratch, ScratchDamagedError
+from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.shards import Journal
-from solver.keys import distinct, locate
+from solver.keys import as_ints, as_keys, bits_held, distinct, key_type, locate
+
+NARROW_SETS = [(1, 63), (9, 4), (4096, 63), (4097, 28), (50_000, 17), (50_000, 63)]
+WIDE_SETS = [(2, 128), (9000, 128)]
+OTHER_WIDTHS = [pytest.param((9000, bits), marks=pytest.mark.slow) for bits in (64, 192, 256)]
 
 
-@pytest.fixture(
-    params=[(1, 63), (9, 4), (4096, 63), (4097, 28), (50_000, 17), (50_000, 63)], ids=str
-)
+@pytest.fixture(params=[*NARROW_SETS, *WIDE_SETS, *OTHER_WIDTHS], ids=str)
 def keys(request):
+    """Wide keys come in clusters, and end in zeros of any length, which NumPy treats as padding."""
     count, width = request.param
-    drawn = np.random.default_rng(count).integers(0, (1 << width) - 1, count)
-    return np.unique([*drawn, LAST_KEY, 0] if count > 5000 else drawn)
+    kind, draw = key_type(width), random.Random(count)
+    drawn = [draw.getrandbits(width) for _ in range(count)]
+    if width > 63:
+        drawn += [number >> 20 << 20 | draw.getrandbits(17) for number in drawn[:40] * 50]
+        drawn += [drawn[0] >> bits << bits for bits in range(width)]
+    ends = [0, (1 << bits_held(kind)) - 1] if count > 5000 else []
+    return as_keys(sorted({*drawn, *ends}), kind)
 
 
 def test_set_operations(keys):
-    random = np.random.default_rng(0)
-    assert (sort_distinct(random.permutation(np.tile(keys, 3))) == keys).all()
+    shuffled = np.random.default_rng(0).permutation(np.tile(keys, 3))
+    assert (sort_distinct(shuffled) == keys).all()
     for some in keys[::2], keys[::1000], keys[-1:]:
         assert (places_in(keys, some.copy()) == keys.searchsorted(some)).all()
         assert np.array_equal(without(keys, some.copy()), np.setdiff1d(keys, some))
-    for tiers in keys % 3, keys % 5 << 20:
+    labels = np.array([key % 15 for key in as_ints(keys)])
+    for tiers in labels % 3, labels % 5 << 20:
         grouped = by_tier(keys, tiers)
         assert list(grouped) == np.unique(tiers).tolist()
         assert all((grouped[tier] == keys[tiers == tier]).all() for tier in grouped)
@@ -53,7 +64,7 @@ def test_a_run_reads_back_whole_and_by_ranges(keys, memory, tmp_path):
     scratch = Scratch(tmp_path, memory)
     _, run = scratch.save_runs([keys[:1], keys])
     assert (scratch.keys([run.whole()]) == keys).all()
-    lows = sorted({0, *keys[::4096].tolist(), *(keys[::7000] // 2 + 1).tolist()})
+    lows = sorted({0, *as_ints(keys[::4096]), *(key // 2 + 1 for key in as_ints(keys[::7000]))})
     ranges = [scratch.keys([overlap]) for _, overlap in run.overlaps(lows)]
     assert np.array_equal(np.concatenate(ranges), keys)
 

@@ -15,6 +15,7 @@ from solver.engines.general.paging import PAGE_ROWS, paged_rows
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.sharded import solve_in_shards
 from solver.engines.general.shards import Journal, Steps, Units
+from solver.keys import as_keys
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
 from solver.runtime.workers import Workers
@@ -66,7 +67,7 @@ def solve(game, folder, fits, large):
         units = Units(rules, RemotenessFold(), scratch)
         steps = Steps(units, workers, tight_budget(fits, large), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
-        solution = solve_in_shards(steps, job, game.start())
+        solution = solve_in_shards(steps, job, as_keys([game.start()]))
     work = Counter(expanded=rules.expanded, reads=scratch.reads)
     return outcomes_in(solution), work
 

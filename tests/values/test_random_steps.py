@@ -13,6 +13,7 @@ from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.scratch import Scratch
 from solver.engines.general.sharded import solve_in_shards
 from solver.engines.general.shards import Journal, Steps, Units
+from solver.keys import as_keys
 from solver.rules.compiling import compiled_rules
 from solver.rules.plain import PlainRules
 from solver.runtime.job import Job
@@ -116,7 +117,7 @@ def solve_tightly(game, folder, fits):
         units = Units(PlainRules(game), valuation.fold(), scratch)
         steps = Steps(units, workers, tight_budget(fits, 50), Journal(scratch))
         job = Job(workers, 8 << 30, scratch.folder, solver.Progress())
-        solution = solve_in_shards(steps, job, game.start())
+        solution = solve_in_shards(steps, job, as_keys([game.start()]))
     for keys, packed in (each.read() for ranges in solution.tiers.values() for each in ranges):
         rows = units.fold.rows(0, keys, packed, np.ones_like(keys))
         outcomes |= {key: valuation.outcome_at(rows, at) for at, key in enumerate(keys.tolist())}

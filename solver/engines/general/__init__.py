@@ -10,12 +10,15 @@ its inner moves are reversed, and outcomes spread along them from the positions 
 
 There are two ways to look up a child:
 
-- The *direct* way is tried first. It marks the positions in a bitmap, which gives each one a
-  place in one array of outcomes. It needs narrow keys, and memory for the whole game.
+- The *direct* way is tried first. It adds the positions to a bitmap or a hash table, which gives
+  each one a place in one array of outcomes. It needs memory for the whole game.
 - The *sharded* way takes any game. It cuts a tier into *shards*, which are ranges of its keys.
   A shard sends its children to their tiers as *runs*, which are sorted keys in scratch files, and
   later reads their outcomes as *replies*. Shards can be worked on any thread or machine, and a
   solve that is stopped goes on from the shards that were finished.
+
+Keys are as narrow as the start allows. If a state turns out not to fit, the solve begins again with
+wider ones.
 
 Read `engine` first, then `direct`, then `shards`, `sharded` and `looping_tier`. What an outcome is,
 and how a tier is settled, belongs to each kind of value: see `solver.values.fold`.

@@ -1,4 +1,4 @@
-"""A set of narrow keys, held as one bit each, which gives each key an index with no hash or search.
+"""A set of small keys, held as one bit each, which gives each key an index with no hash or search.
 
 A key's high bits find its page in a directory, and its low bits find its place in that page. Pages
 are handed out as they are first needed, so a range that holds no key costs nothing. Page 0 stays
@@ -29,8 +29,8 @@ _CHUNK = 1 << 10  # this many keys go through each loop together, so that they s
 Directory = NDArray[np.uint32]  # the first word of each range's page
 
 
-class BitmapFullError(Exception):
-    """A key is too wide, or the keys are too scattered for the pages to fit."""
+class SetFullError(Exception):
+    """A set has run out of room, or a key has too many bits for a bitmap."""
 
 
 class Bitmap:
@@ -50,12 +50,12 @@ class Bitmap:
         """Returns the keys that are new, once each. It overwrites `keys`, and is thread-safe."""
         count, all_bits = _keep_absent(self._directory, self._words, keys)
         if all_bits >> KEY_BITS:
-            raise BitmapFullError
+            raise SetFullError
         with self._lock:  # another thread may have added some since, so each is tested again
             self._key_bits = max(self._key_bits, all_bits.bit_length())
             count, self._used = _insert(self._directory, self._words, self._used, keys[:count])
             if count < 0:
-                raise BitmapFullError
+                raise SetFullError
             self.size += count
         return keys[:count]
 

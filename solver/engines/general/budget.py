@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from games.kit.errors import MOVES
-from solver.rows import Ints
+from solver.keys import NARROW, Keys, KeyType
 from solver.runtime.machine import (
     COMPILER_BYTES,
     MemoryCapError,
@@ -20,6 +20,7 @@ _MB = 1 << 20
 _WRITER_BYTES = 40 * _MB  # the Parquet writer adds this to the memory that the solve has freed
 _KEPT_BLOCK_BYTES = 31 * _MB
 _BYTES_PER_KEY = 96  # at a unit's peak, for each key that it merges or move that it makes
+_COPIES_OF_A_KEY = 6  # among those bytes, which is what a wide key adds to
 _MOST_KEYS = 1 << 27  # so that the places in a unit's hash table fit in 32 bits
 _LOOP_BYTES_PER_ROW = 36
 _LOOP_BYTES_PER_MOVE = 4
@@ -38,9 +39,10 @@ _TAPER = 6  # the last shards of a tier are this many times smaller than the fir
 class GeneralTuning:
     """The sizes at which the engine changes its ways. None of them changes a row."""
 
-    #: A direct solve gives up past this many rows, or this many bytes of bitmap.
+    #: A direct solve gives up past this many rows, or this many bytes of bitmap or of wide keys.
     direct_rows: int = 1 << 27
     bitmap_bytes: int = 512 * _MB
+    hash_table_bytes: int = 4096 * _MB
     #: It also gives up past this many moves for each thread, as a long solve should be resumable.
     direct_moves: int = 1 << 31
     direct_batch_moves: int = max(MOVES, 1 << 18)
@@ -96,14 +98,24 @@ class Budget:
         self.memory, self._threads, self._workers = memory, threads, threads
         self.tuning, self._held_back = tuning, held_back
         self._fixed = memory_in_use() + COMPILER_BYTES + _WRITER_BYTES + tuning.held_in_memory
-        self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if has_details else 1)
-        self._key_bytes = _BYTES_PER_KEY * (2 if has_details else 1)
+        self._has_details = has_details
         self._spare = memory - self._fixed
+        self.size_for(NARROW)
+
+    def size_for(self, kind: KeyType) -> None:
+        """Makes the sizes suit a type of key. Raises MemoryCapError if no such solve fits."""
+        extra, threads = kind.itemsize - NARROW.itemsize, self._threads
+        # A tier's keys are held up to three times while they are joined and sorted.
+        self._row_bytes = _DIRECT_BYTES_PER_ROW * (4 if self._has_details else 1) + 3 * extra
+        self._loop_row_bytes = _LOOP_BYTES_PER_ROW + 3 * extra
+        self._key_bytes = (
+            _BYTES_PER_KEY * (2 if self._has_details else 1) + _COPIES_OF_A_KEY * extra
+        )
         #: The most keys that a shard may have, and the most moves that a batch may have.
-        self.capacity = min(self._spare // (threads * self._key_bytes), tuning.capacity)
+        self.capacity = min(self._spare // (threads * self._key_bytes), self.tuning.capacity)
         self.least = self._fixed + 2 * MOVES * threads * self._key_bytes
-        if memory < self.least:
-            raise MemoryCapError("This solve needs at least", self.cap_for(self.least), memory)
+        if self.memory < self.least:
+            raise MemoryCapError("This solve needs at least", self.cap_for(self.least), self.memory)
 
     def cap_for(self, needed: int) -> int:
         """Returns the --memory to suggest, given the bytes needed with the present threads."""
@@ -141,7 +153,7 @@ class Budget:
     def _memory_for(self, loop_rows: int) -> int:
         """Returns the memory that a solve needs while it holds this many rows of a looping tier."""
         units = self._threads * self._key_bytes * min(self.capacity, _CACHE_KEYS) // 2
-        return self._fixed + units + loop_rows * _LOOP_BYTES_PER_ROW
+        return self._fixed + units + loop_rows * self._loop_row_bytes
 
     def holds_moves(self, rows: int, moves: int) -> bool:
         """Says whether the moves inside a tier fit in memory beside its rows."""
@@ -163,17 +175,20 @@ class Budget:
     def room_for_bitmap(self) -> int:
         return min(self._spare // 4, self.tuning.bitmap_bytes)
 
-    def holds_direct(self, bitmap_bytes: int, rows: int, loop_rows: int, loop_moves: int) -> bool:
+    def room_for_hash_table(self) -> int:
+        return min(self._spare // 4, self.tuning.hash_table_bytes)
+
+    def holds_direct(self, set_bytes: int, rows: int, loop_rows: int, loop_moves: int) -> bool:
         """Says whether a direct solve fits, given the rows and moves of its largest looping tier.
 
         It gets only half of the memory, as what it frees on giving up may not all be reused.
         """
         batches = self._threads * self._key_bytes * self.tuning.direct_batch_moves
         loops = loop_rows * _LOOP_BYTES_PER_ROW + loop_moves * _DIRECT_BYTES_PER_LOOP_MOVE
-        needed = batches + bitmap_bytes + rows * self._row_bytes + loops
+        needed = batches + set_bytes + rows * self._row_bytes + loops
         return needed <= self._spare // 2 and rows <= self.tuning.direct_rows
 
-    def direct_shards(self, keys: Ints) -> list[Ints]:
+    def direct_shards(self, keys: Keys) -> list[Keys]:
         """Cuts ascending keys into enough shards to keep the threads busy."""
         even = len(keys) // (4 * self.tuning.shards_per_worker * self._threads)
         size = min(_DIRECT_SHARD_KEYS, max(self.tuning.fewest_keys // 16 + 1, even))

@@ -1,8 +1,9 @@
 """The direct way to solve a game, which keeps everything in memory and cannot be resumed.
 
-The forward pass marks each position in a bitmap, which then gives it an *index* in one array of
-outcomes. So children are never sorted, hashed or written to scratch. The forward pass gives up if
-it meets a key that is too wide, or finds that the game is too large or too long.
+The forward pass adds each position to a set, which then gives it an *index* in one array of
+outcomes. So children are never sorted or written to scratch. The set is a bitmap for narrow keys,
+and a hash table for wide ones. The forward pass gives up if a narrow key is too large for the
+bitmap, or if the game is too large or too long.
 """
 
 import collections
@@ -14,15 +15,16 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solver.compiled_keys import by_tier, gather, scatter, sort_on_threads
-from solver.engines.general.bitmap import Bitmap, BitmapFullError
+from solver.engines.general.bitmap import Bitmap, SetFullError
 from solver.engines.general.budget import Budget
 from solver.engines.general.forecast import Watch
+from solver.engines.general.hash_table import HashTable
 from solver.engines.general.moves import UNSTEADY, BrokenRuleError, batches_of, checked_tiers
 from solver.engines.general.scratch import checksum
 from solver.engines.general.shards import ShardReader, Solution, Units
+from solver.keys import Keys, KeyType, int_at, is_wide
 from solver.rows import Expansion, Places
 from solver.runtime.job import Job
 from solver.values import remoteness_fold as scores
@@ -30,30 +32,35 @@ from solver.values.fold import Links, Outcomes
 from solver.values.remoteness_fold import RemotenessFold
 
 T = TypeVar("T")
-Keys = NDArray[Any]  # in 32 bits, if they fit
+KeySet = Bitmap | HashTable
 
 _READER_ROWS = 1 << 17
 _PLAIN_MOVE_COST = 400  # a move in plain Python counts as this many compiled ones
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)
 
 
-def solve_directly(units: Units, job: Job, budget: Budget, root: int) -> Solution | None:
+def solve_directly(units: Units, job: Job, budget: Budget, root: Keys) -> Solution | None:
     """Returns None if the game must be solved in shards."""
     forward = _DirectForward(units, job, budget, root)
     try:
         tiers = forward.find()
-    except (BitmapFullError, _NotDirectError):
+    except (SetFullError, _NotDirectError):
         return None
-    outcomes = _DirectBackward(units, job, budget, forward.bitmap, tiers).solve()
-    readers = {number: _readers(tier.keys, outcomes[number]) for number, tier in tiers.items()}
+    outcomes = _DirectBackward(units, job, budget, forward.reached, tiers, root.dtype).solve()
+    readers = {
+        number: _readers(tier.keys, outcomes[number], root.dtype) for number, tier in tiers.items()
+    }
     return Solution(readers, any(tier.loops for tier in tiers.values()))
 
 
-def _readers(keys: Keys, outcomes: Outcomes) -> list[ShardReader]:
+def _readers(keys: Keys, outcomes: Outcomes, kind: KeyType) -> list[ShardReader]:
     def starting_at(first: int) -> ShardReader:
         some, theirs = keys[first : first + _READER_ROWS], outcomes[first : first + _READER_ROWS]
         return ShardReader(
-            len(some), int(some[0]), int(some[-1]), lambda: (some.astype(np.int64), theirs)
+            len(some),
+            int_at(some, 0),
+            int_at(some, -1),
+            lambda: (some.astype(kind, copy=False), theirs),
         )
 
     return list(map(starting_at, range(0, len(keys), _READER_ROWS)))
@@ -78,30 +85,35 @@ def _total_of(children: Keys) -> _MoveTotal:
 
 
 class _DirectTier(NamedTuple):
-    keys: Keys  # ascending
+    keys: Keys  # ascending, and in the set's compact form
     total: _MoveTotal
     loops: bool
 
 
 class _DirectForward:
-    def __init__(self, units: Units, job: Job, budget: Budget, root: int) -> None:
+    def __init__(self, units: Units, job: Job, budget: Budget, root: Keys) -> None:
         self._units, self._workers, self._budget = units, job.workers, budget
-        self._root = np.array([root], np.int64)
+        self._root = root
         self._watch = Watch(job, budget, units.rules, root)
-        self.bitmap = Bitmap(budget.room_for_bitmap())
+        self.reached: KeySet = (
+            HashTable(root.dtype, budget.room_for_hash_table())
+            if is_wide(root.dtype)
+            else Bitmap(budget.room_for_bitmap())
+        )
         self._waiting: dict[int, list[Keys]] = collections.defaultdict(list)  # by tier
         self._order: list[int] = []  # a heap of the tiers that wait
         self._work = 0  # in compiled moves
         self._loop_rows = self._loop_moves = 0  # the most in any looping tier
 
     def find(self) -> dict[int, _DirectTier]:
-        """Returns the tiers in ascending order, and leaves their keys numbered in the bitmap."""
-        self._add_waiting(int(self._units.rules.tiers(self._root)[0]), self.bitmap.add(self._root))
+        """Returns the tiers in ascending order, and leaves their keys numbered in `reached`."""
+        self.reached.add(self._root.copy())
+        self._add_waiting(int(self._units.rules.tiers(self._root)[0]), self._root)
         tiers = {}
         while self._order:
             number = self._order[0]
             tiers[number] = self._find_tier(number)
-        self.bitmap.close()
+        self.reached.close()
         return tiers
 
     def _find_tier(self, number: int) -> _DirectTier:
@@ -130,7 +142,7 @@ class _DirectForward:
 
     def _explore(self, tier: int, keys: Keys) -> tuple[list[tuple[int, Keys]], _MoveTotal, bool]:
         """Returns the new children by tier, the moves made, and whether any stays in the tier."""
-        rules = self._units.rules
+        rules, keys = self._units.rules, keys.astype(self._root.dtype, copy=False)
         if self._units.check:
             self._units.check(keys)
         found, total, stays_inside = [], _MoveTotal(), False
@@ -139,9 +151,9 @@ class _DirectForward:
             _, reached = checked_tiers(rules, tier, parents, expansion, children)
             stays_inside |= tier in reached
             total = total.plus(_total_of(children))
-            if len(new := self.bitmap.add(children)):
+            if len(new := self.reached.add(children)):
                 tiers = by_tier(new, rules.tiers(new)) if len(reached) > 1 else {reached[0]: new}
-                found += [(later, self.bitmap.compact(some)) for later, some in tiers.items()]
+                found += [(later, self.reached.compact(some)) for later, some in tiers.items()]
             self._require_room()
         return found, total, stays_inside
 
@@ -156,8 +168,8 @@ class _DirectForward:
         self._loop_rows, self._loop_moves = max(self._loop_rows, rows), max(self._loop_moves, moves)
 
     def _require_room(self) -> None:
-        budget, rows = self._budget, max(self.bitmap.size, self._watch.expected_rows())
-        fits = budget.holds_direct(self.bitmap.nbytes, rows, self._loop_rows, self._loop_moves)
+        budget, rows = self._budget, max(self.reached.size, self._watch.expected_rows())
+        fits = budget.holds_direct(self.reached.nbytes, rows, self._loop_rows, self._loop_moves)
         if not fits or self._work > budget.tuning.direct_moves * self._workers.threads:
             raise _NotDirectError
 
@@ -172,17 +184,23 @@ class _IndexedBatch(NamedTuple):
 
 class _DirectBackward:
     def __init__(
-        self, units: Units, job: Job, budget: Budget, bitmap: Bitmap, tiers: dict[int, _DirectTier]
+        self,
+        units: Units,
+        job: Job,
+        budget: Budget,
+        reached: KeySet,
+        tiers: dict[int, _DirectTier],
+        kind: KeyType,
     ) -> None:
         self._units, self._job, self._budget = units, job, budget
-        self._bitmap, self._tiers = bitmap, tiers
+        self._reached, self._tiers, self._kind = reached, tiers, kind
         self._counting = np.arange(budget.tuning.direct_batch_moves, dtype=np.int32)
         # Folding no moves shows the shape and the type of an outcome.
-        no_moves = units.rules.expand(np.empty(0, np.int64), np.empty(0, np.int64))
+        no_moves = units.rules.expand(np.empty(0, kind), np.empty(0, kind))
         like = units.fold.outcomes(no_moves, self._counting[:0], np.empty(0, np.uint8))
-        # These two go by index. Unsteady rules may give a child that has the index past the last.
-        self._outcomes = np.zeros((bitmap.size + 1, *like.shape[1:]), like.dtype)
-        self._rows = np.empty(bitmap.size + 1, np.int32)  # numbers the rows of a looping tier
+        # These two go by index, and have one entry more for a child that unsteady rules make up.
+        self._outcomes = np.zeros((reached.size + 1, *like.shape[1:]), like.dtype)
+        self._rows = np.empty(reached.size + 1, np.int32)  # numbers the rows of a looping tier
         self._solved: dict[int, Outcomes] = {}
         self._work = sum(len(tier.keys) + tier.total.moves for tier in tiers.values())
         self._work_done = 0
@@ -212,7 +230,8 @@ class _DirectBackward:
         """Makes a tier's moves again, and returns the result of `work` on each batch, in order."""
 
         def on_shard(keys: Keys) -> tuple[list[T], _MoveTotal]:
-            results, total, indexes = [], _MoveTotal(), self._bitmap.indexes
+            results, total, indexes = [], _MoveTotal(), self._reached.indexes
+            keys = keys.astype(self._kind, copy=False)
             for parents, expansion in batches_of(self._units.rules, keys, len(self._counting)):
                 children = expansion.children
                 total = total.plus(_total_of(children))
@@ -229,7 +248,7 @@ class _DirectBackward:
                 self._work_done += len(shards[shard]) + made.moves
                 self._job.progress.update("Solving", min(self._work_done, self._work), self._work)
         if total != tier.total:
-            raise BrokenRuleError(UNSTEADY, int(tier.keys[0]))
+            raise BrokenRuleError(UNSTEADY, int_at(tier.keys, 0))
         return [result for shard in sorted(done) for result in done[shard]]
 
     def _fold(self, batch: _IndexedBatch) -> tuple[Places, Outcomes]:

@@ -20,10 +20,21 @@ from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.scratch import Scratch, ScratchDamagedError
 from solver.engines.general.sharded import solve_in_shards
 from solver.engines.general.shards import Cut, Journal, ShardReader, Solution, Steps, Units
-from solver.keys import locate
+from solver.keys import (
+    Keys,
+    KeyType,
+    TooWideError,
+    as_keys,
+    bits_held,
+    converted,
+    key_type,
+    locate,
+    widened,
+    widening,
+)
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.oracle import Oracle
-from solver.rows import Bools, Ints, Rows, Shard
+from solver.rows import Bools, Rows, Shard
 from solver.rules.checking.symmetry import FalseSymmetryError, SymmetryCheck, check_start
 from solver.rules.compiling import AdaptiveRules
 from solver.rules.plain import Rules, UncompilableError
@@ -36,6 +47,7 @@ from solver.values.fold import NotExactError
 _ROWS_AT_ONCE = 1 << 17
 _STATES_CHECKED = 8
 _IN_FLOATS = "floats"  # the folder in scratch of a solve that gave up on exact chances
+_KEY_BITS = "key bits"  # the journal's first step, so that a resumed solve has the same type of key
 
 
 class GeneralEngine(Oracle):
@@ -57,7 +69,7 @@ class GeneralEngine(Oracle):
         self._is_checked = has_unproved_symmetry(game) and not job.trust_symmetries
         if self._is_checked:
             check_start(game, start)
-        self._root = game.canonical(start)
+        self._root = int(game.canonical(start))
         has_details = bool(valuation_of(game).columns)
         self._budget = Budget(
             job.memory,
@@ -85,7 +97,7 @@ class GeneralEngine(Oracle):
         return self._solved.has_loops
 
     def key_bits(self) -> int:
-        return int(max(shards[-1].last_key for shards in self._solved.tiers.values())).bit_length()
+        return self._solved.largest_keys[-1].bit_length()
 
     def waves(self) -> Iterator[Sequence[Shard]]:
         yield [
@@ -95,23 +107,33 @@ class GeneralEngine(Oracle):
         ]
 
     def start(self) -> Rows:
-        return self.lookup(next(iter(self._solved.tiers)), np.array([self._root]))[1]
+        return self.lookup(next(iter(self._solved.tiers)), as_keys([self._root]))[1]
 
-    def lookup(self, tier: int, keys: Ints) -> tuple[Bools, Rows]:
-        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(tier, len(keys))
+    def lookup(self, tier: int, keys: Keys) -> tuple[Bools, Rows]:
+        found, rows = (
+            np.zeros(len(keys), np.bool_),
+            self.valuation.blank(tier, len(keys), keys.dtype),
+        )
+        kind = key_type(
+            max(bits_held(keys.dtype), self.key_bits())
+        )  # which holds both sets of keys
+        wanted = converted(keys, kind)
         for shard in self._solved.tiers.get(tier, []):
-            inside = (shard.first_key <= keys) & (keys <= shard.last_key)
+            bounds = as_keys([shard.first_key, shard.last_key], kind)
+            inside = (bounds[:1] <= wanted) & (wanted <= bounds[1:])
             if inside.any():
                 held, outcomes = shard.read()
-                found[inside], at = locate(held, keys[inside])
-                rows.fill(inside, self._fold.rows(tier, held[at], outcomes[at], np.ones_like(at)))
+                found[inside], at = locate(converted(held, kind), wanted[inside])
+                rows.fill(
+                    inside, self._fold.rows(tier, keys[inside], outcomes[at], np.ones_like(at))
+                )
         return found, rows
 
     def _load(self, tier: int, shard: ShardReader) -> Iterator[Rows]:
         keys, outcomes = shard.read()
         for first in range(0, len(keys), _ROWS_AT_ONCE):
             some = slice(first, first + _ROWS_AT_ONCE)
-            sizes = self._rules.class_sizes(keys[some])
+            sizes = widened(self._rules.class_sizes, keys[some])
             yield self._fold.rows(tier, keys[some], outcomes[some], sizes)
 
     @cached_property
@@ -119,33 +141,49 @@ class GeneralEngine(Oracle):
         keep_freed_memory()
         self._job.scratch.parent.mkdir(parents=True, exist_ok=True)
         try:
-            solved = self._solve_exactly_if_possible()
+            solved = widening(self._solve_with, self._root.bit_length())
         except (BrokenRuleError, FalseSymmetryError) as broken:
             raise broken.explain(self.game) from None
         # An overflow that playouts missed is likeliest at the largest states.
-        largest = sorted(shards[-1].last_key for shards in solved.tiers.values())
-        self._rules.check_at(largest[-_STATES_CHECKED:])
+        self._rules.check_at(solved.largest_keys[-_STATES_CHECKED:])
         return solved
 
-    def _solve_exactly_if_possible(self) -> Solution:
+    def _solve_with(self, kind: KeyType) -> Solution:
+        """Solves with one type of key. If that is too narrow, it discards its work and raises."""
+        try:
+            return self._solve_exactly_if_possible(kind)
+        except TooWideError as error:
+            if self._scratch.is_on_disk:
+                self._job.progress.notice(
+                    f"A state has {error.bits} bits, so the solve begins again with wider keys."
+                )
+            shutil.rmtree(self._scratch.folder, ignore_errors=True)
+            self._scratch = Scratch(self._scratch.folder, self._budget.tuning.held_in_memory)
+            raise
+
+    def _solve_exactly_if_possible(self, kind: KeyType) -> Solution:
         with contextlib.suppress(NotExactError):
-            return self._solve()
+            return self._solve(kind)
         shutil.rmtree(self._job.scratch, ignore_errors=True)
         (self._job.scratch / _IN_FLOATS).mkdir(parents=True, exist_ok=True)
         self._begin(exact=False)
-        return self._solve()
+        return self._solve(kind)
 
-    def _solve(self) -> Solution:
+    def _solve(self, kind: KeyType) -> Solution:
         journal = Journal(self._scratch)
+        if _KEY_BITS in journal.results:
+            kind = key_type(journal.results[_KEY_BITS])
+        root = as_keys([self._root], kind)
+        self._budget.size_for(kind)
         if journal.results:
-            return self._resume(journal)
+            return self._resume(journal, root)
         if self._job.cluster is None:
             units = self._units(self._rules)
-            if solution := solve_directly(units, self._job, self._budget, self._root):
+            if solution := solve_directly(units, self._job, self._budget, root):
                 return solution
-        return self._solve_in_shards(journal)
+        return self._solve_in_shards(journal, root)
 
-    def _resume(self, journal: Journal) -> Solution:
+    def _resume(self, journal: Journal, root: Keys) -> Solution:
         """Goes on from an earlier solve's work, or starts afresh if that work cannot be used."""
         why = "was cut for more memory"
         cuts = (result for result in journal.results.values() if isinstance(result, Cut))
@@ -155,17 +193,19 @@ class GeneralEngine(Oracle):
                 self._rules.compiled()  # a job that left files is large enough to be worth it
             try:
                 with contextlib.suppress(LoopTooLargeError):
-                    return self._solve_in_shards(journal)
+                    return self._solve_in_shards(journal, root)
             except ScratchDamagedError:
                 why = "is damaged"
         self._job.progress.notice(f"An earlier solve's work {why}, so this one starts afresh.")
         shutil.rmtree(self._scratch.folder, ignore_errors=True)  # a thread may be deleting too
-        return self._solve_in_shards(Journal(self._scratch))
+        return self._solve_in_shards(Journal(self._scratch), root)
 
-    def _solve_in_shards(self, journal: Journal) -> Solution:
+    def _solve_in_shards(self, journal: Journal, root: Keys) -> Solution:
+        journal.once(_KEY_BITS, lambda: bits_held(root.dtype))
+
         def solve_on(workers: Workers, rules: Rules) -> Solution:
             steps = Steps(self._units(rules), workers, self._budget, journal)
-            return solve_in_shards(steps, self._job, self._root)
+            return solve_in_shards(steps, self._job, root)
 
         if self._job.cluster is None:
             return solve_on(self._job.workers, self._rules)

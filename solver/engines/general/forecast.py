@@ -16,7 +16,7 @@ from games.kit.errors import DEPTH, MOVES
 from solver.compiled_keys import sort_distinct, without
 from solver.engines.general.budget import Budget
 from solver.engines.general.moves import children_by_tier
-from solver.rows import Ints
+from solver.keys import Keys
 from solver.rules.plain import Rules
 from solver.runtime.job import Job
 from solver.runtime.machine import free_disk, size_text
@@ -41,7 +41,6 @@ _MEMORY_BYTES_PER_ROW = 0.02  # for the directories of the runs
 
 _PLIES_IN_A_TIER = 2  # after which a beam leaves a looping tier, if it has reached a later one
 _MOST_PLIES = 80  # at a beam's full width; a longer game is judged by its opening
-_NO_KEYS = np.empty(0, np.int64)
 
 
 class Forecast(NamedTuple):
@@ -56,7 +55,7 @@ class Forecast(NamedTuple):
 class Watch:
     """Follows the forward pass, which tells it of each ply and of the rows that it finds."""
 
-    def __init__(self, job: Job, budget: Budget, rules: Rules, root: int) -> None:
+    def __init__(self, job: Job, budget: Budget, rules: Rules, root: Keys) -> None:
         self._job, self._budget, self._rules, self._root = job, budget, rules, root
         self._expected: Forecast | None = None
         self._is_judged = False
@@ -76,10 +75,10 @@ class Watch:
         """Returns the rows in the forecast, or 0 if none has been made."""
         return self._expected.rows if self._expected else 0
 
-    def next_keys(self, keys: Ints) -> None:
+    def next_keys(self, keys: Keys) -> None:
         self.next_ply(len(keys), lambda: keys)
 
-    def next_ply(self, coming: int, some_keys: Callable[[], Ints] | None) -> None:
+    def next_ply(self, coming: int, some_keys: Callable[[], Keys] | None) -> None:
         """Raises TooLargeError if the game cannot be finished. `coming` keys wait to be explored.
 
         `some_keys` reads some of them, if they can still be read.
@@ -103,9 +102,9 @@ class Watch:
             self._is_judged = True
             self._require_room(self._expected)
 
-    def _moves_per_key(self, keys: Ints) -> int:
-        sample = keys[:: -(-len(keys) // _SAMPLE_KEYS)].astype(np.int64)
-        expansion = self._rules.expand(sample, np.empty(_SAMPLE_KEYS * MOVES, np.int64))
+    def _moves_per_key(self, keys: Keys) -> int:
+        sample = keys[:: -(-len(keys) // _SAMPLE_KEYS)].astype(self._root.dtype)
+        expansion = self._rules.expand(sample, np.empty(_SAMPLE_KEYS * MOVES, sample.dtype))
         return len(expansion.children) // len(expansion.endings)
 
     def _estimate(self) -> Forecast:
@@ -148,7 +147,7 @@ def _rounded(count: int) -> str:
     return f"{count:,}"
 
 
-def forecast(rules: Rules, workers: Workers, root: int, width: int) -> Iterator[Forecast]:
+def forecast(rules: Rules, workers: Workers, root: Keys, width: int) -> Iterator[Forecast]:
     """Yields the estimated totals so far, after each tier. A beam makes `width` moves in a ply."""
     beams = [_Beam(rules, root, width, seed) for seed in range(2)]
     rows = moves = 0
@@ -160,25 +159,25 @@ def forecast(rules: Rules, workers: Workers, root: int, width: int) -> Iterator[
         yield Forecast(rows, moves)
 
 
-def _population(first: Ints, second: Ints) -> int:
+def _population(first: Keys, second: Keys) -> int:
     """Returns Chapman's estimate of the size of a set, from two samples of it."""
     shared = len(first) - len(without(first, second))
     return (len(first) + 1) * (len(second) + 1) // (shared + 1) - 1
 
 
 class _Beam:
-    def __init__(self, rules: Rules, root: int, width: int, seed: int) -> None:
+    def __init__(self, rules: Rules, root: Keys, width: int, seed: int) -> None:
         self._rules, self._width = rules, width
         self._random = np.random.default_rng(seed)
-        start = np.array([root], np.int64)
-        self.waiting = {int(rules.tiers(start)[0]): start}  # keys, by tier
+        self._no_keys = root[:0]
+        self.waiting = {int(rules.tiers(root)[0]): root}  # keys, by tier
         self.moves_left = _MOST_PLIES * width
         self.moves_per_key = 0.0  # in the latest ply
 
-    def cross(self, tier: int) -> list[Ints]:
+    def cross(self, tier: int) -> list[Keys]:
         """Takes the beam through a tier, and returns the keys that it held at each ply there."""
-        plies: list[Ints] = []
-        while len(frontier := self.waiting.pop(tier, _NO_KEYS)) and self.moves_left > 0:
+        plies: list[Keys] = []
+        while len(frontier := self.waiting.pop(tier, self._no_keys)) and self.moves_left > 0:
             if len(plies) >= _PLIES_IN_A_TIER and self.waiting:
                 break
             plies.append(frontier)
@@ -189,11 +188,11 @@ class _Beam:
             self.moves_left -= max(moves, self._width // 100)
             self.moves_per_key = moves / taken
             for later, keys in children.items():
-                joined = np.concatenate([self.waiting.get(later, _NO_KEYS), keys])
+                joined = np.concatenate([self.waiting.get(later, self._no_keys), keys])
                 self.waiting[later] = self._thinned(sort_distinct(joined))
         return plies
 
-    def _thinned(self, keys: Ints) -> Ints:
+    def _thinned(self, keys: Keys) -> Keys:
         if len(keys) <= self._width:
             return keys
         return keys[self._random.random(len(keys)) < self._width / len(keys)]

@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from solver.compiled_keys import places_in, sort_distinct
+from solver.compiled_keys import places_in, sort, sort_distinct
 from solver.engines.general.moves import BrokenRuleError
 from solver.engines.general.paging import (
     PAGE_ROWS,
@@ -33,6 +33,7 @@ from solver.engines.general.shards import (
     runs_within,
 )
 from solver.graph import ROW_MASK
+from solver.keys import Keys, int_at
 from solver.rows import Ints, Places
 from solver.runtime.jit import kernel
 from solver.runtime.os_errors import TooLargeError
@@ -48,7 +49,7 @@ from solver.values.fold import (
 )
 
 #: Gives the row numbers of a run of the tier's keys, from the run and those keys.
-Numbering = Callable[[Run, Ints], Places]
+Numbering = Callable[[Run, Keys], Places]
 
 _OUTCOME_BITS = 32
 _FIRST_LEVEL = 1 << 31  # above any that a fold uses
@@ -69,8 +70,7 @@ class LoopingTier:
         """Solves a tier whose keys fit in memory. Its moves need not."""
         scratch, budget = self.steps.units.scratch, self.steps.budget
         budget.require_loop(rows_of(self.shards))
-        keys = scratch.keys([shard.keys.whole() for shard in self.shards])
-        keys.sort()
+        keys = sort(scratch.keys([shard.keys.whole() for shard in self.shards]))
         links = self._link(partial(_places_among, keys))
         size = budget.shard_keys(len(keys))
         runs = [scratch.save_runs([keys[at : at + size]])[0] for at in range(0, len(keys), size)]
@@ -99,7 +99,7 @@ class LoopingTier:
             ("numbered", self.tier), solvers, inside, lambda _: self.on_work()
         )
 
-        def number(run: Run, keys: Ints) -> Places:
+        def number(run: Run, keys: Keys) -> Places:
             return units.gather(numbers[run]) if run in numbers else _numbered(run, firsts[run])
 
         return self._settle(self._link(number), runs, is_spilled=True)
@@ -180,7 +180,7 @@ class LoopingTier:
     def _key_at(self, runs: list[Run], row: int) -> int:
         firsts = _first_rows(runs)
         index = int(np.searchsorted(firsts, row, "right")) - 1
-        return int(self.steps.units.scratch.keys([runs[index].whole()])[row - firsts[index]])
+        return int_at(self.steps.units.scratch.keys([runs[index].whole()]), row - firsts[index])
 
 
 def _first_rows(runs: Sequence[Run]) -> list[int]:
@@ -188,7 +188,7 @@ def _first_rows(runs: Sequence[Run]) -> list[int]:
     return [0, *itertools.accumulate(run.size for run in runs)]
 
 
-def _places_among(every_key: Ints, run: Run, keys: Ints) -> Places:
+def _places_among(every_key: Keys, run: Run, keys: Keys) -> Places:
     return places_in(every_key, keys)
 
 

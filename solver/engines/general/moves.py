@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from games.kit.errors import MOVES, STATE_BITS, TIERS, RulesError
+from games.kit.errors import MOVES, TIERS, RulesError
 from games.kit.game import Game
 from games.text.position import position_of, write_position
 from solver.compiled_keys import by_tier, extremes, sort_distinct
+from solver.keys import Keys, int_at, is_wide
 from solver.rows import Bools, Expansion, Ints, Places
 from solver.rules.plain import Rules
 from solver.runtime.jit import kernel
@@ -17,9 +18,7 @@ from solver.runtime.os_errors import DamagedWorkError
 NO_MOVE = "The position {} is not finished, but has no move (for some throw, if there are throws)."
 TIER_FALLS = "A move from {} goes back to an earlier tier. A move must never lower tier()."
 BAD_TIER = f"A move from {{}} leads to a tier that is not from 0 to {TIERS - 1:,}."
-TOO_WIDE = (
-    f"A move from {{}} leads to a negative state, or one past the limit of {STATE_BITS} bits."
-)
+NEGATIVE = "A move from {} leads to a negative state."
 UNSTEADY = "The rules give different moves to {} at different times. They must use only the state."
 
 
@@ -36,9 +35,9 @@ class BrokenRuleError(Exception):
         return kind(message.format(repr(write_position(game, position_of(game, state)))))
 
 
-def batches_of(rules: Rules, keys: Ints, most_moves: int) -> Iterator[tuple[Ints, Expansion]]:
+def batches_of(rules: Rules, keys: Keys, most_moves: int) -> Iterator[tuple[Keys, Expansion]]:
     """Yields the keys in batches, each with its moves. The next batch overwrites those moves."""
-    keys, room = keys.astype(np.int64, copy=False), np.empty(most_moves, np.int64)
+    room = np.empty(most_moves, keys.dtype)
     while len(keys):
         expansion = rules.expand(keys, room)
         yield keys[: len(expansion.endings)], expansion
@@ -46,8 +45,8 @@ def batches_of(rules: Rules, keys: Ints, most_moves: int) -> Iterator[tuple[Ints
 
 
 def children_by_tier(
-    rules: Rules, tier: int, keys: Ints, most_moves: int
-) -> Iterator[tuple[int, int, dict[int, Ints]]]:
+    rules: Rules, tier: int, keys: Keys, most_moves: int
+) -> Iterator[tuple[int, int, dict[int, Keys]]]:
     """Yields each batch's count of parents, its count of moves, and its distinct children."""
     for parents, expansion in batches_of(rules, keys, most_moves):
         children = sort_distinct(expansion.children)
@@ -56,18 +55,18 @@ def children_by_tier(
 
 
 def checked_tiers(
-    rules: Rules, tier: int, parents: Ints, expansion: Expansion, children: Ints
+    rules: Rules, tier: int, parents: Keys, expansion: Expansion, children: Keys
 ) -> tuple[Ints, range]:
     """Returns the tier of each child of a batch, and the range that those tiers lie in.
 
     Raises BrokenRuleError if a parent has no move, or a move that is not allowed.
     """
     if (stuck := _first_stuck(expansion.endings, expansion.ends)) >= 0:
-        raise BrokenRuleError(NO_MOVE, int(parents[stuck]))
+        raise BrokenRuleError(NO_MOVE, int_at(parents, stuck))
     if not len(children):
-        return children, range(0)
-    if extremes(children)[0] < 0:
-        raise _blame(rules, parents, TOO_WIDE, lambda states: states < 0)
+        return np.empty(0, np.int64), range(0)
+    if not is_wide(children.dtype) and extremes(children)[0] < 0:
+        raise _blame(rules, parents, NEGATIVE, lambda states: states < 0)
     tiers = rules.tiers(children)
     lowest, highest = extremes(tiers)
     if lowest < tier:
@@ -78,7 +77,7 @@ def checked_tiers(
 
 
 def _blame(
-    rules: Rules, keys: Ints, message: str, is_wrong: Callable[[Ints], Bools]
+    rules: Rules, keys: Keys, message: str, is_wrong: Callable[[Keys], Bools]
 ) -> BrokenRuleError:
     """Makes the moves again, and returns an error that names the first key with a wrong child."""
     for parents, expansion in batches_of(rules, keys, MOVES):
@@ -86,8 +85,8 @@ def _blame(
         if wrong.any():
             throws = len(expansion.ends) // len(parents)
             parent = expansion.ends.searchsorted(wrong.argmax(), "right") // throws
-            return BrokenRuleError(message, int(parents[parent]))
-    return BrokenRuleError(UNSTEADY, int(parents[0]))
+            return BrokenRuleError(message, int_at(parents, parent))
+    return BrokenRuleError(UNSTEADY, int_at(parents, 0))
 
 
 @kernel

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from solver.compiled_keys import without
 from solver.engines.general.scratch import Run, Scratch, ScratchDamagedError
+from solver.keys import Keys
 from solver.rows import Ints
 from solver.runtime.machine import require_disk
 
@@ -33,17 +34,17 @@ class PagedKeys:
 
     def __init__(self, scratch: Scratch, runs: Sequence[Run]) -> None:
         firsts = [run.first_keys() for run in runs]
-        self._firsts = np.concatenate([*firsts, np.empty(0, np.int64)])
+        self._firsts = np.concatenate(firsts or [np.empty(0, np.int64)])
         starts = np.cumsum([0, *map(len, firsts)])
 
         @functools.lru_cache(_PAGES_KEPT)
-        def block(number: int) -> Ints:
+        def block(number: int) -> Keys:
             run = int(starts.searchsorted(number, "right")) - 1
             return scratch.keys([runs[run].block(number - starts[run])])
 
         self._block = block
 
-    def absent(self, keys: Ints) -> Ints:
+    def absent(self, keys: Keys) -> Keys:
         """Returns those of the ascending keys that are not in the set."""
         blocks = self._firsts[1:].searchsorted(keys, "right")
         kept = [without(keys[some], self._block(block)) for block, some in slices_by_label(blocks)]

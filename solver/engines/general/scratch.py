@@ -3,12 +3,12 @@
 A file is written once, under a name that is never used again, and every read is checksummed. So a
 unit of work that is killed or run twice can leave stray files, but cannot change a result.
 
-A run's keys are packed into about two bytes each, in blocks that can be read alone. A block is
-made of 64-bit words, and holds:
+A run's keys are packed into as little as two bytes each, in blocks that can be read alone. A block
+is made of *cells*, which are as wide as a key, and holds:
 
 1. Its count of keys.
-2. For each key, the gap from the key before, in 16 bits. The gaps are padded to a whole word.
-3. Each key whose gap is given as 0, in full. Those are the first key, and any after a wider gap.
+2. For each key, the gap from the key before, in 16 bits. The gaps are padded to a whole cell.
+3. Each key whose gap is given as 0, in full. Those are the first key, and any after a larger gap.
 """
 
 import math
@@ -22,15 +22,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import ResourceError
+from solver.keys import Keys, as_keys, int_at
 from solver.rows import Ints
 from solver.runtime.jit import inlined, kernel
 from solver.runtime.machine import require_disk
 from solver.runtime.os_errors import DamagedWorkError, deleted_on_failure
+from solver.runtime.wide_numbers import key_at, put_key
 
-LAST_KEY = (1 << 63) - 1
 _WORD_BYTES = 8
 _BLOCK_KEYS = 4096
-_WIDEST_GAP = 0xFFFF
+_LARGEST_GAP = 0xFFFF
 _MIXER = 0x2545F4914F6CDD1D
 
 
@@ -56,12 +57,11 @@ class Array(NamedTuple):
 
 
 class Overlap(NamedTuple):
-    """The keys of a run from `low` to `high`, both included, and the blocks that hold them."""
+    """The keys of a run between two `bounds`, both included, and the blocks that hold them."""
 
     extent: Extent
     most_keys: int
-    low: int
-    high: int
+    bounds: Keys
 
 
 class Run(NamedTuple):
@@ -70,51 +70,55 @@ class Run(NamedTuple):
     file: str
     first_word: int
     size: int
-    #: Each block has a row here, of its first key, its first word and the checksum of all earlier
-    #: blocks. One more row has the last key, the count of words and the checksum of them all.
+    dtype: str
+    #: These are the first key of each block, and then the last key of all.
+    landmarks: bytes
+    #: Each block has a row here, of its first word and the checksum of all earlier blocks. One more
+    #: row has the count of words and the checksum of them all.
     directory: bytes
 
-    def first_keys(self) -> Ints:
+    def first_keys(self) -> Keys:
         """Returns the first key of each block."""
-        return self._rows()[:-1, 0]
+        return self._landmarks()[:-1]
 
     def first_key(self) -> int:
-        return int(self._rows()[0, 0])
+        return int_at(self._landmarks(), 0)
 
     def last_key(self) -> int:
-        return int(self._rows()[-1, 0])
+        return int_at(self._landmarks(), -1)
 
     def whole(self) -> Overlap:
-        rows = self._rows()
-        return self._overlap(rows, 0, len(rows) - 1)
+        return self._blocks(0, -(-self.size // _BLOCK_KEYS))
 
     def block(self, number: int) -> Overlap:
-        return self._overlap(self._rows(), number, number + 1)
+        return self._blocks(number, number + 1)
 
     def overlaps(self, lows: Sequence[int]) -> Iterator[tuple[int, Overlap]]:
         """Cuts the run where shards begin. Yields the index of each shard that it overlaps, too."""
         if len(lows) == 1:
             yield 0, self.whole()
             return
-        rows = self._rows()
-        firsts, last = rows[:-1, 0], rows[-1, 0]
-        starts = (firsts.searchsorted(lows, "right") - 1).clip(0).tolist()
-        stops = [*firsts.searchsorted(lows[1:]).tolist(), len(firsts)]
+        firsts, last = self.first_keys(), self.last_key()
+        cuts = as_keys(lows, firsts.dtype)
+        starts = (firsts.searchsorted(cuts, "right") - 1).clip(0).tolist()
+        stops = [*firsts.searchsorted(cuts[1:]).tolist(), len(firsts)]
         for index, (low, start, stop) in enumerate(zip(lows, starts, stops, strict=True)):
             if start < stop and low <= last:
-                high = lows[index + 1] - 1 if index + 1 < len(lows) else LAST_KEY
-                yield index, self._overlap(rows, start, stop, low, high)
+                high = lows[index + 1] - 1 if index + 1 < len(lows) else last
+                yield index, self._overlap(start, stop, as_keys([low, high], firsts.dtype))
 
-    def _rows(self) -> Ints:
-        return np.frombuffer(self.directory, np.int64).reshape(-1, 3)
+    def _landmarks(self) -> Keys:
+        return np.frombuffer(self.landmarks, self.dtype)
 
-    def _overlap(
-        self, rows: Ints, start: int, stop: int, low: int = 0, high: int = LAST_KEY
-    ) -> Overlap:
-        _, first, sum_before = rows[start].tolist()
-        _, end, sum_after = rows[stop].tolist()
+    def _blocks(self, start: int, stop: int) -> Overlap:
+        landmarks = self._landmarks()
+        return self._overlap(start, stop, landmarks[:: len(landmarks) - 1].copy())
+
+    def _overlap(self, start: int, stop: int, bounds: Keys) -> Overlap:
+        rows = np.frombuffer(self.directory, np.int64).reshape(-1, 2)
+        (first, sum_before), (end, sum_after) = rows[start].tolist(), rows[stop].tolist()
         extent = Extent(self.file, self.first_word + first, end - first, sum_after - sum_before)
-        return Overlap(extent, min(self.size, (stop - start) * _BLOCK_KEYS), low, high)
+        return Overlap(extent, min(self.size, (stop - start) * _BLOCK_KEYS), bounds)
 
 
 class Scratch:
@@ -140,15 +144,17 @@ class Scratch:
             self._write(file, [self._held[file]])
             del self._held[file]
 
-    def save_runs(self, key_sets: Iterable[Ints]) -> list[Run]:
+    def save_runs(self, key_sets: Iterable[Keys]) -> list[Run]:
         """Saves sets of ascending keys, none of them empty, in one file."""
         file, runs, contents, first_word = secrets.token_hex(8), [], [], 0
         for keys in key_sets:
             blocks = -(-len(keys) // _BLOCK_KEYS)
-            words = np.empty(len(keys) + len(keys) // 4 + 2 * blocks + 1, np.int64)
-            directory = np.empty((blocks + 1, 3), np.int64)
-            used = _pack(keys, words, words.view(np.uint16), directory)
-            runs.append(Run(file, first_word, len(keys), directory.tobytes()))
+            cells = np.empty(len(keys) + len(keys) // 4 + 2 * blocks + 1, keys.dtype)
+            words, landmarks = cells.view(np.int64), np.empty(blocks + 1, keys.dtype)
+            directory = np.empty((blocks + 1, 2), np.int64)
+            used = _pack(keys, cells, words, cells.view(np.uint16), landmarks, directory)
+            index = landmarks.tobytes(), directory.tobytes()
+            runs.append(Run(file, first_word, len(keys), keys.dtype.str, *index))
             contents.append(words[:used])
             first_word += used
         self._save(file, contents)
@@ -167,12 +173,13 @@ class Scratch:
         self._save(file, contents)
         return saved
 
-    def keys(self, overlaps: Sequence[Overlap]) -> Ints:
-        """Reads the keys of each overlap, one overlap after another."""
-        keys, count = np.empty(sum(overlap.most_keys for overlap in overlaps) + 1, np.int64), 0
-        for extent, _, low, high in overlaps:
+    def keys(self, overlaps: Sequence[Overlap]) -> Keys:
+        """Reads the keys of one or more overlaps, one overlap after another."""
+        kind = overlaps[0].bounds.dtype
+        keys, count = np.empty(sum(overlap.most_keys for overlap in overlaps) + 1, kind), 0
+        for extent, _, bounds in overlaps:
             words = self._read(extent)
-            count += _unpack(words, words.view(np.uint16), low, high, keys[count:])
+            count += _unpack(words.view(kind), words.view(np.uint16), bounds, keys[count:])
         return keys[:count]
 
     def array(self, saved: Array) -> NDArray[Any]:
@@ -240,41 +247,53 @@ def _checksum(words: Ints) -> int:
 
 
 @kernel
-def _pack(keys: Ints, words: Ints, quarters: NDArray[np.uint16], directory: Ints) -> int:
-    """Fills in the words and the directory, and returns the count of words used.
+def _pack(
+    keys: Keys,
+    cells: Keys,
+    words: Ints,
+    shorts: NDArray[np.uint16],
+    landmarks: Keys,
+    directory: Ints,
+) -> int:
+    """Fills in the cells, the landmarks and the directory, and returns the count of words used.
 
-    `quarters` is the same memory as `words`, seen as 16-bit numbers.
+    `words` and `shorts` are the same memory as `cells`, seen as numbers of 64 and 16 bits.
     """
+    cell_words, cell_gaps = cells.itemsize // 8, cells.itemsize // 2
     end = total = 0
     for block in range(len(directory) - 1):
         some = keys[block * _BLOCK_KEYS : (block + 1) * _BLOCK_KEYS]
-        directory[block, 0], directory[block, 1], directory[block, 2] = some[0], end, total
-        first, gaps = end, quarters[4 * (end + 1) :]
-        words[first] = len(some)
-        end += 1 + (len(some) + 3) // 4
-        words[end - 1] = 0
-        previous = some[0]
+        previous = key_at(some, 0)
+        put_key(landmarks, block, previous)
+        directory[block, 0], directory[block, 1] = end * cell_words, total
+        first, gaps = end, shorts[cell_gaps * (end + 1) :]
+        put_key(cells, first, len(some))
+        end += 1 + (len(some) + cell_gaps - 1) // cell_gaps
+        put_key(cells, end - 1, 0)
         for i in range(len(some)):
-            gap = some[i] - previous
-            gaps[i] = gap = gap if gap <= _WIDEST_GAP else 0
-            words[end] = previous = some[i]
+            key = key_at(some, i)
+            gaps[i] = gap = np.int64(key - previous) if key - previous <= _LARGEST_GAP else 0
+            put_key(cells, end, key)
+            previous = key
             end += gap == 0
-        total += _checksum(words[first:end])
-    directory[-1, 0], directory[-1, 1], directory[-1, 2] = keys[-1], end, total
-    return end
+        total += _checksum(words[first * cell_words : end * cell_words])
+    put_key(landmarks, len(landmarks) - 1, key_at(keys, len(keys) - 1))
+    directory[-1, 0], directory[-1, 1] = end * cell_words, total
+    return end * cell_words
 
 
 @kernel
-def _unpack(words: Ints, quarters: NDArray[np.uint16], low: int, high: int, keys: Ints) -> int:
-    """Writes the keys from `low` to `high` of some blocks into `keys`, and returns their count."""
-    at = kept = key = 0
-    while at < len(words):
-        count, gaps = words[at], quarters[4 * (at + 1) :]
-        at += 1 + (count + 3) // 4
+def _unpack(cells: Keys, shorts: NDArray[np.uint16], bounds: Keys, keys: Keys) -> int:
+    """Writes those keys of some blocks that are within the bounds, and returns their count."""
+    low, high, cell_gaps = key_at(bounds, 0), key_at(bounds, 1), cells.itemsize // 2
+    at, kept, key = 0, 0, low
+    while at < len(cells):
+        count, gaps = int(np.int64(key_at(cells, at))), shorts[cell_gaps * (at + 1) :]
+        at += 1 + (count + cell_gaps - 1) // cell_gaps
         for i in range(count):
-            in_full = words[min(at, len(words) - 1)]
+            in_full = key_at(cells, min(at, len(cells) - 1))
             key = key + gaps[i] if gaps[i] else in_full
             at += gaps[i] == 0
-            keys[kept] = key
+            put_key(keys, kept, key)
             kept += (low <= key) & (key <= high)
     return kept

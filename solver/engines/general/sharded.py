@@ -33,11 +33,11 @@ from solver.engines.general.shards import (
     runs_of,
     runs_within,
 )
-from solver.rows import Ints
+from solver.keys import Keys
 from solver.runtime.job import Job
 
 
-def solve_in_shards(steps: Steps, job: Job, root: int) -> Solution:
+def solve_in_shards(steps: Steps, job: Job, root: Keys) -> Solution:
     tiers = _ShardedForward(steps, job, root).find()
     backward = _ShardedBackward(steps, job, tiers.values())
     solved = {number: backward.solve(tiers[number]) for number in sorted(tiers, reverse=True)}
@@ -66,8 +66,8 @@ class _ShardedTier:
 
 
 class _ShardedForward:
-    def __init__(self, steps: Steps, job: Job, root: int) -> None:
-        self._steps, self._job, self._root = steps, job, np.array([root], np.int64)
+    def __init__(self, steps: Steps, job: Job, root: Keys) -> None:
+        self._steps, self._job, self._root = steps, job, root
         self._rules, self._scratch = steps.units.rules, steps.units.scratch
         self._watch = Watch(job, steps.budget, self._rules, root)
 
@@ -96,7 +96,7 @@ class _ShardedForward:
     def _explore(
         self, step: Hashable, tier: int, runs: Sequence[Run], known: Sequence[Run] = ()
     ) -> list[ExploredShard]:
-        def largest_run() -> Ints:
+        def largest_run() -> Keys:
             return self._scratch.keys([max(runs, key=lambda run: run.size).whole()])
 
         # If an earlier solve began this step, it may have deleted the runs.
@@ -165,7 +165,7 @@ class _ShardedForward:
         self,
         tier: int,
         shards: Sequence[ExploredShard],
-        unknown: Callable[[Ints], Ints],
+        unknown: Callable[[Keys], Keys],
         require_room: Callable[[int], None],
         enough: float = np.inf,
     ) -> list[Run]:
@@ -177,16 +177,16 @@ class _ShardedForward:
         budget = self._steps.budget
         # The keys found so far are in sorted arrays, each at most half as long as the one before.
         # So there are few arrays to look in, and each key is sorted again only a few times.
-        seen: list[Ints] = []
+        seen: list[Keys] = []
         found = 0
 
-        def union(key_sets: Iterable[Ints]) -> Ints:
+        def union(key_sets: Iterable[Keys]) -> Keys:
             return _union(key_sets, lambda rows: require_room(found + rows))
 
-        def new_in_run(run: Run) -> Ints:
+        def new_in_run(run: Run) -> Keys:
             return unknown(self._scratch.keys([run.whole()]))
 
-        def new_children(keys: Ints) -> Ints:
+        def new_children(keys: Keys) -> Keys:
             batches = children_by_tier(self._rules, tier, keys, budget.batch_moves(len(keys)))
             inside = (children[tier] for _, _, children in batches if tier in children)
             return union(unknown(reduce(without, seen, children)) for children in inside)
@@ -213,14 +213,14 @@ class _ShardedForward:
         return self._scratch.save_runs([_merged(seen)] if seen else [])
 
 
-def _merged(key_sets: list[Ints]) -> Ints:
+def _merged(key_sets: list[Keys]) -> Keys:
     return key_sets[0] if len(key_sets) == 1 else sort_distinct(np.concatenate(key_sets))
 
 
-def _union(key_sets: Iterable[Ints], require_room: Callable[[int], None]) -> Ints:
+def _union(key_sets: Iterable[Keys], require_room: Callable[[int], None]) -> Keys:
     """Merges sets of ascending keys. They are merged as they come, so duplicates do not pile up."""
-    held: list[Ints] = []
-    for keys in key_sets:
+    held: list[Keys] = []
+    for keys in filter(len, key_sets):
         held.append(keys)
         if len(held) == 1 or sum(map(len, held[1:])) > len(held[0]):
             held = [_merged(held)]

@@ -12,7 +12,7 @@ import struct
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,7 +23,8 @@ from solver.compiled_keys import KeyIndex, places_in, sort_distinct, without
 from solver.engines.general.budget import Budget
 from solver.engines.general.moves import UNSTEADY, BrokenRuleError, children_by_tier
 from solver.engines.general.scratch import Array, Extent, Overlap, Run, Scratch
-from solver.rows import Expansion, Ints, Places
+from solver.keys import Keys, int_at
+from solver.rows import Expansion, Places
 from solver.rules.checking.symmetry import SymmetryCheck
 from solver.rules.plain import Rules
 from solver.runtime.workers import Workers
@@ -70,12 +71,18 @@ class ShardReader(NamedTuple):
     size: int
     first_key: int
     last_key: int
-    read: Callable[[], tuple[Ints, NDArray[Any]]]  # returns the keys and their outcomes
+    read: Callable[[], tuple[Keys, NDArray[Any]]]  # returns the keys and their outcomes
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True)
+class Solution:
     tiers: dict[int, list[ShardReader]]  # the tiers ascend, and so do the shards of each
     has_loops: bool
+
+    @cached_property
+    def largest_keys(self) -> list[int]:
+        """The largest key of each tier, in ascending order."""
+        return sorted(shards[-1].last_key for shards in self.tiers.values())
 
 
 #: For each batch of a shard, these are the replies to its runs, in the order of their keys.
@@ -114,6 +121,8 @@ class Units:
 
         Returns None if there are no such keys.
         """
+        if not sent:
+            return None
         keys = sort_distinct(self.scratch.keys(sent))
         for overlap in known:
             keys = without(keys, self.scratch.keys([overlap]))
@@ -129,6 +138,8 @@ class Units:
 
     def merge(self, overlaps: Sequence[Overlap]) -> list[Run]:
         """Returns the keys as one run, or as none if there are no keys."""
+        if not overlaps:
+            return []
         keys = sort_distinct(self.scratch.keys(overlaps))
         return self.scratch.save_runs([keys] if len(keys) else [])
 
@@ -153,19 +164,20 @@ class Units:
         outcomes = self.scratch.array(solved.outcomes)
         return solved._replace(replies=self._reply(keys, outcomes, asking))
 
-    def moves(self, shard: ExploredShard, keys: Ints) -> Iterator[tuple[Expansion, Ints, Places]]:
+    def moves(self, shard: ExploredShard, keys: Keys) -> Iterator[tuple[Expansion, Keys, Places]]:
         """Makes the moves of a shard's keys again, in the same batches as the first time.
 
         Yields each batch's moves, the keys of its runs, and each child's place among those keys.
         """
         largest = max(max(batch.parents, batch.moves) for batch in shard.batches)
-        room = np.empty(max(MOVES, largest), np.int64)
+        room = np.empty(max(MOVES, largest), keys.dtype)
         for batch in shard.batches:
             parents, keys = keys[: batch.parents], keys[batch.parents :]
             expansion = self.rules.expand(parents, room)
             if (len(expansion.endings), len(expansion.children)) != (batch.parents, batch.moves):
-                raise BrokenRuleError(UNSTEADY, int(parents[0]))
-            sent = self.scratch.keys([run.whole() for run in batch.runs.values()])
+                raise BrokenRuleError(UNSTEADY, int_at(parents, 0))
+            runs = [run.whole() for run in batch.runs.values()]
+            sent = self.scratch.keys(runs) if runs else keys[:0]
             try:
                 places = KeyIndex(sent).places(expansion.children)
             except KeyError as missing:
@@ -176,7 +188,7 @@ class Units:
         """Reads some replies into one array."""
         return np.concatenate([*map(self.scratch.array, replies)] or [np.empty(0, np.uint8)])
 
-    def _reply(self, keys: Ints, outcomes: NDArray[Any], asking: Sequence[Overlap]) -> list[Array]:
+    def _reply(self, keys: Keys, outcomes: NDArray[Any], asking: Sequence[Overlap]) -> list[Array]:
         return self.scratch.save_arrays(
             outcomes.take(places_in(keys, self.scratch.keys([overlap])), axis=0)
             for overlap in asking
@@ -330,7 +342,7 @@ class Steps:
         if size < total:
             firsts = np.sort(np.concatenate([run.first_keys() for run in runs]))
             _, *starts = self.budget.shard_starts(total)
-            lows.update(int(firsts[len(firsts) * start // total]) for start in starts)
+            lows.update(int_at(firsts, len(firsts) * start // total) for start in starts)
         return Cut(sorted(lows), size, self.budget.batch_moves(total))
 
 

@@ -1,0 +1,133 @@
+"""A set of wide keys, which gives each key an index. It has the same methods as a `Bitmap`.
+
+The keys are listed in the order that they were added, from place 1, and a key's place is its index.
+The *slots* that find them are probed in line. A slot holds the high half of a key's hash above its
+index, or 0 if it is empty. The hash's highest bits say where probing begins. So the list is read
+only when a key almost surely matches, and the slots can be doubled in one pass, without the list.
+"""
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solver.compiled_keys import GOLDEN_RATIO, hashed
+from solver.engines.general.bitmap import SetFullError
+from solver.keys import Keys, KeyType
+from solver.rows import Places
+from solver.runtime.jit import inlined_no_alloc, kernel, prefetch
+from solver.runtime.wide_numbers import key_at, put_key
+
+Words = NDArray[np.uint64]
+
+_HALF = np.uint64(32)
+_INDEX_MASK = np.uint64((1 << 32) - 1)
+_MOST_LOAD = 2 / 3
+_AHEAD = 16  # a listed key is prefetched this many keys early, and its slot twice as many
+
+
+class HashTable:
+    def __init__(self, kind: KeyType, room: int) -> None:
+        """The list may take `room` bytes. The system supplies the memory only as it is touched."""
+        self._listed = np.empty(room // kind.itemsize + 1, kind)
+        self._slots = np.zeros(1, np.uint64)
+        self._lock = threading.Lock()
+        self.size = 0
+
+    @property
+    def nbytes(self) -> int:
+        """Allows for the old slots, which are held while the new ones are filled."""
+        return self.size * self._listed.itemsize + self._slots.nbytes * 3 // 2
+
+    def add(self, keys: Keys) -> Keys:
+        """Returns the keys that are new, once each. It is thread-safe."""
+        hashes = _hashes(keys)
+        with self._lock:
+            first = self.size + 1
+            if first + len(keys) > len(self._listed):
+                raise SetFullError
+            while first + len(keys) > _MOST_LOAD * len(self._slots):
+                doubled = np.zeros(2 * len(self._slots), np.uint64)
+                _move_slots(self._slots, doubled)
+                self._slots = doubled
+            self.size = _insert(self._slots, self._listed, self.size, keys, hashes)
+            return self._listed[first : self.size + 1]
+
+    def compact(self, keys: Keys) -> Keys:
+        """Wide keys have no smaller form, and those that `add` returned are never overwritten."""
+        return keys
+
+    def close(self) -> None:
+        """The keys have their indexes already."""
+
+    def indexes(self, keys: Keys) -> Places:
+        """Returns each key's index, or 0 for an absent key."""
+        indexes = np.empty(len(keys), np.int32)
+        _look_up(self._slots, self._listed, keys, _hashes(keys), indexes)
+        return indexes
+
+
+@kernel
+def _hashes(keys: Keys) -> Words:
+    """Returns the high half of each key's hash, and then zeros for prefetching to run on into."""
+    hashes = np.zeros(len(keys) + 2 * _AHEAD, np.uint64)
+    for i in range(len(keys)):
+        once = hashed(key_at(keys, i), GOLDEN_RATIO)
+        hashes[i] = (once ^ once >> _HALF) * GOLDEN_RATIO & ~_INDEX_MASK
+    return hashes
+
+
+@inlined_no_alloc
+def _home(slots: Words, word: Any) -> Any:
+    """Returns where probing begins for a hash, or for the slot that holds it."""
+    return (word >> _HALF) * np.uint64(len(slots)) >> _HALF
+
+
+@inlined_no_alloc
+def _next(slots: Words, at: Any) -> Any:
+    return at + np.uint64(1) & np.uint64(len(slots) - 1)
+
+
+@inlined_no_alloc
+def _probe(slots: Words, listed: Keys, keys: Keys, hashes: Words, i: int) -> Any:
+    """Returns the place of the slot that key number i has, or the empty one that it would get."""
+    prefetch(slots, np.int64(_home(slots, hashes[np.uint64(i + 2 * _AHEAD)])))
+    coming = hashes[np.uint64(i + _AHEAD)]
+    likely = slots[_home(slots, coming)] ^ coming
+    prefetch(listed, np.int64(likely) * (likely <= _INDEX_MASK))
+    at = _home(slots, hashes[i])
+    while slots[at]:
+        index = slots[at] ^ hashes[i]
+        if index <= _INDEX_MASK and key_at(listed, np.int64(index)) == key_at(keys, i):
+            break
+        at = _next(slots, at)
+    return at
+
+
+@kernel
+def _insert(slots: Words, listed: Keys, size: int, keys: Keys, hashes: Words) -> int:
+    """Lists the keys that are absent, and returns the new size."""
+    for i in range(len(keys)):
+        at = _probe(slots, listed, keys, hashes, i)
+        if not slots[at]:
+            size += 1
+            slots[at] = hashes[i] | np.uint64(size)
+            put_key(listed, size, key_at(keys, i))
+    return size
+
+
+@kernel
+def _look_up(slots: Words, listed: Keys, keys: Keys, hashes: Words, indexes: Places) -> None:
+    for i in range(len(keys)):
+        indexes[i] = slots[_probe(slots, listed, keys, hashes, i)] & _INDEX_MASK
+
+
+@kernel
+def _move_slots(old: Words, slots: Words) -> None:
+    for slot in old:
+        if slot:
+            at = _home(slots, slot)
+            while slots[at]:
+                at = _next(slots, at)
+            slots[at] = slot
