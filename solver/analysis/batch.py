@@ -69,6 +69,7 @@ def query_batch(
     mover_column: str | None = None,
     from_here: bool = False,
     search: bool = False,
+    value_only: bool = False,
     grundy: bool = False,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -84,8 +85,9 @@ def query_batch(
     `marks` says what stands for an empty cell, X and O. `position_column` and `mover_column`
     name a file's columns, where their names are not the documented ones.
     `from_here` solves what can follow each position in turn, and stores nothing.
-    `search` is as in `query`, with one table of bounds for all. After `seconds`, a position that
-    is still unanswered gets an `error` that says what was proved of it. `grundy` is as in `query`.
+    `search`, `value_only` and `grundy` are as in `query`. A search has one table of bounds for
+    all. After `seconds`, a position that is still unanswered gets an `error` that says what was
+    proved of it.
     """
     # The arguments are checked first, so that a mistake is reported without a solve.
     if isinstance(positions, str | os.PathLike):
@@ -109,10 +111,10 @@ def query_batch(
         time_limit=TimeLimit(seconds),
         trust_symmetries=trust_symmetries,
     )
-    require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
+    require_one_way(resources, search, value_only, from_here=from_here, grundy=grundy, solve=solve)
     opening: AbstractContextManager[Oracle | EachFromHere]
     if search:
-        opening, chunk_rows = searching(rules, resources), _SEARCHED_ROWS
+        opening, chunk_rows = searching(rules, resources, value_only), _SEARCHED_ROWS
     elif from_here:
         opening, chunk_rows = contextlib.nullcontext(EachFromHere(rules, resources)), 1
     else:

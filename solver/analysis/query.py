@@ -72,6 +72,8 @@ class Answer(ValuedResult):
     lead: int | None = field(default=None, kw_only=True, metadata=OPTIONAL)
     #: False in a scored game if points may have been scored before the position that was given.
     _knows_score: bool = field(default=True, kw_only=True, repr=False, metadata=HIDDEN)
+    #: True if the moves were left out, as only the position's value was asked for.
+    _is_value_only: bool = field(default=False, kw_only=True, repr=False, metadata=HIDDEN)
 
     def __str__(self) -> str:
         whole = overall(self)
@@ -86,9 +88,13 @@ class Answer(ValuedResult):
         return f"The game is over: {mover} to move has {ended}{by_how_much(whole.margin)}{counted}"
 
     def _records(self) -> list[dict[str, Any]]:
+        if self._is_value_only:
+            return [{name: cell for name, cell in self.to_dict().items() if name != "moves"}]
         return [move.to_dict() for move in self.moves]
 
     def _columns(self) -> list[str]:
+        if self._is_value_only:
+            return []
         added = valuation_behind(self).result_fields
         return ["move", "position", "value", "remoteness", *added, "best"]
 
@@ -150,6 +156,7 @@ def query(
     line: bool = False,
     from_here: bool = False,
     search: bool = False,
+    value_only: bool = False,
     grundy: bool = False,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -167,7 +174,8 @@ def query(
     `moves` are played from `position`, or from the start. `line` adds best play to the end.
     `from_here` needs no table: it solves what can follow the position, and stores nothing.
     `search` needs none either, and goes much further, but leaves a draw's remoteness unknown. It
-    takes `threads` and `memory`, and raises ResourceError after `seconds`.
+    takes `threads` and `memory`, and raises ResourceError after `seconds`. With `value_only` it
+    finds only the position's value, or its exact margin, and leaves `moves` empty.
     `grundy` adds the Grundy values of an impartial game, within `threads` and `memory`.
 
     >>> solver.query("tictactoe", "XO./.X./...").moves[0].move
@@ -187,7 +195,9 @@ def query(
         time_limit=TimeLimit(seconds),
         trust_symmetries=trust_symmetries,
     )
-    require_one_way(resources, search=search, from_here=from_here, grundy=grundy, solve=solve)
+    require_one_way(resources, search, value_only, from_here=from_here, grundy=grundy, solve=solve)
+    if value_only and line:
+        raise UsageError("--value-only values no moves, so it cannot go with --line.")
 
     @functools.cache
     def table() -> Oracle:
@@ -209,8 +219,9 @@ def query(
         quick_check(rules)  # the fault may lie with the rules, not the question
         raise
     if search:
-        with searching(rules, resources) as searcher:
-            return _answer(searcher, first, last, line)
+        with searching(rules, resources, value_only) as searcher:
+            searcher.watch(last.state)
+            return _answer(searcher, first, last, line, value_only)
     if from_here:
         with users_code():
             refuse_if_plainly_unreachable(rules, first)
@@ -283,13 +294,15 @@ def read_question(
         return position, play_moves(game, position, moves)
 
 
-def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> Answer:
+def _answer(
+    oracle: Oracle, first: Position, position: Position, line: bool, value_only: bool = False
+) -> Answer:
     game = oracle.game
     with users_code():
         for each in first, position:  # an unreachable position may lead to a reachable one
             if not oracle.reaches(oracle.address(each.state)):
                 raise unreachable(write_position(game, each))
-        outcome, moves = _judge(oracle, position)
+        outcome, moves = (_judge_alone if value_only else _judge)(oracle, position)
         answer = Answer(
             name_of(game),
             write_position(game, position),
@@ -298,6 +311,7 @@ def _answer(oracle: Oracle, first: Position, position: Position, line: bool) -> 
             _rules=game,
             lead=position.lead,
             _knows_score=knows_score(game, position),
+            _is_value_only=value_only,
             **vars(oracle.valuation.with_lead(outcome, position.lead)),
         )
         if not line:
@@ -312,6 +326,13 @@ def _judge(oracle: Oracle, position: Position) -> Judgement:
     throws = {throw: number for number, throw in enumerate([None, *oracle.game.throws])}
     judged.moves.sort(key=lambda each: (-throws[each.move.throw], each.preference), reverse=True)
     return judged
+
+
+def _judge_alone(oracle: Oracle, position: Position) -> Judgement:
+    """Values a position that play reaches, and none of its moves."""
+    (outcome,) = oracle.outcomes([oracle.address(position.state)])
+    assert outcome
+    return Judgement(outcome, [])
 
 
 def _move_answer(oracle: Oracle, position: Position, judged: JudgedMove) -> MoveAnswer:

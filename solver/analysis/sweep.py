@@ -322,6 +322,9 @@ class _Labelled(Progress):
         if time.monotonic() >= self._shown_from:
             self._progress.update(f"{self._label}: {stage}", done, total)
 
+    def status(self, message: str) -> None:
+        self._progress.status(message)
+
     def notice(self, message: str) -> None:
         self._progress.notice(message)
 

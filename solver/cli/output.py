@@ -86,7 +86,7 @@ def _option_text(name: str, setting: Setting) -> str:
 _QUIET_SECONDS = 0.3  # quick work needs no bar, nor the time that tqdm takes to import
 _FRAME_SECONDS = 0.1
 _WITH_TOTAL = "{desc} {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
-_WITH_COUNT = "{desc}: {n:,.0f}, {elapsed} gone"
+_WITH_COUNT = "{desc}: {n:,.0f}, {elapsed} gone{postfix}"
 _BARE = "{desc}: {elapsed} gone"
 
 
@@ -98,6 +98,7 @@ class TerminalProgress(Progress):
 
     def __init__(self) -> None:
         self._latest: tuple[str, float, float | None] | None = None
+        self._status = ""
         self._bar: Any = None
         self._drawing = threading.Lock()
         self._stopped = threading.Event()
@@ -118,7 +119,12 @@ class TerminalProgress(Progress):
             self._painter.join()
 
     def update(self, stage: str, done: float, total: float | None) -> None:
+        if self._latest and self._latest[0] != stage:
+            self._status = ""
         self._latest = stage, done, total
+
+    def status(self, message: str) -> None:
+        self._status = message
 
     def notice(self, message: str) -> None:
         with self._drawing:
@@ -146,7 +152,7 @@ class TerminalProgress(Progress):
             looks = {"bar_format": shape, "leave": False, "dynamic_ncols": True}
             self._bar = tqdm(desc=stage, initial=done, total=total, **looks)
         self._bar.n, self._bar.total, self._bar.bar_format = done, total, shape
-        self._bar.refresh()
+        self._bar.set_postfix_str(self._status)
 
     def _close(self) -> None:
         if self._bar is not None:

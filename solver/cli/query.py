@@ -124,6 +124,7 @@ _MOST_HELD_BACK = 1000
 @click.option("--mover-column", metavar="NAME", help="The batch's column that says who moves.")
 @click.option("--from-here", is_flag=True, help="Solve only what can follow, and store nothing.")
 @click.option("--search", is_flag=True, help="Search forward from the position, with no table.")
+@click.option("--value-only", is_flag=True, help="With --search: no remoteness, and no moves.")
 @grundy_option
 @seconds_option
 @threads_option

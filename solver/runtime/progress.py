@@ -15,6 +15,9 @@ class Progress:
     def update(self, stage: str, done: float, total: float | None) -> None:
         """Hears that `done` of about `total` steps are finished. A new name starts a new stage."""
 
+    def status(self, message: str) -> None:
+        """Hears how the current stage is going, such as a search's speed. It replaces the last."""
+
     def notice(self, message: str) -> None:
         """Hears something that is worth knowing but is not a result."""
 

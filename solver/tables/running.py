@@ -109,6 +109,9 @@ class _Relay(Progress):
         self._time_limit.check()
         self._call(self._progress.update, stage, done, total)
 
+    def status(self, message: str) -> None:
+        self._call(self._progress.status, message)
+
     def notice(self, message: str) -> None:
         self._call(self._progress.notice, message)
 
@@ -158,9 +161,9 @@ class EachFromHere:
 
 
 @contextlib.contextmanager
-def searching(game: Game, resources: Resources) -> Iterator["Search"]:
+def searching(game: Game, resources: Resources, value_only: bool = False) -> Iterator["Search"]:
     """Gives a search, whose lookups share one table of bounds. Any thread may cancel it."""
     from solver.engines.search.engine import Search
 
     with running(game, resources, Path()) as job:  # a search writes nothing
-        yield Search(game, job)
+        yield Search(game, job, value_only)

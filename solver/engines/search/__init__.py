@@ -28,7 +28,7 @@ def find_value(game: Game, job: Job) -> Finding | None:
     from solver.engines.search.engine import Search
 
     try:
-        return Finding("search", Search(game, job).value_of(game.start()))
+        return Finding("search", Search(game, job, value_only=True).value_of(game.start()))
     except (UnsearchableError, TooLargeError):
         job.time_limit.proved = lambda: NOTHING_PROVED
         return None

@@ -11,18 +11,32 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from solver.engines.search.bounds import MOST, RANGE, TOP, bounds_of, bucket_of, hashed, record
+from solver.engines.search.bounds import (
+    MOST,
+    RANGE,
+    TOP,
+    bounds_of,
+    hashed,
+    key_in,
+    prefetch_bounds,
+    record,
+    scaled,
+)
+from solver.keys import Keys
 from solver.rows import Ints
-from solver.runtime.jit import inlined_no_alloc, kernel, load, prefetch, store
+from solver.runtime.jit import inlined_no_alloc, kernel, load, store
+from solver.runtime.wide_numbers import key_at, put_key
 
-#: The columns of a move: the state that it leads to and that state's key, whether its maker moves
-#: again, the points that it gains, and how promising it is. If the state's score is known without
-#: a search, then KEY is SETTLED and the score is in SCORE.
-STATE, KEY, SCORE, AGAIN, POINTS, ORDER = range(COLUMNS := 6)
-SETTLED = -1
-#: The columns of a frame, after STATE and KEY. Its untried moves are the rows from NEXT to END.
-#: BEGAN is the count of nodes when the frame was made, and TRIED counts the moves searched so far.
-TARGET, BEST, NEXT, END, BEGAN, TRIED = range(2, FRAME_COLUMNS := 8)
+#: The columns of a move: the score of the state that it leads to, whether its maker moves again,
+#: the points that it gains, and how promising it is.
+SCORE, AGAIN, POINTS, ORDER = range(COLUMNS := 4)
+#: SCORE has this if the state needs a search. It has _VALUE_SOUGHT once a search found who wins.
+UNSETTLED = 2 * TOP
+_VALUE_SOUGHT = UNSETTLED + 1
+#: The columns of a frame. ROW is the move that led to it, and the rows from NEXT to END are its
+#: untried moves. BEGAN is the count of nodes when the frame was made, and TRIED counts the moves
+#: searched so far. WAIT and PLAYED belong to the listing, and last from one frame to the next.
+ROW, TARGET, BEST, NEXT, END, BEGAN, TRIED, WAIT, PLAYED = range(FRAME_COLUMNS := 9)
 UNLISTED = -1  # END has this until the moves are listed
 #: The cells of the cursor. LISTED is the number of moves that Python has listed for the top frame.
 DEPTH, NODES, LISTED = range(3)
@@ -31,7 +45,6 @@ ANSWERED, PAUSED, NEEDS_MOVES, NEEDS_FRAMES, OUT_OF_RANGE = range(5)
 
 _SHARED_PLIES = 20  # deeper subtrees are too small to be worth dividing between threads
 _FAR = 64  # before seeking a result this many plies away, the search finds who wins at all
-_VALUE_SOUGHT = 1  # the SCORE of an unsettled move once that has been done, and 0 until then
 _LAST = -(1 << 62)  # the ORDER of a move that has been put off
 _GAVE_UP = -1
 
@@ -39,6 +52,9 @@ _GAVE_UP = -1
 class Stack(NamedTuple):
     frames: Ints
     moves: Ints
+    #: For each row of `moves`, the state that it leads to and that state's key.
+    states: Keys
+    keys: Keys
     cursor: Ints
 
 
@@ -46,7 +62,7 @@ class Shared(NamedTuple):
     """What all the threads of a search have in common."""
 
     table: Ints
-    #: The keys that threads are working on. They are only a hint, so a race does no harm.
+    #: The hashes of keys that threads are working on. They are only a hint, so a race does no harm.
     busy: Ints
     #: These are passed on to the kernel that lists moves.
     terms: Ints
@@ -69,7 +85,7 @@ def descend(
 def _descend(
     stack: Stack, shared: Shared, rules: int, sizes: tuple[int, ...], until: int, has_company: bool
 ) -> int:
-    frames, moves, cursor = stack
+    frames, moves, states, keys, cursor = stack
     if has_company:
         _drop_what_others_proved(stack, shared)
     while True:
@@ -82,12 +98,12 @@ def _descend(
                     return PAUSED
                 if depth + 1 == len(frames):
                     return NEEDS_FRAMES
-                operands = sizes, frame, shared.terms, moves[frame[NEXT] :]
+                operands = sizes, frame, shared.terms, moves, states, keys
                 count = _call_kernel(rules, operands) if rules else _GAVE_UP
                 if count <= 0:
                     return NEEDS_MOVES
             cursor[NODES] += 1
-            _look_up_moves(frame, moves, count, shared)
+            _look_up_moves(frame, stack, count, shared)
         # Go down into another move, unless one has reached the target or none is left.
         if frame[BEST] < frame[TARGET] and frame[NEXT] < frame[END]:
             is_divided = has_company and depth < _SHARED_PLIES
@@ -97,13 +113,13 @@ def _descend(
         # The frame has its answer, which goes into the table and up to the parent.
         if _is_out_of_range(frame[BEST], shared.for_points):
             return OUT_OF_RANGE
-        _record(frame, shared, cursor[NODES])
+        _record(frame, stack, shared)
         if depth == 0:
             return ANSWERED
         if has_company and depth <= _SHARED_PLIES:
-            store(shared.busy, hashed(frame[KEY], len(shared.busy)), SETTLED)
+            store(shared.busy, scaled(hashed(key_in(keys, frame[ROW])), len(shared.busy)), 0)
         parent = frames[depth - 1]
-        move = moves[parent[NEXT] - 1]
+        move = moves[frame[ROW]]
         if frame[TARGET] == _step_forward(parent[TARGET], move, shared.for_points):
             parent[BEST] = max(parent[BEST], _step_back(frame[BEST], move, shared.for_points))
         else:
@@ -149,11 +165,12 @@ def _is_out_of_range(score: int, for_points: bool) -> bool:
 
 
 @inlined_no_alloc
-def _is_decided(frame: Ints, move: Ints, shared: Shared) -> bool:
+def _is_decided(frame: Ints, stack: Stack, row: int, shared: Shared) -> bool:
     """Tells whether the move needs no search. If so, the frame takes its score into account."""
+    move = stack.moves[row]
     score = move[SCORE]
-    if move[KEY] != SETTLED:
-        lower, upper = bounds_of(shared.table, move[KEY])
+    if score >= UNSETTLED:
+        lower, upper = bounds_of(shared.table, key_in(stack.keys, row))
         target = _step_forward(frame[TARGET], move, shared.for_points)
         if lower < target <= upper or (shared.for_points and abs(target) >= RANGE):
             return False
@@ -163,16 +180,15 @@ def _is_decided(frame: Ints, move: Ints, shared: Shared) -> bool:
 
 
 @inlined_no_alloc
-def _look_up_moves(frame: Ints, moves: Ints, count: int, shared: Shared) -> None:
+def _look_up_moves(frame: Ints, stack: Stack, count: int, shared: Shared) -> None:
     """Looks up a frame's new moves in the table, and keeps only those that need a search."""
     first = end = frame[NEXT]
-    for index in range(first, first + count):
-        if moves[index, KEY] != SETTLED:
-            prefetch(shared.table, bucket_of(shared.table, moves[index, KEY]))
-    for index in range(first, first + count):
-        if not _is_decided(frame, moves[index], shared):
-            for column in range(COLUMNS):
-                moves[end, column] = moves[index, column]
+    for row in range(first, first + count):
+        if stack.moves[row, SCORE] == UNSETTLED:
+            prefetch_bounds(shared.table, key_in(stack.keys, row))
+    for row in range(first, first + count):
+        if not _is_decided(frame, stack, row, shared):
+            _swap(stack, end, row)
             end += 1
         elif frame[BEST] >= frame[TARGET]:
             break
@@ -182,23 +198,26 @@ def _look_up_moves(frame: Ints, moves: Ints, count: int, shared: Shared) -> None
 @inlined_no_alloc
 def _try_move(frame: Ints, child: Ints, stack: Stack, shared: Shared, is_divided: bool) -> bool:
     """Starts on the most promising move that is left, or returns False if it is out of range."""
-    _bring_forward(stack.moves, frame[NEXT], frame[END])
-    move = stack.moves[frame[NEXT]]
-    if frame[TRIED] and _is_decided(frame, move, shared):  # an earlier search decided it
+    row = frame[NEXT]
+    _swap(stack, row, _most_promising(stack.moves, row, frame[END]))
+    move = stack.moves[row]
+    if frame[TRIED] and _is_decided(frame, stack, row, shared):  # an earlier search decided it
         frame[NEXT] += 1
         return True
     if is_divided:
         # All threads try the first move, which mostly decides. They share out the others.
-        place = hashed(move[KEY], len(shared.busy))
-        if frame[TRIED] and move[ORDER] != _LAST and load(shared.busy, place) == move[KEY]:
+        mark = hashed(key_in(stack.keys, row))
+        place = scaled(mark, len(shared.busy))
+        if frame[TRIED] and move[ORDER] != _LAST and load(shared.busy, place) == mark:
             move[ORDER] = _LAST
             return True
-        store(shared.busy, place, move[KEY])
+        store(shared.busy, place, mark)
     frame[NEXT] += 1
     frame[TRIED] += 1
-    child[STATE], child[KEY] = move[STATE], move[KEY]
+    child[ROW] = row
     child[TARGET], child[BEST] = _step_forward(frame[TARGET], move, shared.for_points), -TOP
-    if not shared.for_points and RANGE < abs(child[TARGET]) < TOP - _FAR and move[SCORE] == 0:
+    is_far = not shared.for_points and RANGE < abs(child[TARGET]) < TOP - _FAR
+    if is_far and move[SCORE] != _VALUE_SOUGHT:
         # Find who wins first. Otherwise a long game is searched again for each distance.
         child[TARGET], move[SCORE] = child[TARGET] > 0, _VALUE_SOUGHT
     child[NEXT], child[END] = frame[END], UNLISTED
@@ -208,23 +227,33 @@ def _try_move(frame: Ints, child: Ints, stack: Stack, shared: Shared, is_divided
 
 
 @inlined_no_alloc
-def _bring_forward(moves: Ints, first: int, end: int) -> None:
-    """Swaps the move with the highest ORDER into the first row."""
+def _most_promising(moves: Ints, first: int, end: int) -> int:
     best = first
-    for index in range(first + 1, end):
-        if moves[index, ORDER] > moves[best, ORDER]:
-            best = index
-    for column in range(COLUMNS):
-        moves[first, column], moves[best, column] = moves[best, column], moves[first, column]
+    for row in range(first + 1, end):
+        if moves[row, ORDER] > moves[best, ORDER]:
+            best = row
+    return best
 
 
 @inlined_no_alloc
-def _record(frame: Ints, shared: Shared, nodes: int) -> None:
-    best, effort = frame[BEST], max(1, nodes - frame[BEGAN])
+def _swap(stack: Stack, one: int, other: int) -> None:
+    moves = stack.moves
+    for column in range(COLUMNS):
+        moves[one, column], moves[other, column] = moves[other, column], moves[one, column]
+    for array in stack.states, stack.keys:
+        held = key_at(array, one)
+        put_key(array, one, key_at(array, other))
+        put_key(array, other, held)
+
+
+@inlined_no_alloc
+def _record(frame: Ints, stack: Stack, shared: Shared) -> None:
+    key, best = key_in(stack.keys, frame[ROW]), frame[BEST]
+    effort = max(1, stack.cursor[NODES] - frame[BEGAN])
     if best < frame[TARGET]:
-        record(shared.table, frame[KEY], -MOST, best, effort)
+        record(shared.table, key, -MOST, best, effort)
     elif best < MOST:  # a win at once is as quick to find again
-        record(shared.table, frame[KEY], best, MOST, effort)
+        record(shared.table, key, best, MOST, effort)
 
 
 @inlined_no_alloc
@@ -232,7 +261,7 @@ def _drop_what_others_proved(stack: Stack, shared: Shared) -> None:
     """Unwinds the stack to the first frame whose question another thread has answered, if any."""
     for depth in range(min(stack.cursor[DEPTH], _SHARED_PLIES)):
         frame = stack.frames[depth]
-        lower, upper = bounds_of(shared.table, frame[KEY])
+        lower, upper = bounds_of(shared.table, key_in(stack.keys, frame[ROW]))
         if not lower < frame[TARGET] <= upper:
             frame[BEST] = lower if lower >= frame[TARGET] else upper
             frame[END] = frame[NEXT]

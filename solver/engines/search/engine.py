@@ -1,23 +1,24 @@
 """The search as an oracle, which turns scores into the valuation's outcomes."""
 
 import threading
+import time
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.errors import SolvoxError, quoted
 from games.kit.game import Game, Value
-from games.text.position import position_of, write_position
+from games.text.position import LegalMove, legal_moves, position_of, write_position
 from games.text.reading import NearStart
 from solver.engines.search.bounds import MOST, RANGE, TOP, UnsearchableError
 from solver.engines.search.listing import final_score
 from solver.engines.search.threads import Inquiry, LoopError, Team
+from solver.keys import Keys, as_ints
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import users_code
 from solver.oracle import Address, Oracle
 from solver.results import Outcome
-from solver.rows import NO_REMOTENESS, Ints, Rows
+from solver.rows import NO_REMOTENESS, Bools, Ints, Rows
 from solver.runtime.job import Job
 from solver.runtime.progress import NOTHING_PROVED, OutOfTimeError
 from solver.values.remoteness import SearchValuation
@@ -26,6 +27,8 @@ from solver.values.remoteness import SearchValuation
 _Row = tuple[Value, int, list[int] | None]
 
 _OTHER_WAYS = "Solve the game, or use `solvox query GAME POSITION --from-here`."
+_SECONDS_BETWEEN_REPORTS = 1.0
+_MOVES_NAMED = 12
 
 
 class CancelledError(SolvoxError):
@@ -35,14 +38,16 @@ class CancelledError(SolvoxError):
 class Search(Oracle):
     """Values positions by searching. What one lookup proves also serves the next.
 
-    It does not seek a draw's remoteness. One thread at a time may ask, and any may `cancel`.
+    It does not seek a draw's remoteness, nor any remoteness if `value_only`, which is quicker.
+    One thread at a time may ask, and any may `cancel`.
     """
 
-    def __init__(self, game: Game, job: Job) -> None:
+    def __init__(self, game: Game, job: Job, value_only: bool = False) -> None:
         super().__init__(game)
         if game.throws:
             raise UnsearchableError(f"A search cannot answer a game of chance. {_OTHER_WAYS}")
         self._job, self._counts_plies = job, self.valuation.always_counts_plies
+        self._wants_score = not (value_only and self._counts_plies)
         if self._counts_plies:
             self.valuation = SearchValuation()
         # A search sees too few positions to prove a symmetry, on which any of its bounds may rest.
@@ -50,9 +55,15 @@ class Search(Oracle):
         self.team = Team(game, job, self.uses_symmetries, for_points=not self._counts_plies)
         self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
         self._cancelled = threading.Event()
-        self._first: Inquiry | None = None
         self._latest: dict[int, Inquiry] = {}
+        self._watched: tuple[int, Inquiry] | None = None
+        self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         job.time_limit.proved = self._proved
+
+    def watch(self, state: int) -> None:
+        """Makes reports of progress speak of this position and its moves."""
+        with users_code():
+            self._watched = state, self._inquiry(self.key_of(state))
 
     def cancel(self) -> None:
         """Makes the lookup that is under way, and any later one, raise CancelledError."""
@@ -62,28 +73,29 @@ class Search(Oracle):
         with users_code():
             return not self._near_start.rules_out(address)
 
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
-        return self.find([(tier, key) for key in keys.tolist()])
+    def lookup(self, tier: int, keys: Keys) -> tuple[Bools, Rows]:
+        return self.find_keys(np.full(len(keys), tier), keys)
 
-    def find(self, addresses: Sequence[tuple[int, int]] | Ints) -> tuple[NDArray[np.bool_], Rows]:
+    def find_keys(self, tiers: Ints, keys: Keys) -> tuple[Bools, Rows]:
         """Searches the positions of all tiers at once, so that the threads can share them."""
-        pairs = np.array(addresses, np.int64).reshape(-1, 2).tolist()
-        found = np.array([self.reaches(Address(*pair)) for pair in pairs], np.bool_)
+        addresses = list(map(Address, tiers.tolist(), as_ints(keys)))
+        found = np.array([self.reaches(address) for address in addresses], np.bool_)
         places = np.flatnonzero(found).tolist()
-        self._answer([pairs[place][1] for place in places], wants_score=True)
-        rows = self.valuation.blank(0, len(pairs))
+        self._answer([addresses[place].key for place in places])
+        rows = self.valuation.blank(0, len(keys), keys.dtype)
+        rows.keys[:] = keys
         for place in places:
-            inquiry = self._latest[pairs[place][1]]
-            rows.keys[place] = inquiry.key
+            inquiry = self._latest[addresses[place].key]
             rows.values[place], rows.remoteness[place], details = self._answer_row(inquiry)
             if rows.details is not None:
                 rows.details[place] = details
         return found, rows
 
     def value_of(self, state: int) -> Outcome:
-        """Returns the state's outcome without its remoteness, which is quicker to find."""
+        """Returns the state's outcome, without its remoteness."""
+        self.watch(state)
         key = self.key_of(state)
-        self._answer([key], wants_score=not self._counts_plies)
+        self._answer([key])
         value, _, details = self._answer_row(self._latest[key])
         return self.valuation.outcome(value, NO_REMOTENESS, details)
 
@@ -96,36 +108,44 @@ class Search(Oracle):
     def _so_far(self, inquiry: Inquiry | None) -> Outcome | str | None:
         if inquiry is None:
             return None
-        if not inquiry.is_answered:
-            return f"{self._job.time_limit.giving_up} {self._known(inquiry)}"
-        return self.valuation.outcome(*self._answer_row(inquiry))
+        if inquiry.is_answered:
+            return self.valuation.outcome(*self._answer_row(inquiry))
+        reason = f"{self._job.time_limit.giving_up} {self._known(inquiry)}"
+        if not inquiry.searchers:
+            return reason
+        # A key may be an image of the position that was given, so its moves go unnamed.
+        settled, count = self._settled_moves(inquiry.key, inquiry)
+        return f"{reason} {self._pace()}; {len(settled):,} of {count:,} first moves settled."
 
-    def _answer(self, keys: list[int], wants_score: bool) -> None:
+    def _answer(self, keys: list[int]) -> None:
         with users_code():
-            self._latest = {key: self._inquiry(key, wants_score) for key in keys}
-            self._first = self._first or next(iter(self._latest.values()), None)
+            self._latest = {key: self._inquiry(key) for key in keys}
             try:
                 for _ in self.team.rounds(self._latest.values()):
                     if self._cancelled.is_set():
                         raise CancelledError("The search was cancelled.")
-                    self._job.progress.update("Searching", self.team.nodes, None)
+                    self._report()
             except LoopError as loop:
                 raise UnsearchableError(
                     f"Play can return to {self._name(loop.args[0])}, and a search cannot follow a "
                     f"loop. {_OTHER_WAYS}"
                 ) from None
 
-    def _inquiry(self, key: int, wants_score: bool) -> Inquiry:
+    def _inquiry(self, key: int) -> Inquiry:
+        if self._watched and self._watched[1].key == key:
+            return self._watched[1]
         score = final_score(self.game, key)
         if score is None:
-            return Inquiry(key, wants_score)
-        return Inquiry(key, wants_score, score, score, is_finished=True)
+            return Inquiry(key, self._wants_score)
+        return Inquiry(key, self._wants_score, score, score, is_finished=True)
 
     def _answer_row(self, inquiry: Inquiry) -> _Row:
         value, remoteness, details = self._row(
             inquiry.lower if inquiry.lower > 0 else inquiry.upper
         )
-        return value, 0 if inquiry.is_finished else remoteness, details
+        if inquiry.is_finished:
+            return value, 0, details
+        return value, remoteness if self._wants_score else NO_REMOTENESS, details
 
     def _row(self, score: int) -> _Row:
         value = Value.of_margin(score)
@@ -136,15 +156,49 @@ class Search(Oracle):
     def _name(self, state: int) -> str:
         return quoted(write_position(self.game, position_of(self.game, state)))
 
-    def _proved(self) -> str:
-        answered = sum(inquiry.is_answered for inquiry in self._latest.values())
-        count = f" It had answered {answered:,} of {len(self._latest):,} positions."
-        return self._known(self._first) + (count if len(self._latest) > 1 else "")
+    # Reports on a search that has not ended
 
-    def _known(self, inquiry: Inquiry | None) -> str:
+    def _report(self) -> None:
+        self._job.progress.update("Searching", self.team.positions, None)
+        if time.monotonic() >= self._next_report:
+            self._job.progress.status(self._status())
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+
+    def _proved(self) -> str:
+        known = self._known(self._watched[1]) if self._watched else NOTHING_PROVED
+        return f"{known} {self._status()}."
+
+    def _pace(self) -> str:
+        return f"{float(f'{self.team.positions_per_second:.2g}'):,.0f} positions a second"
+
+    def _status(self) -> str:
+        if not self._watched:
+            answered = sum(inquiry.is_answered for inquiry in self._latest.values())
+            return f"{self._pace()}; {answered:,} of {len(self._latest):,} positions answered"
+        settled, count = self._settled_moves(*self._watched)
+        names = " ".join(settled[:_MOVES_NAMED]) + " ..." * (len(settled) > _MOVES_NAMED)
+        status = f"{self._pace()}; {len(settled):,} of {count:,} first moves settled"
+        return f"{status} ({names})" if settled else status
+
+    def _settled_moves(self, state: int, inquiry: Inquiry) -> tuple[list[str], int]:
+        """Returns the names of the moves that need no more search, and the count of all moves."""
+        with users_code():
+            moves = legal_moves(self.game, state)
+            return [move.name for move in moves if self._is_settled(move, inquiry)], len(moves)
+
+    def _is_settled(self, move: LegalMove, parent: Inquiry) -> bool:
+        """Tells whether the move's outcome is known, or it is not wanted and cannot be best."""
+        key = self.key_of(move.state)
+        if key in self._latest:
+            return self._latest[key].is_answered
+        child = self._inquiry(key)
+        if not child.is_finished:
+            child.narrow(*self.team.bounds_on(key))
+        most = move.points + (child.upper if move.again else -child.lower)
+        return child.is_answered or most <= parent.lower
+
+    def _known(self, inquiry: Inquiry) -> str:
         """Says what has been proved of a position, for when time runs out."""
-        if inquiry is None:
-            return NOTHING_PROVED
         lower, upper = inquiry.lower, inquiry.upper
         limit = MOST if self._counts_plies else RANGE  # a bound that is this far out says nothing
         least, most = (

@@ -22,7 +22,19 @@ from games.kit.game import Game, Points, Value
 from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
 from games.kit.traits import run_time_sizes
 from solver.engines.search.bounds import MOST, OUT_OF_RANGE_MESSAGE, RANGE, TOP, UnsearchableError
-from solver.engines.search.descent import AGAIN, COLUMNS, KEY, ORDER, POINTS, SCORE, SETTLED, STATE
+from solver.engines.search.descent import (
+    AGAIN,
+    COLUMNS,
+    FRAME_COLUMNS,
+    NEXT,
+    ORDER,
+    POINTS,
+    ROW,
+    SCORE,
+    UNSETTLED,
+    WAIT,
+)
+from solver.keys import NARROW, Keys, KeyType, as_ints, as_keys
 from solver.loading.user_files import users_code
 from solver.rows import Ints
 from solver.rules.compile.containers import POINTS as POINTS_KIND
@@ -56,6 +68,23 @@ _MOST_ORDER = (1 << 63) - 1
 _COMPARED = 200  # the compiled rules must agree with the plain ones at this many positions
 
 
+class Listed(NamedTuple):
+    """A position's moves, as rows for the arrays of the same names in a search's stack."""
+
+    moves: Ints
+    states: Keys
+    keys: Keys
+
+    def meaning(self) -> list[tuple[int, ...]]:
+        """Returns the rows without what cannot change an answer, such as their order."""
+        return sorted(
+            (score, again, points, key if score == UNSETTLED else 0)
+            for (score, again, points, _), key in zip(
+                self.moves.tolist(), as_ints(self.keys), strict=True
+            )
+        )
+
+
 class SearchRules:
     """The rules as the search calls them, which decide for themselves when to compile."""
 
@@ -65,24 +94,35 @@ class SearchRules:
         self._plain = _PlainListing(game, uses_symmetries)
         self._lock = lock_of(game)
         self._workload, self._handed_back = Workload(), 0
-        self._listed: dict[int, Ints] = {}
+        self._compared: dict[int, Listed] = {}
         self._has_warned = False
         self.terms = _terms_of(game, uses_symmetries)
         self.sizes = tuple(run_time_sizes(game).values()) or (0,)
+        self.key_type = NARROW
         #: The address of the compiled kernel, or 0 until there is one.
         self.address = 0
 
-    def plain_moves(self, state: int) -> Ints:
+    def widen(self, kind: KeyType) -> None:
+        """Goes back to plain Python, until a kernel is compiled for the wider keys."""
+        self.key_type, self.address = kind, 0
+        self._compared.clear()
+
+    def plain_moves(self, state: int) -> Listed:
+        """Raises TooWideError if a state does not fit in `key_type`."""
         with self._lock:
             if self.address:
                 self._handed_back += 1
             else:
-                self._workload.sample(lambda: self._plain(state))
+                self._workload.sample(lambda: self._plain.rows(state))
                 self._workload.states += 1
-            moves = self._plain(state)
-            if len(self._listed) < _COMPARED:
-                self._listed[state] = moves
-        return moves
+            listed = self._plain(state, self.key_type)
+            if len(self._compared) < _COMPARED:
+                self._compared[state] = listed
+        return listed
+
+    def wins_at_once(self, state: int) -> bool:
+        with self._lock:
+            return any(move.ends_with(TOP) for move in self._plain.moves(state))
 
     def reconsider(self) -> None:
         """Compiles if it is time to. No thread may be searching."""
@@ -103,11 +143,12 @@ class SearchRules:
         name = self._kernel.__name__
         if not self._is_cached:
             self._progress.update("Compiling", 0, None)
-        row = np.empty(COLUMNS, np.int64)
-        self._program.compile(name, (self.sizes, row, self.terms, row.reshape(1, -1)))
-        for state, moves in self._listed.items():
-            self._compare(state, moves)
-        (compiled,) = self._program.kernels()[name].overloads.values()
+        arguments = self._arguments(0, 0)
+        self._program.compile(name, arguments)
+        for state, listed in self._compared.items():
+            self._compare(state, listed)
+        kernel = self._program.kernels()[name]
+        compiled = kernel.overloads[tuple(map(kernel.typeof_pyval, arguments))]
         self.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
     @cached_property
@@ -120,26 +161,26 @@ class SearchRules:
             return is_cached(self._program.kernels()[self._kernel.__name__])
         return False
 
-    def _compare(self, state: int, expected: Ints) -> None:
-        kernel = self._program.kernels()[self._kernel.__name__]
-        room = np.zeros_like(expected)
+    def _arguments(self, state: int, count: int) -> tuple[Any, ...]:
+        """Returns the kernel's arguments for listing a state's moves in the first `count` rows."""
+        frame = np.zeros(FRAME_COLUMNS, np.int64)
+        frame[ROW], frame[WAIT] = count, 1
+        moves = np.zeros((count, COLUMNS), np.int64)
+        states = as_keys([state] * (count + 1), self.key_type)
+        return self.sizes, frame, self.terms, moves, states, states.copy()
+
+    def _compare(self, state: int, expected: Listed) -> None:
+        arguments = self._arguments(state, len(expected.moves))
         try:
-            count = kernel(self.sizes, np.array([state], np.int64), self.terms, room)
+            count = self._program.kernels()[self._kernel.__name__](*arguments)
         except GIVING_UP:
             return
-        if _meaning(room[:count]) != _meaning(expected):
+        if Listed(*(rows[:count] for rows in arguments[-3:])).meaning() != expected.meaning():
             raise RulesError(
                 f"The compiled rules differ from the plain ones at {self._game.format(state)}. "
                 "The rules may depend only on the state and on what __init__ has set. If they "
                 "do, this is a fault in solvox: please report it."
             )
-
-
-def _meaning(moves: Ints) -> list[list[int]]:
-    """Returns the rows without their states and order, which cannot change an answer."""
-    moves = moves.copy()
-    moves[moves[:, KEY] != SETTLED, SCORE] = moves[:, ORDER] = 0
-    return sorted(moves[:, KEY:].tolist())
 
 
 def _has_priority(game: Game) -> bool:
@@ -159,34 +200,32 @@ def _promise(points: int, again: int, replies: int) -> int:
     return points * MOVES + (replies if again else -replies)
 
 
-# The compiled listing. Each kernel fills `room` with the moves of a frame, and returns their count.
+# The compiled listing. Each kernel puts a frame's moves in the rows from NEXT, and counts them.
 
 
-def by_priority(game: Any, frame: Ints, terms: Ints, room: Ints) -> int:
-    state = frame[STATE]
-    count = _list_moves(game, state, terms, room)
-    for index in range(count):
-        row = room[index]
-        if row[KEY] != SETTLED:
-            child = row[STATE]
-            row[KEY] = _key(game, child, terms)
-            row[ORDER] = whole(game.priority(state, child))
+def by_priority(game: Any, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
+    count = _list_moves(game, frame, terms, moves, states)
+    for row in range(frame[NEXT], frame[NEXT] + count):
+        if moves[row, SCORE] == UNSETTLED:
+            child = states[row]
+            keys[row] = _key(game, child, terms)
+            moves[row, ORDER] = whole(game.priority(states[frame[ROW]], child))
     stop_if_wrapped()
     return count
 
 
-def by_replies(game: Game, frame: Ints, terms: Ints, room: Ints) -> int:
-    count = _list_moves(game, frame[STATE], terms, room)
-    for index in range(count):
-        row = room[index]
-        if row[KEY] != SETTLED:
-            child = row[STATE]
+def by_replies(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
+    count = _list_moves(game, frame, terms, moves, states)
+    for row in range(frame[NEXT], frame[NEXT] + count):
+        move = moves[row]
+        if move[SCORE] == UNSETTLED:
+            child = states[row]
             replies = _weigh_replies(game, child, terms)
             if replies == _WINS_AT_ONCE:
-                row[KEY], row[SCORE] = SETTLED, MOST
+                move[SCORE] = MOST
             else:
-                row[KEY] = _key(game, child, terms)
-                row[ORDER] = _promise(row[POINTS], row[AGAIN], replies)
+                keys[row] = _key(game, child, terms)
+                move[ORDER] = _promise(move[POINTS], move[AGAIN], replies)
     stop_if_wrapped()
     return count
 
@@ -197,21 +236,23 @@ def _key(game: Game, state: int, terms: Ints) -> int:
     return state
 
 
-def _list_moves(game: Game, state: int, terms: Ints, room: Ints) -> int:
+def _list_moves(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys) -> int:
     """Fills in all but each move's key and order. A move that wins at once is listed alone."""
-    count = 0
-    for move in game.moves(state):
+    first = end = frame[NEXT]
+    for move in game.moves(states[frame[ROW]]):
         child, again = state_after(move), moves_again(move)
         ending = game.ending(child)
         score = _score(ending_code(ending), points_in(ending), terms)
         wins = score == (TOP if again else -TOP)
-        row = room[0 if wins else count]
-        row[STATE], row[KEY], row[SCORE] = child, SETTLED if ending_code(ending) else 0, score
-        row[AGAIN], row[POINTS] = again, _as_played(points_in(move), terms)
+        row = first if wins else end
+        listed = moves[row]
+        listed[SCORE], listed[AGAIN] = score if ending_code(ending) else UNSETTLED, again
+        listed[POINTS] = _as_played(points_in(move), terms)
+        states[row] = child
         if wins:
             return 1
-        count += 1
-    return count
+        end += 1
+    return end - first
 
 
 def _weigh_replies(game: Game, state: int, terms: Ints) -> int:
@@ -327,34 +368,42 @@ class _PlainMove(NamedTuple):
         return self.score == (score if self.again else -score)
 
 
+#: The state that a move leads to, its key, and the move's columns.
+_Row = tuple[int, int, tuple[int, ...]]
+
+
 class _PlainListing:
     def __init__(self, game: Game, uses_symmetries: bool) -> None:
         self._game: Any = game
         self._key = game.canonical if uses_symmetries else int
         self._has_priority = _has_priority(game)
 
-    def __call__(self, state: int) -> Ints:
+    def __call__(self, state: int, kind: KeyType) -> Listed:
+        states, keys, moves = zip(*self.rows(state), strict=True)
+        return Listed(np.array(moves, np.int64), as_keys(states, kind), as_keys(keys, kind))
+
+    def rows(self, state: int) -> list[_Row]:
         """Returns a row for each move, as the kernels would."""
         with users_code():
-            moves = self._moves(state)
+            moves = self.moves(state)
             winning = [move for move in moves if move.ends_with(TOP)]
-            return np.array([self._row(state, move) for move in winning[:1] or moves], np.int64)
+            return [self._row(state, move) for move in winning[:1] or moves]
 
-    def _row(self, state: int, move: _PlainMove) -> tuple[int, ...]:
+    def _row(self, state: int, move: _PlainMove) -> _Row:
         child, score, again, points = move
         order = 0
         if score is None and self._has_priority:
             order = self._priority(state, child)
         elif score is None:
-            replies = [reply for reply in self._moves(child) if not reply.ends_with(-TOP)]
+            replies = [reply for reply in self.moves(child) if not reply.ends_with(-TOP)]
             score = MOST if any(reply.ends_with(TOP) for reply in replies) else None
             order = _promise(points, again, len(replies))
         if score is not None:
-            return child, SETTLED, score, again, points, 0
+            return child, 0, (score, again, points, 0)
         key = self._state("canonical", child, self._key(child))
-        return child, key, 0, again, points, order
+        return child, key, (UNSETTLED, again, points, order)
 
-    def _moves(self, state: int) -> list[_PlainMove]:
+    def moves(self, state: int) -> list[_PlainMove]:
         game = self._game
         offered = list(itertools.islice(game.moves(state), MOVES + 1))
         if len(offered) > MOVES:

@@ -4,11 +4,13 @@ import functools
 import itertools
 import threading
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from games.kit.errors import DEPTH as DEEPEST
 from games.kit.game import Game
@@ -19,26 +21,29 @@ from solver.engines.search.bounds import (
     TOP,
     BoundsTable,
     UnsearchableError,
+    look_up,
 )
 from solver.engines.search.descent import (
     BEST,
     COLUMNS,
     DEPTH,
     END,
-    KEY,
     LISTED,
     NEXT,
     NODES,
-    STATE,
+    PLAYED,
+    ROW,
     TARGET,
 )
 from solver.engines.search.listing import SearchRules
+from solver.keys import NARROW, KeyType, TooWideError, as_ints, as_keys, key_type
 from solver.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
 from solver.runtime.os_errors import TooLargeError
 
 _ROUND_SECONDS = 0.05
+_ROUNDS_TIMED = 100
 _PAUSE_SECONDS = 0.002  # a compiled search runs about this long between two looks at the clock
 _LEAST_BYTES = 8 << 20
 _STACKS_SHARE = 8  # the stacks may take an eighth of the memory
@@ -86,34 +91,79 @@ class Team:
         stacks, threads = spare // _STACKS_SHARE, job.workers.threads
         self._workers, self._for_points = job.workers, for_points
         self.rules = SearchRules(game, job.progress, uses_symmetries)
-        self.table = BoundsTable(spare - 2 * stacks)  # a stack is copied as it grows
-        self._busy = np.full(_BUSY_KEYS, descent.SETTLED, np.int64)
+        self._table_bytes = spare - 2 * stacks  # a stack is copied as it grows
+        self.table = BoundsTable(self._table_bytes, NARROW)
+        self._busy = np.zeros(_BUSY_KEYS, np.int64)
         self._searchers = [
             Searcher(self.rules, self._for_points, stacks // threads) for _ in range(threads)
         ]
         self._waiting: deque[Inquiry] = deque()
         self._choosing = threading.Lock()
+        self._paces: deque[tuple[int, float]] = deque(maxlen=_ROUNDS_TIMED)
 
     @property
     def nodes(self) -> int:
         """The number of times that a position's moves have been listed."""
         return sum(searcher.nodes for searcher in self._searchers)
 
-    def rounds(self, inquiries: Iterable[Inquiry]) -> Iterator[None]:
+    @property
+    def positions(self) -> int:
+        """The nodes, and the positions that were played out near the end."""
+        return self.nodes + sum(searcher.played_out for searcher in self._searchers)
+
+    @property
+    def positions_per_second(self) -> float:
+        """The pace of the latest rounds, which leaves out any time spent compiling."""
+        seconds = sum(seconds for _, seconds in self._paces)
+        return sum(positions for positions, _ in self._paces) / seconds if seconds else 0
+
+    def bounds_on(self, key: int) -> tuple[int, int]:
+        """Returns what is known of an unfinished position's score."""
+        if self.rules.wins_at_once(key):  # the table keeps no such position
+            return MOST, MOST
+        try:
+            return look_up(self.table.words, as_keys([key], self.rules.key_type), 0)
+        except TooWideError:  # the search has not met it
+            return -MOST, MOST
+
+    def rounds(self, inquiries: Collection[Inquiry]) -> Iterator[None]:
         """Answers the inquiries. It yields before each round, while no thread is at work."""
-        self._waiting = deque(each for each in inquiries if not each.is_answered)
-        for searcher in self._searchers:
-            searcher.inquiry = None
+        self._queue(inquiries)
         while self._waiting or self._begun():
             yield
-            self.rules.reconsider()
-            self.table.make_room(self.nodes // _NODES_PER_ENTRY)
-            shared = descent.Shared(
-                self.table.words, self._busy, self.rules.terms, self._for_points
-            )
-            searchers = self._searchers if self.rules.address else self._searchers[:1]
-            until = time.monotonic() + _ROUND_SECONDS
-            self._workers.run([functools.partial(self._work, s, shared, until) for s in searchers])
+            try:
+                self._round()
+            except TooWideError as error:
+                self.widen(error.bits)
+                self._queue(inquiries)
+
+    def widen(self, bits: int) -> None:
+        """Starts afresh on keys of so many bits. Only the inquiries keep what was proved."""
+        kind = key_type(bits)
+        self.rules.widen(kind)
+        self.table = BoundsTable(self._table_bytes, kind)
+        for searcher in self._searchers:
+            searcher.widen(kind)
+
+    def _queue(self, inquiries: Collection[Inquiry]) -> None:
+        self._waiting = deque(each for each in inquiries if not each.is_answered)
+        for inquiry in self._waiting:
+            inquiry.searchers = 0
+        for searcher in self._searchers:
+            searcher.inquiry = None
+
+    def _round(self) -> None:
+        was_compiled = bool(self.rules.address)
+        self.rules.reconsider()
+        if self.rules.address and not was_compiled:
+            self._paces.clear()
+        self.table.make_room(self.nodes // _NODES_PER_ENTRY)
+        shared = descent.Shared(self.table.words, self._busy, self.rules.terms, self._for_points)
+        searchers = self._searchers if self.rules.address else self._searchers[:1]
+        positions, began = self.positions, time.monotonic()
+        until = began + _ROUND_SECONDS
+        self._workers.run([functools.partial(self._work, s, shared, until) for s in searchers])
+        self._paces.append((self.positions - positions, time.monotonic() - began))
 
     def _begun(self) -> list[Inquiry]:
         taken = (searcher.inquiry for searcher in self._searchers)
@@ -143,6 +193,8 @@ class Searcher:
         self._stack = descent.Stack(
             np.zeros((_FIRST_FRAMES, descent.FRAME_COLUMNS), np.int64),
             np.zeros((_FIRST_MOVES, COLUMNS), np.int64),
+            np.zeros(_FIRST_MOVES, NARROW),
+            np.zeros(_FIRST_MOVES, NARROW),
             np.zeros(16, np.int64),  # long enough to share no cache line with another's
         )
         self._stride = 16  # the nodes between two pauses
@@ -152,6 +204,14 @@ class Searcher:
     @property
     def nodes(self) -> int:
         return self._stack.cursor.item(NODES)
+
+    @property
+    def played_out(self) -> int:
+        return int(self._stack.frames[:, PLAYED].sum())
+
+    def widen(self, kind: KeyType) -> None:
+        rows = len(self._stack.moves)
+        self._stack = self._stack._replace(states=np.zeros(rows, kind), keys=np.zeros(rows, kind))
 
     def take(self, inquiry: Inquiry) -> None:
         self.inquiry, self._steps = inquiry, self._narrow(inquiry)
@@ -199,10 +259,11 @@ class Searcher:
             yield
 
     def _begin(self, key: int, target: int) -> None:
-        frames, _, cursor = self._stack
+        frames, _, states, keys, cursor = self._stack
+        states[:1] = keys[:1] = as_keys([key], keys.dtype)
+        cursor[DEPTH] = cursor[LISTED] = 0
         root = frames[0]
-        root[:] = cursor[DEPTH] = cursor[LISTED] = 0
-        root[STATE] = root[KEY] = key
+        root[ROW], root[NEXT], root[descent.TRIED] = 0, 1, 0
         root[TARGET], root[BEST], root[END] = target, -TOP, descent.UNLISTED
         root[descent.BEGAN] = self.nodes
 
@@ -225,27 +286,32 @@ class Searcher:
         return status == descent.ANSWERED
 
     def _list_moves(self) -> None:
-        frames, room, cursor = self._stack
+        frames, moves, states, keys, cursor = self._stack
         frame = frames[cursor[DEPTH]]
-        moves = self._rules.plain_moves(frame.item(STATE))
-        end = frame[NEXT] + len(moves)
-        if end > len(room) // 2:  # the compiled rules give up for lack of room, too
-            self._stack = self._stack._replace(moves=self._grown(room, 2 * end))
-        self._stack.moves[frame[NEXT] : end] = moves
-        cursor[LISTED] = len(moves)
+        listed = self._rules.plain_moves(self._state_of(frame))
+        rows = slice(frame[NEXT], frame[NEXT] + len(listed.moves))
+        if rows.stop > len(moves) // 2:  # the compiled rules give up for lack of room, too
+            moves, states, keys = self._grown(2 * rows.stop, moves, states, keys)
+            self._stack = descent.Stack(frames, moves, states, keys, cursor)
+        moves[rows], states[rows], keys[rows] = listed
+        cursor[LISTED] = len(listed.moves)
+
+    def _state_of(self, frame: Ints) -> int:
+        return as_ints(self._stack.states[frame[ROW] :][:1])[0]
 
     def _deepen(self) -> None:
         """Doubles the stack. A search in a loop always gets here, so only this looks for one."""
         frames = self._stack.frames
-        keys, counts = np.unique(frames[:, KEY], return_counts=True)
-        if counts.max() > 1:
-            raise LoopError(int(keys[counts.argmax()]))
+        ((key, visits),) = Counter(as_ints(self._stack.keys[frames[:, ROW]])).most_common(1)
+        if visits > 1:
+            raise LoopError(key)
         if len(frames) > DEEPEST:
             raise UnsearchableError(f"Play can pass {DEEPEST:,} plies, which is the limit.")
-        self._stack = self._stack._replace(frames=self._grown(frames, 2 * len(frames)))
+        (frames,) = self._grown(2 * len(frames), frames)
+        self._stack = self._stack._replace(frames=frames)
 
-    def _grown(self, rows: Ints, count: int) -> Ints:
-        more = np.zeros((count - len(rows), rows.shape[1]), np.int64)
-        if self._stack.frames.nbytes + self._stack.moves.nbytes + more.nbytes > self._memory:
+    def _grown(self, rows: int, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        more = [np.zeros((rows - len(each), *each.shape[1:]), each.dtype) for each in arrays]
+        if sum(each.nbytes for each in [*self._stack, *more]) > self._memory:
             raise TooLargeError("The search is too deep for its memory. Raise --memory.")
-        return np.concatenate([rows, more])
+        return [np.concatenate(pair) for pair in zip(arrays, more, strict=True)]
