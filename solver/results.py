@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 #: The text of each value code.
 VALUE_NAMES: dict[int, str | None] = {NO_VALUE: None} | {int(v): str(v) for v in Value}
 VALUE_CODES = {name: code for code, name in VALUE_NAMES.items()}
-#: The JSON leaves out an OPTIONAL one while it is None, and a HIDDEN one always.
+#: The JSON leaves out an OPTIONAL field while it is None, and always leaves out a HIDDEN field.
 OPTIONAL, HIDDEN = {"optional": True}, {"hidden": True}
 
 
@@ -93,7 +93,7 @@ class ValuedResult(Result):
     _value_engine: str | None = field(default=None, repr=False, metadata=HIDDEN)
 
     def __init_subclass__(cls) -> None:
-        """Gives each subclass the repr as its own, or `dataclass` would replace it."""
+        """Copies `__repr__` into each subclass, since `dataclass` overwrites an inherited one."""
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
 
     def _fields(self) -> Sequence[Field[Any]]:

@@ -203,7 +203,7 @@ class Match:
 
 def _hint(ply: _Ply) -> str:
     rows = [
-        [move.move, coloured(describe(move), move.value), "best" * move.best]
+        [move.move, coloured(describe(move), move.value), "best" if move.best else ""]
         for move in ply.offered[:_HINTS_SHOWN]
     ]
     more = len(ply.offered) - len(rows)

@@ -141,11 +141,10 @@ def compare_command(
     misere: bool,
     plot: str | None,
     no_solve: bool,
-    trust_symmetries: bool,
-    tables: str | None,
     as_json: bool,
     as_csv: bool,
     section: str | None,
+    **choices: Any,
 ) -> None:
     """Show variants side by side, and what changes.
 
@@ -155,13 +154,7 @@ def compare_command(
         raise UsageError("--section chooses what --csv prints. Add --csv.")
     loaded = [load_game(game, misere=misere) for game in games]
     with TerminalProgress() as progress:
-        comparison = solver.compare(
-            *loaded,
-            tables=tables,
-            solve=not no_solve,
-            trust_symmetries=trust_symmetries,
-            progress=progress,
-        )
+        comparison = solver.compare(*loaded, solve=not no_solve, progress=progress, **choices)
     if as_json or as_csv:
         for note in comparison.notes:
             click.echo(note, err=True)

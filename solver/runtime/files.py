@@ -121,7 +121,7 @@ def soft_lock_of(path: Path) -> Path:
 
 
 def _has_content(path: Path) -> bool:
-    """A lock's file is empty. One with content is a user's, which filelock might truncate."""
+    """Tells a user's file from a lock's, which is empty, since filelock might truncate it."""
     with contextlib.suppress(OSError):
         return path.stat().st_size > 0
     return False
