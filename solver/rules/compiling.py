@@ -206,11 +206,8 @@ class AdaptiveRules(Rules):
                     expansion = expand(self._plain)
                     self._family.workload.states += len(expansion.endings)
                     return expansion
-        if (
-            self._compiled
-            and self._compiled.handed_back > MANY_HANDED_BACK
-            and not self._has_warned
-        ):
+        handed_back = self._compiled.handed_back if self._compiled else 0
+        if handed_back > MANY_HANDED_BACK and not self._has_warned:
             self._has_warned = True
             self._progress.notice(HANDED_BACK_NOTICE)
         return expand(self._rules)

@@ -27,77 +27,6 @@ from solver.rules.checking.read_back import check_notation, require_distinct_nam
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.progress import QUIET, Progress
 
-
-def check_moves(probe: Probe, state: int, facts: Facts) -> None:
-    """Checks that the rules give the same `facts` when asked again, and that no tier falls."""
-    # It asks twice more, since a turn that is kept on `self` comes back at every other call.
-    for again in probe.facts(state), probe.facts(state):
-        for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
-            if first != second:
-                raise probe.fault(
-                    state,
-                    f"{method}() gave two different answers for one position. The rules may depend "
-                    "only on the state and on what __init__ has set: no random numbers, and no "
-                    "changes to self.",
-                )
-    for child in facts.children:
-        require_no_step_back(probe, state, child, facts.tier, probe.tier(child))
-
-
-def _check_no_random_draws(probe: Probe) -> None:
-    """Goes by the rules' code, since playouts may never come to the position that draws."""
-    if not built_in_name(probe.game):
-        digest_of(probe.game).refuse_shared_draws()
-
-
-def _check_start(probe: Probe) -> None:
-    first = probe.start()
-    for _ in range(8):
-        if (other := probe.start()) != first:
-            raise probe.fault(
-                first, "start() must return the same state every time.", another_time=other
-            )
-
-
-def _compare_rules(probe: Probe, compiled: Rules, states: Iterable[int]) -> None:
-    plain = PlainRules(probe.game)
-    room = np.empty(MOVES, np.int64)
-
-    def expansion(rules: Rules, one: Ints) -> list[object]:
-        moves = rules.expand_unreduced(one, room)
-        if moves.endings[0]:
-            final = moves.ending_points
-            return [str(Value(moves.endings[0]) if final is None else Points(final[0]))]
-        extras = [each for each in (moves.again, moves.points) if each is not None]
-        steps = np.stack([moves.children, *extras], axis=1) if extras else moves.children
-        return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
-
-    questions: dict[str, Callable[[Rules, Ints], list[Any]]] = {
-        "tier()": lambda rules, one: rules.tiers(one).tolist(),
-        "canonical()": lambda rules, one: rules.canonical(one).tolist(),
-        "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
-        "moves() or ending()": expansion,
-        "canonical() after a move": lambda rules, one: sorted(
-            rules.expand(one, room).children.tolist()
-        ),
-    }
-    if has_unproved_symmetry(probe.game):  # no other game needs symmetries() compiled
-        questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
-
-    for state, (what, ask) in itertools.product(states, questions.items()):
-        one = np.array([state], np.int64)
-        expected = probe.guarded(what, state, partial(ask, plain, one))
-        found = probe.guarded(f"Compiled {what}", state, partial(ask, compiled, one))
-        if found != expected:
-            raise probe.fault(
-                state,
-                f"The compiled rules differ from the plain ones: {what} gives "
-                f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
-                "The rules may depend only on the state and on what __init__ has set. If they "
-                "do, this is a fault in solvox: please report it.",
-            )
-
-
 PLAYOUTS = 200
 _MOST_PLAYOUTS = 1_000_000
 
@@ -209,3 +138,73 @@ def _sample(
             if state not in seen:
                 seen.add(state)
                 yield state, played[state]
+
+
+def check_moves(probe: Probe, state: int, facts: Facts) -> None:
+    """Checks that the rules give the same `facts` when asked again, and that no tier falls."""
+    # It asks twice more, since a turn that is kept on `self` comes back at every other call.
+    for again in probe.facts(state), probe.facts(state):
+        for method, first, second in zip(("ending", "tier", "moves"), facts, again, strict=True):
+            if first != second:
+                raise probe.fault(
+                    state,
+                    f"{method}() gave two different answers for one position. The rules may depend "
+                    "only on the state and on what __init__ has set: no random numbers, and no "
+                    "changes to self.",
+                )
+    for child in facts.children:
+        require_no_step_back(probe, state, child, facts.tier, probe.tier(child))
+
+
+def _check_no_random_draws(probe: Probe) -> None:
+    """Goes by the rules' code, since playouts may never come to the position that draws."""
+    if not built_in_name(probe.game):
+        digest_of(probe.game).refuse_shared_draws()
+
+
+def _check_start(probe: Probe) -> None:
+    first = probe.start()
+    for _ in range(8):
+        if (other := probe.start()) != first:
+            raise probe.fault(
+                first, "start() must return the same state every time.", another_time=other
+            )
+
+
+def _compare_rules(probe: Probe, compiled: Rules, states: Iterable[int]) -> None:
+    plain = PlainRules(probe.game)
+    room = np.empty(MOVES, np.int64)
+
+    def expansion(rules: Rules, one: Ints) -> list[object]:
+        moves = rules.expand_unreduced(one, room)
+        if moves.endings[0]:
+            final = moves.ending_points
+            return [str(Value(moves.endings[0]) if final is None else Points(final[0]))]
+        extras = [each for each in (moves.again, moves.points) if each is not None]
+        steps = np.stack([moves.children, *extras], axis=1) if extras else moves.children
+        return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
+
+    questions: dict[str, Callable[[Rules, Ints], list[Any]]] = {
+        "tier()": lambda rules, one: rules.tiers(one).tolist(),
+        "canonical()": lambda rules, one: rules.canonical(one).tolist(),
+        "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
+        "moves() or ending()": expansion,
+        "canonical() after a move": lambda rules, one: sorted(
+            rules.expand(one, room).children.tolist()
+        ),
+    }
+    if has_unproved_symmetry(probe.game):  # no other game needs symmetries() compiled
+        questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
+
+    for state, (what, ask) in itertools.product(states, questions.items()):
+        one = np.array([state], np.int64)
+        expected = probe.guarded(what, state, partial(ask, plain, one))
+        found = probe.guarded(f"Compiled {what}", state, partial(ask, compiled, one))
+        if found != expected:
+            raise probe.fault(
+                state,
+                f"The compiled rules differ from the plain ones: {what} gives "
+                f"{reprlib.repr(found)} when compiled and {reprlib.repr(expected)} in Python. "
+                "The rules may depend only on the state and on what __init__ has set. If they "
+                "do, this is a fault in solvox: please report it.",
+            )

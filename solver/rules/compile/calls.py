@@ -11,7 +11,7 @@ import numpy as np
 
 from games.kit.game import Points, Step
 from solver.rules.compile import allowed, templates
-from solver.rules.compile.constants import UNINDEXED, is_data, is_wide
+from solver.rules.compile.constants import UNINDEXED, is_data, passes_a_word
 from solver.rules.compile.operators import dict_entry
 from solver.rules.compile.primitive import PREFIX, PRIMITIVES
 from solver.rules.compile.reductions import kept_generator, reduced, set_of
@@ -108,7 +108,7 @@ def rule_call(rewriter: "Rewriter", call: ast.Call) -> RuleCall | None:
 
 def _is_passed(value: Any, function: FunctionType, parameter: str) -> bool:
     """Tells whether a constant goes as an argument, or is frozen into a copy of the function."""
-    if value is None or isinstance(value, str) or is_wide(value):
+    if value is None or isinstance(value, str) or passes_a_word(value):
         return parameter in stored_in(*syntax_of(function).body)
     return is_data(value) and not isinstance(value, UNINDEXED) and not hasattr(value, "_fields")
 

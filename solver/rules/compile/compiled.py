@@ -256,3 +256,29 @@ def _joined_moves(parts: list[Expansion], children: Ints) -> Expansion:
 
 def _joined(parts: list[Any]) -> Any:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _packed(game: Game) -> bytes | str:
+    """Pickles the game with the code of its files, or returns the reason that it cannot."""
+    file = file_of(type(game))
+    try:
+        cloudpickle = require("cloudpickle", "cluster")
+        if file and file.modules:  # its helpers cannot be imported, so they go by value anyway
+            cloudpickle.register_pickle_by_value(file.modules[0])
+        return cloudpickle.dumps(game)
+    except Exception as error:
+        return str(error)
+
+
+@functools.lru_cache(maxsize=1)
+def _unpacked(game: bytes | str) -> Game:
+    """Opens a packed game, which a cluster's worker does only if a position is handed back."""
+    try:
+        if isinstance(game, str):
+            raise pickle.PicklingError(game)
+        return pickle.loads(game)
+    except Exception as error:
+        raise RulesError(
+            "A position needs the rules in plain Python, and the game could not be sent to the "
+            f"cluster's workers ({error}). Solve without --cluster."
+        ) from None

@@ -4,15 +4,11 @@ import ast
 from typing import TYPE_CHECKING, Any
 
 from solver.rules.compile.allowed import OPERATORS
-from solver.rules.compile.constants import frozen, is_scalar, is_wide
+from solver.rules.compile.constants import frozen, is_scalar, passes_a_word
 from solver.rules.compile.primitive import LEAST, MOST
 from solver.rules.compile.reductions import extended, searched
 from solver.rules.compile.scope import UNKNOWN
-from solver.rules.compile.templates import (
-    Block,
-    UnsupportedError,
-    expression,
-)
+from solver.rules.compile.templates import Block, UnsupportedError, expression
 
 if TYPE_CHECKING:
     from solver.rules.compile.translate import Rewriter
@@ -31,9 +27,9 @@ def binary(rewriter: "Rewriter", node: ast.BinOp) -> ast.AST:
         raise UnsupportedError("This operator has no meaning for ints.")
     left, right = rewriter.scope.known(node.left), rewriter.scope.known(node.right)
     match node.op, node.left:
-        case ast.BitAnd(), _ if type(right) is int and (right >= 0 or is_wide(right)):
+        case ast.BitAnd(), _ if type(right) is int and (right >= 0 or passes_a_word(right)):
             return _masked(rewriter, node.left, right)
-        case ast.BitAnd(), _ if type(left) is int and (left >= 0 or is_wide(left)):
+        case ast.BitAnd(), _ if type(left) is int and (left >= 0 or passes_a_word(left)):
             return _masked(rewriter, node.right, left)
         case ast.Mod(), ast.BinOp(_, ast.Add() | ast.Sub() | ast.Mult() | ast.LShift()):
             if type(right) is int and right > 0 and right.bit_count() == 1:

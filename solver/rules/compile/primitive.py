@@ -20,7 +20,7 @@ from numba.extending import lower_builtin, lower_cast, models, register_model
 # Kinds
 
 LEAST, MOST = -(1 << 63), (1 << 63) - 1
-SIGNED, UINT64 = 1, 2
+SIGNED, UINT64 = 1, 2  # the bits of `NumpyInt.clashes`
 WORD = ir.IntType(64)
 ROW = types.Array(types.int64, 1, "C", readonly=True)
 
@@ -77,7 +77,7 @@ class Ragged(types.Sequence):
 
 
 class RaggedIterator(types.SimpleIteratorType):
-    pass
+    """A loop's place among the rows of a ragged table."""
 
 
 def unless_none(kind: Any) -> Any:

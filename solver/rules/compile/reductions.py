@@ -8,12 +8,7 @@ from typing import TYPE_CHECKING
 
 from solver.rules.compile import allowed, templates
 from solver.rules.compile.scope import UNKNOWN
-from solver.rules.compile.templates import (
-    Block,
-    UnsupportedError,
-    expression,
-    is_inert,
-)
+from solver.rules.compile.templates import Block, UnsupportedError, expression, is_inert
 
 if TYPE_CHECKING:
     from solver.rules.compile.translate import Rewriter

@@ -22,7 +22,7 @@ from solver.rules.compile.templates import (
 )
 
 
-def stored(node: ast.AST) -> str | None:
+def _name_set_by(node: ast.AST) -> str | None:
     """Returns the name that a node assigns to, if it does."""
     match node:
         case ast.Name(name, ast.Store()) | ast.arg(name) | ast.FunctionDef(name):
@@ -31,7 +31,7 @@ def stored(node: ast.AST) -> str | None:
 
 
 def stored_in(*nodes: ast.AST) -> list[str]:
-    return [name for node in nodes for part in ast.walk(node) if (name := stored(part))]
+    return [name for node in nodes for part in ast.walk(node) if (name := _name_set_by(part))]
 
 
 def rename(parts: list[ast.AST], names: dict[str, str]) -> None:
@@ -248,7 +248,7 @@ class _Guard(ast.NodeTransformer):
         self._flags = {read.id: f"{read.id}_is_set" for read in doubtful}
 
     def function(self, body: Block) -> Block:
-        own = sorted(self._flags.keys() & set(map(stored, own_nodes(body))))
+        own = sorted(self._flags.keys() & set(map(_name_set_by, own_nodes(body))))
         cleared = statements("\n".join(f"{self._flags[name]} = False" for name in own), body[0])
         module = ast.Module(body, [])
         self.generic_visit(module)
@@ -262,7 +262,7 @@ class _Guard(ast.NodeTransformer):
         return expression(f"__assigned({self._flags[name.id]}, {name.id})", name)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        return self._read(node) if node in self._doubtful and not stored(node) else node
+        return self._read(node) if node in self._doubtful and not _name_set_by(node) else node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.body = self.function(node.body)

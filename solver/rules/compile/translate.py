@@ -21,8 +21,8 @@ from solver.rules.compile.constants import (
     frozen,
     is_data,
     is_scalar,
-    is_wide,
     numpy_type,
+    passes_a_word,
     signature,
     with_sets_marked,
 )
@@ -249,7 +249,7 @@ class Rewriter(ast.NodeTransformer):
         if type(value) in (Step, Points):
             members = (self.constant(each, like) for each in dataclasses.astuple(value))
             return self.record(type(value), like, *members)
-        if is_wide(value):
+        if passes_a_word(value):
             return self.primitive("too_wide", like)
         if is_scalar(value) and not isinstance(value, Value):
             held: ast.expr = ast.copy_location(ast.Constant(frozen(value)), like)
@@ -338,7 +338,9 @@ class Rewriter(ast.NodeTransformer):
                     node.value = expression(f"__new_set([{(0,) * width}][:0])", node)
         match node.targets, self.scope.known(node.value):
             case [ast.Name(name)], value if value is not UNKNOWN:
-                is_held = is_data(value) and not isinstance(value, UNINDEXED) and not is_wide(value)
+                is_held = (
+                    is_data(value) and not isinstance(value, UNINDEXED) and not passes_a_word(value)
+                )
                 if self.scope.bind_object(name, value) and not is_held:
                     return self._nothing(node)
         return self.generic_visit(node)
