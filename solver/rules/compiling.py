@@ -16,6 +16,7 @@ import numpy as np
 
 from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game
+from solver.keys import Keys, as_keys, widened
 from solver.loading.catalogue import built_in_name
 from solver.rows import Expansion, Ints
 from solver.rules.checking.checks import check_compiled, check_compiled_at
@@ -62,10 +63,14 @@ def lines_run(action: Callable[[], object]) -> int:
     return count
 
 
-def lines_to_expand(game: Game, states: Ints) -> int:
+def lines_to_expand(game: Game, states: Keys) -> int:
     """Counts the lines that it takes to find the keys of these states' children."""
-    rules, room = PlainRules(game), np.empty(MOVES, np.int64)
-    return lines_run(lambda: rules.expand(states, room))
+    rules = PlainRules(game)
+    return lines_run(lambda: _expand_widening(rules, states))
+
+
+def _expand_widening(rules: Rules, states: Keys) -> Expansion:
+    return widened(lambda some: rules.expand(some, np.empty(MOVES, some.dtype)), states)
 
 
 def compiled_rules(game: Game) -> "CompiledRules":
@@ -88,7 +93,7 @@ def repays_compiling(game: Game, states: float, *, makes_moves: bool = True) -> 
     """Tells whether to compile for a job of known size, which may need only each state's key."""
     start = game.start()
     if makes_moves:
-        lines = lines_to_expand(game, np.array([start], np.int64))
+        lines = lines_to_expand(game, as_keys([start]))
     else:
         lines = lines_run(lambda: (game.canonical(start), game.tier(start), game.class_size(start)))
     return states * lines > _COMPILING
@@ -180,25 +185,25 @@ class AdaptiveRules(Rules):
         if self._compiled:
             check_compiled_at(self._game, self._compiled, states)
 
-    def expand(self, states: Ints, room: Ints) -> Expansion:
+    def expand(self, states: Keys, room: Keys) -> Expansion:
         return self._counted(states, lambda rules: rules.expand(states, room))
 
-    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+    def expand_unreduced(self, states: Keys, room: Keys) -> Expansion:
         return self._counted(states, lambda rules: rules.expand_unreduced(states, room))
 
-    def canonical(self, states: Ints) -> Ints:
+    def canonical(self, states: Keys) -> Keys:
         return self._rules.canonical(states)
 
-    def tiers(self, states: Ints) -> Ints:
+    def tiers(self, states: Keys) -> Ints:
         return self._rules.tiers(states)
 
-    def class_sizes(self, states: Ints) -> Ints:
+    def class_sizes(self, states: Keys) -> Ints:
         return self._rules.class_sizes(states)
 
-    def images(self, states: Ints) -> tuple[Ints, Ints]:
+    def images(self, states: Keys) -> tuple[Ints, Keys]:
         return self._rules.images(states)
 
-    def _counted(self, states: Ints, expand: Callable[[Rules], Expansion]) -> Expansion:
+    def _counted(self, states: Keys, expand: Callable[[Rules], Expansion]) -> Expansion:
         if len(states) and not self._compiled and not self._is_uncompilable:
             with self._lock:
                 self._reconsider(states)
@@ -212,11 +217,11 @@ class AdaptiveRules(Rules):
             self._progress.notice(HANDED_BACK_NOTICE)
         return expand(self._rules)
 
-    def _reconsider(self, coming: Ints) -> None:
+    def _reconsider(self, coming: Keys) -> None:
         if self._compiled or self._is_uncompilable:  # another thread had the lock first
             return
         workload, middle = self._family.workload, coming[len(coming) // 2 :][:1]
-        workload.sample(lambda: self._plain.expand(middle, np.empty(MOVES, np.int64)))
+        workload.sample(lambda: _expand_widening(self._plain, middle))
         if workload.repays_compiling(self._has_cached_code, len(coming)):
             try:
                 self.compiled()

@@ -15,10 +15,12 @@ import numpy as np
 from games.kit.errors import MOVES, STATE_BITS, RulesError
 from games.kit.game import Game, Points, Step, images_of, state_of
 from games.kit.scoring import ending_of, step_of, value_of
+from solver.keys import NARROW_BITS, Keys, KeyType, as_ints, as_keys
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
 from solver.runtime.workers import while_wanted
 
+_WHOLE, _STATES = (int, np.integer), 1 << STATE_BITS
 _LOCKS: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _FINDING_A_LOCK = threading.Lock()
 
@@ -38,31 +40,38 @@ class UncompilableError(RulesError):
 
 
 class Rules(ABC):
-    """A game's rules on arrays of states, with `misere` applied. Any thread may call them."""
+    """A game's rules on arrays of states, with `misere` applied. Any thread may call them.
+
+    States come back in the type of array that they were given in, and children in that of `room`.
+    If one does not fit, that raises TooWideError.
+    """
+
+    #: The width of the keys for which the rules were last compiled, or 0.
+    bits = 0
 
     @property
     def is_compiled(self) -> bool:
         return False
 
     @abstractmethod
-    def expand(self, states: Ints, room: Ints) -> Expansion:
+    def expand(self, states: Keys, room: Keys) -> Expansion:
         """Finds the children's keys for as many states as fit in `room`, of MOVES or more."""
 
     @abstractmethod
-    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+    def expand_unreduced(self, states: Keys, room: Keys) -> Expansion:
         """Does the same, but gives each child as the game yields it, and not as its key."""
 
     @abstractmethod
-    def canonical(self, states: Ints) -> Ints: ...
+    def canonical(self, states: Keys) -> Keys: ...
 
     @abstractmethod
-    def tiers(self, states: Ints) -> Ints: ...
+    def tiers(self, states: Keys) -> Ints: ...
 
     @abstractmethod
-    def class_sizes(self, states: Ints) -> Ints: ...
+    def class_sizes(self, states: Keys) -> Ints: ...
 
     @abstractmethod
-    def images(self, states: Ints) -> tuple[Ints, Ints]:
+    def images(self, states: Keys) -> tuple[Ints, Keys]:
         """Returns where each state's images end, and the different images, each state first."""
 
 
@@ -70,12 +79,12 @@ class PlainRules(Rules):
     def __init__(self, game: Game) -> None:
         self.game, self._lock = game, lock_of(game)
 
-    def expand(self, states: Ints, room: Ints) -> Expansion:
+    def expand(self, states: Keys, room: Keys) -> Expansion:
         moves = self.expand_unreduced(states, room)
         moves.children[:] = self.canonical(moves.children)
         return moves
 
-    def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+    def expand_unreduced(self, states: Keys, room: Keys) -> Expansion:
         game = self.game
         endings: list[int] = []
         ends: list[int] = []
@@ -83,7 +92,7 @@ class PlainRules(Rules):
         steps: dict[int, Step] = {}  # by the number of the move
         finals: list[int] = []
         with self._lock, users_code():
-            for state in while_wanted(states.tolist()):
+            for state in while_wanted(as_ints(states)):
                 ending = ending_of(game, state)
                 groups = self._moves_by_throw(state, finished=ending is not None)
                 if len(children) + sum(map(len, groups)) > len(room):
@@ -96,7 +105,7 @@ class PlainRules(Rules):
                             steps[len(children)] = step_of(game, state, move)
                         children.append(state_of(move))
                     ends.append(len(children))
-        room[: len(children)] = children
+        room[: len(children)] = as_keys(children, room.dtype)
         again, points = np.zeros(len(children), np.bool_), np.zeros(len(children), np.int64)
         for number, step in steps.items():
             again[number], points[number] = step.again, step.points
@@ -117,43 +126,58 @@ class PlainRules(Rules):
         if sum(map(len, groups)) > MOVES:
             raise too_many_moves(state)
         for child in map(state_of, itertools.chain(*groups)):
-            if not isinstance(child, int | np.integer) or not 0 <= child < 1 << STATE_BITS:
-                raise RulesError(
-                    f"A move from {game.format(state)} leads to {child!r}. A state must be a "
-                    f"whole number from 0 up, and the limit is {STATE_BITS} bits."
-                )
+            if not _is_state(child):
+                raise _no_state(f"A move from {game.format(state)} leads to", child)
         return groups
 
-    def canonical(self, states: Ints) -> Ints:
-        return self._each(self.game.canonical, states)
+    def canonical(self, states: Keys) -> Keys:
+        return _as_states(self._each(self.game.canonical, states), "canonical", states.dtype)
 
-    def tiers(self, states: Ints) -> Ints:
-        return self._each(self.game.tier, states)
+    def tiers(self, states: Keys) -> Ints:
+        return _as_numbers(self._each(self.game.tier, states), "tier")
 
-    def class_sizes(self, states: Ints) -> Ints:
-        return self._each(self.game.class_size, states)
+    def class_sizes(self, states: Keys) -> Ints:
+        return _as_numbers(self._each(self.game.class_size, states), "class_size")
 
-    def images(self, states: Ints) -> tuple[Ints, Ints]:
-        with self._lock, users_code():
-            classes = [images_of(self.game, state) for state in while_wanted(states.tolist())]
+    def images(self, states: Keys) -> tuple[Ints, Keys]:
+        classes = self._each(lambda state: images_of(self.game, state), states)
         ends = np.cumsum([len(images) for images in classes], dtype=np.int64)
-        return ends, _as_array(list(itertools.chain(*classes)), "symmetries")
+        return ends, _as_states(list(itertools.chain(*classes)), "symmetries", states.dtype)
 
-    def _each(self, rule: Callable[[int], Any], states: Ints) -> Ints:
+    def _each(self, rule: Callable[[int], Any], states: Keys) -> list[Any]:
         with self._lock, users_code():
             # map() would hide StopIteration.
-            results = [rule(state) for state in while_wanted(states.tolist())]
-        return _as_array(results, getattr(rule, "__name__", "A rule"))
+            return [rule(state) for state in while_wanted(as_ints(states))]
 
 
-def _as_array(results: list[Any], rule: str) -> Ints:
+def _is_state(given: Any) -> bool:
+    return isinstance(given, _WHOLE) and 0 <= given < _STATES
+
+
+def _no_state(source: str, given: Any) -> RulesError:
+    is_too_wide = isinstance(given, int) and given > 0
+    what = f"a state of {given.bit_length()} bits" if is_too_wide else reprlib.repr(given)
+    return RulesError(
+        f"{source} {what}. A state must be a whole number from 0 up, and the limit is "
+        f"{STATE_BITS} bits."
+    )
+
+
+def _as_states(results: list[Any], rule: str, kind: KeyType) -> Keys:
+    for result in results:
+        if not _is_state(result):
+            raise _no_state(f"{rule}() gave", result)
+    return as_keys(results, kind)
+
+
+def _as_numbers(results: list[Any], rule: str) -> Ints:
     try:
         return np.fromiter(results, np.int64, len(results))
     except (OverflowError, TypeError, ValueError):
-        wrong = next(n for n in results if not isinstance(n, Integral) or int(n) >> STATE_BITS)
+        wrong = next(n for n in results if not isinstance(n, Integral) or int(n) >> NARROW_BITS)
         raise RulesError(
             f"{rule}() gave {reprlib.repr(wrong)}. It must give a whole number from 0 up, and the "
-            f"limit is {STATE_BITS} bits."
+            f"limit is {NARROW_BITS} bits."
         ) from None
 
 

@@ -16,11 +16,11 @@ import numpy as np
 
 from games.kit.errors import MOVES, require_range
 from games.kit.game import Game, Points, Value
+from solver.keys import Keys, as_ints, as_keys, key_type, widened
 from solver.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
 from solver.loading.digest import digest_of
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.results import Result
-from solver.rows import Ints
 from solver.rules.checking.impartial import check_impartial
 from solver.rules.checking.probe import Facts, Probe, playout, require_no_step_back, spread
 from solver.rules.checking.read_back import check_notation, require_distinct_names, require_parse
@@ -107,7 +107,7 @@ def _check_symmetries(game: Game, states: list[int]) -> None:
     if declares_symmetry(game):
         symmetry.check_start(game, game.start())
         rules = PlainRules(game)
-        symmetry.check_classes(game, rules, rules.canonical(np.array(states, np.int64)))
+        symmetry.check_classes(game, rules, widened(rules.canonical, as_keys(states)))
 
 
 def _check_plain(probe: Probe, seed: int, effort: _Effort, progress: Progress) -> list[int]:
@@ -173,33 +173,35 @@ def _check_start(probe: Probe) -> None:
 
 def _compare_rules(probe: Probe, compiled: Rules, states: Iterable[int]) -> None:
     plain = PlainRules(probe.game)
-    room = np.empty(MOVES, np.int64)
 
-    def expansion(rules: Rules, one: Ints) -> list[object]:
-        moves = rules.expand_unreduced(one, room)
+    def expansion(rules: Rules, one: Keys) -> list[object]:
+        moves = rules.expand_unreduced(one, np.empty(MOVES, one.dtype))
         if moves.endings[0]:
             final = moves.ending_points
             return [str(Value(moves.endings[0]) if final is None else Points(final[0]))]
-        extras = [each for each in (moves.again, moves.points) if each is not None]
-        steps = np.stack([moves.children, *extras], axis=1) if extras else moves.children
-        return [sorted(offer.tolist()) for offer in np.split(steps, moves.ends[:-1])]
+        extras = [each.tolist() for each in (moves.again, moves.points) if each is not None]
+        children = as_ints(moves.children)
+        steps: list[Any] = list(zip(children, *extras, strict=True)) if extras else children
+        return [sorted(steps[first:end]) for first, end in itertools.pairwise([0, *moves.ends])]
 
-    questions: dict[str, Callable[[Rules, Ints], list[Any]]] = {
+    questions: dict[str, Callable[[Rules, Keys], list[Any]]] = {
         "tier()": lambda rules, one: rules.tiers(one).tolist(),
-        "canonical()": lambda rules, one: rules.canonical(one).tolist(),
+        "canonical()": lambda rules, one: as_ints(rules.canonical(one)),
         "class_size()": lambda rules, one: rules.class_sizes(one).tolist(),
         "moves() or ending()": expansion,
         "canonical() after a move": lambda rules, one: sorted(
-            rules.expand(one, room).children.tolist()
+            as_ints(rules.expand(one, np.empty(MOVES, one.dtype)).children)
         ),
     }
     if has_unproved_symmetry(probe.game):  # no other game needs symmetries() compiled
-        questions["symmetries()"] = lambda rules, one: sorted(rules.images(one)[1].tolist())
+        questions["symmetries()"] = lambda rules, one: sorted(as_ints(rules.images(one)[1]))
 
     for state, (what, ask) in itertools.product(states, questions.items()):
-        one = np.array([state], np.int64)
-        expected = probe.guarded(what, state, partial(ask, plain, one))
-        found = probe.guarded(f"Compiled {what}", state, partial(ask, compiled, one))
+        one = as_keys([state], key_type(max(compiled.bits, state.bit_length())))
+        expected = probe.guarded(what, state, partial(widened, partial(ask, plain), one))
+        found = probe.guarded(
+            f"Compiled {what}", state, partial(widened, partial(ask, compiled), one)
+        )
         if found != expected:
             raise probe.fault(
                 state,

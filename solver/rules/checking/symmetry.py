@@ -24,11 +24,13 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game, images_of, overrides
+from solver.keys import Keys, int_at, widened
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
 from solver.rules.checking.probe import Probe
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined_no_alloc, kernel
+from solver.runtime.wide_numbers import key_at, put_key
 
 _FIRST_KEYS = 64  # the first batch is small, and shows how many images a key has
 _IMAGES_AT_ONCE = 1 << 14
@@ -48,7 +50,7 @@ class FalseSymmetryError(Exception):
     """
 
     def explain(self, game: Game) -> RulesError:
-        found, state, image, child = map(int, self.args)
+        found, state, image, child = self.args
         probe = Probe(game)
         # A wrong key makes sound moves look wrong, so it is named first.
         if error := _fault_in_class(probe, state) or _fault_in_class(probe, child):
@@ -85,10 +87,10 @@ def check_start(game: Game, state: int) -> None:
         raise FalseSymmetryError(_MEMBERS, state, state, state).explain(game)
 
 
-def check_classes(game: Game, rules: Rules, keys: Ints) -> None:
+def check_classes(game: Game, rules: Rules, keys: Keys) -> None:
     """Raises RulesError, with the rule and the position, at the first class that fails."""
     try:
-        SymmetryCheck(game, rules)(keys)
+        widened(SymmetryCheck(game, rules), keys)
     except FalseSymmetryError as error:
         raise error.explain(game) from None
 
@@ -105,9 +107,9 @@ class SymmetryCheck:
             for shift in range(0, max(weights).bit_length(), _WEIGHT_BITS)
         ]
 
-    def __call__(self, keys: Ints) -> None:
+    def __call__(self, keys: Keys) -> None:
         """Raises FalseSymmetryError at the first class that fails."""
-        keys, count = keys.astype(np.int64, copy=False), _FIRST_KEYS
+        count = _FIRST_KEYS
         while len(keys):
             some, keys = keys[:count], keys[count:]
             class_ends, images = self._rules.images(some)
@@ -116,31 +118,31 @@ class SymmetryCheck:
                 self._check_moves(*batch)
             count = 1 + _IMAGES_AT_ONCE * len(some) // len(images)
 
-    def _check_keys(self, class_ends: Ints, images: Ints) -> None:
+    def _check_keys(self, class_ends: Ints, images: Keys) -> None:
         rules, sizes = self._rules, np.diff(class_ends, prepend=0)
         keys = np.repeat(images[class_ends - sizes], sizes)
         wrong = (rules.canonical(images) != keys) | (images < keys)
         if self._has_sizes:
             wrong |= rules.class_sizes(images) != np.repeat(sizes, sizes)
         if wrong.any():
-            key = keys[wrong.argmax()]
+            key = int_at(keys, wrong.argmax())
             raise FalseSymmetryError(_MEMBERS, key, key, key)
         _require_alike(_TIER, class_ends, images, rules.tiers(images))
 
-    def _batches(self, class_ends: Ints, images: Ints) -> Iterator[tuple[Ints, Ints, Expansion]]:
+    def _batches(self, class_ends: Ints, images: Keys) -> Iterator[tuple[Ints, Keys, Expansion]]:
         """Yields as many whole classes at a time as there is room for, with their images' moves."""
-        room = np.empty(2 * MOVES, np.int64)
+        room = np.empty(2 * MOVES, images.dtype)
         while len(class_ends):
             moves = self._rules.expand_unreduced(images, room)
             count = class_ends.searchsorted(len(moves.endings), side="right")
             if count == 0:
-                room = np.empty(2 * len(room), np.int64)
+                room = np.empty(2 * len(room), room.dtype)
                 continue
             cut = class_ends[count - 1]
             yield class_ends[:count], images[:cut], moves.head(cut)
             class_ends, images = class_ends[count:] - cut, images[cut:]
 
-    def _check_moves(self, class_ends: Ints, images: Ints, moves: Expansion) -> None:
+    def _check_moves(self, class_ends: Ints, images: Keys, moves: Expansion) -> None:
         _require_alike(_ENDING, class_ends, images, moves.endings.astype(np.int64))
         if moves.ending_points is not None:
             _require_alike(_ENDING, class_ends, images, moves.ending_points)
@@ -151,19 +153,18 @@ class SymmetryCheck:
         child_keys = self._rules.canonical(_children_of_keys(class_ends, starts, moves.children))
         member_ends, members = self._rules.images(child_keys)
         member_starts = np.concatenate([[0], member_ends], dtype=np.int64)
-        batch = _ClassMoves(
-            images, starts, moves.children, extras, child_keys, member_starts, members
-        )
+        batch = _ClassMoves(starts, moves.children, extras, child_keys, member_starts, members)
         for weights in self._weights:
-            found, *where = _compare_moves(class_ends, batch, weights)
+            found, *places = _compare_moves(class_ends, batch, weights)
             if found != _SOUND:
-                raise FalseSymmetryError(found, *where)
+                arrays = images, members if found == _UNREACHED else images, moves.children
+                raise FalseSymmetryError(found, *map(int_at, arrays, places))
 
 
-def _require_alike(rule: int, class_ends: Ints, images: Ints, results: Ints) -> None:
+def _require_alike(rule: int, class_ends: Ints, images: Keys, results: Ints) -> None:
     key, image = _first_unlike(class_ends, results)
     if key != image:
-        raise FalseSymmetryError(rule, images[key], images[image], images[key])
+        raise FalseSymmetryError(rule, *(int_at(images, each) for each in (key, image, key)))
 
 
 @kernel
@@ -179,26 +180,24 @@ def _first_unlike(class_ends: Ints, results: Ints) -> tuple[int, int]:
 
 
 class _ClassMoves(NamedTuple):
-    #: Whole classes, each with its key first.
-    images: Ints
     #: Where the moves of each throw of each image start, and then where the last ones end.
     starts: Ints
-    children: Ints
+    children: Keys
     #: Each move's turn and points as one number. It is empty if no move has either.
     extras: Ints
     #: For each move of a key: its child's key, and where that one's images start in `members`.
-    child_keys: Ints
+    child_keys: Keys
     member_starts: Ints
-    members: Ints
+    members: Keys
 
 
 @kernel
-def _children_of_keys(class_ends: Ints, starts: Ints, children: Ints) -> Ints:
+def _children_of_keys(class_ends: Ints, starts: Ints, children: Keys) -> Keys:
     throws = (len(starts) - 1) // class_ends[-1]
     chosen, count, key = np.empty_like(children), 0, 0
     for end in class_ends:
         for move in range(starts[key * throws], starts[(key + 1) * throws]):
-            chosen[count] = children[move]
+            put_key(chosen, count, key_at(children, move))
             count += 1
         key = end
     return chosen[:count]
@@ -208,12 +207,12 @@ def _children_of_keys(class_ends: Ints, starts: Ints, children: Ints) -> Ints:
 def _compare_moves(
     class_ends: Ints, batch: _ClassMoves, weights: Ints
 ) -> tuple[int, int, int, int]:
-    """Checks conditions 3 and 4. Returns what a FalseSymmetryError holds, or _SOUND.
+    """Checks conditions 3 and 4. Returns what it found, and the places of three states.
 
     Each move of an image is matched with the first move of the key that is like it. What a throw
     offers is then a set of the key's moves, which is held as bits.
     """
-    images, starts, children, extras, child_keys, member_starts, members = batch
+    starts, children, extras, child_keys, member_starts, members = batch
     throws = len(weights)
     slots = np.empty(0, np.int64)
     owners, is_reached = np.empty(len(members), np.int64), np.zeros(len(members), np.bool_)
@@ -233,7 +232,7 @@ def _compare_moves(
             slots = np.full(size, -1, np.int64)
         for own in range(count):
             for member in range(member_starts[done + own], member_starts[done + own + 1]):
-                slot = _slot_of(members[member], slots, size, members, low)
+                slot = _slot_of(key_at(members, member), slots, size, members, low)
                 if slots[slot] < low:
                     slots[slot], owners[member] = member, own
                 else:
@@ -245,19 +244,19 @@ def _compare_moves(
                     offers[throw, word] = 0
                 offer = image * throws + throw
                 for move in range(starts[offer], starts[offer + 1]):
-                    member = slots[_slot_of(children[move], slots, size, members, low)]
+                    member = slots[_slot_of(key_at(children, move), slots, size, members, low)]
                     if member < low:
-                        return _NO_COUNTERPART, images[image], images[key], children[move]
+                        return _NO_COUNTERPART, image, key, move
                     is_reached[member], own = True, owners[member]
                     if len(extras):
-                        child_key = child_keys[done + own]
+                        child_key = key_at(child_keys, done + own)
                         while own < count and (
-                            child_keys[done + own] != child_key
+                            key_at(child_keys, done + own) != child_key
                             or extras[first + own] != extras[move]
                         ):
                             own += 1
                         if own == count:
-                            return _OTHER_STEP, images[image], images[key], children[move]
+                            return _OTHER_STEP, image, key, move
                     offers[throw, own >> 6] |= 1 << (own & 63)
             is_same = True
             for throw in range(throws):
@@ -268,20 +267,23 @@ def _compare_moves(
             if not is_same:
                 found, own = _compare_chances(keys_offers, offers, words, weights)
                 if found != _SOUND:
-                    return found, images[key], images[image], children[first + own]
+                    return found, key, image, first + own
 
         for member in range(low, high):
             if not is_reached[member]:
-                return _UNREACHED, images[key], members[member], children[first + owners[member]]
+                return _UNREACHED, key, member, first + owners[member]
         key, done = end, done + count
     return _SOUND, 0, 0, 0
 
 
 @inlined_no_alloc
-def _slot_of(state: int, slots: Ints, size: int, members: Ints, low: int) -> int:
+def _slot_of(state: int, slots: Ints, size: int, members: Keys, low: int) -> int:
     """Returns the slot that holds the state, or else the free one in which it belongs."""
-    slot = ((state ^ state >> 29) * _GOLDEN >> 32) & (size - 1)
-    while slots[slot] >= low and members[slots[slot]] != state:
+    word, rest = 0, state
+    for _ in range(4):
+        word, rest = (word + np.int64(rest)) * _GOLDEN, rest >> 32 >> 32
+    slot = ((word ^ word >> 29) * _GOLDEN >> 32) & (size - 1)
+    while slots[slot] >= low and key_at(members, slots[slot]) != state:
         slot = (slot + 1) & (size - 1)
     return slot
 

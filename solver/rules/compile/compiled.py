@@ -13,6 +13,7 @@ from games.kit.errors import MOVES, POINTS, RulesError
 from games.kit.game import Game, Value, overrides
 from games.kit.scoring import as_played, sign_of_play
 from games.kit.traits import run_time_sizes
+from solver.keys import is_wide
 from solver.loading.catalogue import has_unproved_symmetry
 from solver.loading.user_files import file_of, users_code
 from solver.rows import Expansion, Ints
@@ -123,9 +124,13 @@ class CompiledRules(Rules):
         return True
 
     def expand(self, states: Ints, room: Ints) -> Expansion:
+        if is_wide(states.dtype) or is_wide(room.dtype):
+            return self._plain(states[:0]).expand(states, room)
         return self._expand_in_parts(states, room, to_keys=True)
 
     def expand_unreduced(self, states: Ints, room: Ints) -> Expansion:
+        if is_wide(states.dtype) or is_wide(room.dtype):
+            return self._plain(states[:0]).expand_unreduced(states, room)
         return self._expand_in_parts(states, room, to_keys=False)
 
     def _expand_in_parts(self, states: Ints, room: Ints, *, to_keys: bool) -> Expansion:
@@ -189,6 +194,8 @@ class CompiledRules(Rules):
         return self._each(self._class_sizes, PlainRules.class_sizes, states, room)
 
     def images(self, states: Ints) -> tuple[Ints, Ints]:
+        if is_wide(states.dtype):
+            return self._plain(states[:0]).images(states)
         states = np.require(states, np.int64, ["C", "W"])
         if not self._has_images:
             self.program.compile("images", (self._sizes, states, states, states))
@@ -214,6 +221,8 @@ class CompiledRules(Rules):
             self._run(name, results, *others)
             return results
 
+        if is_wide(states.dtype):
+            return plain(self._plain(states[:0]), states)
         parts = _in_parts(states, compiled, lambda some: plain(self._plain(some), some))
         return _joined([results for _, results in parts])
 
