@@ -21,6 +21,7 @@ from games.kit.scoring import ending_of
 from games.text.position import LegalMove, legal_moves, position_of, write_position
 from solver.cells import Boards
 from solver.io.output_file import File, format_of, replacing, rows_path, write_rows
+from solver.keys import as_ints, as_keys, is_wide, widened
 from solver.loading.spec import GameLike, load_game
 from solver.loading.user_files import users_code
 from solver.oracle import judge
@@ -93,10 +94,12 @@ class ExportRow(ValuedResult):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | (self.cells or {})
 
-    def _line(self, valuation: Valuation) -> list[object]:
-        """Returns the row as a file has it."""
-        own = [getattr(self, name) for name in _COLUMNS]
-        return [*own, *valuation.result_cells(self), *(self.cells or {}).values()]
+    def _line(self, valuation: Valuation, key_bytes: int) -> list[object]:
+        """Returns the row as a file has it. The key stays a number if `key_bytes` is 0."""
+        own = {name: getattr(self, name) for name in _COLUMNS}
+        if key_bytes:
+            own["key"] = self.key.to_bytes(key_bytes)
+        return [*own.values(), *valuation.result_cells(self), *(self.cells or {}).values()]
 
 
 class _ExportRows(ResultList[ExportRow]):
@@ -162,7 +165,10 @@ def export(
     schema = pa.schema({**_COLUMNS, **table.valuation.result_columns, **cell_columns})
     if file is None:
         return _ExportRows((row for rows in batches for row in rows), schema)
-    lines = ([row._line(table.valuation) for row in rows] for rows in batches)
+    key_bytes = table.key_type.itemsize if format == "parquet" and is_wide(table.key_type) else 0
+    if key_bytes:  # Parquet has no such numbers, so the keys are written as the table has them
+        schema = schema.set(schema.get_field_index("key"), pa.field("key", pa.binary(key_bytes)))
+    lines = ([row._line(table.valuation, key_bytes) for row in rows] for rows in batches)
     with replacing(path) if path else contextlib.nullcontext(cast(BinaryIO, file)) as stream:
         write_rows(stream, format, schema, lines)
     return selection.rows
@@ -376,7 +382,7 @@ def _describe_rows(
     known: dict[int, Outcome | None] = {}
     moves: list[list[LegalMove]] = []
     count = 0
-    for index, key in enumerate(picks.keys[:longest].tolist()):
+    for index, key in enumerate(as_ints(picks.keys[:longest])):
         known[key], legal = valuation.outcome_at(picks, index), legal_moves(game, key)
         if isinstance(rules, PlainRules):  # a larger export reads most row groups in any case
             for move in legal:
@@ -389,17 +395,18 @@ def _describe_rows(
         if count >= _MOVES_AT_ONCE:
             break
 
-    def outcomes_of(states: list[int]) -> list[Outcome | None]:
+    def look_up(states: list[int]) -> list[Outcome | None]:
         unknown = [state for state in dict.fromkeys(states) if state not in known]
-        keys = rules.canonical(np.array(unknown, np.int64))
-        found = table.outcomes(np.stack([rules.tiers(keys), keys], 1))
+        keys = widened(rules.canonical, as_keys(unknown))
+        found = table.outcomes_of(*table.find_keys(widened(rules.tiers, keys), keys))
         known.update(zip(unknown, found, strict=True))
         return [known[state] for state in states]
 
     keys, rows = picks.keys[: len(moves)], []
-    judgements = judge(table, keys.tolist(), moves, outcomes_of)
-    facts = np.stack([rules.tiers(keys), keys, rules.class_sizes(keys)], 1).tolist()
-    for (tier, key, size), (outcome, judged) in zip(facts, judgements, strict=True):
+    judgements = judge(table, as_ints(keys), moves, look_up)
+    tiers, sizes = widened(rules.tiers, keys).tolist(), widened(rules.class_sizes, keys).tolist()
+    facts = zip(tiers, as_ints(keys), sizes, judgements, strict=True)
+    for tier, key, size, (outcome, judged) in facts:
         if unique_best and sum(each.outcome.value == outcome.value for each in judged) != 1:
             continue
         position = position_of(game, key)

@@ -11,6 +11,7 @@ from games.text.position import position_of, write_position
 from solver.analysis import share
 from solver.io.output_file import File
 from solver.io.report import Report, Section, Sheet, without_middle
+from solver.keys import as_ints
 from solver.loading.spec import GameLike
 from solver.loading.user_files import users_code
 from solver.results import CensusRow, Result, ResultList, Summary
@@ -128,7 +129,7 @@ def _long_wins(table: StoredTable, progress: Progress) -> Iterator[LongWin]:
         stage = Stage("Finding the longest wins", table.tiers[tier], progress)
         for rows in table.chunks(tier):
             stage.advance(len(rows.keys))
-            for key in rows.keys[(rows.values == WIN) & (rows.remoteness == remoteness)].tolist():
+            for key in as_ints(rows.keys[(rows.values == WIN) & (rows.remoteness == remoteness)]):
                 with users_code():
                     position = write_position(table.game, position_of(table.game, key))
                 yield LongWin(position, tier, remoteness)

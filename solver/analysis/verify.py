@@ -11,6 +11,7 @@ from games.text.position import position_of, write_position
 from solver.analysis.strategy.proving import StrategyProof, verify_strategy
 from solver.io.output_file import File
 from solver.io.report import Report, Section
+from solver.keys import as_ints
 from solver.loading.spec import GameLike, name_of
 from solver.oracle import Address
 from solver.results import HIDDEN, OPTIONAL, Outcome, Result
@@ -134,7 +135,7 @@ def check_by_search(table: StoredTable, seed: int, progress: Progress) -> int:
     sample = {
         Address(rows.tier, key): table.valuation.outcome_at(rows, at)
         for rows in reversed(sample_by_tier(table, _ROWS_SEARCHED, seed))
-        for at, key in reversed(list(enumerate(rows.keys.tolist())))
+        for at, key in reversed(list(enumerate(as_ints(rows.keys))))
     }
     limit = TimeLimit(table.tuning.verify_seconds * _SEARCH_SHARE)
     with searching(table.game, Resources(progress=progress, time_limit=limit)) as search:

@@ -7,7 +7,7 @@ from typing import Any
 from games.kit.appearance import board_in
 from games.kit.errors import SolvoxError, UsageError
 from games.kit.game import Game, state_of
-from games.kit.options import CellsRule, Option, StartRule, options_of
+from games.kit.options import CellsRule, Option, Setting, StartRule, options_of
 from games.kit.scoring import result
 from games.oddswins import Oddswins
 from games.text.position import start_position, write_position
@@ -51,11 +51,16 @@ def describe_game(game: Game) -> dict[str, Any]:
     }
 
 
+def _exact(setting: Setting) -> Setting:
+    """Gives a large number, such as a state or a mask, as text, since JavaScript would round it."""
+    return str(setting) if isinstance(setting, int) and abs(setting) >= 2**53 else setting
+
+
 def _describe_option(game: Game, option: Option) -> dict[str, Any]:
     return {
         "name": option.name,
-        "setting": game.options.get(option.name, option.default),
-        "default": option.default,
+        "setting": _exact(game.options.get(option.name, option.default)),
+        "default": _exact(option.default),
         "choices": option.choices,
         "house_rule": _SET_BY_CLICKING.get(type(option)),
         "stride": _STRIDES.get((type(game), option.name), 1),

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from games.kit.errors import TableError, UsageError, quoted
 from games.kit.game import Game
 from games.text.position import legal_moves
+from solver.keys import Keys, as_ints
 from solver.loading.catalogue import built_in_name, has_unproved_symmetry
 from solver.loading.spec import (
     GameLike,
@@ -27,7 +27,7 @@ from solver.loading.spec import (
 )
 from solver.loading.user_files import file_of, load_game_class
 from solver.oracle import Address, Oracle
-from solver.rows import Ints, Rows
+from solver.rows import Bools, Rows
 from solver.tables.folders import Folder, tables_folder
 from solver.tables.identity import locate
 from solver.tables.manifest import MANIFEST
@@ -62,12 +62,12 @@ class Findings(Oracle):
         """Tells whether it has a row for the state and for each of its children."""
         return bool(self._rows) and all(each in self._rows for each in _needed(self, state))
 
-    def lookup(self, tier: int, keys: Ints) -> tuple[NDArray[np.bool_], Rows]:
-        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys))
-        for place, key in enumerate(keys.tolist()):
+    def lookup(self, tier: int, keys: Keys) -> tuple[Bools, Rows]:
+        found, rows = np.zeros(len(keys), np.bool_), self.valuation.blank(0, len(keys), keys.dtype)
+        for place, key in enumerate(as_ints(keys)):
             if row := self._rows.get(Address(tier, key)):
                 found[place] = True
-                for array, cell in zip(rows.arrays(), row[1:], strict=True):
+                for array, cell in zip(rows.arrays()[1:], row[2:], strict=True):
                     array[place] = cell
         return found, rows
 

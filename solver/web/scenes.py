@@ -68,7 +68,7 @@ def position_or_record(variant: Variant, text: str) -> tuple[str, str]:
     return text, ""
 
 
-_MOST_ANALYSED_AT_ONCE = 1000  # they must fit on a command line
+_MOST_ANALYSED_AT_ONCE = 400  # so many states of 78 digits fit on any command line
 
 
 class _View(NamedTuple):

@@ -27,14 +27,25 @@ from games.text.position import (
     write_position,
 )
 from games.text.reading import read_position
-from solver.keys import locate
+from solver.keys import (
+    Keys,
+    as_ints,
+    as_keys,
+    as_numbers,
+    bits_held,
+    converted,
+    distinct,
+    int_at,
+    locate,
+    widened,
+)
 from solver.loading.catalogue import built_in_name
 from solver.loading.digest import same_code
 from solver.loading.user_files import users_code
 from solver.oracle import Address, address_of
 from solver.rows import Ints, Rows, Shard
 from solver.rules.checking.read_back import is_write_only
-from solver.rules.plain import PlainRules, Rules
+from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.tables.scanning import rules_for, scan
 from solver.tables.stored import StoredTable
@@ -157,27 +168,35 @@ def _tally_shards(rules: Rules, others: Sequence[StoredTable], shards: list[Shar
     cursors = [_Cursor(other) for other in others]
     for shard in shards:
         for rows in shard.load():
-            sizes = rules.class_sizes(rows.keys)
+            sizes = widened(rules.class_sizes, rows.keys)
             for tally, cursor in zip(tallies, cursors, strict=True):
                 for theirs in cursor.beside(rows):
-                    _merge(tally, rows, sizes, theirs, compiled=not isinstance(rules, PlainRules))
+                    _merge(tally, rows, sizes, theirs, rules.is_compiled)
     return tallies
 
 
 def _merge(tally: Tally, rows: Rows, sizes: Ints, theirs: Rows, compiled: bool) -> None:
     """Tallies two runs of rows. Compiled code only counts, so NumPy still finds the examples."""
+    keys, other_keys = _of_one_type(rows.keys, theirs.keys)
     if compiled:
         from solver.analysis.compare.merge import merge  # imports numba
 
-        changed = merge(rows.keys, rows.values, sizes, theirs.keys, theirs.values, tally.counts)
+        firsts = keys.searchsorted(other_keys[0]), other_keys.searchsorted(keys[0])
+        changed = merge(keys, rows.values, sizes, other_keys, theirs.values, tally.counts, *firsts)
         if not changed or len(tally.examples) == _EXAMPLES:
             return
-    shared, at = locate(theirs.keys, rows.keys)
+    shared, at = locate(other_keys, keys)
     others = theirs.values[at]
     if not compiled:
         tally.count(rows.values[shared], others[shared], sizes[shared])
-    differing = rows.keys[shared & (rows.values != others)][:_EXAMPLES].tolist()
+    differing = as_ints(keys[shared & (rows.values != others)][:_EXAMPLES])
     tally.note(Example(rows.tier, key, key, key, key) for key in differing)
+
+
+def _of_one_type(keys: Keys, others: Keys) -> tuple[Keys, Keys]:
+    """Returns both arrays in the wider of their types, so that their keys can be compared."""
+    kind = max(keys.dtype, others.dtype, key=bits_held)
+    return converted(keys, kind), converted(others, kind)
 
 
 class _Cursor:
@@ -191,13 +210,14 @@ class _Cursor:
 
     def beside(self, rows: Rows) -> Iterator[Rows]:
         """Yields the chunks that may share a key with the rows."""
+        first, last = int_at(rows.keys, 0), int_at(rows.keys, -1)
         if rows.tier != self._tier:
             self._tier = rows.tier
-            self._chunks = self._table.chunks_from(rows.tier, int(rows.keys[0]))
+            self._chunks = self._table.chunks_from(rows.tier, first)
             self._chunk = next(self._chunks, None)
-        while self._chunk and self._chunk.keys[0] <= rows.keys[-1]:
+        while self._chunk and int_at(self._chunk.keys, 0) <= last:
             yield self._chunk
-            if self._chunk.keys[-1] > rows.keys[-1]:
+            if int_at(self._chunk.keys, -1) > last:
                 break
             self._chunk = next(self._chunks, None)
 
@@ -207,13 +227,13 @@ class _Matches(NamedTuple):
 
     #: Their indices among the states that were asked about. The other fields are the target's.
     which: Ints
-    states: Ints
+    states: Keys
     tiers: Ints
-    keys: Ints
+    keys: Keys
     values: NDArray[np.int8]
 
 
-_Matcher = Callable[[Ints], _Matches]
+_Matcher = Callable[[Keys], _Matches]
 
 
 def _tally_by_position(first: StoredTable, other: StoredTable, progress: Progress) -> Tally:
@@ -240,45 +260,47 @@ def _tally_by_position(first: StoredTable, other: StoredTable, progress: Progres
 
 
 def _tally_rows(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_first: bool) -> None:
-    ends, images = rules.images(rows.keys)
+    ends, images = widened(rules.images, rows.keys)
     theirs = match(images)
     ours = rows.select(ends.searchsorted(theirs.which, side="right"))
     states = images[theirs.which]
     if is_first:
         tally.count(ours.values, theirs.values)
-        fields = np.full_like(states, rows.tier), ours.keys, theirs.keys, states, theirs.states
+        fields = np.full(len(states), rows.tier), ours.keys, theirs.keys, states, theirs.states
     else:
         tally.count(theirs.values, ours.values)
         fields = theirs.tiers, theirs.keys, ours.keys, theirs.states, states
     differs = ours.values != theirs.values
     if len(tally.examples) == _EXAMPLES:  # later examples cannot displace these, so skip them
         tier, key = tally.examples[-1][:2]
-        differs &= (fields[0] < tier) | (fields[0] == tier) & (fields[1] <= key)
-    tally.note(map(Example._make, np.stack([field[differs] for field in fields], 1).tolist()))
+        differs &= (fields[0] < tier) | (fields[0] == tier) & (as_numbers(fields[1]) <= key)
+    tally.note(map(Example, *(as_ints(field[differs]) for field in fields)))
 
 
-def _by_state(target: StoredTable, rules: Rules, states: Ints) -> _Matches:
+def _by_state(target: StoredTable, rules: Rules, states: Keys) -> _Matches:
     """Matches games that write their states alike, but differ in symmetries or tiers."""
-    which = np.arange(len(states))
-    matches = _look_up(target, which, states, rules.tiers(states), rules.canonical(states))
+    tiers, keys = widened(rules.tiers, states), widened(rules.canonical, states)
+    matches = _look_up(target, np.arange(len(states)), states, tiers, keys)
     # A symmetry may drop bits that mean nothing to its game, and so land on a real key.
-    is_real = np.isin(matches.states, rules.images(np.unique(matches.keys))[1])
+    _, images = widened(rules.images, distinct(matches.keys))
+    is_real = np.isin(*_of_one_type(matches.states, images))
     return _Matches._make(field[is_real] for field in matches)
 
 
-def _by_text(source: Game, target: StoredTable, states: Ints) -> _Matches:
+def _by_text(source: Game, target: StoredTable, states: Keys) -> _Matches:
     """Matches any two games, by writing each state in one and reading it in the other."""
     with users_code():
         candidates = [
             (which, theirs, *address)
-            for which, state in enumerate(states.tolist())
+            for which, state in enumerate(as_ints(states))
             for theirs, address in _translate(source, state, target.game).items()
         ]
-    return _look_up(target, *np.array(candidates, np.int64).reshape(-1, 4).T)
+    columns = (as_keys([each[column] for each in candidates]) for column in range(4))
+    return _look_up(target, *columns)
 
 
-def _look_up(target: StoredTable, which: Ints, states: Ints, tiers: Ints, keys: Ints) -> _Matches:
-    found, rows = target.find(np.stack([tiers, keys], 1))
+def _look_up(target: StoredTable, which: Ints, states: Keys, tiers: Ints, keys: Keys) -> _Matches:
+    found, rows = target.find_keys(tiers, keys)
     return _Matches(which[found], states[found], tiers[found], keys[found], rows.values[found])
 
 

@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from games.kit.errors import UsageError
@@ -17,6 +18,7 @@ from solver.analysis.metrics.playouts import sample
 from solver.analysis.metrics.random_play import Totals, choices
 from solver.io.output_file import File
 from solver.io.report import Report, Section, Sheet
+from solver.keys import as_ints, bits_held, widening
 from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code
 from solver.results import Result, ResultList
@@ -47,7 +49,7 @@ _PLAIN_SLOWDOWN = 50  # how many times slower plain rules are than compiled ones
 _PUSHES_PER_MOVE = 20  # passing a chance along a move takes this much less time than making it
 _MOVES_WORTH_A_NOTICE = 20_000_000
 _ROWS_SAMPLED = 256  # to estimate the number of moves
-_ROW_BYTES, _MOVE_BYTES, _SCORED_MOVE_BYTES = 80, 10, 30
+_ROW_BYTES, _MOVE_BYTES, _SCORED_MOVE_BYTES = 72, 10, 30  # a row has its key besides
 
 
 @dataclass(frozen=True)
@@ -99,10 +101,8 @@ class MetricsList(Report, ResultList[Metrics]):
         return plots.draw(plots.metrics_figure, self, file)
 
     def _records(self) -> list[dict[str, Any]]:
-        # A table's whole numbers have 64 bits, so a longer count turns the column into text.
-        is_long = any((each.games or 0) >> 63 for each in self)
         return [
-            {"game": each.game, "games": str(each.games) if is_long and each.games else each.games}
+            {"game": each.game, "games": each.games}
             | {f"random_{value}": odds for value, odds in each.random.to_dict().items()}
             | dict(list(each.to_dict().items())[3:])
             for each in self
@@ -172,16 +172,16 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     if (memory := memory_budget(resources.memory)) < (used := memory_in_use()):
         cap = workable_cap(used + COMPILER_BYTES)
         raise MemoryCapError(f"Measuring {name} needs at least", cap, memory)
-    keys = evenly_spaced(table, _ROWS_SAMPLED).keys.tolist()
+    keys = as_ints(evenly_spaced(table, _ROWS_SAMPLED).keys)
     with users_code():
         branching = sum(len(legal_moves(game, key)) for key in keys) / len(keys)
     moves = round(len(table) * (1 + branching))
-    most = table.tuning.moves_followed
+    most, bits = table.tuning.moves_followed, bits_held(table.key_type)
     is_large = moves > most // _PLAIN_SLOWDOWN or repays_compiling(game, len(table))
     rules, is_compiled = choices(game, progress, compiled=is_large)
     affordable = most if is_compiled else most // _PLAIN_SLOWDOWN
     move_bytes = _SCORED_MOVE_BYTES if game.scored else _MOVE_BYTES
-    needed = memory_in_use() + COMPILER_BYTES + len(table) * _ROW_BYTES
+    needed = memory_in_use() + COMPILER_BYTES + len(table) * (_ROW_BYTES + table.key_type.itemsize)
     needed += round(max(table.tiers.values()) * branching * move_bytes)
     if moves > affordable:
         why = f"it has about {moves:,} moves, too many to follow"
@@ -192,15 +192,16 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
         if moves > _MOVES_WORTH_A_NOTICE:
             progress.notice(f"Following about {moves:,} moves of {name}, in {size_text(needed)}.")
         with contextlib.suppress(OverBudgetError):
-            flow = Flow(table, rules, most * _PUSHES_PER_MOVE, memory - needed)
-            return _result(name, *flow.run(progress), error=0.0)
+            flow = partial(Flow, table, rules, most * _PUSHES_PER_MOVE, memory - needed)
+            return _result(name, *widening(lambda kind: flow(kind).run(progress), bits), error=0.0)
         why = "its loops or its range of scores are too large to follow"
     progress.notice(f"Measuring {name} by playouts: {why}.")
     if not is_large:
         rules, is_compiled = choices(game, progress, compiled=True)
     with Workers(threads_within(thread_count(None), memory)) as workers:
         looked_at = table.tuning.moves_in_playouts // (1 if is_compiled else _PLAIN_SLOWDOWN)
-        totals, error = sample(table, rules, seed, looked_at, workers, progress)
+        play = partial(sample, table, rules, seed, looked_at, workers, progress)
+        totals, error = widening(play, bits)
     return _result(name, totals, None, error)
 
 

@@ -25,10 +25,12 @@ from solver.analysis.metrics.random_play import (
     odds_of_throws,
 )
 from solver.graph import MoveGraph, parents_first
+from solver.keys import Keys, KeyType, as_keys, converted, int_at
 from solver.rows import Bools, Ints, Places
 from solver.rules.plain import Rules
 from solver.runtime.jit import inlined, kernel
 from solver.runtime.progress import Progress, Stage
+from solver.runtime.wide_numbers import key_at
 from solver.tables.stored import StoredTable
 
 _DRAW = int(DRAW)
@@ -56,17 +58,20 @@ class _TierMoves(NamedTuple):
 
 
 class Flow:
-    def __init__(self, table: StoredTable, rules: Rules, work: int, spare_bytes: int) -> None:
+    def __init__(
+        self, table: StoredTable, rules: Rules, work: int, spare_bytes: int, kind: KeyType
+    ) -> None:
         self._rules, self._work, self._spare_bytes = rules, work, spare_bytes
         self._odds = odds_of_throws(table.game)
         self._tiers = np.array(list(table.tiers), np.int64)
         self._firsts = np.cumsum([0, *table.tiers.values()])
-        self._keys, self._signs, done = np.empty(len(table), np.int64), np.empty(len(table)), 0
+        self._keys, self._signs, done = np.empty(len(table), kind), np.empty(len(table)), 0
         for rows in table.chunks():
             here = slice(done, done + len(rows.keys))
-            self._keys[here], self._signs[here] = rows.keys, table.valuation.signs(rows)
+            self._keys[here] = converted(rows.keys, kind)
+            self._signs[here] = table.valuation.signs(rows)
             done = here.stop
-        start = self._rows_of(rules.canonical(np.array([table.game.start()], np.int64)))
+        start = self._rows_of(rules.canonical(as_keys([table.game.start()], kind)))
         self._mass, self._totals = np.zeros((done, 2, 1)), np.zeros(len(Totals._fields))
         counts = np.zeros((done + 1, 2), np.int64)  # the last row is for finished games
         self._mass[start, 0, 0] = counts[start, 0] = 1
@@ -75,7 +80,7 @@ class Flow:
     def run(self, progress: Progress) -> tuple[Totals, int | None]:
         """Returns the totals, and the number of games if it is finite and not too long to hold."""
         stage = Stage("Following every move", len(self._keys), progress)
-        room = np.empty(4 * MOVES, np.int64)
+        room = np.empty(4 * MOVES, self._keys.dtype)
         for first, end in itertools.pairwise(self._firsts.tolist()):
             tier = self._moves_of(first, end, room, stage)
             order = parents_first(MoveGraph(*tier[:4]))
@@ -90,7 +95,7 @@ class Flow:
             return totals, None
         return totals, sum(n << _LIMB_BITS * i for i, n in enumerate(self._counts[-1].tolist()))
 
-    def _moves_of(self, first: int, end: int, room: Ints, stage: Stage) -> _TierMoves:
+    def _moves_of(self, first: int, end: int, room: Keys, stage: Stage) -> _TierMoves:
         parts, children, starts, done = [], [], [np.zeros(1, np.int64)], first
         while done < end:
             part = self._rules.expand(self._keys[done:end], room)
@@ -113,13 +118,13 @@ class Flow:
             joined([part.ending_points for part in parts]),
         )
 
-    def _rows_of(self, keys: Ints) -> Places:
+    def _rows_of(self, keys: Keys) -> Places:
         rows = np.empty(len(keys), np.int32)
         tiers = self._tiers.searchsorted(self._rules.tiers(keys)).clip(max=len(self._tiers) - 1)
         if (stray := _locate(self._keys, self._firsts, tiers, keys, rows)) >= 0:
             raise RulesError(
-                f"Play reaches the state {keys[stray]}, which the solve did not find. Test the "
-                "rules with `solvox check`, and the table with `solvox verify`."
+                f"Play reaches the state {int_at(keys, stray)}, which the solve did not find. "
+                "Test the rules with `solvox check`, and the table with `solvox verify`."
             )
         return rows
 
@@ -171,15 +176,16 @@ class Flow:
 
 
 @kernel
-def _locate(keys: Ints, firsts: Ints, tiers: Ints, wanted: Ints, rows: Places) -> int:
+def _locate(keys: Keys, firsts: Ints, tiers: Ints, wanted: Keys, rows: Places) -> int:
     """Finds each wanted key's row in its tier. Returns the index of one that has none, or -1."""
     for index in range(len(wanted)):
+        key = key_at(wanted, index)
         row, count = firsts[tiers[index]], firsts[tiers[index] + 1] - firsts[tiers[index]]
         while count > 1:
             half = count >> 1
-            row += half * (keys[row + half] <= wanted[index])
+            row += half * (key_at(keys, row + half) <= key)
             count -= half
-        if keys[row] != wanted[index]:
+        if key_at(keys, row) != key:
             return index
         rows[index] = row
     return -1

@@ -18,7 +18,7 @@ from solver.analysis.metrics.random_play import (
     Totals,
     odds_of_throws,
 )
-from solver.keys import grouped
+from solver.keys import KeyType, as_keys, grouped, int_at
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.runtime.workers import Workers
@@ -30,21 +30,25 @@ _BATCHES_JUDGED_AT_ONCE = 8
 _MOST_PLIES = 2000  # after which a playout counts as a draw, and adds to the error
 _MOST_PLIES_HELD = 2_000_000
 _Z = 1.96  # standard errors in a 95% bound
-#: One ply of a playout, or its last position, which has no move.
-_PLY = np.dtype([("game", "i4"), ("key", "i8"), ("sign", "i1"), ("points", "i4")])
 
 
 class _Playouts(NamedTuple):
     totals: Floats
-    #: Each playout's plies in turn. `sign` is 1 for an extra turn, else -1, and 0 at the end.
+    #: Each playout's positions in turn. `sign` is 1 for an extra turn, else -1, and 0 at the end.
     plies: NDArray[np.void]
 
 
 def sample(
-    table: StoredTable, rules: Rules, seed: int, moves: int, workers: Workers, progress: Progress
+    table: StoredTable,
+    rules: Rules,
+    seed: int,
+    moves: int,
+    workers: Workers,
+    progress: Progress,
+    kind: KeyType,
 ) -> tuple[Totals, float]:
     """Returns the totals and their error. The playouts stop after about `moves` moves."""
-    play = partial(_play, table.game, rules, seed)
+    play = partial(_play, table.game, rules, kind, seed)
     stage = Stage("Playing at random", _BATCHES, progress)
     batches = [first := play(0)]
     affordable = min(moves / (first.totals[OFFERED] + 1), _MOST_PLIES_HELD / len(first.plies))
@@ -67,18 +71,19 @@ def sample(
     return totals._replace(risked=risked, kept=kept), min(max(error, ratio_error), 1.0)
 
 
-def _play(game: Game, rules: Rules, seed: int, number: int) -> _Playouts:
+def _play(game: Game, rules: Rules, kind: KeyType, seed: int, number: int) -> _Playouts:
     """Plays one batch of random games, all in step. The seed and its number decide them."""
     dice, odds = np.random.default_rng([seed, number]), odds_of_throws(game)
-    room, totals, plies = np.empty(4 * MOVES, np.int64), np.zeros(len(Totals._fields)), []
-    keys = np.repeat(rules.canonical(np.array([game.start()], np.int64)), _BATCH)
+    room, totals, plies = np.empty(4 * MOVES, kind), np.zeros(len(Totals._fields)), []
+    ply_type = np.dtype([("game", "i4"), ("key", kind), ("sign", "i1"), ("points", "i4")])
+    keys = np.repeat(rules.canonical(as_keys([game.start()], kind)), _BATCH)
     sides, leads = np.ones(_BATCH, np.int64), np.zeros(_BATCH, np.int64)  # for the first player
     live, is_over = np.arange(_BATCH), np.zeros(_BATCH, np.bool_)
     for ply in range(_MOST_PLIES + 1):
         while len(live):
             moves = rules.expand(keys[live], room)
             games, live = np.split(live, [len(moves.endings)])
-            plies.append(made := np.zeros(len(games), _PLY))
+            plies.append(made := np.zeros(len(games), ply_type))
             made["game"], made["key"] = games + number * _BATCH, keys[games]
             is_over[games] = ended = moves.endings != 0
             last = moves.endings - int(DRAW) if moves.ending_points is None else moves.ending_points
@@ -111,7 +116,7 @@ def _judge(
     for tier, where in grouped(rules.tiers(keys)):
         found, rows = table.lookup(tier, keys[where])
         if not found.all():
-            key = keys[where[found.argmin()]]
+            key = int_at(keys, where[found.argmin()])
             raise table.disagreement(f"the state {key}, for which it has no row")
         signs[where] = table.valuation.signs(rows)
         stage.advance(len(where))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
 from games.kit.game import Game, Step, overrides
+from solver.keys import Keys, is_wide
 from solver.loading.catalogue import built_in_name
 from solver.rows import Bools, Expansion, Ints, Places
 from solver.rules.compiling import fastest_rules
@@ -68,7 +69,7 @@ class _Choices(PlainRules):
         self._rules, self._choices = rules, choices
         self._is_named = overrides(game, "named_moves")
 
-    def expand(self, states: Ints, room: Ints) -> Expansion:
+    def expand(self, states: Keys, room: Keys) -> Expansion:
         if self._is_named:
             with self._lock:  # the stand-in's own lock does not cover the game that it calls
                 moves = self._choices.expand_unreduced(states, room)
@@ -76,10 +77,10 @@ class _Choices(PlainRules):
             moves = _without_repeats(self._choices.expand_unreduced(states, room))
         return replace(moves, children=self.canonical(moves.children))
 
-    def canonical(self, states: Ints) -> Ints:
+    def canonical(self, states: Keys) -> Keys:
         return self._rules.canonical(states)
 
-    def tiers(self, states: Ints) -> Ints:
+    def tiers(self, states: Keys) -> Ints:
         return self._rules.tiers(states)
 
 
@@ -106,7 +107,10 @@ class _Named(Game):
 def _without_repeats(moves: Expansion) -> Expansion:
     labels = moves.all_again().astype(np.int64) + (0 if moves.points is None else 2 * moves.points)
     is_new = np.ones(len(labels), np.bool_)
-    _mark_repeats(moves.ends, moves.children, labels, is_new)
+    children = moves.children
+    if is_wide(children.dtype):  # they need only be told apart, so numbers can stand for them
+        children = np.unique(children, return_inverse=True)[1]
+    _mark_repeats(moves.ends, children, labels, is_new)
     if is_new.all():
         return moves
     ends = np.cumsum(np.append(0, is_new))[moves.ends].astype(np.int32)

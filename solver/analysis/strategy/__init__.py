@@ -124,7 +124,7 @@ def strategy(
     except MemoryCapError as refusal:
         refusal.cap = workable_cap(refusal.cap + CODE_BYTES)  # the strategy needs room after it
         raise
-    turns.foresee(len(table))
+    turns.foresee(len(table), table.key_type)
     side, claim = _claim(rules, table.summary.value, side and side.upper())
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")

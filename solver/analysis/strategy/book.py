@@ -14,7 +14,7 @@ from games.kit.game import DRAW, WIN, Game, Value, as_step, overrides
 from games.kit.notation import tidy
 from games.text.position import find_move, legal_moves, list_moves
 from games.text.reading import Reader
-from solver.analysis.strategy.turns import Turns
+from solver.analysis.strategy.turns import Turns, turn_array
 from solver.io.input_file import FileRow, read_file, require_readable
 from solver.io.output_file import File
 from solver.keys import first_occurrences
@@ -191,7 +191,7 @@ def _note_claim(claim: dict[str, str], number: int, cells: Cells) -> None:
 def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int, Cells]]) -> Ints:
     """Returns each row's state, the turn that its move leads to, and its number."""
     reader = Reader(turns.game)
-    states = np.array([_read_state(reader, side, *row) for row in rows], np.int64)
+    states = turn_array([_read_state(reader, side, *row) for row in rows])
     read: list[tuple[int, int, int]] = []
     for some, options in turns.batches(states, _MOVES_AT_ONCE):
         bounds = options.parents.searchsorted(np.arange(len(some) + 1)).tolist()
@@ -204,7 +204,7 @@ def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int,
                 why = f"The legal moves are: {list_moves(legal)}." if legal else "The game is over."
                 raise _bad_row(number, cells, f"That move cannot be played. {why}")
             read.append((state, child, number))
-    return np.array(read, np.int64).reshape(-1, 3)
+    return turn_array(read).reshape(-1, 3)
 
 
 def _read_state(reader: Reader, side: str, number: int, cells: Cells) -> int:

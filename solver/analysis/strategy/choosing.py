@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN, Value
-from solver.analysis.strategy.turns import Options, Turns, Waiting, states_of
+from solver.analysis.strategy.turns import Options, Turns, Waiting, states_of, turn_array
 from solver.keys import distinct, first_occurrences, locate
 from solver.loading.user_files import users_code
 from solver.oracle import Oracle
@@ -49,7 +49,7 @@ class Chooser:
 
     def rows(self) -> Ints:
         """Returns the state of one position of each class, and the turn that its move leads to."""
-        self._reach(np.array([self._turns.start(self._side)]))
+        self._reach(self._turns.start(self._side))
         narrow_steps = 0
         while self._waiting:
             turns = self._waiting.take(self._waiting.lowest())
@@ -75,7 +75,8 @@ class Chooser:
 
     def _cover(self, new: Ints) -> None:
         self._turns.require_room(2 * self._covered.nbytes)
-        self._covered = np.insert(self._covered, self._covered.searchsorted(new), new)
+        covered = self._covered.astype(np.result_type(self._covered, new), copy=False)
+        self._covered = np.insert(covered, covered.searchsorted(new), new)
 
     @users_code()
     def _follow(self, turns: Ints) -> None:
@@ -97,17 +98,17 @@ class Chooser:
             for key in filter(is_new, children):
                 reached.add(key)
                 line.append(children[key])
-        self._rows.append(np.array(rows, np.int64).reshape(-1, 2))
-        self._cover(np.array(sorted(reached), np.int64))
+        self._rows.append(turn_array(rows).reshape(-1, 2))
+        self._cover(turn_array(sorted(reached)))
         if line:
-            self._waiting.add(np.array(line, np.int64))
+            self._waiting.add(turn_array(line))
         self._progress.update("Choosing moves", sum(map(len, self._rows)), None)
 
     def _quickest(self, turn: int, classes: list[int], is_new: Callable[[int], bool]) -> int:
         """Returns the class to move to. A win must come nearer, and a covered class is free."""
         if len(classes) == 1:
             return classes[0]
-        is_secure, plies, _ = self._look_up(np.array(classes, np.int64))
+        is_secure, plies, _ = self._look_up(turn_array(classes))
         good = {classes[at]: plies[at] for at in np.flatnonzero(is_secure)}
         if not good:
             raise self._disagreement(turn)
@@ -192,7 +193,7 @@ class Chooser:
     def _look_up(self, classes: Ints) -> tuple[Bools, Ints, Ints]:
         """Returns whether each class keeps the claim, its remoteness and its tier."""
         tiers = self._turns.tiers(classes)
-        found, rows = self._oracle.find(np.stack([tiers, states_of(classes)], 1))
+        found, rows = self._oracle.find_keys(tiers, states_of(classes))
         if not found.all():
             raise self._disagreement(int(classes[found.argmin()]))
         values, plies = rows.values, rows.remoteness.astype(np.int64)

@@ -13,7 +13,7 @@ import numpy as np
 from games.kit.errors import RulesError, TableError
 from games.kit.game import LOSS, WIN, Value
 from solver.analysis.strategy.book import Book, read_book, rows_in
-from solver.analysis.strategy.turns import Options, Turns, Waiting, require_plain_result
+from solver.analysis.strategy.turns import Options, Turns, Waiting, require_plain_result, turn_array
 from solver.io.output_file import File
 from solver.io.report import Report, Section
 from solver.keys import distinct, first_occurrences, locate
@@ -84,7 +84,7 @@ class _Prover:
     def prove(self) -> None:
         """Raises TableError where the claim fails."""
         waiting = Waiting(self._turns)
-        waiting.add(np.array([self._turns.start(self._book.side)]))
+        waiting.add(self._turns.start(self._book.side))
         while waiting:
             tier = waiting.lowest()
             self._play_tier(tier, waiting.take(tier), waiting)
@@ -185,7 +185,7 @@ class _Prover:
                 path[at] = len(path)
                 at = int(onward[at])
             turn = turns[list(path)[path[at] :]].max()  # one of the strategy's, if it has any
-            rows = self._book.numbers[self._book.keys == self._turns.classes(np.array([turn]))]
+            rows = self._book.numbers[self._book.keys == self._turns.classes(turn_array([turn]))]
             row = f" (row {rows[0]:,})" if len(rows) else ""
             raise self._failure(f"play can go round a cycle for ever, at {self._name(turn)}{row}")
 
@@ -198,7 +198,7 @@ class _Prover:
 
     def _row_before(self, turn: int) -> str:
         """Names a row that has been played, and leads to the turn at once or after a reply."""
-        rows, wanted = np.flatnonzero(self.used), self._turns.classes(np.array([turn]))
+        rows, wanted = np.flatnonzero(self.used), self._turns.classes(turn_array([turn]))
         leading = rows[self._targets[rows] == wanted]
         rows = rows[self._targets[rows] < 0]
         for some, options in self._turns.batches(self._targets[rows], _MOVES_AT_ONCE):

@@ -1,11 +1,12 @@
 """A game's moves as one side sees them, for many positions at once.
 
 A state need not tell who moves, so a *turn* is the state where the strategy's side moves, and
-`~state`, which is negative, where the opponent does.
+`~state`, which is negative, where the opponent does. An array of turns holds int64 while they fit,
+and Python's ints otherwise. NumPy works on both alike, and on any mixture of them.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,22 @@ from numpy.typing import NDArray
 from games.kit.errors import MOVES, ResourceError, UsageError, quoted
 from games.kit.game import Game, as_step
 from games.text.position import Position, start_position, write_position
-from solver.keys import distinct, grouped
+from solver.keys import (
+    NARROW,
+    Keys,
+    KeyType,
+    as_ints,
+    as_keys,
+    as_numbers,
+    bits_held,
+    converted,
+    distinct,
+    grouped,
+    is_wide,
+    widening,
+)
 from solver.loading.user_files import users_code
-from solver.rows import Ints
+from solver.rows import Bools, Expansion, Ints
 from solver.rules.checking.checks import check_compiled_at
 from solver.rules.compiling import fastest_rules, repays_compiling
 from solver.rules.plain import PlainRules, Rules
@@ -28,11 +42,14 @@ from solver.runtime.machine import (
 )
 from solver.runtime.progress import Progress
 
+T = TypeVar("T")
+
 OPPONENT = {"X": "O", "O": "X"}
 _EXPANSIONS_PER_ROW = 4
 _STATES_COMPARED = 500
 _BYTES_PER_MOVE = 160  # at the peak of a batch, with its sorting and its lookups
 _BYTES_PER_ROW = 64  # for a row of the table that the strategy meets, as it waits and once covered
+_WIDE_COST = 4  # how many times as much memory Python's ints take
 #: What compiling the rules and the kernels, and reading the table, add to the process.
 CODE_BYTES = 160 << 20
 
@@ -55,6 +72,7 @@ class Turns:
         self._rules: Rules = PlainRules(game)
         self.is_compiled = self._has_tried = False
         self._enough = 0
+        self._key_type = NARROW  # the widest that the rules have needed so far
 
     def compile_for(self, rows: int) -> None:
         """Compiles the rules if a table or a strategy of this many rows repays it."""
@@ -65,12 +83,12 @@ class Turns:
     def check_compiled_at(self, turns: Ints) -> None:
         """Compares compiled moves and endings with the plain ones, at a sample of the turns."""
         if self.is_compiled:
-            sample = states_of(turns[:: 1 + len(turns) // _STATES_COMPARED]).tolist()
+            sample = as_ints(states_of(turns[:: 1 + len(turns) // _STATES_COMPARED]))
             check_compiled_at(self.game, self._rules, sample)
 
-    def start(self, side: str) -> int:
+    def start(self, side: str) -> Ints:
         start = start_position(self.game)
-        return start.state if start.to_move == side else ~start.state
+        return turn_array([start.state if start.to_move == side else ~start.state])
 
     @users_code()
     def name(self, turn: int, side: str) -> str:
@@ -79,18 +97,32 @@ class Turns:
 
     def classes(self, turns: Ints) -> Ints:
         """Returns the same turns, with each state replaced by its key."""
-        return self._rules.canonical(states_of(turns)) ^ turns >> 63
+        return _turns_at(self._apply(self._rules.canonical, turns), turns < 0)
 
     def tiers(self, turns: Ints) -> Ints:
-        return self._rules.tiers(states_of(turns))
+        return self._apply(self._rules.tiers, turns)
+
+    def _apply(self, rule: Callable[[Keys], T], turns: Ints) -> T:
+        """Applies a rule to the turns' states, in an array that is wide enough for its answers."""
+
+        def attempt(kind: KeyType) -> T:
+            self._key_type = kind
+            return rule(converted(states, kind))
+
+        states = states_of(turns)
+        return widening(attempt, bits_held(self._key_type))
 
     def options(self, turns: Ints, most_moves: int) -> Options:
         """Returns the moves from as many of the first turns as have about `most_moves` in all."""
-        room = np.empty(max(MOVES, most_moves), np.int64)
-        moves = self._rules.expand_unreduced(states_of(turns[: len(room)]), room)
+        size = max(MOVES, most_moves)
+
+        def expand(states: Keys) -> Expansion:
+            return self._rules.expand_unreduced(states, np.empty(size, states.dtype))
+
+        moves = self._apply(expand, turns[:size])
         parents = np.repeat(np.arange(len(moves.endings)), np.diff(moves.ends, prepend=0))
         is_theirs = (turns[parents] < 0) == moves.all_again()
-        return Options(moves.endings, parents, moves.children ^ -is_theirs.astype(np.int64))
+        return Options(moves.endings, parents, _turns_at(moves.children, is_theirs))
 
     def children_by_class(self, turn: int) -> dict[int, int]:
         """Returns one turn for each class that a move leads to, by the plain rules."""
@@ -111,13 +143,19 @@ class Turns:
 
     def moves_within(self, most: int) -> int:
         """Returns how many moves the memory has room to work on, up to `most`."""
-        self.require_room(MOVES * _BYTES_PER_MOVE)
-        return min(most, (self._budget - memory_in_use()) // _BYTES_PER_MOVE)
+        move_bytes = _BYTES_PER_MOVE * self._cost
+        self.require_room(MOVES * move_bytes)
+        return min(most, (self._budget - memory_in_use()) // move_bytes)
 
-    def foresee(self, rows: int) -> None:
+    @property
+    def _cost(self) -> int:
+        return _WIDE_COST if is_wide(self._key_type) else 1
+
+    def foresee(self, rows: int, key_type: KeyType) -> None:
         """Works out a cap that is enough for any strategy drawn from a table of so many rows."""
-        batch = MOVES * _BYTES_PER_MOVE
-        self._enough = workable_cap(memory_in_use() + CODE_BYTES + batch + rows * _BYTES_PER_ROW)
+        self._key_type = key_type
+        arrays = self._cost * (MOVES * _BYTES_PER_MOVE + rows * _BYTES_PER_ROW)
+        self._enough = workable_cap(memory_in_use() + CODE_BYTES + arrays)
 
     def require_room(self, more: int) -> None:
         """Raises if `more` bytes would not fit. It names a cap only if one has been foreseen."""
@@ -171,6 +209,19 @@ def require_plain_result(game: Game) -> None:
         )
 
 
-def states_of(turns: Ints) -> Ints:
-    """Undoes `~` on the negative turns, by an exclusive or with their sign."""
-    return turns ^ turns >> 63
+def turn_array(turns: Sequence[Any]) -> Ints:
+    """Makes an array of turns, or of rows of them. NumPy's own choice of type could round them."""
+    try:
+        return np.array(turns, np.int64)
+    except OverflowError:
+        return np.array(turns, object)
+
+
+def states_of(turns: Ints) -> Keys:
+    states = np.maximum(turns, ~turns)
+    return as_keys(states.tolist()) if states.dtype == object else states
+
+
+def _turns_at(states: Keys, is_theirs: Bools) -> Ints:
+    """Applies `~` where the opponent moves, by an exclusive or with -1."""
+    return as_numbers(states) ^ -is_theirs.astype(np.int64)
