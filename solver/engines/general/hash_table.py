@@ -24,7 +24,8 @@ Words = NDArray[np.uint64]
 _HALF = np.uint64(32)
 _INDEX_MASK = np.uint64((1 << 32) - 1)
 _MOST_LOAD = 2 / 3
-_AHEAD = 16  # a listed key is prefetched this many keys early, and its slot twice as many
+_AHEAD = 24  # a slot is prefetched this many keys early
+_CHUNK = 256  # this many keys go through each loop together, so that they stay in the cache
 
 
 class HashTable:
@@ -71,7 +72,7 @@ class HashTable:
 @kernel
 def _hashes(keys: Keys) -> Words:
     """Returns the high half of each key's hash, and then zeros for prefetching to run on into."""
-    hashes = np.zeros(len(keys) + 2 * _AHEAD, np.uint64)
+    hashes = np.zeros(len(keys) + _AHEAD, np.uint64)
     for i in range(len(keys)):
         once = hashed(key_at(keys, i), GOLDEN_RATIO)
         hashes[i] = (once ^ once >> _HALF) * GOLDEN_RATIO & ~_INDEX_MASK
@@ -90,17 +91,21 @@ def _next(slots: Words, at: Any) -> Any:
 
 
 @inlined_no_alloc
-def _probe(slots: Words, listed: Keys, keys: Keys, hashes: Words, i: int) -> Any:
-    """Returns the place of the slot that key number i has, or the empty one that it would get."""
-    prefetch(slots, np.int64(_home(slots, hashes[np.uint64(i + 2 * _AHEAD)])))
-    coming = hashes[np.uint64(i + _AHEAD)]
-    likely = slots[_home(slots, coming)] ^ coming
-    prefetch(listed, np.int64(likely) * (likely <= _INDEX_MASK))
-    at = _home(slots, hashes[i])
-    while slots[at]:
-        index = slots[at] ^ hashes[i]
-        if index <= _INDEX_MASK and key_at(listed, np.int64(index)) == key_at(keys, i):
-            break
+def _probe_hashes(slots: Words, listed: Keys, hashes: Words, places: Words) -> None:
+    """Finds, for each hash, the first slot that is empty or holds it, and prefetches its key."""
+    for i in range(len(places)):
+        prefetch(slots, np.int64(_home(slots, hashes[np.uint64(i + _AHEAD)])))
+        at = _home(slots, hashes[i])
+        while (slots[at] != 0) & (slots[at] ^ hashes[i] > _INDEX_MASK):
+            at = _next(slots, at)
+        places[i] = at
+        prefetch(listed, np.int64(slots[at] & _INDEX_MASK))
+
+
+@inlined_no_alloc
+def _probe_keys(slots: Words, listed: Keys, key: Any, at: Any) -> Any:
+    """Goes on from a slot until one is empty or holds the key. It seldom has to move."""
+    while slots[at] and key_at(listed, np.int64(slots[at] & _INDEX_MASK)) != key:
         at = _next(slots, at)
     return at
 
@@ -108,19 +113,27 @@ def _probe(slots: Words, listed: Keys, keys: Keys, hashes: Words, i: int) -> Any
 @kernel
 def _insert(slots: Words, listed: Keys, size: int, keys: Keys, hashes: Words) -> int:
     """Lists the keys that are absent, and returns the new size."""
-    for i in range(len(keys)):
-        at = _probe(slots, listed, keys, hashes, i)
-        if not slots[at]:
-            size += 1
-            slots[at] = hashes[i] | np.uint64(size)
-            put_key(listed, size, key_at(keys, i))
+    places = np.empty(_CHUNK, np.uint64)
+    for first in range(0, len(keys), _CHUNK):
+        some, theirs = keys[first : first + _CHUNK], hashes[first:]
+        _probe_hashes(slots, listed, theirs, places[: len(some)])
+        for i in range(len(some)):
+            at = _probe_keys(slots, listed, key_at(some, i), places[i])
+            if not slots[at]:
+                size += 1
+                slots[at] = theirs[i] | np.uint64(size)
+                put_key(listed, size, key_at(some, i))
     return size
 
 
 @kernel
 def _look_up(slots: Words, listed: Keys, keys: Keys, hashes: Words, indexes: Places) -> None:
-    for i in range(len(keys)):
-        indexes[i] = slots[_probe(slots, listed, keys, hashes, i)] & _INDEX_MASK
+    places = np.empty(_CHUNK, np.uint64)
+    for first in range(0, len(keys), _CHUNK):
+        some, found = keys[first : first + _CHUNK], indexes[first:]
+        _probe_hashes(slots, listed, hashes[first:], places[: len(some)])
+        for i in range(len(some)):
+            found[i] = slots[_probe_keys(slots, listed, key_at(some, i), places[i])] & _INDEX_MASK
 
 
 @kernel
