@@ -92,9 +92,9 @@ def query_batch(
     # The arguments are checked first, so that a mistake is reported without a solve.
     if isinstance(positions, str | os.PathLike):
         require_readable(positions)
-    rules = load_game(game)
-    questions = _Questions(rules, marks)
-    reader = BatchFile(rules, marks, position_column, mover_column)
+    loaded = load_game(game)
+    questions = _Questions(loaded, marks)
+    reader = BatchFile(loaded, marks, position_column, mover_column)
     rows: Iterable[BatchRow]
     if isinstance(positions, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
         rows = reader.rows(positions)
@@ -103,7 +103,7 @@ def query_batch(
     else:
         rows = map(reader.from_item, positions)
     if grundy:
-        require_grundy(rules, search)
+        require_grundy(loaded, search)
     resources = Resources(
         threads,
         memory,
@@ -114,12 +114,12 @@ def query_batch(
     require_one_way(resources, search, value_only, from_here=from_here, grundy=grundy, solve=solve)
     opening: AbstractContextManager[Oracle | EachFromHere]
     if search:
-        opening, chunk_rows = searching(rules, resources, value_only), _SEARCHED_ROWS
+        opening, chunk_rows = searching(loaded, resources, value_only), _SEARCHED_ROWS
     elif from_here:
-        opening, chunk_rows = contextlib.nullcontext(EachFromHere(rules, resources)), 1
+        opening, chunk_rows = contextlib.nullcontext(EachFromHere(loaded, resources)), 1
     else:
         table = open_stored(
-            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+            loaded, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
         questions.ask_about_movers(table)
         opening, chunk_rows = contextlib.closing(table), _CHUNK_ROWS
@@ -130,7 +130,7 @@ def query_batch(
                 addresses = [each.address for each in chunk if isinstance(each.address, Address)]
                 outcomes = oracle.outcomes_in_time(addresses)
                 if grundy:
-                    outcomes = _with_grundy(rules, addresses, outcomes, resources, from_here)
+                    outcomes = _with_grundy(loaded, addresses, outcomes, resources, from_here)
                 yield from _answers(chunk, iter(outcomes))
 
     return answers()

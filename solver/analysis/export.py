@@ -36,7 +36,7 @@ from solver.results import (
     ValuedResult,
 )
 from solver.rows import NO_REMOTENESS, Bools, Rows, Shard, count_rows
-from solver.rules.plain import PlainRules, Rules
+from solver.rules.plain import Rules
 from solver.runtime.machine import free_disk, size_text
 from solver.runtime.progress import QUIET, Progress
 from solver.tables.folders import Folder
@@ -53,7 +53,7 @@ _COLUMNS = {
     **dict.fromkeys(("tier", "key", "positions"), pa.int64()),
 }
 
-Numbers = int | str | Iterable[int] | None
+NumberFilter = int | str | Iterable[int] | None
 _Ranges = list[tuple[int, int]]
 
 _LARGEST_NUMBER = (1 << 31) - 1
@@ -61,7 +61,7 @@ _RANGE = re.compile(r"([0-9]{1,9})|([0-9]{0,9})\.\.([0-9]{0,9})")
 _CODES = {value_name(name): code for code, name in VALUE_NAMES.items()}
 
 _MOVES_AT_ONCE = 1 << 18
-_LETTERS_AT_ONCE = 1 << 24
+_CHARACTERS_AT_ONCE = 1 << 24
 _WIN_AT_ONCE = Outcome("win", 1)
 
 _MOST_ROWS = 1 << 62
@@ -118,9 +118,9 @@ def export(
     file: File | BinaryIO | None = None,
     *,
     format: str | None = None,
-    tier: Numbers = None,
+    tier: NumberFilter = None,
     value: str | Iterable[str] | None = None,
-    remoteness: Numbers = None,
+    remoteness: NumberFilter = None,
     unique_best: bool = False,
     cells: bool = False,
     limit: int | None = None,
@@ -143,21 +143,21 @@ def export(
     >>> solver.export("tictactoe", unique_best=True, remoteness=5, limit=1)[0].remoteness
     5
     """
-    rules = load_game(game)
+    loaded = load_game(game)
     wanted = read_filter(tier, value, remoteness, unique_best)
     bounds = {name: n for name, n in [("--limit", limit), ("--sample", sample)] if n is not None}
     for name, number in bounds.items():
         require_range(name, number, 0, _MOST_ROWS)
     require_seed(seed)
     most = min(bounds.values(), default=None)
-    if unique_best and rules.throws:
+    if unique_best and loaded.throws:
         raise UsageError("--unique-best needs a game without chance: each throw has its own moves.")
     path = rows_path(file) if isinstance(file, str | os.PathLike) else None
     if format not in (None, "csv", "parquet"):
         raise UsageError(f"The format is csv or parquet, not {quoted(format)}.")
     format = format or (format_of(path, ", or give --format") if path else "csv")
-    boards = Boards(rules) if cells else None
-    table = open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries)
+    boards = Boards(loaded) if cells else None
+    table = open_stored(loaded, tables, solve, progress, trust_symmetries=trust_symmetries)
     selection = Selection(table, wanted, most, None if sample is None else seed, progress)
     selection.announce(path, force)
     batches = (_with_cells(rows, boards) for rows in selection) if boards else selection
@@ -225,7 +225,10 @@ class Filter(NamedTuple):
 
 
 def read_filter(
-    tier: Numbers, value: str | Iterable[str] | None, remoteness: Numbers, unique_best: bool
+    tier: NumberFilter,
+    value: str | Iterable[str] | None,
+    remoteness: NumberFilter,
+    unique_best: bool,
 ) -> Filter:
     codes = None if value is None else _codes(value)
     if unique_best and codes is not None and WIN not in codes:
@@ -377,14 +380,14 @@ def _describe_rows(
     It returns how many picks it used, and their rows. With `unique_best`, only puzzles are kept.
     """
     game, valuation = table.game, table.valuation
-    longest = max(1, _LETTERS_AT_ONCE // (1 + len(game.format(game.start()))))
+    most_rows = max(1, _CHARACTERS_AT_ONCE // (1 + len(game.format(game.start()))))
     # Reading scattered rows is the slow part, so what is known without them is noted here.
     known: dict[int, Outcome | None] = {}
     moves: list[list[LegalMove]] = []
     count = 0
-    for index, key in enumerate(as_ints(picks.keys[:longest])):
+    for index, key in enumerate(as_ints(picks.keys[:most_rows])):
         known[key], legal = valuation.outcome_at(picks, index), legal_moves(game, key)
-        if isinstance(rules, PlainRules):  # a larger export reads most row groups in any case
+        if not rules.is_compiled:  # a large export gains nothing, as it reads most row groups
             for move in legal:
                 if move.state not in known and (ending := ending_of(game, move.state)):
                     known[move.state] = valuation.ending(ending)

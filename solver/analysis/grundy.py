@@ -18,7 +18,7 @@ def require_grundy(game: Game, search: bool = False) -> None:
         raise no_grundy("it is played for points")
     if is_impartial(game):
         return
-    if getattr(game, "impartial", None) is True:
+    if game.impartial:
         raise no_grundy(
             "it changes the rules of an impartial class. If both players still have the same "
             f"moves, set `impartial = True` in {type(game).__name__} itself"

@@ -92,24 +92,24 @@ def review(
     >>> [each.mistake for each in solver.review("tictactoe", "b2 b1 a1").moves]
     [False, True, False]
     """
-    rules = load_game(game)
+    loaded = load_game(game)
     with users_code():  # the record is read first, so that a mistake is reported without a solve
-        start = start_position(rules)
-        record = list(follow_moves(rules, start, moves))
+        start = start_position(loaded)
+        record = list(follow_moves(loaded, start, moves))
     if not record:
         raise UsageError("The record has no moves. Give them in order, with spaces between them.")
-    table = open_stored(rules, tables, solve, progress, trust_symmetries=trust_symmetries)
+    table = open_stored(loaded, tables, solve, progress, trust_symmetries=trust_symmetries)
     positions = [start, *(position for _, position in record)]
     states, last = [position.state for position in positions], positions[-1]
     with users_code():
-        *turns, end = judge(table, states, [legal_moves(rules, state) for state in states])
-        text = write_position(rules, last)
+        *turns, end = judge(table, states, [legal_moves(loaded, state) for state in states])
+        text = write_position(loaded, last)
     reviewed = [
         _reviewed(table, name, position.to_move, turn)
         for (name, _), position, turn in zip(record, positions, turns, strict=False)
     ]
-    name, outcome = name_of(rules), vars(table.valuation.with_lead(end.outcome, last.lead))
-    reached = Answer(name, text, last.to_move, moves=[], _rules=rules, lead=last.lead, **outcome)
+    name, outcome = name_of(loaded), vars(table.valuation.with_lead(end.outcome, last.lead))
+    reached = Answer(name, text, last.to_move, moves=[], _rules=loaded, lead=last.lead, **outcome)
     return Review(name, reviewed, str(reached))
 
 

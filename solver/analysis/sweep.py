@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from games.kit.errors import ResourceError, RulesError, UsageError, quoted
 from games.kit.game import Game
@@ -183,6 +183,7 @@ class Sweep(Report, ResultList[Summary]):
         return Sheet(header, rows, range(len(header)))
 
 
+@sharing_compiled_code()
 def sweep(
     game: GameLike | Spec,
     /,
@@ -190,56 +191,22 @@ def sweep(
     tables: Folder | None = None,
     solve: bool = True,
     trust_symmetries: bool = False,
-    value_only: bool | Iterable[Setting] | None = None,
-    grundy: bool | Iterable[Setting] | None = None,
-    seconds: float | Iterable[Setting] | None = None,
+    value_only: bool = False,
+    grundy: bool = False,
+    seconds: float | None = None,
     progress: Progress = QUIET,
     **named: str | Setting | Iterable[Setting],
 ) -> Sweep:
     """Solves each setting that the game allows, and finds the period if the values repeat.
 
     An option is text, such as "cells=1..199" or "line=2,3", or a keyword: `cells=range(1, 200)`.
-    `value_only` and `seconds` are as in `solve`, and `grundy` as in `query`, unless the game has an
-    option of that name.
+    `value_only` and `seconds` are as in `solve`, and `grundy` as in `query`.
 
     >>> solver.sweep("oddswins", "cells=1..41").periods[0].length
     8
     """
     spec = game if isinstance(game, Spec) else read_spec(game)
-    # A game's own option takes the keyword, if it has one of the same name.
-    if value_only is not None and "value-only" in options_of(spec.kind):
-        named["value_only"], value_only = value_only, False
-    if seconds is not None and "seconds" in options_of(spec.kind):
-        named["seconds"], seconds = cast(Setting, seconds), None
-    if grundy is not None and "grundy" in options_of(spec.kind):
-        named["grundy"], grundy = grundy, False
-    axes = read_axes(spec.kind, options, named)
-    return sweep_axes(
-        spec,
-        axes,
-        tables,
-        solve,
-        bool(value_only),
-        progress,
-        cast(float, seconds),
-        bool(grundy),
-        trust_symmetries,
-    )
-
-
-@sharing_compiled_code()
-def sweep_axes(
-    spec: Spec,
-    axes: dict[str, list[Setting]],
-    tables: Folder | None,
-    solve: bool,
-    value_only: bool,
-    progress: Progress,
-    seconds: float | None = None,
-    grundy: bool = False,
-    trust_symmetries: bool = False,
-) -> Sweep:
-    """Sweeps over settings that `read_axes` has read."""
+    axes = _read_axes(spec.kind, options, named)
     limit = value_limit(value_only, seconds)
     if value_only and not solve:
         raise UsageError("--value-only cannot go with --no-solve. Leave one out.")
@@ -380,7 +347,7 @@ def find_period(
     return best if best and len(set(best.cycle.values())) > 1 else None
 
 
-def read_axes(
+def _read_axes(
     kind: type[Game], texts: Iterable[str], named: Mapping[str, Any]
 ) -> dict[str, list[Setting]]:
     """Reads each swept option's settings, from texts such as `cells=1..199` and from keywords."""

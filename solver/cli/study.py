@@ -10,7 +10,6 @@ import click
 import solver
 from games.kit.errors import UsageError
 from games.kit.game import Game
-from solver.analysis.sweep import read_axes, sweep_axes
 from solver.cli.options import (
     Handler,
     complete_game,
@@ -182,15 +181,11 @@ def sweep_command(
     game: str,
     options: tuple[str, ...],
     misere: bool,
-    value_only: bool,
-    grundy: bool,
-    seconds: float | None,
     plot: str | None,
     no_solve: bool,
-    trust_symmetries: bool,
-    tables: str | None,
     as_json: bool,
     as_csv: bool,
+    **choices: Any,
 ) -> None:
     """Solve a game over ranges of its options.
 
@@ -202,18 +197,7 @@ def sweep_command(
     if misere:
         spec = spec._replace(settings={**spec.settings, "misere": True})
     with TerminalProgress() as progress:
-        axes = read_axes(spec.kind, options, {})
-        sweep = sweep_axes(
-            spec,
-            axes,
-            tables,
-            not no_solve,
-            value_only,
-            progress,
-            seconds,
-            grundy,
-            trust_symmetries,
-        )
+        sweep = solver.sweep(spec, *options, solve=not no_solve, progress=progress, **choices)
     if as_json or as_csv:
         for period in sweep.periods:
             click.echo(period, err=True)

@@ -52,7 +52,7 @@ def explain_ending(game: Game, position: Position, board: Board) -> dict[str, An
     final = _Final(board.cells, mover, opponent, mover if value == WIN else opponent)
     reason, lines = explain(game, final)
     return {
-        "reason": reason + " Misère reverses the result." * bool(game.options["misere"]),
+        "reason": f"{reason} Misère reverses the result." if game.options["misere"] else reason,
         "cells": tuple(sorted({bit.bit_length() - 1 for line in lines for bit in bits(line)})),
     }
 

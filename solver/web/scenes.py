@@ -116,7 +116,9 @@ def line_of_play(
         for names, is_played in (moves, True), (later, False):
             for name, reached in follow_moves(variant.game, position, names):
                 plies.append(_ply(variant, name, reached, beside))
-                position, at = reached, at + is_played
+                position = reached
+                if is_played:
+                    at += 1
     except UsageError as error:
         problem = str(error)
     return {"plies": plies, "at": at, "problem": problem}
@@ -156,13 +158,13 @@ def _ply(
     variant: Variant, move: str | None, position: Position, beside: Variant | None
 ) -> dict[str, Any]:
     game = variant.game
-    first, second, refusal = _look(variant, position), None, None
+    first, second, refusal = _view_of(variant, position), None, None
     if beside:
         try:
             same = read_position(beside.game, write_position(game, position))
             lead = (position.lead or 0) * sign_of_play(game) * sign_of_play(beside.game)
             partial = not knows_score(game, position)
-            second = _look(beside, _with_lead(beside.game, same, lead, partial))
+            second = _view_of(beside, _with_lead(beside.game, same, lead, partial))
         except PositionError as error:
             refusal = str(error)
     differing = _differing(first, second) if second else set()
@@ -174,7 +176,7 @@ def _ply(
     }
 
 
-def _look(variant: Variant, position: Position) -> _View:
+def _view_of(variant: Variant, position: Position) -> _View:
     game, problem = variant.game, None
     if variant.is_solved():
         try:
@@ -204,8 +206,8 @@ def _board_key(reached: Board) -> str:
     return reached.cells + reached.caption
 
 
-def _scene(sight: _View, differing: set[str]) -> dict[str, Any]:
-    game, position, answer = sight.game, sight.position, sight.answer
+def _scene(view: _View, differing: set[str]) -> dict[str, Any]:
+    game, position, answer = view.game, view.position, view.answer
     look, is_over = game.appearance, result(game, position.state) is not None
     text = write_position(game, position)
     board, whole = board_in(text), answer and overall(answer)
@@ -236,8 +238,8 @@ def _scene(sight: _View, differing: set[str]) -> dict[str, Any]:
         "partial": not knows_score(game, position),
         "outcome": whole and describe_outcome(whole),
         "standing": answer and standing(answer),
-        "has_table": sight.is_from_table,
-        "problem": sight.problem,
+        "has_table": view.is_from_table,
+        "problem": view.problem,
         "moves": moves,
         "throws": [
             {"name": name, "weight": weight, "faces": look.die.get(name, ()), "stage": name}
@@ -267,9 +269,9 @@ def _move(move: MoveAnswer, answer: Answer | None) -> dict[str, Any]:
 def describe_outcome(outcome: Answer | MoveAnswer) -> dict[str, Any]:
     """Gives an outcome's colour, badge and words. In a scored game, apply `overall` first."""
     valuation = valuation_behind(outcome)
-    lead = valuation.standing(outcome)
+    height = valuation.standing(outcome)
     return {
-        "tone": "win" if lead > 0 else "loss" if lead < 0 else "draw",
+        "tone": "win" if height > 0 else "loss" if height < 0 else "draw",
         "brief": valuation.abbreviate(outcome),
         "words": valuation.phrase(outcome),
         "remoteness": outcome.remoteness,

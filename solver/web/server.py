@@ -34,7 +34,7 @@ def run_until_interrupted(
     trust_symmetries: bool,
 ) -> None:
     library = Library(games, tables, trust_symmetries)
-    with contextlib.suppress(KeyboardInterrupt), running(library, host, port) as (url, thread):
+    with contextlib.suppress(KeyboardInterrupt), serving(library, host, port) as (url, thread):
         if library.first:
             url += "?" + urlencode({"game": library.first}, safe="/:,=")
         if not is_loopback(host):
@@ -47,7 +47,7 @@ def run_until_interrupted(
 
 
 @contextlib.contextmanager
-def running(library: Library, host: str, port: int) -> Iterator[tuple[str, threading.Thread]]:
+def serving(library: Library, host: str, port: int) -> Iterator[tuple[str, threading.Thread]]:
     """Runs the server, and gives its URL and its thread.
 
     It needs a thread of its own, because a notebook's main thread already runs an event loop.

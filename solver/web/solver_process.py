@@ -38,7 +38,9 @@ _SECONDS_BEFORE_ESTIMATE = 1.0
 _NICENESS = 10  # so that the pages keep answering
 
 
-def running(stage: str, share: float | None = None, seconds_left: float | None = None) -> Status:
+def running_status(
+    stage: str, share: float | None = None, seconds_left: float | None = None
+) -> Status:
     return {"state": "running", "stage": stage, "share": share, "seconds_left": seconds_left}
 
 
@@ -74,7 +76,7 @@ def _analyse(game: Game, states: Sequence[int], resources: Resources, report: Re
         for state in states:
             rows = rows_to_cover(search, state)
             ask(Findings(game, rows), position_of(game, state))  # raises if the rows disagree
-            report(running("Searching") | {"rows": rows})
+            report(running_status("Searching") | {"rows": rows})
 
 
 class _Reporter(Progress):
@@ -92,7 +94,7 @@ class _Reporter(Progress):
         if share and share > self._first_share and now - self._began > _SECONDS_BEFORE_ESTIMATE:
             left = (now - self._began) * (1 - share) / (share - self._first_share)
         counted = f"{stage}: {done:,.0f}" if done and share is None else stage
-        self._report(running(counted, share, left))
+        self._report(running_status(counted, share, left))
 
 
 def _end_with_input() -> None:

@@ -13,7 +13,7 @@ from solver.loading.catalogue import built_in_name
 from solver.loading.user_files import file_of
 from solver.web import solver_process
 from solver.web.library import Variant
-from solver.web.solver_process import Status, failed, running, work
+from solver.web.solver_process import Status, failed, running_status, work
 
 
 class BusyError(ResourceError):
@@ -61,7 +61,7 @@ class _CancelledError(Exception):
 class _Solve:
     def __init__(self, variant: Variant, force: bool, states: Sequence[int]) -> None:
         self.name, self.states = variant.name, states
-        self._status, self._analysed = running("Starting"), 0
+        self._status, self._analysed = running_status("Starting"), 0
         self._variant, self._force, self._is_cancelled = variant, force, False
         # A class from a notebook has no name by which another process could load it.
         is_loadable = built_in_name(variant.game) or file_of(type(variant.game))
@@ -84,8 +84,8 @@ class _Solve:
     def _spawn(self) -> "subprocess.Popen[bytes]":
         # -P keeps out the current folder, where a user's game may be called games.py.
         command = [sys.executable, "-P", "-m", solver_process.__name__]
-        command += [self.name, str(self._variant.tables), "force" * self._force]
-        command += ["trust" * self._variant.trust_symmetries]
+        command += [self.name, str(self._variant.tables), "force" if self._force else ""]
+        command += ["trust" if self._variant.trust_symmetries else ""]
         return subprocess.Popen(
             [*command, *map(str, self.states)],
             stdin=subprocess.PIPE,
@@ -124,7 +124,7 @@ class _Solve:
         if self._process and status["state"] == "done" and not self.states:
             # A table that the other process could not store is of use only if it is made here.
             self._is_unstored = not self._variant.is_solved()
-            status = running("Solving") if self._is_unstored else status
+            status = running_status("Solving") if self._is_unstored else status
         if self._is_cancelled and status["state"] == "running":
             raise _CancelledError
         self._status = status

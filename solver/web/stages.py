@@ -43,8 +43,9 @@ def stages_of(board: Board, offers: Sequence[Offer], root: str = "") -> dict[str
         for click, (after, moves) in onward.get(done, {}).items():
             goes_on = after in onward or after in unsettled
             yield _choice(click, moves, _key(root, after) if goes_on else None)
-        for offer in complete[done] if done in unsettled else []:
-            yield _choice(button(f"Play {offer.name}"), [offer], None)
+        if done in unsettled:
+            for offer in complete[done]:
+                yield _choice(button(f"Play {offer.name}"), [offer], None)
 
     def stage(done: _Clicks) -> dict[str, Any]:
         clicks = onward.get(done) or [button("")]

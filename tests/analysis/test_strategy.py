@@ -192,6 +192,7 @@ def test_a_long_proof_does_not_trust_a_wrong_translation(tmp_path, monkeypatch):
     rows = ["0 X,to2,X,win"] * 9000
 
     class Mistranslated(Rules):
+        is_compiled = True
         canonical = tiers = class_sizes = images = staticmethod(lambda states: states * 0)
 
         def expand(self, states, room):
@@ -355,7 +356,7 @@ def test_refusals(run, tmp_path):
     with pytest.raises(UsageError, match=r"\.csv or \.parquet"):
         solver.strategy("quox", tmp_path / "s.xlsx")
     with pytest.raises(UsageError, match="inside a table"):
-        solver.strategy("quox", solver.open_table("quox").folder / "part-00000.parquet")
+        solver.strategy("quox", solver.open_table("quox").folder / "s.parquet")
     assert "use --csv" in run("strategy", "quox", "-o", "-").stderr
     (empty := tmp_path / "empty.csv").touch()
     with pytest.raises(UsageError, match="is empty"):

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from solver.web.library import Library
-from solver.web.server import running
+from solver.web.server import serving
 from tests.web.explorer_page import ExplorerPage
 
 
@@ -17,7 +17,7 @@ def serve():
     with contextlib.ExitStack() as stack:
 
         def serve(*games, tables=None):
-            url, _ = stack.enter_context(running(Library(games, tables), "127.0.0.1", 0))
+            url, _ = stack.enter_context(serving(Library(games, tables), "127.0.0.1", 0))
             return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
 
         yield serve
@@ -27,7 +27,7 @@ def serve():
 def client(shared_tables):
     """A client for a server of the built-in games and the session's tables."""
     with (
-        running(Library((), shared_tables), "127.0.0.1", 0) as (url, _),
+        serving(Library((), shared_tables), "127.0.0.1", 0) as (url, _),
         httpx.Client(base_url=url, timeout=60, trust_env=False) as client,
     ):
         yield client

@@ -24,6 +24,7 @@ from games.text.position import (
     legal_moves,
     position_of,
     start_position,
+    told_mover,
     write_position,
 )
 from games.text.reading import read_position
@@ -156,7 +157,8 @@ def _tally_by_key(
     tallies = [Tally() for _ in others]
     if others:
         work = functools.partial(_tally_shards, rules_for(first, len(first), progress), others)
-        rows = 2 * first.tuning.scan_rows  # large, as each share rereads a group of every table
+        # Units are large, because each one reads again a row group of every other table.
+        rows = 2 * first.tuning.scan_rows
         for found in scan("Comparing", first.shards(*first.tiers), work, rows, progress):
             for tally, more in zip(tallies, found, strict=True):
                 tally.absorb(more)
@@ -273,7 +275,8 @@ def _tally_rows(tally: Tally, rows: Rows, rules: Rules, match: _Matcher, is_firs
     differs = ours.values != theirs.values
     if len(tally.examples) == _EXAMPLES:  # later examples cannot displace these, so skip them
         tier, key = tally.examples[-1][:2]
-        differs &= (fields[0] < tier) | (fields[0] == tier) & (as_numbers(fields[1]) <= key)
+        tiers, keys = fields[:2]
+        differs &= (tiers < tier) | (tiers == tier) & (as_numbers(keys) <= key)
     tally.note(map(Example, *(as_ints(field[differs]) for field in fields)))
 
 
@@ -311,7 +314,8 @@ def _translate(source: Game, state: int, target: Game) -> dict[int, Address]:
     """
     board = split_mover(source.format(state))[0]
     found = {}
-    for mover in position_of(source, state, otherwise="").to_move or "XO":
+    told = told_mover(source, state)
+    for mover in [told] if told else ["X", "O"]:
         with contextlib.suppress(PositionError):
             theirs = read_position(target, f"{board} {mover}").state
             # A parser is lenient: Quox reads an O as an X, and a board reads a strip.

@@ -96,32 +96,32 @@ class Flow:
         return totals, sum(n << _LIMB_BITS * i for i, n in enumerate(self._counts[-1].tolist()))
 
     def _moves_of(self, first: int, end: int, room: Keys, stage: Stage) -> _TierMoves:
-        parts, children, starts, done = [], [], [np.zeros(1, np.int64)], first
+        batches, children, starts, done = [], [], [np.zeros(1, np.int64)], first
         while done < end:
-            part = self._rules.expand(self._keys[done:end], room)
-            parts.append(part)
-            children.append(self._rows_of(part.children) - first)
-            starts.append(part.ends.astype(np.int64) + starts[-1][-1])
-            done += len(part.endings)
-            stage.advance(len(part.endings))
+            batch = self._rules.expand(self._keys[done:end], room)
+            batches.append(batch)
+            children.append(self._rows_of(batch.children) - first)
+            starts.append(batch.ends.astype(np.int64) + starts[-1][-1])
+            done += len(batch.endings)
+            stage.advance(len(batch.endings))
 
         def joined(arrays: list[Any]) -> NDArray[Any]:
             return np.empty(0, np.int64) if arrays[0] is None else np.concatenate(arrays)
 
-        has_again = any(part.again is not None for part in parts)
+        has_again = any(batch.again is not None for batch in batches)
         return _TierMoves(
-            joined([part.endings for part in parts]),
+            joined([batch.endings for batch in batches]),
             joined(starts),
             joined(children),
-            joined([part.all_again() for part in parts]) if has_again else np.empty(0, bool),
-            joined([part.points for part in parts]),
-            joined([part.ending_points for part in parts]),
+            joined([batch.all_again() for batch in batches]) if has_again else np.empty(0, bool),
+            joined([batch.points for batch in batches]),
+            joined([batch.ending_points for batch in batches]),
         )
 
     def _rows_of(self, keys: Keys) -> Places:
         rows = np.empty(len(keys), np.int32)
         tiers = self._tiers.searchsorted(self._rules.tiers(keys)).clip(max=len(self._tiers) - 1)
-        if (stray := _locate(self._keys, self._firsts, tiers, keys, rows)) >= 0:
+        if (stray := _find_rows(self._keys, self._firsts, tiers, keys, rows)) >= 0:
             raise RulesError(
                 f"Play reaches the state {int_at(keys, stray)}, which the solve did not find. "
                 "Test the rules with `solvox check`, and the table with `solvox verify`."
@@ -176,7 +176,7 @@ class Flow:
 
 
 @kernel
-def _locate(keys: Keys, firsts: Ints, tiers: Ints, wanted: Keys, rows: Places) -> int:
+def _find_rows(keys: Keys, firsts: Ints, tiers: Ints, wanted: Keys, rows: Places) -> int:
     """Finds each wanted key's row in its tier. Returns the index of one that has none, or -1."""
     for index in range(len(wanted)):
         key = key_at(wanted, index)

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES
 from games.kit.game import Game, Step, overrides
-from solver.keys import Keys, is_wide
+from solver.compiled_keys import GOLDEN_RATIO, hashed
+from solver.keys import Keys
 from solver.loading.catalogue import built_in_name
 from solver.rows import Bools, Expansion, Ints, Places
 from solver.rules.compiling import fastest_rules
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.jit import kernel
 from solver.runtime.progress import Progress
+from solver.runtime.wide_numbers import key_at
 
 Floats = NDArray[np.float64]
 
@@ -47,18 +49,12 @@ def odds_of_throws(game: Game) -> Floats:
     return np.array([weight / sum(weights) for weight in weights])
 
 
-def choices(game: Game, progress: Progress, *, compiled: bool) -> tuple[Rules, bool]:
-    """Returns rules that give each named move once, and whether they are compiled.
-
-    A built-in game's own rules do so already.
-    """
+def choices(game: Game, progress: Progress, *, compiled: bool) -> Rules:
+    """Returns rules that give each named move once, as a built-in game's own do already."""
     if not built_in_name(game) and overrides(game, "named_moves"):
-        return _Choices(game, PlainRules(game), PlainRules(_Named.of(game))), False
+        return _Choices(game, PlainRules(game), PlainRules(_NamedMovesGame.of(game)))
     rules = fastest_rules(game, progress) if compiled else PlainRules(game)
-    compiled = not isinstance(rules, PlainRules)
-    if not built_in_name(game):
-        rules = _Choices(game, rules, rules)
-    return rules, compiled
+    return rules if built_in_name(game) else _Choices(game, rules, rules)
 
 
 class _Choices(PlainRules):
@@ -68,6 +64,10 @@ class _Choices(PlainRules):
         super().__init__(game)
         self._rules, self._choices = rules, choices
         self._is_named = overrides(game, "named_moves")
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._rules.is_compiled
 
     def expand(self, states: Keys, room: Keys) -> Expansion:
         if self._is_named:
@@ -84,7 +84,7 @@ class _Choices(PlainRules):
         return self._rules.tiers(states)
 
 
-class _Named(Game):
+class _NamedMovesGame(Game):
     """A game whose moves are another's named ones, two of which may lead to one state."""
 
     game: Game
@@ -107,10 +107,7 @@ class _Named(Game):
 def _without_repeats(moves: Expansion) -> Expansion:
     labels = moves.all_again().astype(np.int64) + (0 if moves.points is None else 2 * moves.points)
     is_new = np.ones(len(labels), np.bool_)
-    children = moves.children
-    if is_wide(children.dtype):  # they need only be told apart, so numbers can stand for them
-        children = np.unique(children, return_inverse=True)[1]
-    _mark_repeats(moves.ends, children, labels, is_new)
+    _mark_repeats(moves.ends, moves.children, labels, is_new)
     if is_new.all():
         return moves
     ends = np.cumsum(np.append(0, is_new))[moves.ends].astype(np.int32)
@@ -120,7 +117,7 @@ def _without_repeats(moves: Expansion) -> Expansion:
 
 
 @kernel
-def _mark_repeats(ends: Places, children: Ints, labels: Ints, is_new: Bools) -> None:
+def _mark_repeats(ends: Places, children: Keys, labels: Ints, is_new: Bools) -> None:
     """Clears `is_new` for each move that repeats an earlier one of its position.
 
     The hash table holds the numbers of moves, so the slots of earlier positions count as empty.
@@ -128,10 +125,11 @@ def _mark_repeats(ends: Places, children: Ints, labels: Ints, is_new: Bools) -> 
     slots, first = np.full(_SLOTS, -1, np.int32), 0
     for end in ends:
         for move in range(first, end):
-            slot = children[move] * 0x2545F4914F6CDD1D >> 40 & _SLOTS - 1
+            child = key_at(children, move)
+            slot = np.int64(hashed(child, GOLDEN_RATIO) >> np.uint64(40)) & _SLOTS - 1
             while is_new[move] and slots[slot] >= first:
                 other = slots[slot]
-                is_new[move] = children[other] != children[move] or labels[other] != labels[move]
+                is_new[move] = key_at(children, other) != child or labels[other] != labels[move]
                 slot = slot + 1 & _SLOTS - 1
             if is_new[move]:
                 slots[slot] = move

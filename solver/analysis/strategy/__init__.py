@@ -108,29 +108,29 @@ def strategy(
     """
     from solver.analysis.strategy.choosing import Chooser  # imports numba
 
-    rules = load_game(game)
-    require_plain_result(rules)
+    loaded = load_game(game)
+    require_plain_result(loaded)
     if side is not None and str(side).upper() not in OPPONENT:
         raise UsageError(f"The side is X or O, not {quoted(side)}.")
     path = None if file is None else rows_path(file)
     format = format_of(path) if path else ""
-    if path and overrides(rules, "format") and not overrides(rules, "parse"):
+    if path and overrides(loaded, "format") and not overrides(loaded, "parse"):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
-    turns = Turns(rules, memory, progress)
+    turns = Turns(loaded, memory, progress)
     try:
         table = open_stored(
-            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+            loaded, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
     except MemoryCapError as refusal:
         refusal.cap = workable_cap(refusal.cap + CODE_BYTES)  # the strategy needs room after it
         raise
     turns.foresee(len(table), table.key_type)
-    side, claim = _claim(rules, table.summary.value, side and side.upper())
+    side, claim = _claim(loaded, table.summary.value, side and side.upper())
     if len(table) > _TABLE_ROWS_WORTH_A_NOTICE:
         progress.notice(f"Choosing among the table's {len(table):,} rows, which may take minutes.")
     turns.compile_for(len(table))
     moves = Chooser(table, turns, side, claim, progress).rows()
-    found = Strategy(name_of(rules), str(claim), side, len(moves), rules, moves)
+    found = Strategy(name_of(loaded), str(claim), side, len(moves), loaded, moves)
     if path:
         if found.rows > table.tuning.rows_worth_a_notice:
             progress.notice(f"Writing {found.rows:,} rows.")

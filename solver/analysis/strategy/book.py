@@ -67,9 +67,9 @@ class MoveNames:
         self._game = game
         # In a built-in game no two moves of a position share a name, so each can be named alone.
         self._names_alone = built_in_name(game) is not None and not overrides(game, "named_moves")
-        #: For each name, the bits that its moves have all changed in the same way, and that change.
+        #: For each name, a mask of the bits that all its moves have treated alike, and their flips.
         #: They point to the likely child, which saves naming the others.
-        self._habits: dict[str, tuple[int, int]] = {}
+        self._patterns: dict[str, tuple[int, int]] = {}
 
     def name(self, state: int, child: int) -> str | None:
         """Returns a move's name, or None if `named_moves` leaves the move out."""
@@ -79,8 +79,8 @@ class MoveNames:
 
     def find(self, state: int, children: list[int], name: str) -> int | None:
         """Returns the one of a state's children that a name stands for, if any."""
-        if self._names_alone and name in self._habits:
-            steady, change = self._habits[name]
+        if self._names_alone and name in self._patterns:
+            steady, change = self._patterns[name]
             likely = (state ^ change) & steady
             for child in [child for child in children if child & steady == likely]:
                 if self._game.move_name(state, max(child, ~child)) == name:
@@ -88,8 +88,8 @@ class MoveNames:
         found = self._find_among_all(state, name) if children else None
         if found is None or found not in children:
             return None
-        steady, change = self._habits.get(name, (-1, state ^ found))
-        self._habits[name] = steady & ~(change ^ state ^ found), change
+        steady, change = self._patterns.get(name, (-1, state ^ found))
+        self._patterns[name] = steady & ~(change ^ state ^ found), change
         return found
 
     def _find_among_all(self, state: int, name: str) -> int | None:
@@ -145,7 +145,7 @@ def _cells(number: int, row: FileRow) -> Cells:
 
 def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
     names, claim = MoveNames(turns.game), dict[str, str]()
-    parts = [np.empty((0, 3), np.int64)]
+    arrays = [np.empty((0, 3), np.int64)]
     numbered = enumerate(rows, 1)
     while batch := list(itertools.islice(numbered, _ROWS_AT_ONCE)):
         turns.compile_for(batch[-1][0])
@@ -155,12 +155,12 @@ def read_book(turns: Turns, rows: Iterable[Cells], progress: Progress) -> Book:
             if column not in claim:
                 raise TableError(f"The strategy states no {column}. Put {choice} in that column.")
         moves = [(number, cells) for number, cells in batch if cells.position or cells.move]
-        parts.append(_read_moves(turns, names, claim["side"], moves))
+        arrays.append(_read_moves(turns, names, claim["side"], moves))
         progress.update("Reading the strategy", batch[-1][0], None)
     if not claim:
         raise TableError("The strategy has a header, but no rows.")
-    turns.require_room(4 * sum(part.nbytes for part in parts))
-    states, children, numbers = np.concatenate(parts).T
+    turns.require_room(4 * sum(array.nbytes for array in arrays))
+    states, children, numbers = np.concatenate(arrays).T
     keys = turns.classes(states)
     order = np.argsort(keys, kind="stable")
     is_first, targets = first_occurrences(keys[order]), turns.classes(children)[order]
@@ -193,9 +193,9 @@ def _read_moves(turns: Turns, names: MoveNames, side: str, rows: list[tuple[int,
     reader = Reader(turns.game)
     states = turn_array([_read_state(reader, side, *row) for row in rows])
     read: list[tuple[int, int, int]] = []
-    for some, options in turns.batches(states, _MOVES_AT_ONCE):
-        bounds = options.parents.searchsorted(np.arange(len(some) + 1)).tolist()
-        children = options.children.tolist()
+    for some, onward in turns.batches(states, _MOVES_AT_ONCE):
+        bounds = onward.parents.searchsorted(np.arange(len(some) + 1)).tolist()
+        children = onward.children.tolist()
         for state, (first, end) in zip(some.tolist(), itertools.pairwise(bounds), strict=True):
             number, cells = rows[len(read)]
             child = names.find(state, children[first:end], cells.move)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.game import DRAW, LOSS, WIN, Value
-from solver.analysis.strategy.turns import Options, Turns, Waiting, states_of, turn_array
+from solver.analysis.strategy.turns import TurnMoves, Turns, Waiting, states_of, turn_array
 from solver.keys import distinct, first_occurrences, locate
 from solver.loading.user_files import users_code
 from solver.oracle import Oracle
@@ -32,9 +32,10 @@ _GROWTH = 1.8  # the rows that a position is guessed to need, for each ply that 
 _LONGEST = 24  # plies, beyond which the guess stays the same
 _REPLIES_WEIGHED = 20_000_000  # in a batch, as far as its positions can each keep a few targets
 _FEWEST_TARGETS = 4
-# A step on arrays costs as much as many positions do in plain Python. So once play has been this
-# narrow for this many steps, it is followed position by position.
-_NARROW, _NARROW_STEPS = 16, 200
+# A step on arrays costs as much as many positions do in plain Python. So after many steps in a row
+# that each have few positions, play is followed position by position.
+_FEW_POSITIONS = 16
+_STEPS_BEFORE_FOLLOWING = 200
 _MOST_FOLLOWED = 10_000  # positions, between reports of progress
 
 
@@ -50,19 +51,19 @@ class Chooser:
     def rows(self) -> Ints:
         """Returns the state of one position of each class, and the turn that its move leads to."""
         self._reach(self._turns.start(self._side))
-        narrow_steps = 0
+        small_steps = 0
         while self._waiting:
             turns = self._waiting.take(self._waiting.lowest())
-            narrow_steps = narrow_steps + 1 if len(turns) <= _NARROW else 0
-            if narrow_steps > _NARROW_STEPS:
+            small_steps = small_steps + 1 if len(turns) <= _FEW_POSITIONS else 0
+            if small_steps > _STEPS_BEFORE_FOLLOWING:
                 self._follow(turns)
             elif turns[0] < 0:  # the opponent goes first, as their moves may add to our turns
                 self._waiting.add(turns[turns >= 0])
-                for _, options in self._turns.batches(turns[turns < 0], _MOVES_AT_ONCE):
-                    self._reach(options.children)
+                for _, onward in self._turns.batches(turns[turns < 0], _MOVES_AT_ONCE):
+                    self._reach(onward.children)
             else:
-                for some, options in self._turns.batches(turns, _MOVES_AT_ONCE):
-                    self._choose(some, options)
+                for some, onward in self._turns.batches(turns, _MOVES_AT_ONCE):
+                    self._choose(some, onward)
                     self._progress.update("Choosing moves", sum(map(len, self._rows)), None)
         return np.concatenate(self._rows)
 
@@ -80,7 +81,7 @@ class Chooser:
 
     @users_code()
     def _follow(self, turns: Ints) -> None:
-        """Plays on from a few turns, one at a time, until play ends or widens."""
+        """Plays on from a few turns, one at a time, until play ends or branches out."""
         line, rows = deque(turns.tolist()), list[tuple[int, int]]()
         reached: set[int] = set()  # classes that are not yet in `_covered`
 
@@ -88,7 +89,7 @@ class Chooser:
             at = self._covered.searchsorted(key)
             return key not in reached and key not in self._covered[at : at + 1]
 
-        while 0 < len(line) <= 2 * _NARROW and len(reached) < _MOST_FOLLOWED:
+        while 0 < len(line) <= 2 * _FEW_POSITIONS and len(reached) < _MOST_FOLLOWED:
             turn = line.popleft()
             children = self._turns.children_by_class(turn)
             if children and turn >= 0:
@@ -116,9 +117,9 @@ class Chooser:
             return min(good, key=lambda key: (good[key], is_new(key)))
         return min(good, key=lambda key: (is_new(key), good[key]))
 
-    def _choose(self, turns: Ints, options: Options) -> None:
+    def _choose(self, turns: Ints, onward: TurnMoves) -> None:
         """Gives each turn a move that costs no more rows if it has one, and else the cheapest."""
-        _, parents, children = options
+        _, parents, children = onward
         classes, targets = np.unique(self._turns.classes(children), return_inverse=True)
         is_secure, plies, tiers = self._look_up(classes)
         moves = np.flatnonzero(is_secure[targets])
@@ -128,7 +129,7 @@ class Chooser:
             np.minimum.at(nearest, parents[moves], plies[targets[moves]])
             is_later = tiers[targets[moves]] > self._turns.tiers(turns[:1])
             moves = moves[is_later | (plies[targets[moves]] == nearest[parents[moves]])]
-        is_stuck = options.endings == 0
+        is_stuck = onward.endings == 0
         is_stuck[parents[moves]] = False
         if is_stuck.any():
             raise self._disagreement(int(turns[is_stuck.argmax()]))
@@ -138,7 +139,7 @@ class Chooser:
         free = moves[is_free[targets[moves]]]
         free = free[np.lexsort((plies[targets[free]], parents[free]))]
         free = free[first_occurrences(parents[free])]
-        is_open = options.endings == 0
+        is_open = onward.endings == 0
         is_open[parents[free]] = False
         moves = moves[is_open[parents[moves]]]
         chosen = moves[self._cheapest(parents[moves], targets[moves], classes, plies)]
@@ -156,7 +157,7 @@ class Chooser:
         moves = self._shortlist(parents, targets, classes, plies)
         listed, firsts = np.unique(targets[moves], return_index=True)
         listed = listed[np.argsort(firsts)]  # so that whole parents are left for later
-        theirs = self._turns.options(classes[listed], self._turns.moves_within(_MOVES_AT_ONCE))
+        theirs = self._turns.moves(classes[listed], self._turns.moves_within(_MOVES_AT_ONCE))
         listed = listed[: len(theirs.endings)]
         numbers = np.full(len(classes), -1)
         numbers[listed] = np.arange(len(listed))
@@ -186,7 +187,7 @@ class Chooser:
         order = np.lexsort((_guessed_rows(plies[targets]) / sharers, parents))
         starts = np.flatnonzero(first_occurrences(parents))
         ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
-        sample = self._turns.options(classes[targets[order[starts[:100]]]], 0)
+        sample = self._turns.moves(classes[targets[order[starts[:100]]]], 0)
         replies = len(starts) * (1 + len(sample.children) // len(sample.endings))
         return order[ranks < max(_FEWEST_TARGETS, _REPLIES_WEIGHED // replies)]
 

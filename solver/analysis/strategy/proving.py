@@ -13,7 +13,13 @@ import numpy as np
 from games.kit.errors import RulesError, TableError
 from games.kit.game import LOSS, WIN, Value
 from solver.analysis.strategy.book import Book, read_book, rows_in
-from solver.analysis.strategy.turns import Options, Turns, Waiting, require_plain_result, turn_array
+from solver.analysis.strategy.turns import (
+    TurnMoves,
+    Turns,
+    Waiting,
+    require_plain_result,
+    turn_array,
+)
 from solver.io.output_file import File
 from solver.io.report import Report, Section
 from solver.keys import distinct, first_occurrences, locate
@@ -59,9 +65,9 @@ def verify_strategy(
     game: GameLike, file: File, memory: str | int | None, progress: Progress
 ) -> StrategyProof:
     """Proves the claim of a strategy's file, with no table and no engine."""
-    rules = load_game(game)
-    require_plain_result(rules)
-    turns = Turns(rules, memory, progress)
+    loaded = load_game(game)
+    require_plain_result(loaded)
+    turns = Turns(loaded, memory, progress)
     with rows_in(file) as rows:
         if (size := os.path.getsize(os.path.expanduser(file))) > _BYTES_WORTH_A_NOTICE:
             progress.notice(f"The strategy's file has {size_text(size)}, so this may take minutes.")
@@ -71,7 +77,7 @@ def verify_strategy(
     prover.prove()
     counts = len(book.keys), int(prover.used.sum()), prover.positions
     kind = "compiled" if turns.is_compiled else "plain"
-    return StrategyProof(name_of(rules), str(book.claim), book.side, *counts, kind)
+    return StrategyProof(name_of(loaded), str(book.claim), book.side, *counts, kind)
 
 
 class _Prover:
@@ -94,8 +100,8 @@ class _Prover:
         inner = [np.empty((0, 2), np.int64)]  # the moves that stay in the tier
         while len(turns):
             earlier = len(inner)
-            for some, options in self._turns.batches(turns, _MOVES_AT_ONCE):
-                parents, children = self._play(some, options)
+            for some, onward in self._turns.batches(turns, _MOVES_AT_ONCE):
+                parents, children = self._play(some, onward)
                 tiers = self._turns.tiers(children)
                 if (is_lower := tiers < tier).any():
                     where = self._name(parents[is_lower.argmax()])
@@ -112,12 +118,12 @@ class _Prover:
             reached = distinct(np.concatenate(inner[earlier:])[:, 1])
             turns = reached[[turn not in seen for turn in reached.tolist()]]
         if self._book.claim == WIN and len(inner) > 1:
-            self._turns.require_room(8 * sum(part.nbytes for part in inner))
+            self._turns.require_room(8 * sum(moves.nbytes for moves in inner))
             self._require_no_cycle(np.concatenate(inner))
 
-    def _play(self, turns: Ints, options: Options) -> tuple[Ints, Ints]:
+    def _play(self, turns: Ints, onward: TurnMoves) -> tuple[Ints, Ints]:
         """Returns both ends of each move that can be made: the opponent's, and the strategy's."""
-        endings, parents, children = options
+        endings, parents, children = onward
         results = np.where(turns < 0, WIN + LOSS - endings, endings)
         if (falls_short := (endings != 0) & (results < self._book.claim)).any():
             at = falls_short.argmax()
@@ -129,12 +135,12 @@ class _Prover:
             turn = turns[is_stuck.argmax()]
             raise RulesError(f"There is no move at {self._name(turn)}, but ending() gives None.")
         is_made = turns[parents] < 0
-        is_made[self._book_moves(turns, (turns >= 0) & (endings == 0), options)] = True
+        is_made[self._book_moves(turns, (turns >= 0) & (endings == 0), onward)] = True
         return turns[parents[is_made]], children[is_made]
 
-    def _book_moves(self, turns: Ints, is_ours: Bools, options: Options) -> Ints:
+    def _book_moves(self, turns: Ints, is_ours: Bools, onward: TurnMoves) -> Ints:
         """Returns the index of the move that the strategy makes from each of our turns."""
-        book, (_, parents, children) = self._book, options
+        book, (_, parents, children) = self._book, onward
         if not is_ours.any():
             return parents[:0]
         found, rows = locate(book.keys, self._turns.classes(turns))
@@ -201,10 +207,10 @@ class _Prover:
         rows, wanted = np.flatnonzero(self.used), self._turns.classes(turn_array([turn]))
         leading = rows[self._targets[rows] == wanted]
         rows = rows[self._targets[rows] < 0]
-        for some, options in self._turns.batches(self._targets[rows], _MOVES_AT_ONCE):
+        for some, onward in self._turns.batches(self._targets[rows], _MOVES_AT_ONCE):
             if len(leading):
                 break
-            leading = rows[options.parents[self._turns.classes(options.children) == wanted]]
+            leading = rows[onward.parents[self._turns.classes(onward.children) == wanted]]
             rows = rows[len(some) :]
         if not len(leading):
             return ""

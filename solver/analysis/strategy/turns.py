@@ -54,7 +54,7 @@ _WIDE_COST = 4  # how many times as much memory Python's ints take
 CODE_BYTES = 160 << 20
 
 
-class Options(NamedTuple):
+class TurnMoves(NamedTuple):
     """The moves from the first `len(endings)` of some turns."""
 
     #: Each turn's result for the player to move, or 0 where play goes on.
@@ -70,15 +70,18 @@ class Turns:
     def __init__(self, game: Game, memory: str | int | None, progress: Progress) -> None:
         self.game, self._budget, self._progress = game, memory_budget(memory), progress
         self._rules: Rules = PlainRules(game)
-        self.is_compiled = self._has_tried = False
+        self._has_tried = False
         self._enough = 0
         self._key_type = NARROW  # the widest that the rules have needed so far
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._rules.is_compiled
 
     def compile_for(self, rows: int) -> None:
         """Compiles the rules if a table or a strategy of this many rows repays it."""
         if not self._has_tried and repays_compiling(self.game, rows * _EXPANSIONS_PER_ROW):
             self._rules, self._has_tried = fastest_rules(self.game, self._progress), True
-            self.is_compiled = not isinstance(self._rules, PlainRules)
 
     def check_compiled_at(self, turns: Ints) -> None:
         """Compares compiled moves and endings with the plain ones, at a sample of the turns."""
@@ -112,7 +115,7 @@ class Turns:
         states = states_of(turns)
         return widening(attempt, bits_held(self._key_type))
 
-    def options(self, turns: Ints, most_moves: int) -> Options:
+    def moves(self, turns: Ints, most_moves: int) -> TurnMoves:
         """Returns the moves from as many of the first turns as have about `most_moves` in all."""
         size = max(MOVES, most_moves)
 
@@ -122,7 +125,7 @@ class Turns:
         moves = self._apply(expand, turns[:size])
         parents = np.repeat(np.arange(len(moves.endings)), np.diff(moves.ends, prepend=0))
         is_theirs = (turns[parents] < 0) == moves.all_again()
-        return Options(moves.endings, parents, _turns_at(moves.children, is_theirs))
+        return TurnMoves(moves.endings, parents, _turns_at(moves.children, is_theirs))
 
     def children_by_class(self, turn: int) -> dict[int, int]:
         """Returns one turn for each class that a move leads to, by the plain rules."""
@@ -135,11 +138,11 @@ class Turns:
                 children.setdefault(*((~key, ~child) if is_theirs else (key, child)))
         return children
 
-    def batches(self, turns: Ints, most_moves: int) -> Iterator[tuple[Ints, Options]]:
+    def batches(self, turns: Ints, most_moves: int) -> Iterator[tuple[Ints, TurnMoves]]:
         while len(turns):
-            options = self.options(turns, self.moves_within(most_moves))
-            yield turns[: len(options.endings)], options
-            turns = turns[len(options.endings) :]
+            moves = self.moves(turns, self.moves_within(most_moves))
+            yield turns[: len(moves.endings)], moves
+            turns = turns[len(moves.endings) :]
 
     def moves_within(self, most: int) -> int:
         """Returns how many moves the memory has room to work on, up to `most`."""
@@ -182,10 +185,10 @@ class Waiting:
 
     def add(self, turns: Ints) -> None:
         for tier, where in grouped(self._turns.tiers(turns)):
-            parts = self._by_tier.setdefault(tier, [])
-            parts.append(turns[where])
-            if sum(map(len, parts)) > 2 * len(parts[0]):  # many may be repeats
-                self._merge(parts)
+            arrays = self._by_tier.setdefault(tier, [])
+            arrays.append(turns[where])
+            if sum(map(len, arrays)) > 2 * len(arrays[0]):  # many may be repeats
+                self._merge(arrays)
 
     def lowest(self) -> int:
         return min(self._by_tier)
@@ -194,10 +197,10 @@ class Waiting:
         """Removes a tier's turns, and returns them in ascending order, so the opponent's first."""
         return self._merge(self._by_tier.pop(tier))
 
-    def _merge(self, parts: list[Ints]) -> Ints:
-        self._turns.require_room(3 * sum(part.nbytes for part in parts))
-        parts[:] = [distinct(np.concatenate(parts))]
-        return parts[0]
+    def _merge(self, arrays: list[Ints]) -> Ints:
+        self._turns.require_room(3 * sum(array.nbytes for array in arrays))
+        arrays[:] = [distinct(np.concatenate(arrays))]
+        return arrays[0]
 
 
 def require_plain_result(game: Game) -> None:
