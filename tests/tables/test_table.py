@@ -106,13 +106,12 @@ def test_rows_census_and_summary_agree(table):
     assert [row.key for row in table.rows(tier=1)] == [1, 2, 16]
 
 
-def test_all_63_bits_are_kept_and_64_are_refused(tables):
-    table = solver.open_table(Wide)
+@pytest.mark.parametrize("bits", [63, 64])
+def test_every_bit_of_a_key_is_kept(tables, bits):
+    table = solver.open_table(Wide(bits=bits))
     keys = np.array([row.key for row in table], np.uint64)
-    assert keys.tolist() == list(range(2**63 - 6, 2**63))
+    assert keys.tolist() == list(range(2**bits - 6, 2**bits))
     assert table.probe(keys).remoteness.tolist() == [0, 1, 2, 3, 4, 5]
-    with pytest.raises(solver.SolvoxError, match="63"):
-        solver.solve(Wide(bits=64))
 
 
 def test_threads_share_a_table(tables):
