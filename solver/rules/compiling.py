@@ -16,7 +16,7 @@ import numpy as np
 
 from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game
-from solver.keys import Keys, as_keys, widened
+from solver.keys import Keys, as_keys, bits_held, widened
 from solver.loading.catalogue import built_in_name
 from solver.rows import Expansion, Ints
 from solver.rules.checking.checks import check_compiled, check_compiled_at
@@ -37,7 +37,7 @@ _GROWTH = 5
 MANY_HANDED_BACK = 100_000  # states
 HANDED_BACK_NOTICE = (
     "Many positions are being worked in plain Python, which is far slower. "
-    "The usual causes are a product or a shift that passes 2**63, and a loop over a local set."
+    "The usual causes are a number far wider than the states, and a loop over a local set."
 )
 
 
@@ -73,17 +73,20 @@ def _expand_widening(rules: Rules, states: Keys) -> Expansion:
     return widened(lambda some: rules.expand(some, np.empty(MOVES, some.dtype)), states)
 
 
-def compiled_rules(game: Game) -> "CompiledRules":
-    """Compiles the rules now, or raises UncompilableError with the user's file and line."""
+def compiled_rules(game: Game, bits: int = 0) -> "CompiledRules":
+    """Compiles the rules now, or raises UncompilableError with the user's file and line.
+
+    They take keys of any width, but knowing the keys' `bits` saves compiling a second time.
+    """
     from solver.rules.compile.compiled import CompiledRules
 
-    return CompiledRules(game).prepared()
+    return CompiledRules(game, bits=bits).prepared()
 
 
-def fastest_rules(game: Game, progress: Progress) -> Rules:
+def fastest_rules(game: Game, progress: Progress, bits: int = 0) -> Rules:
     """Returns compiled rules if the game compiles, and otherwise plain ones, with a notice."""
     try:
-        return compiled_rules(game)
+        return compiled_rules(game, bits)
     except RulesError:
         progress.notice("These rules do not compile, so this is slow. `solvox check` says why.")
         return PlainRules(game)
@@ -220,6 +223,8 @@ class AdaptiveRules(Rules):
     def _reconsider(self, coming: Keys) -> None:
         if self._compiled or self._is_uncompilable:  # another thread had the lock first
             return
+        if bits_held(coming.dtype) > self.bits:
+            self.bits, self._translated, self._is_cached = bits_held(coming.dtype), None, None
         workload, middle = self._family.workload, coming[len(coming) // 2 :][:1]
         workload.sample(lambda: _expand_widening(self._plain, middle))
         if workload.repays_compiling(self._has_cached_code, len(coming)):
@@ -240,5 +245,6 @@ class AdaptiveRules(Rules):
     def _translation(self) -> "CompiledRules":
         from solver.rules.compile.compiled import CompiledRules
 
-        self._translated = self._translated or CompiledRules(self._game, self._family.program)
+        if not self._translated:
+            self._translated = CompiledRules(self._game, self._family.program, self.bits)
         return self._translated

@@ -46,7 +46,7 @@ class Rules(ABC):
     If one does not fit, that raises TooWideError.
     """
 
-    #: The width of the keys for which the rules were last compiled, or 0.
+    #: The width of the widest keys for which the rules are compiled, or are to be.
     bits = 0
 
     @property

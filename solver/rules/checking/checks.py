@@ -77,7 +77,7 @@ def check(
         require_distinct_names(probe, state, probe.facts(state))
     check_impartial(probe, states)
     progress.update("Compiling", 0, None)
-    compiled = CompiledRules(probe.game).prepared()
+    compiled = CompiledRules(probe.game, bits=max(states).bit_length()).prepared()
     progress.update("Comparing compiled rules", 0, None)
     _compare_rules(probe, compiled, states)
     return CheckResult(name_of(probe.game), seed, playouts, len(states))

@@ -7,6 +7,11 @@ becomes a *primitive*, which either gives Python's result or *gives up*, as on a
 position at which the code gives up is *handed back* to plain Python. Only what `allowed.py` lists
 is translated. Anything else raises UncompilableError, with the user's line.
 
+A *narrow* program works in signed 64-bit words. A *wide* one is made if the states or a constant
+pass 63 bits. There the kind of each int is `Bounded`: it has a range, which numba infers as it
+would a type, and each operator works in as few words as its ranges need. So `state & full` is one
+word again, however wide the state.
+
 The way through, from the outside in:
 
     compiled     CompiledRules, which runs the code and hands positions back
@@ -23,4 +28,5 @@ Rewriting works on syntax trees, which `templates` helps to build:
 
 Primitives work on numba's types, which this package calls *kinds*. `primitive` says how to write
 one, and they live in `arithmetic`, `comparing`, `containers`, `sets` and `constants`.
+`ranges` works out the range of each operator's result.
 """

@@ -65,7 +65,7 @@ FUNCTIONS: dict[Any, dict[int, str]] = {
     round: {1: "__rint(A)"},
     list: {0: "[]"},
     set: {0: "__new_set(())"},
-    np.int64: {1: "__from_int64(__trunc(A))"},
+    np.int64: {1: "__from_int64(__whole(__trunc(A)))"},
     math.ceil: {1: "__ceil(A)"},
     math.floor: {1: "__floor(A)"},
     math.sqrt: {1: "__square_root(A)"},

@@ -1,20 +1,22 @@
-"""Primitives for Python's arithmetic, on 64-bit words and on floats."""
+"""Primitives for Python's arithmetic, on ints of one word or several, and on floats."""
 
 import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
 from solver.rules.compile import containers
 from solver.rules.compile.primitive import (
-    LEAST,
     SIGNED,
     UINT64,
     WORD,
+    WORD_BITS,
+    Bounded,
     Code,
     NumpyInt,
     Operand,
@@ -22,10 +24,14 @@ from solver.rules.compile.primitive import (
     is_number,
     is_whole,
     primitive,
+    primitive_taking_width,
+    range_of,
     refusal,
 )
+from solver.rules.compile.ranges import magnitude, range_of_result, signed_bits
 
-Wrapped = tuple[Any, Any]  # the low 64 bits of a result, and whether it has more (None: never)
+Wrapped = tuple[Any, Any]  # the low bits of a result, and whether it has more (None: never)
+_HALF_WORD = 32
 
 
 def _add(code: Code, left: Any, right: Any) -> Wrapped:
@@ -43,37 +49,104 @@ def _subtract(code: Code, left: Any, right: Any) -> Wrapped:
 
 def _multiply(code: Code, left: Any, right: Any) -> Wrapped:
     build = code.builder
-    return build.mul(left, right), build.extract_value(build.smul_with_overflow(left, right), 1)
+    product = build.mul(left, right)
+    if left.type == WORD:
+        return product, build.extract_value(build.smul_with_overflow(left, right), 1)
+    double = ir.IntType(2 * left.type.width)
+    exact = build.mul(build.sext(left, double), build.sext(right, double))
+    return product, code.test("!=", exact, build.sext(product, double))
 
 
 def _divide(code: Code, left: Any, right: Any) -> tuple[Any, Any]:
     """Returns the quotient and the remainder, rounded downward as in Python and not toward zero."""
     build = code.builder
-    is_too_large = build.and_(code.test("==", left, LEAST), code.test("==", right, -1))
+    is_too_large = build.and_(_is_least(code, left), code.test("==", right, -1))
     code.give_up(build.or_(code.test("==", right, 0), is_too_large))
-    quotient, rest = build.sdiv(left, right), build.srem(left, right)
+    if left.type == WORD:
+        quotient, rest = build.sdiv(left, right), build.srem(left, right)
+    else:
+        quotient, rest = _long_division(code, _absolute(code, left)[0], _absolute(code, right)[0])
+        quotient = _with_sign_of(code, build.xor(left, right), quotient)
+        rest = _with_sign_of(code, left, rest)
     is_high = build.and_(code.test("!=", rest, 0), code.test("<", build.xor(rest, right), 0))
-    quotient = build.sub(quotient, build.zext(is_high, WORD))
+    quotient = build.sub(quotient, build.zext(is_high, left.type))
     return quotient, build.select(is_high, build.add(rest, right), rest)
 
 
+def _long_division(code: Code, left: Any, right: Any) -> tuple[Any, Any]:
+    """Divides unsigned numbers of several words. LLVM would call a library that numba lacks."""
+    build, kind = code.builder, left.type
+    quotient, rest = (cgutils.alloca_once_value(build, kind(0)) for _ in range(2))
+
+    def by_shifting() -> None:
+        build.store(build.lshr(left, build.cttz(right, cgutils.true_bit)), quotient)
+        build.store(build.and_(left, build.sub(right, kind(1))), rest)
+
+    def by_half_words() -> None:
+        divisor, digits, carried = build.trunc(right, WORD), kind(0), WORD(0)
+        for shift in map(kind, reversed(range(0, kind.width, _HALF_WORD))):
+            digit = build.zext(build.trunc(build.lshr(left, shift), ir.IntType(_HALF_WORD)), WORD)
+            part = build.or_(build.shl(carried, WORD(_HALF_WORD)), digit)
+            digits = build.or_(
+                digits, build.shl(build.zext(build.udiv(part, divisor), kind), shift)
+            )
+            carried = build.urem(part, divisor)
+        build.store(digits, quotient)
+        build.store(build.zext(carried, kind), rest)
+
+    def by_bits() -> None:
+        # The dividend's bits leave the top of `quotient` as the answer's come in at the bottom.
+        build.store(left, quotient)
+        with cgutils.for_range(build, WORD(kind.width)):
+            bits = build.load(quotient)
+            highest = build.lshr(bits, kind(kind.width - 1))
+            part = build.or_(build.shl(build.load(rest), kind(1)), highest)
+            goes = build.icmp_unsigned(">=", part, right)
+            build.store(build.select(goes, build.sub(part, right), part), rest)
+            build.store(build.or_(build.shl(bits, kind(1)), build.zext(goes, kind)), quotient)
+
+    is_small = build.icmp_unsigned("<", right, kind(1 << _HALF_WORD))
+    with build.if_else(code.test("==", build.ctpop(right), 1)) as (power_of_two, otherwise):
+        with power_of_two:
+            by_shifting()
+        with otherwise, build.if_else(is_small) as (small, large):
+            with small:
+                by_half_words()
+            with large:
+                by_bits()
+    return build.load(quotient), build.load(rest)
+
+
 def _shift_left(code: Code, number: Any, count: Any) -> Wrapped:
-    build = code.builder
+    build, zero = code.builder, number.type(0)
     code.give_up(code.test("<", count, 0))
-    fits, count = code.test("<", count, 64), build.and_(count, WORD(63))
-    shifted = build.select(fits, build.shl(number, count), WORD(0))
+    fits = code.test("<", count, number.type.width)
+    count = build.and_(count, WORD(63)) if count.type == WORD else build.select(fits, count, zero)
+    shifted = build.select(fits, build.shl(number, count), zero)
     return shifted, code.test("!=", build.ashr(shifted, count), number)
 
 
 def _shift_right(code: Code, number: Any, count: Any) -> Wrapped:
-    build = code.builder
+    build, most = code.builder, number.type(number.type.width - 1)
     code.give_up(code.test("<", count, 0))
-    return build.ashr(number, build.select(code.test("<", count, 63), count, WORD(63))), None
+    return build.ashr(number, build.select(code.test("<", count, most), count, most)), None
+
+
+def _negate(code: Code, number: Any) -> Wrapped:
+    return _subtract(code, number.type(0), number)
 
 
 def _absolute(code: Code, number: Any) -> Wrapped:
-    size = code.builder.select(code.test("<", number, 0), code.builder.neg(number), number)
-    return size, code.test("==", number, LEAST)
+    return _with_sign_of(code, number, number), _is_least(code, number)
+
+
+def _with_sign_of(code: Code, sign: Any, number: Any) -> Any:
+    """Negates the number if `sign` is negative."""
+    return code.builder.select(code.test("<", sign, 0), code.builder.neg(number), number)
+
+
+def _is_least(code: Code, number: Any) -> Any:
+    return code.test("==", number, -1 << number.type.width - 1)
 
 
 def _true_divide(code: Code, left: Any, right: Any) -> Any:
@@ -97,14 +170,14 @@ _OPERATORS: dict[str, tuple[str, _Emit, _Emit]] = {
     "xor": ("^", lambda code, a, b: (code.builder.xor(a, b), None), None),
     "invert": ("~", lambda code, a: (code.builder.not_(a), None), None),
     "pos": ("+", lambda code, a: (a, None), lambda code, a: a),
-    "neg": ("-", lambda code, a: _subtract(code, WORD(0), a), lambda code, a: code.builder.fneg(a)),
+    "neg": ("-", _negate, lambda code, a: code.builder.fneg(a)),
     "abs": ("abs()", _absolute, lambda code, a: code.call("llvm.fabs", a)),
 }
 _BITWISE = ("and_", "or_", "xor")
 _SAME_FOR_NUMPY_BOOLS = (*_BITWISE, "mul", "abs")
 
 
-def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
+def _operator(name: str, is_masked: bool, width: int, *kinds: Any) -> Any:
     """Chooses an operator's code for these kinds. A masked one may overflow without harm."""
     symbol, on_wholes, on_floats = _OPERATORS[name]
     numbers = [kind for kind in kinds if kind != types.none]
@@ -114,6 +187,8 @@ def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
     if on_wholes and all(map(is_whole, numbers)):
         if from_numpy:
             return _numpy_operator(name, on_wholes, from_numpy)
+        if width > WORD_BITS:
+            return _wide_operator(name, on_wholes, is_masked, width, kinds)
 
         def emit(code: Code, *operands: Operand) -> Any:
             result, overflows = on_wholes(code, *map(code.whole, operands))
@@ -127,6 +202,31 @@ def _operator(name: str, is_masked: bool, *kinds: Any) -> Any:
     if joining := containers.joining(name, *kinds):
         return joining
     raise refusal(f"use {symbol} on " + " and ".join(["{}"] * len(kinds)), *kinds)
+
+
+def _wide_operator(name: str, on_wholes: Any, is_masked: bool, width: int, kinds: Any) -> Any:
+    """Works in as few words as hold the operands and any result, up to the program's width."""
+    ranges = list(map(range_of, kinds))
+    ends = [end for each in ranges for end in each]
+    least, most = range_of_result(name, width, *ranges)
+    bits = min(width, signed_bits(least, most, *ends))
+    # A counter would otherwise grow a word at each turn of its loop.
+    is_count = name in ("add", "sub") and min(magnitude(*each) for each in ranges) <= _HALF_WORD
+    if (is_count or name == "floordiv") and signed_bits(*ends) == WORD_BITS and not is_masked:
+        bits = WORD_BITS
+    limit = (1 << bits - 1) - 1
+    may_overflow = least < ~limit or most > limit
+    if may_overflow:
+        least, most = (0 if least >= 0 and not is_masked else ~limit), limit
+    kind = Bounded(least, most, width)
+
+    def emit(code: Code, *operands: Operand) -> Any:
+        result, overflows = on_wholes(code, *(code.resized(each, bits) for each in operands))
+        if may_overflow and overflows is not None and not is_masked:
+            code.flag_overflow(overflows)
+        return code.builder.trunc(result, ir.IntType(kind.bits))
+
+    return kind, emit
 
 
 def _numpy_operator(name: str, on_wholes: Any, from_numpy: list[NumpyInt]) -> Any:
@@ -152,22 +252,25 @@ def _numpy_operator(name: str, on_wholes: Any, from_numpy: list[NumpyInt]) -> An
     return NumpyInt(least, most, may_be_bools, clashes), emit
 
 
-_BY_NAME = {name: primitive(functools.partial(_operator, name, False), name) for name in _OPERATORS}
+_BY_NAME = {
+    name: primitive_taking_width(functools.partial(_operator, name, False), name)
+    for name in _OPERATORS
+}
 for _name in _OPERATORS:  # for results of which only the low bits are wanted
-    primitive(functools.partial(_operator, _name, True), f"masked_{_name}")
+    primitive_taking_width(functools.partial(_operator, _name, True), f"masked_{_name}")
 _times = _BY_NAME["mul"]
 
 
-def _in_place(name: str, target: Any, other: Any) -> Any:
+def _in_place(name: str, width: int, target: Any, other: Any) -> Any:
     if not is_list(target):
-        return _operator(name, False, target, other)
+        return _operator(name, False, width, target, other)
     if name != "add" or target != other:
         raise refusal("change a list in this way", advice="Use append() or extend().")
     return containers.extend
 
 
 for _name in "add", "mul":
-    primitive(functools.partial(_in_place, _name), f"{_name}_in_place")
+    primitive_taking_width(functools.partial(_in_place, _name), f"{_name}_in_place")
 
 
 @primitive
@@ -179,7 +282,7 @@ def _pow(base: Any, exponent: Any) -> Any:
 
 @register_jitable
 def _power(flag: Any, base: int, exponent: int) -> int:
-    square, left, result = _times(flag, base, 1), _times(flag, exponent, 1), 1
+    square, left, result = _times(flag, base, 1), containers.whole(flag, exponent), 1
     if left < 0:
         raise ArithmeticError  # Python gives a fraction
     while left:
@@ -191,36 +294,20 @@ def _power(flag: Any, base: int, exponent: int) -> int:
     return result
 
 
-@primitive
-def unsigned(number: Any) -> Any:
-    """Flags an overflow if 64 bits that stand for a number from 0 up have their highest bit set."""
-    if not is_whole(number):
-        raise refusal("use {} in place of an int", number)
-
-    def emit(code: Code, number: Operand) -> Any:
-        code.flag_overflow(code.test("<", code.whole(number), 0))
-        return number.value
-
-    return number, emit
-
-
-@primitive
-def too_wide() -> Any:
-    """Stands for a constant that needs more than 64 bits, and always gives up."""
-    return types.int64, lambda code: code.whole(Operand(types.none, None))
-
-
-def _bits(name: str, number: Any) -> Any:
+def _bits(name: str, width: int, number: Any) -> Any:
     if not is_whole(number):
         raise refusal(f"use {name}() on {{}}", number)
+    bits = number.bits if isinstance(number, Bounded) else WORD_BITS
 
     def emit(code: Code, number: Operand) -> Any:
-        build, size = code.builder, _absolute(code, code.whole(number))[0]
+        build, size = code.builder, code.resized(number, bits)
+        if range_of(number.kind)[0] < 0:
+            size = _absolute(code, size)[0]
         if name == "bit_count":
-            return build.ctpop(size)
-        return build.sub(WORD(64), build.ctlz(size, cgutils.false_bit))
+            return build.trunc(build.ctpop(size), WORD)
+        return build.sub(WORD(bits), build.trunc(build.ctlz(size, cgutils.false_bit), WORD))
 
-    return types.int64, emit
+    return Bounded(0, bits, width) if width > WORD_BITS else types.int64, emit
 
 
 def _rounded(instruction: str, number: Any) -> Any:
@@ -234,11 +321,11 @@ def _rounded(instruction: str, number: Any) -> Any:
 
     if not is_number(number):
         raise refusal("turn {} into an int", number)
-    return types.int64, emit
+    return (number, Code.keep) if isinstance(number, Bounded) else (types.int64, emit)
 
 
 for _name in "bit_count", "bit_length":
-    primitive(functools.partial(_bits, _name), _name)
+    primitive_taking_width(functools.partial(_bits, _name), _name)
 for _name in "trunc", "floor", "ceil", "rint":
     primitive(functools.partial(_rounded, f"llvm.{_name}"), _name)
 

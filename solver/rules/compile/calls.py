@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from games.kit.fields import Fields
 from games.kit.game import Points, Step
 from solver.rules.compile import allowed, templates
 from solver.rules.compile.constants import UNINDEXED, is_data, passes_a_word
@@ -57,6 +58,11 @@ def call(rewriter: "Rewriter", node: ast.Call) -> ast.AST:
     if (rewriter.is_kernel and callee in (len, range)) or _is_named_tuple(callee):
         node.args = list(map(rewriter.visit, node.args))
         node.keywords = list(map(rewriter.visit, node.keywords))
+        # Numba cannot mix named tuples whose ranges differ. Those of one `Fields` never do.
+        if rewriter.is_wide and rewriter.scope.function.__module__ != Fields.__module__:
+            node.args = [rewriter.primitive("widened", node, each) for each in node.args]
+            for keyword in node.keywords:
+                keyword.value = rewriter.primitive("widened", node, keyword.value)
         node.func = expression(rewriter.builder.constant(callee), node)
         return node
     if rewritten := _library_call(rewriter, node, callee) or _method_call(rewriter, node):
@@ -167,10 +173,11 @@ def _step_or_points(rewriter: "Rewriter", node: ast.Call, kind: type) -> ast.exp
 
 def _blamed_for(rewriter: "Rewriter", call: ast.Call) -> ast.AST:
     """Returns the line to blame if a primitive refuses: in a kernel, that of the rule called."""
-    match call.args:
-        case [ast.Call(callee), *_] if rewriter.is_kernel:
-            if rule := rule_function(rewriter.scope.known(callee)):
-                return rewriter.builder.header_of(rule[0])
+    for argument in call.args if rewriter.is_kernel else ():
+        if isinstance(argument, ast.Call) and (
+            rule := rule_function(rewriter.scope.known(argument.func))
+        ):
+            return rewriter.builder.header_of(rule[0])
     return call
 
 

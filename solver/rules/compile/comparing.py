@@ -10,6 +10,7 @@ from numba.extending import register_jitable
 from solver.rules.compile.primitive import (
     SIGNED,
     WORD,
+    Bounded,
     Code,
     NumpyInt,
     Operand,
@@ -23,9 +24,11 @@ from solver.rules.compile.primitive import (
     is_tuple,
     is_whole,
     primitive_taking_none,
+    range_of,
     refusal,
     unless_none,
 )
+from solver.rules.compile.ranges import signed_bits
 
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -53,7 +56,7 @@ def _can_compare(symbol: str, left: Any, right: Any) -> bool:
     if is_tuple(left) and is_tuple(right):
         return all(_can_compare(symbol, *pair) for pair in zip(left, right, strict=False))
     if is_list(left) and left == right:
-        return symbol in ("==", "!=") and left.dtype == types.int64
+        return symbol in ("==", "!=") and isinstance(left.dtype, types.Integer | Bounded)
     if is_text(left) and is_text(right):
         return symbol in ("==", "!=")
     if types.none in (left, right):
@@ -73,20 +76,31 @@ def _compare(code: Code, symbol: str, left: Operand, right: Operand) -> Any:
         if types.none in (left.kind, right.kind):
             return cgutils.false_bit
     if is_whole(left.kind) and is_whole(right.kind):
-        return code.test(symbol, code.whole(left), code.whole(right))
+        bits = signed_bits(*range_of(left.kind), *range_of(right.kind))
+        return code.test(symbol, code.resized(left, bits), code.resized(right, bits))
     if is_number(left.kind):
         return build.fcmp_ordered(symbol, code.real(left), code.real(right))
     if not is_tuple(left.kind):
         call = types.boolean(left.kind, right.kind)
-        return code.context.compile_internal(build, _equal, call, (left.value, right.value))
+        test = _equal_lists if is_list(left.kind) else _equal_texts
+        return code.context.compile_internal(build, test, call, (left.value, right.value))
     result = code.test(symbol, WORD(len(left.kind)), len(right.kind))
     for pair in reversed(list(zip(code.parts(left), code.parts(right), strict=False))):
         result = build.select(_compare(code, "==", *pair), result, _compare(code, symbol, *pair))
     return result
 
 
-def _equal(left: Any, right: Any) -> Any:
+def _equal_texts(left: str, right: str) -> bool:
     return left == right
+
+
+def _equal_lists(left: list[int], right: list[int]) -> bool:
+    if len(left) != len(right):
+        return False
+    for place in range(len(left)):  # noqa: SIM110 (numba has no all())
+        if not equal(None, left[place], right[place]):
+            return False
+    return True
 
 
 def _comparison(symbol: str, left: Any, right: Any) -> Any:
@@ -104,7 +118,7 @@ _BY_NAME = {
     name: primitive_taking_none(functools.partial(_comparison, symbol), name)
     for name, symbol in _SYMBOLS.items()
 }
-equal = _BY_NAME["eq"]
+equal, less = _BY_NAME["eq"], _BY_NAME["lt"]
 
 
 @primitive_taking_none
@@ -117,7 +131,7 @@ def is_(left: Any, right: Any) -> Any:
     def emit(code: Code, left: Operand, right: Operand) -> Any:
         def are_one(left: Operand, right: Operand) -> Any:
             are_equal = _compare(code, "==", left, right)
-            if left.kind != right.kind or isinstance(left.kind, types.Integer | NumpyInt):
+            if left.kind != right.kind or isinstance(left.kind, types.Integer | NumpyInt | Bounded):
                 code.give_up(are_equal)
             return are_equal
 

@@ -1,13 +1,14 @@
 """Freezes the Python values that rules refer to into forms that numba can hold.
 
 A collection of constants is called a table. Most become arrays of int64. Those whose rows differ in
-length, and those that hold sets, need kinds of their own.
+length, those that hold sets, and those of a wide program need kinds of their own.
 """
 
 import enum
 import functools
 import operator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
 
@@ -25,26 +26,31 @@ from numba.extending import (
 )
 
 from games.kit.game import Value
-from solver.rows import Ints
-from solver.rules.compile.containers import whole
+from solver.rules.compile.comparing import equal, less
 from solver.rules.compile.primitive import (
     ROW,
     SIGNED,
     UINT64,
     WORD,
+    WORD_BITS,
+    Bounded,
     Code,
     NumpyInt,
     Ragged,
     RaggedIterator,
+    any_int,
     is_table,
     is_tuple,
     is_whole,
     primitive,
+    primitive_taking_width,
     refusal,
 )
+from solver.rules.compile.ranges import magnitude
 from solver.rules.compile.templates import UnsupportedError
 
 _MOST_RAGGED_ROWS = 1000  # numba's limit on a tuple
+_WIDEST_CONSTANT = 1024  # bits
 _LONGEST_RECORD = 4  # a tuple such as (mask, WIN)
 #: Python cannot index these by place, but their frozen arrays could be, so no variable holds one.
 UNINDEXED = (dict, set, frozenset)
@@ -84,8 +90,10 @@ def _numpy_types(value: Any) -> set[str]:
 
 def frozen(value: Any) -> Any:
     """Returns a scalar, a table, or a tuple of those. A dict gives its keys."""
-    if passes_a_word(value):
-        raise UnsupportedError(f"The number {value:#x} does not fit in a signed 64-bit int.")
+    if passes_a_word(value) and isinstance(value, np.integer):
+        raise UnsupportedError("A NumPy number must be below 2**63. Use int() or tolist() on it.")
+    if isinstance(value, int) and value.bit_length() > _WIDEST_CONSTANT:
+        raise UnsupportedError(f"A constant must fit in {_WIDEST_CONSTANT} bits.")
     if is_scalar(value):
         is_plain = isinstance(value, Value) or not isinstance(value, enum.IntEnum | np.generic)
         return value if is_plain else int(value)
@@ -112,7 +120,7 @@ def frozen(value: Any) -> Any:
     if any(results) and (is_record or all(results)) and len(items) <= _MOST_RAGGED_ROWS:
         return tuple(items)  # an array would turn WIN into a bare 3
     if all(isinstance(item, int) for item in items):
-        return np.array(items, np.int64)
+        return _array(items)
     if all(isinstance(item, np.ndarray) and item.shape == items[0].shape for item in items):
         return np.stack(items)
     is_long = len(items) > _MOST_RAGGED_ROWS
@@ -123,6 +131,27 @@ def frozen(value: Any) -> Any:
             f"A table of more than {_MOST_RAGGED_ROWS} rows must hold ints, in lists or tuples."
         )
     return tuple(items)
+
+
+def _array(numbers: list[int]) -> Any:
+    """Returns an array of int64 or, until `bounded` lays them out, of Python's wider ints."""
+    try:
+        return np.array(numbers, np.int64)
+    except OverflowError:
+        return np.array(list(map(int, numbers)), object)
+
+
+def extremes_in(held: Any) -> Iterator[int]:
+    """Yields some of a frozen value's ints, among which are its least and its greatest."""
+    if type(held) is int:
+        yield held
+    elif isinstance(held, tuple):
+        for part in held:
+            yield from extremes_in(part)
+    elif isinstance(held, RaggedTable | MarkedTable):
+        yield from extremes_in(held.array)
+    elif isinstance(held, np.ndarray) and held.size:
+        yield from (int(held.min()), int(held.max()))
 
 
 def _layout(held: Any) -> Any:
@@ -139,10 +168,11 @@ def _is_redefined(collection: Any, method: str) -> bool:
 def signature(value: Any) -> bytes:
     """Returns bytes that differ whenever two frozen values or library functions do."""
     if isinstance(value, np.ndarray):
-        return f"{value.dtype}{value.shape}".encode() + value.tobytes()
+        content = repr(value.tolist()).encode() if value.dtype == object else value.tobytes()
+        return f"{value.dtype}{value.shape}".encode() + content
     if isinstance(value, RaggedTable):
-        return f"ragged{value.depth, value.length}".encode() + signature(value.words)
-    if isinstance(value, TableOfSets):
+        return f"ragged{value.depth, value.length}".encode() + signature(value.array)
+    if isinstance(value, MarkedTable):
         return f"sets{value.set_ndims}".encode() + signature(value.array)
     if isinstance(value, tuple):
         return b"(" + b",".join(map(signature, value)) + b")"
@@ -155,21 +185,20 @@ def signature(value: Any) -> bytes:
 
 # Ragged tables
 
-_WORD_BYTES = 8
-
 
 @dataclass(frozen=True)
 class RaggedTable:
     """A table of ints whose rows differ in length at any depth, such as `rays[man][square]`.
 
-    The whole table is one array of words. A row of ints lies in it as it is, and a row of rows as
-    the first word and the length of each. So a lookup costs two loads for each index.
+    The whole table is one array. A row of ints lies in it as it is, and a row of rows as the
+    first place and the length of each. So a lookup costs two loads for each index.
     """
 
-    words: Ints
+    array: Any
     length: int
     #: How many indexes reach an int.
     depth: int
+    item: Any = types.int64
 
 
 def ragged(table: Any) -> RaggedTable | None:
@@ -187,7 +216,7 @@ def ragged(table: Any) -> RaggedTable | None:
             words += first, len(row)
             first += item_words * len(row)
         level = [item for row in level for item in row]
-    return RaggedTable(np.array([*words, *level], np.int64), len(table), depth)
+    return RaggedTable(_array([*words, *level]), len(table), depth)
 
 
 def _is_plain_int(item: Any) -> bool:
@@ -210,32 +239,43 @@ class _RaggedModel(models.StructModel):
 
 @typeof_impl.register(RaggedTable)
 def _kind_of_ragged(table: RaggedTable, context: Any) -> Ragged:
-    return Ragged(table.depth)
+    return Ragged(table.depth, _table_kind(ROW.copy(dtype=table.item), ()))
 
 
 @lower_constant(Ragged)
 def _ragged_constant(context: Any, builder: Any, kind: Ragged, table: RaggedTable) -> Any:
-    array = context.make_constant_array(builder, ROW, table.words)
+    array = context.make_constant_array(builder, kind.row, table.array)
     rows = context.make_helper(builder, kind)
-    rows.words = context.make_array(ROW)(context, builder, array).data
+    data = context.make_array(kind.row)(context, builder, array).data
+    rows.words = builder.bitcast(data, WORD.as_pointer())
     rows.first, rows.length = WORD(0), WORD(table.length)
     return rows._getvalue()
 
 
 def _row(context: Any, builder: Any, rows: Any, index: Any, kind: Any) -> Any:
     """Returns the row at an index that is known to be in range."""
-    entry = builder.gep(rows.words, [builder.add(rows.first, builder.add(index, index))])
-    first, length = builder.load(entry), builder.load(builder.gep(entry, [WORD(1)]))
+    item = context.get_data_type(getattr(kind, "row", kind).dtype)
+    array = builder.bitcast(rows.words, item.as_pointer())
+    entry = builder.gep(array, [builder.add(rows.first, builder.add(index, index))])
+    first, length = (
+        builder.load(builder.bitcast(builder.gep(entry, [WORD(place)]), WORD.as_pointer()))
+        for place in range(2)
+    )
     if isinstance(kind, Ragged):
         row = context.make_helper(builder, kind)
         row.words, row.first, row.length = rows.words, first, length
     else:
-        row, size = context.make_array(kind)(context, builder), WORD(_WORD_BYTES)
-        data = builder.gep(rows.words, [first])
+        row, size = context.make_array(kind)(context, builder), WORD(context.get_abi_sizeof(item))
+        data = builder.gep(array, [first])
         context.populate_array(
             row, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
         )
     return row._getvalue()
+
+
+@lower_cast(Ragged, Ragged)
+def _same_rows(context: Any, builder: Any, source: Ragged, target: Ragged, rows: Any) -> Any:
+    return rows
 
 
 @lower_builtin(len, Ragged)
@@ -275,28 +315,30 @@ def _next(context: Any, builder: Any, call: Any, values: Any, result: Any) -> No
         builder.store(builder.add(index, WORD(1)), iterator.next)
 
 
-# Tables that hold sets
+# Tables that hold sets, or a wide program's ints
 
 _SETS = (set, frozenset)
 
 
 @dataclass(frozen=True)
-class TableOfSets:
-    """A table that holds sets. Each is kept as an array, but must not be indexed."""
+class MarkedTable:
+    """An array, with what numba could not tell from it."""
 
     array: Any
-    #: The numbers of dimensions at which the array, or a row of it, stands for a set.
+    #: The numbers of dimensions at which the array, or a row of it, stands for a set. A set must
+    #: not be indexed.
     set_ndims: tuple[int, ...]
+    item: Any = types.int64
 
 
 def with_sets_marked(table: Any, frozen: Any) -> Any:
-    """Returns the frozen form of a table, with a `TableOfSets` for each array that needs one."""
+    """Returns the frozen form of a table, with a `MarkedTable` for each array that needs one."""
     if isinstance(frozen, tuple):
         return tuple(map(with_sets_marked, table, frozen))
     if not isinstance(frozen, np.ndarray):
         return frozen
     ndims = tuple(frozen.ndim - depth for depth in range(frozen.ndim) if _has_set_at(table, depth))
-    return TableOfSets(frozen, ndims) if ndims else frozen
+    return MarkedTable(frozen, ndims) if ndims else frozen
 
 
 def _has_set_at(table: Any, depth: int) -> bool:
@@ -305,7 +347,7 @@ def _has_set_at(table: Any, depth: int) -> bool:
     return any(_has_set_at(row, depth - 1) for row in table)
 
 
-class _TableOfSetsKind(types.Array):
+class _MarkedKind(types.Array):
     def __init__(self, array: types.Array, set_ndims: tuple[int, ...]) -> None:
         self._array, self.set_ndims = array, set_ndims
         super().__init__(array.dtype, array.ndim, array.layout, True, f"{array} of sets{set_ndims}")
@@ -316,38 +358,98 @@ class _TableOfSetsKind(types.Array):
 
     @property
     def mangling_args(self) -> Any:
-        return "TableOfSets", [self._array, *self.set_ndims]
+        return "MarkedTable", [self._array, *self.set_ndims]
 
     def copy(self, *changes: Any, **named: Any) -> types.Array:
         """Numba makes the kind of a row with this."""
         array = self._array.copy(*changes, **named)
         ndims = tuple(ndim for ndim in self.set_ndims if ndim <= array.ndim)
-        return _TableOfSetsKind(array, ndims) if ndims else array
+        return _table_kind(array, ndims)
+
+    def unify(self, context: Any, other: Any) -> Any:
+        if not isinstance(self.dtype, Bounded) or not isinstance(other, _MarkedKind):
+            return super().unify(context, other)
+        if not isinstance(other.dtype, Bounded):
+            return None
+        item = context.unify_pairs(self.dtype, other.dtype)
+        array = context.unify_pairs(self._array.copy(dtype=item), other._array.copy(dtype=item))
+        return None if array is None else _MarkedKind(array, self.set_ndims)
 
 
-register_model(_TableOfSetsKind)(models.ArrayModel)
+def _table_kind(array: types.Array, set_ndims: tuple[int, ...]) -> types.Array:
+    is_marked = set_ndims or isinstance(array.dtype, Bounded)
+    return _MarkedKind(array, set_ndims) if is_marked else array
+
+
+register_model(_MarkedKind)(models.ArrayModel)
 
 
 def stands_for_set(kind: Any) -> bool:
-    return isinstance(kind, _TableOfSetsKind) and kind.ndim in kind.set_ndims
+    return isinstance(kind, _MarkedKind) and kind.ndim in kind.set_ndims
 
 
-@typeof_impl.register(TableOfSets)
-def _kind_of_sets(table: TableOfSets, context: Any) -> _TableOfSetsKind:
-    return _TableOfSetsKind(typeof_impl(table.array, context).copy(readonly=True), table.set_ndims)
+@typeof_impl.register(MarkedTable)
+def _kind_of_marked(table: MarkedTable, context: Any) -> _MarkedKind:
+    return _MarkedKind(ROW.copy(dtype=table.item, ndim=table.array.ndim), table.set_ndims)
 
 
-@lower_constant(_TableOfSetsKind)
-def _sets_constant(context: Any, builder: Any, kind: _TableOfSetsKind, table: TableOfSets) -> Any:
+@lower_constant(_MarkedKind)
+def _marked_constant(context: Any, builder: Any, kind: _MarkedKind, table: MarkedTable) -> Any:
     return context.make_constant_array(builder, kind, table.array)
 
 
-@lower_cast(_TableOfSetsKind, types.Array)
-def _mixed(context: Any, builder: Any, source: _TableOfSetsKind, target: Any, table: Any) -> Any:
+@lower_cast(_MarkedKind, types.Array)
+def _mixed(context: Any, builder: Any, source: _MarkedKind, target: Any, table: Any) -> Any:
     """Refuses a conversion in which numba would forget which rows are sets."""
-    if getattr(target, "set_ndims", None) != source.set_ndims:
+    if getattr(target, "set_ndims", ()) != source.set_ndims:
         raise refusal("keep a table's set, and a row of another kind, in one variable")
     return table
+
+
+# The constants of a wide program
+
+#: This constant's kind holds every int of the program.
+WIDEST = "widest"
+_LEAST_WIDE_BITS = 2 * WORD_BITS  # which holds the product of two words
+
+
+@dataclass(frozen=True)
+class _Number:
+    value: int
+    kind: Bounded
+
+
+@typeof_impl.register(_Number)
+def _kind_of_number(number: _Number, context: Any) -> Bounded:
+    return number.kind
+
+
+@lower_constant(Bounded)
+def _number_constant(context: Any, builder: Any, kind: Bounded, number: _Number) -> Any:
+    return context.get_value_type(kind)(number.value)
+
+
+def bounded(constants: Mapping[str, Any], state_bits: int) -> dict[str, Any]:
+    """Gives frozen values their ranges, in a width one word more than they or a state need."""
+    ends = {name: list(extremes_in(held)) or [0] for name, held in constants.items()}
+    needed = max(_LEAST_WIDE_BITS, state_bits, *(magnitude(*each) for each in ends.values()))
+    width = (-(-needed // WORD_BITS) + 1) * WORD_BITS
+    return {WIDEST: _Number(0, any_int(width))} | {
+        name: _with_range(held, Bounded(min(ends[name]), max(ends[name]), width))
+        for name, held in constants.items()
+    }
+
+
+def _with_range(held: Any, item: Bounded) -> Any:
+    if isinstance(held, tuple):
+        return tuple(_with_range(part, item) for part in held)
+    if isinstance(held, np.ndarray):
+        held = MarkedTable(held, ())
+    if isinstance(held, RaggedTable | MarkedTable):
+        size = item.width // 8
+        items = [n.to_bytes(size, "little", signed=True) for n in held.array.ravel().tolist()]
+        return replace(held, array=np.array(items, f"S{size}").reshape(held.array.shape), item=item)
+    return _Number(held, item) if type(held) is int else held
 
 
 # Primitives
@@ -361,17 +463,26 @@ def place_of(keys: Any, key: Any) -> Any:
     return _place_of
 
 
+@primitive_taking_width
+def _as_key(width: int, numbers: Any) -> Any:
+    kind = types.UniTuple(any_int(width), len(numbers))
+    return kind, lambda code, numbers: code.context.make_tuple(
+        code.builder, kind, [code.resized(each, width) for each in code.parts(numbers)]
+    )
+
+
 @register_jitable
 def _place_of(flag: Any, keys: Any, given: Any) -> int:
-    key = whole(flag, given)
+    key = _as_key(flag, given)
     low, high = 0, len(keys) if len(key) == keys.shape[1] else 0
     while low < high:
         middle, column = (low + high) // 2, 0
-        while column < len(key) and keys[middle, column] == key[column]:
+        while column < len(key) and equal(flag, keys[middle, column], key[column]):
             column += 1
         if column == len(key):
             return middle
-        low, high = (middle + 1, high) if keys[middle, column] < key[column] else (low, middle)
+        is_later = less(flag, keys[middle, column], key[column])
+        low, high = (middle + 1, high) if is_later else (low, middle)
     return len(keys)
 
 

@@ -1,10 +1,12 @@
 """Primitives for tuples, lists, ranges, generators, `Step` and `Points`."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -19,10 +21,13 @@ from numba.extending import (
 from solver.rules.compile import sets
 from solver.rules.compile.comparing import equal, truth
 from solver.rules.compile.primitive import (
+    WHOLE_KINDS,
     WORD,
+    WORD_BITS,
+    Bounded,
     Code,
-    NumpyInt,
     Operand,
+    any_int,
     can_change,
     holds,
     is_generator,
@@ -34,6 +39,7 @@ from solver.rules.compile.primitive import (
     is_whole,
     primitive,
     primitive_taking_none,
+    primitive_taking_width,
     refusal,
     stop_if_wrapped,
     unless_none,
@@ -61,25 +67,57 @@ def whole(kind: Any) -> Any:
     return types.int64, Code.whole
 
 
-def _as_stored(kind: Any) -> Any:
+def _widest(width: int, kind: Any) -> Any:
+    """Returns the kind with each of its bools and plain ints as wide as the program allows."""
     if is_tuple(kind) and not isinstance(kind, types.BaseNamedTuple):
-        return types.BaseTuple.from_types([_as_stored(part) for part in kind])
+        return types.BaseTuple.from_types([_widest(width, part) for part in kind])
     if isinstance(kind, types.Optional):
-        return types.Optional(_as_stored(kind.type))
-    return types.int64 if isinstance(kind, types.Boolean) else types.unliteral(kind)
+        return types.Optional(_widest(width, kind.type))
+    if isinstance(kind, types.Array) and isinstance(kind.dtype, Bounded):
+        return kind.copy(dtype=any_int(width))
+    is_int = isinstance(kind, types.Boolean | types.Integer | Bounded)
+    return any_int(width) if is_int else types.unliteral(kind)
 
 
-@primitive_taking_none
-def stored(kind: Any) -> Any:
+_converting = functools.partial(primitive, takes_none=True, takes_width=True)
+
+
+@_converting
+def widened(width: int, kind: Any) -> Any:
+    """Forgets the ranges of a value's ints, where numba needs one kind for many values."""
+    result = _widest(width, kind)
+    return result, lambda code, item: code.context.cast(code.builder, code.keep(item), kind, result)
+
+
+@_converting
+def stored(width: int, kind: Any) -> Any:
     """Widens an item for a list. Numba would fit it to the first item, and turn 5 into True."""
     if holds(kind, types.Float):
         raise refusal("keep a float in a list")
+    result = _widest(width, kind)
 
     def emit(code: Code, item: Operand) -> Any:
         code.stop_if_wrapped()  # a list that grows while it is looped over can be endless
-        return code.context.cast(code.builder, code.keep(item), kind, _as_stored(kind))
+        return code.context.cast(code.builder, code.keep(item), kind, result)
 
-    return _as_stored(kind), emit
+    return result, emit
+
+
+@primitive_taking_width
+def evened(width: int, kind: Any) -> Any:
+    """Gives a tuple's items one range, so that a loop or a variable index can run over them."""
+    if width == WORD_BITS or not is_tuple(kind) or not len(kind):
+        return kind, Code.keep
+    if (common := cpu_target.typing_context.unify_types(*kind)) is None:
+        return kind, Code.keep
+    result = types.UniTuple(common, len(kind))
+
+    def emit(code: Code, given: Operand) -> Any:
+        context, build, parts = code.context, code.builder, code.parts(given)
+        items = [context.cast(build, code.keep(part), part.kind, common) for part in parts]
+        return context.make_tuple(build, result, items)
+
+    return result, emit
 
 
 @primitive
@@ -193,7 +231,7 @@ def _is_in_text(flag: Any, part: str, text: str) -> bool:
 
 @register_jitable
 def _is_among(flag: Any, item: Any, among: Any) -> bool:
-    for each in items(flag, among):  # noqa: SIM110 (numba has no any())
+    for each in items(flag, evened(flag, among)):  # noqa: SIM110 (numba has no any())
         if truth(flag, equal(flag, each, item)):
             return True
     return False
@@ -221,7 +259,7 @@ def joining(name: str, *kinds: Any) -> Any:
         left, right = kinds
         if (is_list(left) and left == right) or (is_tuple(left) and is_tuple(right)):
             return _join
-    if name == "mul" and types.int64 in kinds:
+    if name == "mul" and any(isinstance(kind, types.Integer | Bounded) for kind in kinds):
         return _repeat if is_list(kinds[0]) else _repeat_right if is_list(kinds[1]) else None
     return None
 
@@ -234,9 +272,10 @@ def _join(flag: Any, first: Any, second: Any) -> Any:
 @register_jitable
 def _repeat(flag: Any, pattern: Any, times: int) -> Any:
     stop_if_wrapped(flag)
-    if times > _LONGEST_LIST:
+    count = whole(flag, times)
+    if count > _LONGEST_LIST:
         raise ArithmeticError
-    return [item for _ in range(times) for item in pattern]
+    return [item for _ in range(count) for item in pattern]
 
 
 @register_jitable
@@ -299,15 +338,16 @@ def unchanging(kind: Any) -> Any:
 
 # Step and Points. A variable or a list may mix steps with bare states.
 
-_MEMBERS = {"state": types.int64, "again": types.boolean, "points": types.int64, "n": types.int64}
+
+class Record(types.Type):
+    def __init__(self, name: str, **fields: Any) -> None:
+        self.fields = fields
+        super().__init__(name)
 
 
-class _Record(types.Type):
-    fields: tuple[str, ...]
-
-
-class _StepKind(_Record):
-    fields = ("state", "again", "points")
+class StepKind(Record):
+    def __init__(self, state: Any) -> None:
+        super().__init__(f"Step({state})", state=state, again=types.boolean, points=types.int64)
 
     def unify(self, context: Any, other: Any) -> Any:
         return self if is_whole(other) else None
@@ -316,22 +356,17 @@ class _StepKind(_Record):
         return Conversion.safe if is_whole(other) else None
 
 
-class _PointsKind(_Record):
-    fields = ("n",)
+STEP, POINTS = StepKind(types.int64), Record("Points", n=types.int64)
 
 
-STEP, POINTS = _StepKind("Step"), _PointsKind("Points")
-
-
-@register_model(_StepKind)
-@register_model(_PointsKind)
+@register_model(StepKind)
+@register_model(Record)
 class _RecordModel(models.StructModel):
-    def __init__(self, manager: Any, kind: _Record) -> None:
-        members = [(name, _MEMBERS[name]) for name in kind.fields]
-        super().__init__(manager, kind, [*members, ("is_bare", types.boolean)])
+    def __init__(self, manager: Any, kind: Record) -> None:
+        super().__init__(manager, kind, [*kind.fields.items(), ("is_bare", types.boolean)])
 
 
-def _record(context: Any, builder: Any, kind: _Record, **members: Any) -> Any:
+def _record(context: Any, builder: Any, kind: Record, **members: Any) -> Any:
     """Builds a `Step` or `Points`. Members that are not given are 0."""
     record = context.make_helper(builder, kind)
     for name, value in members.items():
@@ -339,27 +374,28 @@ def _record(context: Any, builder: Any, kind: _Record, **members: Any) -> Any:
     return record._getvalue()
 
 
-@lower_cast(types.Integer, _StepKind)
-@lower_cast(types.Boolean, _StepKind)
-@lower_cast(types.IntEnumMember, _StepKind)
-@lower_cast(NumpyInt, _StepKind)
-def _from_bare_state(context: Any, builder: Any, source: Any, target: Any, state: Any) -> Any:
-    state = builder.zext(state, WORD)
-    return _record(context, builder, STEP, state=state, is_bare=cgutils.true_bit)
+def _from_bare_state(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    bits = context.get_value_type(target.fields["state"]).width
+    state = Code(context, builder).resized(Operand(source, value), bits)
+    return _record(context, builder, target, state=state, is_bare=cgutils.true_bit)
+
+
+for _source in WHOLE_KINDS:
+    lower_cast(_source, StepKind)(_from_bare_state)
 
 
 @infer_getattr
 class _Attributes(AttributeTemplate):
-    key = _Record
+    key = Record
 
-    def generic_resolve(self, kind: _Record, name: str) -> Any:
-        return _MEMBERS[name] if name in kind.fields else None
+    def generic_resolve(self, kind: Record, name: str) -> Any:
+        return kind.fields.get(name)
 
 
-@lower_getattr_generic(_Record)
-def _attribute(context: Any, builder: Any, kind: _Record, value: Any, name: str) -> Any:
+@lower_getattr_generic(Record)
+def _attribute(context: Any, builder: Any, kind: Record, value: Any, name: str) -> Any:
     record = context.make_helper(builder, kind, value)
-    Code(context, builder, Operand(types.none, None)).give_up(record.is_bare)  # an int has none
+    Code(context, builder).give_up(record.is_bare)  # an int has none
     return getattr(record, name)
 
 
@@ -367,15 +403,17 @@ def member(code: Code, operand: Operand, name: str) -> Any:
     return getattr(code.context.make_helper(code.builder, operand.kind, operand.value), name)
 
 
-@primitive
-def new_step(*kinds: Any) -> Any:
+@primitive_taking_width
+def new_step(width: int, *kinds: Any) -> Any:
+    kind = StepKind(any_int(width))
+
     def emit(code: Code, state: Operand, again: Operand, points: Operand) -> Any:
-        numbers = {"state": code.whole(state), "points": code.whole(points)}
+        numbers = {"state": code.resized(state, width), "points": code.whole(points)}
         is_again = code.test("!=", code.whole(again), 0)
-        return _record(code.context, code.builder, STEP, again=is_again, **numbers)
+        return _record(code.context, code.builder, kind, again=is_again, **numbers)
 
     _require_whole(kinds, "a Step")
-    return STEP, emit
+    return kind, emit
 
 
 @primitive

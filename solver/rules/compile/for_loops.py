@@ -59,7 +59,9 @@ def _items(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
     items = rewriter.collection(node)
     if isinstance(node, ast.List) and isinstance(items, ast.List):  # nothing can change it
         items = ast.copy_location(ast.Tuple(items.elts, ast.Load()), node)
-    return items if rewriter.is_kernel else rewriter.primitive("items", node, items)
+    return (
+        items if rewriter.is_kernel else rewriter.primitive("items", node, rewriter.evened(items))
+    )
 
 
 def _generator(rewriter: "Rewriter", items: ast.expr, for_passive_loop: bool) -> Block | None:

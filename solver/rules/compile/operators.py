@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from solver.rules.compile.allowed import OPERATORS
 from solver.rules.compile.constants import frozen, is_scalar, passes_a_word
-from solver.rules.compile.primitive import LEAST, MOST
+from solver.rules.compile.primitive import LEAST
 from solver.rules.compile.reductions import extended, searched
 from solver.rules.compile.scope import UNKNOWN
 from solver.rules.compile.templates import Block, UnsupportedError, expression
@@ -27,9 +27,9 @@ def binary(rewriter: "Rewriter", node: ast.BinOp) -> ast.AST:
         raise UnsupportedError("This operator has no meaning for ints.")
     left, right = rewriter.scope.known(node.left), rewriter.scope.known(node.right)
     match node.op, node.left:
-        case ast.BitAnd(), _ if type(right) is int and (right >= 0 or passes_a_word(right)):
+        case ast.BitAnd(), _ if type(right) is int and right >= 0:
             return _masked(rewriter, node.left, right)
-        case ast.BitAnd(), _ if type(left) is int and (left >= 0 or passes_a_word(left)):
+        case ast.BitAnd(), _ if type(left) is int and left >= 0:
             return _masked(rewriter, node.right, left)
         case ast.Mod(), ast.BinOp(_, ast.Add() | ast.Sub() | ast.Mult() | ast.LShift()):
             if type(right) is int and right > 0 and right.bit_count() == 1:
@@ -40,17 +40,12 @@ def binary(rewriter: "Rewriter", node: ast.BinOp) -> ast.AST:
 
 def _masked(rewriter: "Rewriter", node: ast.expr, mask: int) -> ast.expr:
     """Rewrites `node & mask`. Bits that the mask clears may overflow without harm."""
-    if 0 <= mask < 1 << 64:
-        low = rewriter.primitive(
-            "and_", node, _low_bits(rewriter, node), _word(rewriter, mask, node)
-        )
-        return rewriter.primitive("unsigned", node, low) if mask > MOST else low
-    number = rewriter.primitive("unsigned", node, rewriter.visit(node))
-    return rewriter.primitive("and_", node, number, _word(rewriter, mask, node))
+    low_bits = _low_bits(rewriter, node)
+    return rewriter.primitive("and_", node, low_bits, rewriter.constant(mask, node))
 
 
 def _low_bits(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
-    """Rewrites an expression of which only the low 64 bits are wanted, so that it may wrap."""
+    """Rewrites an expression of which only the low bits are wanted, so that it may wrap."""
     if (value := rewriter.scope.known(node)) is not UNKNOWN:
         return _word(rewriter, value, node) if type(value) is int else rewriter.visit(node)
     match node:
@@ -66,13 +61,16 @@ def _low_bits(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
 
 
 def _word(rewriter: "Rewriter", number: int, like: ast.AST) -> ast.expr:
-    """Returns the signed constant that has the number's low 64 bits."""
-    return rewriter.constant((number - LEAST) % (1 << 64) + LEAST, like)
+    """Returns a constant that the program can hold, and that has the number's low bits."""
+    wrapped = (number - LEAST) % (1 << 64) + LEAST
+    return rewriter.constant(number if rewriter.is_wide else wrapped, like)
 
 
 def unary(rewriter: "Rewriter", node: ast.UnaryOp) -> ast.AST:
     if isinstance(node.op, ast.Not):
         return expression("not TEST", node, TEST=rewriter.test(node.operand))
+    if rewriter.is_kernel:
+        return rewriter.generic_visit(node)
     return rewriter.primitive(OPERATORS[type(node.op)], node, rewriter.visit(node.operand))
 
 
@@ -153,6 +151,8 @@ def subscript(rewriter: "Rewriter", node: ast.Subscript) -> ast.AST:
     node.value = rewriter.visit(node.value)
     if not isinstance(part := node.slice, ast.Slice):
         node.slice = _index(rewriter, part)
+        if not isinstance(node.slice, ast.Constant):
+            node.value = rewriter.evened(node.value)
         return node
     step = rewriter.scope.known(part.step) if part.step else 1
     if not isinstance(node.ctx, ast.Load):
@@ -165,10 +165,10 @@ def subscript(rewriter: "Rewriter", node: ast.Subscript) -> ast.AST:
 
 
 def _index(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
+    if type(value := rewriter.scope.known(node)) is int and not passes_a_word(value):
+        return ast.copy_location(ast.Constant(value), node)
     index = rewriter.visit(node)
-    if rewriter.is_kernel or (isinstance(index, ast.Constant) and type(index.value) is int):
-        return index
-    return rewriter.primitive("whole", node, index)
+    return index if rewriter.is_kernel else rewriter.primitive("whole", node, index)
 
 
 def dict_entry(
@@ -183,7 +183,8 @@ def dict_entry(
     entry = expression(f"VALUES[{found}]", key, VALUES=rewriter.constant(present, key))
     if any(value is None for value in values):
         is_none = rewriter.constant([value is None for value in values], key)
-        entry = expression(f"None if NONE[{found}] else ENTRY", key, NONE=is_none, ENTRY=entry)
+        test = rewriter.primitive("truth", key, expression(f"NONE[{found}]", key, NONE=is_none))
+        entry = expression("None if TEST else ENTRY", key, TEST=test, ENTRY=entry)
     if default is None:  # a missing key gives an IndexError
         return expression(f"({found} := PLACE, ENTRY)[1]", key, PLACE=place, ENTRY=entry)
     other = rewriter.fresh("default")

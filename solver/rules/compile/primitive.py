@@ -17,11 +17,14 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
+from solver.rules.compile.ranges import Range, magnitude, signed_bits
+
 # Kinds
 
 LEAST, MOST = -(1 << 63), (1 << 63) - 1
 SIGNED, UINT64 = 1, 2  # the bits of `NumpyInt.clashes`
-WORD = ir.IntType(64)
+WORD_BITS = 64
+WORD = ir.IntType(WORD_BITS)
 ROW = types.Array(types.int64, 1, "C", readonly=True)
 
 
@@ -56,24 +59,111 @@ class _NumpyIntModel(models.PrimitiveModel):
         super().__init__(manager, kind, WORD)
 
 
-@lower_cast(types.Integer, NumpyInt)
-@lower_cast(types.Boolean, NumpyInt)
-@lower_cast(types.IntEnumMember, NumpyInt)
-@lower_cast(NumpyInt, NumpyInt)
-def _widen(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
-    return builder.zext(value, WORD)
+class Bounded(types.Type):
+    """An int of a wide program, which lies from `least` to `most`.
+
+    A variable holds it in as few words as that range needs. A table or a list holds it in the
+    program's full `width`, so that tables with different ranges can take each other's place.
+    """
+
+    def __init__(self, least: int, most: int, width: int) -> None:
+        self.least, self.most, self.width = least, most, width
+        self.bits = signed_bits(least, most if least < 0 else most >> 1)
+        super().__init__(f"Bounded({least:#x}, {most:#x}, {width})")
+
+    def unify(self, context: Any, other: Any) -> Any:
+        """Rounds the range out to the edge of a word, so that a loop's kinds soon stop growing."""
+        if not is_whole(other) or isinstance(other, NumpyInt):
+            return other if other == types.float64 else None
+        ends = self.least, self.most, *range_of(other)
+        bits, is_signed = magnitude(*ends), min(ends) < 0
+        if is_signed or bits % WORD_BITS or not bits:
+            bits = signed_bits(*ends) - 1
+        return Bounded(-(1 << bits) if is_signed else 0, (1 << bits) - 1, self.width)
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        if not is_whole(other) or isinstance(other, NumpyInt):
+            return None
+        least, most = range_of(other)
+        return Conversion.safe if self.least <= least and most <= self.most else None
+
+
+@register_model(Bounded)
+class _BoundedModel(models.PrimitiveModel):
+    """In memory it is an array of words, the lowest first, which needs no special alignment."""
+
+    def __init__(self, manager: Any, kind: Bounded) -> None:
+        super().__init__(manager, kind, ir.IntType(kind.bits))
+
+    def get_data_type(self) -> Any:
+        return ir.ArrayType(WORD, self.fe_type.width // WORD_BITS)
+
+    def get_return_type(self) -> Any:
+        return self.be_type
+
+    def as_data(self, builder: Any, value: Any) -> Any:
+        number = _resized(builder, Operand(self.fe_type, value), self.fe_type.width)
+        shifts = map(number.type, range(0, self.fe_type.width, WORD_BITS))
+        words = [builder.trunc(builder.lshr(number, shift), WORD) for shift in shifts]
+        return cgutils.pack_array(builder, words)
+
+    def from_data(self, builder: Any, words: Any) -> Any:
+        number = self.be_type(0)
+        for place, shift in enumerate(range(0, self.fe_type.bits, WORD_BITS)):
+            word = builder.zext(builder.extract_value(words, place), self.be_type)
+            number = builder.or_(number, builder.shl(word, self.be_type(shift)))
+        return number
+
+
+def any_int(width: int) -> Any:
+    """Returns the kind that holds every int of a program."""
+    most = (1 << width - 1) - 1
+    return types.int64 if width == WORD_BITS else Bounded(~most, most, width)
+
+
+def range_of(kind: Any) -> Range:
+    if isinstance(kind, Bounded):
+        return kind.least, kind.most
+    return (0, 1) if isinstance(kind, types.Boolean) else (LEAST, MOST)
+
+
+def _resized(builder: Any, number: "Operand", bits: int) -> Any:
+    wanted = ir.IntType(bits)
+    if number.value.type.width >= bits:
+        return builder.trunc(number.value, wanted)
+    return (builder.sext if range_of(number.kind)[0] < 0 else builder.zext)(number.value, wanted)
+
+
+def _converted(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    code, number = Code(context, builder), Operand(source, value)
+    if isinstance(target, Bounded):
+        return code.resized(number, target.bits)
+    return code.whole(number) if isinstance(target, NumpyInt) else code.real(number)
+
+
+WHOLE_KINDS = (types.Integer, types.Boolean, types.IntEnumMember, NumpyInt, Bounded)
+for _source in WHOLE_KINDS:
+    lower_cast(_source, NumpyInt)(_converted)
+    lower_cast(_source, Bounded)(_converted)
+lower_cast(Bounded, types.Float)(_converted)
 
 
 class Ragged(types.Sequence):
     """A table whose rows differ in length, or a row of one that holds rows. See `RaggedTable`."""
 
-    def __init__(self, depth: int) -> None:
-        self.dtype = Ragged(depth - 1) if depth > 2 else ROW
-        super().__init__(f"Ragged({depth})")
+    def __init__(self, depth: int, row: Any) -> None:
+        self.depth, self.row = depth, row
+        self.dtype = Ragged(depth - 1, row) if depth > 2 else row
+        super().__init__(f"Ragged({depth}, {row})")
 
     @property
     def iterator_type(self) -> "RaggedIterator":
         return RaggedIterator(f"iter({self})", self.dtype)
+
+    def unify(self, context: Any, other: Any) -> Any:
+        if not isinstance(other, Ragged) or other.depth != self.depth:
+            return None
+        return Ragged(self.depth, context.unify_pairs(self.row, other.row))
 
 
 class RaggedIterator(types.SimpleIteratorType):
@@ -87,7 +177,7 @@ def unless_none(kind: Any) -> Any:
 
 def is_whole(kind: Any) -> bool:
     """Tells whether it is an int, a bool, or WIN, LOSS or DRAW."""
-    return isinstance(kind, types.Integer | types.Boolean | types.IntEnumMember | NumpyInt)
+    return isinstance(kind, WHOLE_KINDS)
 
 
 def is_number(kind: Any) -> bool:
@@ -167,16 +257,29 @@ class Operand(NamedTuple):
     value: Any
 
 
+class _Flag(types.Type):
+    """The overflow flag's kind, which tells each primitive how wide the program's ints may be."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Flag({width})")
+
+
+@register_model(_Flag)
+class _FlagModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, WORD.as_pointer())
+
+
 class Code:
     """Writes the machine code of one use of a primitive."""
 
-    def __init__(self, context: Any, builder: Any, flag: Operand) -> None:
-        self.context, self.builder = context, builder
-        self._flag = None if flag.kind == types.none else flag.value
+    def __init__(self, context: Any, builder: Any, flag: Any = None) -> None:
+        self.context, self.builder, self._flag = context, builder, flag
 
-    def give_up(self, condition: Any = cgutils.true_bit) -> None:
+    def give_up(self, condition: Any = cgutils.true_bit, error: type = ArithmeticError) -> None:
         with self.builder.if_then(condition, likely=False):
-            self.context.call_conv.return_user_exc(self.builder, ArithmeticError)
+            self.context.call_conv.return_user_exc(self.builder, error)
 
     def flag_overflow(self, condition: Any) -> None:
         if self._flag is not None:
@@ -195,20 +298,34 @@ class Code:
     def stop_if_wrapped(self, condition: Any = cgutils.true_bit) -> None:
         if self._flag is not None:
             wrapped = self.test("!=", self.builder.load(self._flag), 0)
-            self.give_up(self.builder.and_(condition, wrapped))
+            self.give_up(self.builder.and_(condition, wrapped), OverflowError)
 
     def test(self, comparison: str, left: Any, right: Any) -> Any:
-        right = WORD(right) if isinstance(right, int) else right
+        right = left.type(right) if isinstance(right, int) else right
         return self.builder.icmp_signed(comparison, left, right)
 
     def is_outside(self, number: Any, least: int, most: int) -> Any:
         return self.builder.or_(self.test("<", number, least), self.test(">", number, most))
 
-    def whole(self, operand: Operand) -> Any:
+    def does_not_fit(self, number: Operand, least: int, most: int) -> Any:
+        """Tests whether a whole number of any kind lies outside a range."""
+        ends = range_of(number.kind)
+        if least <= ends[0] and ends[1] <= most:
+            return cgutils.false_bit
+        return self.is_outside(self.resized(number, signed_bits(*ends, least, most)), least, most)
+
+    def resized(self, operand: Operand, bits: int) -> Any:
+        """Returns the low bits of a whole number, with its sign extended if need be."""
         if operand.kind == types.none:  # Python would raise here
             self.give_up()
-            return WORD(0)
-        return self.builder.zext(operand.value, WORD)
+            return ir.IntType(bits)(0)
+        return _resized(self.builder, operand, bits)
+
+    def whole(self, operand: Operand) -> Any:
+        """Returns a whole number as a signed word, and gives up if it does not fit."""
+        if isinstance(operand.kind, Bounded):
+            self.give_up(self.does_not_fit(operand, LEAST, MOST))
+        return self.resized(operand, WORD_BITS)
 
     def real(self, operand: Operand) -> Any:
         """Returns a number as a float. It gives up from 2**53, where an int would be inexact."""
@@ -244,13 +361,19 @@ class Code:
         return operand.value
 
 
-def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = False) -> Any:
+def primitive(
+    rule: Callable[..., Any], name: str = "", *, takes_none: bool = False, takes_width: bool = False
+) -> Any:
     """Makes a primitive from a rule, which is given the kinds of the operands.
 
     The rule raises `refusal`, or returns either a jitable function of the flag and the operands,
     or the result's kind and a function of a `Code` and the `Operand`s that writes the code.
     Unless the primitive `takes_none`, it gives up on an operand that turns out to be None.
+    A rule that `takes_width` is first given the bits of the program's widest int.
     """
+
+    def choose(flag: Any, *kinds: Any) -> Any:
+        return rule(getattr(flag, "width", WORD_BITS), *kinds) if takes_width else rule(*kinds)
 
     def stub(*operands: Any) -> Any:
         raise NotImplementedError("Only compiled code can call a primitive.")
@@ -260,18 +383,19 @@ def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = Fa
             flag, *kinds = map(types.unliteral, given)
             if not takes_none:
                 kinds = list(map(unless_none, kinds))
-            chosen = rule(*kinds)
+            chosen = choose(flag, *kinds)
             if callable(chosen):
                 return _resolve(self.context, chosen, (flag, *kinds))[1]
             return signature(chosen[0], flag, *kinds)
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        chosen = rule(*call.args[1:])
+        chosen = choose(*call.args)
         if callable(chosen):
             function, call = _resolve(context.typing_context, chosen, call.args)
             return context.get_function(function, call)(builder, values)
         flag, *operands = map(Operand, call.args, values)
-        result = chosen[1](Code(context, builder, flag), *operands)
+        code = Code(context, builder, None if flag.kind == types.none else flag.value)
+        result = chosen[1](code, *operands)
         return context.get_dummy_value() if result is None else result
 
     stub.__name__ = stub.__qualname__ = PREFIX + (name or rule.__name__.lstrip("_"))
@@ -284,6 +408,7 @@ def primitive(rule: Callable[..., Any], name: str = "", *, takes_none: bool = Fa
 
 
 primitive_taking_none = functools.partial(primitive, takes_none=True)
+primitive_taking_width = functools.partial(primitive, takes_width=True)
 
 
 def _resolve(context: Any, function: Any, kinds: tuple[Any, ...]) -> tuple[Any, Any]:
@@ -299,14 +424,14 @@ def refusal(what: str, *kinds: Any, advice: str = "", at: Any = None) -> Excepti
 
 
 @primitive
-def new_flag() -> Any:
+def new_flag(widest: Any) -> Any:
     """Makes the flag's two words: whether anything overflowed, and the recursion's depth."""
 
-    def emit(code: Code) -> Any:
+    def emit(code: Code, widest: Operand) -> Any:
         words = cgutils.alloca_once_value(code.builder, ir.ArrayType(WORD, 2)([0, 0]))
         return code.builder.bitcast(words, WORD.as_pointer())
 
-    return types.CPointer(types.int64), emit
+    return _Flag(signed_bits(*range_of(widest))), emit
 
 
 @primitive
@@ -335,6 +460,12 @@ def assigned(is_assigned: Any, variable: Any) -> Any:
         return code.keep(variable)
 
     return variable, emit
+
+
+@primitive_taking_width
+def as_any_int(width: int, number: Any) -> Any:
+    """Gives a whole number the kind that holds every int."""
+    return any_int(width), lambda code, number: code.resized(number, width)
 
 
 @primitive

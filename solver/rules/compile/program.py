@@ -7,7 +7,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,8 @@ from solver.rules.compile import (
     kernels,  # noqa: F401 (it does too)
 )
 from solver.rules.compile.allowed import LIST_METHODS
-from solver.rules.compile.constants import stands_for_set
-from solver.rules.compile.containers import POINTS, STEP
+from solver.rules.compile.constants import WIDEST, bounded, stands_for_set
+from solver.rules.compile.containers import Record
 from solver.rules.compile.primitive import (
     HINT_MARKS,
     PRIMITIVES,
@@ -126,7 +126,7 @@ def _unlisted(statement: Any, kinds: Mapping[str, Any]) -> str | None:
     if part.op == "getattr":
         kind = kind_of(part.value)
         names = LIST_METHODS if is_list(kind) else getattr(kind, "fields", ())
-        has_members = is_list(kind) or is_tuple(kind) or kind in (STEP, POINTS)
+        has_members = is_list(kind) or is_tuple(kind) or isinstance(kind, Record)
         if not has_members or part.attr not in names:
             return f"use .{part.attr} of {describe(kind)}"
     return None
@@ -160,7 +160,7 @@ _REASONS = {
     "runaway recursion": "A function that calls itself needs a `return` above that call.",
 }
 _UNROLLED_SIZE, _USUAL_UNROLLED_SIZE = 2000, 300  # roughly in instructions
-#: Each program's kernels, by its digest, so that a process loads the same code only once.
+#: Each program's kernels, by its name, so that a process loads the same code only once.
 _LINKED: dict[str, dict[str, Any]] = {}
 _LINKING = threading.Lock()
 
@@ -175,30 +175,44 @@ class Program:
     entries: dict[str, str]  # each kernel's name in the module
     origins: list[Origin]
     makes_steps: bool
+    is_wide: bool
+    #: The constants that a wide program holds as `Bounded` ints.
+    ranged: list[str]
+    state_bits: int = 0
+
+    def for_states_of(self, bits: int) -> "Program":
+        """Returns a wide program for states of so many bits. A narrow one stays as it is."""
+        return replace(self, state_bits=bits) if self.is_wide else self
+
+    @property
+    def _name(self) -> str:
+        return f"{self.digest}_{self.state_bits}"
 
     def kernels(self) -> dict[str, Any]:
         """Returns the kernels by name. Each is compiled, or loaded, at its first call."""
         with _LINKING:
-            if self.digest not in _LINKED:
-                _LINKED[self.digest] = self._link()
-            return _LINKED[self.digest]
+            if self._name not in _LINKED:
+                _LINKED[self._name] = self._link()
+            return _LINKED[self._name]
 
     def _link(self) -> dict[str, Any]:
-        names = {**PRIMITIVES, **self.constants, "__name__": __name__}
+        names = {**PRIMITIVES, **self.constants, WIDEST: 0, "__name__": __name__}
+        if self.is_wide:
+            names |= bounded({name: self.constants[name] for name in self.ranged}, self.state_bits)
         # Numba caches only what seems to come from a real file.
         exec(compile(self.module, __file__, "exec", dont_inherit=True), names)
         for definition in self.module.body:
             assert isinstance(definition, ast.FunctionDef)
             function = names[definition.name]
             # Numba tells functions apart by name alone, in its cache and when it links them.
-            function.__qualname__ = f"{definition.name}_{self.digest}"
+            function.__qualname__ = f"{definition.name}_{self._name}"
             is_entry = definition.name in self.entries.values()
             jit = kernel if is_entry else inlined
             names[definition.name] = jit(function, pipeline_class=RulesCompiler, **_AS_PYTHON)
         return {name: names[entry] for name, entry in self.entries.items()}
 
-    def compile(self, name: str, arguments: tuple[Any, ...]) -> None:
-        """Compiles a kernel now, so that a failure to compile is not taken for giving up."""
+    def compile(self, name: str, arguments: tuple[Any, ...]) -> Any:
+        """Returns a kernel, compiled now, so that a failure to compile is not taken for giving up."""
         dispatcher = self.kernels()[name]
         try:
             with warnings.catch_warnings(action="ignore"), _unrolling():
@@ -210,6 +224,7 @@ class Program:
             lines = map(int, _LINE_IN_MESSAGE.findall(message))
             places = [self.origins[line] for line in lines if line < len(self.origins)]
             raise uncompilable(places or self.origins[1:], _reason(message)) from error
+        return dispatcher
 
 
 @contextlib.contextmanager

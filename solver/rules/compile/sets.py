@@ -1,6 +1,6 @@
 """Local sets of ints, or of tuples of small ints.
 
-A set is held as a list of its members, each packed into a word. That list is not in the order in
+A set is held as a list of its members, each packed into an int. That list is not in the order in
 which Python would loop over the set, so code whose result could depend on the order gives up.
 """
 
@@ -10,16 +10,20 @@ from numba import types
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload, register_jitable
 
+from solver.rules.compile.comparing import equal
 from solver.rules.compile.primitive import (
     WORD,
     Code,
     NumpyInt,
     Operand,
+    any_int,
+    as_any_int,
     holds,
     is_set,
     is_tuple,
     is_whole,
     primitive,
+    primitive_taking_width,
     refusal,
 )
 
@@ -35,21 +39,22 @@ class LocalSet(NamedTuple):
     example: Any
 
 
-@primitive
-def _packed(member: Any) -> Any:
-    """Gives the member as a word, its length, and whether it holds a NumPy number."""
+@primitive_taking_width
+def _packed(int_bits: int, member: Any) -> Any:
+    """Gives the member as one int, its length, and whether it holds a NumPy number."""
     width = len(member) if is_tuple(member) else 0
     if not all(map(is_whole, member if width else [member])):
         raise refusal("keep anything in a set but ints or tuples of ints")
-    result = types.UniTuple(types.int64, 3)
+    result = types.BaseTuple.from_types([any_int(int_bits), types.int64, types.int64])
 
     def emit(code: Code, member: Operand) -> Any:
         build, bits = code.builder, 63 // max(1, width)
-        word = WORD(0) if width else code.whole(member)
+        word = WORD(0)
         for number in map(code.whole, code.parts(member) if width else ()):
             code.give_up(code.is_outside(number, -(1 << bits - 1), (1 << bits - 1) - 1))
             word = build.or_(build.shl(word, WORD(bits)), build.add(number, WORD(1 << bits - 1)))
-        parts = word, WORD(width), WORD(int(holds(member.kind, NumpyInt)))
+        packed = code.resized(Operand(types.int64, word) if width else member, int_bits)
+        parts = packed, WORD(width), WORD(int(holds(member.kind, NumpyInt)))
         return code.context.make_tuple(build, result, parts)
 
     return result, emit
@@ -71,7 +76,7 @@ def new_set(members: Any) -> Any:
 
 @register_jitable
 def _empty(flag: Any, members: Any) -> LocalSet:
-    return LocalSet([0][:0], [_UNSET, 0], _example_of(flag, members))
+    return LocalSet([as_any_int(flag, 0)][:0], [_UNSET, 0], _example_of(flag, members))
 
 
 @register_jitable
@@ -88,7 +93,7 @@ def _place(flag: Any, members: LocalSet, member: Any) -> int:
     words = members.solvox_set
     if members.facts[_WIDTH] == width:
         for place in range(len(words)):
-            if words[place] == word:
+            if equal(flag, words[place], word):
                 return place
     return -1
 
@@ -143,6 +148,11 @@ def discard(kind: Any, member: Any) -> Any:
     return _discard
 
 
+@primitive
+def _low_word(packed: Any) -> Any:
+    return types.int64, Code.whole
+
+
 def _unpacked(word: int, width: int, example: Any) -> Any:
     """Turns a word back into a member like the example. Only compiled code can call it."""
     raise NotImplementedError
@@ -161,8 +171,9 @@ def _unpacking(word: int, width: int, example: Any) -> Any:
     def as_tuple(word: int, width: int, example: Any) -> Any:
         if width != wanted:
             raise TypeError
+        fields = _low_word(None, word)
         for place in range(wanted):
-            field = word >> (wanted - 1 - place) * bits & (1 << bits) - 1
+            field = fields >> (wanted - 1 - place) * bits & (1 << bits) - 1
             example = tuple_setitem(example, place, field - (1 << bits - 1))
         return example
 

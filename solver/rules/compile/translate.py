@@ -4,20 +4,24 @@ The result depends on nothing outside itself, so its hash can name it and a clus
 """
 
 import ast
+import contextlib
 import dataclasses
 import hashlib
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
 from games.kit.game import Game, Points, Step, Value
 from games.kit.traits import run_time_sizes
+from solver.keys import NARROW_BITS
 from solver.loading.catalogue import is_narrow_built_in
 from solver.rules.compile import allowed, calls, for_loops, operators, reductions, templates
 from solver.rules.compile.constants import (
     UNINDEXED,
+    WIDEST,
+    extremes_in,
     frozen,
     is_data,
     is_scalar,
@@ -37,23 +41,28 @@ from solver.rules.compile.templates import (
 )
 
 
-def translate(game: Game, kernels: Iterable[Callable[..., Any]]) -> Program:
-    """Translates the kernels, whose first argument is the game, and every rule that they reach."""
-    builder = Builder(game)
-    entries = {kernel.__name__: builder.kernel(kernel) for kernel in kernels}
-    module = ast.fix_missing_locations(ast.Module(builder.definitions, []))
-    digest = hashlib.sha256(ast.dump(module).encode())
-    for constant in builder.constants.values():
-        digest.update(hashlib.sha256(signature(constant)).digest())
-    parts = module, builder.constants, entries, builder.origins, builder.makes_steps
-    return Program(digest.hexdigest()[:24], *parts)
+def translate(
+    game: Game, kernels: Sequence[Callable[..., Any]], bits: int = 0, *, wide: bool = False
+) -> Program:
+    """Translates the kernels, whose first argument is the game, and every rule that they reach.
+
+    The program is wide if that is asked for, or if the states' bits or a constant need it.
+    """
+    if bits <= NARROW_BITS and not wide:
+        with contextlib.suppress(_WideConstantError):
+            return Builder(game, is_wide=False).program(kernels)
+    return Builder(game, is_wide=True).program(kernels).for_states_of(bits)
+
+
+class _WideConstantError(Exception):
+    """The rules have a constant that only a wide program can hold."""
 
 
 class Builder:
     """Collects the translated functions and their constants."""
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
+    def __init__(self, game: Game, is_wide: bool) -> None:
+        self.game, self.is_wide = game, is_wide
         #: The code of these modules is solvox's own, so its arithmetic is left unchecked.
         self.kernel_modules: set[str] = set()
         self.definitions: Block = []
@@ -64,24 +73,42 @@ class Builder:
         self.merging: list[FunctionType] = []
         #: The names of the functions that are being translated. A call to one is recursive.
         self.unfinished: set[str] = set()
+        #: The functions of a wide program whose results must have one kind, as they recurse.
+        self.recursive: set[str] = set()
         #: The lines being translated, from the outermost call in.
         self.lines: list[int] = []
         self.makes_steps = False
+        self._ranged: list[str] = []
         self._serials = itertools.count()
         self._names: dict[Any, tuple[str, Any]] = {}  # holds each object, so its id stays its own
+
+    def program(self, kernels: Sequence[Callable[..., Any]]) -> Program:
+        entries = {kernel.__name__: self.kernel(kernel) for kernel in kernels}
+        module = ast.fix_missing_locations(ast.Module(self.definitions, []))
+        digest = hashlib.sha256(f"{self.is_wide}{self._ranged}{ast.dump(module)}".encode())
+        for constant in self.constants.values():
+            digest.update(hashlib.sha256(signature(constant)).digest())
+        parts = module, self.constants, entries, self.origins, self.makes_steps
+        return Program(digest.hexdigest()[:24], *parts, self.is_wide, self._ranged)
 
     def fresh(self, name: str) -> str:
         """Returns a name that nothing else in the program has."""
         return f"{name.strip('<>_')}_{next(self._serials)}"
 
-    def constant(self, value: Any) -> str:
-        """Returns the name under which the program holds the value."""
-        if id(value) not in self._names:
-            self._names[id(value)] = (name := self.fresh("constant")), value
-            self.constants[name] = (
-                with_sets_marked(value, frozen(value)) if is_data(value) else value
-            )
-        return self._names[id(value)][0]
+    def constant(self, value: Any, is_ranged: bool = False) -> str:
+        """Returns the name under which the program holds the value, with its range if asked."""
+        key = id(value), is_ranged
+        if key not in self._names:
+            self._names[key] = (name := self.fresh("constant")), value
+            held = with_sets_marked(value, frozen(value)) if is_data(value) else value
+            self.constants[name] = held
+            if is_ranged:
+                self._ranged.append(name)
+            elif any(map(passes_a_word, extremes_in(held))):
+                if self.is_wide:
+                    raise UnsupportedError("A table must not mix NumPy's numbers with wide ints.")
+                raise _WideConstantError
+        return self._names[key][0]
 
     def origin(self, function: FunctionType, line: int) -> int:
         """Returns the number that stands for a line of the function's file."""
@@ -99,7 +126,8 @@ class Builder:
         rewriter = self.open(function, {"game": self.game})
         arrays, first = rewriter.scope.parameters, rewriter.scope.body[0]
         # The tests of the built-in games show that no number wraps if their states fit a word.
-        flag = "None" if is_narrow_built_in(self.game) else "__new_flag(None)"
+        is_safe = is_narrow_built_in(self.game) and not self.is_wide
+        flag = "None" if is_safe else f"__new_flag(None, {WIDEST})"
         setup = [f"{FLAG} = {flag}", *(f"{a} = __borrowed(None, given_{a})" for a in arrays)]
         body = statements("\n".join(setup), first) + rewriter.block(rewriter.scope.body)
         name, parameters = self.fresh(function.__name__), ", given_".join([SIZES, *arrays])
@@ -122,7 +150,12 @@ class Builder:
     ) -> None:
         self.unfinished.add(name)
         header = f"def {name}({', '.join([SIZES, FLAG, *parameters])}): BODY"
-        self.definitions += statements(header, body[0], BODY=rewrite(body))
+        first, body = body[0], rewrite(body)
+        if name in self.recursive:  # numba takes the kind of the result from the first `return`
+            for node in list(templates.own_nodes(body)):
+                if isinstance(node, ast.Return) and node.value:
+                    node.value = templates.call("__widened", node, FLAG, node.value)
+        self.definitions += statements(header, first, BODY=body)
         self.unfinished.remove(name)
 
     def open(self, function: FunctionType, objects: dict[str, Any]) -> "Rewriter":
@@ -164,6 +197,7 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, builder: Builder, scope: Scope) -> None:
         self.builder, self.scope = builder, scope
         self.is_kernel = scope.function.__module__ in builder.kernel_modules
+        self.is_wide = builder.is_wide and not self.is_kernel
         #: Whether a generator that is kept reads this function's variables.
         self.has_late_reads = False
         #: The callee of the latest kept generator. It comes a second time if it cannot be merged.
@@ -198,10 +232,17 @@ class Rewriter(ast.NodeTransformer):
 
     def call(self, name: str, like: ast.expr, *arguments: ast.expr | str) -> ast.expr:
         """Calls a translated function, and counts the depth if the call is recursive."""
+        if name not in self.builder.unfinished:
+            return templates.call(name, like, SIZES, FLAG, *arguments)
+        if self.is_wide:  # or else each level would be compiled again, for its own ranges
+            self.builder.recursive.add(name)
+            arguments = tuple(templates.call("__widened", like, FLAG, each) for each in arguments)
         call = templates.call(name, like, SIZES, FLAG, *arguments)
-        if name in self.builder.unfinished:
-            return self.primitive("returned", like, self.primitive("recurse", like), call)
-        return call
+        return self.primitive("returned", like, self.primitive("recurse", like), call)
+
+    def evened(self, node: ast.expr) -> ast.expr:
+        """Prepares a rewritten collection for a loop or a variable index."""
+        return self.primitive("evened", node, node) if self.is_wide else node
 
     def visit(self, node: ast.AST) -> Any:
         if not isinstance(node, ast.stmt | ast.expr):
@@ -249,15 +290,17 @@ class Rewriter(ast.NodeTransformer):
         if type(value) in (Step, Points):
             members = (self.constant(each, like) for each in dataclasses.astuple(value))
             return self.record(type(value), like, *members)
-        if passes_a_word(value):
-            return self.primitive("too_wide", like)
-        if is_scalar(value) and not isinstance(value, Value):
+        if not is_data(value):
+            frozen(value)  # refuses it, with a hint
+        name = numpy_type(value)
+        is_ranged = self.is_wide and not name
+        is_literal = is_scalar(value) and not isinstance(value, Value)
+        if is_literal and type(frozen(value)) is int:
+            is_literal = not is_ranged and not passes_a_word(value)
+        if is_literal:
             held: ast.expr = ast.copy_location(ast.Constant(frozen(value)), like)
         else:
-            if not is_data(value):
-                frozen(value)  # refuses it, with a hint
-            held = expression(self.builder.constant(value), like)
-        name = numpy_type(value)
+            held = expression(self.builder.constant(value, is_ranged), like)
         return self.primitive(f"from_{name}", like, held) if name else held
 
     def record(self, kind: type, like: ast.AST, *members: ast.expr) -> ast.expr:
