@@ -28,9 +28,12 @@ _GC_THRESHOLD = 100_000  # compiling makes so many objects that collecting them 
 @click.argument("first_seed", type=int)
 @click.argument("count", type=click.IntRange(1))
 @click.option("--llvm", default=1, type=click.IntRange(1, 3), help="Optimisation; a solve has 3.")
+@click.option("--wide", is_flag=True, help="Use states and numbers of up to 256 bits.")
 @click.option("--verbose", is_flag=True, help="Print each outcome, with the reason for a refusal.")
 @click.option("--counts", type=click.Path(path_type=Path), help="Write the counts here, as JSON.")
-def main(first_seed: int, count: int, llvm: int, verbose: bool, counts: Path | None) -> None:
+def main(
+    first_seed: int, count: int, llvm: int, wide: bool, verbose: bool, counts: Path | None
+) -> None:
     outcomes: Counter[str] = Counter()
     positions: Counter[str] = Counter()
     seeds: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -38,7 +41,7 @@ def main(first_seed: int, count: int, llvm: int, verbose: bool, counts: Path | N
         os.environ.update(NUMBA_CACHE_DIR=folder, NUMBA_OPT=str(llvm))  # for the workers
         if llvm < 3:
             os.environ.update(NUMBA_LOOP_VECTORIZE="0", NUMBA_SLP_VECTORIZE="0")
-        programs = map(write_program, range(first_seed, first_seed + count))
+        programs = (write_program(seed, wide) for seed in range(first_seed, first_seed + count))
         for program, trial in _trials(programs, Path(folder).resolve()):
             outcomes[trial.outcome] += 1
             positions += trial.positions

@@ -14,6 +14,16 @@ LEAVES = {
     "small": ["$variable", "$variable", "(state >> $shift & 15)", "(state % $modulus)", "$digit"],
     "int": ["$small"],
     "word": ["state"],
+    "big": [
+        "state",
+        "$edge",
+        "(state & $ones)",
+        "(state >> $far)",
+        "(~state & $ones)",
+        "((state & $ones) - $edge)",
+        "$masks[state % 7]",
+        "$signed[state % 7]",
+    ],
     "test": ["$small $comparison $small", "state >> $shift & 1", "$small % 2 == 0"],
     "items": ["range($count)", "$row"],
     "newlist": ["[$small, $small, $small]"],
@@ -29,6 +39,10 @@ WORDS = {
     "extreme": "min max",
     "multiplier": "6364136223846793005 0x2545F4914F6CDD1D 0x9E3779B97F4A7C15 2654435761 1000003",
     "mask": "0xFFFFFFFFFFFFFFFF (2**64-1) ((1<<63)-1) 0xFFFFFFFF00000000 ((1<<70)-1)",
+    "ones": "(2**32-1) (2**63-1) (2**64-1) (2**64-1) (2**65-1) (2**127-1) (2**128-1)",
+    "edge": "1 (-1) 3 (2**32) (2**32-1) (2**63-1) (2**63) (-2**63) (-2**63-1) (2**64-1) (2**64) "
+    "(-2**64) (2**64+1) (2**127-1) (2**127) (-2**127) (2**128-1) (-2**128+1)",
+    "far": "1 31 32 62 63 64 65 127 128 129 191 192 300",
     "infinity": "math.inf float('inf') 1e30",
 }
 
@@ -54,6 +68,17 @@ BRANCHES = {
     "word": [
         "(state >> ($small & 31))", "(state & ~(1 << ($small & 31)))", "(state & -state)",
         "(state ^ state >> $shift)", "(state | 1 << $small % 63)", "((state & 0xFFFF) << $count)",
+    ],
+    "big": [
+        "($big + $big)", "($big - $big)", "($big - $small)", "($big * $small)", "(-$big)",
+        "(($big & $ones) * $count)", "(($big & 2**64 - 1) * ($big & 2**62 - 1))", "(~$big)",
+        "($big * $big & $ones)", "($big // ($big or 7))", "($big % ($big or -7))", "abs($big)",
+        "($big // $edge)", "($big % $edge)", "($big // $modulus)", "($big % -$modulus)",
+        "($big & $big)", "($big | $big)", "($big ^ $big)", "($big >> $far)", "($big << $count)",
+        "($big >> state % 140)", "($small << state % 130)", "($big << state % 200 & $ones)",
+        "(($big & 2**62 - 1) << 64)", "$extreme($big, $big)", "($big if $test else $big)",
+        "($big or $big)", "($big, $big, $small)[state % 3]", "$twist(state, $big)",
+        "($small ** (state % 9))", "(state & -state)", "divmod($big, $edge)[state & 1]",
     ],
     "test": [
         "$int $comparison $int", "$small < $small <= $small", "not ($test)", "($test and $test)",
@@ -100,6 +125,7 @@ BRANCHES = {
 #: Each function's second parameter, and its possible bodies, in which `total` starts at 0.
 FUNCTIONS = {
     "compute": ("number", ["return $small", "$block |> return total % 1009"]),
+    "twist": ("board_bits", ["return board_bits ^ $big", "return $big if $test else -board_bits"]),
     "split": ("number", ["return $small, $small"]),
     "find": ("number", ["for $i in $items: |>> if $test@i: |>>> return $i |> return None"]),
     "change": ("board", [

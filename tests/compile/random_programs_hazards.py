@@ -85,4 +85,23 @@ HAZARDS = {
         "$a = state > 9 |> $a += state > 99 |> total += $a", "total += sum([state > 1, state > 7])",
     ],
 }
+
+_SEEN = " |> total += $a % 1000003 + ($a >> $far & 1023) + ($a < 0)"
+
+#: Wide programs have one of these as well as any hazard above.
+WIDE_HAZARDS = [
+    *["$a = $big" + _SEEN] * 6,
+    "total += ($big $comparison $big) + 2 * ($big $comparison $edge) + 4 * (not $big)",
+    "total += $big.bit_count() + 300 * $big.bit_length()",
+    "$a = $big |> for $i in range(3): |>> $a = $a >> $i ^ $big" + _SEEN,
+    "$a = 0 |> for $i in range(state % 90): |>> $a = $a * 3 + $i % 3" + _SEEN,
+    "$a = $big & $ones |> while $a: |>> total += $a % 3 |>> $a //= 1000003",
+    "$a = 0 |> for $b in bits($big & $ones): |>> $a += $b |>> total += $b.bit_length()" + _SEEN,
+    "$a = 1 |> for $b in ($big, $small, $big): |>> $a -= $b" + _SEEN,
+    "$b = [0, $big] |> $b[0] = $big |> $b.append($big) |> $a = sorted($b)[1]" + _SEEN,
+    "$b = {$big, $big} |> $b.add($edge) |> $a = max($b) + len($b) + (state in $b)" + _SEEN,
+    "$b = $masks if $test else $row |> $a = $b[state % 5] & $big" + _SEEN,
+    "$a = 0 |> for $b in $rays[state % 3]: |>> for $c in $b: |>>> $a ^= $c - $big" + _SEEN,
+    "total += $named.get($big, 5) + $named.get(state & $ones, 7) + ($big in $masks)",
+]
 # fmt: on

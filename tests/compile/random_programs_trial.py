@@ -14,6 +14,7 @@ import numpy as np
 from random_programs_writer import Program
 
 from games.kit.errors import MOVES, RulesError
+from solver.keys import as_ints, as_keys, key_type
 from solver.loading.user_files import load_game_class
 from solver.rules.compile.compiled import CompiledRules
 from solver.rules.plain import PlainRules, Rules, UncompilableError
@@ -21,6 +22,7 @@ from solver.rules.plain import PlainRules, Rules, UncompilableError
 AGREES, NOT_COMPILED, DIFFERS = "agrees", "not compiled", "differs"
 _EDGES = [0, 1, 2, 3, 7, 63, 64, 255, 256, 2**31 - 1, 2**31, 2**32, 2**53 + 1, 2**62, 2**63 - 1]
 _RANDOM_BITS = [6] * 4 + [10] * 8 + [16] * 8 + [30] * 6 + [45, 56, 60, 62, 63, 63]
+_WORD_EDGES = (64, 65, 127, 128, 129, 191, 192, 193, 255, 256)
 
 
 class Trial(NamedTuple):
@@ -35,13 +37,17 @@ def try_program(program: Program, folder: Path) -> Trial:
     file.write_text(program.source)
     game = load_game_class(str(file))()
     generator = random.Random(program.seed)
-    states = list(dict.fromkeys(_EDGES + [generator.getrandbits(n) for n in _RANDOM_BITS]))
-    expected = {state: _results(PlainRules(game), program.rule, [state]) for state in states}
+    states = _EDGES + [generator.getrandbits(n) for n in _RANDOM_BITS]
+    for bits in (each for each in _WORD_EDGES if each <= program.bits):
+        states += 2**bits - 1, 2 ** (bits - 1), 2 ** (bits - 1) + 1
+        states += (generator.getrandbits(bits) for _ in range(3))
+    states = list(dict.fromkeys(states))
+    expected = {state: _results(PlainRules(game), program, [state]) for state in states}
     raising = [state for state in states if isinstance(expected[state], str)]
     positions = Counter(run=len(states), raising=len(raising))
     positions["overflowing"] = len(_overflowing(program, states))
     try:
-        rules = _compiled(game, program.rule)
+        rules = _compiled(game, program)
     except UncompilableError as error:
         has_place = re.search(rf"{re.escape(file.name)}, line \d+", str(error))
         return Trial(NOT_COMPILED if has_place else DIFFERS, str(error), positions)
@@ -49,10 +55,10 @@ def try_program(program: Program, folder: Path) -> Trial:
     # One batch too, since a position must not be affected by those around it.
     sound = [state for state in states if state not in raising]
     with _states_run_plain(file) as reworked:
-        together = _results(rules, program.rule, sound)
+        together = _results(rules, program, sound)
     positions.update(compiled=len(sound), reworked=len(reworked))
     for state in states:
-        found = _results(rules, program.rule, [state])
+        found = _results(rules, program, [state])
         if found != expected[state]:
             reason = f"At {state}, plain: {expected[state]}; compiled: {found}"
             return Trial(DIFFERS, reason, positions)
@@ -61,30 +67,30 @@ def try_program(program: Program, folder: Path) -> Trial:
     return Trial(AGREES, "", positions)
 
 
-def _compiled(game: Any, rule: str) -> Rules:
+def _compiled(game: Any, program: Program) -> Rules:
     """Compiles only the kernels that the rule needs, which `prepared` would triple."""
-    rules = CompiledRules(game)
+    rules = CompiledRules(game, bits=program.bits)
     try:
-        _apply(rules, rule, [])
+        _apply(rules, program, [])
     except Exception:
         rules.prepared()  # gives the refusal that a user would see
         raise
     return rules
 
 
-def _apply(rules: Rules, rule: str, states: list[int]) -> list[Any]:
-    batch = np.array(states, np.int64)
-    if rule == "tier":
+def _apply(rules: Rules, program: Program, states: list[int]) -> list[Any]:
+    batch = as_keys(states, key_type(program.bits))
+    if program.rule == "tier":
         return rules.tiers(batch).tolist()
-    moves = rules.expand(batch, np.empty(MOVES, np.int64))
-    groups = (group.tolist() for group in np.split(moves.children, moves.ends))
+    moves = rules.expand(batch, np.empty(MOVES, batch.dtype))
+    groups = (as_ints(group) for group in np.split(moves.children, moves.ends))
     return list(zip(moves.endings.tolist(), groups, strict=False))
 
 
-def _results(rules: Rules, rule: str, states: list[int]) -> list[Any] | str:
+def _results(rules: Rules, program: Program, states: list[int]) -> list[Any] | str:
     """A result for each state, or the error's message, which has Python's own and its line."""
     try:
-        return _apply(rules, rule, states)
+        return _apply(rules, program, states)
     except RulesError as error:
         return str(error)
 
@@ -106,11 +112,12 @@ def _states_run_plain(file: Path) -> Iterator[set[int]]:
 
 
 def _overflowing(program: Program, states: list[int]) -> set[int]:
-    """The states at which some operator's or call's result does not fit in 64 signed bits."""
+    """The states at which some operator's or call's result is wider than compiled code holds."""
     found: set[int] = set()
+    limit = 2 ** (max(program.bits, 128) + 63 if program.is_wide else 63)
 
     def watch(value: Any) -> Any:
-        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        if isinstance(value, int) and not -limit <= value < limit:
             found.add(state)
         return value
 

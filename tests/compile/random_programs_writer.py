@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from random_programs_grammar import BRANCHES, FUNCTIONS, LEAVES, WORDS
-from random_programs_hazards import HAZARDS
+from random_programs_hazards import HAZARDS, WIDE_HAZARDS
 
 ORDINARY = "ordinary"
 #: Seeds take these in turn, so that even a short run meets every hazard.
@@ -15,7 +15,9 @@ _KINDS = [kind for hazard in HAZARDS for kind in (hazard, ORDINARY)]
 _HOLE = re.compile(r"\$([a-z]+)((?:@[a-z])*)")
 _DTYPES = ("int8", "uint8", "int16", "int32", "uint32", "int64", "uint64", "bool_")
 _BRANCHES_A_PROGRAM = 9  # compiling takes time in proportion
+_BRANCHES_A_WIDE_HAZARD = 4
 _DEEPEST = 4
+_WIDTHS = (63, 64, 128, 128, 192, 256)
 
 _GAME = """\
 import math
@@ -46,6 +48,8 @@ class Program(NamedTuple):
     kind: str  # its hazard, or ORDINARY
     rule: str  # "tier" or "moves"
     source: str
+    is_wide: bool
+    bits: int  # of its widest state
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,8 @@ class Scope:
         return replace(self, ints=(*self.ints, name))
 
 
-def write_program(seed: int) -> Program:
-    return _Writer(seed).program()
+def write_program(seed: int, wide: bool = False) -> Program:
+    return _Writer(seed).program(wide)
 
 
 def _indented(text: str, levels: int = 1) -> str:
@@ -85,7 +89,7 @@ class _Writer:
         self.attributes: list[str] = []
         self.methods: list[str] = []
 
-    def program(self) -> Program:
+    def program(self, wide: bool) -> Program:
         kind = _KINDS[self.seed % len(_KINDS)]
         rule = "moves" if self.random.random() < 0.1 else "tier"  # tier is cheaper to compile
         verb = "return" if rule == "tier" else "yield"
@@ -100,6 +104,9 @@ class _Writer:
         for template in templates:
             text, scope = self.statement(template, scope)
             body.append(text)
+        for template in self.random.sample(WIDE_HAZARDS, 2) if wide else ():
+            self.branches_left = _BRANCHES_A_WIDE_HAZARD
+            body.append(self.fill(template, scope))
         body += self.observations(scope, Scope(True, ""))
         body.append(f"{verb} total % 1000003")
         self.methods.append(f"def {rule}(self, state):\n" + _indented("\n".join(body)))
@@ -110,7 +117,9 @@ class _Writer:
             attributes="".join(f"        {each}\n" for each in self.attributes),
             methods="\n\n".join(map(_indented, self.methods)),
         )
-        return Program(self.seed, kind, rule, source)
+        return Program(
+            self.seed, kind, rule, source, wide, self.random.choice(_WIDTHS) if wide else 63
+        )
 
     def observations(self, inner: Scope, outer: Scope) -> list[str]:
         """Lines that make the result depend on the variables that a block has made."""
@@ -182,8 +191,9 @@ class _Writer:
         parameter, bodies = FUNCTIONS[hole]
         name = f"{hole}_{next(self.serials)}"
         is_method = caller.has_self and self.random.random() < 0.5
-        given = {"lists" if parameter == "board" else "ints": (parameter,)}
-        scope = Scope(is_method, "return total % 1009", depth=caller.depth, **given)
+        given = {"board": {"lists": (parameter,)}, "number": {"ints": (parameter,)}}
+        scope = Scope(is_method, "return total % 1009", depth=caller.depth)
+        scope = replace(scope, **given.get(parameter, {}))
         body = self.fill(self.random.choice(bodies), scope)
         body = "total = 0\n" * ("total" in body) + body
         header = f"def {name}({'self, ' * is_method}state, {parameter}):\n"
@@ -197,7 +207,17 @@ class _Writer:
         def row(length: int, least: int = -9, most: int = 40) -> list[int]:
             return [self.random.randint(least, most) for _ in range(length)]
 
+        def edges(length: int, signs: tuple[int, ...] = (1,)) -> list[int]:
+            powers = choose(((0, 32, 63), (1, 63, 64), (63, 64, 65, 127, 128)))
+            return [
+                choose(signs) * (2 ** choose(powers) - choose((0, 1, 1))) for _ in range(length)
+            ]
+
         tables = {
+            "masks": lambda: sequence(edges(7)),
+            "signed": lambda: sequence(edges(7, (1, -1))),
+            "rays": lambda: [[edges(n) for n in lengths] for lengths in ((2, 0), (1,), (3, 1, 2))],
+            "named": lambda: dict(zip(edges(6), row(6), strict=True)),
             "row": lambda: sequence(row(8)),
             "grid": lambda: sequence(sequence(row(4)) for _ in range(3)),
             "ragged": lambda: sequence(sequence(row(length)) for length in (2, 0, 3, 1)),

@@ -32,6 +32,17 @@ def test_a_program_with_each_hazard_and_as_many_ordinary_ones(tmp_path):
     check_programs(0, 22, tmp_path)
 
 
+@pytest.mark.slow
+def test_a_few_wide_programs(tmp_path):
+    check_programs(0, 8, tmp_path, "--wide")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("first_seed", range(0, 1000, 250))
+def test_a_thousand_wide_programs(first_seed, tmp_path):
+    check_programs(first_seed, 250, tmp_path, "--wide")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("first_seed", range(0, 2000, 250))
 def test_two_thousand_programs(first_seed, tmp_path):
@@ -39,5 +50,6 @@ def test_two_thousand_programs(first_seed, tmp_path):
 
 
 @pytest.mark.full
-def test_programs_optimised_as_in_a_solve(tmp_path):
-    check_programs(2000, 110, tmp_path, "--llvm", "3")
+@pytest.mark.parametrize("flags", [[], ["--wide"]])
+def test_programs_optimised_as_in_a_solve(flags, tmp_path):
+    check_programs(2000, 110, tmp_path, "--llvm", "3", *flags)
