@@ -22,7 +22,7 @@ from games.kit.notation import BLOCKED, EMPTY, MarkError, write_board
 from games.kit.placing import PlacingGame
 from games.rubiks_magic import RubiksMagic
 from games.text.pasted import BLANKS
-from games.text.position import Position, legal_moves, position_of, start_position, write_position
+from games.text.position import Position, legal_moves, start_position, write_position, write_state
 from games.text.reading import Narrowing, Reader
 from solver.keys import NARROW_BITS, Keys, as_ints, as_keys, is_wide
 from solver.loading.catalogue import built_in_name
@@ -218,7 +218,7 @@ class Boards:
                 if not (moves := legal_moves(game, state)):
                     break
                 state = dice.choice(moves).state
-                boards.append(board_in(write_position(game, position_of(game, state))))
+                boards.append(board_in(write_state(game, state)))
         return boards
 
 

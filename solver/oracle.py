@@ -15,7 +15,7 @@ import numpy as np
 from games.kit.errors import STATE_BITS, TIERS, PositionError, RulesError, SolvoxError, quoted
 from games.kit.game import Game, images_of
 from games.kit.scoring import ending_of
-from games.text.position import LegalMove, Position, legal_moves, position_of, write_position
+from games.text.position import LegalMove, Position, legal_moves, write_state
 from solver.keys import Keys, as_keys, grouped
 from solver.results import Outcome
 from solver.rows import Bools, Ints, Rows
@@ -204,7 +204,7 @@ def _judge_one(
         chosen = [best[throw][0] for throw in game.throws or [None] if throw in best]
         agrees = valuation.follows(outcome, chosen)
     if not agrees:
-        raise oracle.disagreement(_name(game, state))
+        raise oracle.disagreement(quoted(write_state(game, state)))
     marked = []
     for move, gain, preference in moves:
         top, most = best[move.throw]
@@ -214,9 +214,5 @@ def _judge_one(
 
 
 def _no_row(oracle: Oracle, state: int, missing: int) -> SolvoxError:
-    game = oracle.game
-    return oracle.disagreement(f"{_name(game, state)}: it has no row for {_name(game, missing)}")
-
-
-def _name(game: Game, state: int) -> str:
-    return quoted(write_position(game, position_of(game, state)))
+    position, absent = (quoted(write_state(oracle.game, each)) for each in (state, missing))
+    return oracle.disagreement(f"{position}: it has no row for {absent}")

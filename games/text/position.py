@@ -96,6 +96,11 @@ def write_position(game: Game, position: Position) -> str:
     return text if told_mover(game, position.state) else f"{text} {position.to_move}"
 
 
+def write_state(game: Game, state: int) -> str:
+    """Writes a state as a position, with X to move if the state does not tell."""
+    return write_position(game, position_of(game, state))
+
+
 def told_mover(game: Game, state: int) -> str | None:
     """Returns the player to move, or None if the state does not tell."""
     if overrides(game, "mover"):

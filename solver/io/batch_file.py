@@ -152,7 +152,7 @@ class BatchFile:
             )
 
     def _require_only_titles(self, lines: Iterable[str]) -> None:
-        """Lines above the header are skipped, which must never lose a position."""
+        """Refuses a position above the header, since the lines there are skipped."""
         for line in lines:
             if line.strip() and self._is_position(line.strip(DELIMITERS)):
                 raise UsageError(
@@ -191,7 +191,7 @@ class BatchFile:
         return {name: cell for name, cell in row.cells.items() if name not in self._not_board}
 
     def _blank_is_board(self, other_rows: Iterable[Iterable[Any]]) -> bool:
-        """A row of blank fields is the empty board, if the other rows leave empty cells blank."""
+        """Tells whether a blank row is the empty board, as it is if other rows have blank cells."""
         if self._marks:
             return not self._marks[0]
         rows = [{_text(cell).strip() for cell in row} for row in other_rows]
@@ -439,6 +439,6 @@ def _text(value: object) -> str:
 
 
 def _whole(text: str) -> str:
-    """A column of numbers with a gap in it is saved as floats, so 2233.0 stands for 2233."""
+    """Turns 2233.0 into 2233, since a column of numbers with a gap in it is saved as floats."""
     number = _WHOLE_FLOAT.fullmatch(text.strip())
     return number[1] if number else text

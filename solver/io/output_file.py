@@ -21,7 +21,7 @@ from solver.runtime.machine import require
 from solver.tables.folders import table_files
 
 File = str | os.PathLike[str]
-Batch = Sequence[Sequence[object]]
+RowBatch = Sequence[Sequence[object]]
 
 _FORMATS = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 _HEAD_BYTES = 2048
@@ -75,7 +75,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _require_replaceable(path: Path) -> None:
-    """Any file but an earlier output may be a user's work, or data that a game reads."""
+    """Refuses to replace any file but an earlier output, since it may be a user's work."""
     if os.path.isfile(path) and not _is_our_output(path):
         raise UsageError(
             f"{quoted(str(path), 300)} exists, and is not an export, a strategy or a plot. "
@@ -111,7 +111,9 @@ def format_of(path: Path, other_cure: str = "") -> str:
     return _FORMATS[path.suffix.lower()]
 
 
-def write_rows(stream: BinaryIO, format: str, schema: pa.Schema, batches: Iterable[Batch]) -> None:
+def write_rows(
+    stream: BinaryIO, format: str, schema: pa.Schema, batches: Iterable[RowBatch]
+) -> None:
     """Writes rows as CSV or Parquet, a batch at a time."""
     if format == "parquet":
         with pq.ParquetWriter(stream, schema, compression="zstd") as writer:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.rows import Ints
 from solver.runtime.jit import inlined_no_alloc, kernel
 
 Bytes = NDArray[np.uint8]
-Ints = NDArray[np.int64]
 
 _MINIBLOCK = 32  # as in encodings.py, which imports this module
 
@@ -29,7 +29,9 @@ def _pack_miniblocks(numbers: Ints, widths: Bytes, packed: Bytes) -> int:
             bits |= run[i + 1] - run[i] - 1
         width = _bytes_needed(bits)
         widths[miniblock] = 8 * width
-        for i in range(_MINIBLOCK if width else 0):
+        if not width:
+            continue
+        for i in range(_MINIBLOCK):
             gap = run[i + 1] - run[i] - 1 if i + 1 < len(run) else 0
             for byte in range(8):  # one store, of which the next overwrites all but `width` bytes
                 packed[np.uint64(size + byte)] = gap >> 8 * byte

@@ -48,7 +48,12 @@ def deltas(numbers: NDArray[np.int64]) -> KeyPage:
     """
     count, first, last = len(numbers), numbers.item(0), numbers.item(-1)
     widths, packed = np.zeros(_miniblocks(count), np.uint8), np.empty(_room(count), np.uint8)
-    size = _quickest(count, pack_deltas)(numbers, widths, packed)
+    if count < _WORTH_COMPILING:
+        size = _pack_deltas(numbers, widths, packed)
+    else:
+        from solver.tables.encoding_kernels import pack_deltas
+
+        size = pack_deltas(numbers, widths, packed)
     may_descend = 64 in widths.tobytes()
     least, most = (int(numbers.min()), int(numbers.max())) if may_descend else (first, last)
     return _delta_page(count, first, widths, packed[:size]), _bounds(least, most)
@@ -84,7 +89,12 @@ def indices(pages: NDArray[Any], least: int, entries: int) -> list[bytes]:
     else:
         packed = np.empty((len(pages), pages.shape[1] * width // 8), np.uint8)
         low_bytes = pages.astype(np.int8, copy=False)  # enough to tell the entries apart
-        _quickest(pages.size, pack_indices)(low_bytes.ravel(), least, width, packed.ravel())
+        if pages.size < _WORTH_COMPILING:
+            _pack_indices(low_bytes.ravel(), least, width, packed.ravel())
+        else:
+            from solver.tables.encoding_kernels import pack_indices
+
+            pack_indices(low_bytes.ravel(), least, width, packed.ravel())
     header = width.to_bytes() + _run_header(pages.shape[1])
     return [header + page.data for page in packed]
 
@@ -117,16 +127,7 @@ def _run_header(count: int) -> bytes:
     return varint((count + _RUN_MULTIPLE - 1) // _RUN_MULTIPLE << 1 | 1)
 
 
-def _quickest(count: int, in_numpy: Any) -> Any:
-    """Returns the function, or for a long page the compiled kernel of the same name."""
-    if count < _WORTH_COMPILING:
-        return in_numpy
-    from solver.tables import encoding_kernels
-
-    return getattr(encoding_kernels, in_numpy.__name__)
-
-
-def pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
+def _pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int:
     """Fills in each miniblock's width and its deltas. Returns the bytes that the deltas take."""
     gaps = np.zeros((len(widths), _MINIBLOCK), np.uint64)
     gaps.flat[: len(numbers) - 1] = np.diff(numbers) - 1
@@ -137,7 +138,7 @@ def pack_deltas(numbers: NDArray[np.int64], widths: Bytes, packed: Bytes) -> int
     return len(kept)
 
 
-def pack_indices(numbers: NDArray[np.int8], least: int, width: int, packed: Bytes) -> None:
+def _pack_indices(numbers: NDArray[np.int8], least: int, width: int, packed: Bytes) -> None:
     """Packs each number less `least`, lowest first, at a width of 1, 2 or 4 bits."""
     packed[:] = (numbers - np.int64(least)).reshape(-1, 8 // width) @ (1 << np.arange(0, 8, width))
 

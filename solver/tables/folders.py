@@ -114,7 +114,7 @@ def others_in(folder: Path, own: list[Path]) -> list[Path]:
 
 
 def _is_visible(name: str) -> bool:
-    """File managers and git leave hidden files anywhere, so those do not show an owner."""
+    """Tells whether a name can show a folder's owner. Tools leave hidden files anywhere."""
     return not name.startswith(".")
 
 

@@ -104,7 +104,10 @@ def refresh_caches(game: Game) -> None:
 
 
 def _folder_name(game: Game, identity: Identity) -> str:
-    """Returns a name such as `rubiks-magic_line-2_misere`. Readers take `=` for a partition."""
+    """Returns a name such as `rubiks-magic_line-2_misere`.
+
+    It has no `=`, which Parquet readers would take for a partition.
+    """
     options = changed_options(game, identity.options)
     name = re.sub(r"[^a-z0-9_]", "-", "_".join([identity.name, *options]).lower())
     if identity.source is None and all(map(_PLAIN_OPTION.fullmatch, options)):
@@ -143,7 +146,7 @@ def _fresh_fingerprint(game: Game, digest: "Digest") -> str:
     ]
     _FILLED_UNDER.update(dict.fromkeys(digest.caches, digest.text))
     fingerprint = _fingerprint(game)
-    # Rules that change their data may rely on a cache to do each thing only once.
+    # If the rules change their own data, emptying a cache would make them repeat the change.
     if not stale or _change_since(digest, game):
         return fingerprint
     for cache in stale:

@@ -61,17 +61,17 @@ def _table_named(game: GameLike, folder: Path) -> TablePaths:
     for paths in stored:
         if game in (paths.folder.name, str(paths.folder), paths.folder):
             return paths
-    rules = load_game(game)
-    place = locate(rules, folder)
+    loaded = load_game(game)
+    place = locate(loaded, folder)
     if any(paths.folder == place.paths.folder for paths in stored):
         return place.paths
     # Only a check of every row shows that an older table is this game's, so none is deleted here.
     if older := [paths.folder.name for paths, _ in place.older_tables()]:
         raise UsageError(
             f"An older solvox made {' and '.join(older)}, which may be the table of "
-            f"{name_of(rules)}. To remove it, give its name in place of the game."
+            f"{name_of(loaded)}. To remove it, give its name in place of the game."
         )
-    raise UsageError(f"{folder} has no table of {name_of(rules)}. List them with: solvox tables")
+    raise UsageError(f"{folder} has no table of {name_of(loaded)}. List them with: solvox tables")
 
 
 def _stored_in(folder: Path) -> list[TablePaths]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from games.kit.game import overrides
-from games.text.position import position_of, write_position
+from games.text.position import write_state
 from solver.keys import Keys, as_keys, converted, fitting, int_at, widened
 from solver.results import Outcome
 from solver.rows import Expansion, Ints, Rows, Shard
@@ -207,5 +207,5 @@ class RowChecker:
 
     def _name(self, key: int) -> str:
         with contextlib.suppress(Exception):  # a false key need not be a state at all
-            return f"{write_position(self._game, position_of(self._game, key))!r} (key {key})"
+            return f"{write_state(self._game, key)!r} (key {key})"
         return f"key {key}"

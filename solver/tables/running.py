@@ -162,7 +162,7 @@ class EachFromHere:
 
 @contextlib.contextmanager
 def searching(game: Game, resources: Resources, value_only: bool = False) -> Iterator["Search"]:
-    """Gives a search, whose lookups share one table of bounds. Any thread may cancel it."""
+    """Gives a search, whose lookups share one table of bounds."""
     from solver.engines.search.engine import Search
 
     with running(game, resources, Path()) as job:  # a search writes nothing

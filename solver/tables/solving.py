@@ -42,12 +42,12 @@ def solve(
     >>> solver.solve("tictactoe").value
     'draw'
     """
-    rules = load_game(game)
+    loaded = load_game(game)
     limit = value_limit(value_only, seconds)
     resources = Resources(
         threads, memory, cluster, progress, time_limit=limit, trust_symmetries=trust_symmetries
     )
-    return solved(rules, tables, resources, force, table, value_only)[0]
+    return solved(loaded, tables, resources, force, table, value_only)[0]
 
 
 def solved(
@@ -58,7 +58,7 @@ def solved(
     table: bool,
     value_only: bool,
 ) -> tuple[Summary, StoredTable | None]:
-    """Returns the summary and any table, since one that is not stored cannot be found again."""
+    """Does the work of `solve`. It returns any table too, as a temporary one cannot be reopened."""
     if table and not value_only:
         stored = solved_table(game, tables, resources, force)
         return stored.summary, stored
@@ -78,7 +78,9 @@ def solved_table(
         tidy_leftovers(place)
     table = None if force else _existing_table(game, place, resources)
     if table is None:
-        table = _new_table(game, place, resources, force)
+        from solver.tables.building import new_table
+
+        table = new_table(game, place, resources, force)
     if table.bytes <= resources.tuning.bytes_checked:
         table.check_files()
     else:
@@ -97,16 +99,18 @@ def open_stored(
     trust_symmetries: bool = False,
 ) -> StoredTable:
     """Returns a game's table. A missing one is solved, or without `solve` raises TableError."""
-    rules = load_game(game)
+    loaded = load_game(game)
     resources = Resources(memory=memory, progress=progress, trust_symmetries=trust_symmetries)
-    place = locate(rules, tables)
-    table = _existing_table(rules, place, resources)
+    place = locate(loaded, tables)
+    table = _existing_table(loaded, place, resources)
     if table is None:
         if not solve:
-            raise _no_table(rules, place, is_default_folder=tables is None)
-        if not place.obstacle(rules):
-            progress.notice(f"There is no table of {name_of(rules)} yet. Solving it now.")
-        table = _new_table(rules, place, resources, force=False)
+            raise _no_table(loaded, place, is_default_folder=tables is None)
+        if not place.obstacle(loaded):
+            progress.notice(f"There is no table of {name_of(loaded)} yet. Solving it now.")
+        from solver.tables.building import new_table
+
+        table = new_table(loaded, place, resources, force=False)
     check_trusted_symmetries(table, resources)
     return table
 
@@ -120,12 +124,6 @@ def _existing_table(game: Game, place: Place, resources: Resources) -> StoredTab
     if is_storable and place.paths.has_table():  # another process may just have adopted it
         return StoredTable(game, place.paths, place.identity, resources.tuning)
     return None
-
-
-def _new_table(game: Game, place: Place, resources: Resources, force: bool) -> StoredTable:
-    from solver.tables.building import new_table
-
-    return new_table(game, place, resources, force)
 
 
 def _no_table(game: Game, place: Place, is_default_folder: bool) -> TableError:

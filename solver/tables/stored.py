@@ -146,7 +146,7 @@ class PartReader(PartFile):
                 raise ValueError("a column lies outside its row group")
 
     def _require_order(self, rows: Rows, group: int) -> None:
-        """A search among keys that are out of order would miss some."""
+        """Refuses keys that are out of order, since a search among them would miss some."""
         ascends = rows.keys[1:] > rows.keys[:-1]
         if len(self.part.tiers) > 1:
             ascends[np.cumsum([count for _, count in self.part.tiers[:-1]]) - 1] = True

@@ -15,7 +15,7 @@ from games.kit.appearance import board_in
 from games.kit.errors import STATE_BITS, PositionError
 from games.kit.game import Game
 from games.kit.grid import Grid
-from games.text.position import position_of, write_position
+from games.text.position import write_state
 from games.text.reading import Reader
 from solver.cells import BLOCKED_CODE, FROM_BYTES, Boards
 from solver.keys import as_ints
@@ -150,7 +150,7 @@ class Table:
         state = _as_state(key)
         self.probe(state)
         with users_code():
-            return write_position(self.game, position_of(self.game, state))
+            return write_state(self.game, state)
 
     def cells(self, keys: NDArray[Any] | Iterable[int]) -> NDArray[np.int8]:
         """Returns the boards of keys, or of any other states, in the shape (n, rows, cols).

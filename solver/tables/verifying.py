@@ -17,7 +17,7 @@ from solver.results import VALUE_NAMES, Outcome, outcome_fields
 from solver.rows import NO_REMOTENESS, Shard, count_rows
 from solver.rules.checking.checks import check_compiled_at, check_moves
 from solver.rules.checking.probe import Probe
-from solver.rules.compiling import LINES_PER_SECOND, compiled_rules, lines_to_expand
+from solver.rules.compiling import LINES_PER_SECOND, compiled_rules, fastest_rules, lines_to_expand
 from solver.rules.plain import PlainRules, Rules
 from solver.runtime.machine import thread_count
 from solver.runtime.progress import QUIET, Progress, Stage
@@ -40,8 +40,6 @@ _CODE_COUNT = WIN + 1  # win, draw, loss and NO_VALUE
 
 
 class Checked(NamedTuple):
-    """What `check_table` checked."""
-
     #: How many rows were checked against their moves.
     rows: int
     #: "plain" or "compiled".
@@ -128,16 +126,9 @@ class _TableCheck:
 
     def _check_quickly(self) -> str:
         """Checks every row, on compiled rules if they compile, and returns which kind it used."""
-        try:
-            checker = self._checker(compiled_rules(self._game))
-        except RulesError:
-            self._progress.notice(
-                "These rules do not compile, so this is slow. `solvox check` says why."
-            )
-            self._check_every_row(self._checker(PlainRules(self._game)), threads=1)
-            return "plain"
-        self._check_every_row(checker, thread_count(None))
-        return "compiled"
+        rules = fastest_rules(self._game, self._progress)
+        self._check_every_row(self._checker(rules), thread_count(None) if rules.is_compiled else 1)
+        return "compiled" if rules.is_compiled else "plain"
 
     def _checker(self, rules: Rules) -> RowChecker:
         return RowChecker(self._table, rules, self._index, self._symmetries)

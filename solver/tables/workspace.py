@@ -163,15 +163,16 @@ def _finish_replacing(paths: TablePaths) -> None:
     if not os.path.lexists(paths.folder):
         os.rename(earlier, paths.folder)
         return
-    for path in [] if earlier.is_symlink() else others_in(earlier, own):
-        if os.path.lexists(paths.folder / path.name):
-            raise in_the_way(path)
-        os.rename(path, paths.folder / path.name)
+    if not earlier.is_symlink():
+        for path in others_in(earlier, own):
+            if os.path.lexists(paths.folder / path.name):
+                raise in_the_way(path)
+            os.rename(path, paths.folder / path.name)
     _delete_table(earlier)
 
 
 def _delete_table(folder: Path) -> None:
-    """The manifest goes first, so that no reader finds half a table. A link's target is kept."""
+    """Deletes a table, or just a link to one. The manifest goes first, so none is seen in part."""
     if folder.is_symlink():
         folder.unlink()
     else:

@@ -169,6 +169,7 @@ def test_a_users_game_is_verified_against_its_plain_rules_even_with_all(tables, 
     game, mistaken = Countdown(), Countdown(misere=True)
     forge_as(game, mistaken)
     monkeypatch.setattr(verifying, "compiled_rules", lambda _: PlainRules(mistaken))
+    monkeypatch.setattr(verifying, "fastest_rules", lambda *_: PlainRules(mistaken))
     with pytest.raises(solver.TableError, match=r"disagrees with ending\(\)") as caught:
         solver.verify(game, all=True)
     assert "compiled rules differ" in str(caught.value) and "--force" not in str(caught.value)
