@@ -1,5 +1,7 @@
 """Boards as strings, `X.O/.X./...`. A cell is its index in the string."""
 
+from string import ascii_lowercase
+
 from tests.reference.naive import Rules
 
 COMPASS = {"N": (-1, 0), "E": (0, 1), "S": (1, 0), "W": (0, -1)}
@@ -20,7 +22,7 @@ class BoardRules(Rules):
     def __init__(self, rows, cols, blocked="", compass=COMPASS):
         self.start = "/".join(["." * cols] * rows)
         self.at = {(r, c): r * (cols + 1) + c for r in range(rows) for c in range(cols)}
-        self.name = {cell: "abcdefghij"[c] + str(r + 1) for (r, c), cell in self.at.items()}
+        self.name = {cell: ascii_lowercase[c] + str(r + 1) for (r, c), cell in self.at.items()}
         self.blocked = [cell for cell, name in self.name.items() if name in blocked.split("+")]
         self.start = put(self.start, self.blocked, "#")
         self.rows = [[self.at[r, c] for c in range(cols)] for r in range(rows)]

@@ -134,3 +134,14 @@ def test_extra_turns_and_points_against_the_computer(serve, explore):
     expect(page.verdict).to_have_text("O to move, 1 ahead")
     page.click("d3")
     expect(page.verdict).to_have_text("O has won by 2")
+
+
+def test_othello_is_played_by_clicks(serve, explore):
+    game = str(EXAMPLES / "othello.py")
+    page = explore(serve(game), f"?game={game}")
+    page.click("d3", "c5")
+    assert page.marks()[16:40] == "...X.......XX.....OOO..."
+    # X has no move here, and O's last one leaves X no disc. The empty cells then go to O.
+    page.open(f"?game={game}&position=OX{'-' * 62}+X")
+    page.click("pass", "c1")
+    expect(page.verdict).to_contain_text("O has won by 64")
