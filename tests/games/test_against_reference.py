@@ -177,3 +177,70 @@ def test_a_connect_four_endgame_needs_no_table(seed, tables):
     moves = {move.move: (move.value, move.remoteness, move.best) for move in answer.moves}
     assert moves == expected_moves(rules, solved, line[-1])
     assert not list(tables.rglob("*.parquet"))
+
+
+def late_position(rules, plies):
+    """Returns a position from which a random game went on for so many plies."""
+    dice, line = random.Random(0), [rules.start]
+    while not rules.ending(line[-1]):
+        # It marks few cells at a time and ends only when it must, so it fills most of the board.
+        children = list(rules.moves(line[-1]).values())
+        dice.shuffle(children)
+        children.sort(key=lambda child: -child.count("."))
+        line.append(next((child for child in children if not rules.ending(child)), children[0]))
+    return line[-1 - plies]
+
+
+@pytest.mark.parametrize(
+    "route", ["from_here", "start", pytest.param("search", marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(
+    ("name", "plies"),
+    [
+        ("connect-four:cols=9,rows=7,line=5", 6),
+        ("connect-four:cols=8,rows=7,line=5", 6),  # which takes exactly 64 bits
+        ("blox:rows=5,cols=7", 3),
+        ("wildox:rows=6,cols=6,line=6", 3),
+        ("quox:rows=8,cols=8", 6),
+        ("tactox:rows=9,cols=9,blocked=b2", 6),
+    ],
+)
+def test_an_endgame_on_a_board_wider_than_a_word(name, plies, route):
+    game = load_game(name)
+    rules = reference(base_name(game), game.options)
+    root = late_position(rules, plies)
+    solved = naive.solve(rules, root=root)
+    require_same_rules(game, rules, sample(solved, 30))
+
+    if route == "start":
+        answer = solver.query(type(game)(**game.options, start=root))
+    else:
+        answer = solver.query(game, root, **{route: True})
+    if route == "search":  # which does not find how long a draw lasts
+        solved |= {text: (v, None) for text, (v, plies) in solved.items() if v == "draw" and plies}
+    assert (answer.value, answer.remoteness) == solved[root]
+    moves = {move.move: (move.value, move.remoteness, move.best) for move in answer.moves}
+    assert moves == expected_moves(rules, solved, root)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("blox:rows=5,cols=7", marks=pytest.mark.slow),
+        *(
+            pytest.param(name, marks=pytest.mark.full)
+            for name in ("connect-four:cols=9,rows=7", "quixo:side=6", "tactox:rows=8,cols=8")
+        ),
+    ],
+)
+def test_compiled_rules_agree_on_a_board_wider_than_a_word(name):
+    assert solver.check(name, playouts=3).positions > 10
+
+
+@pytest.mark.parametrize("side", [6, 11])
+def test_a_large_quixo_has_the_moves_of_the_reference(side):
+    rules, dice = KINDS["quixo"](side), random.Random(0)
+    line = [rules.start]
+    while len(line) < 400 // side and not rules.ending(line[-1]):
+        line.append(dice.choice(list(rules.moves(line[-1]).values())))
+    require_same_rules(load_game(f"quixo:side={side}"), rules, line)

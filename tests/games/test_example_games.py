@@ -1,15 +1,20 @@
 """The games in docs/examples/ are right."""
 
+import csv
+import random
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
 import solver
-from tests.reference import naive, pencil
+from games.text.position import legal_moves
+from solver.loading.spec import load_game
+from tests.reference import naive, pencil, published
 from tests.reference.boards import other, put
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+OTHELLO = EXAMPLES / "othello.py"
 
 
 class PongHauKi(naive.Rules):
@@ -94,3 +99,44 @@ def test_a_move_that_two_throws_allow_is_named_after_the_second():
 def test_kayles_has_grundy_values():
     sweep = solver.sweep(EXAMPLES / "kayles.py", "pins=1..9", grundy=True)
     assert [row.grundy for row in sweep] == [1, 2, 3, 1, 4, 3, 2, 1, 4]
+
+
+def random_othello(rules, seed):
+    """Returns the positions of a whole game."""
+    dice, line = random.Random(seed), [rules.start]
+    while children := list(rules.moves(line[-1]).values()):
+        line.append(dice.choice(children))
+    return line
+
+
+@pytest.mark.parametrize(("size", "games"), [(2, 1), (4, 60), (6, 6), (8, 4)])
+def test_othello_has_the_moves_and_scores_of_the_reference(size, games):
+    game, rules = load_game(f"{OTHELLO}:size={size}"), published.Othello(size)
+    assert game.format(game.start()) == rules.start
+    for text in {text for seed in range(games) for text in random_othello(rules, seed)}:
+        state = game.parse(text)
+        moves = {move.name: game.format(move.state) for move in legal_moves(game, state)}
+        assert moves == rules.moves(text), text
+        assert moves or game.ending(state).n == rules.score(text), text
+
+
+@pytest.mark.slow
+def test_othello_4x4_has_its_published_value():
+    """White wins by 11 discs to 3. The two cells that stay empty then make that 13 to 3."""
+    discs_alone, rules = published.Othello(4, winner_gets_empties=False), published.Othello(4)
+    assert discs_alone.margin(rules.start) == 3 - 11
+    table = solver.open_table(f"{OTHELLO}:size=4")
+    assert table.summary.margin == rules.margin(rules.start) == 3 - 13
+    for text in {text for seed in range(50) for text in random_othello(rules, seed)}:
+        assert table.probe(text).margin == rules.margin(text), text
+
+
+@pytest.mark.slow
+def test_othello_endgames_are_read_as_test_sets_write_them(run, tmp_path):
+    rules = published.Othello(8)
+    endgames = [random_othello(rules, seed)[-7] for seed in range(4)]
+    lines = [text.replace("/", "").replace(".", "-") + "; G8:+10; H1:-2;\n" for text in endgames]
+    (tmp_path / "endgames.obf").write_text("".join(lines))
+    done = run("query", OTHELLO, "--batch", tmp_path / "endgames.obf", "--search")
+    margins = [int(row["margin"]) for row in csv.DictReader(done.stdout.splitlines())]
+    assert margins == list(map(rules.margin, endgames))

@@ -139,9 +139,10 @@ def test_extra_turns_and_points_against_the_computer(serve, explore):
 def test_othello_is_played_by_clicks(serve, explore):
     game = str(EXAMPLES / "othello.py")
     page = explore(serve(game), f"?game={game}")
-    page.click("d3", "c5")
-    assert page.marks()[16:40] == "...X.......XX.....OOO..."
-    # X has no move here, and O's last one leaves X no disc. The empty cells then go to O.
-    page.open(f"?game={game}&position=OX{'-' * 62}+X")
-    page.click("pass", "c1")
-    expect(page.verdict).to_contain_text("O has won by 64")
+    page.click("e6", "f4")
+    assert page.marks()[24:48] == "...OOO.....XX.......X..."
+    page.click("e3", "f6", "g5", "d6", "e7", "f5", "c5")  # O has no disc left
+    expect(page.verdict).to_have_text("X has won by 64")
+    page.open(f"?game={game}&moves=d3+c3+b3+b2+f5+a3+a1+c1")
+    page.click("pass")
+    expect(page.verdict).to_have_text("O to move")
