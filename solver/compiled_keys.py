@@ -16,16 +16,24 @@ from solver.runtime.workers import Workers
 _NEAR = 8  # a walk looks through this many keys before it takes longer strides
 _WORTH_SPLITTING = 1 << 17  # fewer keys than this are sorted on one thread
 _PIVOT_SAMPLE = 1 << 8
+_MANY_WIDE_KEYS = 1 << 11  # NumPy sorts wide keys slowly, so it gets only fewer than this
 _DIGIT_BITS = 11  # the most that one pass of a radix sort looks at
 _LEFT_TO_INSERTION = 16  # a radix sort does not split a range of up to this many keys
 
 
 def sort(keys: Keys) -> Keys:
-    """Sorts the keys in place, and returns them. NumPy's own sort is slow for wide keys."""
-    if is_wide(keys.dtype):
-        _radix_sort(keys, np.empty_like(keys))
-    else:
+    """Sorts the keys in place, and returns them.
+
+    NumPy is quickest on single words. So each wide key gets a *stand-in*, a word that holds its
+    leading bits above its place, and those are sorted. A radix sort then breaks the ties.
+    """
+    if not is_wide(keys.dtype) or len(keys) < _MANY_WIDE_KEYS:
         keys.sort()
+        return keys
+    place_bits, spare = len(keys).bit_length(), keys.copy()
+    words = _stand_ins(keys, place_bits)
+    words.sort()
+    _radix_sort(keys, spare, _arrange(spare, words, place_bits, keys))
     return keys
 
 
@@ -72,32 +80,68 @@ def _partition(keys: Keys, sample: Keys) -> int:
     return lesser
 
 
+@inlined
+def _differing_bits(keys: Keys, most: int) -> int:
+    """Returns the count of low bits above which all the keys agree. It is no more than `most`."""
+    one = key_at(keys, 0)
+    differences = one ^ one
+    for i in range(len(keys)):
+        differences |= key_at(keys, i) ^ one
+    if differences == 0:
+        return 0
+    while differences >> most - 1 == 0:
+        most -= 1
+    return most
+
+
 @kernel
-def _radix_sort(keys: Keys, spare: Keys) -> None:
+def _stand_ins(keys: Keys, place_bits: int) -> NDArray[np.uint64]:
+    shift = max(_differing_bits(keys, bits_in(key_at(keys, 0))) + place_bits - 64, 0)
+    words = np.empty(len(keys), np.uint64)
+    for i in range(len(keys)):
+        words[i] = np.uint64(key_at(keys, i) >> shift) << np.uint64(place_bits) | np.uint64(i)
+    return words
+
+
+@kernel
+def _arrange(keys: Keys, words: NDArray[np.uint64], place_bits: int, arranged: Keys) -> Ints:
+    """Copies the keys in the order of their stand-ins. Returns where each run of ties ends."""
+    mask = np.uint64((1 << place_bits) - 1)
+    ends, count = np.empty(len(keys), np.int64), 0
+    for i in range(len(keys)):
+        put_key(arranged, i, key_at(keys, np.int64(words[i] & mask)))
+        ends[count] = i + 1
+        count += i + 1 == len(keys) or words[i] ^ words[i + 1] > mask
+    return ends[:count]
+
+
+@inlined
+def _push_long_ranges(
+    ranges: list[tuple[int, int, int]], first: int, ends: Ints, bits: int
+) -> None:
+    start = 0
+    for end in ends:
+        if end - start > _LEFT_TO_INSERTION:
+            ranges.append((first + start, first + end, bits))
+        start = end
+
+
+@kernel
+def _radix_sort(keys: Keys, spare: Keys, ends_of_ties: Ints) -> None:
     """Splits each range by the highest bits in which its keys differ, until all are short."""
-    if not len(keys):
-        return
     ends = np.empty(1 << _DIGIT_BITS, np.int64)
-    ranges = [(0, len(keys), bits_in(key_at(keys, 0)))]  # each with a count of unsorted low bits
+    ranges = [(0, 0, 0)][:0]  # each has its start, its end and its count of unsorted low bits
+    _push_long_ranges(ranges, 0, ends_of_ties, bits_in(key_at(keys, 0)))
     while ranges:
         first, end, bits = ranges.pop()
-        one = key_at(keys, first)
-        differences = one ^ one
-        for i in range(first, end):
-            differences |= key_at(keys, i) ^ one
-        if differences == 0:
+        bits = _differing_bits(keys[first:end], bits)
+        if not bits:
             continue
-        while differences >> bits - 1 == 0:
-            bits -= 1
         digits = 1
         while bits and digits < min(end - first, len(ends)):
             bits, digits = bits - 1, 2 * digits
         _split_by_digit(keys[first:end], spare, bits, ends[:digits])
-        start = first
-        for offset in ends[:digits]:
-            if first + offset - start > _LEFT_TO_INSERTION:
-                ranges.append((start, first + offset, bits))
-            start = first + offset
+        _push_long_ranges(ranges, first, ends[:digits], bits)
     for i in range(1, len(keys)):
         key, at = key_at(keys, i), i
         while at and key_at(keys, at - 1) > key:

@@ -51,9 +51,11 @@ def test_a_hash_table_reports_each_key_once_and_numbers_them_all():
     # There are so many that some share the half of their hash which a slot holds.
     drawn = np.random.default_rng(0).integers(0, 1000, 800_000).view("S16")
     table = HashTable(drawn.dtype, 1 << 24)
-    new = np.concatenate([table.add(some) for some in np.array_split(drawn, 9)])
+    added = [table.add(some) for some in np.array_split(drawn, 9)]
+    new, indexes = map(np.concatenate, zip(*added, strict=True))
     assert np.array_equal(np.sort(new), np.unique(drawn))
-    assert np.array_equal(new[table.indexes(drawn) - 1], drawn)
+    assert np.array_equal(new[indexes - 1], drawn)
+    assert np.array_equal(table.indexes(drawn), indexes)
     assert table.indexes(as_keys([1], drawn.dtype)).tolist() == [0]
     with pytest.raises(SetFullError):
         HashTable(drawn.dtype, 1000).add(drawn)

@@ -23,6 +23,7 @@ def keys(request):
     drawn = [draw.getrandbits(width) for _ in range(count)]
     if width > 63:
         drawn += [number >> 20 << 20 | draw.getrandbits(17) for number in drawn[:40] * 50]
+        drawn += [drawn[0] ^ draw.getrandbits(30) for _ in range(count // 3)]
         drawn += [drawn[0] >> bits << bits for bits in range(width)]
     ends = [0, (1 << bits_held(kind)) - 1] if count > 5000 else []
     return as_keys(sorted({*drawn, *ends}), kind)

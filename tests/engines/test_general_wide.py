@@ -18,7 +18,7 @@ from tests.twins import GAMES, Twin
 
 IN_FILES = dataclasses.replace(SMALL_SHARDS, fewest_keys=10)
 WAYS = {
-    "direct": GeneralTuning(),
+    "direct": GeneralTuning(fewest_keys=50, direct_batch_moves=64),
     "sharded": IN_FILES,
     "paged": dataclasses.replace(IN_FILES, loop_rows=0, large_ply=5),
 }
@@ -52,12 +52,14 @@ def rows_in(engine):
 @pytest.mark.parametrize("bits", with_slow([128], [64, 192, 256]))
 @pytest.mark.parametrize("grows", [False, True])
 @pytest.mark.parametrize("name", GAMES)
-def test_a_wide_game_has_the_rows_of_its_twin(name, grows, bits, engine):
+def test_a_wide_game_has_the_rows_of_its_twin(name, grows, bits, engine, monkeypatch):
     expected = rows_in(engine(Twin(name), folder="narrow"))
     for way in ["direct", "sharded"] if name == "pig" else WAYS:  # chance is never paged
         wide = engine(Twin(name, bits, grows), way, way)
         assert rows_in(wide) == expected, way
-        assert wide.key_bits() > 63 or bits == 64
+        assert wide.key_bits() > 63
+    monkeypatch.setattr(AdaptiveRules, "is_compiled", True)  # so a direct solve keeps its moves
+    assert rows_in(engine(Twin(name, bits, grows), folder="kept")) == expected
 
 
 def test_grundy_values_are_those_of_the_twin(engine):

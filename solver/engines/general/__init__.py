@@ -3,7 +3,7 @@
 A move never leads to an earlier tier, so a solve has two passes. The forward pass goes up through
 the tiers from the start, and finds every position that play can reach. The backward pass comes
 down again. It makes each position's moves a second time, looks up the outcomes of its children,
-and takes the best. So the engine stores no moves between tiers, and a game need not be able to
+and takes the best. So the engine need store no moves between tiers, and a game need not be able to
 take a move back. A *looping* tier, which has moves inside it, takes more work in both passes.
 Going forward, it is searched ply by ply until nothing new is found. Going back, it is *settled*:
 its inner moves are reversed, and outcomes spread along them from the positions already decided.

@@ -1,17 +1,18 @@
 """The direct way to solve a game, which keeps everything in memory and cannot be resumed.
 
-The forward pass adds each position to a set, which then gives it an *index* in one array of
-outcomes. So children are never sorted or written to scratch. The set is a bitmap for narrow keys,
-and a hash table for wide ones. The forward pass gives up if a narrow key is too large for the
-bitmap, or if the game is too large or too long.
+The forward pass adds each position to a set, which gives it an *index* in one array of outcomes.
+So children are never sorted or written to scratch. The forward pass gives up if the game is too
+large or too long, or if the set cannot hold its keys.
+
+Narrow keys go in a bitmap, which is so quick that the backward pass just makes the moves again.
+Wide keys go in a hash table, and their moves cost more, so those are kept, as indexes.
 """
 
 import collections
 import contextlib
-import dataclasses
 import heapq
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -84,10 +85,40 @@ def _total_of(children: Keys) -> _MoveTotal:
     return _MoveTotal(len(children), checksum(children.view(np.int64)))
 
 
+class _IndexedBatch(NamedTuple):
+    """Some parents and their moves, with the index of each parent and each child."""
+
+    parents: Places
+    expansion: Expansion  # the next batch overwrites its children
+    children: Places
+
+    def kept(self) -> "_IndexedBatch":
+        """Copies all of the moves but their keys, so that the arrays behind them can be freed."""
+        moves = self.expansion
+        arrays = {name: getattr(moves, name) for name in moves.__slots__ if name != "children"}
+        copies = {name: each.copy() for name, each in arrays.items() if each is not None}
+        return self._replace(expansion=Expansion(**copies, children=self.children))
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (getattr(self.expansion, name) for name in self.expansion.__slots__)
+        return self.parents.nbytes + sum(each.nbytes for each in arrays if each is not None)
+
+
+class _Explored(NamedTuple):
+    """What the forward pass learns from a shard."""
+
+    new: list[tuple[int, Keys]]  # children, by tier
+    total: _MoveTotal
+    stays_inside: bool  # whether any move does
+    kept: list[_IndexedBatch]
+
+
 class _DirectTier(NamedTuple):
-    keys: Keys  # ascending, and in the set's compact form
+    keys: Keys  # ascending; those from a bitmap may be in 32 bits
     total: _MoveTotal
     loops: bool
+    kept: list[list[_IndexedBatch]]  # the moves of each shard of each ply, or none
 
 
 class _DirectForward:
@@ -103,6 +134,7 @@ class _DirectForward:
         self._waiting: dict[int, list[Keys]] = collections.defaultdict(list)  # by tier
         self._order: list[int] = []  # a heap of the tiers that wait
         self._work = 0  # in compiled moves
+        self._kept_bytes = 0
         self._loop_rows = self._loop_moves = 0  # the most in any looping tier
 
     def find(self) -> dict[int, _DirectTier]:
@@ -113,49 +145,62 @@ class _DirectForward:
         while self._order:
             number = self._order[0]
             tiers[number] = self._find_tier(number)
-        self.reached.close()
+        if isinstance(self.reached, Bitmap):
+            self.reached.close()
         return tiers
 
     def _find_tier(self, number: int) -> _DirectTier:
-        plies, rows, total, loops = [], 0, _MoveTotal(), False
+        plies, kept, rows, total, loops = [], [], 0, _MoveTotal(), False
+        # Only plain rules can change their moves, and making those again is what shows it.
+        keeps = isinstance(self.reached, HashTable) and self._units.rules.is_compiled
         while number in self._waiting:
             keys = sort_on_threads(self._workers, self._waiting.pop(heapq.heappop(self._order)))
             plies.append(keys)
             rows += len(keys)
             self._watch.next_keys(keys)
-            shards = self._budget.direct_shards(keys)
-            units = [partial(self._explore, number, shard) for shard in shards]
+            shards, by_shard = self._budget.direct_shards(keys), {}
+            units = [partial(self._explore, number, shard, keeps) for shard in shards]
             with contextlib.closing(self._workers.each(units)) as results:
-                for index, (found, made, stays_inside) in results:
-                    for later, new in found:
+                for index, explored in results:
+                    for later, new in explored.new:
                         self._add_waiting(later, new)
-                    total = total.plus(made)
-                    loops |= stays_inside
+                    total = total.plus(explored.total)
+                    loops |= explored.stays_inside
                     if loops:
                         self._note_loop(rows, total.moves)
+                    if keeps:
+                        by_shard[index] = explored.kept
+                        self._kept_bytes += sum(batch.nbytes for batch in explored.kept)
                     cost = 1 if self._units.rules.is_compiled else _PLAIN_MOVE_COST
-                    self._work += cost * made.moves
+                    self._work += cost * explored.total.moves
                     self._watch.found(len(shards[index]))
                     self._require_room()
+            kept += [by_shard[index] for index in sorted(by_shard)]
         whole = sort_on_threads(self._workers, plies) if len(plies) > 1 else plies[0]
-        return _DirectTier(whole, total, loops)
+        return _DirectTier(whole, total, loops, kept)
 
-    def _explore(self, tier: int, keys: Keys) -> tuple[list[tuple[int, Keys]], _MoveTotal, bool]:
-        """Returns the new children by tier, the moves made, and whether any stays in the tier."""
+    def _explore(self, tier: int, keys: Keys, keeps: bool) -> _Explored:
         rules, keys = self._units.rules, keys.astype(self._root.dtype, copy=False)
         if self._units.check:
             self._units.check(keys)
-        found, total, stays_inside = [], _MoveTotal(), False
+        found, kept, total, stays_inside = [], [], _MoveTotal(), False
         for parents, expansion in batches_of(rules, keys, self._budget.tuning.direct_batch_moves):
             children = expansion.children
-            _, reached = checked_tiers(rules, tier, parents, expansion, children)
-            stays_inside |= tier in reached
+            _, tiers = checked_tiers(rules, tier, parents, expansion, children)
+            stays_inside |= tier in tiers
             total = total.plus(_total_of(children))
-            if len(new := self.reached.add(children)):
-                tiers = by_tier(new, rules.tiers(new)) if len(reached) > 1 else {reached[0]: new}
-                found += [(later, self.reached.compact(some)) for later, some in tiers.items()]
+            if isinstance(self.reached, Bitmap):
+                new = self.reached.add(children)
+            else:
+                new, indexes = self.reached.add(children)
+                if keeps:
+                    batch = _IndexedBatch(self.reached.indexes(parents), expansion, indexes)
+                    kept.append(batch.kept())
+            if len(new):
+                split = by_tier(new, rules.tiers(new)) if len(tiers) > 1 else {tiers[0]: new}
+                found += [(later, self.reached.compact(some)) for later, some in split.items()]
             self._require_room()
-        return found, total, stays_inside
+        return _Explored(found, total, stays_inside, kept)
 
     def _add_waiting(self, tier: int, keys: Keys) -> None:
         if tier not in self._waiting:
@@ -169,17 +214,10 @@ class _DirectForward:
 
     def _require_room(self) -> None:
         budget, rows = self._budget, max(self.reached.size, self._watch.expected_rows())
-        fits = budget.holds_direct(self.reached.nbytes, rows, self._loop_rows, self._loop_moves)
+        held = self.reached.nbytes + self._kept_bytes
+        fits = budget.holds_direct(held, rows, self._loop_rows, self._loop_moves)
         if not fits or self._work > budget.tuning.direct_moves * self._workers.threads:
             raise _NotDirectError
-
-
-class _IndexedBatch(NamedTuple):
-    """Some parents and their moves, with the index of each parent and each child."""
-
-    parents: Places
-    expansion: Expansion  # the next batch overwrites its children
-    children: Places
 
 
 class _DirectBackward:
@@ -198,7 +236,7 @@ class _DirectBackward:
         # Folding no moves shows the shape and the type of an outcome.
         no_moves = units.rules.expand(np.empty(0, kind), np.empty(0, kind))
         like = units.fold.outcomes(no_moves, self._counting[:0], np.empty(0, np.uint8))
-        # These two go by index, and have one entry more for a child that unsteady rules make up.
+        # Both arrays go by index. The spare entry is for a child that the forward pass never saw.
         self._outcomes = np.zeros((reached.size + 1, *like.shape[1:]), like.dtype)
         self._rows = np.empty(reached.size + 1, np.int32)  # numbers the rows of a looping tier
         self._solved: dict[int, Outcomes] = {}
@@ -211,7 +249,7 @@ class _DirectBackward:
         settling: list[Callable[[], None]] = []
         for number, tier in reversed(self._tiers.items()):
             if tier.loops:
-                batches = self._each_batch(tier, self._hold, alongside=settling)
+                batches = self._each_batch(tier, _IndexedBatch.kept, alongside=settling)
                 settling = [partial(self._settle, number, *self._link(batches))]
                 del batches
             else:
@@ -219,6 +257,9 @@ class _DirectBackward:
                 settling = []
                 self._keep(number, self._each_batch(tier, self._fold))
         self._job.workers.run(settling)
+        for number, tier in self._tiers.items():
+            if tier.loops and tier.kept:  # its rows were numbered ply by ply
+                self._solved[number] = gather(self._outcomes, self._reached.indexes(tier.keys))
         return self._solved
 
     def _each_batch(
@@ -227,27 +268,31 @@ class _DirectBackward:
         work: Callable[[_IndexedBatch], T],
         alongside: Sequence[Callable[[], Any]] = (),
     ) -> list[T]:
-        """Makes a tier's moves again, and returns the result of `work` on each batch, in order."""
+        """Returns the result of `work` on each batch of a tier's moves, in order."""
+        totals: list[_MoveTotal] = []
 
-        def on_shard(keys: Keys) -> tuple[list[T], _MoveTotal]:
-            results, total, indexes = [], _MoveTotal(), self._reached.indexes
-            keys = keys.astype(self._kind, copy=False)
+        def made_again(keys: Keys) -> Iterator[_IndexedBatch]:
+            keys, indexes = keys.astype(self._kind, copy=False), self._reached.indexes
             for parents, expansion in batches_of(self._units.rules, keys, len(self._counting)):
-                children = expansion.children
-                total = total.plus(_total_of(children))
-                results.append(work(_IndexedBatch(indexes(parents), expansion, indexes(children))))
-            return results, total
+                totals.append(_total_of(expansion.children))
+                yield _IndexedBatch(indexes(parents), expansion, indexes(expansion.children))
 
-        shards = self._budget.direct_shards(tier.keys)
-        units: list[Callable[[], Any]] = [*alongside, *(partial(on_shard, keys) for keys in shards)]
-        done, total = {}, _MoveTotal()
+        def on_shard(batches: Iterable[_IndexedBatch]) -> tuple[list[T], int]:
+            results, size = [], 0
+            for batch in batches:
+                results.append(work(batch))
+                size += len(batch.parents) + len(batch.children)
+            return results, size
+
+        shards = tier.kept or map(made_again, self._budget.direct_shards(tier.keys))
+        units: list[Callable[[], Any]] = [*alongside, *(partial(on_shard, each) for each in shards)]
+        done = {}
         for index, result in self._job.workers.each(units):
             if (shard := index - len(alongside)) >= 0:
-                done[shard], made = result
-                total = total.plus(made)
-                self._work_done += len(shards[shard]) + made.moves
+                done[shard], size = result
+                self._work_done += size
                 self._job.progress.update("Solving", min(self._work_done, self._work), self._work)
-        if total != tier.total:
+        if not tier.kept and reduce(_MoveTotal.plus, totals, _MoveTotal()) != tier.total:
             raise BrokenRuleError(UNSTEADY, int_at(tier.keys, 0))
         return [result for shard in sorted(done) for result in done[shard]]
 
@@ -259,24 +304,17 @@ class _DirectBackward:
     def _replies(self, batch: _IndexedBatch) -> tuple[Places, Outcomes]:
         """Returns each child's place in an array of outcomes, and that array."""
         if self._outcomes.dtype == np.uint8 and self._outcomes.ndim == 1:
-            # A byte is its own place, so the fold unpacks 256 outcomes and not one for each move.
+            # One-byte outcomes can index a table of all 256 bytes, so the fold unpacks only those.
             return gather(self._outcomes, batch.children, np.int32), _EVERY_BYTE
         return self._counting[: len(batch.children)], gather(self._outcomes, batch.children)
 
     def _keep(self, number: int, batches: Sequence[tuple[Places, Outcomes]]) -> None:
-        """Keeps a tier's outcomes, and widens the array by index if they overflowed it."""
+        """Keeps a tier's outcomes, and gives `self._outcomes` a larger type if they need it."""
         self._solved[number] = joined = np.concatenate([outcomes for _, outcomes in batches])
         if joined.itemsize > self._outcomes.itemsize:  # a fold gives the narrowest type it can
             self._outcomes = self._outcomes.astype(joined.dtype)
             for indexes, outcomes in batches:
                 scatter(self._outcomes, indexes, outcomes)
-
-    def _hold(self, batch: _IndexedBatch) -> _IndexedBatch:
-        """Copies what settling needs of a batch, so that the arrays behind it can be freed."""
-        moves, none = batch.expansion, np.empty(0, np.int64)
-        return batch._replace(
-            expansion=dataclasses.replace(moves, ends=moves.ends.copy(), children=none)
-        )
 
     def _link(self, batches: list[_IndexedBatch]) -> tuple[Places, list[tuple[Places, ...]]]:
         """Returns the indexes of a looping tier's rows, and the moves between those rows."""

@@ -1,9 +1,9 @@
-"""A set of wide keys, which gives each key an index. It has the same methods as a `Bitmap`.
+"""A set of wide keys, which gives each key an index as it is added.
 
 The keys are listed in the order that they were added, from place 1, and a key's place is its index.
 The *slots* that find them are probed in line. A slot holds the high half of a key's hash above its
 index, or 0 if it is empty. The hash's highest bits say where probing begins. So the list is read
-only when a key almost surely matches, and the slots can be doubled in one pass, without the list.
+only when a key almost surely matches, and the slots can be enlarged in one pass, without the list.
 """
 
 import threading
@@ -24,6 +24,7 @@ Words = NDArray[np.uint64]
 _HALF = np.uint64(32)
 _INDEX_MASK = np.uint64((1 << 32) - 1)
 _MOST_LOAD = 2 / 3
+_GROWTH = 4  # a power of 2
 _AHEAD = 24  # a slot is prefetched this many keys early
 _CHUNK = 256  # this many keys go through each loop together, so that they stay in the cache
 
@@ -39,31 +40,33 @@ class HashTable:
     @property
     def nbytes(self) -> int:
         """Allows for the old slots, which are held while the new ones are filled."""
-        return self.size * self._listed.itemsize + self._slots.nbytes * 3 // 2
+        return (
+            self.size * self._listed.itemsize + self._slots.nbytes + self._slots.nbytes // _GROWTH
+        )
 
-    def add(self, keys: Keys) -> Keys:
-        """Returns the keys that are new, once each. It is thread-safe."""
-        hashes = _hashes(keys)
+    def add(self, keys: Keys) -> tuple[Keys, Places]:
+        """Returns the keys that are new, once each, and every key's index. It is thread-safe."""
+        hashes, indexes = _hashes(keys), np.empty(len(keys), np.int32)
         with self._lock:
             first = self.size + 1
             if first + len(keys) > len(self._listed):
                 raise SetFullError
             while first + len(keys) > _MOST_LOAD * len(self._slots):
-                doubled = np.zeros(2 * len(self._slots), np.uint64)
-                _move_slots(self._slots, doubled)
-                self._slots = doubled
-            self.size = _insert(self._slots, self._listed, self.size, keys, hashes)
-            return self._listed[first : self.size + 1]
+                larger = np.zeros(_GROWTH * len(self._slots), np.uint64)
+                _move_slots(self._slots, larger)
+                self._slots = larger
+            self.size = _insert(self._slots, self._listed, self.size, keys, hashes, indexes)
+            return self._listed[first : self.size + 1], indexes
 
     def compact(self, keys: Keys) -> Keys:
         """Wide keys have no smaller form, and those that `add` returned are never overwritten."""
         return keys
 
-    def close(self) -> None:
-        """The keys have their indexes already."""
-
     def indexes(self, keys: Keys) -> Places:
-        """Returns each key's index, or 0 for an absent key."""
+        """Returns each key's index, or 0 for an absent key.
+
+        Another thread may be adding keys meanwhile, if all of these are present already.
+        """
         indexes = np.empty(len(keys), np.int32)
         _look_up(self._slots, self._listed, keys, _hashes(keys), indexes)
         return indexes
@@ -111,7 +114,9 @@ def _probe_keys(slots: Words, listed: Keys, key: Any, at: Any) -> Any:
 
 
 @kernel
-def _insert(slots: Words, listed: Keys, size: int, keys: Keys, hashes: Words) -> int:
+def _insert(
+    slots: Words, listed: Keys, size: int, keys: Keys, hashes: Words, indexes: Places
+) -> int:
     """Lists the keys that are absent, and returns the new size."""
     places = np.empty(_CHUNK, np.uint64)
     for first in range(0, len(keys), _CHUNK):
@@ -123,6 +128,7 @@ def _insert(slots: Words, listed: Keys, size: int, keys: Keys, hashes: Words) ->
                 size += 1
                 slots[at] = theirs[i] | np.uint64(size)
                 put_key(listed, size, key_at(some, i))
+            indexes[first + i] = slots[at] & _INDEX_MASK
     return size
 
 
