@@ -13,7 +13,8 @@ from games.kit.errors import PositionError, UsageError
 from games.kit.game import Game
 from games.text.position import Position, play_moves, start_position, write_position
 from games.text.reading import MoverError, Reader
-from solver.analysis.grundy import grundy_values, require_grundy
+from solver.analysis.grundy import grundy_values
+from solver.analysis.query import require_one_way
 from solver.cells import Boards, Marks, read_mover
 from solver.io.batch_file import BatchFile, BatchRow
 from solver.io.input_file import require_readable
@@ -22,7 +23,7 @@ from solver.loading.spec import GameLike, load_game
 from solver.loading.user_files import users_code
 from solver.oracle import Address, Oracle, unreachable
 from solver.results import OPTIONAL, Chances, Outcome, ValuedResult
-from solver.runtime.job import Resources, require_one_way
+from solver.runtime.job import Resources
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
 from solver.tables.running import EachFromHere, searching
@@ -102,8 +103,6 @@ def query_batch(
         raise UsageError("position_column and mover_column need a file, not a list of texts.")
     else:
         rows = map(reader.from_item, positions)
-    if grundy:
-        require_grundy(loaded, search)
     resources = Resources(
         threads,
         memory,
@@ -111,7 +110,7 @@ def query_batch(
         time_limit=TimeLimit(seconds),
         trust_symmetries=trust_symmetries,
     )
-    require_one_way(resources, search, value_only, from_here=from_here, grundy=grundy, solve=solve)
+    require_one_way(loaded, resources, search, value_only, from_here, grundy, solve)
     opening: AbstractContextManager[Oracle | EachFromHere]
     if search:
         opening, chunk_rows = searching(loaded, resources, value_only), _SEARCHED_ROWS

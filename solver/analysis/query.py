@@ -27,7 +27,7 @@ from solver.loading.spec import GameLike, load_game, name_of
 from solver.loading.user_files import users_code
 from solver.oracle import JudgedMove, Judgement, Oracle, address_of, judge, unreachable
 from solver.results import HIDDEN, OPTIONAL, Chances, ValuedResult
-from solver.runtime.job import Resources, require_one_way
+from solver.runtime.job import Resources
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 from solver.tables.folders import Folder
 from solver.tables.running import oracle_below, searching
@@ -63,7 +63,7 @@ class Answer(ValuedResult):
     value: str | None
     remoteness: int | None
     moves: list[MoveAnswer]
-    _rules: Game = field(repr=False, compare=False, metadata=HIDDEN)
+    _game: Game = field(repr=False, compare=False, metadata=HIDDEN)
     chances: Chances | None = field(default=None, metadata=OPTIONAL)
     #: Best moves to the end, if asked for, and the position after each.
     line: list[str] | None = field(default=None, metadata=OPTIONAL)
@@ -101,7 +101,7 @@ class Answer(ValuedResult):
     def _repr_html_(self) -> str:
         from solver.analysis.answer_html import answer_html
 
-        return answer_html(overall(self), str(self), self._rules)
+        return answer_html(overall(self), str(self), self._game)
 
 
 _Valued = TypeVar("_Valued", Answer, MoveAnswer)
@@ -181,13 +181,11 @@ def query(
     >>> solver.query("tictactoe", "XO./.X./...").moves[0].move
     'c3'
     """
-    rules = load_game(game)
+    loaded = load_game(game)
     if cells is not None and position is not None:
         raise UsageError("Give a position or cells, not both.")
     if cells is None and (marks is not None or (to_move is not None and position is None)):
         raise UsageError("marks= goes with cells=, and to_move= with cells= or a position.")
-    if grundy:
-        require_grundy(rules, search)
     resources = Resources(
         threads,
         memory,
@@ -195,14 +193,14 @@ def query(
         time_limit=TimeLimit(seconds),
         trust_symmetries=trust_symmetries,
     )
-    require_one_way(resources, search, value_only, from_here=from_here, grundy=grundy, solve=solve)
+    require_one_way(loaded, resources, search, value_only, from_here, grundy, solve)
     if value_only and line:
         raise UsageError("--value-only values no moves, so it cannot go with --line.")
 
     @functools.cache
     def table() -> Oracle:
         return open_stored(
-            rules, tables, solve, progress, memory, trust_symmetries=trust_symmetries
+            loaded, tables, solve, progress, memory, trust_symmetries=trust_symmetries
         )
 
     def ask_the_table(candidates: Candidates) -> Candidates:
@@ -211,33 +209,58 @@ def query(
     try:
         # The question is read first, so that a mistake in it is reported without a solve.
         narrow = None if search or from_here else ask_the_table
-        given = _given(rules, position, cells, marks, to_move, narrow)
-        first, last = read_question(rules, given, moves, narrow)
+        given = _given(loaded, position, cells, marks, to_move, narrow)
+        first, last = read_question(loaded, given, moves, narrow)
     except Exception:
         from solver.rules.checking.checks import quick_check
 
-        quick_check(rules)  # the fault may lie with the rules, not the question
+        quick_check(loaded)  # the fault may lie with the rules, not the question
         raise
     if search:
-        with searching(rules, resources, value_only) as searcher:
+        with searching(loaded, resources, value_only) as searcher:
             searcher.watch(last.state)
             return _answer(searcher, first, last, line, value_only)
     if from_here:
         with users_code():
-            refuse_if_plainly_unreachable(rules, first)
-        with oracle_below(rules, last.state, resources) as oracle:
+            refuse_if_plainly_unreachable(loaded, first)
+        with oracle_below(loaded, last.state, resources) as oracle:
             answer = _answer(oracle, last, last, line)
     else:
         answer = _answer(table(), first, last, line)
     return _with_grundy(answer, last.state, resources) if grundy else answer
 
 
+def require_one_way(
+    game: Game,
+    resources: Resources,
+    search: bool,
+    value_only: bool,
+    from_here: bool,
+    grundy: bool,
+    solve: bool,
+) -> None:
+    """Refuses a query's settings if they conflict, or if its way to the answer ignores one."""
+    if grundy:
+        require_grundy(game, search)
+    if from_here and search:
+        raise UsageError("--from-here cannot go with --search. Leave one out.")
+    if from_here and not solve:
+        raise UsageError("--from-here solves, so it cannot go with --no-solve.")
+    limits: dict[str, object] = (
+        {} if grundy else {"threads": resources.threads, "memory": resources.memory}
+    )
+    limits |= {"seconds": resources.time_limit.seconds, "value-only": value_only or None}
+    for flag, setting in limits.items():
+        if setting is not None and not search:
+            raise UsageError(f"--{flag} is for a search. Add --search, or leave it out.")
+
+
 def _with_grundy(answer: Answer, state: int, resources: Resources) -> Answer:
     """Adds the Grundy value of the answer's state, and of each state that a move leads to."""
     with users_code():
-        children = {move.name: move.state for move in legal_moves(answer._rules, state)}
+        children = {move.name: move.state for move in legal_moves(answer._game, state)}
     states = [state, *(children[move.move] for move in answer.moves)]
-    own, *theirs = grundy_values(answer._rules, states, resources)
+    own, *theirs = grundy_values(answer._game, states, resources)
     moves = [replace(move, grundy=n) for move, n in zip(answer.moves, theirs, strict=True)]
     return replace(answer, grundy=own, moves=moves)
 
@@ -308,7 +331,7 @@ def _answer(
             write_position(game, position),
             position.to_move,
             moves=[_move_answer(oracle, position, move) for move in moves],
-            _rules=game,
+            _game=game,
             lead=position.lead,
             _knows_score=knows_score(game, position),
             _is_value_only=value_only,

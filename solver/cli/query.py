@@ -181,7 +181,12 @@ def _answer_text(answer: Answer, game: Game) -> Iterator[str]:
     yield coloured(f"{answer}.", whole.value)
     for throw, moves in itertools.groupby(whole.moves, lambda move: move.throw):
         rows = [
-            [m.move, coloured(describe(m), m.value), "best" * m.best, _one_line(m.position)]
+            [
+                m.move,
+                coloured(describe(m), m.value),
+                "best" if m.best else "",
+                _one_line(m.position),
+            ]
             for m in moves
         ]
         yield ("" if throw is None else f"If the throw is {throw}:\n") + columns_text(rows)
@@ -239,7 +244,7 @@ def _up_to_a_value(answers: Iterator["solver.BatchAnswer"]) -> list["solver.Batc
 def _print_json_list(answers: Iterator["solver.BatchAnswer"]) -> None:
     sys.stdout.write("[")
     for number, answer in enumerate(answers):
-        sys.stdout.write(f"{',' * (number > 0)}\n  {json.dumps(answer.to_dict())}")
+        sys.stdout.write(f"{',' if number else ''}\n  {json.dumps(answer.to_dict())}")
     sys.stdout.write("\n]\n")
 
 

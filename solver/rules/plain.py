@@ -94,7 +94,7 @@ class PlainRules(Rules):
         with self._lock, users_code():
             for state in while_wanted(as_ints(states)):
                 ending = ending_of(game, state)
-                groups = self._moves_by_throw(state, finished=ending is not None)
+                groups = self.moves_by_throw(state, finished=ending is not None)
                 if len(children) + sum(map(len, groups)) > len(room):
                     break
                 finals.append(ending.n if isinstance(ending, Points) else 0)
@@ -117,7 +117,7 @@ class PlainRules(Rules):
             *((points, np.array(finals, np.int64)) if game.scored else ()),
         )
 
-    def _moves_by_throw(self, state: int, finished: bool) -> list[list[int | Step]]:
+    def moves_by_throw(self, state: int, finished: bool) -> list[list[int | Step]]:
         game = self.game
         if finished:
             return [[]] * max(1, len(game.throws))

@@ -29,6 +29,7 @@ _PRIVATE_PARTS = {
         *("CompileResultCacheImpl.reduce", "CompileResultCacheImpl.rebuild"),
         "CompileResultCacheImpl.check_cachable",
     ),
+    "numba.core.callconv": ("CPUCallConv.call_function", "CPUCallConv.get_function_type"),
     "numba.core.compiler": (
         "CompilerBase.define_pipelines",
         "DefaultPassBuilder.define_nopython_pipeline",
@@ -36,7 +37,7 @@ _PRIVATE_PARTS = {
     "numba.core.compiler_machinery": (
         *("AnalysisPass.run_pass", "PassManager.add_pass_after", "register_pass"),
     ),
-    "numba.core.codegen": ("CPUCodegen.magic_tuple",),
+    "numba.core.codegen": ("CPUCodegen.magic_tuple", "JITCodeLibrary.get_pointer_to_function"),
     "numba.core.config": ("BOUNDSCHECK", "OPT"),
     "numba.core.interpreter": ("Interpreter._remove_unused_temporaries",),
     "numba.core.registry": ("cpu_target.target_context",),
@@ -110,6 +111,14 @@ def is_cached(compiled: Any) -> bool:
     cache = compiled._cache
     is_on_disk = isinstance(cache, KeyedCache) and cache.has_code(compiled.targetctx.codegen())
     return is_on_disk or bool(compiled.overloads)
+
+
+def address_of_code(compiled: Any, arguments: tuple[Any, ...]) -> int:
+    """Returns where the machine code lies that a kernel has compiled for such arguments."""
+    code = compiled.overloads[tuple(map(compiled.typeof_pyval, arguments))]
+    require_attributes(code, "library", "fndesc")
+    require_attributes(code.fndesc, "llvm_func_name")
+    return code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from games.kit.errors import UsageError
 from solver.runtime.machine import memory_budget, thread_count
 from solver.runtime.progress import QUIET, Progress, TimeLimit
 
@@ -79,25 +78,3 @@ class Resources:
             thread_count(self.threads)
         if self.memory is not None:
             memory_budget(self.memory)
-
-
-def require_one_way(
-    resources: Resources,
-    search: bool,
-    value_only: bool,
-    *,
-    from_here: bool,
-    grundy: bool,
-    solve: bool,
-) -> None:
-    """Refuses a query's settings if they conflict, or if its way to the answer ignores one."""
-    if from_here and search:
-        raise UsageError("--from-here cannot go with --search. Leave one out.")
-    if from_here and not solve:
-        raise UsageError("--from-here solves, so it cannot go with --no-solve.")
-    if value_only and not search:
-        raise UsageError("In a query, --value-only is for a search. Add --search, or leave it out.")
-    limits = {} if grundy else {"threads": resources.threads, "memory": resources.memory}
-    for flag, setting in (limits | {"seconds": resources.time_limit.seconds}).items():
-        if setting is not None and not search:
-            raise UsageError(f"--{flag} is for a search. Add --search, or leave it out.")

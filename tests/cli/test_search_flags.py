@@ -8,6 +8,7 @@ import signal
 import pytest
 
 import solver
+from docs.examples.kalah import Kalah
 from games import WIN
 from games.kit.errors import PositionError, TableError, UsageError
 from solver.analysis.verify import check_by_search
@@ -37,6 +38,27 @@ def test_a_batch_goes_on_past_bad_rows(run):
         for flags in (["--search", "--threads", 2], [])
     )
     assert (searched.exit_code, searched.stdout) == (1, stored.stdout)
+
+
+def test_the_value_alone(run):
+    words = "query", "tictactoe", "XO./.X./...", "--search", "--value-only"
+    assert run(*words).stdout.endswith("O to move loses.\n")
+    answer = json.loads(run(*words, "--json").stdout)
+    assert (answer["value"], answer["remoteness"], answer["moves"]) == ("loss", None, [])
+    (row,) = csv.DictReader(io.StringIO(run(*words, "--csv").stdout))
+    assert (row["to_move"], row["value"], row["remoteness"]) == ("O", "loss", "")
+    rows = ["XO./.X./...", "XXX/OO./...", "XX./OO./..."]
+    batch = solver.query_batch("tictactoe", rows, search=True, value_only=True)
+    found = [(each.value, each.remoteness) for each in batch]
+    assert found == [("loss", None), ("loss", 0), ("win", None)]
+
+
+def test_the_value_alone_is_an_exact_margin_and_counts_the_lead():
+    game = Kalah(pits=2, seeds=2)
+    for move in solver.query(game).moves:
+        stored = solver.query(game, moves=move.move)
+        found = solver.query(game, moves=move.move, search=True, value_only=True)
+        assert found.to_dict() == stored.to_dict() | {"moves": []}
 
 
 def test_a_position_that_play_plainly_never_reaches():
@@ -74,6 +96,9 @@ def test_a_batch_that_runs_out_of_time_keeps_its_answers(run):
     [
         ("query tictactoe --seconds 1", "Add --search"),
         ("query tictactoe --batch - --threads 1", "Add --search"),
+        ("query tictactoe --value-only", "Add --search"),
+        ("query tictactoe --batch - --value-only", "Add --search"),
+        ("query tictactoe --search --value-only --line", "cannot go with"),
         ("query tictactoe --search --from-here", "cannot go with"),
         ("query tictactoe --search --seconds 0", "above 0"),
         ("query tictactoe --search --seconds nan", "above 0"),

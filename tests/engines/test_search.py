@@ -1,25 +1,29 @@
 """The search equals the naive solvers and the tables, and refuses what it cannot follow."""
 
 import random
-import threading
+import re
 
+import numba
 import pytest
 
 import solver
 from games import DRAW, LOSS, WIN, Game, Points, Step
 from games.kit.errors import ResourceError, RulesError, UsageError
 from solver.analysis.query import ask
-from solver.engines.search.bounds import MOST, TOP
-from solver.engines.search.engine import CancelledError
+from solver.engines.search import engine, moves
+from solver.engines.search.bounds import MOST, TOP, BoundsTable, key_in, look_up, record
+from solver.engines.search.moves import SearchRules
 from solver.engines.search.threads import Inquiry
+from solver.keys import as_keys
 from solver.loading.catalogue import CATALOGUE
 from solver.oracle import address_of
 from solver.runtime.job import Resources
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use
-from solver.runtime.progress import NOTHING_PROVED
+from solver.runtime.progress import NOTHING_PROVED, TimeLimit
 from solver.tables.running import searching
 from tests.games.test_random_games import Scrambled
 from tests.reference import with_steps
+from tests.twins import EDGES, Twin
 from tests.values.test_random_steps import WithPoints, WithTurns, variant
 
 either_rules = pytest.mark.parametrize(
@@ -67,6 +71,47 @@ def test_random_margins(compiled):
     assert solver.query(game, search=True, line=True) == solver.query(game, line=True)
 
 
+@pytest.mark.parametrize("game", ["tictactoe", "kalah"])
+@pytest.mark.parametrize("width", [64, pytest.param(256, marks=pytest.mark.slow)])
+def test_a_search_goes_on_wider_when_it_meets_a_wider_state(game, width):
+    plain, wide = (
+        solver.query(Twin(game, bits, grows=bool(bits)), search=True) for bits in (0, width)
+    )
+    assert (str(wide), wide.moves) == (str(plain), plain.moves)
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "kalah"])
+@pytest.mark.slow
+def test_compiled_rules_are_compiled_again_for_wider_keys(game):
+    plain, wide = Twin(game), Twin(game, 192, grows=True)
+    with searching(wide, Resources()) as search:
+        search.team.rules.compile()
+        first = ask(search)
+        search.team.widen(192)  # which empties the table
+        search.team.rules.compile()
+        assert first.moves == ask(search).moves == solver.query(plain, search=True).moves
+        assert search.team.rules.address
+
+
+@pytest.mark.parametrize("bits", [63, *EDGES])
+@pytest.mark.slow
+def test_the_table_tells_apart_keys_that_differ_in_one_bit(bits):
+    full = (1 << bits) - 1
+    keys = as_keys([0, full, *(full ^ 1 << bit for bit in range(0, bits, 31))])
+
+    @numba.njit
+    def keep(words, keys, index):
+        record(words, key_in(keys, index), -index, index + 1, 1)
+
+    table = BoundsTable(8 << 20, keys.dtype)
+    for index in range(len(keys)):
+        assert look_up(table.words, keys, index) == (-MOST, MOST)
+        keep(table.words, keys, index)
+    table.make_room(1 << 20)
+    for index in range(len(keys)):
+        assert look_up(table.words, keys, index) == (-index, index + 1)
+
+
 def test_a_game_with_loops_is_answered_rightly_or_refused():
     answered = refused = 0
     for seed in range(3):
@@ -102,25 +147,25 @@ BUILT_IN = [
 @pytest.mark.full
 @pytest.mark.flagship
 def test_built_in_games_equal_their_tables(game):
-    dice, moves = random.Random(0), []
+    dice, played = random.Random(0), []
     with searching(solver.load_game(game), Resources()) as search:
         while True:
-            stored, found = solver.query(game, moves=moves), ask(search, moves=moves)
+            stored, found = solver.query(game, moves=played), ask(search, moves=played)
             for ours, theirs in zip(*map(with_moves, (found, stored)), strict=True):
                 expected = as_a_search_has_it(theirs.value, theirs.remoteness)
                 assert (ours.value, ours.remoteness) == expected
             if not stored.moves:
                 break
-            moves.append(dice.choice(stored.moves).move)
+            played.append(dice.choice(stored.moves).move)
     assert solver.solve(game, value_only=True).value == solver.solve(game).value
 
 
 @pytest.mark.parametrize(
-    ("game", "engine"),
+    ("game", "name"),
     [("blox", "search"), ("rubiks-magic:rows=3,cols=3", "blocks"), ("diox", "general")],
 )
-def test_the_choice_for_the_value_alone(game, engine):
-    assert solver.solve(game, value_only=True)._value_engine == engine
+def test_the_choice_for_the_value_alone(game, name):
+    assert solver.solve(game, value_only=True)._value_engine == name
 
 
 def with_moves(answer):
@@ -218,6 +263,21 @@ def test_an_overflow_is_worked_in_plain_python():
     assert_naive(Overflowing(size=20), compiled=True)
 
 
+class Multiplying(Heap):
+    def ending(self, state):
+        return None if state * (1 << 61) > 0 else LOSS
+
+
+@pytest.mark.slow
+def test_arithmetic_that_keeps_overflowing_is_compiled_wide(monkeypatch):
+    monkeypatch.setattr(moves, "_MANY_OVERFLOWS", 10)
+    game = Multiplying(size=30_000)
+    with searching(game, Resources(1)) as search:
+        search.team.rules.compile()
+        assert search.value_of(game.start()).value == "loss"
+        assert search.team.rules._translation().is_wide
+
+
 @pytest.mark.slow
 def test_an_error_deep_in_the_rules_names_its_line():
     with pytest.raises((RulesError, ZeroDivisionError), match="by zero"):
@@ -273,6 +333,44 @@ def test_what_a_search_says_it_has_proved(kind, lower, upper, words):
         assert search._known(Inquiry(0, True, lower, upper)).endswith(words)
 
 
+class Forked(Heap):
+    """The moves from the start lead to heaps of 1, 2 and 5, and to one that is far too deep."""
+
+    def moves(self, state):
+        if state == self.size:
+            yield from (1, 2, 5, self.size - 1)
+        else:
+            yield from super().moves(state)
+
+    def priority(self, state, child):
+        return -child
+
+    def move_name(self, state, child):
+        return f"to{child}"
+
+
+@pytest.mark.parametrize("value_only", [False, True])
+def test_a_search_that_runs_out_of_time_says_how_far_it_came(value_only, monkeypatch):
+    monkeypatch.setattr(engine, "_SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(SearchRules, "reconsider", lambda rules, nodes: None)
+    limit, heard = TimeLimit(1000), []
+
+    class Expiring(solver.Progress):
+        def status(self, message):
+            heard.append(message)
+            if "3 of 4" in message or len(heard) == 500:
+                limit.seconds = 1e-9
+
+    game = Forked(size=10**9)
+    asked = [game.size] if value_only else [1, 2, 5, game.size]
+    with searching(game, Resources(1, progress=Expiring(), time_limit=limit), value_only) as search:
+        search.watch(game.start())
+        with pytest.raises(ResourceError) as stopped:
+            search.outcomes([address_of(game, state) for state in asked])
+    said = r"[1-9][\d,]* positions a second; 3 of 4 first moves settled \(to1 to2 to5\)\.$"
+    assert re.search(said, str(stopped.value))
+
+
 def test_a_priority_must_be_an_int():
     class Worded(Heap):
         def priority(self, state, child):
@@ -280,15 +378,3 @@ def test_a_priority_must_be_an_int():
 
     with pytest.raises(RulesError, match=r"priority\(\) gave 'high'"):
         solver.query(Worded, search=True)
-
-
-@pytest.mark.slow
-def test_another_thread_can_cancel():
-    class Cancelling(solver.Progress):
-        def update(self, stage, done, total):
-            if done > 1000:
-                threading.Thread(target=search.cancel).start()
-
-    game = solver.load_game("connect-four")
-    with searching(game, Resources(progress=Cancelling())) as search, pytest.raises(CancelledError):
-        ask(search)

@@ -8,7 +8,7 @@ loops. A search that would have to follow a loop is refused.
 
     bounds.py    defines scores, and keeps the table of bounds on them
     descent.py   is the compiled alpha-beta
-    listing.py   lists a position's moves, in plain Python or compiled
+    moves.py     lists a position's moves, in plain Python or compiled
     threads.py   chooses the targets, and shares positions out among threads
     engine.py    offers all this as an oracle
 """

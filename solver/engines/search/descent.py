@@ -35,7 +35,7 @@ UNSETTLED = 2 * TOP
 _VALUE_SOUGHT = UNSETTLED + 1
 #: The columns of a frame. ROW is the move that led to it, and the rows from NEXT to END are its
 #: untried moves. BEGAN is the count of nodes when the frame was made, and TRIED counts the moves
-#: searched so far. WAIT and PLAYED belong to the listing, and last from one frame to the next.
+#: searched so far. WAIT and PLAYED serve for playing out, and last from one frame to the next.
 ROW, TARGET, BEST, NEXT, END, BEGAN, TRIED, WAIT, PLAYED = range(FRAME_COLUMNS := 9)
 UNLISTED = -1  # END has this until the moves are listed
 #: The cells of the cursor. LISTED is the number of moves that Python has listed for the top frame.

@@ -1,17 +1,16 @@
 """The search as an oracle, which turns scores into the valuation's outcomes."""
 
-import threading
 import time
 from collections.abc import Sequence
 
 import numpy as np
 
-from games.kit.errors import SolvoxError, quoted
+from games.kit.errors import quoted
 from games.kit.game import Game, Value
 from games.text.position import LegalMove, legal_moves, position_of, write_position
 from games.text.reading import NearStart
 from solver.engines.search.bounds import MOST, RANGE, TOP, UnsearchableError
-from solver.engines.search.listing import final_score
+from solver.engines.search.moves import final_score
 from solver.engines.search.threads import Inquiry, LoopError, Team
 from solver.keys import Keys, as_ints
 from solver.loading.catalogue import has_unproved_symmetry
@@ -31,15 +30,11 @@ _SECONDS_BETWEEN_REPORTS = 1.0
 _MOVES_NAMED = 12
 
 
-class CancelledError(SolvoxError):
-    """Another thread called `Search.cancel`."""
-
-
 class Search(Oracle):
     """Values positions by searching. What one lookup proves also serves the next.
 
     It does not seek a draw's remoteness, nor any remoteness if `value_only`, which is quicker.
-    One thread at a time may ask, and any may `cancel`.
+    One thread at a time may ask.
     """
 
     def __init__(self, game: Game, job: Job, value_only: bool = False) -> None:
@@ -54,7 +49,6 @@ class Search(Oracle):
         self.uses_symmetries = job.trust_symmetries or not has_unproved_symmetry(game)
         self.team = Team(game, job, self.uses_symmetries, for_points=not self._counts_plies)
         self._near_start = NearStart(game, uses_symmetries=not has_unproved_symmetry(game))
-        self._cancelled = threading.Event()
         self._latest: dict[int, Inquiry] = {}
         self._watched: tuple[int, Inquiry] | None = None
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
@@ -64,10 +58,6 @@ class Search(Oracle):
         """Makes reports of progress speak of this position and its moves."""
         with users_code():
             self._watched = state, self._inquiry(self.key_of(state))
-
-    def cancel(self) -> None:
-        """Makes the lookup that is under way, and any later one, raise CancelledError."""
-        self._cancelled.set()
 
     def reaches(self, address: Address) -> bool:
         with users_code():
@@ -122,8 +112,6 @@ class Search(Oracle):
             self._latest = {key: self._inquiry(key) for key in keys}
             try:
                 for _ in self.team.rounds(self._latest.values()):
-                    if self._cancelled.is_set():
-                        raise CancelledError("The search was cancelled.")
                     self._report()
             except LoopError as loop:
                 raise UnsearchableError(
@@ -176,7 +164,9 @@ class Search(Oracle):
             answered = sum(inquiry.is_answered for inquiry in self._latest.values())
             return f"{self._pace()}; {answered:,} of {len(self._latest):,} positions answered"
         settled, count = self._settled_moves(*self._watched)
-        names = " ".join(settled[:_MOVES_NAMED]) + " ..." * (len(settled) > _MOVES_NAMED)
+        names = " ".join(
+            settled if len(settled) <= _MOVES_NAMED else [*settled[:_MOVES_NAMED], "..."]
+        )
         status = f"{self._pace()}; {len(settled):,} of {count:,} first moves settled"
         return f"{status} ({names})" if settled else status
 

@@ -35,7 +35,7 @@ from solver.engines.search.descent import (
     ROW,
     TARGET,
 )
-from solver.engines.search.listing import SearchRules
+from solver.engines.search.moves import SearchRules
 from solver.keys import NARROW, KeyType, TooWideError, as_ints, as_keys, key_type
 from solver.rows import Ints
 from solver.runtime.job import Job
@@ -129,7 +129,7 @@ class Team:
     def rounds(self, inquiries: Collection[Inquiry]) -> Iterator[None]:
         """Answers the inquiries. It yields before each round, while no thread is at work."""
         self._queue(inquiries)
-        while self._waiting or self._begun():
+        while not self._is_done():
             yield
             try:
                 self._round()
@@ -153,17 +153,21 @@ class Team:
             searcher.inquiry = None
 
     def _round(self) -> None:
-        was_compiled = bool(self.rules.address)
-        self.rules.reconsider()
-        if self.rules.address and not was_compiled:
-            self._paces.clear()
+        if self.rules.address:
+            self.rules.reconsider(self.nodes)
         self.table.make_room(self.nodes // _NODES_PER_ENTRY)
         shared = descent.Shared(self.table.words, self._busy, self.rules.terms, self._for_points)
-        searchers = self._searchers if self.rules.address else self._searchers[:1]
+        is_compiled = bool(self.rules.address)
+        searchers = self._searchers if is_compiled else self._searchers[:1]
         positions, began = self.positions, time.monotonic()
         until = began + _ROUND_SECONDS
         self._workers.run([functools.partial(self._work, s, shared, until) for s in searchers])
         self._paces.append((self.positions - positions, time.monotonic() - began))
+        if self.rules.address and not is_compiled:
+            self._paces.clear()
+
+    def _is_done(self) -> bool:
+        return not self._waiting and not self._begun()
 
     def _begun(self) -> list[Inquiry]:
         taken = (searcher.inquiry for searcher in self._searchers)
@@ -181,6 +185,9 @@ class Team:
                     else:
                         return
             searcher.step(shared)
+            # Asking after every step, and not every round, keeps the clock out of this choice.
+            if not self.rules.address and not self._is_done():
+                self.rules.reconsider(searcher.nodes)
             if time.monotonic() >= until:
                 return
 

@@ -5,19 +5,20 @@ asks `_PlainListing`, which gives the same rows or an error that names the fault
 
 Moves are ordered by the game's `priority`. If it has none, a move is promising when it gains points
 and leaves the opponent few replies.
+
+A game for points is searched to its very end, so most of its positions lie in tiny subtrees. Keys,
+ordering and the table cost more there than they save. So the kernels first try to *play out* a
+position, by bare alpha-beta with a small allowance of moves. They learn at which plies that works.
 """
 
 import contextlib
-import itertools
 import reprlib
-from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
 
-from games.kit.errors import MOVES, STATE_BITS, RulesError
+from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game, Points, Value
 from games.kit.scoring import as_played, ending_of, sign_of_play, step_of
 from games.kit.traits import run_time_sizes
@@ -28,43 +29,52 @@ from solver.engines.search.descent import (
     FRAME_COLUMNS,
     NEXT,
     ORDER,
+    PLAYED,
     POINTS,
     ROW,
     SCORE,
+    TARGET,
     UNSETTLED,
     WAIT,
 )
-from solver.keys import NARROW, Keys, KeyType, as_ints, as_keys
+from solver.keys import NARROW, Keys, KeyType, as_ints, as_keys, bits_held
 from solver.loading.user_files import users_code
 from solver.rows import Ints
-from solver.rules.compile.containers import POINTS as POINTS_KIND
-from solver.rules.compile.containers import STEP, member, whole
-from solver.rules.compile.primitive import (
-    WORD,
-    Code,
-    Operand,
-    is_whole,
-    primitive,
-    refusal,
-    stop_if_wrapped,
+from solver.rules.compile.containers import whole
+from solver.rules.compile.kernels import (
+    again_in,
+    ending_entry,
+    points_of,
+    put_state,
+    state_at,
+    state_in,
 )
+from solver.rules.compile.primitive import stop_if_wrapped
 from solver.rules.compile.program import GIVING_UP, Program
 from solver.rules.compile.translate import translate
 from solver.rules.compiling import HANDED_BACK_NOTICE, MANY_HANDED_BACK, Workload
-from solver.rules.plain import UncompilableError, lock_of, too_many_moves
-from solver.runtime.jit import is_cached
+from solver.rules.plain import PlainRules, UncompilableError, lock_of
+from solver.runtime.jit import address_of_code, is_cached
 from solver.runtime.progress import Progress
 
 # The *terms* are an array that tells the kernels how the game is being played. It begins with the
 # score of each kind of ending: none, each `Value`, and `Points`. Then comes the sign by which
 # points are multiplied, or 0 if the game may give none, and then whether to use symmetries.
-_BY_POINTS, _SIGN, _SYMMETRIC = 4, 5, 6
+_SIGN, _SYMMETRIC = 5, 6
 _FORBIDDEN = 2 * TOP  # the score of a kind of ending that the game may not give
 
 _SCORES = {Value.LOSS: -TOP, Value.DRAW: 0, Value.WIN: TOP}
 _REPLIES_PER_POINT = 8
 _WINS_AT_ONCE = -1
+_NO_MOVE = -(1 << 62)
 _MOST_ORDER = (1 << 63) - 1
+_ALLOWANCE = 64  # the moves that playing out may make
+# Once playing out has failed at some ply, so many positions at that ply go without it. Each success
+# takes one off the wait, which can fall to the least.
+_WAIT_AFTER_FAILING, _LEAST_WAIT = 32, -128
+# Arithmetic is made wide once it has overflowed at so many positions, and at one node in so many.
+_MANY_OVERFLOWS, _NODES_PER_OVERFLOW = 5_000, 500
+_ROWS_TRIED = 256
 _COMPARED = 200  # the compiled rules must agree with the plain ones at this many positions
 
 
@@ -93,7 +103,9 @@ class SearchRules:
         self._kernel = by_priority if _has_priority(game) else by_replies
         self._plain = _PlainListing(game, uses_symmetries)
         self._lock = lock_of(game)
-        self._workload, self._handed_back = Workload(), 0
+        self._workload, self._handed_back, self._overflows = Workload(), 0, 0
+        self._program: Program | None = None
+        self._is_cached: bool | None = None
         self._compared: dict[int, Listed] = {}
         self._has_warned = False
         self.terms = _terms_of(game, uses_symmetries)
@@ -105,15 +117,17 @@ class SearchRules:
     def widen(self, kind: KeyType) -> None:
         """Goes back to plain Python, until a kernel is compiled for the wider keys."""
         self.key_type, self.address = kind, 0
-        self._compared.clear()
+        self._program = self._is_cached = None
+        self._workload, self._compared = Workload(), {}
 
     def plain_moves(self, state: int) -> Listed:
         """Raises TooWideError if a state does not fit in `key_type`."""
         with self._lock:
             if self.address:
                 self._handed_back += 1
+                self._overflows += self._overflows_at(state)
             else:
-                self._workload.sample(lambda: self._plain.rows(state))
+                self._workload.sample(lambda: self._plain(state, self.key_type))
                 self._workload.states += 1
             listed = self._plain(state, self.key_type)
             if len(self._compared) < _COMPARED:
@@ -124,41 +138,57 @@ class SearchRules:
         with self._lock:
             return any(move.ends_with(TOP) for move in self._plain.moves(state))
 
-    def reconsider(self) -> None:
-        """Compiles if it is time to. No thread may be searching."""
+    def reconsider(self, nodes: int) -> None:
+        """Compiles if it is time to, after so many nodes. No other thread may be searching."""
         if self._has_warned:
             return
-        if self.address:
-            if self._handed_back > MANY_HANDED_BACK:
-                self._has_warned = True
-                self._progress.notice(HANDED_BACK_NOTICE)
-        elif self._workload.repays_compiling(lambda: self._is_cached):
-            try:
+        try:
+            if not self.address:
+                if self._workload.repays_compiling(self._has_cached_code):
+                    self.compile()
+            elif self._overflows > max(_MANY_OVERFLOWS, nodes // _NODES_PER_OVERFLOW):
+                self._program = translate(self._game, [self._kernel], wide=True)
+                self._handed_back = self._overflows = 0
+                self._is_cached = None
                 self.compile()
-            except UncompilableError as error:
-                self._has_warned = True
-                self._progress.notice(error.notice)
+            elif self._handed_back > MANY_HANDED_BACK:
+                self._warn(HANDED_BACK_NOTICE)
+        except UncompilableError as error:
+            self._warn(HANDED_BACK_NOTICE if self.address else error.notice)
 
     def compile(self) -> None:
-        name = self._kernel.__name__
-        if not self._is_cached:
+        if not self._has_cached_code():
             self._progress.update("Compiling", 0, None)
-        arguments = self._arguments(0, 0)
-        self._program.compile(name, arguments)
+        program, arguments = self._translation(), self._arguments(0, 0)
+        self._compiled = program.compile(self._kernel.__name__, arguments)
+        self._may_overflow = not program.is_wide
         for state, listed in self._compared.items():
             self._compare(state, listed)
-        kernel = self._program.kernels()[name]
-        compiled = kernel.overloads[tuple(map(kernel.typeof_pyval, arguments))]
-        self.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        self.address = address_of_code(self._compiled, arguments)
 
-    @cached_property
-    def _program(self) -> Program:
-        return translate(self._game, [self._kernel])
+    def _warn(self, notice: str) -> None:
+        self._has_warned = True
+        self._progress.notice(notice)
 
-    @cached_property
-    def _is_cached(self) -> bool:
-        with contextlib.suppress(UncompilableError):
-            return is_cached(self._program.kernels()[self._kernel.__name__])
+    def _translation(self) -> Program:
+        if not self._program:
+            self._program = translate(self._game, [self._kernel], bits_held(self.key_type))
+        return self._program
+
+    def _has_cached_code(self) -> bool:
+        if self._is_cached is None:
+            self._is_cached = False
+            with contextlib.suppress(UncompilableError):
+                self._is_cached = is_cached(self._translation().kernels()[self._kernel.__name__])
+        return self._is_cached
+
+    def _overflows_at(self, state: int) -> bool:
+        """Tells whether the kernel gave up on the state for want of wider arithmetic."""
+        try:
+            if self._may_overflow:
+                self._compiled(*self._arguments(state, _ROWS_TRIED))
+        except GIVING_UP as error:
+            return isinstance(error, OverflowError)
         return False
 
     def _arguments(self, state: int, count: int) -> tuple[Any, ...]:
@@ -166,13 +196,13 @@ class SearchRules:
         frame = np.zeros(FRAME_COLUMNS, np.int64)
         frame[ROW], frame[WAIT] = count, 1
         moves = np.zeros((count, COLUMNS), np.int64)
-        states = as_keys([state] * (count + 1), self.key_type)
+        states = as_keys([state], self.key_type).repeat(count + 1)
         return self.sizes, frame, self.terms, moves, states, states.copy()
 
     def _compare(self, state: int, expected: Listed) -> None:
         arguments = self._arguments(state, len(expected.moves))
         try:
-            count = self._program.kernels()[self._kernel.__name__](*arguments)
+            count = self._compiled(*arguments)
         except GIVING_UP:
             return
         if Listed(*(rows[:count] for rows in arguments[-3:])).meaning() != expected.meaning():
@@ -204,67 +234,113 @@ def _promise(points: int, again: int, replies: int) -> int:
 
 
 def by_priority(game: Any, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
+    if game.scored and _is_played_out(game, frame, terms, moves, states):
+        return 1
+    state = state_at(states, frame[ROW])
     count = _list_moves(game, frame, terms, moves, states)
     for row in range(frame[NEXT], frame[NEXT] + count):
-        if moves[row, SCORE] == UNSETTLED:
-            child = states[row]
-            keys[row] = _key(game, child, terms)
-            moves[row, ORDER] = whole(game.priority(states[frame[ROW]], child))
+        if moves[row][SCORE] == UNSETTLED:
+            child = state_at(states, row)
+            _put_key(game, child, terms, keys, row)
+            moves[row][ORDER] = whole(game.priority(state, child))
     stop_if_wrapped()
     return count
 
 
 def by_replies(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
+    if game.scored and _is_played_out(game, frame, terms, moves, states):
+        return 1
     count = _list_moves(game, frame, terms, moves, states)
     for row in range(frame[NEXT], frame[NEXT] + count):
         move = moves[row]
         if move[SCORE] == UNSETTLED:
-            child = states[row]
-            replies = _weigh_replies(game, child, terms)
+            child = state_at(states, row)
+            replies = _weigh_replies(game, child, terms, states)
             if replies == _WINS_AT_ONCE:
                 move[SCORE] = MOST
             else:
-                keys[row] = _key(game, child, terms)
+                _put_key(game, child, terms, keys, row)
                 move[ORDER] = _promise(move[POINTS], move[AGAIN], replies)
     stop_if_wrapped()
     return count
 
 
-def _key(game: Game, state: int, terms: Ints) -> int:
+def _is_played_out(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys) -> bool:
+    """Tries to play the frame out. The bound that it finds is listed as the frame's only move."""
+    wait = frame[WAIT]
+    frame[WAIT] = max(wait - 1, _LEAST_WAIT)
+    if wait > 0:
+        return False
+    state = state_at(states, frame[ROW])
+    bound, left = _play_out(game, state, frame[TARGET], _ALLOWANCE, terms, states)
+    stop_if_wrapped()
+    frame[PLAYED] += _ALLOWANCE - left
+    if left < 0 or not -RANGE < bound < RANGE:
+        frame[WAIT] += _WAIT_AFTER_FAILING
+        return False
+    move = moves[frame[NEXT]]
+    move[SCORE], move[AGAIN], move[POINTS] = bound, 1, 0
+    return True
+
+
+def _play_out(
+    game: Game, state: int, target: int, left: int, terms: Ints, states: Keys
+) -> tuple[int, int]:
+    """Returns a bound as `descend` does, and the allowance left, which is negative on failing."""
+    ending = game.ending(state)
+    if ending_entry(ending):
+        return _score(ending_entry(ending), points_of(ending), terms), left
+    best = _NO_MOVE
+    for move in game.moves(state):
+        if left == 0:
+            return 0, -1
+        again, points = again_in(move), _as_played(points_of(move), terms)
+        wanted = target - points if again else 1 + points - target
+        bound, left = _play_out(game, state_in(move, states), wanted, left - 1, terms, states)
+        best = max(best, points + bound if again else points - bound)
+        if best >= target or left < 0:
+            break
+    if best == _NO_MOVE:
+        raise ValueError
+    return best, left
+
+
+def _put_key(game: Game, state: int, terms: Ints, keys: Keys, row: int) -> None:
     if terms[_SYMMETRIC]:
-        return state_after(whole(game.canonical(state)))
-    return state
+        put_state(keys, row, state_in(game.canonical(state), keys))
+    else:
+        put_state(keys, row, state)
 
 
 def _list_moves(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys) -> int:
     """Fills in all but each move's key and order. A move that wins at once is listed alone."""
     first = end = frame[NEXT]
-    for move in game.moves(states[frame[ROW]]):
-        child, again = state_after(move), moves_again(move)
+    for move in game.moves(state_at(states, frame[ROW])):
+        child, again = state_in(move, states), again_in(move)
         ending = game.ending(child)
-        score = _score(ending_code(ending), points_in(ending), terms)
+        score = _score(ending_entry(ending), points_of(ending), terms)
         wins = score == (TOP if again else -TOP)
         row = first if wins else end
         listed = moves[row]
-        listed[SCORE], listed[AGAIN] = score if ending_code(ending) else UNSETTLED, again
-        listed[POINTS] = _as_played(points_in(move), terms)
-        states[row] = child
+        listed[SCORE], listed[AGAIN] = score if ending_entry(ending) else UNSETTLED, again
+        listed[POINTS] = _as_played(points_of(move), terms)
+        put_state(states, row, child)
         if wins:
             return 1
         end += 1
     return end - first
 
 
-def _weigh_replies(game: Game, state: int, terms: Ints) -> int:
+def _weigh_replies(game: Game, state: int, terms: Ints, states: Keys) -> int:
     """Counts the moves that do not lose at once, and counts those that gain points for more."""
     weight = count = 0
     for move in game.moves(state):
-        ending = game.ending(state_after(move))
-        score = _score(ending_code(ending), points_in(ending), terms)
-        own = score if moves_again(move) else -score
+        ending = game.ending(state_in(move, states))
+        score = _score(ending_entry(ending), points_of(ending), terms)
+        own = score if again_in(move) else -score
         if own == TOP:
             return _WINS_AT_ONCE
-        weight += (own != -TOP) + _REPLIES_PER_POINT * max(0, _as_played(points_in(move), terms))
+        weight += (own != -TOP) + _REPLIES_PER_POINT * max(0, _as_played(points_of(move), terms))
         count += 1  # noqa: SIM113
         if count > MOVES:
             raise ValueError
@@ -285,60 +361,6 @@ def _as_played(points: int, terms: Ints) -> int:
         raise ValueError
     return points * terms[_SIGN]
 
-
-# These primitives take apart what the rules give: a state or a `Step`, and any kind of ending.
-
-
-@primitive
-def state_after(move: Any) -> Any:
-    def emit(code: Code, move: Operand) -> Any:
-        state = member(code, move, "state") if move.kind == STEP else code.whole(move)
-        code.flag_overflow(code.test("<", state, 0))
-        return state
-
-    if not is_whole(move) and move != STEP:
-        raise refusal("take {} for a state", move, advice="A state is an int.")
-    return types.int64, emit
-
-
-@primitive
-def moves_again(move: Any) -> Any:
-    def emit(code: Code, move: Operand) -> Any:
-        if move.kind != STEP:
-            return WORD(0)
-        return code.builder.zext(member(code, move, "again"), WORD)
-
-    return types.int64, emit
-
-
-def _points_in(move_or_ending: Any) -> Any:
-    def emit(code: Code, given: Operand) -> Any:
-        is_none, given = code.split(given)
-        if given.kind not in (STEP, POINTS_KIND):
-            return WORD(0)
-        points = member(code, given, "points" if given.kind == STEP else "n")
-        return code.builder.select(is_none, WORD(0), points)
-
-    return types.int64, emit
-
-
-def _ending_code(ending: Any) -> Any:
-    """Gives the ending's place in the terms. It leaves a faulty ending for Python to report."""
-
-    def emit(code: Code, ending: Operand) -> Any:
-        is_none, result = code.split(ending)
-        if result.kind == POINTS_KIND:
-            return code.builder.select(is_none, WORD(0), WORD(_BY_POINTS))
-        if getattr(result.kind, "instance_class", None) is Value:
-            return code.builder.select(is_none, WORD(0), result.value)
-        code.give_up(code.builder.not_(is_none))
-        return WORD(0)
-
-    return types.int64, emit
-
-
-points_in = primitive(_points_in, "points_in", takes_none=True)
-ending_code = primitive(_ending_code, "ending_code", takes_none=True)
 
 # The plain listing.
 
@@ -368,28 +390,23 @@ class _PlainMove(NamedTuple):
         return self.score == (score if self.again else -score)
 
 
-#: The state that a move leads to, its key, and the move's columns.
-_Row = tuple[int, int, tuple[int, ...]]
-
-
 class _PlainListing:
     def __init__(self, game: Game, uses_symmetries: bool) -> None:
         self._game: Any = game
-        self._key = game.canonical if uses_symmetries else int
+        self._rules, self._uses_symmetries = PlainRules(game), uses_symmetries
         self._has_priority = _has_priority(game)
 
     def __call__(self, state: int, kind: KeyType) -> Listed:
-        states, keys, moves = zip(*self.rows(state), strict=True)
-        return Listed(np.array(moves, np.int64), as_keys(states, kind), as_keys(keys, kind))
-
-    def rows(self, state: int) -> list[_Row]:
         """Returns a row for each move, as the kernels would."""
         with users_code():
             moves = self.moves(state)
-            winning = [move for move in moves if move.ends_with(TOP)]
-            return [self._row(state, move) for move in winning[:1] or moves]
+            moves = [move for move in moves if move.ends_with(TOP)][:1] or moves
+            rows = np.array([self._row(state, move) for move in moves], np.int64)
+        states = as_keys([move.child for move in moves], kind)
+        keys = self._rules.canonical(states) if self._uses_symmetries else states
+        return Listed(rows, states, keys)
 
-    def _row(self, state: int, move: _PlainMove) -> _Row:
+    def _row(self, state: int, move: _PlainMove) -> tuple[int, ...]:
         child, score, again, points = move
         order = 0
         if score is None and self._has_priority:
@@ -398,25 +415,18 @@ class _PlainListing:
             replies = [reply for reply in self.moves(child) if not reply.ends_with(-TOP)]
             score = MOST if any(reply.ends_with(TOP) for reply in replies) else None
             order = _promise(points, again, len(replies))
-        if score is not None:
-            return child, 0, (score, again, points, 0)
-        key = self._state("canonical", child, self._key(child))
-        return child, key, (UNSETTLED, again, points, order)
+        return UNSETTLED if score is None else score, again, points, order
 
     def moves(self, state: int) -> list[_PlainMove]:
         game = self._game
-        offered = list(itertools.islice(game.moves(state), MOVES + 1))
-        if len(offered) > MOVES:
-            raise too_many_moves(state)
+        (offered,) = self._rules.moves_by_throw(state, finished=False)
         if not offered:
             raise RulesError(f"The position {game.format(state)} is not finished, but has no move.")
         moves = []
         for move in offered:
             step = step_of(game, state, move)
-            child = self._state("moves", state, step.state)
-            moves.append(
-                _PlainMove(child, final_score(game, child), step.again, _in_range(step.points))
-            )
+            child, points = int(step.state), _in_range(step.points)
+            moves.append(_PlainMove(child, final_score(game, child), step.again, points))
         return moves
 
     def _priority(self, state: int, child: int) -> int:
@@ -427,11 +437,3 @@ class _PlainListing:
                 "give an int."
             )
         return max(-_MOST_ORDER, min(int(order), _MOST_ORDER))
-
-    def _state(self, rule: str, state: int, given: object) -> int:
-        if not isinstance(given, Integral) or not 0 <= int(given) < 1 << STATE_BITS:
-            raise RulesError(
-                f"{rule}() gave {reprlib.repr(given)} at {self._game.format(state)}. A state must "
-                f"be a whole number from 0 up, and the limit is {STATE_BITS} bits."
-            )
-        return int(given)
