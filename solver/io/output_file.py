@@ -76,11 +76,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def _require_replaceable(path: Path) -> None:
     """Refuses to replace any file but an earlier output, since it may be a user's work."""
-    if os.path.isfile(path) and not _is_our_output(path):
-        raise UsageError(
-            f"{quoted(str(path), 300)} exists, and is not an export, a strategy or a plot. "
-            "Choose another place for the output, or delete that file first."
-        )
+    if not os.path.isfile(path) or _is_our_output(path):
+        return
+    name = quoted(str(path), 300)
+    if path.resolve() in table_files(path.resolve().parent):
+        raise UsageError(f"{name} is a file inside a table. Choose another place for the output.")
+    raise UsageError(
+        f"{name} exists, and is not an export, a strategy or a plot. "
+        "Choose another place for the output, or delete that file first."
+    )
 
 
 def _is_our_output(path: Path) -> bool:

@@ -468,7 +468,15 @@ def test_a_search_answers_an_image_of_the_start():
 def test_a_built_in_game_pays_nothing_but_its_subclass_is_checked(tables, monkeypatch):
     checked = []
     monkeypatch.setattr(SymmetryCheck, "__call__", lambda self, keys: checked.extend(keys))
-    for game, rows in (TicTacToe, 0), (type("Mine", (TicTacToe,), {}), 765):
+
+    class Renamed(TicTacToe):
+        title = "Mine"
+
+    class Restated(TicTacToe):
+        def ending(self, state):
+            return super().ending(state)
+
+    for game, rows in (TicTacToe, 0), (Renamed, 0), (Restated, 765):
         solver.solve(game)
         assert len(checked) == rows
         assert ("Every symmetry holds" in repr(solver.verify(game))) == bool(rows)
