@@ -107,7 +107,7 @@ def read_manifest(folders: Iterable[Path]) -> Manifest:
             f"{file.name} is in table format {version}, which is newer than this solvox reads "
             f"(format {FORMAT}). Upgrade solvox, or choose another folder with --tables."
         )
-    if version not in range(1, FORMAT + 1):
+    if type(version) is not int or version < 1:
         raise Damage(MANIFEST, "names no known table format")
     if content.get("checksum") != checksum(content):
         raise Damage(MANIFEST, "does not match its checksum")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import require_range
-from solver.keys import grouped, scrambled
+from solver.keys import bits_held, grouped, scrambled
 from solver.rows import Ints, Rows, Shard, count_rows, cut_by_rows
 from solver.rules.compiling import fastest_rules, repays_compiling
 from solver.rules.plain import PlainRules, Rules
@@ -29,8 +29,9 @@ _FEWEST_DRAWS = 64
 
 def rules_for(table: StoredTable, states: float, progress: Progress) -> Rules:
     """Returns compiled rules if finding the keys of this many states repays compiling."""
-    is_many = repays_compiling(table.game, states, makes_moves=False)
-    return fastest_rules(table.game, progress) if is_many else PlainRules(table.game)
+    if repays_compiling(table.game, states, makes_moves=False):
+        return fastest_rules(table.game, progress, bits_held(table.key_type))
+    return PlainRules(table.game)
 
 
 def scan(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import RulesError, TableError
 from games.kit.game import WIN, Game
-from solver.keys import int_at, widened
+from solver.keys import bits_held, int_at, widened
 from solver.loading.catalogue import built_in_name, declares_symmetry, has_unproved_symmetry
 from solver.loading.spec import name_of
 from solver.results import VALUE_NAMES, Outcome, outcome_fields
@@ -126,7 +126,7 @@ class _TableCheck:
 
     def _check_quickly(self) -> str:
         """Checks every row, on compiled rules if they compile, and returns which kind it used."""
-        rules = fastest_rules(self._game, self._progress)
+        rules = fastest_rules(self._game, self._progress, bits_held(self._table.key_type))
         self._check_every_row(self._checker(rules), thread_count(None) if rules.is_compiled else 1)
         return "compiled" if rules.is_compiled else "plain"
 
@@ -281,7 +281,7 @@ def _rules_error_at(game: Game, state: int | None) -> RulesError | None:
     try:
         check_moves(probe, state, probe.facts(state))
         try:
-            compiled = compiled_rules(game)
+            compiled = compiled_rules(game, state.bit_length())
         except RulesError:
             return None  # a solve would use the plain rules too
         check_compiled_at(game, compiled, [state])

@@ -168,7 +168,7 @@ def test_a_users_game_is_verified_against_its_plain_rules_even_with_all(tables, 
     """As if the compiler had taken the game for its misère form, in the solve and in the check."""
     game, mistaken = Countdown(), Countdown(misere=True)
     forge_as(game, mistaken)
-    monkeypatch.setattr(verifying, "compiled_rules", lambda _: PlainRules(mistaken))
+    monkeypatch.setattr(verifying, "compiled_rules", lambda *_: PlainRules(mistaken))
     monkeypatch.setattr(verifying, "fastest_rules", lambda *_: PlainRules(mistaken))
     with pytest.raises(solver.TableError, match=r"disagrees with ending\(\)") as caught:
         solver.verify(game, all=True)
