@@ -82,7 +82,7 @@ def as_numbers(keys: Keys) -> NDArray[Any]:
 
 
 def int_at(keys: Keys, index: int | np.integer) -> int:
-    return int.from_bytes(keys[[index]].tobytes()) if is_wide(keys.dtype) else int(keys[index])
+    return int.from_bytes(keys[[int(index)]].tobytes()) if is_wide(keys.dtype) else int(keys[index])
 
 
 def fitting(keys: Keys, kind: KeyType) -> Bools:
