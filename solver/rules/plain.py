@@ -146,7 +146,7 @@ class PlainRules(Rules):
 
     def _each(self, rule: Callable[[int], Any], states: Keys) -> list[Any]:
         with self._lock, users_code():
-            # map() would hide StopIteration.
+            # With map(), a StopIteration from the rule would end the list early and in silence.
             return [rule(state) for state in while_wanted(as_ints(states))]
 
 

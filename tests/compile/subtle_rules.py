@@ -85,10 +85,6 @@ ARITHMETIC = [
     lambda a, b: abs(a) + a.bit_count() + b.bit_length(),
     lambda a, b: sum(divmod(a, b)),
     lambda a, b: sum([a, b, -b]),
-    lambda a, b: (a * 0x9E3779B97F4A7C15 + b & MASK) >> 40,
-    lambda a, b: (a * b << 9) % 2**64 + (a * b - a & 0xFFFF),
-    lambda a, b: a & ~MASK | b & 2**70 - 1,
-    lambda a, b: a < 2**63,
     lambda a, b: ~(a > b) + (a > 0) + (b > 0) + (a > 1 or b),
     lambda a, b: int(a / b) + (a * 1.0 == a) + math.floor(a / 2) + math.ceil(b / 3),
     lambda a, b: math.isqrt(a) + math.gcd(a, b) + int(math.sqrt(b)),
@@ -103,11 +99,20 @@ ARITHMETIC = [
     lambda a, b: [1, 2, 3][a] + (4, 5)[b],
     lambda a, b: COUNTED[a],
     least_of_floats,
-    named_mask,
     doubles_until,
     counts_down,
     height,
     twice,
+    lambda a, b: (a * 0x9E3779B97F4A7C15 + b & 2**63 - 1) >> 40,
+]
+
+#: Each of these has a constant that makes the whole program wide.
+WIDE_ARITHMETIC = [
+    lambda a, b: (a * 0x9E3779B97F4A7C15 + b & MASK) >> 40,
+    lambda a, b: (a * b << 9) % 2**64 + (a * b - a & 0xFFFF),
+    lambda a, b: a & ~MASK | b & 2**70 - 1,
+    lambda a, b: a < 2**63,
+    named_mask,
 ]
 
 

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from subtle_rules import ARITHMETIC, SET_ORDER, STRUCTURE
+from subtle_rules import ARITHMETIC, SET_ORDER, STRUCTURE, WIDE_ARITHMETIC
 
 import solver
 from games import Game
@@ -15,6 +15,7 @@ from solver.rules.plain import PlainRules
 
 SMALL = list(range(-1, 9))
 EDGES = [*SMALL, 63, 64, 600, 2**31, 2**53 + 1, 2**62, 2**63 - 1, -(2**62), -(2**63)]
+WIDE_EDGES = [*EDGES, 2**63, 2**64 - 1, 2**64, 2**127, 2**128 - 1, -(2**64), -(2**127) - 1]
 
 
 def game_of(rules, values, tmp_path):
@@ -50,18 +51,22 @@ def outcome(rules, state, room):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("rules", "values", "never_compiled"),
+    ("rules", "values", "is_wide", "never_compiled"),
     [
-        # They compare with 2**63, pass 2**64, invert a NumPy bool, and use a generator twice.
-        pytest.param(ARITHMETIC, EDGES, 4, id="arithmetic"),
-        pytest.param(STRUCTURE, SMALL, 0, id="structure"),
-        pytest.param(SET_ORDER, SMALL, 2, id="set order"),  # only `flood` may have an empty set
+        # They invert a NumPy bool, and use a generator twice.
+        pytest.param(ARITHMETIC, EDGES, False, 2, id="arithmetic"),
+        pytest.param(STRUCTURE, SMALL, False, 0, id="structure"),
+        # Only `flood` may have an empty set.
+        pytest.param(SET_ORDER, SMALL, False, 2, id="set order"),
+        pytest.param(ARITHMETIC + WIDE_ARITHMETIC, WIDE_EDGES, True, 2, id="wide arithmetic"),
+        pytest.param(STRUCTURE, SMALL, True, 0, id="wide structure", marks=pytest.mark.full),
+        pytest.param(SET_ORDER, SMALL, True, 2, id="wide set order", marks=pytest.mark.full),
     ],
 )
-def test_each_rule_means_what_it_does_in_python(rules, values, never_compiled, tmp_path):
+def test_each_rule_means_what_it_does_in_python(rules, values, is_wide, never_compiled, tmp_path):
     game, room = game_of(rules, values, tmp_path), np.empty(MOVES, np.int64)
-    plain, compiled = PlainRules(game), CompiledRules(game)
-    compiled.prepared()
+    plain, compiled = PlainRules(game), CompiledRules(game, bits=64 * is_wide)
+    assert compiled.program.is_wide == is_wide
     always_plain = 0
     for number, rule in enumerate(rules):
         answered = 0

@@ -415,7 +415,7 @@ def test_code_that_would_change_its_meaning_is_refused(rule, hint):
     [
         (lambda state: 1 << state - 2, "line .*negative shift count"),
         (lambda state: 9 >> state - 2, "line .*negative shift count"),
-        (lambda state: state << 62, "the limit is 63 bits"),
+        (lambda state: state << 255, "a state of 257 bits.*the limit is 256"),
     ],
 )
 @pytest.mark.slow

@@ -27,7 +27,7 @@ def require_parse(game: Game) -> None:
 def check_notation(probe: Probe, state: int, facts: Facts, most_moves: int) -> None:
     mover = _mover(probe, state)
     if not is_write_only(probe.game):
-        for to_move in mover or "XO":
+        for to_move in [mover] if mover else ["X", "O"]:
             _check_reads_back(probe, Position(state, to_move))
     if mover:
         _check_next_movers(probe, state, mover, facts, most_moves)
@@ -112,7 +112,7 @@ def _check_move_names(probe: Probe, state: int, facts: Facts) -> None:
         raise probe.fault(
             state,
             "named_moves() and moves() must list the same moves, but only one of them has this."
-            + " Each must give the same `again` and `points`." * has_steps,
+            + (" Each must give the same `again` and `points`." if has_steps else ""),
             after_the_move=state_of(step),
         )
 

@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES, RulesError
 from games.kit.game import Game, images_of, overrides
+from solver.compiled_keys import hashed
 from solver.keys import Keys, int_at, widened
 from solver.loading.user_files import users_code
 from solver.rows import Expansion, Ints
@@ -35,10 +36,11 @@ from solver.runtime.wide_numbers import key_at, put_key
 _FIRST_KEYS = 64  # the first batch is small, and shows how many images a key has
 _IMAGES_AT_ONCE = 1 << 14
 _WEIGHT_BITS = 46  # so that the weights of all the throws can be added in an int64
-_GOLDEN = -0x61C8864680B583EB  # a multiplier that spreads states over a hash table
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # a multiplier that spreads states over a hash table
 
-# What the check can find.
+# What the check can find. _MEMBERS breaks condition 1, and _ENDING and _TIER break condition 2.
 _SOUND, _MEMBERS, _ENDING, _TIER = range(4)
+# The last of these breaks condition 4, and the others break condition 3.
 _NO_COUNTERPART, _OTHER_STEP, _OTHER_CHANCE, _REGROUPED, _UNREACHED = range(4, 9)
 
 
@@ -119,13 +121,11 @@ class SymmetryCheck:
             count = 1 + _IMAGES_AT_ONCE * len(some) // len(images)
 
     def _check_keys(self, class_ends: Ints, images: Keys) -> None:
-        rules, sizes = self._rules, np.diff(class_ends, prepend=0)
-        keys = np.repeat(images[class_ends - sizes], sizes)
-        wrong = (rules.canonical(images) != keys) | (images < keys)
-        if self._has_sizes:
-            wrong |= rules.class_sizes(images) != np.repeat(sizes, sizes)
-        if wrong.any():
-            key = int_at(keys, wrong.argmax())
+        rules = self._rules
+        sizes = rules.class_sizes(images) if self._has_sizes else np.empty(0, np.int64)
+        place = _first_faulty_class(class_ends, images, rules.canonical(images), sizes)
+        if place >= 0:
+            key = int_at(images, place)
             raise FalseSymmetryError(_MEMBERS, key, key, key)
         _require_alike(_TIER, class_ends, images, rules.tiers(images))
 
@@ -165,6 +165,20 @@ def _require_alike(rule: int, class_ends: Ints, images: Keys, results: Ints) -> 
     key, image = _first_unlike(class_ends, results)
     if key != image:
         raise FalseSymmetryError(rule, *(int_at(images, each) for each in (key, image, key)))
+
+
+@kernel
+def _first_faulty_class(class_ends: Ints, images: Keys, keys: Keys, sizes: Ints) -> int:
+    """Checks condition 1, on `sizes` too unless it is empty. Returns a key's place, or -1."""
+    first = 0
+    for end in class_ends:
+        key = key_at(images, first)
+        for image in range(first, end):
+            is_miscounted = len(sizes) > 0 and sizes[image] != end - first
+            if key_at(keys, image) != key or key_at(images, image) < key or is_miscounted:
+                return first
+        first = end
+    return -1
 
 
 @kernel
@@ -279,13 +293,10 @@ def _compare_moves(
 @inlined_no_alloc
 def _slot_of(state: int, slots: Ints, size: int, members: Keys, low: int) -> int:
     """Returns the slot that holds the state, or else the free one in which it belongs."""
-    word, rest = 0, state
-    for _ in range(4):
-        word, rest = (word + np.int64(rest)) * _GOLDEN, rest >> 32 >> 32
-    slot = ((word ^ word >> 29) * _GOLDEN >> 32) & (size - 1)
+    slot = np.int64(hashed(state ^ state >> 29, _GOLDEN) >> np.uint64(32)) & (size - 1)
     while slots[slot] >= low and key_at(members, slots[slot]) != state:
         slot = (slot + 1) & (size - 1)
-    return slot
+    return int(slot)
 
 
 @inlined_no_alloc

@@ -28,7 +28,7 @@ from solver.rules.compile.primitive import (
     refusal,
     unless_none,
 )
-from solver.rules.compile.ranges import signed_bits
+from solver.rules.compile.ranges import bits_to_hold
 
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -76,8 +76,10 @@ def _compare(code: Code, symbol: str, left: Operand, right: Operand) -> Any:
         if types.none in (left.kind, right.kind):
             return cgutils.false_bit
     if is_whole(left.kind) and is_whole(right.kind):
-        bits = signed_bits(*range_of(left.kind), *range_of(right.kind))
-        return code.test(symbol, code.resized(left, bits), code.resized(right, bits))
+        ends = *range_of(left.kind), *range_of(right.kind)
+        bits = bits_to_hold(min(ends), max(ends))
+        test = build.icmp_signed if min(ends) < 0 else build.icmp_unsigned
+        return test(symbol, code.resized(left, bits), code.resized(right, bits))
     if is_number(left.kind):
         return build.fcmp_ordered(symbol, code.real(left), code.real(right))
     if not is_tuple(left.kind):

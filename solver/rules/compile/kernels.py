@@ -159,10 +159,14 @@ def state_at(width: int, keys: Any, index: Any) -> Any:
     """Reads a state from a contiguous array of keys, at an index that must be in range."""
 
     def emit(code: Code, keys: Operand, index: Operand) -> Any:
-        place = _place(code, keys, index)
-        if _holds_bytes(keys.kind):
-            return code.builder.bswap(code.builder.load(place, align=1))
-        return code.builder.load(place)
+        build, places = code.builder, _words_of_key(code, keys, index)
+        if not _holds_bytes(keys.kind):
+            return build.load(places[0])
+        key = ir.IntType(_key_bits(keys.kind))(0)
+        for number, place in enumerate(places):
+            word = build.zext(build.bswap(build.load(place, align=1)), key.type)
+            key = build.or_(key, build.shl(word, key.type(number * WORD_BITS)))
+        return key
 
     return _state_kind(width, keys), emit
 
@@ -210,18 +214,23 @@ def _fitted(code: Code, move: Operand, keys: Any) -> Any:
     return code.resized(move, max(WORD_BITS, _key_bits(keys)))
 
 
-def _place(code: Code, keys: Operand, index: Operand) -> Any:
-    data = code.context.make_array(keys.kind)(code.context, code.builder, keys.value).data
-    key = ir.IntType(max(WORD_BITS, _key_bits(keys.kind)))
-    return code.builder.bitcast(cgutils.gep(code.builder, data, index.value), key.as_pointer())
+def _words_of_key(code: Code, keys: Operand, index: Operand) -> list[Any]:
+    """Returns the address of each word, the lowest first. Loops vectorise better on words."""
+    build, count = code.builder, max(1, _key_bits(keys.kind) // WORD_BITS)
+    data = code.context.make_array(keys.kind)(code.context, build, keys.value).data
+    first = build.bitcast(cgutils.gep(build, data, index.value), WORD.as_pointer())
+    return [cgutils.gep(build, first, number) for number in reversed(range(count))]
 
 
 def _store_key(code: Code, keys: Operand, index: Operand, key: Any) -> None:
-    if _holds_bytes(keys.kind):
-        _require_place(code, keys, index)
-        code.builder.store(code.builder.bswap(key), _place(code, keys, index), align=1)
-    else:
+    if not _holds_bytes(keys.kind):
         _store(code, keys, index, key)
+        return
+    build = code.builder
+    _require_place(code, keys, index)
+    for number, place in enumerate(_words_of_key(code, keys, index)):
+        word = build.trunc(build.lshr(key, key.type(number * WORD_BITS)), WORD)
+        build.store(build.bswap(word), place, align=1)
 
 
 # What the rules give: a move, which is a bare state or a `Step`, and any kind of ending

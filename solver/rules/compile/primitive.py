@@ -17,7 +17,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
-from solver.rules.compile.ranges import Range, magnitude, signed_bits
+from solver.rules.compile.ranges import Range, bits_to_hold, magnitude, signed_bits
 
 # Kinds
 
@@ -68,7 +68,7 @@ class Bounded(types.Type):
 
     def __init__(self, least: int, most: int, width: int) -> None:
         self.least, self.most, self.width = least, most, width
-        self.bits = signed_bits(least, most if least < 0 else most >> 1)
+        self.bits = bits_to_hold(least, most)
         super().__init__(f"Bounded({least:#x}, {most:#x}, {width})")
 
     def unify(self, context: Any, other: Any) -> Any:

@@ -212,7 +212,7 @@ class Program:
         return {name: names[entry] for name, entry in self.entries.items()}
 
     def compile(self, name: str, arguments: tuple[Any, ...]) -> Any:
-        """Returns a kernel, compiled now, so that a failure to compile is not taken for giving up."""
+        """Returns a kernel, compiled now so that a failure is not taken for giving up."""
         dispatcher = self.kernels()[name]
         try:
             with warnings.catch_warnings(action="ignore"), _unrolling():

@@ -20,6 +20,11 @@ def signed_bits(*numbers: int) -> int:
     return (magnitude(*numbers) | 63) + 1
 
 
+def bits_to_hold(least: int, most: int) -> int:
+    """Returns how many bits, in whole words, hold a range. One from 0 up needs no sign."""
+    return signed_bits(least, most) if least < 0 else signed_bits(most >> 1)
+
+
 def range_of_result(name: str, width: int, *operands: Range) -> Range:
     """Returns a range that holds every result. One that passes `width` bits may be cut short."""
     first, last = operands[0], operands[-1]
