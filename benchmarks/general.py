@@ -37,9 +37,15 @@ def users_game(bench: Bench) -> Iterator[Figure]:
     """Times rules that are not built in, whose arithmetic and symmetries have to be checked."""
     game = str(Path(__file__).resolve().with_name("users_connect_four.py"))
     solve = partial(bench.solve, game, "--no-table", known_as=_SIX_BY_FOUR)
-    checking, trusting = bench.medians(solve, partial(solve, "--trust-symmetries"))
+    wide_game = str(Path(game).with_name("shifted_connect_four.py"))
+    solve_wide = partial(bench.solve, wide_game, "--no-table", known_as=_SIX_BY_FOUR)
+    checking, trusting, wide = bench.medians(
+        solve, partial(solve, "--trust-symmetries"), solve_wide
+    )
     seconds = {"With --trust-symmetries": trusting.seconds}
     yield Figure("A user's Connect Four 6x4, --no-table", checking.seconds, "s", seconds)
+    unshifted = {"Unshifted": checking.seconds}
+    yield Figure("The same, with its states shifted up by 70 bits", wide.seconds, "s", unshifted)
 
 
 def quixo(bench: Bench, gamesman: Path | None) -> Iterator[Figure]:

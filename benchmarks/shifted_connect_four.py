@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-import users_connect_four
+import users_connect_four  # type: ignore[import-not-found]
 
 from games import Game, Value
 

@@ -7,11 +7,12 @@ an array of narrow keys those are plain indexing, so the machine code is the sam
 import operator
 from typing import Any, ClassVar
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, typeof_impl
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 #: LLVM's name for each of Python's operators.
@@ -62,6 +63,21 @@ for _name in _COMPARISONS | _ARITHMETIC:
     _declare(getattr(operator, _name), _name)
 for _name in _ARITHMETIC:
     _declare(getattr(operator, f"i{_name.rstrip('_')}"), _name)
+
+
+_typeof_any_array = typeof_impl.dispatch(np.ndarray)
+_WIDE_ARRAY_TYPES: dict[Any, Any] = {}
+
+
+@typeof_impl.register(np.ndarray)
+def _typeof_array(array: Any, context: Any) -> Any:
+    """Remembers the types of arrays of wide keys. Numba works each out slowly, at every call."""
+    if array.dtype.kind != "S":
+        return _typeof_any_array(array, context)
+    form = type(array), array.dtype, array.ndim, array.flags.num
+    if form not in _WIDE_ARRAY_TYPES:
+        _WIDE_ARRAY_TYPES[form] = _typeof_any_array(array, context)
+    return _WIDE_ARRAY_TYPES[form]
 
 
 def _address(context: Any, builder: Any, kind: Any, keys: Any, index: Any, bits: int) -> Any:
