@@ -7,7 +7,7 @@ rounding is in a known direction. Endless play is a draw. There are three stages
 1. Wins and losses are proved from the moves alone. They are the rows within which one player can
    keep play, while always having some chance of ending it in their favour.
 
-2. Each row gets a lower and an upper bound on its *lead*, P(win) - P(loss). The bounds are true if
+2. Each row gets a lower and an upper bound on its *balance*, P(win) - P(loss). The bounds are true if
    every row's lie outside those that its moves give, and strictly outside wherever one promises a
    player more than a draw (Everett's condition for recursive games). A player who follows them
    then gains a little at each turn spent ahead, which cannot go on for ever.
@@ -19,7 +19,7 @@ rounding is in a known direction. Endless play is a draw. There are three stages
 
 3. The chance of a draw depends on which moves are best, and moves whose bounds overlap cannot be
    told apart. So it has bounds of its own, from the least and the most drawn of those moves. Best
-   play can go on for ever only among rows whose lead is exactly 0. So the upper bound starts from 1
+   play can go on for ever only among rows whose balance is exactly 0. So the upper bound starts from 1
    at rows where it may be, and from 0 elsewhere, and rises until the moves support it. Where these
    bounds stay apart, the row's three chances are NaN.
 """
@@ -38,7 +38,7 @@ from solver.runtime.jit import inlined_no_alloc, kernel
 from solver.values.fold import GraphFold, graph_of, rows_without_plies
 
 CERTAIN = 1 << 52
-#: The columns of an outcome: bounds on the lead, bounds on P(draw), and flags.
+#: The columns of an outcome: bounds on the balance, bounds on P(draw), and flags.
 LOWER, UPPER, FEWEST_DRAWS, MOST_DRAWS, FLAGS = range(5)
 #: STAYS_WON: the mover can keep play among rows that have this flag. ENDS_WON: some throws lead
 #: from there to a win. The LOST flags say the same of the opponent.
@@ -50,7 +50,8 @@ _MOST_WEIGHT = 1 << 35  # of all the throws together, so that `_mean` cannot ove
 _HALF = 26  # bits
 _LOW_HALF = (1 << _HALF) - 1
 _WIDEST = int(CHANCE_BOUND * CERTAIN)  # the widest bounds that a table may hold
-_NARROW = _WIDEST >> 10  # the aim, which leaves room for the rows that depend on these
+# Bounds are narrowed to this, since those of the rows that depend on them will be wider.
+_NARROW = _WIDEST >> 10
 _FIRST_SWEEPS = 512  # how many go inward before hopes are first dropped
 # A loop is given up on after this many sweeps, or this many moves looked at, whichever is more.
 _MOST_SWEEPS, _MOST_MOVES = 100_000, 1 << 27
@@ -110,9 +111,9 @@ class BoundedFold(GraphFold):
         lower, upper, fewest, most, flags = outcomes.T
         proved = [flags & each != 0 for each in (WON, DRAWN, LOST)]
         values = np.select(proved, [WIN, DRAW, LOSS], NO_VALUE)
-        lead = np.select(proved, [CERTAIN, 0, -CERTAIN], (lower + upper) // 2)
-        draws = np.minimum(fewest, CERTAIN - abs(lead))
-        wins, losses = (CERTAIN - draws + lead) / 2, (CERTAIN - draws - lead) / 2
+        balance = np.select(proved, [CERTAIN, 0, -CERTAIN], (lower + upper) // 2)
+        draws = np.minimum(fewest, CERTAIN - abs(balance))
+        wins, losses = (CERTAIN - draws + balance) / 2, (CERTAIN - draws - balance) / 2
         details = np.stack([wins, draws, losses, lower, upper], axis=1) / CERTAIN
         details[most - draws > _WIDEST, :3] = np.nan
         return rows_without_plies(tier, keys, values, flags & IS_OVER, details, sizes)
@@ -243,7 +244,7 @@ def _drop_endless(rows: Places, outcomes: Ints) -> bool:
     return drops
 
 
-# Stage 2: bounds on the lead
+# Stage 2: bounds on the balance
 
 
 @kernel
@@ -403,7 +404,7 @@ def _room_to_draw(outcomes: Ints, row: int) -> int:
 
 @inlined_no_alloc
 def _bounds(graph: MoveGraph, outcomes: Ints, move: int) -> tuple[int, int]:
-    """Returns the bounds on a move's lead, for the player who makes it."""
+    """Returns the bounds on a move's balance, for the player who makes it."""
     child = np.uint32(graph.children[move])
     lower, upper = outcomes[child, LOWER], outcomes[child, UPPER]
     return (lower, upper) if graph.again[move] else (-upper, -lower)

@@ -67,11 +67,11 @@ class ChanceValuation(RemotenessValuation):
         return replace(super().step_back(child, again), chances=ours, exact=child.exact)
 
     def preference(self, move: Outcome) -> Any:
-        return _lead(move), _chances(move).win
+        return _balance(move), _chances(move).win
 
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
-        leads = (weight * _lead(move) for weight, move in zip(self._weights, best, strict=False))
-        return sum(leads) == sum(self._weights) * _lead(position)
+        terms = (weight * _balance(move) for weight, move in zip(self._weights, best, strict=False))
+        return sum(terms) == sum(self._weights) * _balance(position)
 
     def fold(self) -> "Fold":
         from solver.values.chance_fold import ChanceFold
@@ -79,7 +79,7 @@ class ChanceValuation(RemotenessValuation):
         return ChanceFold(self._weights)
 
     def worth(self, valued: Valued) -> float:
-        return float(_lead(valued))
+        return float(_balance(valued))
 
     def measure(self, valued: Valued) -> float | None:
         return None if _is_unknown(valued) else float(_chances(valued).win)
@@ -113,7 +113,7 @@ class ChanceValuation(RemotenessValuation):
         return f"{whole_game(valued)}, whatever is thrown"
 
     def standing(self, valued: Valued) -> float:
-        return float(_lead(valued))
+        return float(_balance(valued))
 
     def mistake(self, position: Valued, move: Valued, is_best: bool) -> str | None:
         return None if is_best else "gave away chances"
@@ -123,7 +123,7 @@ def _chances(valued: Valued) -> Chances:
     return cast(Chances, valued.chances)
 
 
-def _lead(valued: Valued) -> Fraction:
+def _balance(valued: Valued) -> Fraction:
     """Returns P(win) - P(loss)."""
     return _chances(valued).win_less_loss
 
@@ -216,8 +216,8 @@ class BoundedChanceValuation(ChanceValuation):
         return self.standing(best) - self.standing(move) <= CHANCE_BOUND
 
     def follows(self, position: Outcome, best: Sequence[Outcome]) -> bool:
-        leads = (weight * self.standing(m) for weight, m in zip(self._weights, best, strict=False))
-        return abs(sum(leads) / sum(self._weights) - self.standing(position)) <= 2 * CHANCE_BOUND
+        terms = (weight * self.standing(m) for weight, m in zip(self._weights, best, strict=False))
+        return abs(sum(terms) / sum(self._weights) - self.standing(position)) <= 2 * CHANCE_BOUND
 
     def fold(self) -> "Fold":
         from solver.values.bounded_fold import BoundedFold

@@ -64,9 +64,14 @@ def _average(
     total = weights.sum()
     for parent in rows:
         ending = graph.endings[parent]
-        wins, losses = total * certain * (ending == _WIN), total * certain * (ending == _LOSS)
-        for throw in range(len(weights) if ending == 0 else 0):
-            best = (-certain - 1, 0)  # the lead, P(win) - P(loss), and then P(win)
+        outcomes[parent, _IS_OVER] = ending != 0
+        if ending:
+            outcomes[parent, _WINS] = certain * (ending == _WIN)
+            outcomes[parent, _LOSSES] = certain * (ending == _LOSS)
+            continue
+        wins = losses = 0
+        for throw in range(len(weights)):
+            best = (-certain - 1, 0)  # P(win) - P(loss), and then P(win)
             group = parent * len(weights) + throw
             for move in range(graph.starts[group], graph.starts[group + 1]):
                 child = np.uint32(graph.children[move])
@@ -80,5 +85,4 @@ def _average(
         if wins % total or losses % total:
             return False
         outcomes[parent, _WINS], outcomes[parent, _LOSSES] = wins // total, losses // total
-        outcomes[parent, _IS_OVER] = ending != 0
     return True

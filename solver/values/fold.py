@@ -23,7 +23,7 @@ from solver.keys import Keys
 from solver.rows import NO_REMOTENESS, NO_VALUE, Expansion, Ints, Places, Rows
 from solver.runtime.os_errors import TooLargeError
 
-Outcomes = NDArray[Any]
+PackedOutcomes = NDArray[Any]
 
 _BYTES_PER_ROW, _BYTES_PER_THROW, _BYTES_PER_MOVE = 64, 8, 5  # of a graph, and of its ordering
 
@@ -44,7 +44,7 @@ class TierBatch(NamedTuple):
     #: For each move, its child's place in `inside`, or past the end of that, in `replies`.
     places: Places
     inside: Places  # the rows of the children in this tier
-    replies: Outcomes  # the outcomes of the children in later tiers
+    replies: PackedOutcomes  # the outcomes of the children in later tiers
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ class Links:
 
 class Fold(ABC):
     @abstractmethod
-    def outcomes(self, expansion: Expansion, places: Places, replies: Outcomes) -> Outcomes:
+    def outcomes(
+        self, expansion: Expansion, places: Places, replies: PackedOutcomes
+    ) -> PackedOutcomes:
         """Returns each parent's outcome. Child number i has the outcome `replies[places[i]]`."""
 
     @abstractmethod
@@ -82,11 +84,11 @@ class Fold(ABC):
         """Returns the arrays that `settle` needs of a batch. The first is the batch's rows."""
 
     @abstractmethod
-    def settle(self, links: Links) -> Outcomes:
+    def settle(self, links: Links) -> PackedOutcomes:
         """Returns the outcome of each row of a tier with moves inside it, working in memory."""
 
     @abstractmethod
-    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: PackedOutcomes, sizes: Ints) -> Rows:
         """Unpacks outcomes into rows. The census counts `sizes` positions for each."""
 
 
@@ -128,9 +130,12 @@ class Pager(Protocol):
         """Turns the outcomes of children, in place, into those of the moves to them."""
 
     def hear(self, rows: Places, outcomes: Places, best: Places, open_moves: Places) -> int:
-        """Closes a move of each of `rows`. Returns the highest level at which one is now final."""
+        """Tells each row the outcome of one of its open moves.
 
-    def outcomes(self, first: int, best: Places, open_moves: Places) -> Outcomes:
+        Returns the highest level at which one of the rows is now final.
+        """
+
+    def outcomes(self, first: int, best: Places, open_moves: Places) -> PackedOutcomes:
         """Returns the outcomes of a range of rows from `first`, once no level is left."""
 
 
@@ -143,7 +148,9 @@ class GraphFold(Fold):
     outcome_bytes: ClassVar[int]
 
     @abstractmethod
-    def solve(self, graph: MoveGraph, outcomes: Outcomes, on_work: Callable[[], None]) -> None:
+    def solve(
+        self, graph: MoveGraph, outcomes: PackedOutcomes, on_work: Callable[[], None]
+    ) -> None:
         """Fills in the outcomes of the graph's rows. Those of outside children come after them."""
 
     def link(self, batch: TierBatch) -> Sequence[NDArray[Any]]:
@@ -156,7 +163,7 @@ class GraphFold(Fold):
         graph = rows * _BYTES_PER_ROW + throws * _BYTES_PER_THROW + moves * _BYTES_PER_MOVE
         return graph + (rows + outside) * self.outcome_bytes
 
-    def settle(self, links: Links) -> Outcomes:
+    def settle(self, links: Links) -> PackedOutcomes:
         rows, _, throws, moves, _, _, outside = links.lengths()
         if rows + outside > ROW_MASK:
             raise TooLargeError(

@@ -10,7 +10,7 @@ from solver.graph import MoveGraph, parents_first
 from solver.keys import Keys
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import kernel
-from solver.values.fold import GraphFold, Outcomes, graph_of, rows_without_plies
+from solver.values.fold import GraphFold, PackedOutcomes, graph_of, rows_without_plies
 
 _WIN = int(WIN)
 
@@ -22,7 +22,9 @@ class GrundyFold(GraphFold):
         """`refusal` makes the error for a game that has no Grundy values, from the reason."""
         self._refusal = refusal
 
-    def outcomes(self, expansion: Expansion, places: Places, replies: Outcomes) -> Outcomes:
+    def outcomes(
+        self, expansion: Expansion, places: Places, replies: PackedOutcomes
+    ) -> PackedOutcomes:
         graph = graph_of(expansion, places)
         self._require_plain_turns(graph)
         rows = np.arange(len(graph.endings), dtype=np.int32)
@@ -30,13 +32,15 @@ class GrundyFold(GraphFold):
         _take_least_missing(graph, rows, replies.astype(np.int32), values)
         return values.astype(np.min_scalar_type(values.max(initial=0)))
 
-    def solve(self, graph: MoveGraph, outcomes: Outcomes, on_work: Callable[[], None]) -> None:
+    def solve(
+        self, graph: MoveGraph, outcomes: PackedOutcomes, on_work: Callable[[], None]
+    ) -> None:
         self._require_plain_turns(graph)
         if len(order := parents_first(graph)) < len(graph.endings):
             raise self._refusal("play can loop, and come back to a position")
         _take_least_missing(graph, order, outcomes, outcomes)
 
-    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: PackedOutcomes, sizes: Ints) -> Rows:
         values, details = np.where(outcomes, WIN, LOSS), outcomes.astype(np.int64)[:, None]
         return rows_without_plies(tier, keys, values, np.zeros_like(sizes), details, sizes)
 

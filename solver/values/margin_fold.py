@@ -19,7 +19,7 @@ from solver.values.fold import (
     BestMoveFold,
     FaultyRowError,
     Links,
-    Outcomes,
+    PackedOutcomes,
     Pager,
     TierBatch,
     rows_without_plies,
@@ -35,7 +35,9 @@ _TOLD = -1  # replaces the count of open moves once a row's parents have been to
 
 
 class MarginFold(BestMoveFold):
-    def outcomes(self, expansion: Expansion, places: Places, replies: Outcomes) -> Outcomes:
+    def outcomes(
+        self, expansion: Expansion, places: Places, replies: PackedOutcomes
+    ) -> PackedOutcomes:
         return _compact(_best_margins(expansion, places, replies) << 1 | (expansion.endings != 0))
 
     def link(self, batch: TierBatch) -> Sequence[NDArray[Any]]:
@@ -48,29 +50,33 @@ class MarginFold(BestMoveFold):
         arrays = rows, exits, staying.searchsorted(moves.ends), inside[places[staying]], labels
         return [each.astype(np.int32) for each in arrays]
 
-    def settle(self, links: Links) -> Outcomes:
+    def settle(self, links: Links) -> PackedOutcomes:
         count, *_, moves = links.lengths()
-        outcomes, spans = np.empty(count, np.int32), np.empty((count, 2), np.int64)
+        outcomes, move_ranges = np.empty(count, np.int32), np.empty((count, 2), np.int64)
         children, labels, first = np.empty(moves, np.int32), np.empty(moves, np.int32), 0
         for rows, exits, ends, *open_moves in links.take():
             bounds = first + np.append(0, ends)
-            outcomes[rows], spans[rows, 0], spans[rows, 1] = exits, bounds[:-1], bounds[1:]
+            outcomes[rows], move_ranges[rows, 0], move_ranges[rows, 1] = (
+                exits,
+                bounds[:-1],
+                bounds[1:],
+            )
             children[first : bounds[-1]], labels[first : bounds[-1]] = open_moves
             first = bounds[-1]
-        if (row := _settle_depth_first(spans, children, labels, outcomes)) >= 0:
+        if (row := _settle_depth_first(move_ranges, children, labels, outcomes)) >= 0:
             raise FaultyRowError(REPEATS, row)
         return _compact(outcomes)
 
     def pager(self, links: Links) -> Pager:
         return _MarginPager(np.unique(np.concatenate(list(map(np.unique, links.column(4))))))
 
-    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: PackedOutcomes, sizes: Ints) -> Rows:
         margins = outcomes.astype(np.int64) >> 1
         values = int(DRAW) + np.sign(margins)
         return rows_without_plies(tier, keys, values, outcomes & 1, margins[:, None], sizes)
 
 
-def _compact(outcomes: Outcomes) -> Outcomes:
+def _compact(outcomes: PackedOutcomes) -> PackedOutcomes:
     """Returns the outcomes in the narrowest type that holds them."""
     widest = max(-(int(outcomes.min(initial=0)) >> 1), int(outcomes.max(initial=0)) >> 1)
     if widest > POINTS:
@@ -90,7 +96,9 @@ def _outcome_before(outcome: int, label: int) -> int:
     return max(-POINTS - 1, min(margin, POINTS + 1)) << 1
 
 
-def _best_margins(expansion: Expansion, places: Places, replies: Outcomes, inside: int = 0) -> Ints:
+def _best_margins(
+    expansion: Expansion, places: Places, replies: PackedOutcomes, inside: int = 0
+) -> Ints:
     """Returns the margin of each parent's ending or best exit.
 
     The first `inside` places are those of children in the tier, and the replies come after them.
@@ -123,26 +131,28 @@ def _take_best(
 
 
 @kernel
-def _settle_depth_first(spans: Ints, children: Places, labels: Places, outcomes: Places) -> int:
+def _settle_depth_first(
+    move_ranges: Ints, children: Places, labels: Places, outcomes: Places
+) -> int:
     """Settles each row after its children. Returns a row that is on a cycle, or -1 if none is.
 
-    A row's span is the range of its open moves, and shrinks as they are taken. Taking them during
+    A row's range of open moves shrinks as they are taken. Taking them during
     the search is more than twice as quick as calling `parents_first` and then following its order.
     """
-    status, path = np.zeros(len(spans), np.uint8), np.empty(len(spans), np.int32)
-    for root in range(len(spans)):
+    status, path = np.zeros(len(move_ranges), np.uint8), np.empty(len(move_ranges), np.int32)
+    for root in range(len(move_ranges)):
         path[0], depth = root, 1
         while depth:
             row = path[depth - 1]
-            move = spans[row, 0]
-            if move == spans[row, 1]:
+            move = move_ranges[row, 0]
+            if move == move_ranges[row, 1]:
                 status[row] = _SETTLED
                 depth -= 1
                 continue
             child = children[move]
             if status[child] == _SETTLED:
                 outcomes[row] = max(outcomes[row], _outcome_before(outcomes[child], labels[move]))
-                spans[row, 0] += 1
+                move_ranges[row, 0] += 1
             else:
                 status[row] = _ON_PATH
                 if status[child] == _ON_PATH:
@@ -174,7 +184,7 @@ class _MarginPager:
     def hear(self, rows: Places, outcomes: Places, best: Places, open_moves: Places) -> int:
         return int(_hear(rows, outcomes, best, open_moves))
 
-    def outcomes(self, first: int, best: Places, open_moves: Places) -> Outcomes:
+    def outcomes(self, first: int, best: Places, open_moves: Places) -> PackedOutcomes:
         if open_moves.max() > 0:  # only a cycle keeps a move open
             raise FaultyRowError(REPEATS, first + int(open_moves.argmax()))
         return _compact(best)

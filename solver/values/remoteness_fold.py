@@ -23,7 +23,7 @@ from solver.graph import ROW_MASK, Parents
 from solver.keys import Keys
 from solver.rows import Expansion, Ints, Places, Rows
 from solver.runtime.jit import inlined, kernel
-from solver.values.fold import BestMoveFold, Links, Outcomes, Pager, TierBatch
+from solver.values.fold import BestMoveFold, Links, PackedOutcomes, Pager, TierBatch
 
 Scores = NDArray[np.int32]
 
@@ -37,7 +37,9 @@ _ROW_BITS = 32
 
 
 class RemotenessFold(BestMoveFold):
-    def outcomes(self, expansion: Expansion, places: Places, replies: Outcomes) -> Outcomes:
+    def outcomes(
+        self, expansion: Expansion, places: Places, replies: PackedOutcomes
+    ) -> PackedOutcomes:
         return outcomes_of(_best_scores(expansion, places, move_scores(replies)))
 
     def link(self, batch: TierBatch) -> Sequence[NDArray[Any]]:
@@ -46,13 +48,13 @@ class RemotenessFold(BestMoveFold):
         exits, children = split_moves(moves, places, worth, places, inside)
         return rows, exits, moves.ends, children
 
-    def settle(self, links: Links) -> Outcomes:
+    def settle(self, links: Links) -> PackedOutcomes:
         return outcomes_of(_settled_scores(links))
 
     def pager(self, links: Links) -> Pager:
         return _ScorePager()
 
-    def rows(self, tier: int, keys: Keys, outcomes: Outcomes, sizes: Ints) -> Rows:
+    def rows(self, tier: int, keys: Keys, outcomes: PackedOutcomes, sizes: Ints) -> Rows:
         values = (outcomes & 3).astype(np.int8)
         remoteness = (outcomes >> 2).astype(f"i{outcomes.itemsize}") - 1
         least = int(outcomes.min())
@@ -66,7 +68,7 @@ class RemotenessFold(BestMoveFold):
 
 
 @kernel
-def _tally(outcomes: Outcomes, least: int, sizes: Ints, counts: Ints) -> None:
+def _tally(outcomes: PackedOutcomes, least: int, sizes: Ints, counts: Ints) -> None:
     for i in range(len(outcomes)):
         counts[np.uint32(outcomes[i] - least)] += sizes[i]
 
@@ -103,7 +105,7 @@ def ending_outcomes(endings: NDArray[np.int8]) -> NDArray[np.int8]:
     return endings | (endings != 0) * np.int8(1 << 2)
 
 
-def move_scores(outcomes: Outcomes) -> Scores:
+def move_scores(outcomes: PackedOutcomes) -> Scores:
     """Returns the score of a move to each outcome, or NO_MOVE where that is unknown."""
     scores = outcomes.astype(np.int32)
     _to_move_scores(scores)
@@ -117,7 +119,7 @@ def _to_move_scores(outcomes: Scores) -> None:
         outcomes[i] = score if outcomes[i] else NO_MOVE
 
 
-def outcomes_of(scores: Scores) -> Outcomes:
+def outcomes_of(scores: Scores) -> PackedOutcomes:
     """Returns the outcomes, in the narrowest type that holds them. It overwrites the scores."""
     return scores.astype(np.min_scalar_type(_to_outcomes(scores)))
 
@@ -248,8 +250,8 @@ def _spread(
     queue = np.empty(len(scores), np.uint32)
     told = settled = 0
     for key in by_exit:
-        # Settled rows that are nearer the end than this exit tell their parents first. Those are
-        # a ply further from the end, so the queue stays in order.
+        # Settled rows that are nearer the end than this exit tell their parents first. The parents
+        # are one ply further from the end, so appending them keeps the queue in order.
         while told < settled and abs(scores[queue[told]]) > -(key >> _ROW_BITS):
             child = queue[told]
             told += 1
@@ -297,7 +299,7 @@ class _ScorePager:
     def hear(self, rows: Places, outcomes: Scores, best: Scores, open_moves: Places) -> int:
         return _hear(rows, outcomes, best, open_moves)
 
-    def outcomes(self, first: int, best: Scores, open_moves: Places) -> Outcomes:
+    def outcomes(self, first: int, best: Scores, open_moves: Places) -> PackedOutcomes:
         return outcomes_of(np.where((best < 0) & (open_moves > 0), 0, best))
 
 

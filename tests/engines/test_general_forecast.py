@@ -38,7 +38,7 @@ def watching(tmp_path, monkeypatch):
 
         def make(game, estimate):
             monkeypatch.setattr(forecast, "forecast", lambda *given: estimate(width=given[-1]))
-            return forecast.Watch(
+            return forecast.Forecaster(
                 job, Budget(job.memory, 1), PlainRules(game), as_keys([game.start()])
             )
 

@@ -17,7 +17,7 @@ from unittest.mock import Mock
 import pytest
 
 import solver
-from solver.engines.general.moves import NO_MOVE, UNSTEADY, BrokenRuleError
+from solver.engines.general.moves import CHANGING_RULES, NO_MOVE, BrokenRuleError
 from solver.engines.general.scratch import ScratchDamagedError
 from solver.runtime.os_errors import TooLargeError
 from solver.tables import workspace, writer
@@ -245,7 +245,7 @@ class TestWhichFailuresCostTheWork:
     def test_rules_that_contradict_the_saved_moves_do(self, tables):
         game = solver.load_game(GAME)
         assert self.is_kept_after(BrokenRuleError(NO_MOVE, 0).explain(game), tables)
-        assert not self.is_kept_after(BrokenRuleError(UNSTEADY, 0).explain(game), tables)
+        assert not self.is_kept_after(BrokenRuleError(CHANGING_RULES, 0).explain(game), tables)
 
 
 @pytest.mark.parametrize("room", [0, 300, 1500])

@@ -20,8 +20,10 @@ There are two ways to look up a child:
 Keys are as narrow as the start allows. If a state turns out not to fit, the solve begins again with
 wider ones.
 
-Read `engine` first, then `direct`, then `shards`, `sharded` and `looping_tier`. What an outcome is,
-and how a tier is settled, belongs to each kind of value: see `solver.values.fold`.
+Read `engine` first, then `direct`, then `shards`, `sharded` and `looping_tier`. `bitmap` and
+`hash_table` serve the direct way, and `scratch`, `paging` and `cluster` the sharded one. `moves`
+makes and checks moves, `budget` sizes the work, and `forecast` stops a game that cannot fit. What
+an outcome is, and how a tier is settled, belongs to each kind of value: see `solver.values.fold`.
 """
 
 from games.kit.game import Game

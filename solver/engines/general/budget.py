@@ -37,7 +37,7 @@ _TAPER = 6  # the last shards of a tier are this many times smaller than the fir
 
 @dataclass(frozen=True)
 class GeneralTuning:
-    """The sizes at which the engine changes its ways. None of them changes a row."""
+    """The thresholds at which the engine changes method. None of them changes a row."""
 
     #: A direct solve gives up past this many rows, or this many bytes of bitmap or of wide keys.
     direct_rows: int = 1 << 27

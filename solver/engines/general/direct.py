@@ -20,16 +20,16 @@ import numpy as np
 from solver.compiled_keys import by_tier, gather, scatter, sort_on_threads
 from solver.engines.general.bitmap import Bitmap, SetFullError
 from solver.engines.general.budget import Budget
-from solver.engines.general.forecast import Watch
+from solver.engines.general.forecast import Forecaster
 from solver.engines.general.hash_table import HashTable
-from solver.engines.general.moves import UNSTEADY, BrokenRuleError, batches_of, checked_tiers
+from solver.engines.general.moves import CHANGING_RULES, BrokenRuleError, batches_of, checked_tiers
 from solver.engines.general.scratch import checksum
 from solver.engines.general.shards import ShardReader, Solution, Units
 from solver.keys import Keys, KeyType, int_at, is_wide
 from solver.rows import Expansion, Places
 from solver.runtime.job import Job
 from solver.values import remoteness_fold as scores
-from solver.values.fold import Links, Outcomes
+from solver.values.fold import Links, PackedOutcomes
 from solver.values.remoteness_fold import RemotenessFold
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ def solve_directly(units: Units, job: Job, budget: Budget, root: Keys) -> Soluti
     return Solution(readers, any(tier.loops for tier in tiers.values()))
 
 
-def _readers(keys: Keys, outcomes: Outcomes, kind: KeyType) -> list[ShardReader]:
+def _readers(keys: Keys, outcomes: PackedOutcomes, kind: KeyType) -> list[ShardReader]:
     def starting_at(first: int) -> ShardReader:
         some, theirs = keys[first : first + _READER_ROWS], outcomes[first : first + _READER_ROWS]
         return ShardReader(
@@ -72,7 +72,7 @@ class _NotDirectError(Exception):
 
 
 class _MoveTotal(NamedTuple):
-    """Sums over some moves. If the two passes get different sums, the rules are unsteady."""
+    """Sums over some moves. If the two passes get different sums, the rules have changed."""
 
     moves: int = 0
     checksum: int = 0
@@ -125,7 +125,7 @@ class _DirectForward:
     def __init__(self, units: Units, job: Job, budget: Budget, root: Keys) -> None:
         self._units, self._workers, self._budget = units, job.workers, budget
         self._root = root
-        self._watch = Watch(job, budget, units.rules, root)
+        self._forecaster = Forecaster(job, budget, units.rules, root)
         self.reached: KeySet = (
             HashTable(root.dtype, budget.room_for_hash_table())
             if is_wide(root.dtype)
@@ -157,7 +157,7 @@ class _DirectForward:
             keys = sort_on_threads(self._workers, self._waiting.pop(heapq.heappop(self._order)))
             plies.append(keys)
             rows += len(keys)
-            self._watch.next_keys(keys)
+            self._forecaster.next_keys(keys)
             shards, by_shard = self._budget.direct_shards(keys), {}
             units = [partial(self._explore, number, shard, keeps) for shard in shards]
             with contextlib.closing(self._workers.each(units)) as results:
@@ -173,7 +173,7 @@ class _DirectForward:
                         self._kept_bytes += sum(batch.nbytes for batch in explored.kept)
                     cost = 1 if self._units.rules.is_compiled else _PLAIN_MOVE_COST
                     self._work += cost * explored.total.moves
-                    self._watch.found(len(shards[index]))
+                    self._forecaster.found(len(shards[index]))
                     self._require_room()
             kept += [by_shard[index] for index in sorted(by_shard)]
         whole = sort_on_threads(self._workers, plies) if len(plies) > 1 else plies[0]
@@ -213,7 +213,7 @@ class _DirectForward:
         self._loop_rows, self._loop_moves = max(self._loop_rows, rows), max(self._loop_moves, moves)
 
     def _require_room(self) -> None:
-        budget, rows = self._budget, max(self.reached.size, self._watch.expected_rows())
+        budget, rows = self._budget, max(self.reached.size, self._forecaster.expected_rows())
         held = self.reached.nbytes + self._kept_bytes
         fits = budget.holds_direct(held, rows, self._loop_rows, self._loop_moves)
         if not fits or self._work > budget.tuning.direct_moves * self._workers.threads:
@@ -239,11 +239,11 @@ class _DirectBackward:
         # Both arrays go by index. The spare entry is for a child that the forward pass never saw.
         self._outcomes = np.zeros((reached.size + 1, *like.shape[1:]), like.dtype)
         self._rows = np.empty(reached.size + 1, np.int32)  # numbers the rows of a looping tier
-        self._solved: dict[int, Outcomes] = {}
+        self._solved: dict[int, PackedOutcomes] = {}
         self._work = sum(len(tier.keys) + tier.total.moves for tier in tiers.values())
         self._work_done = 0
 
-    def solve(self) -> dict[int, Outcomes]:
+    def solve(self) -> dict[int, PackedOutcomes]:
         """Returns each tier's outcomes, in the order of its keys."""
         # Settling takes one thread, so the others meanwhile make the moves of the tier before.
         settling: list[Callable[[], None]] = []
@@ -293,22 +293,22 @@ class _DirectBackward:
                 self._work_done += size
                 self._job.progress.update("Solving", min(self._work_done, self._work), self._work)
         if not tier.kept and reduce(_MoveTotal.plus, totals, _MoveTotal()) != tier.total:
-            raise BrokenRuleError(UNSTEADY, int_at(tier.keys, 0))
+            raise BrokenRuleError(CHANGING_RULES, int_at(tier.keys, 0))
         return [result for shard in sorted(done) for result in done[shard]]
 
-    def _fold(self, batch: _IndexedBatch) -> tuple[Places, Outcomes]:
+    def _fold(self, batch: _IndexedBatch) -> tuple[Places, PackedOutcomes]:
         outcomes = self._units.fold.outcomes(batch.expansion, *self._replies(batch))
         scatter(self._outcomes, batch.parents, outcomes)  # no move of this tier reads them
         return batch.parents, outcomes
 
-    def _replies(self, batch: _IndexedBatch) -> tuple[Places, Outcomes]:
+    def _replies(self, batch: _IndexedBatch) -> tuple[Places, PackedOutcomes]:
         """Returns each child's place in an array of outcomes, and that array."""
         if self._outcomes.dtype == np.uint8 and self._outcomes.ndim == 1:
             # One-byte outcomes can index a table of all 256 bytes, so the fold unpacks only those.
             return gather(self._outcomes, batch.children, np.int32), _EVERY_BYTE
         return self._counting[: len(batch.children)], gather(self._outcomes, batch.children)
 
-    def _keep(self, number: int, batches: Sequence[tuple[Places, Outcomes]]) -> None:
+    def _keep(self, number: int, batches: Sequence[tuple[Places, PackedOutcomes]]) -> None:
         """Keeps a tier's outcomes, and gives `self._outcomes` a larger type if they need it."""
         self._solved[number] = joined = np.concatenate([outcomes for _, outcomes in batches])
         if joined.itemsize > self._outcomes.itemsize:  # a fold gives the narrowest type it can

@@ -28,7 +28,8 @@ _MANY_ROWS = 1_000_000
 _MANY_MOVES = 30_000_000
 _SURELY_MANY_ROWS = 2 * _MANY_ROWS  # in a forecast, which may be wrong
 _ROWS_WORTH_A_CLOSER_LOOK = 50_000_000
-_HOPELESS = 10  # times the free disk, past which a closer look would only keep the user waiting
+# A game that needs this many times the free disk is refused without a closer estimate.
+_HOPELESS = 10
 
 # The moves of a ply with this many keys are estimated from a sample of them.
 _KEYS_WORTH_A_SAMPLE = 1000
@@ -39,7 +40,8 @@ _DISK_BYTES_PER_ROW = 2.5
 _DISK_BYTES_PER_MOVE = 0.7
 _MEMORY_BYTES_PER_ROW = 0.02  # for the directories of the runs
 
-_PLIES_IN_A_TIER = 2  # after which a beam leaves a looping tier, if it has reached a later one
+# A beam leaves a looping tier after this many plies, if it has reached a later one.
+_PLIES_IN_A_TIER = 2
 _MOST_PLIES = 80  # at a beam's full width; a longer game is judged by its opening
 
 
@@ -52,7 +54,7 @@ class Forecast(NamedTuple):
         return self.rows * _DISK_BYTES_PER_ROW + self.moves * _DISK_BYTES_PER_MOVE
 
 
-class Watch:
+class Forecaster:
     """Follows the forward pass, which tells it of each ply and of the rows that it finds."""
 
     def __init__(self, job: Job, budget: Budget, rules: Rules, root: Keys) -> None:

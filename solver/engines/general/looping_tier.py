@@ -43,7 +43,7 @@ from solver.values.fold import (
     FaultyRowError,
     GraphFold,
     Links,
-    Outcomes,
+    PackedOutcomes,
     Pager,
     TierBatch,
 )
@@ -128,7 +128,7 @@ class LoopingTier:
                 saved.append(scratch.save_arrays(arrays))
             return saved
 
-        def read(saved: Array) -> Outcomes:
+        def read(saved: Array) -> PackedOutcomes:
             self.on_work()
             return scratch.array(saved)
 
@@ -170,7 +170,9 @@ class LoopingTier:
             scratch.delete(run.file for run in merged)
             return self._save(runs, settling.outcomes)
 
-    def _save(self, runs: list[Run], between: Callable[[int, int], Outcomes]) -> list[SolvedShard]:
+    def _save(
+        self, runs: list[Run], between: Callable[[int, int], PackedOutcomes]
+    ) -> list[SolvedShard]:
         """Saves each run's outcomes. `between` gives those of a range of rows."""
         return [
             SolvedShard(run, self.steps.units.scratch.save_arrays([between(*bounds)])[0], [])
@@ -196,9 +198,11 @@ def _numbered(run: Run, first: int) -> Places:
     return np.arange(first, first + run.size, dtype=np.int32)
 
 
-def _reply_with_rows(units: Units, run: Run, first: int, asking: Sequence[Overlap]) -> SolvedShard:
+def _reply_with_rows(
+    units: Units, run: Run, first: int, incoming: Sequence[Overlap]
+) -> SolvedShard:
     (rows,) = units.scratch.save_arrays([_numbered(run, first)])
-    solved = units.reply_from(SolvedShard(run, rows, []), asking)
+    solved = units.reply_from(SolvedShard(run, rows, []), incoming)
     units.scratch.delete([rows.extent.file])
     return solved
 
@@ -251,7 +255,7 @@ class _PagedSettling:
                     waiting, count = [], 0
             self._deliver(waiting)
 
-    def outcomes(self, first: int, end: int) -> Outcomes:
+    def outcomes(self, first: int, end: int) -> PackedOutcomes:
         pages = map(self._pages.page, range(first // PAGE_ROWS, -(-end // PAGE_ROWS)))
         skipped = first % PAGE_ROWS
         best, open_moves = np.hstack(list(pages))[:, skipped : skipped + end - first]

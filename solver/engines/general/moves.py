@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from games.kit.errors import MOVES, TIERS, RulesError
 from games.kit.game import Game
-from games.text.position import position_of, write_position
+from games.text.position import write_state
 from solver.compiled_keys import by_tier, extremes, sort_distinct
 from solver.keys import Keys, int_at, is_wide
 from solver.rows import Bools, Expansion, Ints, Places
@@ -19,10 +19,12 @@ NO_MOVE = "The position {} is not finished, but has no move (for some throw, if 
 TIER_FALLS = "A move from {} goes back to an earlier tier. A move must never lower tier()."
 BAD_TIER = f"A move from {{}} leads to a tier that is not from 0 to {TIERS - 1:,}."
 NEGATIVE = "A move from {} leads to a negative state."
-UNSTEADY = "The rules give different moves to {} at different times. They must use only the state."
+CHANGING_RULES = (
+    "The rules give different moves to {} at different times. They must use only the state."
+)
 
 
-class UnsteadyRulesError(DamagedWorkError, RulesError):
+class ChangingRulesError(DamagedWorkError, RulesError):
     """The rules have changed their moves, so the work saved so far must not be resumed."""
 
 
@@ -31,8 +33,8 @@ class BrokenRuleError(Exception):
 
     def explain(self, game: Game) -> RulesError:
         message, state = self.args
-        kind = UnsteadyRulesError if message == UNSTEADY else RulesError
-        return kind(message.format(repr(write_position(game, position_of(game, state)))))
+        kind = ChangingRulesError if message == CHANGING_RULES else RulesError
+        return kind(message.format(repr(write_state(game, state))))
 
 
 def batches_of(rules: Rules, keys: Keys, most_moves: int) -> Iterator[tuple[Keys, Expansion]]:
@@ -86,7 +88,7 @@ def _blame(
             throws = len(expansion.ends) // len(parents)
             parent = expansion.ends.searchsorted(wrong.argmax(), "right") // throws
             return BrokenRuleError(message, int_at(parents, parent))
-    return BrokenRuleError(UNSTEADY, int_at(parents, 0))
+    return BrokenRuleError(CHANGING_RULES, int_at(parents, 0))
 
 
 @kernel

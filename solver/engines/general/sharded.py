@@ -16,7 +16,7 @@ import numpy as np
 
 from solver.compiled_keys import sort_distinct, without
 from solver.engines.general.budget import LoopTooLargeError
-from solver.engines.general.forecast import Watch
+from solver.engines.general.forecast import Forecaster
 from solver.engines.general.looping_tier import LoopingTier
 from solver.engines.general.moves import children_by_tier
 from solver.engines.general.paging import PagedKeys
@@ -59,7 +59,7 @@ def _reader(scratch: Scratch, shard: SolvedShard) -> ShardReader:
 @dataclass
 class _ShardedTier:
     number: int
-    asking: list[Run] = field(default_factory=list)  # the runs that earlier tiers sent here
+    incoming: list[Run] = field(default_factory=list)  # the runs that earlier tiers sent here
     shards: list[ExploredShard] = field(default_factory=list)
     loops: bool = False
     is_spilled: bool = False  # whether it loops and is too large for memory
@@ -69,7 +69,7 @@ class _ShardedForward:
     def __init__(self, steps: Steps, job: Job, root: Keys) -> None:
         self._steps, self._job, self._root = steps, job, root
         self._rules, self._scratch = steps.units.rules, steps.units.scratch
-        self._watch = Watch(job, steps.budget, self._rules, root)
+        self._forecaster = Forecaster(job, steps.budget, self._rules, root)
 
     def find(self) -> dict[int, _ShardedTier]:
         """Explores every tier that play reaches."""
@@ -79,7 +79,7 @@ class _ShardedForward:
         while waiting:
             number = heapq.heappop(waiting)
             tier = tiers[number]
-            tier.shards = self._explore(("entered", number), number, tier.asking or start)
+            tier.shards = self._explore(("entered", number), number, tier.incoming or start)
             tier.loops = bool(runs_within(tier.shards, number))
             if tier.loops:
                 self._search_inside(tier)
@@ -88,7 +88,7 @@ class _ShardedForward:
                     tiers[later] = _ShardedTier(later)
                     heapq.heappush(waiting, later)
                 if later != number:
-                    tiers[later].asking.append(run)
+                    tiers[later].incoming.append(run)
                 runs_sent += 1
             self._steps.budget.require_runs(runs_sent)
         return tiers
@@ -101,8 +101,8 @@ class _ShardedForward:
 
         # If an earlier solve began this step, it may have deleted the runs.
         sample = None if step in self._steps.journal.results else largest_run
-        self._watch.next_ply(sum(run.size for run in runs), sample)
-        return self._steps.explore(step, tier, runs, self._watch.found, known)
+        self._forecaster.next_ply(sum(run.size for run in runs), sample)
+        return self._steps.explore(step, tier, runs, self._forecaster.found, known)
 
     def _search_inside(self, tier: _ShardedTier) -> None:
         """Adds the positions of a looping tier that only the moves inside it reach."""
@@ -115,12 +115,12 @@ class _ShardedForward:
             )
             tier.shards, tier.is_spilled = self._search_on_disk(number, tier.shards), True
         else:
-            tier.shards += steps.explore(("looped", number), number, rest, self._watch.found)
+            tier.shards += steps.explore(("looped", number), number, rest, self._forecaster.found)
             self._scratch.delete(run.file for run in rest)
 
     def _search_in_memory(self, tier: _ShardedTier) -> list[Run] | None:
         """Returns the keys that the tier's shards lack, or None if the tier does not fit."""
-        entered, plies = rows_of(tier.shards), self._watch.plies
+        entered, plies = rows_of(tier.shards), self._forecaster.plies
 
         def require_room(found: int) -> None:
             self._steps.budget.require_loop(entered + found)
@@ -131,7 +131,7 @@ class _ShardedForward:
             unknown = partial(without, others=known)
             return self._search(tier.number, tier.shards, unknown, require_room)
         except LoopTooLargeError:
-            self._watch.plies = plies
+            self._forecaster.plies = plies
             return None
 
     def _search_on_disk(self, tier: int, shards: list[ExploredShard]) -> list[ExploredShard]:
@@ -157,7 +157,7 @@ class _ShardedForward:
             if not shards:
                 break
             known += [shard.keys for shard in shards]
-        shards = steps.explore(("whole", tier), tier, known, lambda rows: self._watch.found(0))
+        shards = steps.explore(("whole", tier), tier, known, lambda rows: self._forecaster.found(0))
         scratch.delete(run.file for run in known)
         return shards
 
@@ -197,9 +197,9 @@ class _ShardedForward:
                 seen.append(frontier)
                 while len(seen) > 1 and 2 * len(seen[-1]) > len(seen[-2]):
                     seen[-2:] = [_merged(seen[-2:])]
-                self._watch.next_keys(frontier)
+                self._forecaster.next_keys(frontier)
                 found += len(frontier)
-                self._watch.found(len(frontier))
+                self._forecaster.found(len(frontier))
                 require_room(found)
                 if found >= enough:
                     break
@@ -209,7 +209,7 @@ class _ShardedForward:
                     for first in range(0, len(frontier), size)
                 ]
         finally:
-            self._watch.forget(found)  # they are counted again as they are explored
+            self._forecaster.forget(found)  # they are counted again as they are explored
         return self._scratch.save_runs([_merged(seen)] if seen else [])
 
 
@@ -254,7 +254,7 @@ class _ShardedBackward:
         def on_shard(index: int) -> None:
             self._report(0 if tier.loops else _work(tier.shards[index]))
 
-        solved, sent = self._steps.solve(("solved", tier.number), solvers, tier.asking, on_shard)
+        solved, sent = self._steps.solve(("solved", tier.number), solvers, tier.incoming, on_shard)
         self._replies |= sent
         self._unread.update(reply.extent.file for shard in solved for reply in shard.replies)
         self._delete_spent(tier, replies)

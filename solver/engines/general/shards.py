@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from games.kit.errors import MOVES
 from solver.compiled_keys import KeyIndex, places_in, sort_distinct, without
 from solver.engines.general.budget import Budget
-from solver.engines.general.moves import UNSTEADY, BrokenRuleError, children_by_tier
+from solver.engines.general.moves import CHANGING_RULES, BrokenRuleError, children_by_tier
 from solver.engines.general.scratch import Array, Extent, Overlap, Run, Scratch
 from solver.keys import Keys, int_at
 from solver.rows import Expansion, Places
@@ -144,7 +144,7 @@ class Units:
         return self.scratch.save_runs([keys] if len(keys) else [])
 
     def solve(
-        self, shard: ExploredShard, replies: Replies, asking: Sequence[Overlap]
+        self, shard: ExploredShard, replies: Replies, incoming: Sequence[Overlap]
     ) -> SolvedShard:
         """Finds the shard's outcomes from the replies to its runs, and replies in its turn."""
         keys = self.scratch.keys([shard.keys.whole()])
@@ -156,13 +156,13 @@ class Units:
             ]
         )
         (saved,) = self.scratch.save_arrays([outcomes])
-        return SolvedShard(shard.keys, saved, self._reply(keys, outcomes, asking))
+        return SolvedShard(shard.keys, saved, self._reply(keys, outcomes, incoming))
 
-    def reply_from(self, solved: SolvedShard, asking: Sequence[Overlap]) -> SolvedShard:
+    def reply_from(self, solved: SolvedShard, incoming: Sequence[Overlap]) -> SolvedShard:
         """Replies for a shard whose outcomes are known already, as those of a looping tier are."""
         keys = self.scratch.keys([solved.keys.whole()])
         outcomes = self.scratch.array(solved.outcomes)
-        return solved._replace(replies=self._reply(keys, outcomes, asking))
+        return solved._replace(replies=self._reply(keys, outcomes, incoming))
 
     def moves(self, shard: ExploredShard, keys: Keys) -> Iterator[tuple[Expansion, Keys, Places]]:
         """Makes the moves of a shard's keys again, in the same batches as the first time.
@@ -175,23 +175,25 @@ class Units:
             parents, keys = keys[: batch.parents], keys[batch.parents :]
             expansion = self.rules.expand(parents, room)
             if (len(expansion.endings), len(expansion.children)) != (batch.parents, batch.moves):
-                raise BrokenRuleError(UNSTEADY, int_at(parents, 0))
+                raise BrokenRuleError(CHANGING_RULES, int_at(parents, 0))
             runs = [run.whole() for run in batch.runs.values()]
             sent = self.scratch.keys(runs) if runs else keys[:0]
             try:
                 places = KeyIndex(sent).places(expansion.children)
             except KeyError as missing:
-                raise BrokenRuleError(UNSTEADY, *missing.args) from None
+                raise BrokenRuleError(CHANGING_RULES, *missing.args) from None
             yield expansion, sent, places
 
     def gather(self, replies: Sequence[Array]) -> NDArray[Any]:
         """Reads some replies into one array."""
         return np.concatenate([*map(self.scratch.array, replies)] or [np.empty(0, np.uint8)])
 
-    def _reply(self, keys: Keys, outcomes: NDArray[Any], asking: Sequence[Overlap]) -> list[Array]:
+    def _reply(
+        self, keys: Keys, outcomes: NDArray[Any], incoming: Sequence[Overlap]
+    ) -> list[Array]:
         return self.scratch.save_arrays(
             outcomes.take(places_in(keys, self.scratch.keys([overlap])), axis=0)
-            for overlap in asking
+            for overlap in incoming
         )
 
 
@@ -299,20 +301,20 @@ class Steps:
         self,
         step: Hashable,
         solvers: Sequence[tuple[Run, Solver]],
-        asking: Sequence[Run],
+        incoming: Sequence[Run],
         on_shard: Callable[[int], None],
     ) -> tuple[list[SolvedShard], dict[Run, list[Array]]]:
         """Runs each shard's solver, which comes after the shard's keys.
 
-        Returns the solved shards, and the replies to each run that asks, in the order of its keys.
+        Returns the solved shards, and the replies to each incoming run, in the order of its keys.
         """
-        asked = _overlaps(asking, [0, *(keys.first_key() for keys, _ in solvers[1:])])
+        asked = _overlaps(incoming, [0, *(keys.first_key() for keys, _ in solvers[1:])])
         units = [
             partial(solver, [*overlaps.values()])
             for (_, solver), overlaps in zip(solvers, asked, strict=True)
         ]
         solved = self._run(step, units, lambda index, result: on_shard(index))
-        replies: dict[Run, list[Array]] = {run: [] for run in asking}
+        replies: dict[Run, list[Array]] = {run: [] for run in incoming}
         for overlaps, shard in zip(asked, solved, strict=True):
             for run, reply in zip(overlaps, shard.replies, strict=True):
                 replies[run].append(reply)
