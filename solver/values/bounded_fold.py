@@ -7,7 +7,7 @@ rounding is in a known direction. Endless play is a draw. There are three stages
 1. Wins and losses are proved from the moves alone. They are the rows within which one player can
    keep play, while always having some chance of ending it in their favour.
 
-2. Each row gets a lower and an upper bound on its *balance*, P(win) - P(loss). The bounds are true if
+2. Each row gets a lower and an upper bound on its *balance*, P(win) - P(loss). These are true if
    every row's lie outside those that its moves give, and strictly outside wherever one promises a
    player more than a draw (Everett's condition for recursive games). A player who follows them
    then gains a little at each turn spent ahead, which cannot go on for ever.
@@ -19,9 +19,9 @@ rounding is in a known direction. Endless play is a draw. There are three stages
 
 3. The chance of a draw depends on which moves are best, and moves whose bounds overlap cannot be
    told apart. So it has bounds of its own, from the least and the most drawn of those moves. Best
-   play can go on for ever only among rows whose balance is exactly 0. So the upper bound starts from 1
-   at rows where it may be, and from 0 elsewhere, and rises until the moves support it. Where these
-   bounds stay apart, the row's three chances are NaN.
+   play can go on for ever only among rows whose balance is exactly 0. So the upper bound starts
+   from 1 at rows where it may be, and from 0 elsewhere, and rises until the moves support it. Where
+   these bounds stay apart, the row's three chances are NaN.
 """
 
 import math
