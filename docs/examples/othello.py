@@ -1,5 +1,7 @@
 from games import Fields, Game, Grid, Points, UsageError, bits
 
+WAYS = (0, 1), (1, -1), (1, 0), (1, 1)
+
 
 class Othello(Game):
     """Place a disc so that a straight run of the opponent's lies between it and one of yours.
@@ -23,34 +25,48 @@ class Othello(Game):
         # first and last columns stops a run from wrapping round to another row.
         inner = sum(self.grid.bit(row, col) for row in range(size) for col in range(1, size - 1))
         self.directions = (1, inner), (size - 1, inner), (size, full), (size + 1, inner)
+        # For each cell and direction, the cells that lie beyond it: up the bits, and then down.
+        self.rays = [
+            [(self.ray(row, col, *way), self.ray(row, col, -way[0], -way[1])) for way in WAYS]
+            for row in range(size)
+            for col in range(size)
+        ]
+        self.corners = sum(
+            self.grid.bit(row, col) for row in (0, size - 1) for col in (0, size - 1)
+        )
+
+    def ray(self, row, col, south, east):
+        line = [(row + n * south, col + n * east) for n in range(1, self.size)]
+        return sum(self.grid.bit(*cell) for cell in line if 0 <= min(cell) <= max(cell) < self.size)
 
     def start(self):
         bit, low, high = self.grid.bit, self.size // 2 - 1, self.size // 2
         return self.fields.pack(bit(low, high) | bit(high, low), bit(low, low) | bit(high, high), 0)
 
-    def runs(self, ends, discs, step):
-        """Returns the unbroken runs of discs that lead up from any of the ends, and down."""
-        up, down = ends << step & discs, ends >> step & discs
-        for _ in range(self.size - 3):
-            up |= up << step & discs
-            down |= down >> step & discs
-        return up, down
-
     def open_cells(self, mine, theirs):
         """Returns the empty cells at the far end of a run that begins beside one of my discs."""
         empty, cells = self.grid.full ^ (mine | theirs), 0
         for step, room in self.directions:
-            up, down = self.runs(mine, theirs & room, step)
-            cells |= up << step & empty | down >> step & empty
-        return cells
+            discs = theirs & room
+            pairs = discs & discs >> step
+            up, down = mine << step & discs, mine >> step & discs
+            up |= up << step & discs
+            down |= down >> step & discs
+            for _ in range(self.size // 2 - 2):  # runs that are two long now grow by pairs
+                up |= up << 2 * step & pairs << step
+                down |= down >> 2 * step & pairs
+            cells |= up << step | down >> step
+        return cells & empty
 
     def flips(self, mine, theirs, cell):
         """Returns the runs that begin beside the cell and end at one of my discs."""
         flipped = 0
-        for step, room in self.directions:
-            up, down = self.runs(cell, theirs & room, step)
-            flipped |= up if up << step & mine else 0
-            flipped |= down if down >> step & mine else 0
+        for up, down in self.rays[cell.bit_length() - 1]:
+            stops = up & ~theirs
+            end = stops & -stops & mine
+            flipped |= up & end - 1 if end else 0
+            end = 1 << (down & ~theirs | 1).bit_length() - 1 & down & mine
+            flipped |= down & -2 * end
         return flipped
 
     def moves(self, state):
@@ -64,10 +80,18 @@ class Othello(Game):
 
     def ending(self, state):
         mine, theirs, _ = self.fields.unpack(state)
-        if self.open_cells(mine, theirs) or self.open_cells(theirs, mine):
+        has_room = mine | theirs != self.grid.full
+        if has_room and (self.open_cells(mine, theirs) or self.open_cells(theirs, mine)):
             return None
         lead, empty = mine.bit_count() - theirs.bit_count(), self.grid.cells - self.tier(state)
         return Points(lead + empty if lead > 0 else lead - empty if lead < 0 else 0)
+
+    def priority(self, state, child):
+        """Leave few replies, above all in corners, and few empty cells beside my discs."""
+        theirs, mine, _ = self.fields.unpack(child)
+        replies, exposed = self.open_cells(theirs, mine), self.grid.around(mine) & ~theirs & ~mine
+        corners = (mine & self.corners).bit_count() - (replies & self.corners).bit_count()
+        return 4 * (corners - replies.bit_count()) - exposed.bit_count()
 
     def discs(self, state):
         mine, theirs, _ = self.fields.unpack(state)

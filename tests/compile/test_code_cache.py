@@ -153,3 +153,28 @@ def test_a_solve_with_the_compiler_switched_off_says_so(tables):
     process = subprocess.run(command, env=env, capture_output=True, text=True)
     assert process.returncode == 1
     assert process.stderr.startswith("Error:") and "NUMBA_DISABLE_JIT" in process.stderr
+
+
+RECURSIVE = """
+from solver.runtime.jit import inlined, is_cached, kernel
+
+@inlined
+def count(n, so_far):
+    if n == 0:
+        return so_far
+    return count(n - 1, so_far + 1)
+
+@kernel
+def advance(n):
+    return count(n + 3, 0)
+
+print(is_cached(advance), advance(0), sum(advance.stats.cache_hits.values()))
+"""
+
+
+@pytest.mark.slow
+def test_a_recursion_that_starts_from_a_constant_runs_in_a_second_process(tmp_path):
+    project = Project(tmp_path)
+    (tmp_path / "main.py").write_text(RECURSIVE)
+    os.utime(tmp_path / "main.py", (0, 0))
+    assert [project.run()[0] for _ in range(2)] == [3, 3]

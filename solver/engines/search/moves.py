@@ -272,7 +272,8 @@ def _is_played_out(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Ke
     if wait > 0:
         return False
     state = state_at(states, frame[ROW])
-    bound, left = _play_out(game, state, frame[TARGET], _ALLOWANCE, terms, states)
+    left = whole(_ALLOWANCE)  # numba would compile `_play_out` once more for a constant
+    bound, left = _play_out(game, state, frame[TARGET], left, terms, states)
     stop_if_wrapped()
     frame[PLAYED] += _ALLOWANCE - left
     if left < 0 or not -RANGE < bound < RANGE:
