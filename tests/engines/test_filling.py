@@ -12,11 +12,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from games.kit.errors import ResourceError, RulesError
-from games.kit.game import DRAW, LOSS, WIN, Game
+from games.kit.errors import ResourceError
+from games.kit.game import LOSS, WIN, Game
 from games.kit.grid import Grid
 from games.kit.scoring import result
-from solver.engines.filling.description import describe, memory_needed, reached_share, suits
+from solver.engines.filling.description import filling_of, memory_needed, reached_share, suits
 from solver.engines.filling.engine import FillingEngine, solve_value
 from solver.engines.general.engine import GeneralEngine
 from solver.loading.spec import load_game
@@ -40,14 +40,14 @@ class Case:
         self.game = Turned()
         self.game.grid = Grid(rows, cols, layers=1)
         self.game.turns = turns or range(self.game.grid.turns)
-        self.rules = rows, cols, tuple(masks), stuck, start
+        self.rules = tuple(masks), stuck, start
 
     def described(self):
-        return describe(self.game, *self.rules)
+        return filling_of(self.game, *self.rules)
 
     def naive(self):
         """The rows and the census, by plain recursion over every position."""
-        _, _, masks, stuck, start = self.rules
+        masks, stuck, start = self.rules
         solved = {}
 
         def solve(state):
@@ -80,8 +80,7 @@ def runs(rows, cols, *lengths):
 
 def built_in(name):
     game = load_game(name)
-    grid = game.grid
-    return describe(game, grid.rows, grid.cols, game.moves(0), result(game, grid.full), 0)
+    return filling_of(game, game.moves(0), result(game, game.grid.full), 0)
 
 
 def table(engine):
@@ -247,25 +246,6 @@ def test_a_cpu_without_vector_extensions_gives_the_same_rows():
     command += ["-m", "", "-k", "other_games and many"]
     ran = subprocess.run(command, env=env, capture_output=True, text=True)
     assert "4 passed" in ran.stdout, ran.stdout + ran.stderr
-
-
-@pytest.mark.parametrize("mask", [0, -1, 1 << 9])
-def test_a_mask_that_is_not_on_the_grid_is_refused(mask):
-    with pytest.raises(RulesError, match=f"mask {mask} is not a set of cells of the 3x3 grid"):
-        Case(3, 3, [0b10000, mask]).described()
-
-
-def test_a_symmetry_that_the_masks_lack_is_refused():
-    with pytest.raises(RulesError, match=r"takes the mask XX\. to \.XX, which is not a mask"):
-        Case(1, 3, [0b011]).described()
-
-
-def test_games_that_the_engine_cannot_express_have_no_description():
-    assert Case(2, 2, [1, 2, 4, 8], stuck=DRAW).described() is None
-    assert Case(2, 2, [1, 2, 4, 8], start=16).described() is None
-    ring = Case(1, 4, [1, 2, 4, 8])
-    ring.game.symmetries = lambda state: [(state * 17 >> n) & 15 for n in range(4)]
-    assert ring.described() is None
 
 
 def test_the_general_engine_keeps_tiny_sparse_and_oversized_games(job):

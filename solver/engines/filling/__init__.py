@@ -25,7 +25,13 @@ from games.kit.filling import FillingGame, is_plain_filling_game
 from games.kit.game import LOSS, WIN, Game
 from games.kit.scoring import result
 from solver.engines import Finding, finding_of, general
-from solver.engines.filling.description import Filling, describe, is_quicker, lack_of_memory, suits
+from solver.engines.filling.description import (
+    Filling,
+    filling_of,
+    is_quicker,
+    lack_of_memory,
+    suits,
+)
 from solver.keys import NARROW_BITS
 from solver.results import Outcome
 from solver.rows import Engine
@@ -69,9 +75,10 @@ def _described(game: Game, job: Job) -> Filling | None:
     if job.root is not None or not is_plain_filling_game(game):
         return None
     assert isinstance(game, FillingGame)
-    if game.grid.cells > NARROW_BITS:  # the kernels that list the rows make narrow keys
+    start = game.start()
+    if (game.grid.full | start) >> NARROW_BITS:  # the kernels that list the rows make narrow keys
         return None
-    grid, masks = game.grid, game.moves(0)  # every mask fits the empty board
-    stuck_value = result(game, grid.full)
+    # Every mask fits the empty board, and none fits a full one.
+    masks, stuck_value = game.moves(0), result(game, (1 << game.grid.cells) - 1)
     assert stuck_value is not None
-    return describe(game, grid.rows, grid.cols, masks, stuck_value, game.start())
+    return filling_of(game, masks, stuck_value, start)

@@ -5,9 +5,8 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from games.kit.errors import RulesError
-from games.kit.game import DRAW, Game, Value, images_of
-from games.kit.grid import Grid, bits
+from games.kit.game import Game, Value
+from games.kit.grid import bits
 from solver.runtime.job import Job
 from solver.runtime.machine import (
     COMPILER_BYTES,
@@ -71,28 +70,10 @@ class Filling:
         return self.always_filled | sum(live)
 
 
-def describe(
-    game: Game, rows: int, cols: int, masks: Iterable[int], stuck_value: Value, start: int
-) -> Filling | None:
-    """Describes a game, or raises RulesError for a faulty mask. `stuck_value` allows for misere.
-
-    The result is None if the game ends in draws, or has symmetries that are not turns of the grid.
-    """
-    grid, masks = Grid(rows, cols, layers=1), set(masks)
-    for mask in masks:
-        if not 0 < mask <= grid.full:
-            raise RulesError(
-                f"The mask {mask} is not a set of cells of the {rows}x{cols} grid. "
-                f"A mask is a number from 1 to {grid.full}."
-            )
-    if stuck_value == DRAW or not 0 <= start <= grid.full:
-        return None
-    if not (turns := _symmetric_turns(game, grid, start)):
-        return None
-
-    starts = {grid.turn(start, turn) for turn in turns}
+def filling_of(game: Game, masks: Iterable[int], stuck_value: Value, start: int) -> Filling:
+    """Describes a game whose `symmetries` are turns of its grid that take every mask to a mask."""
+    starts = set(game.symmetries(start))
     masks = {mask for mask in masks if any(not mask & each for each in starts)}
-    _require_symmetric(masks, grid, turns)
     changing = 0
     for cells in (*masks, *(start ^ each for each in starts)):
         changing |= cells
@@ -104,38 +85,8 @@ def describe(
             for state in sorted(states)
         )
 
-    images = tuple(tuple(grid.turn(bit, turn) for bit in live) for turn in turns)
+    images = tuple(zip(*map(game.symmetries, live), strict=True)) or ((),)
     return Filling(images, start & ~changing, indexes(masks), indexes(starts), stuck_value)
-
-
-def _symmetric_turns(game: Game, grid: Grid, start: int) -> list[int]:
-    """Returns the turns of the grid that give the game's images, or none if they miss any.
-
-    The shapes that are tried include the grid's first cell and its first two cells, whose images
-    tell any two groups of turns apart.
-    """
-    shapes = [start, *bits(grid.full), *(2 * bit - 1 for bit in bits(grid.full))]
-    classes = {shape: set(images_of(game, shape)) for shape in shapes}
-    turns = [
-        turn
-        for turn in range(grid.turns)
-        if all(grid.turn(shape, turn) in images for shape, images in classes.items())
-    ]
-    for shape, images in classes.items():
-        turned = {grid.turn(shape, turn) for turn in turns}
-        if turned != images or game.canonical(shape) != min(images):
-            return []
-    return turns
-
-
-def _require_symmetric(masks: set[int], grid: Grid, turns: list[int]) -> None:
-    for mask in sorted(masks):
-        for turn in turns:
-            if (image := grid.turn(mask, turn)) not in masks:
-                raise RulesError(
-                    f"A symmetry takes the mask {grid.write(X=mask)} to {grid.write(X=image)}, "
-                    "which is not a mask. Add that mask, or leave the symmetry out of symmetries()."
-                )
 
 
 def memory_needed(filling: Filling, threads: int, *, value_only: bool = False) -> int:
