@@ -173,7 +173,7 @@ _Opened = tuple[str, list[Any]]
 
 
 class _Walk:
-    """Makes one digest."""
+    """Follows the rules to all the code and data that they use, and digests what it finds."""
 
     def __init__(self, game: Game, methods: Iterable[str]) -> None:
         self._game = game
@@ -519,9 +519,13 @@ class _Walk:
 
     def _note_impure(self) -> None:
         where = self._use.line or type(self._game).__name__
+        if self._use.name in ("hash", "id"):
+            cure = "To scramble a state, use arithmetic or hashlib in its place."
+        else:
+            cure = "Use it in __init__ or at the top of the file, and keep only plain values."
         self._obstacles.append(
             f"{where}: the rules use {self._use.name}, which may give another answer next time. "
-            "Use it in __init__ or at the top of the file, and keep the result as plain values."
+            + cure
         )
 
 

@@ -120,7 +120,7 @@ def test_rules_that_read_are_solved_afresh(tmp_path, tables, set_trap, way):
     ("way", "words"),
     [
         ({"trap": "3 + time.time() * 0"}, "line 17: the rules use time.time,"),
-        ({"trap": "3 + hash('a') * 0"}, "use hash,"),
+        ({"trap": "3 + hash('a') * 0"}, "use hash, which may give another answer next time. To"),
         ({"trap": "random.Random().randint(3, 3)"}, "use random.Random,"),
         ({"trap": "np.random.default_rng().integers(3, 4)"}, "use np.random.default_rng,"),
         ({"init": "self.dice = random.Random(1)", "trap": "self.dice.randint(3, 3)"}, "use dice,"),
