@@ -1,4 +1,4 @@
-"""Blox."""
+"""Blox. A state is `noughts << cells | crosses`."""
 
 from collections.abc import Iterator
 

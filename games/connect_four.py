@@ -102,7 +102,7 @@ class ConnectFour(Game):
         yield mirrored
 
     def priority(self, state: int, child: int) -> int:
-        """Leave the opponent no line to finish. Then make threats, and keep to the middle."""
+        """Prefers a move that leaves no line to finish, then one with threats, then the middle."""
         before, filled = self._filled(state), self._filled(child)
         theirs = before & (state if before.bit_count() % 2 else ~state)
         if self._winning_cells(theirs) & filled + self.floor:

@@ -1,4 +1,4 @@
-"""Diox."""
+"""Diox. A state is `noughts << cells | crosses`."""
 
 from collections.abc import Iterator
 from typing import ClassVar

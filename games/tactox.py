@@ -1,4 +1,4 @@
-"""Tactox."""
+"""Tactox. A state is the bitboard of the marked cells."""
 
 from functools import cached_property
 from typing import Any

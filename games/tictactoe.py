@@ -1,4 +1,4 @@
-"""Noughts and Crosses."""
+"""Noughts and Crosses. A state is `noughts << cells | crosses`."""
 
 from collections.abc import Iterator
 

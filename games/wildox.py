@@ -1,4 +1,4 @@
-"""Wildox."""
+"""Wildox. A state is `noughts << cells | crosses`."""
 
 from collections.abc import Iterator
 

@@ -79,7 +79,7 @@ class Gesture(NamedTuple):
         return cells if self.any_order else cells[-1:]
 
 
-class Turn(NamedTuple):
+class ShownMove(NamedTuple):
     """A move's name and its maker, with the board before it and after it."""
 
     move: str
@@ -88,106 +88,108 @@ class Turn(NamedTuple):
     after: Board
 
 
-def from_notation(turn: Turn) -> Gesture:
+def from_notation(shown: ShownMove) -> Gesture:
     """Clicks the cells that the move names, or else those that it changes, or else a button."""
-    return _named_cells(turn) or _changed_cells(turn) or Gesture((button(turn.move),))
+    return _named_cells(shown) or _changed_cells(shown) or Gesture((button(shown.move),))
 
 
 def button(label: str) -> Click:
     return Click("Choose a move.", label=label)
 
 
-def _named_cells(turn: Turn) -> Gesture | None:
-    parts = _CELLS_AND_REST.fullmatch(turn.move)
-    found = [turn.before.find(name[0]) for name in _CELL.finditer(parts[1])] if parts else []
+def _named_cells(shown: ShownMove) -> Gesture | None:
+    parts = _CELLS_AND_REST.fullmatch(shown.move)
+    found = [shown.before.find(name[0]) for name in _CELL.finditer(parts[1])] if parts else []
     cells = [cell for cell in found if cell is not None]
     if not parts or len(cells) < len(found):
         return None
     rest = parts[2]
     if "+" in parts[1] and not rest:
-        return Gesture(tuple(_put(turn, cell) for cell in cells), any_order=True)
-    clicks = _path(turn, cells)
+        return Gesture(tuple(_put(shown, cell) for cell in cells), any_order=True)
+    clicks = _path(shown, cells)
     if rest and rest == clicks[-1].mark:
         return Gesture((*clicks[:-1], clicks[-1]._replace(label=rest)))
     return Gesture((*clicks, button(rest)) if rest else clicks)
 
 
-def _changed_cells(turn: Turn) -> Gesture | None:
+def _changed_cells(shown: ShownMove) -> Gesture | None:
     """Returns the gesture for a move that adds one piece or moves one, and otherwise None."""
-    changed = turn.before.changes(turn.after)
-    left = [cell for cell in changed if turn.after.cells[cell] == EMPTY]
-    entered = [cell for cell in changed if turn.before.cells[cell] == EMPTY]
+    changed = shown.before.changes(shown.after)
+    left = [cell for cell in changed if shown.after.cells[cell] == EMPTY]
+    entered = [cell for cell in changed if shown.before.cells[cell] == EMPTY]
     if len(entered) == 1 and len(left) <= 1 and len(left) + 1 == len(changed):
-        return Gesture(_path(turn, left + entered))
+        return Gesture(_path(shown, left + entered))
     return None
 
 
-def _path(turn: Turn, cells: list[int]) -> tuple[Click, ...]:
+def _path(shown: ShownMove, cells: list[int]) -> tuple[Click, ...]:
     if len(cells) == 1:
-        return (_put(turn, cells[0]),)
+        return (_put(shown, cells[0]),)
     onward = (Click("Choose the next cell.", cell) for cell in cells[1:])
     return Click("Choose a cell.", cells[0]), *onward
 
 
-def _put(turn: Turn, cell: int) -> Click:
+def _put(shown: ShownMove, cell: int) -> Click:
     """Returns a click on a cell, with the mark that the move puts there, if any."""
-    is_filled = turn.before.cells[cell] == EMPTY and cell in turn.before.changes(turn.after)
-    mark = turn.after.cells[cell] if is_filled else ""
+    is_filled = shown.before.cells[cell] == EMPTY and cell in shown.before.changes(shown.after)
+    mark = shown.after.cells[cell] if is_filled else ""
     return Click("Choose an edge." if mark in ("-", "|") else "Choose a cell.", cell, mark=mark)
 
 
 # The gestures that built-in games declare
 
 
-def any_cells(turn: Turn) -> Gesture:
+def any_cells(shown: ShownMove) -> Gesture:
     """Clicks each cell that the move fills, in any order."""
     prompt = "Choose one or more cells of one row or one column."
-    filled = turn.before.changes(turn.after)
+    filled = shown.before.changes(shown.after)
     return Gesture(tuple(Click(prompt, cell) for cell in filled), any_order=True)
 
 
-def run_ends(turn: Turn) -> Gesture:
+def run_ends(shown: ShownMove) -> Gesture:
     """Clicks the two ends of the run that the move fills, in either order."""
-    filled = turn.before.changes(turn.after)
+    filled = shown.before.changes(shown.after)
     ends = sorted({*filled[:1], *filled[-1:]})
     prompt = "Choose the two ends of a run, or one cell alone."
     return Gesture(tuple(Click(prompt, cell) for cell in ends), any_order=True)
 
 
-def furthest_cell(turn: Turn) -> Gesture:
+def furthest_cell(shown: ShownMove) -> Gesture:
     """Clicks the cell of a strip that the move reaches."""
-    filled = turn.before.changes(turn.after)
+    filled = shown.before.changes(shown.after)
     if not filled:
-        return from_notation(turn)
-    from_the_right = turn.after.cells[filled[0]] == "O"
+        return from_notation(shown)
+    from_the_right = shown.after.cells[filled[0]] == "O"
     cell = filled[0] if from_the_right else filled[-1]
-    return Gesture((Click("Choose how far to mark.", cell, turn.move),))
+    return Gesture((Click("Choose how far to mark.", cell, shown.move),))
 
 
-def drop(turn: Turn) -> Gesture:
+def drop(shown: ShownMove) -> Gesture:
     """Clicks the cell where the piece lands."""
-    landing = from_notation(turn).clicks
+    landing = from_notation(shown).clicks
     return Gesture(tuple(click._replace(prompt="Choose a column.") for click in landing))
 
 
-def take_and_push(turn: Turn) -> Gesture:
+def take_and_push(shown: ShownMove) -> Gesture:
     """Clicks a tile, and then an arrow at the end of the line where it is pushed back in."""
-    taken, put = (turn.before.find(name) for name in turn.move.partition("-")[::2])
+    taken, put = (shown.before.find(name) for name in shown.move.partition("-")[::2])
     if taken is None or put is None:
-        return from_notation(turn)
-    in_one_row = taken // turn.before.cols == put // turn.before.cols
+        return from_notation(shown)
+    in_one_row = taken // shown.before.cols == put // shown.before.cols
     edge = ("WE" if in_one_row else "NS")[put > taken]
-    take = Click("Take a tile from the border.", taken, shows=((taken, turn.mover),))
+    take = Click("Take a tile from the border.", taken, shows=((taken, shown.mover),))
     push = Click("Push it back in.", put, f"push in from the {_COMPASS_WORDS[edge]}", arrow=edge)
     return Gesture((take, push))
 
 
-def flip_and_place(turn: Turn) -> Gesture:
+def flip_and_place(shown: ShownMove) -> Gesture:
     """Clicks an arrow that flips a tile, if one is flipped, and then a cell and a face."""
-    parts, board = _FLIP_AND_PLACE.fullmatch(turn.move), turn.before
+    parts, board = _FLIP_AND_PLACE.fullmatch(shown.move), shown.before
     if parts is None:
-        return from_notation(turn)
-    label, mark = ("face up", turn.mover) if parts[4] == "U" else ("face down", turn.mover.lower())
+        return from_notation(shown)
+    label, mark = (
+        ("face up", shown.mover) if parts[4] == "U" else ("face down", shown.mover.lower())
+    )
     place = Click("Place your tile, face up or down.", board.find(parts[3]), label, mark)
     tile, way = board.find(parts[1] or ""), parts[2]
     if tile is None:
@@ -207,7 +209,7 @@ class Appearance(NamedTuple):
     #: `counters` belong to nobody, and `tiles` have two faces.
     pieces: Literal["marks", "counters", "tiles", "discs", "cubes"] = "marks"
     #: Returns the clicks that make a move.
-    gesture: Callable[[Turn], Gesture] = from_notation
+    gesture: Callable[[ShownMove], Gesture] = from_notation
     #: What the marks mean, where their look does not say.
     legend: Mapping[str, str] = {}
     #: In a game of chance, the faces of a die that give each throw.

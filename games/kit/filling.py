@@ -31,7 +31,7 @@ class FillingGame(Game):
 
     grid: Grid
     masks: Collection[int]
-    _free_members = ("__init__", "grid", "masks", "last_move_loses")
+    _free_to_override = ("__init__", "grid", "masks", "last_move_loses")
 
     def start(self) -> int:
         return 0

@@ -87,8 +87,8 @@ class Move(NamedTuple):
     throw: str | None = None
 
 
-#: A user's `__init__` may keep an option in a global or on its class, where the next `__init__`
-#: overwrites it. These, by id, are the games whose shared data is known to be still their own.
+#: The games, by id, whose globals and class attributes no later `__init__` has overwritten. That
+#: can happen if a user's `__init__` keeps an option there.
 UNDISTURBED: weakref.WeakValueDictionary[int, "Game"] = weakref.WeakValueDictionary()
 
 
@@ -163,7 +163,7 @@ class Game(metaclass=_TakesOptions):
     #: so that `compare` reads their tables side by side. For other games it finds that out itself.
     rule_only_options: ClassVar[tuple[str, ...]] = ()
     #: In the base class of a family of games, what a subclass may set and still be of the family.
-    _free_members: ClassVar[tuple[str, ...]] = ()
+    _free_to_override: ClassVar[tuple[str, ...]] = ()
 
     # The rules
 
@@ -298,6 +298,11 @@ def _endless_symmetries(state: int) -> RulesError:
 def overrides(game: Game, method: str) -> bool:
     """Tells whether the game has its own version of an optional method."""
     return getattr(getattr(game, method), "__func__", None) is not getattr(Game, method)
+
+
+def is_write_only(game: Game) -> bool:
+    """Tells whether the game writes its positions in a way that it cannot read back."""
+    return overrides(game, "format") and not overrides(game, "parse")
 
 
 class ChosenStart(NamedTuple):

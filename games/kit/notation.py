@@ -36,8 +36,10 @@ def cell_name(row: int, col: int) -> str:
 
 def read_cells(text: str) -> list[tuple[int, int]]:
     """Returns the row and column of each cell in text such as `a1+d4`, in reading order."""
+    if text.strip().lower() == "none":
+        return []
     cells = set()
-    for name in re.findall(r"[^+\s]+", text) if text.strip().lower() != "none" else ():
+    for name in re.findall(r"[^+\s]+", text):
         if not re.fullmatch("[A-Za-z][1-9][0-9]?", name):
             raise UsageError(f"{quoted(name)} is not a cell. Join cells with +, as in a1+d4.")
         cells.add((int(name[1:]) - 1, ord(name[0].lower()) - ord("a")))

@@ -80,9 +80,9 @@ class LineGame(PlacingGame):
         return None if self.empty(state) else DRAW
 
     def priority(self, state: int, child: int) -> int:
-        """Block the opponent's threats, make threats, and mark a cell that is on many lines.
+        """Prefers a move that blocks a threat, then one that makes threats, then a central one.
 
-        In misère, do the reverse.
+        Misère reverses that.
         """
         theirs, mine = self.sides(child)
         empty = self.empty(child)
@@ -107,7 +107,7 @@ class EitherMarkGame(LineGame):
             yield noughts | crosses << self.grid.cells
 
     def priority(self, state: int, child: int) -> int:
-        """Leave no move that makes a line. In misère, leave many."""
+        """Prefers a move after which the opponent cannot complete a line. Misère reverses that."""
         crosses, noughts = self.marks(child)
         empty = self.empty(child)
         winning_moves = (self.lines.completing(crosses) & empty).bit_count()

@@ -70,14 +70,15 @@ class Tiles:
         """Returns the number of the state's different images, without making most of them."""
         # Few layouts have a symmetry of their own, so faces seldom need to be looked at.
         layout = state >> self.cells
-        fixing = 0
+        self_symmetries = 0
         for image in self.grid.images(layout):
-            fixing += image == layout
-        if fixing > 1:
-            fixing = self._count_fixing_turns(state)
+            self_symmetries += image == layout
+        if self_symmetries > 1:
+            self_symmetries = self._count_self_symmetries(state)
         crosses, noughts = self.owners(state)
         face_swaps = 1 << min(crosses, 1) + min(noughts, 1)
-        return face_swaps * (self.grid.turns if fixing == 1 else self.grid.turns // fixing)
+        turns = self.grid.turns if self_symmetries == 1 else self.grid.turns // self_symmetries
+        return face_swaps * turns
 
     def unswapped(self, state: int) -> int:
         """Returns the least state among those that differ only by swapping a player's faces."""
@@ -85,14 +86,14 @@ class Tiles:
         others = (1 << _count_others(crosses) + _count_others(noughts)) - 1
         return state & (~self._faces | others)
 
-    def _count_fixing_turns(self, state: int) -> int:
+    def _count_self_symmetries(self, state: int) -> int:
         """Counts the turns that leave the position as it is, apart from swapped faces."""
         crosses, noughts, down = self.unpack(state)
-        fixing = 0
+        self_symmetries = 0
         for turn in range(self.grid.turns):
             image = self.turned(crosses, noughts, down, turn)
-            fixing += self.unswapped(image) == self.unswapped(state)
-        return fixing
+            self_symmetries += self.unswapped(image) == self.unswapped(state)
+        return self_symmetries
 
 
 def _count_others(tiles: int) -> int:

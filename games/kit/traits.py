@@ -15,7 +15,7 @@ from games.kit.game import Game, chosen_start
 _NOT_RULES = {
     *("title", "notation", "appearance", "shorthands", "version", "rule_only_options"),
     *("format", "parse", "mover", "move_name", "named_moves", "impartial", "priority"),
-    *("split_record", "_free_members"),
+    *("split_record", "_free_to_override"),
 }
 
 Method = TypeVar("Method", bound=Callable[..., int])
@@ -26,7 +26,7 @@ def keeps_rules_of(game: Game, kind: type[Game]) -> bool:
     if not isinstance(game, kind):
         return False
     rules = {name for name in dir(kind) if not name.startswith("__")} | {"__init__"}
-    rules -= {*_NOT_RULES, *kind._free_members}
+    rules -= {*_NOT_RULES, *kind._free_to_override}
     subclasses = [each for each in type(game).__mro__ if each not in kind.__mro__]
     in_subclasses = {name for each in subclasses for name in vars(each)}
     on_instance = {

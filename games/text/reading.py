@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from games.kit.errors import MOVES, STATE_BITS, TEXT_LENGTH, PositionError, SolvoxError, quoted
-from games.kit.game import ChosenStart, Game, images_of, overrides, state_of, usual_start
+from games.kit.game import ChosenStart, Game, images_of, is_write_only, state_of, usual_start
 from games.kit.notation import EMPTY, MarkError, ShapeError, split_mover, tidy
 from games.kit.options import recorded_settings
 from games.kit.scoring import result
@@ -250,7 +250,7 @@ def _try_parse(game: Game, text: str) -> int | PositionError:
 
 
 def _parse(game: Game, text: str) -> int:
-    if overrides(game, "format") and not overrides(game, "parse"):
+    if is_write_only(game):
         raise PositionError("This game has format() but no parse(), so it cannot read positions.")
     try:
         state = game.parse(text)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from html import escape
 from typing import TYPE_CHECKING
 
-from games.kit.appearance import Board, Turn, board_in
+from games.kit.appearance import Board, ShownMove, board_in
 from games.kit.errors import BOARD_SIDE
 from games.kit.game import Game
 from games.kit.notation import EMPTY
@@ -42,8 +42,8 @@ def answer_html(answer: Answer, verdict: str, game: Game) -> str:
 def _best_by_cell(answer: Answer, game: Game, board: Board) -> dict[int, MoveAnswer]:
     best: dict[int, MoveAnswer] = {}
     for move in sorted(answer.moves, key=lambda move: not move.best):
-        turn = Turn(move.move, answer.to_move, board, board_in(move.position))
-        for cell in game.appearance.gesture(turn).last_cells():
+        shown = ShownMove(move.move, answer.to_move, board, board_in(move.position))
+        for cell in game.appearance.gesture(shown).last_cells():
             best.setdefault(cell, move)
     return best
 

@@ -75,9 +75,14 @@ def is_narrow_built_in(game: Game) -> bool:
 
 
 def _plays_as_built_in(game: Game) -> bool:
-    """Tells whether a game has a built-in class's rules and data, as a mere retitling does."""
+    """Tells whether a game plays as a built-in one does, like a subclass with only a new title."""
     kind = next((base for base in type(game).__mro__ if base in _NAMES), None)
-    if kind is None or kind._free_members or _is_patched(kind) or not keeps_rules_of(game, kind):
+    if (
+        kind is None
+        or kind._free_to_override
+        or _is_patched(kind)
+        or not keeps_rules_of(game, kind)
+    ):
         return False
     model = _as_built(kind, tuple(game.options.items()))
     names = [name for name in {*vars(model), *vars(game)} if hasattr(model, name)]

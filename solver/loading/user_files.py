@@ -15,6 +15,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
+import games
 from games.kit.errors import RulesError, SolvoxError, UsageError, quoted
 from games.kit.game import Game
 
@@ -27,7 +28,7 @@ class GameFile(NamedTuple):
 
 _FILES: weakref.WeakKeyDictionary[type, GameFile] = weakref.WeakKeyDictionary()
 _LOADS = itertools.count()
-_GAMES_FOLDER = Path(sys.modules["games"].__path__[0]).resolve()
+_GAMES_FOLDER = Path(games.__file__).resolve().parent
 _OUR_FOLDERS = (_GAMES_FOLDER, _GAMES_FOLDER.with_name("solver"))
 
 

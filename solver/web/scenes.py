@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from games.kit.appearance import Board, Turn, board_in
+from games.kit.appearance import Board, ShownMove, board_in
 from games.kit.errors import PositionError, TableError, UsageError, quoted
 from games.kit.game import Game, Points, Value
 from games.kit.scoring import ending_of, result, sign_of_play
@@ -216,11 +216,11 @@ def _scene(view: _View, differing: set[str]) -> dict[str, Any]:
     for number, move in enumerate(whole.moves if whole else _unvalued_moves(game, position)):
         # The throw is on show, so a name need not say which one it follows.
         name = move.move.removesuffix("-".join(f"@{move.throw}".split()))
-        turn = Turn(name, position.to_move, board, board_in(move.position))
-        differs = _board_key(turn.after) in differing
-        offer = Offer(number, name, look.gesture(turn), board.changes(turn.after), differs)
+        shown = ShownMove(name, position.to_move, board, board_in(move.position))
+        differs = _board_key(shown.after) in differing
+        offer = Offer(number, name, look.gesture(shown), board.changes(shown.after), differs)
         offers.setdefault(move.throw or "", []).append(offer)
-        moves.append(_move(move, whole) | {"reaches": _board_key(turn.after), "differs": differs})
+        moves.append(_move(move, whole) | {"reaches": _board_key(shown.after), "differs": differs})
     stages: dict[str, Any] = {}
     for throw, offered in offers.items():
         stages |= stages_of(board, offered, throw)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 import solver
-from games.kit.appearance import Click, Gesture, Turn, board_in, from_notation
+from games.kit.appearance import Click, Gesture, ShownMove, board_in, from_notation
 from solver.loading.catalogue import CATALOGUE
 from solver.web.library import Library
 from solver.web.scenes import line_of_play, scenes
@@ -137,7 +137,7 @@ def test_the_board_in_a_position(position, cells, cols, caption):
     ],
 )
 def test_clicks_come_from_the_notation(move, after, clicks):
-    gesture = from_notation(Turn(move, "O", board_in("X./.."), board_in(after)))
+    gesture = from_notation(ShownMove(move, "O", board_in("X./.."), board_in(after)))
     assert [click.label if click.cell is None else click.cell for click in gesture.clicks] == clicks
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from games.kit.appearance import Turn, board_in
+from games.kit.appearance import ShownMove, board_in
 from games.kit.errors import BOARD_SIDE, UsageError
 from games.kit.game import DRAW, LOSS, WIN, overrides
 from games.kit.notation import cell_name
@@ -275,8 +275,8 @@ def _opening_board(table: StoredTable) -> OpeningBoard:
     for move in sorted(start.moves, key=lambda move: not move.best):
         moves.append(Opening(start.game, move.move, best=move.best, **outcome_fields(move)))
         labelled[move.move if has_names else f"to {move.position!r}"] = moves[-1]
-        turn = Turn(move.move, start.to_move, board, board_in(move.position))
-        if len(cells := table.game.appearance.gesture(turn).last_cells()) == 1:
+        opening = ShownMove(move.move, start.to_move, board, board_in(move.position))
+        if len(cells := table.game.appearance.gesture(opening).last_cells()) == 1:
             at.setdefault(cells[0], moves[-1])
         is_partial |= len(cells) > 1
     if not at:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.kit.errors import PositionError
-from games.kit.game import WIN, Game, chosen_start, overrides
+from games.kit.game import WIN, Game, chosen_start, is_write_only, overrides
 from games.kit.grid import blocked_cells
 from games.kit.notation import ShapeError, split_mover
 from games.kit.options import Setting
@@ -45,7 +45,6 @@ from solver.loading.digest import same_code
 from solver.loading.user_files import users_code
 from solver.oracle import Address, address_of
 from solver.rows import Ints, Rows, Shard
-from solver.rules.checking.read_back import is_write_only
 from solver.rules.plain import Rules
 from solver.runtime.progress import Progress, Stage
 from solver.tables.scanning import rules_for, scan

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from games.kit.errors import RulesError, UsageError, quoted
-from games.kit.game import DRAW, WIN, Game, Value, overrides
+from games.kit.game import DRAW, WIN, Game, Value, is_write_only
 from games.text.position import Position, start_position, write_position
 from solver.analysis.strategy.book import SCHEMA, Cells, MoveNames
 from solver.analysis.strategy.turns import CODE_BYTES, OPPONENT, Turns, require_plain_result
@@ -114,7 +114,7 @@ def strategy(
         raise UsageError(f"The side is X or O, not {quoted(side)}.")
     path = None if file is None else rows_path(file)
     format = format_of(path) if path else ""
-    if path and overrides(loaded, "format") and not overrides(loaded, "parse"):
+    if path and is_write_only(loaded):
         progress.notice("This game has format() but no parse(), so verify cannot read the file.")
     turns = Turns(loaded, memory, progress)
     try:

@@ -44,7 +44,8 @@ class Lister:
 
     def __init__(self, board: BoardTables) -> None:
         self._board = board
-        self._runs = np.empty((2, CHUNK_SIZE // 2 + 1), np.int64)  # a run and a gap take two bytes
+        # Each run and the gap after it cover at least two bytes, which bounds the number of runs.
+        self._runs = np.empty((2, CHUNK_SIZE // 2 + 1), np.int64)
         self._scores = np.empty(CHUNK_SIZE + CACHE_LINE, np.uint8)
         self._values, self._remoteness = np.empty((2, CHUNK_SIZE), np.int8)
 
@@ -100,13 +101,13 @@ def _list(
     turns, words, counts = len(board.images), tier.area // CACHE_LINE, (0, 0)
     for index in range(start, end):
         crosses, noughts = layout_at(board, tier, index)
-        fixing = _fixing_turns(board, crosses, noughts)
-        if not fixing:
+        self_symmetries = _count_self_symmetries(board, crosses, noughts)
+        if not self_symmetries:
             continue
         block, flags = blocks[index * tier.area :], reached[(index - start) * words :][:words]
-        if fixing > 1:
+        if self_symmetries > 1:
             # `_tally` counts every row `turns` times, which is too many for a symmetric layout.
-            _tally_flagged(tallies, block, flags, turns // fixing)
+            _tally_flagged(tallies, block, flags, turns // self_symmetries)
             _drop_images(flags, maps, board, tier, crosses, noughts)
             _tally_flagged(tallies, block, flags, -turns)
         layout = board.in_key[crosses] << board.key_width | board.in_key[noughts]
@@ -174,15 +175,15 @@ def _tally_flagged(tallies: Ints, block: Bytes, flags: Ints, weight: int) -> Non
 
 
 @inlined_no_alloc
-def _fixing_turns(board: BoardTables, crosses: int, noughts: int) -> int:
+def _count_self_symmetries(board: BoardTables, crosses: int, noughts: int) -> int:
     """Counts the turns that leave the layout as it is, or returns 0 if one makes it less."""
-    fixing = 0
+    self_symmetries = 0
     for turn in range(len(board.images)):
         if turned(board, crosses, turn) == crosses:
             if turned(board, noughts, turn) < noughts:
                 return 0
-            fixing += turned(board, noughts, turn) == noughts
-    return fixing
+            self_symmetries += turned(board, noughts, turn) == noughts
+    return self_symmetries
 
 
 @inlined_no_alloc

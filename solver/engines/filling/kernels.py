@@ -160,7 +160,7 @@ def _put_back(group: Elements, spare: Elements, table: Elements, blocks: Ints) -
             store(table, blocks[lane] * length + at, load(group, lane * length + at, CACHE_LINE))
 
 
-# Scores. A score says how much the player who moved to a position likes it. The best move leads
+# Scores. A score is a position's worth to the player who has just moved to it. The best move leads
 # to the highest score, and 0 is left to mean no move at all. The player who is to move
 #
 #     wins in 0, 1, 2 ... plies at 1, 2, 3 ...    and loses in 0, 1, 2 ... at 255, 254, 253 ...

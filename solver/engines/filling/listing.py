@@ -98,11 +98,11 @@ def _most_rows(slab: _Slab) -> list[int]:
 def _load(slab: _Slab, cells: int, most_rows: int) -> Iterator[Rows]:
     room = min(most_rows, _CHUNK_ROWS) + _LOWS
     keys, scores = np.empty(room, np.int64), np.empty(room, np.uint8)
-    fixing, chosen = np.empty((2, _LOWS), np.int64)
+    self_symmetries, chosen = np.empty((2, _LOWS), np.int64)
     stretch = 0
     while stretch < len(slab.scores) // _LOWS:
         tallies = np.zeros((_TALLIES, SCORES), np.int64)
-        stretch, count = _list(slab, cells, stretch, keys, scores, tallies, fixing, chosen)
+        stretch, count = _list(slab, cells, stretch, keys, scores, tallies, self_symmetries, chosen)
         if count:
             census = census_of(tallies.sum(axis=0), unpack_scores)
             tier = slab.first_tier + cells
@@ -128,7 +128,7 @@ def _list(
     keys: Ints,
     scores: Bytes,
     tallies: Ints,
-    fixing: Ints,
+    self_symmetries: Ints,
     chosen: Ints,
 ) -> tuple[int, int]:
     """Lists a chunk of rows from stretch `first` on. Returns the next stretch and their count."""
@@ -145,7 +145,7 @@ def _list(
         start, end = lookups.ends[low_cells], lookups.ends[low_cells + 1]
         lows, low_keys = lookups.lows[start:end], lookups.low_images[0, start:end]
         high_key = _high_image(slab, stretch, 0)
-        for place in range(_choose_least(slab, stretch, start, end, fixing, chosen)):
+        for place in range(_choose_least(slab, stretch, start, end, self_symmetries, chosen)):
             at = np.uint64(chosen[place])
             index = stretch << _LOW_CELLS | lows[at]
             empty = last_index - index
@@ -153,7 +153,7 @@ def _list(
             score = slab.scores[np.uint64(index)]
             keys[count], scores[count] = high_key | low_keys[at], score
             tallies[place & _TALLIES - 1, score] += (
-                flag * lookups.class_sizes[np.uint64(fixing[at])]
+                flag * lookups.class_sizes[np.uint64(self_symmetries[at])]
             )
             count += np.uint64(flag)  # a row that play does not reach is overwritten
     return stretches, int(count)
@@ -169,26 +169,26 @@ def _prefetch_scores(slab: _Slab, stretch: int, low_cells: int) -> None:
 
 @inlined_no_alloc
 def _choose_least(
-    slab: _Slab, stretch: int, start: int, end: int, fixing: Ints, chosen: Ints
+    slab: _Slab, stretch: int, start: int, end: int, self_symmetries: Ints, chosen: Ints
 ) -> int:
     """Lists in `chosen` the lows of a range that make a least image, and returns their count.
 
-    `fixing` gets the number of symmetries that leave each of those positions as it is.
+    `self_symmetries` gets the number of symmetries that leave each of those positions as it is.
     """
     low_images, high_key = slab.lookups.low_images, _high_image(slab, stretch, 0)
     low_keys = low_images[0, start:end]
     for at in range(end - start):
-        fixing[at] = 1
+        self_symmetries[at] = 1
     for symmetry in range(1, len(low_images)):
         high_image, images = _high_image(slab, stretch, symmetry), low_images[symmetry, start:end]
         if high_image <= high_key | low_images[0, -1]:
             for at in range(end - start):
                 key, image = high_key | low_keys[at], high_image | images[at]
-                fixing[at] += _NOT_LEAST if image < key else int(image == key)
+                self_symmetries[at] += _NOT_LEAST if image < key else int(image == key)
     count = np.uint64(0)
     for at in range(end - start):
         chosen[count] = at
-        count += np.uint64(fixing[at] < _NOT_LEAST)
+        count += np.uint64(self_symmetries[at] < _NOT_LEAST)
     return np.int64(count)  # type: ignore[return-value]
 
 

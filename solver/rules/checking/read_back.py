@@ -4,15 +4,11 @@ import reprlib
 from numbers import Integral
 
 from games.kit.errors import RulesError, UsageError, quoted
-from games.kit.game import Game, Move, Step, overrides, simplest, state_of
+from games.kit.game import Game, Move, Step, is_write_only, overrides, simplest, state_of
 from games.kit.notation import tidy
 from games.text.position import Position, position_of, write_position
 from games.text.reading import read_position
 from solver.rules.checking.probe import Facts, Probe
-
-
-def is_write_only(game: Game) -> bool:
-    return overrides(game, "format") and not overrides(game, "parse")
 
 
 def require_parse(game: Game) -> None:
