@@ -10,7 +10,7 @@ from solver.web.scenes import line_of_play, scenes
 from solver.web.stages import Offer, stages_of
 from tests.web.served_games import EXAMPLES, SMALL_GAMES
 
-OWN_GAMES = sorted(map(str, EXAMPLES.glob("*.py")))
+OWN_GAMES = sorted(str(file) for file in EXAMPLES.glob("*.py") if file.stem != "othello")
 SHOWN_AS_TEXT = ("kalah.py", "pig.py")  # their positions are counters, with no board
 
 
@@ -37,7 +37,12 @@ def test_the_small_games_are_all_the_games():
     assert {name.partition(":")[0] for name in SMALL_GAMES} == set(CATALOGUE)
 
 
-@pytest.mark.parametrize("game", SMALL_GAMES + OWN_GAMES, ids=lambda name: name.split("/")[-1])
+SMALL_OTHELLO = pytest.param(f"{EXAMPLES}/othello.py:size=4", marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    "game", [*SMALL_GAMES, *OWN_GAMES, SMALL_OTHELLO], ids=lambda name: name.split("/")[-1]
+)
 def test_every_move_can_be_clicked_and_shows_the_best_under_it(game):
     solver.solve(game)
     variant, dice, position = Library([game]).variant(game), random.Random(game), None
