@@ -151,7 +151,7 @@ class PlainRules(Rules):
 
 
 def _is_state(given: Any) -> bool:
-    return isinstance(given, _WHOLE) and 0 <= given < _STATES
+    return isinstance(given, _WHOLE) and 0 <= int(given) < _STATES
 
 
 def _no_state(source: str, given: Any) -> RulesError:

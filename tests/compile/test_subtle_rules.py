@@ -58,7 +58,14 @@ def outcome(rules, state, room):
         pytest.param(STRUCTURE, SMALL, False, 0, id="structure"),
         # Only `flood` may have an empty set.
         pytest.param(SET_ORDER, SMALL, False, 2, id="set order"),
-        pytest.param(ARITHMETIC + WIDE_ARITHMETIC, WIDE_EDGES, True, 2, id="wide arithmetic"),
+        pytest.param(
+            ARITHMETIC + WIDE_ARITHMETIC,
+            WIDE_EDGES,
+            True,
+            2,
+            id="wide arithmetic",
+            marks=pytest.mark.full,
+        ),
         pytest.param(STRUCTURE, SMALL, True, 0, id="wide structure", marks=pytest.mark.full),
         pytest.param(SET_ORDER, SMALL, True, 2, id="wide set order", marks=pytest.mark.full),
     ],

@@ -52,11 +52,13 @@ class Boards(Base):
     def __init__(self):
         self.fields = Fields(mine=FULL, theirs=FULL)
         self.steps = [1 << 63 | 1 << cell for cell in range(65)]
+        self.masks = np.array([[FULL, 2**63], [5, FULL - 9]], np.uint64)
 
     def moves(self, state):
         mine, theirs = self.fields.unpack(state)
         for cell in bits(~(mine | theirs) & FULL):
             turned = theirs & self.steps[cell.bit_length() - 1]
+            turned &= int(self.masks[mine & 1][theirs & 1])
             yield Step(self.fields.pack(theirs ^ turned, mine | turned | cell), points=1)
 
     def ending(self, state):

@@ -184,6 +184,8 @@ def _blamed_for(rewriter: "Rewriter", call: ast.Call) -> ast.AST:
 def _library_call(rewriter: "Rewriter", node: ast.Call, callee: Any) -> ast.expr | None:
     """Rewrites a call to a function that `allowed.py` lists, or returns None."""
     given, named = node.args, {keyword.arg or "": keyword.value for keyword in node.keywords}
+    if callee is int and len(given) == 1:
+        _read_from_list(rewriter, given[0])
     if allowed.listed(allowed.FUNCTIONS, callee) and not named:
         if len(given) > 2 and callee in (min, max):
             first = ast.copy_location(ast.Call(node.func, given[:-1], []), node)
@@ -211,6 +213,17 @@ def _library_call(rewriter: "Rewriter", node: ast.Call, callee: Any) -> ast.expr
     if callee is next and not is_rule and not rewriter.scope.is_iterator(items):
         return None
     return reduced(rewriter, reduction, items, named)
+
+
+def _read_from_list(rewriter: "Rewriter", entry: ast.expr) -> None:
+    """Lets `int(table[i])` read a NumPy table of 64-bit masks, which no `NumpyInt` could hold."""
+    if not isinstance(entry, ast.Subscript) or isinstance(entry.slice, ast.Slice | ast.Tuple):
+        return
+    table = rewriter.scope.known(entry.value)
+    if type(table) is not np.ndarray:
+        _read_from_list(rewriter, entry.value)
+    elif table.dtype == np.uint64 and passes_a_word(table.max(initial=0)):
+        entry.value = ast.copy_location(ast.Constant(table.tolist()), entry)
 
 
 def _method_call(rewriter: "Rewriter", node: ast.Call) -> ast.expr | None:

@@ -25,33 +25,6 @@ from solver.rules.plain import PlainRules, Rules, UncompilableError, too_many_mo
 from solver.runtime.jit import is_cached
 from solver.runtime.machine import require
 
-
-def _packed(game: Game) -> bytes | str:
-    """Pickles the game with the code of its files, or returns the reason that it cannot."""
-    file = file_of(type(game))
-    try:
-        cloudpickle = require("cloudpickle", "cluster")
-        if file and file.modules:  # its helpers cannot be imported, so they go by value anyway
-            cloudpickle.register_pickle_by_value(file.modules[0])
-        return cloudpickle.dumps(game)
-    except Exception as error:
-        return str(error)
-
-
-@functools.lru_cache(maxsize=1)
-def _unpacked(game: bytes | str) -> Game:
-    """Opens a packed game, which a cluster's worker does only if a position is handed back."""
-    try:
-        if isinstance(game, str):
-            raise pickle.PicklingError(game)
-        return pickle.loads(game)
-    except Exception as error:
-        raise RulesError(
-            "A position needs the rules in plain Python, and the game could not be sent to the "
-            f"cluster's workers ({error}). Solve without --cluster."
-        ) from None
-
-
 T = TypeVar("T")
 
 # A batch that gives up is split into parts, until it has so few states that all are handed back.
@@ -77,7 +50,7 @@ class CompiledRules(Rules):
         # The check of symmetries needs `images`, which then gives the classes' sizes as well.
         self._is_checked = has_unproved_symmetry(game)
         self._counts_images = self._is_checked and not has_sizes
-        self._kernels = [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
+        self._kernels: list[Any] = [expand, kernels.canonical, kernels.tiers, sizes, kernels.images]
         with users_code():
             start = game.start()
         self.bits = bits_held(key_type(max(bits, int(start).bit_length())))

@@ -91,7 +91,7 @@ def _numpy_types(value: Any) -> set[str]:
 def frozen(value: Any) -> Any:
     """Returns a scalar, a table, or a tuple of those. A dict gives its keys."""
     if passes_a_word(value) and isinstance(value, np.integer):
-        raise UnsupportedError("A NumPy number must be below 2**63. Use int() or tolist() on it.")
+        raise UnsupportedError("Read NumPy's numbers of 2**63 and up as int(table[i]).")
     if isinstance(value, int) and value.bit_length() > _WIDEST_CONSTANT:
         raise UnsupportedError(f"A constant must fit in {_WIDEST_CONSTANT} bits.")
     if is_scalar(value):

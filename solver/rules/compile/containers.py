@@ -356,7 +356,7 @@ class StepKind(Record):
         return Conversion.safe if is_whole(other) else None
 
 
-STEP, POINTS = StepKind(types.int64), Record("Points", n=types.int64)
+POINTS = Record("Points", n=types.int64)
 
 
 @register_model(StepKind)
