@@ -4,6 +4,7 @@ import pytest
 
 import solver
 from solver.web.library import TABLES_KEPT_OPEN
+from tests.twins import twin
 from tests.web.served_games import BARE, EXAMPLES, HELD, write_game
 from tests.web.test_page_solves import ending_of, solver_processes
 
@@ -92,3 +93,36 @@ def test_pasted_text_that_is_neither_or_both_is_explained(serve, tables, tmp_pat
     assert "For the position, write '2 X'. For the moves, write '1. 2'" in both
     assert len(line(client, game, pasted="2 X")["plies"]) == 1
     assert [ply["move"] for ply in line(client, game, pasted="1. 2")["plies"]] == [None, "2"]
+
+
+def largest_number(sent):
+    if isinstance(sent, dict | list):
+        items = sent.values() if isinstance(sent, dict) else sent
+        return max(map(largest_number, items), default=0)
+    return abs(sent) if isinstance(sent, int) else 0
+
+
+@pytest.mark.slow
+def test_wide_states_are_shown_as_narrow_ones_are(serve, tables):
+    small, wide, moves = twin("kayles"), twin("kayles", 128), "a1 d1+e1 g1"
+    client = serve(small, wide)
+    client.post("/page/analysis", params={"game": wide, "moves": moves})
+    assert ending_of(client, wide)["state"] == "done"
+    searched = values(client, wide, moves)
+    solver.solve(small)
+    solver.solve(wide)
+    assert searched == values(client, small, moves)
+    assert line(client, wide, moves=moves, beside=small) == line(
+        client, small, moves=moves, beside=wide
+    )
+
+
+def test_no_number_is_sent_that_javascript_would_round(serve, tables, tmp_path):
+    heap = 2**90 + 1
+    source = BARE.replace("None if state else LOSS", "None if state > self.heap - 5 else LOSS")
+    client = serve(game := f"{write_game(tmp_path, source)}:heap={heap}")
+    solver.solve(game)
+    for route in "/page/games", "/page/game", "/page/line", "/page/scenes", "/api/query":
+        sent = client.get(route, params={"game": game})
+        assert largest_number(sent.json()) < 2**53
+        assert str(heap) in sent.text

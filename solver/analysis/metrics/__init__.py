@@ -178,7 +178,7 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
     moves = round(len(table) * (1 + branching))
     most, bits = table.tuning.moves_followed, bits_held(table.key_type)
     is_large = moves > most // _PLAIN_SLOWDOWN or repays_compiling(game, len(table))
-    rules = choices(game, progress, compiled=is_large)
+    rules = choices(game, progress, bits, compiled=is_large)
     affordable = most if rules.is_compiled else most // _PLAIN_SLOWDOWN
     move_bytes = _SCORED_MOVE_BYTES if game.scored else _MOVE_BYTES
     needed = memory_in_use() + COMPILER_BYTES + len(table) * (_ROW_BYTES + table.key_type.itemsize)
@@ -197,7 +197,7 @@ def measure(table: StoredTable, seed: int, resources: Resources) -> Metrics:
         why = "its loops or its range of scores are too large to follow"
     progress.notice(f"Measuring {name} by playouts: {why}.")
     if not is_large:
-        rules = choices(game, progress, compiled=True)
+        rules = choices(game, progress, bits, compiled=True)
     with Workers(threads_within(thread_count(None), memory)) as workers:
         looked_at = table.tuning.moves_in_playouts // (1 if rules.is_compiled else _PLAIN_SLOWDOWN)
         play = partial(sample, table, rules, seed, looked_at, workers, progress)

@@ -49,11 +49,11 @@ def odds_of_throws(game: Game) -> Floats:
     return np.array([weight / sum(weights) for weight in weights])
 
 
-def choices(game: Game, progress: Progress, *, compiled: bool) -> Rules:
+def choices(game: Game, progress: Progress, bits: int, *, compiled: bool) -> Rules:
     """Returns rules that give each named move once, as a built-in game's own do already."""
     if not built_in_name(game) and overrides(game, "named_moves"):
         return _Choices(game, PlainRules(game), PlainRules(_NamedMovesGame.of(game)))
-    rules = fastest_rules(game, progress) if compiled else PlainRules(game)
+    rules = fastest_rules(game, progress, bits) if compiled else PlainRules(game)
     return rules if built_in_name(game) else _Choices(game, rules, rules)
 
 

@@ -81,7 +81,8 @@ class Turns:
     def compile_for(self, rows: int) -> None:
         """Compiles the rules if a table or a strategy of this many rows repays it."""
         if not self._has_tried and repays_compiling(self.game, rows * _EXPANSIONS_PER_ROW):
-            self._rules, self._has_tried = fastest_rules(self.game, self._progress), True
+            self._has_tried = True
+            self._rules = fastest_rules(self.game, self._progress, bits_held(self._key_type))
 
     def check_compiled_at(self, turns: Ints) -> None:
         """Compares compiled moves and endings with the plain ones, at a sample of the turns."""
