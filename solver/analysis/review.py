@@ -109,7 +109,7 @@ def review(
         for (name, _), position, turn in zip(record, positions, turns, strict=False)
     ]
     name, outcome = name_of(loaded), vars(table.valuation.with_lead(end.outcome, last.lead))
-    reached = Answer(name, text, last.to_move, moves=[], _rules=loaded, lead=last.lead, **outcome)
+    reached = Answer(name, text, last.to_move, moves=[], _game=loaded, lead=last.lead, **outcome)
     return Review(name, reviewed, str(reached))
 
 
