@@ -1,6 +1,6 @@
 from games import Fields, Game, Grid, Points, UsageError, bits
 
-WAYS = (0, 1), (1, -1), (1, 0), (1, 1)
+WAYS = (0, 1), (1, -1), (1, 0), (1, 1)  # a step along each line, in rows south and columns east
 
 
 class Othello(Game):
@@ -62,11 +62,13 @@ class Othello(Game):
         """Returns the runs that begin beside the cell and end at one of my discs."""
         flipped = 0
         for up, down in self.rays[cell.bit_length() - 1]:
+            # A run ends at the nearest cell that is not theirs, and turns over if that one is mine.
+            # Going up the bits, the nearest is the lowest bit. Going down, it is the highest.
             stops = up & ~theirs
             end = stops & -stops & mine
-            flipped |= up & end - 1 if end else 0
+            flipped |= up & end - 1 if end else 0  # the cells below the end
             end = 1 << (down & ~theirs | 1).bit_length() - 1 & down & mine
-            flipped |= down & -2 * end
+            flipped |= down & -2 * end  # the cells above the end, or none
         return flipped
 
     def moves(self, state):
@@ -87,7 +89,7 @@ class Othello(Game):
         return Points(lead + empty if lead > 0 else lead - empty if lead < 0 else 0)
 
     def priority(self, state, child):
-        """Leave few replies, above all in corners, and few empty cells beside my discs."""
+        """A search first tries the moves that take corners, and leave few replies and gaps."""
         theirs, mine, _ = self.fields.unpack(child)
         replies, exposed = self.open_cells(theirs, mine), self.grid.around(mine) & ~theirs & ~mine
         corners = (mine & self.corners).bit_count() - (replies & self.corners).bit_count()
