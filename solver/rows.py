@@ -24,7 +24,7 @@ class Rows:
     """Rows of one tier, in ascending key order."""
 
     tier: int
-    keys: NDArray[np.int64]
+    keys: NDArray[Any]  # of any type that `solver.keys` describes
     values: NDArray[np.int8]
     #: An engine may give a narrower type than the int32 that a table gives.
     remoteness: NDArray[np.signedinteger]
@@ -98,7 +98,7 @@ class Expansion:
 
     endings: NDArray[np.int8]  # 0 where play goes on, else a Value
     ends: NDArray[np.int32]  # where each state's children end; with chance, each throw's
-    children: Ints  # the key of each child
+    children: NDArray[Any]  # the key of each child
     #: Whether the maker of each move moves again. It is None if no move here gives an extra turn.
     again: Bools | None = None
     #: The points of each move and of each state's ending. They are None unless the game is scored.
