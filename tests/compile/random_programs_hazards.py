@@ -98,6 +98,8 @@ WIDE_HAZARDS = [
     "$a = $big & $ones |> while $a: |>> total += $a % 3 |>> $a //= 1000003",
     "$a = 0 |> for $b in bits($big & $ones): |>> $a += $b |>> total += $b.bit_length()" + _SEEN,
     "$a = 1 |> for $b in ($big, $small, $big): |>> $a -= $b" + _SEEN,
+    "$a = 0 |> $b = $row |> for _ in range(2): |>> for $c in $b: |>>> $a ^= $c |>> $b = $masks"
+    " |>> for $d, $e in zip(($a, 1), $row): |>>> $a += $d * $e" + _SEEN,
     "$b = [0, $big] |> $b[0] = $big |> $b.append($big) |> $a = sorted($b)[1]" + _SEEN,
     "$b = {$big, $big} |> $b.add($edge) |> $a = max($b) + len($b) + (state in $b)" + _SEEN,
     "$b = $masks if $test else $row |> $a = $b[state % 5] & $big" + _SEEN,

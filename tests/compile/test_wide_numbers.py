@@ -13,7 +13,7 @@ from games.kit.errors import MOVES, RulesError
 from solver.keys import TooWideError, as_ints, as_keys, key_type
 from solver.rules.compile import compiled
 from solver.rules.compile.compiled import CompiledRules
-from solver.rules.compile.ranges import range_of_result
+from solver.rules.compile.ranges import bits_to_hold, range_of_result
 from solver.rules.plain import PlainRules
 
 FULL = 2**64 - 1
@@ -31,6 +31,13 @@ def test_a_range_holds_every_result(name):
             except (ZeroDivisionError, ValueError):
                 continue
             assert least <= result <= most, (operands, numbers)
+
+
+def test_each_half_of_a_wide_state_is_one_word():
+    state = 0, 2**128 - 1
+    assert range_of_result("and_", 192, state, (FULL, FULL)) == (0, FULL)
+    assert range_of_result("rshift", 192, state, (64, 64)) == (0, FULL)
+    assert (bits_to_hold(0, FULL), bits_to_hold(-1, FULL)) == (64, 128)
 
 
 class Base(Game):

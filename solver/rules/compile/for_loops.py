@@ -49,14 +49,19 @@ def for_loop(rewriter: "Rewriter", node: ast.For) -> ast.AST | Block:
     return _merged(node, generator, rewriter.fresh, is_ours=is_ours)
 
 
-def _items(rewriter: "Rewriter", node: ast.expr) -> ast.expr:
+def _items(rewriter: "Rewriter", node: ast.expr, is_zipped: bool = False) -> ast.expr:
     """Rewrites a collection that a loop runs over as it is."""
     if isinstance(node, ast.Call) and rewriter.scope.known(node.func) is zip and node.args:
         if any(k.arg != "strict" or rewriter.scope.known(k.value) for k in node.keywords):
             raise UnsupportedError("Use zip() without strict=True.")
-        rows = [_items(rewriter, each) for each in node.args]
+        rows = [_items(rewriter, each, is_zipped=True) for each in node.args]
         return templates.call(rewriter.builder.constant(zip), node, *rows)
+    # Numba cannot widen a table's iterator, or a zip, when an outer loop makes the ranges grow.
+    may_grow = isinstance(node, ast.Name) or (is_zipped and isinstance(node, ast.Tuple))
+    may_grow &= any(map(rewriter.scope.changes_in_a_loop, rewriter.scope.free_variables(node)))
     items = rewriter.collection(node)
+    if may_grow and rewriter.is_wide:
+        items = rewriter.primitive("widened", node, items)
     if isinstance(node, ast.List) and isinstance(items, ast.List):  # nothing can change it
         items = ast.copy_location(ast.Tuple(items.elts, ast.Load()), node)
     return (

@@ -89,6 +89,9 @@ class Scope:
         """Tells whether a variable is assigned only once in a call."""
         return not self.is_reassigned(name) and name not in self._stored_in_loops
 
+    def changes_in_a_loop(self, name: str) -> bool:
+        return self.is_reassigned(name) and name in self._stored_in_loops
+
     def add_variable(self, name: str) -> None:
         self._stores[name] = 2  # as if reassigned, so that it is never taken for a constant
 
