@@ -53,8 +53,8 @@ def outcome(rules, state, room):
 @pytest.mark.parametrize(
     ("rules", "values", "is_wide", "never_compiled"),
     [
-        # They invert a NumPy bool, and use a generator twice.
-        pytest.param(ARITHMETIC, EDGES, False, 2, id="arithmetic"),
+        # They pass 2**64, invert a NumPy bool, and use a generator twice.
+        pytest.param(ARITHMETIC, EDGES, False, 3, id="arithmetic"),
         pytest.param(STRUCTURE, SMALL, False, 0, id="structure"),
         # Only `flood` may have an empty set.
         pytest.param(SET_ORDER, SMALL, False, 2, id="set order"),
