@@ -24,6 +24,7 @@ _TITLES = {
     "tactox-5x6": "Tactox 5x6",
     "tactox-6x6": "Tactox 6x6",
     "search": "Searching",
+    "othello": "Othello endgames",
     "users-game": "A user's game, with and without the check of its symmetries",
     "large": "A game larger than memory",
     "compare": "Comparing variants",
@@ -48,6 +49,8 @@ _PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=
 @click.option("--bock", type=_PROGRAM, help="Böck's solve.out, built elsewhere, for Connect Four.")
 @click.option("--pons", type=_PROGRAM, help="Pons's c4solver, built elsewhere, for `search`.")
 @click.option("--pons-positions", type=_PROGRAM, help="One of his test sets, such as Test_L2_R2.")
+@click.option("--zebra", type=_PROGRAM, help="Zebra's scrzebra, built elsewhere, for `othello`.")
+@click.option("--othello-positions", type=_PROGRAM, help="Endgames, such as fforum-40-59.obf.")
 @click.option("--out", default=Path(__file__).with_name("results"), type=click.Path(path_type=Path))
 def main(
     sections: tuple[str, ...],
@@ -56,6 +59,8 @@ def main(
     bock: Path | None,
     pons: Path | None,
     pons_positions: Path | None,
+    zebra: Path | None,
+    othello_positions: Path | None,
     out: Path,
 ) -> None:
     """Times solvox.
@@ -77,6 +82,7 @@ def main(
         "tactox-5x6": filling.five_by_six,
         "tactox-6x6": filling.six_by_six,
         "search": partial(search.searching, pons=pons, positions=pons_positions),
+        "othello": partial(search.othello, zebra=zebra, positions=othello_positions),
         "users-game": general.users_game,
         "large": general.large_game,
         "compare": magic.comparing,
@@ -90,8 +96,9 @@ def main(
     with tempfile.TemporaryDirectory(dir=out) as folder:
         for name in filter(wanted.__contains__, measures):
             figures = list(measures[name](Bench(Path(folder).resolve(), repeats)))
-            results[_TITLES[name]] = figures
-            click.echo(report.markdown(_TITLES[name], figures))
+            if figures:  # a section has none if it was not given its positions
+                results[_TITLES[name]] = figures
+                click.echo(report.markdown(_TITLES[name], figures))
     report.write_json(out / "benchmarks.json", results)
     report.write_chart(out / "benchmarks.png", results)
     click.echo(f"\nWrote benchmarks.json and benchmarks.png in {out}")

@@ -1,8 +1,9 @@
-"""Times the search, beside Pascal Pons's Connect Four solver."""
+"""Times the search, beside Pascal Pons's Connect Four solver and Zebra's Othello endgames."""
 
 import csv
 import io
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from functools import partial
@@ -12,6 +13,8 @@ from benchmarks.report import Figure
 from benchmarks.timing import THREADS, Bench, Timing, require, run
 
 _CELLS = 42
+_OTHELLO = Path(__file__).parents[1] / "docs" / "examples" / "othello.py"
+_ENDGAMES = 5  # a file's first five, which in fforum-40-59.obf are FFO 40 to 44
 _STARTS = {
     "wildox:rows=5,cols=5": "win",
     "connect-four:cols=6,rows=5": "draw",
@@ -63,4 +66,38 @@ def _pons(program: Path, positions: Path, folder: Path) -> Timing:
     (folder / "records").write_text("".join(f"{line.split()[0]}\n" for line in lines))
     timing = run(["sh", "-c", f"{shlex.quote(str(program))} < records"], str(folder))
     require(timing.output.split() == " ".join(lines).split(), "Pons's solver gave other scores.")
+    return timing
+
+
+def othello(bench: Bench, zebra: Path | None, positions: Path | None) -> Iterator[Figure]:
+    """Each line of `positions` has a board and its mover, then moves and margins, best first."""
+    require(bool(positions or not zebra), "--zebra needs --othello-positions.")
+    if not positions:
+        return
+    lines = [line.split(";") for line in positions.read_text().splitlines()[:_ENDGAMES]]
+    margins = {board: int(best.partition(":")[2]) for board, best, *_ in lines}
+    boards = bench.folder / "boards.txt"
+    boards.write_text("".join(f"{board}\n" for board in margins))
+    theirs = [partial(_zebra, zebra, boards, margins)] if zebra else []
+    ours, *others = bench.medians(partial(_endgames, bench, boards, margins), *theirs)
+    peers = {"Zebra": others[0].seconds} if others else {}
+    yield Figure(f"Othello, the first {len(margins)} of {positions.name}", ours.seconds, "s", peers)
+
+
+def _endgames(bench: Bench, boards: Path, margins: dict[str, int]) -> Timing:
+    flags = "--search", "--threads", str(THREADS)
+    timing = bench.command("query", _OTHELLO, "--batch", boards, *flags)
+    found = [int(answer["margin"]) for answer in csv.DictReader(io.StringIO(timing.output))]
+    require(found == list(margins.values()), f"The endgames are given the margins {found}.")
+    return timing
+
+
+def _zebra(program: Path, boards: Path, margins: dict[str, int]) -> Timing:
+    """Runs `scrzebra` in its own folder, where it finds its data. It gives Black's discs first."""
+    scores = boards.with_name("scores.txt")
+    timing = run([program, "-n", str(THREADS), "-script", boards, scores], str(program.parent))
+    discs = re.findall(r"^ *(\d+) - +(\d+)", scores.read_text(), re.MULTILINE)
+    for_black = [margin if board.endswith("X") else -margin for board, margin in margins.items()]
+    found = [int(black) - int(white) for black, white in discs]
+    require(found == for_black, f"Zebra gave Black the margins {found}.")
     return timing

@@ -33,6 +33,8 @@ SCORE, AGAIN, POINTS, ORDER = range(COLUMNS := 4)
 #: SCORE has this if the state needs a search. It has _VALUE_SOUGHT once a search found who wins.
 UNSETTLED = 2 * TOP
 _VALUE_SOUGHT = UNSETTLED + 1
+#: The first two rows hold no moves. One is room for swapping, and one has the search's root.
+_SPARE_ROW, ROOT_ROW = range(2)
 #: The columns of a frame. ROW is the move that led to it, and the rows from NEXT to END are its
 #: untried moves. BEGAN is the count of nodes when the frame was made, and TRIED counts the moves
 #: searched so far. WAIT and PLAYED serve for playing out, and last from one frame to the next.
@@ -188,7 +190,7 @@ def _look_up_moves(frame: Ints, stack: Stack, count: int, shared: Shared) -> Non
             prefetch_bounds(shared.table, key_in(stack.keys, row))
     for row in range(first, first + count):
         if not _is_decided(frame, stack, row, shared):
-            _swap(stack, end, row)
+            _copy_move(stack, row, end)
             end += 1
         elif frame[BEST] >= frame[TARGET]:
             break
@@ -199,7 +201,7 @@ def _look_up_moves(frame: Ints, stack: Stack, count: int, shared: Shared) -> Non
 def _try_move(frame: Ints, child: Ints, stack: Stack, shared: Shared, is_divided: bool) -> bool:
     """Starts on the most promising move that is left, or returns False if it is out of range."""
     row = frame[NEXT]
-    _swap(stack, row, _most_promising(stack.moves, row, frame[END]))
+    _swap_moves(stack, row, _most_promising(stack.moves, row, frame[END]))
     move = stack.moves[row]
     if frame[TRIED] and _is_decided(frame, stack, row, shared):  # an earlier search decided it
         frame[NEXT] += 1
@@ -236,14 +238,18 @@ def _most_promising(moves: Ints, first: int, end: int) -> int:
 
 
 @inlined_no_alloc
-def _swap(stack: Stack, one: int, other: int) -> None:
-    moves = stack.moves
+def _copy_move(stack: Stack, source: int, target: int) -> None:
     for column in range(COLUMNS):
-        moves[one, column], moves[other, column] = moves[other, column], moves[one, column]
-    for array in stack.states, stack.keys:
-        held = key_at(array, one)
-        put_key(array, one, key_at(array, other))
-        put_key(array, other, held)
+        stack.moves[target, column] = stack.moves[source, column]
+    put_key(stack.states, target, key_at(stack.states, source))
+    put_key(stack.keys, target, key_at(stack.keys, source))
+
+
+@inlined_no_alloc
+def _swap_moves(stack: Stack, one: int, other: int) -> None:
+    _copy_move(stack, one, _SPARE_ROW)
+    _copy_move(stack, other, one)
+    _copy_move(stack, _SPARE_ROW, other)
 
 
 @inlined_no_alloc

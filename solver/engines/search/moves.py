@@ -68,10 +68,10 @@ _REPLIES_PER_POINT = 8
 _WINS_AT_ONCE = -1
 _NO_MOVE = -(1 << 62)
 _MOST_ORDER = (1 << 63) - 1
-_ALLOWANCE = 64  # the moves that playing out may make
+_ALLOWANCE = 100  # the moves that playing out may make
 # Once playing out has failed at some ply, so many positions at that ply go without it. Each success
 # takes one off the wait, which can fall to the least.
-_WAIT_AFTER_FAILING, _LEAST_WAIT = 32, -128
+_WAIT_AFTER_FAILING, _LEAST_WAIT = 100, -400
 # Arithmetic is made wide once it has overflowed at so many positions, and at one node in so many.
 _MANY_OVERFLOWS, _NODES_PER_OVERFLOW = 5_000, 500
 _ROWS_TRIED = 256
@@ -239,10 +239,11 @@ def by_priority(game: Any, frame: Ints, terms: Ints, moves: Ints, states: Keys, 
     state = state_at(states, frame[ROW])
     count = _list_moves(game, frame, terms, moves, states)
     for row in range(frame[NEXT], frame[NEXT] + count):
-        if moves[row][SCORE] == UNSETTLED:
+        move = moves[row]
+        if move[SCORE] == UNSETTLED:
             child = state_at(states, row)
             _put_key(game, child, terms, keys, row)
-            moves[row][ORDER] = whole(game.priority(state, child))
+            move[ORDER] = whole(game.priority(state, child))
     stop_if_wrapped()
     return count
 

@@ -32,11 +32,12 @@ from solver.engines.search.descent import (
     NEXT,
     NODES,
     PLAYED,
+    ROOT_ROW,
     ROW,
     TARGET,
 )
 from solver.engines.search.moves import SearchRules
-from solver.keys import NARROW, KeyType, TooWideError, as_ints, as_keys, key_type
+from solver.keys import NARROW, KeyType, TooWideError, as_ints, as_keys, int_at, key_type
 from solver.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
@@ -267,10 +268,11 @@ class Searcher:
 
     def _begin(self, key: int, target: int) -> None:
         frames, _, states, keys, cursor = self._stack
-        states[:1] = keys[:1] = as_keys([key], keys.dtype)
+        row = slice(ROOT_ROW, ROOT_ROW + 1)
+        states[row] = keys[row] = as_keys([key], keys.dtype)
         cursor[DEPTH] = cursor[LISTED] = 0
         root = frames[0]
-        root[ROW], root[NEXT], root[descent.TRIED] = 0, 1, 0
+        root[ROW], root[NEXT], root[descent.TRIED] = row.start, row.stop, 0
         root[TARGET], root[BEST], root[END] = target, -TOP, descent.UNLISTED
         root[descent.BEGAN] = self.nodes
 
@@ -295,16 +297,13 @@ class Searcher:
     def _list_moves(self) -> None:
         frames, moves, states, keys, cursor = self._stack
         frame = frames[cursor[DEPTH]]
-        listed = self._rules.plain_moves(self._state_of(frame))
+        listed = self._rules.plain_moves(int_at(states, frame[ROW]))
         rows = slice(frame[NEXT], frame[NEXT] + len(listed.moves))
         if rows.stop > len(moves) // 2:  # the compiled rules give up for lack of room, too
             moves, states, keys = self._grown(2 * rows.stop, moves, states, keys)
             self._stack = descent.Stack(frames, moves, states, keys, cursor)
         moves[rows], states[rows], keys[rows] = listed
         cursor[LISTED] = len(listed.moves)
-
-    def _state_of(self, frame: Ints) -> int:
-        return as_ints(self._stack.states[frame[ROW] :][:1])[0]
 
     def _deepen(self) -> None:
         """Doubles the stack. A search in a loop always gets here, so only this looks for one."""
