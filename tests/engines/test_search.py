@@ -1,5 +1,6 @@
 """The search equals the naive solvers and the tables, and refuses what it cannot follow."""
 
+import functools
 import random
 import re
 
@@ -7,6 +8,7 @@ import numba
 import pytest
 
 import solver
+from docs.examples.othello import Othello
 from games import DRAW, LOSS, WIN, Game, Points, Step
 from games.kit.errors import ResourceError, RulesError, UsageError
 from solver.analysis.query import ask
@@ -110,6 +112,27 @@ def test_the_table_tells_apart_keys_that_differ_in_one_bit(bits):
     table.make_room(1 << 20)
     for index in range(len(keys)):
         assert look_up(table.words, keys, index) == (-index, index + 1)
+
+
+@pytest.mark.slow
+def test_an_othello_endgame_that_is_too_long_to_play_out():
+    game, dice = Othello(), random.Random(1)
+    state = game.start()
+    while game.tier(state) < 55:
+        state = dice.choice(list(game.moves(state)))
+
+    @functools.cache
+    def margin(state):
+        ending = game.ending(state)
+        return max(-margin(child) for child in game.moves(state)) if ending is None else ending.n
+
+    states = [state, *game.moves(state)]
+    with searching(game, Resources(2)) as search:
+        search.team.widen(129)
+        search.team.rules.compile()
+        found = search.outcomes([search.address(each) for each in states])
+        assert search.team.positions > search.team.nodes > 10 * len(states)
+    assert [each.margin for each in found] == list(map(margin, states))
 
 
 def test_a_game_with_loops_is_answered_rightly_or_refused():

@@ -87,7 +87,7 @@ def descend(
 def _descend(
     stack: Stack, shared: Shared, rules: int, sizes: tuple[int, ...], until: int, has_company: bool
 ) -> int:
-    frames, moves, states, keys, cursor = stack
+    frames, moves, _, keys, cursor = stack
     if has_company:
         _drop_what_others_proved(stack, shared)
     while True:
@@ -100,8 +100,7 @@ def _descend(
                     return PAUSED
                 if depth + 1 == len(frames):
                     return NEEDS_FRAMES
-                operands = sizes, frame, shared.terms, moves, states, keys
-                count = _call_kernel(rules, operands) if rules else _GAVE_UP
+                count = _list_moves(frame, stack, shared, rules, sizes) if rules else _GAVE_UP
                 if count <= 0:
                     return NEEDS_MOVES
             cursor[NODES] += 1
@@ -127,6 +126,23 @@ def _descend(
         else:
             parent[NEXT] -= 1  # only its value was sought, so the move is still to be tried
         cursor[DEPTH] = depth - 1
+
+
+@inlined_no_alloc
+def _list_moves(
+    frame: Ints, stack: Stack, shared: Shared, rules: int, sizes: tuple[int, ...]
+) -> int:
+    """Has the kernel list the moves, and then order them while their bounds come from memory."""
+    operands = sizes, frame, shared.terms, stack.moves, stack.states, stack.keys
+    count = _call_kernel(rules, operands)
+    if count > 1:
+        frame[END] = frame[NEXT] + count
+        for row in range(frame[NEXT], frame[END]):
+            if stack.moves[row, SCORE] == UNSETTLED:
+                prefetch_bounds(shared.table, key_in(stack.keys, row))
+        count = _call_kernel(rules, operands)
+        frame[END] = UNLISTED
+    return count
 
 
 @intrinsic
@@ -185,9 +201,6 @@ def _is_decided(frame: Ints, stack: Stack, row: int, shared: Shared) -> bool:
 def _look_up_moves(frame: Ints, stack: Stack, count: int, shared: Shared) -> None:
     """Looks up a frame's new moves in the table, and keeps only those that need a search."""
     first = end = frame[NEXT]
-    for row in range(first, first + count):
-        if stack.moves[row, SCORE] == UNSETTLED:
-            prefetch_bounds(shared.table, key_in(stack.keys, row))
     for row in range(first, first + count):
         if not _is_decided(frame, stack, row, shared):
             _copy_move(stack, row, end)

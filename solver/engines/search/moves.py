@@ -26,6 +26,7 @@ from solver.engines.search.bounds import MOST, OUT_OF_RANGE_MESSAGE, RANGE, TOP,
 from solver.engines.search.descent import (
     AGAIN,
     COLUMNS,
+    END,
     FRAME_COLUMNS,
     NEXT,
     ORDER,
@@ -34,6 +35,7 @@ from solver.engines.search.descent import (
     ROW,
     SCORE,
     TARGET,
+    UNLISTED,
     UNSETTLED,
     WAIT,
 )
@@ -186,7 +188,7 @@ class SearchRules:
         """Tells whether the kernel gave up on the state for want of wider arithmetic."""
         try:
             if self._may_overflow:
-                self._compiled(*self._arguments(state, _ROWS_TRIED))
+                self._compiled_moves(state, _ROWS_TRIED)
         except GIVING_UP as error:
             return isinstance(error, OverflowError)
         return False
@@ -194,18 +196,23 @@ class SearchRules:
     def _arguments(self, state: int, count: int) -> tuple[Any, ...]:
         """Returns the kernel's arguments for listing a state's moves in the first `count` rows."""
         frame = np.zeros(FRAME_COLUMNS, np.int64)
-        frame[ROW], frame[WAIT] = count, 1
+        frame[ROW], frame[END], frame[WAIT] = count, UNLISTED, 1
         moves = np.zeros((count, COLUMNS), np.int64)
         states = as_keys([state], self.key_type).repeat(count + 1)
         return self.sizes, frame, self.terms, moves, states, states.copy()
 
+    def _compiled_moves(self, state: int, most: int) -> Listed:
+        arguments = _, frame, _, *rows = self._arguments(state, most)
+        frame[END] = self._compiled(*arguments)
+        count = self._compiled(*arguments)
+        return Listed(*(each[:count] for each in rows))
+
     def _compare(self, state: int, expected: Listed) -> None:
-        arguments = self._arguments(state, len(expected.moves))
         try:
-            count = self._compiled(*arguments)
+            listed = self._compiled_moves(state, len(expected.moves))
         except GIVING_UP:
             return
-        if Listed(*(rows[:count] for rows in arguments[-3:])).meaning() != expected.meaning():
+        if listed.meaning() != expected.meaning():
             raise RulesError(
                 f"The compiled rules differ from the plain ones at {self._game.format(state)}. "
                 "The rules may depend only on the state and on what __init__ has set. If they "
@@ -230,40 +237,63 @@ def _promise(points: int, again: int, replies: int) -> int:
     return points * MOVES + (replies if again else -replies)
 
 
-# The compiled listing. Each kernel puts a frame's moves in the rows from NEXT, and counts them.
+# The compiled listing. A kernel's first call for a frame puts its moves in the rows from NEXT. The
+# second, once the frame has its END, gives them their ORDER. Both return the count of the moves.
 
 
 def by_priority(game: Any, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
-    if game.scored and _is_played_out(game, frame, terms, moves, states):
-        return 1
+    if frame[END] == UNLISTED:
+        return _list_moves(game, frame, terms, moves, states, keys)
     state = state_at(states, frame[ROW])
-    count = _list_moves(game, frame, terms, moves, states)
-    for row in range(frame[NEXT], frame[NEXT] + count):
+    for row in range(frame[NEXT], frame[END]):
         move = moves[row]
         if move[SCORE] == UNSETTLED:
-            child = state_at(states, row)
-            _put_key(game, child, terms, keys, row)
-            move[ORDER] = whole(game.priority(state, child))
+            move[ORDER] = whole(game.priority(state, state_at(states, row)))
     stop_if_wrapped()
-    return count
+    return frame[END] - frame[NEXT]
 
 
 def by_replies(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
-    if game.scored and _is_played_out(game, frame, terms, moves, states):
-        return 1
-    count = _list_moves(game, frame, terms, moves, states)
-    for row in range(frame[NEXT], frame[NEXT] + count):
+    if frame[END] == UNLISTED:
+        return _list_moves(game, frame, terms, moves, states, keys)
+    for row in range(frame[NEXT], frame[END]):
         move = moves[row]
         if move[SCORE] == UNSETTLED:
-            child = state_at(states, row)
-            replies = _weigh_replies(game, child, terms, states)
+            replies = _weigh_replies(game, state_at(states, row), terms, states)
             if replies == _WINS_AT_ONCE:
                 move[SCORE] = MOST
             else:
-                _put_key(game, child, terms, keys, row)
                 move[ORDER] = _promise(move[POINTS], move[AGAIN], replies)
     stop_if_wrapped()
-    return count
+    return frame[END] - frame[NEXT]
+
+
+def _list_moves(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys, keys: Keys) -> int:
+    """Fills in all but each move's order. A move that wins at once is listed alone."""
+    if game.scored and _is_played_out(game, frame, terms, moves, states):
+        return 1
+    first = end = frame[NEXT]
+    for move in game.moves(state_at(states, frame[ROW])):
+        child, again = state_in(move, states), again_in(move)
+        ending = game.ending(child)
+        score = _score(ending_entry(ending), points_of(ending), terms)
+        wins = score == (TOP if again else -TOP)
+        row = first if wins else end
+        listed = moves[row]
+        listed[SCORE], listed[AGAIN] = score if ending_entry(ending) else UNSETTLED, again
+        listed[POINTS] = _as_played(points_of(move), terms)
+        put_state(states, row, child)
+        if wins:
+            stop_if_wrapped()
+            return 1
+        end += 1
+    for row in range(first, end):
+        if terms[_SYMMETRIC] and moves[row][SCORE] == UNSETTLED:
+            put_state(keys, row, state_in(game.canonical(state_at(states, row)), keys))
+        else:
+            put_state(keys, row, state_at(states, row))
+    stop_if_wrapped()
+    return end - first
 
 
 def _is_played_out(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys) -> bool:
@@ -305,32 +335,6 @@ def _play_out(
     if best == _NO_MOVE:
         raise ValueError
     return best, left
-
-
-def _put_key(game: Game, state: int, terms: Ints, keys: Keys, row: int) -> None:
-    if terms[_SYMMETRIC]:
-        put_state(keys, row, state_in(game.canonical(state), keys))
-    else:
-        put_state(keys, row, state)
-
-
-def _list_moves(game: Game, frame: Ints, terms: Ints, moves: Ints, states: Keys) -> int:
-    """Fills in all but each move's key and order. A move that wins at once is listed alone."""
-    first = end = frame[NEXT]
-    for move in game.moves(state_at(states, frame[ROW])):
-        child, again = state_in(move, states), again_in(move)
-        ending = game.ending(child)
-        score = _score(ending_entry(ending), points_of(ending), terms)
-        wins = score == (TOP if again else -TOP)
-        row = first if wins else end
-        listed = moves[row]
-        listed[SCORE], listed[AGAIN] = score if ending_entry(ending) else UNSETTLED, again
-        listed[POINTS] = _as_played(points_of(move), terms)
-        put_state(states, row, child)
-        if wins:
-            return 1
-        end += 1
-    return end - first
 
 
 def _weigh_replies(game: Game, state: int, terms: Ints, states: Keys) -> int:

@@ -38,7 +38,6 @@ from solver.engines.search.descent import (
 )
 from solver.engines.search.moves import SearchRules
 from solver.keys import NARROW, KeyType, TooWideError, as_ints, as_keys, int_at, key_type
-from solver.rows import Ints
 from solver.runtime.job import Job
 from solver.runtime.machine import COMPILER_BYTES, memory_in_use, size_text, workable_cap
 from solver.runtime.os_errors import TooLargeError
