@@ -80,8 +80,10 @@ def _typeof_array(array: Any, context: Any) -> Any:
     return _WIDE_ARRAY_TYPES[form]
 
 
-def _address(context: Any, builder: Any, kind: Any, keys: Any, index: Any, bits: int) -> Any:
-    first = context.make_array(kind)(context, builder, keys).data
+def _address(context: Any, builder: Any, keys: Any, given: Any) -> Any:
+    """Returns a pointer to a key, given the array's type, and then the array and the index."""
+    array, index, bits = given[0], given[1], _key_kind(keys).bitwidth
+    first = context.make_array(keys)(context, builder, array).data
     return builder.bitcast(builder.gep(first, [index]), ir.IntType(bits).as_pointer())
 
 
@@ -101,7 +103,7 @@ def key_at(_: Any, keys: Any, index: Any) -> Any:
     kind = _key_kind(keys)
 
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        key = builder.load(_address(context, builder, keys, *given, kind.bitwidth), align=1)
+        key = builder.load(_address(context, builder, keys, given), align=1)
         return builder.bswap(key) if isinstance(kind, Wide) else key
 
     return (kind(keys, types.intp), generate) if keys.layout == "C" else None
@@ -115,6 +117,6 @@ def put_key(_: Any, keys: Any, index: Any, key: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
         number = context.cast(builder, given[2], key, kind)
         stored = builder.bswap(number) if isinstance(kind, Wide) else number
-        builder.store(stored, _address(context, builder, keys, *given[:2], kind.bitwidth), align=1)
+        builder.store(stored, _address(context, builder, keys, given), align=1)
 
     return (types.void(keys, types.intp, key), generate) if keys.layout == "C" else None

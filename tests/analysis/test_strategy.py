@@ -355,8 +355,9 @@ def test_refusals(run, tmp_path):
         solver.strategy("quox", side="X")
     with pytest.raises(UsageError, match=r"\.csv or \.parquet"):
         solver.strategy("quox", tmp_path / "s.xlsx")
-    with pytest.raises(UsageError, match="inside a table"):
-        solver.strategy("quox", solver.open_table("quox").folder / "s.parquet")
+    for name in "s.parquet", "part-00000.parquet":
+        with pytest.raises(UsageError, match="inside a table"):
+            solver.strategy("quox", solver.open_table("quox").folder / name)
     assert "use --csv" in run("strategy", "quox", "-o", "-").stderr
     (empty := tmp_path / "empty.csv").touch()
     with pytest.raises(UsageError, match="is empty"):
