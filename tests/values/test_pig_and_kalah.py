@@ -127,7 +127,7 @@ def test_the_other_commands(run, tmp_path):
     )
     variant = Library([SMALL]).variant(SMALL)
     start = start_position(variant.game)
-    assert scenes._scene(scenes._look(variant, start), set())["outcome"]["brief"] == "71%"
+    assert scenes._scene(scenes._view_of(variant, start), set())["outcome"]["brief"] == "71%"
 
 
 @pytest.mark.slow
