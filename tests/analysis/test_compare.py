@@ -64,6 +64,7 @@ def changes(comparison):
     return Counter({(each.from_, each.to): each.positions for each in comparison.changes})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "other"), PAIRS, ids=lambda game: str(game)[-40:])
 def test_changes_equal_brute_force_and_disagreements_paste_into_query(first, other):
     comparison = solver.compare(first, other)
@@ -142,6 +143,7 @@ def test_keys_are_merged_only_where_the_code_is_the_same(tmp_path):
     assert not alike(PONG, edited)
 
 
+@pytest.mark.slow
 def test_an_option_that_changes_the_tiers_is_not_taken_for_a_rule_only_one():
     class TiersByLine(TicTacToe):
         def tier(self, state):

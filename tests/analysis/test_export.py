@@ -64,6 +64,7 @@ def test_filters():
     assert keys(Rings, remoteness="none") == [5, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choices", [{}, {"value": "loss"}, {"unique_best": True}])
 def test_a_sample_depends_on_its_seed_alone(tables, choices):
     sample = keys(sample=40, seed=5, **choices)
@@ -76,6 +77,7 @@ def test_a_sample_depends_on_its_seed_alone(tables, choices):
     assert [row.key for rows in selection for row in rows] == sample
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [None, "draw"], ids=["drawn at once", "counted first"])
 def test_a_sample_is_fair_and_repeatable(tables, value):
     table = tuned_table("tictactoe", force=True, group_rows=16)

@@ -142,6 +142,7 @@ def test_known_counts_odds_and_grundy_values(row):
         assert solver.query(row["game"], grundy=True).grundy == int(row["grundy"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -175,6 +176,7 @@ def test_loops_make_games_endless_and_a_trap_is_a_draw():
     assert trapped.random.draw == pytest.approx(2 / 3) and trapped.mean_length is None
 
 
+@pytest.mark.slow
 def test_a_game_of_chance_that_loops():
     (exact,) = solver.metrics(Duel)
     # A ply ends the game with the chance 1/12, so the first player wins 1 / (2 - 1/12).

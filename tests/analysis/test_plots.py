@@ -16,6 +16,7 @@ RESULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RESULTS)
 def test_every_axis_is_labelled(name):
     figure = RESULTS[name]().plot()

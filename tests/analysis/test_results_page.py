@@ -37,6 +37,7 @@ def test_the_page_is_what_the_script_writes(name):
     assert make_results.table_row(name, solver.Progress()) == ROWS[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["tictactoe:rows=3,cols=4", "quox:rows=2,cols=3", "oddswins:cells=5"]
 )

@@ -165,6 +165,7 @@ def test_a_strategy_secures_the_value(game, asked, side, value, tmp_path):
     assert (proof.side, proof.value, proof.rows, proof.checked) == (side, value, *[len(rows)] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["quixo:side=3", "rubiks-magic:rows=3,cols=3,line=2"])
 def test_games_with_loops_or_many_images(game, tmp_path):
     game, path = solver.load_game(game), tmp_path / "s.csv"
@@ -257,6 +258,7 @@ def test_the_command_writes_parquet_that_is_proved_with_no_table_or_numba(run, t
     assert not empty.exists()
 
 
+@pytest.mark.slow
 def test_every_planted_losing_move_and_missing_reply_is_found(tmp_path):
     game, good = solver.load_game("quox:rows=2,cols=4"), tmp_path / "good.csv"
     solver.strategy(game, good)

@@ -58,6 +58,7 @@ def test_a_sound_table_passes_on_every_row(game):
     assert "Checked every row under the plain rules" in repr(verification)
 
 
+@pytest.mark.slow
 @both_modes
 def test_a_forged_copy_with_no_fault_passes(tables, every):
     forge("tictactoe", lambda rows: None, group_rows=16)
@@ -75,6 +76,7 @@ def test_a_fault_behind_valid_checksums_and_census_is_found(tables, run, fault, 
     assert ".parquet" in result.stderr and "solvox solve tictactoe --force" in result.stderr
 
 
+@pytest.mark.slow
 @both_modes
 @pytest.mark.parametrize(
     ("edit", "message"),

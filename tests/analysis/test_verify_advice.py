@@ -26,6 +26,7 @@ class Tiered(Countdown):
         return int(state < 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "made_by", "words"),
     [

@@ -165,6 +165,7 @@ def test_compiled_rules_find_the_same_and_compile_nothing_more(monkeypatch):
         check_classes(game, rules, keys_of(game))
 
 
+@pytest.mark.slow
 def test_a_move_that_is_yielded_twice_is_no_fault(tables):
     class Repeats(Skittles):
         def moves(self, state):
@@ -318,6 +319,7 @@ class TieredKing(King):
 AT_THE_PRIZE = r"(?s)symmetry is false: ending\(\).*image: state 84008"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "route",
     [
@@ -339,6 +341,7 @@ def test_one_false_row_among_a_million_is_refused(tables):
         solver.solve(TieredKing(side=1000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "limits"), [(TieredKing, {}), (King, {}), (King, {"loop_rows": 8})]
 )
@@ -391,6 +394,7 @@ def test_trust_is_shown_until_every_row_is_verified(tables):
     assert not solver.solve(TicTacToe, trust_symmetries=True).symmetries_trusted
 
 
+@pytest.mark.slow
 def test_a_run_without_trust_checks_a_trusted_table_first(tables):
     for kind in Skittles, OddEnding:
         solver.query(kind, trust_symmetries=True)
@@ -435,6 +439,7 @@ class Fork(Game):
         yield state ^ 1 if state >= 100 else state
 
 
+@pytest.mark.slow
 def test_a_search_uses_symmetries_only_on_trust(tables):
     answer = solver.query(Fork, search=True, line=True)
     assert (answer.value, answer.remoteness, len(answer.line)) == ("loss", 23, 23)

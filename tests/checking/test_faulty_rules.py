@@ -191,6 +191,7 @@ def test_moves_that_leave_out_symmetric_ones_would_miscount():
     assert "one that moves() does not yield" in false_symmetry(Pruned())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("members", "words"),
     [

@@ -53,6 +53,7 @@ def test_the_value_alone(run):
     assert found == [("loss", None), ("loss", 0), ("win", None)]
 
 
+@pytest.mark.slow
 def test_the_value_alone_is_an_exact_margin_and_counts_the_lead():
     game = Kalah(pits=2, seeds=2)
     for move in solver.query(game).moves:

@@ -28,6 +28,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "engine"), [("quox", "general"), ("tactox:misere", "filling")])
 def test_a_filling_game_gives_its_counts_by_either_engine(tmp_path, game, engine):
     quick, whole = solver.solve(game, value_only=True), solver.solve(game, tables=tmp_path)

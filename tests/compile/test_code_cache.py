@@ -82,6 +82,7 @@ def test_an_edit_whose_code_could_not_be_saved_never_runs_the_old_code(project):
     assert len(project.files()) == 1
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_helper_or_its_constant_in_another_folder_is_seen(project):
     project.write(factor=2)
     assert project.run() == (2, False)

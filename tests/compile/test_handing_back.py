@@ -59,9 +59,8 @@ class ScramblingWithDie(Scrambling):
         return scrambled(state, self.every)
 
 
-@pytest.mark.parametrize(
-    "kind", [Scrambling, pytest.param(ScramblingWithDie, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [Scrambling, ScramblingWithDie])
 @pytest.mark.parametrize("every", [1, 701])
 def test_every_kernel_gives_pythons_results(kind, every):
     game, states = kind(every, misere=True), np.arange(2, 3000)

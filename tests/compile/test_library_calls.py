@@ -28,6 +28,7 @@ class Borrowing(Game):
             yield 10 * tens + units
 
 
+@pytest.mark.slow
 def test_stand_ins_give_what_the_originals_do():
     game = Borrowing()
     states = [n for root in ROOTS for n in range(root**2 - 1, root**2 + 2) if n > 0] + [2**63 - 1]

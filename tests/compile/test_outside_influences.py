@@ -53,6 +53,7 @@ def test_a_constant_set_is_not_indexed(rule):
         compiled_rules(calling(rule))
 
 
+@pytest.mark.slow
 def test_a_constant_set_still_compiles_where_python_allows_it():
     def rule(state):
         return (state in ODD) + sum(ODD) + len(set(ODD)) + max(SETS[state % 2])

@@ -365,6 +365,7 @@ def passing_on(rule):
     return wrapper
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "hint"),
     [
@@ -474,6 +475,7 @@ class Notices(Progress):
         self.seen.append(text)
 
 
+@pytest.mark.slow
 def test_rules_that_cannot_compile_are_solved_in_plain_python_with_a_notice(tables):
     notices = Notices()
     assert solver.solve(Spelled(first=2**16 - 1), progress=notices).remoteness == 16

@@ -223,6 +223,7 @@ def test_a_subclass_that_keeps_the_rules_takes_nothing_on_trust():
         assert is_trusted(Changed, **how)
 
 
+@pytest.mark.slow
 def test_lines_that_were_made_lopsided_are_not_solved_as_symmetric():
     class Retitled(RubiksMagic):
         title = "Mine"

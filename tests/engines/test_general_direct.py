@@ -47,6 +47,7 @@ def test_a_bitmap_reports_each_key_once_and_numbers_them_all(width):
     assert np.array_equal(np.sort(bitmap.indexes(new)), np.arange(len(new)))
 
 
+@pytest.mark.slow
 def test_a_hash_table_reports_each_key_once_and_numbers_them_all():
     # There are so many that some share the half of their hash which a slot holds.
     drawn = np.random.default_rng(0).integers(0, 1000, 800_000).view("S16")

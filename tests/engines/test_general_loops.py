@@ -134,6 +134,7 @@ def solve_maze(seed, nodes, fits, folder):
     return list(expected.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", with_slow([range(12)], [range(12, 40)]), ids=str)
 @pytest.mark.parametrize("fits", FITS)
 def test_random_games_equal_the_naive_solver(fits, seeds, tmp_path):

@@ -71,6 +71,7 @@ class StopsAt(solver.Progress):
         self.notices.append(message)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_a_solve_in_small_shards_resumes_from_any_moment(game, tmp_path, monkeypatch):
     expected = contents(solver.solve(game))
@@ -87,6 +88,7 @@ def test_a_solve_in_small_shards_resumes_from_any_moment(game, tmp_path, monkeyp
         assert list(tmp_path.iterdir()) == [Path(summary.table)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", with_slow(range(3), range(3, 12)))
 def test_loops_too_big_for_memory_give_the_same_rows(seed, tmp_path, monkeypatch):
     game = Tangle(seed)
@@ -236,6 +238,7 @@ def test_a_users_game_reaches_the_workers_of_a_local_cluster(tmp_path):
     assert contents(summary) == contents(solver.solve(game))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "game",
     [

@@ -49,6 +49,7 @@ def rows_in(engine):
     return outcomes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bits", with_slow([128], [64, 192, 256]))
 @pytest.mark.parametrize("grows", [False, True])
 @pytest.mark.parametrize("name", GAMES)

@@ -56,6 +56,7 @@ class Ordered(WithTurns):
         return self.hash(child, 40) % 7 - 3
 
 
+@pytest.mark.slow
 @either_rules
 @pytest.mark.parametrize("kind", [Scrambled, WithTurns, Ordered])
 def test_random_games(kind, compiled):
@@ -73,6 +74,7 @@ def test_random_margins(compiled):
     assert solver.query(game, search=True, line=True) == solver.query(game, line=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["tictactoe", "kalah"])
 @pytest.mark.parametrize("width", [64, pytest.param(256, marks=pytest.mark.slow)])
 def test_a_search_goes_on_wider_when_it_meets_a_wider_state(game, width):
@@ -183,6 +185,7 @@ def test_built_in_games_equal_their_tables(game):
     assert solver.solve(game, value_only=True).value == solver.solve(game).value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "name"),
     [("blox", "search"), ("rubiks-magic:rows=3,cols=3", "blocks"), ("diox", "general")],

@@ -191,9 +191,8 @@ def late_position(rules, plies):
     return line[-1 - plies]
 
 
-@pytest.mark.parametrize(
-    "route", ["from_here", "start", pytest.param("search", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("route", ["from_here", "start", "search"])
 @pytest.mark.parametrize(
     ("name", "plies"),
     [

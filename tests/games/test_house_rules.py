@@ -56,6 +56,7 @@ def test_known_values(row, tmp_path):
     assert {name: str(getattr(summary, name)) for name in row} | {"game": row["game"]} == row
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start"),
     [

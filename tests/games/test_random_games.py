@@ -107,6 +107,7 @@ def either_rules(request):
         yield
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("either_rules")
 @pytest.mark.parametrize("loops", [False, True], ids=["forward", "loops"])
 @seeded
@@ -131,6 +132,7 @@ def test_values_and_remoteness(loops, **options):
     assert census == Counter(solved.values())
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("either_rules")
 @settings(seeded, max_examples=10)
 @given(seed=st.integers(0, 10**6), nodes=st.integers(1, 30), misere=st.booleans())

@@ -122,6 +122,7 @@ def mistyped(draw, text):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @seeded
 @given(choices=CHOICES, data=st.data())

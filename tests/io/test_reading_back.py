@@ -152,6 +152,7 @@ def test_a_count_is_not_taken_for_a_record(run):
     assert positions(FOUR, "positions\n4") == ["..../..../..../...X"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", ["rows=3,cols=4", "rows=4,cols=3"])
 def test_the_cells_of_a_larger_board_are_not_cut_down(size):
     table = solver.export(f"quox:{size}", limit=3, cells=True).to_arrow().drop_columns("position")

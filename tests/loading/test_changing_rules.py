@@ -116,6 +116,7 @@ def test_rules_that_read_are_solved_afresh(tmp_path, tables, set_trap, way):
     assert not any(tables.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "words"),
     [

@@ -144,6 +144,7 @@ class TestResuming:
         summary = tuned_table("tictactoe", group_rows=TINY_GROUPS).summary
         assert (summary.rows, summary.positions) == (765, 5478)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "written",
         [KeyboardInterrupt(), MemoryError(), solver.ResourceError(), solver.RulesError()],
@@ -154,6 +155,7 @@ class TestResuming:
         self.resume()
         assert written and not set(self.finished) & set(written)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("suffix", [".parquet", ".json"])
     def test_damaged_work_is_done_again(self, written, suffix):
         file = self.finished[1].with_suffix(suffix)

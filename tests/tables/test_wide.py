@@ -102,6 +102,7 @@ def test_a_lookup_takes_keys_of_any_width(bits):
         assert found.tolist() == [False] * len(others) + [True]
 
 
+@pytest.mark.slow
 def test_cells_and_batches_take_wide_states():
     game = Twin("tictactoe", 128)
     table, positions = solver.open_table(game), ["XO./.X./...", ".../.../..."]

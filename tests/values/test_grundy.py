@@ -176,6 +176,7 @@ def test_a_true_claim_with_the_turn_in_the_state_gives_values():
     assert [each.grundy for each in solver.sweep(Heap, "size=3..5", grundy=True)] == [0, 1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [Heap(9, 5), Heap(9, 9), Heap(4000, 1234), Domineering()])
 def test_grundy_values_never_rest_on_a_false_claim(game):
     """Play never gives O the heap of 9, but play beside another game would."""

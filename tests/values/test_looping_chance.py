@@ -74,6 +74,7 @@ def assert_solved(game, leads, has_unproved_ties=False):
     assert solver.verify(game).seed is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_random_tangles(seed):
     game = tangle(seed)
@@ -107,6 +108,7 @@ class Ur(Game):
         return moves or [self.fields.pack(theirs, mine)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("misere", [False, True])
 def test_a_small_royal_game_of_ur(misere):
     game = Ur(misere=misere)

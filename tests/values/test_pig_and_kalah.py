@@ -68,6 +68,7 @@ def pig_naively(goal):
     return wins
 
 
+@pytest.mark.slow
 def test_kalah_at_every_position():
     table, margins = solver.open_table(KALAH), kalah_naively(3, 3)
     states = [table.game.fields.pack(*sides) for sides in margins]

@@ -148,6 +148,7 @@ class Heap(WithPoints):
             yield (state - 1) // 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fits", FITS)
 def test_a_large_scored_tier_is_solved_unless_it_has_a_cycle(fits, tmp_path):
     found = solve_tightly(game := Heap(nodes=5000), tmp_path, fits)

@@ -25,6 +25,7 @@ def values(client, game, moves):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["tictactoe", f"{EXAMPLES / 'dots_and_boxes.py'}:rows=1,cols=2"])
 def test_an_analysis_gives_what_the_table_would(serve, tables, game):
     client, moves = serve(game), ""

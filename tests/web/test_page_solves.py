@@ -29,6 +29,7 @@ def held(tmp_path, tables):
     return write_game(tmp_path, HELD)
 
 
+@pytest.mark.slow
 def test_a_solve_runs_apart_one_at_a_time_and_can_be_cancelled(serve, held, tmp_path):
     solver.solve("oddswins")
     client = serve(held)
@@ -89,6 +90,7 @@ def test_a_class_with_no_file_of_its_own_is_solved_too(serve, tables):
     assert client.get("/api/query?game=Countdown").json()["remoteness"] == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rule",
     ["time.time() > 0", "state > 2 or SEEN.add(state) or True"],

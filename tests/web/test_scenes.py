@@ -40,6 +40,7 @@ def test_the_small_games_are_all_the_games():
 SMALL_OTHELLO = pytest.param(f"{EXAMPLES}/othello.py:size=4", marks=pytest.mark.slow)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "game", [*SMALL_GAMES, *OWN_GAMES, SMALL_OTHELLO], ids=lambda name: name.split("/")[-1]
 )
