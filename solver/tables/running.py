@@ -4,7 +4,6 @@ A query imports this module, so the threads and the engines are imported only wh
 """
 
 import contextlib
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -92,6 +91,8 @@ def temporary_home(resources: Resources, tables: Path | None) -> tuple[Path, str
     # Workers on other machines share the tables folder, and not the system's temporary one.
     if tables and resources.cluster not in (None, "local"):
         return tables, "--tables"
+    import tempfile  # a query of a table should not wait for this
+
     return Path(tempfile.gettempdir()), "$TMPDIR"
 
 
