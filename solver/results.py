@@ -34,27 +34,43 @@ class _Tabular:
         """Names the columns that the table has even when it has no rows."""
         return []
 
-    def to_arrow(self) -> "pyarrow.Table":
-        """Returns the result as a table, with a column for each option and each chance."""
-        import pyarrow
-
+    def _cells(self) -> dict[str, list[Any]]:
+        """Returns each column's cells, by its name."""
         records = [flattened(record) for record in self._records()]
         names = dict.fromkeys([*self._columns(), *(name for row in records for name in row)])
-        return pyarrow.table({name: _column([row.get(name) for row in records]) for name in names})
+        return {name: [row.get(name) for row in records] for name in names}
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """Returns the result as a table, with a column for each option and each chance."""
+        return _arrow_table(self._cells())
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """Returns the same table as `to_arrow`. Whole numbers stay whole beside nulls."""
+        """Returns the same columns as `to_arrow`. Whole numbers of any size stay whole numbers."""
         import pyarrow
 
-        whole = {pyarrow.int64(): require("pandas", "pandas").Int64Dtype()}
-        return self.to_arrow().to_pandas(types_mapper=whole.get)
+        pandas, columns = require("pandas", "pandas"), self._cells()
+        whole = {pyarrow.int64(): pandas.Int64Dtype()}
+        frame = _arrow_table(columns).to_pandas(types_mapper=whole.get)
+        for name, cells in columns.items():
+            if _is_too_long_for_arrow(cells):
+                frame[name] = pandas.Series(cells, dtype=object)
+        return frame
 
 
-def _column(cells: list[Any]) -> list[Any]:
-    """Turns whole numbers into text if any is too long for Arrow, whose numbers have 64 bits."""
-    if any(isinstance(cell, int) and cell.bit_length() > 63 for cell in cells):
-        return [None if cell is None else str(cell) for cell in cells]
-    return cells
+def _arrow_table(columns: dict[str, list[Any]]) -> "pyarrow.Table":
+    """Makes a table, in which whole numbers that Arrow cannot hold are text."""
+    import pyarrow
+
+    as_text = {
+        name: [None if cell is None else str(cell) for cell in cells]
+        for name, cells in columns.items()
+        if _is_too_long_for_arrow(cells)
+    }
+    return pyarrow.table(columns | as_text)
+
+
+def _is_too_long_for_arrow(cells: list[Any]) -> bool:
+    return any(isinstance(cell, int) and cell.bit_length() > 63 for cell in cells)
 
 
 class Result(_Tabular):

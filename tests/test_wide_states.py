@@ -215,7 +215,8 @@ def test_an_export(case, tmp_path):
     assert sorted(lowered, key=str) == sorted(solver.export(small).to_list(), key=str)
     assert set(solver.export(wide, sample=5)) < set(rows)
     keys = [row.key for row in rows]
-    assert list(map(int, rows.to_arrow()["key"].to_pylist())) == keys
+    assert rows.to_pandas()["key"].tolist() == keys
+    assert rows.to_arrow()["key"].equals(pq.read_table(solver.solve(wide).table)["key"])
 
     solver.export(wide, text := io.BytesIO())
     assert [

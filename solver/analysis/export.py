@@ -105,12 +105,22 @@ class ExportRow(ValuedResult):
 class _ExportRows(ResultList[ExportRow]):
     """A list of rows that keeps its columns even when it is empty."""
 
-    def __init__(self, rows: Iterable[ExportRow], schema: pa.Schema) -> None:
+    def __init__(self, rows: Iterable[ExportRow], schema: pa.Schema, key_bytes: int) -> None:
         super().__init__(rows)
         self._names: list[str] = schema.names
+        self._key_bytes = key_bytes
 
     def _columns(self) -> list[str]:
         return self._names
+
+    def to_arrow(self) -> pa.Table:
+        """Returns the rows as a table. Wide keys are bytes, as in Parquet, so that they sort."""
+        table = super().to_arrow()
+        if not self._key_bytes:
+            return table
+        keys = [row.key.to_bytes(self._key_bytes) for row in self]
+        place = table.schema.get_field_index("key")
+        return table.set_column(place, "key", pa.array(keys, pa.binary(self._key_bytes)))
 
 
 def export(
@@ -163,9 +173,10 @@ def export(
     batches = (_with_cells(rows, boards) for rows in selection) if boards else selection
     cell_columns = dict.fromkeys(boards.names if boards else [], pa.string())
     schema = pa.schema({**_COLUMNS, **table.valuation.result_columns, **cell_columns})
+    wide_bytes = table.key_type.itemsize if is_wide(table.key_type) else 0
     if file is None:
-        return _ExportRows((row for rows in batches for row in rows), schema)
-    key_bytes = table.key_type.itemsize if format == "parquet" and is_wide(table.key_type) else 0
+        return _ExportRows((row for rows in batches for row in rows), schema, wide_bytes)
+    key_bytes = wide_bytes if format == "parquet" else 0
     if key_bytes:  # Parquet has no such numbers, so the keys are written as the table has them
         schema = schema.set(schema.get_field_index("key"), pa.field("key", pa.binary(key_bytes)))
     lines = ([row._line(table.valuation, key_bytes) for row in rows] for rows in batches)

@@ -16,7 +16,7 @@ from solver.engines.search import engine, moves
 from solver.engines.search.bounds import MOST, TOP, BoundsTable, key_in, look_up, record
 from solver.engines.search.moves import SearchRules
 from solver.engines.search.threads import Inquiry
-from solver.keys import as_keys
+from solver.keys import as_keys, key_type
 from solver.loading.catalogue import CATALOGUE
 from solver.oracle import address_of
 from solver.runtime.job import Resources
@@ -76,7 +76,7 @@ def test_random_margins(compiled):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["tictactoe", "kalah"])
-@pytest.mark.parametrize("width", [64, pytest.param(256, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("width", [64, 256])
 def test_a_search_goes_on_wider_when_it_meets_a_wider_state(game, width):
     plain, wide = (
         solver.query(Twin(game, bits, grows=bool(bits)), search=True) for bits in (0, width)
@@ -95,6 +95,30 @@ def test_compiled_rules_are_compiled_again_for_wider_keys(game):
         search.team.rules.compile()
         assert first.moves == ask(search).moves == solver.query(plain, search=True).moves
         assert search.team.rules.address
+
+
+def test_a_search_that_has_warned_still_compiles_for_wider_keys(monkeypatch):
+    rules, compiled = SearchRules(solver.load_game("blox"), solver.Progress(), True), []
+    monkeypatch.setattr(rules, "compile", lambda: compiled.append(True))
+    rules.address, rules._handed_back = 1, moves.MANY_HANDED_BACK + 1
+    rules.reconsider(10**9)
+    rules.widen(key_type(70))
+    rules.plain_moves(0)
+    rules._workload.states = 10**9
+    rules.reconsider(10**9)
+    assert compiled
+
+
+@pytest.mark.slow
+def test_a_pace_is_known_as_soon_as_the_rules_are_compiled():
+    game = solver.load_game("connect-four")
+    with searching(game, Resources()) as search:
+        team = search.team
+        assert team.positions_per_second is None
+        for _ in team.rounds([Inquiry(game.canonical(game.start()), False)]):
+            if team.rules.address:
+                break
+        assert team.positions_per_second > 0
 
 
 @pytest.mark.parametrize("bits", [63, *EDGES])

@@ -157,7 +157,10 @@ class Search(Oracle):
         return f"{known} {self._status()}."
 
     def _pace(self) -> str:
-        return f"{float(f'{self.team.positions_per_second:.2g}'):,.0f} positions a second"
+        pace = self.team.positions_per_second
+        if pace is None:
+            return "No pace measured yet"
+        return f"{float(f'{pace:.2g}'):,.0f} positions a second"
 
     def _status(self) -> str:
         if not self._watched:

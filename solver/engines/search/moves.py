@@ -121,6 +121,7 @@ class SearchRules:
         self.key_type, self.address = kind, 0
         self._program = self._is_cached = None
         self._workload, self._compared = Workload(), {}
+        self._handed_back, self._overflows, self._has_warned = 0, 0, False
 
     def plain_moves(self, state: int) -> Listed:
         """Raises TooWideError if a state does not fit in `key_type`."""

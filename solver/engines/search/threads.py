@@ -112,10 +112,10 @@ class Team:
         return self.nodes + sum(searcher.played_out for searcher in self._searchers)
 
     @property
-    def positions_per_second(self) -> float:
-        """The pace of the latest rounds, which leaves out any time spent compiling."""
+    def positions_per_second(self) -> float | None:
+        """The pace of the latest rounds, less any compiling. It is None before the first."""
         seconds = sum(seconds for _, seconds in self._paces)
-        return sum(positions for positions, _ in self._paces) / seconds if seconds else 0
+        return sum(positions for positions, _ in self._paces) / seconds if seconds else None
 
     def bounds_on(self, key: int) -> tuple[int, int]:
         """Returns what is known of an unfinished position's score."""
@@ -164,7 +164,9 @@ class Team:
         self._workers.run([functools.partial(self._work, s, shared, until) for s in searchers])
         self._paces.append((self.positions - positions, time.monotonic() - began))
         if self.rules.address and not is_compiled:
+            # Time may be up after compiling, so the compiled pace is measured before any report.
             self._paces.clear()
+            self._round()
 
     def _is_done(self) -> bool:
         return not self._waiting and not self._begun()
