@@ -34,7 +34,7 @@ class _Tabular:
         """Names the columns that the table has even when it has no rows."""
         return []
 
-    def _cells(self) -> dict[str, list[Any]]:
+    def _cells_by_column(self) -> dict[str, list[Any]]:
         """Returns each column's cells, by its name."""
         records = [flattened(record) for record in self._records()]
         names = dict.fromkeys([*self._columns(), *(name for row in records for name in row)])
@@ -42,13 +42,13 @@ class _Tabular:
 
     def to_arrow(self) -> "pyarrow.Table":
         """Returns the result as a table, with a column for each option and each chance."""
-        return _arrow_table(self._cells())
+        return _arrow_table(self._cells_by_column())
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Returns the same columns as `to_arrow`. Whole numbers of any size stay whole numbers."""
         import pyarrow
 
-        pandas, columns = require("pandas", "pandas"), self._cells()
+        pandas, columns = require("pandas", "pandas"), self._cells_by_column()
         whole = {pyarrow.int64(): pandas.Int64Dtype()}
         frame = _arrow_table(columns).to_pandas(types_mapper=whole.get)
         for name, cells in columns.items():
