@@ -229,6 +229,8 @@ def test_games_stand_side_by_side(run, tmp_path):
     assert first["random"]["win"] == pytest.approx(737 / 1260) and second["games"] > 1 << 64
     assert (tmp_path / "a.svg").stat().st_size and "255,168" in run("metrics", *names).stdout
     assert solver.metrics(*names).to_dict() == [first, second]
+    frame = solver.metrics(*names)[1].to_pandas()
+    assert (frame.games[0], frame.random_win[0]) == (second["games"], second["random"]["win"])
     assert solver.metrics(*names).to_arrow()["games"].to_pylist() == [
         "255168",
         str(second["games"]),

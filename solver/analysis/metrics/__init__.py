@@ -78,8 +78,8 @@ class Metrics(Result):
     #: A 95% bound on each of the odds and on `forgiveness`.
     error: float
 
-    def to_arrow(self) -> "pyarrow.Table":
-        return MetricsList([self]).to_arrow()
+    def _records(self) -> list[dict[str, Any]]:
+        return MetricsList([self])._records()
 
     def _games_text(self) -> str:
         if self.games is None:
