@@ -42,7 +42,6 @@ from solver.tables.solving import open_stored
 from solver.tables.stored import StoredTable
 
 if TYPE_CHECKING:
-    import pyarrow
     from matplotlib.figure import Figure
 
 _PLAIN_SLOWDOWN = 50  # how many times slower plain rules are than compiled ones
